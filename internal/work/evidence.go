@@ -1,0 +1,59 @@
+package work
+
+// GateStatus is how one gate ended.
+type GateStatus string
+
+// The statuses of a gate.
+const (
+	GatePassed      GateStatus = "passed"
+	GateFailed      GateStatus = "failed"
+	GateCouldNotRun GateStatus = "could-not-run"
+	GateTimedOut    GateStatus = "timed-out"
+)
+
+// Gate is the result of one gate, as the JSON record shows it.
+type Gate struct {
+	Command string     `json:"command"`
+	Status  GateStatus `json:"status"`
+	// ExitCode follows the shell: 128 plus the signal for a gate that was killed.
+	ExitCode int     `json:"exit_code"`
+	Seconds  float64 `json:"seconds"`
+}
+
+// GateRun is a gate's result with the end of its output, secrets masked.
+type GateRun struct {
+	Gate
+	Tail string `json:"tail,omitempty"`
+}
+
+// NeverStarted reports whether the shell could not find or execute the gate's program.
+func (g Gate) NeverStarted() bool { return g.ExitCode == 126 || g.ExitCode == 127 }
+
+// Evidence is what the gates said about one commit.
+type Evidence struct {
+	Commit  string    `json:"commit"`
+	Verdict Verdict   `json:"verdict"`
+	Gates   []GateRun `json:"gates,omitempty"`
+	// Detail says, in a lower-case clause, why the verdict is void, unverified or could-not-run.
+	Detail   string    `json:"detail,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
+	// BaseTests is the run of the gates with the base's versions of the tests that the work changed.
+	BaseTests *Evidence `json:"base_tests,omitempty"`
+}
+
+// WarningKind names a reason to doubt a verdict.
+type WarningKind string
+
+// The warnings.
+const (
+	WarnTestsChanged WarningKind = "tests-changed"
+	WarnBaseRed      WarningKind = "base-red"
+	WarnBaseGreen    WarningKind = "base-green"
+	WarnIgnoredFiles WarningKind = "ignored-files"
+)
+
+// Warning tells a reviewer what a verdict is worth.
+type Warning struct {
+	Kind   WarningKind `json:"kind"`
+	Detail string      `json:"detail"`
+}

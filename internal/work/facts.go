@@ -1,0 +1,70 @@
+// Package work holds the values that Salvage's packages share. It imports the standard library only.
+//
+// These types are written to journals and records. Their JSON names are a stored format: add to them, never rename.
+package work
+
+// Ending says why an agent run stopped.
+type Ending string
+
+// The endings.
+const (
+	Finished      Ending = "finished"
+	Failed        Ending = "failed"
+	Truncated     Ending = "truncated"
+	Stalled       Ending = "stalled"
+	Looping       Ending = "looping"
+	Ceiling       Ending = "ceiling"
+	OverBudget    Ending = "over-budget"
+	Cancelled     Ending = "cancelled"
+	ProviderError Ending = "provider-error"
+	External      Ending = "external"
+)
+
+// Verdict says what the gates said about one commit.
+type Verdict string
+
+// The verdicts.
+const (
+	Green         Verdict = "green"
+	Red           Verdict = "red"
+	CouldNotRun   Verdict = "could-not-run"
+	NotVerifiable Verdict = "not-verifiable"
+	Void          Verdict = "void"
+	NoChanges     Verdict = "no-changes"
+	Unverified    Verdict = "unverified"
+)
+
+// Outcome says what became of the work.
+type Outcome string
+
+// The outcomes.
+const (
+	Completed  Outcome = "completed"
+	Salvaged   Outcome = "salvaged"
+	Unchanged  Outcome = "unchanged"
+	Incomplete Outcome = "incomplete"
+	Skipped    Outcome = "skipped"
+)
+
+// Delivered reports whether the outcome stands for green work on the task's branch.
+func (o Outcome) Delivered() bool { return o == Completed || o == Salvaged }
+
+// Step is the purpose of one agent run. The agent sees it as SALVAGE_STEP.
+type Step string
+
+// The steps, in the order in which they can run.
+const (
+	StepPlan   Step = "plan"
+	StepTests  Step = "tests"
+	StepCode   Step = "code"
+	StepRepair Step = "repair"
+	StepReview Step = "review"
+)
+
+// Exit codes of the program.
+const (
+	ExitOK         = 0
+	ExitIncomplete = 1
+	ExitRefused    = 2
+	ExitFailed     = 3
+)

@@ -1,0 +1,45 @@
+package work
+
+import "time"
+
+// Pull is a pull request.
+type Pull struct {
+	Number int
+	NodeID string
+	URL    string
+	Title  string
+	Body   string
+	Author string
+	Open   bool
+	Draft  bool
+	Merged bool
+	// Fork is true when the head lies in another repository, or in one that is gone.
+	Fork       bool
+	HeadBranch string
+	HeadSHA    string
+	BaseBranch string
+	CreatedAt  time.Time
+}
+
+// Issue is an issue, or the conversation of a pull request.
+type Issue struct {
+	Number int
+	URL    string
+	Title  string
+	Body   string
+	Author string
+	Open   bool
+	IsPull bool
+	Labels []string
+}
+
+// Comment is a comment on an issue, or a review comment, which also has a place.
+type Comment struct {
+	ID     int64
+	URL    string
+	Body   string
+	Author string
+	Bot    bool
+	Path   string
+	Line   int
+}

@@ -1,0 +1,61 @@
+package work
+
+// ResultSchema is the version of the JSON record.
+const ResultSchema = 1
+
+// Result is the record that --json prints and the action's `result` output names.
+type Result struct {
+	Schema int          `json:"schema"`
+	Run    string       `json:"run"`
+	Halted bool         `json:"halted"`
+	Tasks  []TaskResult `json:"tasks"`
+}
+
+// TaskResult is one task in the record. Lists are never null.
+type TaskResult struct {
+	Task        string    `json:"task"`
+	Outcome     Outcome   `json:"outcome"`
+	Ending      Ending    `json:"ending"`
+	Verdict     Verdict   `json:"verdict"`
+	Reason      string    `json:"reason"`
+	Base        string    `json:"base"`
+	SHA         string    `json:"sha"`
+	Branch      string    `json:"branch"`
+	PullRequest string    `json:"pull_request"`
+	Preserved   []string  `json:"preserved"`
+	Bundle      string    `json:"bundle"`
+	Attempts    int       `json:"attempts"`
+	Repairs     int       `json:"repairs"`
+	Rewound     bool      `json:"rewound"`
+	Gates       []Gate    `json:"gates"`
+	LeftOut     []LeftOut `json:"left_out"`
+	Warnings    []Warning `json:"warnings"`
+	Usage       Usage     `json:"usage"`
+	Problems    []Problem `json:"problems"`
+}
+
+// Result gives the report in the form of the record.
+func (r Report) Result() TaskResult {
+	gates := make([]Gate, len(r.Evidence.Gates))
+	for i, g := range r.Evidence.Gates {
+		gates[i] = g.Gate
+	}
+	return TaskResult{
+		Task: r.Task.Name, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
+		Base: r.Base, SHA: r.Work.Commit, Branch: r.Delivery.Branch, PullRequest: r.Delivery.PullURL,
+		Preserved: append([]string{}, r.Preserved...), Bundle: r.Delivery.Bundle,
+		Attempts: r.Attempts, Repairs: r.Repairs, Rewound: r.Rewound != nil, Gates: gates,
+		LeftOut: append([]LeftOut{}, r.Work.LeftOut...), Warnings: append([]Warning{}, r.Warnings...),
+		Usage: r.Usage, Problems: append([]Problem{}, r.Delivery.Problems...),
+	}
+}
+
+// Broken reports whether Salvage itself failed on this task or could not publish it.
+func (r Report) Broken() bool {
+	for _, p := range r.Delivery.Problems {
+		if p.Fatal {
+			return true
+		}
+	}
+	return false
+}

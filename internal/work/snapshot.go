@@ -1,0 +1,71 @@
+package work
+
+// Snapshot is work as one commit on the base.
+type Snapshot struct {
+	// Commit is the base itself when nothing changed.
+	Commit string `json:"commit"`
+	Tree   string `json:"tree"`
+	// Changes lists the files that differ from the base.
+	Changes []Change  `json:"changes,omitempty"`
+	LeftOut []LeftOut `json:"left_out,omitempty"`
+}
+
+// Empty reports whether the snapshot equals the base.
+func (s Snapshot) Empty() bool { return len(s.Changes) == 0 }
+
+// Lines counts the changed lines. A file that changed in no line (a binary, a mode) counts as one.
+func (s Snapshot) Lines() int {
+	lines := 0
+	for _, c := range s.Changes {
+		lines += max(1, c.Added+c.Deleted)
+	}
+	return lines
+}
+
+// ChangeKind is what happened to a file.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	FileAdded   ChangeKind = "added"
+	FileEdited  ChangeKind = "edited"
+	FileDeleted ChangeKind = "deleted"
+)
+
+// Change is one row of a diffstat.
+type Change struct {
+	Path    string     `json:"path"`
+	Kind    ChangeKind `json:"kind"`
+	Added   int        `json:"added,omitempty"`
+	Deleted int        `json:"deleted,omitempty"`
+	Binary  bool       `json:"binary,omitempty"`
+}
+
+// LeftOut is a changed path that is in no published commit. A directory's path ends in a slash.
+type LeftOut struct {
+	Path   string        `json:"path"`
+	Reason LeftOutReason `json:"reason"`
+}
+
+// LeftOutReason says why a path was left out.
+type LeftOutReason string
+
+// The reasons to leave a path out.
+const (
+	LeftTooLarge    LeftOutReason = "too-large"         // over GitHub's 100 MiB, or the largest of over 1 GiB
+	LeftTooMany     LeftOutReason = "too-many-files"    // the bulk of over 10,000 new files
+	LeftExcluded    LeftOutReason = "excluded"          // matches `exclude`
+	LeftSecret      LeftOutReason = "secret"            // holds a known secret, or push protection refused it
+	LeftPreExisting LeftOutReason = "pre-existing"      // untracked and there before Salvage, so perhaps a credential
+	LeftNestedRepo  LeftOutReason = "nested-repository" // a new repository inside the worktree
+	LeftSubmodule   LeftOutReason = "submodule"         // inside a submodule
+	LeftLFS         LeftOutReason = "lfs"               // belongs in Git LFS, to which Salvage does not upload
+	LeftFiltered    LeftOutReason = "filtered"          // git would run it through a filter, such as git-crypt
+	LeftWorkflow    LeftOutReason = "workflow"          // the token may not push workflow files
+	LeftUnsupported LeftOutReason = "unsupported"       // git cannot store it: a pipe, a forbidden name, unreadable
+)
+
+// Bundled reports whether paths left out for this reason go into the bundle. Those that may be secret do not.
+func (r LeftOutReason) Bundled() bool {
+	return r != LeftSecret && r != LeftPreExisting && r != LeftFiltered && r != LeftUnsupported
+}

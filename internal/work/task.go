@@ -1,0 +1,112 @@
+package work
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Task is one job for an agent, with everything that judges it. It is fixed before the agent starts.
+type Task struct {
+	Name   string `json:"name"`
+	Title  string `json:"title"`
+	Prompt string `json:"prompt"`
+	// Hash identifies the task's text. A task whose hash changes is due again.
+	Hash string `json:"hash"`
+	// File is the task file, with slashes and relative to the repository's root unless it lies outside.
+	File   string `json:"file,omitempty"`
+	Status string `json:"status,omitempty"`
+	// Issue is the issue or pull request that gets the verdict, or 0.
+	Issue  int      `json:"issue,omitempty"`
+	Gates  []string `json:"gates"`
+	Limits Limits   `json:"limits"`
+	Policy Policy   `json:"policy"`
+}
+
+// Limits bound one task. A zero Timeout, MaxTokens or MaxCostUSD means no limit.
+type Limits struct {
+	Stall      time.Duration `json:"stall"`
+	Tool       time.Duration `json:"tool"`
+	Timeout    time.Duration `json:"timeout"`
+	Verify     time.Duration `json:"verify"`
+	Streams    bool          `json:"streams"`
+	MaxTokens  int64         `json:"max_tokens"`
+	MaxCostUSD float64       `json:"max_cost_usd"`
+}
+
+// OnTimeout is what happens after an interrupted coding step.
+type OnTimeout string
+
+// The values of on_timeout.
+const (
+	Salvage       OnTimeout = "salvage"
+	SalvageIfDone OnTimeout = "salvage-if-done"
+	Retry         OnTimeout = "retry"
+	Defer         OnTimeout = "defer"
+)
+
+// BaseCheck is what the gates must say of the base before an agent runs.
+type BaseCheck string
+
+// The values of base_check.
+const (
+	BaseReport BaseCheck = "report"
+	BaseGreen  BaseCheck = "green"
+	BaseOff    BaseCheck = "off"
+)
+
+// Policy says how hard Salvage tries for green.
+type Policy struct {
+	OnTimeout    OnTimeout `json:"on_timeout"`
+	MaxAttempts  int       `json:"max_attempts"`
+	Repairs      int       `json:"repairs"`
+	Rewind       int       `json:"rewind"`
+	MaxRuns      int       `json:"max_runs"`
+	BaseCheck    BaseCheck `json:"base_check"`
+	CleanVerify  bool      `json:"clean_verify"`
+	PlanPrompt   string    `json:"plan_prompt,omitempty"`
+	TestsPrompt  string    `json:"tests_prompt,omitempty"`
+	ReviewPrompt string    `json:"review_prompt,omitempty"`
+}
+
+// Namespaces of Salvage's branches and refs.
+const (
+	BranchPrefix = "salvage/"
+	RefPrefix    = "refs/salvage/"
+)
+
+// Branch is where the task's green work goes.
+func (t Task) Branch() string { return BranchPrefix + Slug(t.Name) }
+
+// Refs is the prefix, ending in a slash, of the refs that keep the task's attempts and records.
+func (t Task) Refs() string { return RefPrefix + Slug(t.Name) + "/" }
+
+var unsafeInRef = regexp.MustCompile(`[^A-Za-z0-9_.-]+|\.{2,}`)
+
+// Slug turns a name into one component of a ref that is also safe in a shell line and a URL. A name that had to be
+// changed gains a hash of the original, so that two tasks never share a branch. A slug is its own slug.
+// Stored refs are found by it, so the mapping must not change.
+func Slug(name string) string {
+	const longest = 80
+	slug := strings.Trim(unsafeInRef.ReplaceAllString(name, "-"), "-.")
+	if slug == name && slug != "" && len(slug) <= longest && !strings.HasSuffix(slug, ".lock") {
+		return slug
+	}
+	const hashLength = 8
+	slug = strings.TrimRight(slug[:min(len(slug), longest-hashLength-1)], "-.")
+	if slug == "" {
+		slug = "task"
+	}
+	return slug + "-" + Hash(name)[:hashLength]
+}
+
+// Hash identifies a text. Line endings and surrounding space do not count.
+func Hash(parts ...string) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		sum.Write([]byte(strings.TrimSpace(strings.ReplaceAll(part, "\r\n", "\n")) + "\x00"))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
