@@ -4,8 +4,10 @@ import "time"
 
 // Report is all that is known about one task in one run. Every text that people read is rendered from it.
 type Report struct {
-	Task    Task
-	Outcome Outcome
+	Task Task
+	// IssueIsPull is true when the task's issue is a pull request, which a draft must never close.
+	IssueIsPull bool
+	Outcome     Outcome
 	// Ending and Verdict are empty for a skipped task.
 	Ending  Ending
 	Verdict Verdict
