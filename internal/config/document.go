@@ -1,0 +1,95 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxTaskSize is the size in bytes above which a task file is refused. Agents take little more on stdin.
+const MaxTaskSize = 1 << 20
+
+// maxFrontMatter bounds the work of the YAML parser.
+const maxFrontMatter = 64 << 10
+
+// document is a task file cut in two.
+type document struct {
+	matter string
+	// offset is the number of lines in the file before the front matter's first.
+	offset int
+	body   string
+}
+
+var (
+	opening = regexp.MustCompile(`\A\s*-{3,}[ \t]*(\n|\z)`)
+	closing = regexp.MustCompile(`(?m)^(-{3,}|\.\.\.)[ \t]*$`)
+)
+
+func splitDocument(raw []byte) (document, error) {
+	if len(raw) > MaxTaskSize {
+		return document{}, errors.New("the file is over the limit of 1 MiB; move bulky material to files that the task names")
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+		return document{}, errors.New("the file is not UTF-8 text; save it as UTF-8")
+	}
+	text := newlines.Replace(string(decoded))
+	open := opening.FindString(text)
+	if open == "" {
+		return document{body: trimBody(text)}, nil
+	}
+	rest, offset := text[len(open):], strings.Count(strings.TrimSuffix(open, "\n"), "\n")+1
+	end := closing.FindStringIndex(rest)
+	switch {
+	case end == nil:
+		return document{}, lineError{offset, errors.New("the front matter that opens here is never closed; add a line of --- after its last key")}
+	case end[0] > maxFrontMatter:
+		return document{}, lineError{offset, fmt.Errorf("the front matter is over the limit of %d KiB; move long texts below it", maxFrontMatter>>10)}
+	}
+	return document{matter: rest[:end[0]], offset: offset, body: trimBody(rest[end[1]:])}, nil
+}
+
+var leadingBlankLines = regexp.MustCompile(`\A\s*\n`)
+
+// trimBody keeps the first line's indentation, which means something in Markdown.
+func trimBody(text string) string {
+	if blank(text) {
+		return ""
+	}
+	return strings.TrimRight(leadingBlankLines.ReplaceAllString(text, ""), " \t\n")
+}
+
+var statusLine = regexp.MustCompile(`(?im)^["']?status["']?[ \t]*:[ \t]*["']?([^"'#\n]*)`)
+
+// Status gives the status in a task file's front matter, in lower case with hyphens, or "". It is for a file that an
+// agent has edited, so mistakes elsewhere in the front matter do not matter, and the last status counts.
+func Status(text []byte) string {
+	doc, err := splitDocument(text)
+	if err != nil {
+		return ""
+	}
+	status := ""
+	entries, err := doc.entries()
+	if err != nil {
+		for _, m := range statusLine.FindAllStringSubmatch(doc.matter, -1) {
+			status = m[1]
+		}
+	}
+	for _, e := range entries {
+		if squash(e.key) == "status" {
+			status, _ = scalar(e.value)
+		}
+	}
+	return spellStatus(status)
+}
+
+// spellStatus makes "In Review" and "in_review" read as in-review.
+func spellStatus(text string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(text), "_", " ")), "-")
+}

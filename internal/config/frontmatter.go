@@ -1,0 +1,79 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+)
+
+// frontMatter is what a task file says beyond options.
+type frontMatter struct {
+	title, status string
+	// identity has each of Salvage's keys but status, in a form that does not depend on spelling or order.
+	identity []string
+}
+
+// applyFrontMatter sets the options that a task file names, and derives the defaults anew.
+func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
+	entries, err := doc.entries()
+	if err != nil {
+		return frontMatter{}, []error{err}
+	}
+	var matter frontMatter
+	var errs []error
+	seen := map[string]entry{}
+	for _, e := range entries {
+		key, err := classify(e.key)
+		if first, twice := seen[key.name]; twice {
+			err = fmt.Errorf("%s: line %d already sets %s; keep one of them", e.key, first.line, first.key)
+		} else if key.name != "" {
+			seen[key.name] = e
+			err = o.applyEntry(key, e, &matter)
+		}
+		if err != nil {
+			errs = append(errs, lineError{e.line, err})
+		}
+	}
+	o.derive()
+	slices.Sort(matter.identity)
+	return matter, errs
+}
+
+func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {
+	text, err := scalar(e.value)
+	if key.name == "verify" {
+		var texts []string
+		texts, err = scalars(e.value)
+		text = strings.Join(texts, "\n")
+		// An empty list means no gates, where an empty value means the run's.
+		if _, isList := e.value.(*ast.SequenceNode); isList && blank(text) {
+			text = "#"
+		}
+	}
+	if text = strings.TrimSpace(text); err == nil && key.seconds && text != "" {
+		var seconds int
+		seconds, err = atLeast(key.least)(text)
+		text = fmt.Sprintf("%ds", seconds)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", e.key, err)
+	case text == "":
+	case key.name == "status":
+		matter.status = spellStatus(text)
+	case key.name == "title":
+		matter.title = text
+		matter.identity = append(matter.identity, "title="+text)
+	default:
+		option, _ := lookup(key.name)
+		value, err := o.apply(option, e.key, text)
+		if err != nil {
+			return err
+		}
+		// The value as parsed, so that 120s and 2m make the same task.
+		matter.identity = append(matter.identity, fmt.Sprint(key.name, "=", value))
+	}
+	return nil
+}

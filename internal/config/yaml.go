@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+)
+
+// entry is one key of the front matter. Values are read from the syntax tree, as typed, so that YAML's own
+// conversions (010 to 8, 1.10 to 1.1) never come between the user and an option.
+type entry struct {
+	key   string
+	line  int
+	value ast.Node
+}
+
+// hashedIssue finds `issue: #12`, in which YAML sees only a comment.
+var hashedIssue = regexp.MustCompile(`(?im)^([ \t]*issue[ \t]*:[ \t]*)#(\d+)`)
+
+func (d document) entries() ([]entry, error) {
+	file, err := parser.ParseBytes([]byte(hashedIssue.ReplaceAllString(d.matter, "$1 $2")), 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		line, message := 1, err.Error()
+		if bad, ok := errors.AsType[yaml.Error](err); ok && bad.GetToken() != nil {
+			line, message = bad.GetToken().Position.Line, bad.GetMessage()
+		}
+		return nil, lineError{d.offset + line, fmt.Errorf("the front matter is not valid YAML (%s); indent with spaces, and quote a value that holds a colon or begins with a symbol", message)}
+	}
+	var entries []entry
+	for _, doc := range file.Docs {
+		if doc.Body == nil {
+			continue
+		}
+		mapping, ok := doc.Body.(*ast.MappingNode)
+		if !ok {
+			return nil, lineError{d.offset + doc.Body.GetToken().Position.Line,
+				errors.New("the front matter must be lines of `key: value`, with a space after the colon; if this is the task's text, remove the --- above it")}
+		}
+		anchors := map[string]ast.Node{}
+		for _, pair := range mapping.Values {
+			key := pair.Key.GetToken()
+			entries = append(entries, entry{key: key.Value, line: d.offset + key.Position.Line, value: resolve(pair.Value, anchors)})
+		}
+	}
+	return entries, nil
+}
+
+// resolve follows an anchor or alias that is a key's whole value.
+func resolve(node ast.Node, anchors map[string]ast.Node) ast.Node {
+	switch node := node.(type) {
+	case *ast.AnchorNode:
+		anchors[node.Name.GetToken().Value] = node.Value
+		return node.Value
+	case *ast.AliasNode:
+		if value, ok := anchors[node.Value.GetToken().Value]; ok {
+			return value
+		}
+	}
+	return node
+}
+
+func scalar(node ast.Node) (string, error) {
+	switch node := node.(type) {
+	case nil, *ast.NullNode:
+		return "", nil
+	case *ast.LiteralNode:
+		return node.Value.Value, nil
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
+		return node.GetToken().Value, nil
+	case *ast.SequenceNode:
+		return "", errors.New("YAML reads this value as a list; give one value, in quotes if it begins with [")
+	case *ast.MappingNode:
+		return "", refuse(strings.TrimSpace(node.String()), "is a mapping to YAML; put it in quotes")
+	}
+	// Dropping a tag would turn `! grep TODO src` into its opposite.
+	return "", refuse(strings.TrimSpace(node.String()), "begins with a symbol that means something to YAML; put it in quotes")
+}
+
+// scalars reads a value that may be one text or a list of them.
+func scalars(node ast.Node) ([]string, error) {
+	nodes := []ast.Node{node}
+	if list, ok := node.(*ast.SequenceNode); ok {
+		nodes = list.Values
+	}
+	texts := make([]string, len(nodes))
+	for i, node := range nodes {
+		var err error
+		if texts[i], err = scalar(node); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
