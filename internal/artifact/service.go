@@ -1,0 +1,124 @@
+package artifact
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// service is the runner's results service, on behalf of one job.
+type service struct {
+	base, token string
+	run, job    string
+}
+
+func newService(cfg Config) (service, error) {
+	if cfg.Token == "" || cfg.ResultsURL == "" {
+		return service{}, ErrUnavailable
+	}
+	address, err := url.Parse(cfg.ResultsURL)
+	if err != nil || address.Host == "" {
+		return service{}, errors.New("ACTIONS_RESULTS_URL is not a URL")
+	}
+	// The service checks the token. All that is needed here is the ids that it carries.
+	claims := jwt.MapClaims{}
+	if _, _, err := jwt.NewParser().ParseUnverified(cfg.Token, claims); err != nil {
+		return service{}, errors.New("ACTIONS_RUNTIME_TOKEN is not a JWT")
+	}
+	scopes, _ := claims["scp"].(string)
+	for scope := range strings.FieldsSeq(scopes) {
+		if parts := strings.Split(scope, ":"); len(parts) == 3 && parts[0] == "Actions.Results" {
+			base := address.Scheme + "://" + address.Host + "/twirp/github.actions.results.api.v1.ArtifactService/"
+			return service{base: base, token: cfg.Token, run: parts[1], job: parts[2]}, nil
+		}
+	}
+	return service{}, errors.New("ACTIONS_RUNTIME_TOKEN has no Actions.Results scope")
+}
+
+func (s service) call(ctx context.Context, method string, fields map[string]any, reply any) error {
+	fields["workflow_run_backend_id"], fields["workflow_job_run_backend_id"] = s.run, s.job
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	header := http.Header{"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}}
+	data, err := send(ctx, request{http.MethodPost, s.base + method, header, body, 30 * time.Second})
+	if err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	var answer struct{ OK bool }
+	if json.Unmarshal(data, &answer) != nil || !answer.OK || json.Unmarshal(data, reply) != nil {
+		return fmt.Errorf("%s: the service did not answer ok", method)
+	}
+	return nil
+}
+
+type request struct {
+	method, address string
+	header          http.Header
+	body            []byte
+	timeout         time.Duration
+}
+
+// refusal is an answer other than success.
+type refusal struct {
+	status int
+	reason string
+	// repeated is set if an earlier try may have taken effect.
+	repeated bool
+}
+
+func (r *refusal) Error() string {
+	return fmt.Sprintf("the service answered %d: %s", r.status, r.reason)
+}
+
+// send repeats a request while its failure may pass. Its errors never hold the address, whose signature is a secret.
+func send(ctx context.Context, r request) ([]byte, error) {
+	tries := 0
+	delays := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute}
+	return backoff.Retry(ctx, func() ([]byte, error) {
+		tries++
+		data, err := r.try(ctx)
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			return nil, wrapped.Err
+		}
+		if no, ok := errors.AsType[*refusal](err); ok && no.status != http.StatusTooManyRequests && no.status < http.StatusInternalServerError {
+			no.repeated = tries > 1
+			return nil, backoff.Permanent(err)
+		}
+		return data, err
+	}, backoff.WithBackOff(delays), backoff.WithMaxTries(5))
+}
+
+func (r request) try(ctx context.Context) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, r.address, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = r.header
+	client := http.Client{Timeout: r.timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	reply, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
+	if reply.StatusCode < http.StatusMultipleChoices {
+		return data, err
+	}
+	// Only the results service's own message is relayed. The blob store's can quote the signature.
+	var twirp struct{ Msg string }
+	_ = json.Unmarshal(data, &twirp)
+	return nil, &refusal{status: reply.StatusCode, reason: cmp.Or(twirp.Msg, reply.Header.Get("X-Ms-Error-Code"), http.StatusText(reply.StatusCode))}
+}
