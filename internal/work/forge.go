@@ -43,3 +43,31 @@ type Comment struct {
 	Path   string
 	Line   int
 }
+
+// Repository is what GitHub says of the repository and of the token's reach in it.
+type Repository struct {
+	DefaultBranch string
+	// CanPush is nil when GitHub does not tell, as for the job's token and an App's.
+	CanPush   *bool
+	HasIssues bool
+	Archived  bool
+}
+
+// StatusContext names the commit status that carries a verdict.
+const StatusContext = "salvage/verify"
+
+// The states of a commit status.
+const (
+	StatusSuccess = "success"
+	StatusFailure = "failure"
+	StatusError   = "error"
+	StatusPending = "pending"
+)
+
+// Status is a commit's newest status under StatusContext. Its State is empty if there is none.
+type Status struct {
+	State       string
+	Description string
+	URL         string
+	Creator     string
+}

@@ -1,0 +1,158 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/google/go-github/v60/github"
+)
+
+const (
+	maxTries   = 5
+	firstDelay = 200 * time.Millisecond
+	pageSize   = 100
+)
+
+// request sends one request with go-github.
+type request[T any] func(ctx context.Context, gh *github.Client) (T, *github.Response, error)
+
+// lookup finds what an earlier request made, if it made anything.
+type lookup[T any] func() (made T, found bool, err error)
+
+// call sends a request that does no harm when repeated, until it succeeds or is not worth sending again.
+func call[T any](ctx context.Context, c connection, op operation, send request[T]) (T, error) {
+	return retry(ctx, c, op, func() (T, error) { return try(ctx, c, op, send) })
+}
+
+// callOnce is call for a request that must take effect at most once. After a 5xx or a lost reply nobody knows
+// whether it did, so each repeat is preceded by a look, and so is giving up.
+func callOnce[T any](ctx context.Context, c connection, op operation, send request[T], look lookup[T]) (T, error) {
+	var doubt *Error
+	blind := false
+	made, err := retry(ctx, c, op, func() (T, error) {
+		if doubt != nil {
+			made, found, err := look()
+			if blind = err != nil; blind {
+				return made, doubt.final("; it was not repeated, since it may have taken effect and Salvage "+err.Error(), err)
+			}
+			if found {
+				return made, nil
+			}
+		}
+		made, err := try(ctx, c, op, send)
+		if failure, ok := errors.AsType[*Error](err); ok && failure.transient && failure.wait == 0 {
+			doubt = failure
+		}
+		return made, err
+	})
+	if err != nil && doubt != nil && !blind && ctx.Err() == nil {
+		if made, found, lookErr := look(); lookErr == nil && found {
+			return made, nil
+		}
+	}
+	return made, err
+}
+
+// retry repeats an attempt while it fails with a transient *Error and the wait fits before the deadline.
+func retry[T any](ctx context.Context, c connection, op operation, attempt func() (T, error)) (T, error) {
+	delays := &backoff.ExponentialBackOff{InitialInterval: firstDelay, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute}
+	var last *Error
+	value, err := backoff.Retry(ctx, func() (T, error) {
+		value, err := attempt()
+		switch {
+		case err == nil:
+			return value, nil
+		case !errors.As(err, &last) || !last.transient:
+			return value, backoff.Permanent(err)
+		case last.wait == 0:
+			return value, err
+		case !fits(ctx, last.wait):
+			last = last.final(fmt.Sprintf("; the rate limit lifts in %s, which is past the deadline", last.wait.Round(time.Second)), nil)
+			return value, backoff.Permanent(last)
+		}
+		return value, &backoff.RetryAfterError{Duration: last.wait}
+	}, backoff.WithBackOff(delays), backoff.WithMaxTries(maxTries), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(_ error, wait time.Duration) {
+			if last.wait > 0 && c.onRateLimit != nil {
+				c.onRateLimit(wait)
+			}
+		}))
+	switch {
+	case err == nil:
+		return value, nil
+	case last == nil:
+		return value, &Error{Op: op.what, Message: err.Error(), cause: err}
+	case last.transient && ctx.Err() != nil:
+		return value, last.final("; no time was left to try again", ctx.Err())
+	}
+	// An operation that contains this one, as any contains the minting of its token, must not multiply its tries.
+	return value, last.final("", nil)
+}
+
+// fits reports whether a wait ends before the deadline. No limit of GitHub's lasts much over an hour.
+func fits(ctx context.Context, wait time.Duration) bool {
+	deadline, ok := ctx.Deadline()
+	return wait < 65*time.Minute && (!ok || wait < time.Until(deadline))
+}
+
+// try sends a request, and sends it again with a new token if the first was refused and another can be had.
+func try[T any](ctx context.Context, c connection, op operation, send request[T]) (T, error) {
+	for renewed := false; ; renewed = true {
+		token, err := c.credentials.token(ctx)
+		if err != nil {
+			var none T
+			return none, err
+		}
+		timed, cancel := context.WithTimeout(ctx, c.timeout)
+		value, reply, err := send(timed, c.client(token))
+		cancel()
+		if reply != nil {
+			c.clock.observe(reply.Header)
+		}
+		if err == nil {
+			return value, nil
+		}
+		failure := c.explain(ctx, op, reply, err)
+		if failure.Status != http.StatusUnauthorized || renewed || !c.credentials.reject(token) {
+			return value, failure
+		}
+	}
+}
+
+// pageRequest asks for one page of a list.
+type pageRequest[T any] func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]T, *github.Response, error)
+
+// items yields a list's items, and asks for a page only when its first item is wanted.
+func items[T any](ctx context.Context, c connection, op operation, send pageRequest[T]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for number := 1; number != 0; {
+			list, reply, err := page(ctx, c, op, number, send)
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range list {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			number = reply.NextPage
+		}
+	}
+}
+
+func page[T any](ctx context.Context, c connection, op operation, number int, send pageRequest[T]) ([]T, *github.Response, error) {
+	var last *github.Response
+	list, err := call(ctx, c, op, func(ctx context.Context, gh *github.Client) ([]T, *github.Response, error) {
+		list, reply, err := send(ctx, gh, github.ListOptions{Page: number, PerPage: pageSize})
+		last = reply
+		return list, reply, err
+	})
+	return list, last, err
+}
