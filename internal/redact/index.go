@@ -1,0 +1,149 @@
+package redact
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	// shortest is the length of the shortest secret.
+	shortest = 6
+	// gram is how many bytes one probe reads.
+	gram = 4
+	// longestStride is the number of bits in an entry of index.offsets.
+	longestStride = 8
+	// narrowestWrap is the least width at which tools wrap base64.
+	narrowestWrap = 60
+)
+
+// lineBreaks are what may interrupt wrapped base64. The last is a newline inside a JSON string.
+var lineBreaks = [...]string{"\n", "\r\n", `\n`}
+
+// pattern is one spelling of a secret.
+type pattern struct {
+	text string
+	// wraps marks base64, and phase is the place of its first character in a group of four.
+	wraps bool
+	phase int
+}
+
+// index finds many patterns at once without looking at most bytes. Every pattern is at least stride+gram-1 bytes
+// long, so a probe at every stride-th position falls wholly inside the head of any occurrence. The probes do not
+// depend on each other, which keeps the speed level whatever the text is.
+type index struct {
+	stride int
+	// offsets has bit n set where a gram with this hash lies n bytes into some pattern.
+	offsets [1 << 16]uint8
+	byFirst [256][]pattern
+}
+
+func newIndex(secrets []string) *index {
+	x := &index{stride: longestStride}
+	patterns := map[pattern]bool{}
+	for _, secret := range secrets {
+		for _, p := range spellings(secret) {
+			patterns[p] = true
+			x.stride = min(x.stride, len(p.text)-gram+1)
+		}
+	}
+	for p := range patterns {
+		x.byFirst[p.text[0]] = append(x.byFirst[p.text[0]], p)
+		x.addHead(p.text)
+		for at := 4 - p.phase; p.wraps && at < x.stride+gram-1; at += 4 {
+			for _, lineBreak := range lineBreaks {
+				x.addHead(p.text[:at] + lineBreak + p.text[at:])
+			}
+		}
+	}
+	return x
+}
+
+func (x *index) addHead(text string) {
+	for offset := range x.stride {
+		x.offsets[hash([]byte(text[offset:offset+gram]))] |= 1 << offset
+	}
+}
+
+func hash(b []byte) uint16 { return uint16(binary.LittleEndian.Uint32(b) * 0x9E3779B1 >> 16) }
+
+// find returns the first secret that starts at or after from. With none, end is 0 and start is where the text stops
+// being settled: its length or, if more may follow, the beginning of what could still become a secret.
+func (x *index) find(text []byte, from int, more bool) (start, end int) {
+	if x == nil {
+		return len(text), 0
+	}
+	probe := from + x.stride - 1
+	for ; probe+gram <= len(text); probe += x.stride {
+		for offsets := x.offsets[hash(text[probe:])]; offsets != 0; {
+			offset := bits.Len8(offsets) - 1
+			offsets &^= 1 << offset
+			if end, found := x.at(text, probe-offset, more); found {
+				return probe - offset, end
+			}
+		}
+	}
+	for start = probe - x.stride + 1; start < len(text); start++ {
+		if end, found := x.at(text, start, more); found {
+			return start, end
+		}
+	}
+	return len(text), 0
+}
+
+// at gives the end of the longest secret at start, or 0 and true if only more text can tell.
+func (x *index) at(text []byte, start int, more bool) (end int, found bool) {
+	for _, p := range x.byFirst[text[start]] {
+		reached, whole := p.match(text, start)
+		switch {
+		case whole:
+			end = max(end, reached)
+		case more && reached == len(text):
+			return 0, true
+		}
+	}
+	return end, end > 0
+}
+
+// match reports how far the text agrees with the pattern, and whether that is all of it.
+func (p pattern) match(text []byte, at int) (reached int, whole bool) {
+	for i := 0; i < len(p.text); {
+		switch {
+		case at == len(text):
+			return at, false
+		case text[at] == p.text[i]:
+			at++
+			i++
+		case p.wraps && (p.phase+i)%4 == 0:
+			width := wrapAt(text, at)
+			if width == 0 {
+				return at, false
+			}
+			at += width
+		default:
+			return at, false
+		}
+	}
+	return at, true
+}
+
+// wrapAt measures the line break, or as much of one as the text has, that ends a full line of base64. Ordinary lines
+// do not count, or nearly every one would be held back for ending in some pattern's first letter.
+func wrapAt(text []byte, at int) int {
+	for _, lineBreak := range lineBreaks {
+		width := min(len(lineBreak), len(text)-at)
+		if string(text[at:at+width]) == lineBreak[:width] && at >= narrowestWrap && isBase64(text[at-narrowestWrap:at]) {
+			return width
+		}
+	}
+	return 0
+}
+
+func isBase64(text []byte) bool {
+	for _, c := range text {
+		letter := 'a' <= c|0x20 && c|0x20 <= 'z'
+		if !letter && (c < '0' || c > '9') && c != '+' && c != '/' && c != '-' && c != '_' {
+			return false
+		}
+	}
+	return true
+}
