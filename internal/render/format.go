@@ -1,0 +1,140 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"salvage/internal/work"
+)
+
+func short(sha string) string { return sha[:min(len(sha), 7)] }
+
+func thousands(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// count gives "1 gate" or "2 gates".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return thousands(int64(n)) + " " + noun
+}
+
+// elapsed keeps two units: 0.4s, 41s, 3m 5s, 2h 10m.
+func elapsed(d time.Duration) string {
+	seconds := int(d.Round(time.Second).Seconds())
+	minutes := int(d.Round(time.Minute).Minutes())
+	switch {
+	case seconds < 10:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", max(0, d.Seconds())), ".0") + "s"
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return strings.TrimSuffix(fmt.Sprintf("%dm %ds", seconds/60, seconds%60), " 0s")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%dh %dm", minutes/60, minutes%60), " 0m")
+}
+
+// spent is the time from a task's first span to the end of its last, or "".
+func spent(spans []work.Span) string {
+	if len(spans) == 0 {
+		return ""
+	}
+	start, end := spans[0].Start, spans[0].End
+	for _, span := range spans {
+		if span.Start.Before(start) {
+			start = span.Start
+		}
+		if span.End.After(end) {
+			end = span.End
+		}
+	}
+	return elapsed(end.Sub(start))
+}
+
+// usage names what is known, and is "" if nothing is.
+func usage(u work.Usage) string {
+	var parts []string
+	if u.Tokens != nil {
+		parts = append(parts, thousands(*u.Tokens)+" tokens")
+	}
+	if cost := u.CostUSD; cost != nil && *cost > 0 && *cost < 0.01 {
+		parts = append(parts, "under $0.01")
+	} else if cost != nil {
+		parts = append(parts, fmt.Sprintf("$%.2f", *cost))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// totals sums a diffstat up: "2 files, +10 -3".
+func totals(changes []work.Change) string {
+	var added, deleted int64
+	for _, c := range changes {
+		added, deleted = added+int64(c.Added), deleted+int64(c.Deleted)
+	}
+	return fmt.Sprintf("%s, +%s -%s", count(len(changes), "file"), thousands(added), thousands(deleted))
+}
+
+func (b budget) diffstat(changes []work.Change) string {
+	shown := first(changes, b.items)
+	sizes, width := make([]string, len(shown.Items)), 0
+	for i, c := range shown.Items {
+		if sizes[i] = fmt.Sprintf("+%d -%d", c.Added, c.Deleted); c.Binary {
+			sizes[i] = "binary"
+		}
+		width = max(width, len(sizes[i]))
+	}
+	var rows []string
+	for i, c := range shown.Items {
+		rows = append(rows, fmt.Sprintf("%-7s  %-*s  %s", c.Kind, width, sizes[i], b.line(c.Path)))
+	}
+	return withMore(rows, shown.More)
+}
+
+// lines gives a list of untrusted texts, one a line, for a block.
+func (b budget) lines(texts []string) string {
+	shown := first(texts, b.items)
+	rows := make([]string, len(shown.Items))
+	for i, text := range shown.Items {
+		rows[i] = b.line(text)
+	}
+	return withMore(rows, shown.More)
+}
+
+func withMore(rows []string, more int) string {
+	if more > 0 {
+		rows = append(rows, fmt.Sprintf("%s and %s more", ellipsis, thousands(int64(more))))
+	}
+	return strings.Join(rows, "\n")
+}
+
+var leftOutWords = map[work.LeftOutReason]string{
+	work.LeftTooLarge:    "too large to push",
+	work.LeftTooMany:     "too many new files; it looks like a cache or build output",
+	work.LeftExcluded:    "matches the exclude option",
+	work.LeftSecret:      "holds a secret",
+	work.LeftPreExisting: "was there, untracked, before the agent started, so it may be a credential",
+	work.LeftNestedRepo:  "is a repository of its own",
+	work.LeftSubmodule:   "lies inside a submodule",
+	work.LeftLFS:         "belongs in Git LFS, to which Salvage does not upload",
+	work.LeftFiltered:    "needs a git filter, such as git-crypt, that Salvage does not run",
+	work.LeftWorkflow:    "the token may not push workflow files",
+	work.LeftUnsupported: "git cannot store it",
+}
+
+func whyLeftOut(reason work.LeftOutReason) string {
+	if words, ok := leftOutWords[reason]; ok {
+		return words
+	}
+	return string(reason)
+}
+
+// capital starts a sentence with one of Salvage's own clauses.
+func capital(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] }

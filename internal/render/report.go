@@ -1,0 +1,76 @@
+// Package render writes all that people and agents read: drafts, verdicts, summaries, commit messages and prompts.
+//
+// Whatever came from a task, an agent or a gate is untrusted, and stays text in every one of them.
+package render
+
+import (
+	"cmp"
+	"strings"
+
+	"salvage/internal/work"
+)
+
+const titleLimit = 256
+
+// Title is the title of the task's draft. Work that was interrupted says so in every list of pull requests.
+func Title(r work.Report) string {
+	suffix := ""
+	if r.Rewound != nil {
+		suffix = " (partial)"
+	} else if r.Outcome == work.Salvaged {
+		suffix = " (salvaged)"
+	}
+	return clipChars(taskTitle(r.Task), titleLimit-len(suffix)) + suffix
+}
+
+// IssueTitle is the title of the issue that an incomplete task gets if it has none. The body is its Comment.
+func IssueTitle(r work.Report) string {
+	return clipChars("Incomplete task: "+taskTitle(r.Task), titleLimit)
+}
+
+func taskTitle(t work.Task) string { return cmp.Or(Plain(t.Title), Plain(t.Name), "Untitled task") }
+
+// Marker is the first line of a task's verdict comment, by which a later run finds the comment to edit.
+func Marker(taskName string) string { return "<!-- salvage:" + work.Slug(taskName) + " -->" }
+
+// Draft is the body of the task's draft pull request.
+func Draft(r work.Report, s work.Site) string {
+	v := newView(r, s)
+	v.InDraft = true
+	return fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
+}
+
+// Comment is the verdict on the task's issue or pull request.
+func Comment(r work.Report, s work.Site) string {
+	v := newView(r, s)
+	return Marker(r.Task.Name) + "\n" + fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
+}
+
+// Terminal is the verdict as plain text.
+func Terminal(r work.Report, s work.Site) string {
+	v := newView(r, s)
+	v.InTerminal = true
+	return terminal.execute("report.txt.tmpl", budgets[1], v)
+}
+
+// Verification is a verdict on a commit alone, with no agent's run behind it.
+func Verification(e work.Evidence, s work.Site) string {
+	v := newView(work.Report{Verdict: e.Verdict, Evidence: e}, s)
+	return fit(bodyLimit, func(b budget) string { return markdown.execute("verification.md.tmpl", b, v) })
+}
+
+// CommitMessage is the message of the one commit that is published. The agent's own subjects are in its body.
+func CommitMessage(task work.Task, subjects []string) string {
+	const subjectLimit, lineLimit, listed = 100, 200, 50
+	var rows []string
+	for _, subject := range subjects {
+		if subject = Plain(subject); subject != "" {
+			rows = append(rows, "- "+clipChars(subject, lineLimit))
+		}
+	}
+	paragraphs := []string{clipChars(taskTitle(task), subjectLimit)}
+	if shown := first(rows, listed); len(rows) > 0 {
+		paragraphs = append(paragraphs, "The agent's own commits:\n"+withMore(shown.Items, shown.More))
+	}
+	return strings.Join(append(paragraphs, "Salvage-Task: "+work.Slug(task.Name)), "\n\n") + "\n"
+}

@@ -1,0 +1,106 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"salvage/internal/work"
+)
+
+type summary struct {
+	Site   work.Site
+	Halted string
+	Tally  string
+	Usage  work.Usage
+	// Rows are the tasks that ran, and Notes those of them about which there is more to say.
+	Rows, Notes, Skipped some[view]
+	Gantt                string
+}
+
+// Summary is the job summary. halted says why the sweep stopped early, or is empty.
+func Summary(reports []work.Report, s work.Site, halted string) string {
+	data := summary{Site: s, Halted: halted, Tally: tally(reports), Gantt: gantt(reports)}
+	var ran, notes, skipped []view
+	for _, r := range reports {
+		v := newView(r, s)
+		data.Usage = data.Usage.Plus(r.Usage)
+		if r.Outcome == work.Skipped {
+			skipped = append(skipped, v)
+		} else {
+			ran = append(ran, v)
+		}
+		if r.Outcome == work.Incomplete || len(r.Delivery.Problems) > 0 || r.Outcome.Delivered() && r.Delivery.PullURL == "" {
+			notes = append(notes, v)
+		}
+	}
+	return fit(summaryLimit, func(b budget) string {
+		const rowsPerItem, notesPerItem = 100, 10
+		data.Rows, data.Skipped = first(ran, b.items*rowsPerItem), first(skipped, b.items*rowsPerItem)
+		data.Notes = first(notes, b.items*notesPerItem)
+		return markdown.execute("summary.md.tmpl", b, data)
+	})
+}
+
+func tally(reports []work.Report) string {
+	counts := map[work.Outcome]int{}
+	for _, r := range reports {
+		counts[r.Outcome]++
+	}
+	var parts []string
+	for _, outcome := range []work.Outcome{work.Completed, work.Salvaged, work.Incomplete, work.Unchanged, work.Skipped} {
+		if n := counts[outcome]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no tasks")
+}
+
+// ganttLimit stays under the 50,000 characters above which Mermaid draws nothing.
+const ganttLimit = 40_000
+
+var (
+	notForMermaid = regexp.MustCompile(`[^\pL\pN_.-]+`)
+	ganttTags     = map[work.SpanKind]string{work.SpanSetup: "done, ", work.SpanAgent: "active, ", work.SpanStall: "crit, "}
+)
+
+func mermaidName(name string) string {
+	return clip(strings.TrimSpace(notForMermaid.ReplaceAllString(name, " ")), 60)
+}
+
+// gantt draws where the time went, for as many tasks as fit.
+func gantt(reports []work.Report) string {
+	var chart strings.Builder
+	var times []time.Time
+	for _, r := range reports {
+		if len(r.Spans) == 0 {
+			continue
+		}
+		section := "  section " + cmp.Or(mermaidName(r.Task.Name), work.Slug(r.Task.Name)) + "\n"
+		for _, span := range r.Spans {
+			// A bar begins with its kind, so that no label is taken for one of Mermaid's keywords.
+			label := string(span.Kind)
+			if name := mermaidName(span.Label); name != "" && name != label {
+				label += " (" + name + ")"
+			}
+			seconds := max(1, int(span.End.Sub(span.Start).Round(time.Second).Seconds()))
+			section += fmt.Sprintf("  %s :%s%s, %ds\n", label, ganttTags[span.Kind], span.Start.UTC().Format("2006-01-02T15:04:05"), seconds)
+			times = append(times, span.Start, span.End)
+		}
+		if chart.Len()+len(section) > ganttLimit {
+			break
+		}
+		chart.WriteString(section)
+	}
+	if chart.Len() == 0 {
+		return ""
+	}
+	axis := "%H:%M"
+	if slices.MaxFunc(times, time.Time.Compare).Sub(slices.MinFunc(times, time.Time.Compare)) < 10*time.Minute {
+		axis += ":%S"
+	}
+	return "gantt\n  dateFormat YYYY-MM-DDTHH:mm:ss\n  axisFormat " + axis + "\n  todayMarker off\n" + chart.String()
+}

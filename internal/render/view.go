@@ -1,0 +1,119 @@
+package render
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"salvage/internal/work"
+)
+
+// view is a report, with the questions that templates ask of it.
+type view struct {
+	work.Report
+	Site                work.Site
+	InDraft, InTerminal bool
+}
+
+func newView(r work.Report, s work.Site) view {
+	r.Evidence.Verdict = cmp.Or(r.Verdict, r.Evidence.Verdict)
+	warnings := slices.Clone(r.Warnings)
+	for _, w := range r.Evidence.Warnings {
+		if !slices.Contains(warnings, w) {
+			warnings = append(warnings, w)
+		}
+	}
+	r.Warnings = warnings
+	return view{Report: r, Site: s}
+}
+
+// Local reports whether the work went to the user's own repository, where there is no draft and no bot.
+func (v view) Local() bool { return v.Site.RepoURL == "" }
+
+// Commit is the commit that was judged or kept, or "" if there is no work.
+func (v view) Commit() string {
+	if commit := cmp.Or(v.Evidence.Commit, v.Work.Commit); commit != v.Base && v.Verdict != work.NoChanges {
+		return commit
+	}
+	return ""
+}
+
+// KnownEmpty tells a tree that equals the base from one that could not be looked at.
+func (v view) KnownEmpty() bool {
+	return v.Verdict == work.NoChanges || v.Ending != "" && v.Work.Commit != "" && v.Work.Commit == v.Base
+}
+
+// CommitURL is empty for a commit that GitHub does not have.
+func (v view) CommitURL() string {
+	if v.Local() || v.Outcome != "" && !v.InDraft && v.Ref == "" && v.Delivery.Branch == "" {
+		return ""
+	}
+	return v.Site.RepoURL + "/commit/" + v.Commit()
+}
+
+// RestURL shows what a rewound draft lacks.
+func (v view) RestURL() string {
+	if v.Local() || v.Rewound.Ref == "" {
+		return ""
+	}
+	return v.Site.RepoURL + "/compare/" + v.Commit() + ".." + v.Rewound.Commit
+}
+
+// Fetch is one command that checks the kept work out, or "" if it is kept nowhere.
+func (v view) Fetch() string {
+	switch d := v.Delivery; {
+	case v.Commit() == "":
+		return ""
+	case v.Ref != "":
+		return v.fetchRef(v.Ref, v.Commit())
+	case d.Branch != "":
+		return v.fetchRef(d.Branch, v.Commit())
+	}
+	return v.FetchBundle()
+}
+
+// FetchBundle is the command that checks the bundle out, or "".
+func (v view) FetchBundle() string {
+	file := v.Delivery.Bundle
+	if file == "" {
+		return ""
+	}
+	// Whoever reads this on GitHub has the downloaded artifact, not the runner's disk.
+	if v.Delivery.Artifact != "" {
+		file = "./" + path.Base(file)
+	}
+	return "git fetch " + shellWord(file) + " " + shellWord(cmp.Or(v.Delivery.BundleRef, "HEAD")) + " && git switch --detach FETCH_HEAD"
+}
+
+// FetchRest is the command that checks out the later work that a rewound draft lacks, or "".
+func (v view) FetchRest() string {
+	if v.Rewound.Ref == "" {
+		return ""
+	}
+	return v.fetchRef(v.Rewound.Ref, v.Rewound.Commit)
+}
+
+func (v view) fetchRef(ref, commit string) string {
+	command := "git switch --detach " + shellWord(commit)
+	if v.Local() {
+		return command
+	}
+	return "git fetch origin " + shellWord(ref) + " && " + command
+}
+
+// Earlier lists the refs of the attempts other than the one that the report describes.
+func (v view) Earlier() []string {
+	return slices.DeleteFunc(slices.Clone(v.Preserved), func(ref string) bool {
+		return ref == v.Ref || v.Rewound != nil && ref == v.Rewound.Ref
+	})
+}
+
+// CanContinue reports whether the bot has something to continue from, and the reader a place to ask for it.
+func (v view) CanContinue() bool {
+	return !v.Local() && !v.InTerminal && v.Commit() != "" && (v.Ref != "" || v.Delivery.Branch != "")
+}
+
+// Closes reports whether merging the draft should close the task's issue.
+func (v view) Closes() bool {
+	return v.Outcome == work.Completed && v.Rewound == nil && !v.IssueIsPull
+}
