@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"slices"
+
+	"salvage/internal/work"
+)
+
+// ending is the run that the task's ending describes: the last coding run, or the step that never got that far.
+func (s State) ending() Run {
+	if run, ok := s.Latest(work.StepCode); ok {
+		return run
+	}
+	return s.Runs[len(s.Runs)-1]
+}
+
+// verdictOf never calls the work of a cancelled run green, since nothing of it is published.
+func (s State) verdictOf(candidate int) work.Verdict {
+	if candidate == none || s.ending().Step != work.StepCode {
+		return work.Unverified
+	}
+	verdict := s.Candidates[candidate].verdict()
+	if s.Cancelled && (verdict == work.Green || verdict == work.NoChanges) {
+		return work.Unverified
+	}
+	return verdict
+}
+
+// Report derives the result. Before the outcome is settled it describes the task as if it were cancelled now, which
+// is what the record beside a backup must say. Diffstats are left for the caller to fill in.
+func Report(s State) work.Report {
+	if s.Choice == nil {
+		s.Cancelled = true
+		a := s.decide()
+		s.Choice = &Choice{Candidate: a.Candidate, Outcome: a.Outcome, Reason: a.Reason}
+	}
+	r := work.Report{
+		Task: s.Task, Outcome: s.Choice.Outcome, Reason: s.Choice.Reason, Base: s.Base, Delivery: s.Delivery,
+		Attempts: s.count(work.StepCode, 0), Repairs: s.count(work.StepRepair, 0), Usage: s.Spent(), Spans: s.Spans,
+	}
+	if len(s.Runs) == 0 {
+		if s.Refused() && s.BaseEvidence != nil {
+			r.Evidence, r.Verdict = *s.BaseEvidence, s.BaseEvidence.Verdict
+		}
+		return r
+	}
+	r.Agent, r.Story = s.ending().AgentRun, s.story()
+	if s.Cancelled && r.Agent.Ending != work.Cancelled {
+		r.Agent = work.AgentRun{Ending: work.Cancelled, Detail: "after the agent " + ended(r.Agent), Said: r.Agent.Said}
+	}
+	r.Ending, r.Verdict = r.Agent.Ending, s.verdictOf(s.Choice.Candidate)
+	for _, c := range s.Candidates {
+		if c.Ref != "" {
+			r.Preserved = append(r.Preserved, c.Ref)
+		}
+	}
+	r.Evidence = work.Evidence{Verdict: r.Verdict}
+	if s.Choice.Candidate != none {
+		s.describe(&r, s.Choice.Candidate)
+	}
+	if r.Outcome.Delivered() && s.Published && s.Delivery.Branch == "" {
+		r.Outcome = work.Incomplete
+		r.Reason = r.Reason[:len(r.Reason)-1] + ", but it could not be published."
+	}
+	return r
+}
+
+func (s State) describe(r *work.Report, candidate int) {
+	c := s.Candidates[candidate]
+	r.Work, r.Ref = work.Snapshot{Commit: c.Commit, Tree: c.Tree, LeftOut: c.LeftOut}, c.Ref
+	r.Evidence.Commit, r.Subjects = c.Commit, s.Subjects(c.Run)
+	if c.Evidence != nil && c.Evidence.Verdict == r.Verdict {
+		r.Evidence, r.Warnings = *c.Evidence, c.Evidence.Warnings
+	}
+	if coding := s.coding(candidate); r.Outcome.Delivered() && coding.Origin == Checkpoint {
+		if later := s.Candidates[s.fullest(s.Runs[coding.Run].Attempt)]; later.Tree != coding.Tree {
+			r.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
+		}
+	}
+}
+
+// lineage is the runs whose work went into a run's tree, itself included.
+func (s State) lineage(run int) []Run {
+	return slices.DeleteFunc(slices.Clone(s.Runs[:run+1]), func(r Run) bool {
+		return r.Attempt != s.Runs[run].Attempt && r.Step != work.StepPlan && r.Step != work.StepTests
+	})
+}
+
+// Subjects lists the subjects of the agent's own commits up to a run.
+func (s State) Subjects(run int) []string {
+	var subjects []string
+	for _, r := range s.lineage(run) {
+		for _, subject := range r.Subjects {
+			if !slices.Contains(subjects, subject) {
+				subjects = append(subjects, subject)
+			}
+		}
+	}
+	return subjects
+}
+
+// Ignored lists the ignored paths that agents have written since the worktree was last laid down.
+func (s State) Ignored() []string {
+	var paths []string
+	for _, run := range s.Runs[s.LaidBefore:] {
+		paths = append(paths, run.Ignored...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

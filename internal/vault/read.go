@@ -1,0 +1,176 @@
+package vault
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"salvage/internal/work"
+)
+
+// Mode is a file's mode in a tree.
+type Mode uint32
+
+// The modes. Absent stands for a path that a tree does not have.
+const (
+	Absent     Mode = 0
+	Regular    Mode = 0o100644
+	Executable Mode = 0o100755
+	Symlink    Mode = 0o120000
+	Gitlink    Mode = 0o160000
+)
+
+// Entry is a file in a tree.
+type Entry struct {
+	Mode Mode
+	OID  string
+}
+
+func parseEntry(mode, oid string) Entry {
+	bits, _ := strconv.ParseUint(mode, 8, 32) // git prints nothing but octal here
+	return Entry{Mode: Mode(bits), OID: oid}
+}
+
+// Reader reads objects.
+type Reader struct {
+	vault *Vault
+	env   []string
+}
+
+// Read reads the vault's objects.
+func (v *Vault) Read() Reader { return Reader{vault: v} }
+
+// Also reads another object directory too, such as the one that an agent committed to. Nothing is taken from it for
+// good, and the configuration beside it is not read.
+func (r Reader) Also(objects string) Reader {
+	return Reader{vault: r.vault, env: []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(objects)}}
+}
+
+func (r Reader) run(ctx context.Context, args ...string) (string, error) {
+	return r.vault.runLazy(ctx, call{args: args, env: r.env})
+}
+
+// Resolve names the object that a revision means, or gives "" if there is none here.
+func (r Reader) Resolve(ctx context.Context, revision string) string {
+	args := []string{"rev-parse", "-q", "--verify", "--end-of-options", revision}
+	oid, _ := r.vault.line(ctx, call{args: args, env: append([]string{"GIT_ALLOW_PROTOCOL="}, r.env...)})
+	return oid
+}
+
+// Files lists a commit or a tree.
+func (r Reader) Files(ctx context.Context, tree string) (map[string]Entry, error) {
+	out, err := r.run(ctx, "ls-tree", "-r", "-z", tree)
+	rows := nulFields(out)
+	files := make(map[string]Entry, len(rows))
+	for _, row := range rows {
+		meta, path, _ := strings.Cut(row, "\t")
+		files[path] = parseEntry(meta[:len("100644")], meta[strings.LastIndexByte(meta, ' ')+1:])
+	}
+	return files, err
+}
+
+// Diff gives the entries that turn one commit or tree into another.
+func (r Reader) Diff(ctx context.Context, from, to string) (map[string]Entry, error) {
+	entries := map[string]Entry{}
+	if from == to {
+		return entries, nil
+	}
+	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)
+	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
+		meta := strings.Fields(fields[0])
+		entries[fields[1]] = parseEntry(meta[1], meta[3])
+	}
+	return entries, err
+}
+
+// Changes gives the diffstat between two commits or trees.
+func (r Reader) Changes(ctx context.Context, from, to string) ([]work.Change, error) {
+	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", from, to)
+	if err != nil {
+		return nil, err
+	}
+	// Two fields for each file come first, then one with its counts.
+	fields := nulFields(out)
+	count := len(fields) / 3
+	var changes []work.Change
+	for i := range count {
+		change := work.Change{Path: fields[2*i+1], Kind: work.FileEdited}
+		switch meta := fields[2*i]; meta[len(meta)-1] {
+		case 'A':
+			change.Kind = work.FileAdded
+		case 'D':
+			change.Kind = work.FileDeleted
+		}
+		_, err := fmt.Sscanf(fields[2*count+i], "%d\t%d", &change.Added, &change.Deleted)
+		change.Binary = err != nil
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+// Subjects lists the subjects of the commits that lead from one commit to another, oldest first.
+func (r Reader) Subjects(ctx context.Context, from, to string) ([]string, error) {
+	if from == to {
+		return nil, nil
+	}
+	out, err := r.run(ctx, "log", "-z", "--format=%s", "--reverse", "--no-merges", "--max-count=50", to, "^"+from, "--")
+	return nulFields(out), err
+}
+
+// IsAncestor reports whether one commit is in the history of another, as far as the vault has it.
+func (r Reader) IsAncestor(ctx context.Context, older, newer string) bool {
+	_, err := r.run(ctx, "merge-base", "--is-ancestor", older, newer)
+	return err == nil
+}
+
+// File returns a file's content in a commit, or nil if the commit lacks it.
+func (r Reader) File(ctx context.Context, commit, path string) []byte {
+	out, err := r.run(ctx, "cat-file", "blob", commit+":"+path)
+	if err != nil {
+		return nil
+	}
+	return []byte(out)
+}
+
+// Blobs hands the content of each object to use, in order.
+func (r Reader) Blobs(ctx context.Context, oids []string, use func(i int, size int64, content io.Reader) error) error {
+	if len(oids) == 0 {
+		return nil
+	}
+	output, input := io.Pipe()
+	defer output.Close()
+	go func() {
+		stdin := strings.NewReader(strings.Join(oids, "\n") + "\n")
+		_, err := r.vault.runLazy(ctx, call{args: []string{"cat-file", "--batch"}, env: r.env, stdin: stdin, stdout: input})
+		input.CloseWithError(err)
+	}()
+	stream := bufio.NewReader(output)
+	for i, oid := range oids {
+		header, err := stream.ReadString('\n')
+		if err != nil {
+			return err
+		}
+		var size int64
+		if _, err := fmt.Sscanf(header, oid+" blob %d", &size); err != nil {
+			return fmt.Errorf("read blob: %s", strings.TrimSpace(header))
+		}
+		content := io.LimitReader(stream, size)
+		if err := use(i, size, content); err != nil {
+			return err
+		}
+		_, unread := io.Copy(io.Discard, content)
+		if _, err := stream.Discard(1); errors.Join(unread, err) != nil {
+			return errors.Join(unread, err)
+		}
+	}
+	return nil
+}
+
+var pathEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// quotePath spells a path in git's C style.
+func quotePath(path string) string { return `"` + pathEscaper.Replace(path) + `"` }

@@ -1,0 +1,139 @@
+package vault
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Remote is where work goes: a repository on GitHub, or the path of the user's own.
+type Remote struct {
+	URL string
+	// Token gives a credential that is valid now. It is nil for a local repository.
+	Token func(context.Context) (string, error)
+}
+
+// runRemote runs a command with the credential.
+func (v *Vault) runRemote(ctx context.Context, c call) (string, error) {
+	if v.remote.Token != nil {
+		token, err := v.remote.Token(ctx)
+		if err != nil {
+			return "", err
+		}
+		header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))
+		c.config = append(c.config, [2]string{"http." + v.remote.URL + ".extraHeader", header})
+	}
+	return v.run(ctx, c)
+}
+
+// runLazy runs a command that, in a partial clone, may have to fetch a blob.
+func (v *Vault) runLazy(ctx context.Context, c call) (string, error) {
+	if v.source.Partial {
+		return v.runRemote(ctx, c)
+	}
+	return v.run(ctx, c)
+}
+
+// serve is the option that names the program at the other end. The user's own repository runs no hook for Salvage,
+// keeps its checked-out branch, and is accepted whoever owns it.
+func (v *Vault) serve(program string) []string {
+	if v.remote.Token != nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("--%s=git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c core.fsmonitor=false -c receive.autogc=false "+
+		"-c receive.denyCurrentBranch=refuse -c receive.denyNonFastForwards=false -c uploadpack.allowAnySHA1InWant=true -c uploadpack.allowFilter=true %[1]s", program)}
+}
+
+var transient = regexp.MustCompile(`(?i)returned error: (5\d\d|429|401)|HTTP (5\d\d|429)|could not (resolve|read Username)|authentication failed|` +
+	`connection (reset|refused|timed out)|failed to connect|couldn't connect|empty reply|hung up|early EOF|unexpected disconnect|too slow|TLS|` +
+	`internal server error|due to timeout`)
+
+// persist repeats a command that failed for a passing reason. Each try gets a fresh token, in case the last expired.
+func (v *Vault) persist(ctx context.Context, c call) (out string, err error) {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.Multiplier = 200*time.Millisecond, 2.5
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
+		out, err = v.runRemote(ctx, c)
+		if err != nil && !transient.MatchString(out+err.Error()) {
+			return struct{}{}, backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pause), backoff.WithMaxTries(5))
+	return out, err
+}
+
+// RemoteRefs lists the remote's refs that match the patterns, each with its commit.
+func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error) {
+	args := append(append(append([]string{"ls-remote"}, v.serve("upload-pack")...), "origin"), patterns...)
+	out, err := v.persist(ctx, call{args: args})
+	refs := map[string]string{}
+	for line := range strings.Lines(out) {
+		sha, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		refs[ref] = sha
+	}
+	return refs, err
+}
+
+func (v *Vault) fetch(ctx context.Context, args ...string) error {
+	options := append([]string{"fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"}, v.serve("upload-pack")...)
+	_, err := v.persist(ctx, call{args: append(options, args...)})
+	return err
+}
+
+// Fetch gets the commit that a ref or a sha names on the remote. A shallow vault gets only that many generations of
+// its history.
+func (v *Vault) Fetch(ctx context.Context, name string, depth int) (string, error) {
+	local := "refs/fetched/" + strconv.FormatInt(time.Now().UnixNano(), 36)
+	args := []string{"origin", "+" + name + ":" + local}
+	if v.shallow() || v.source.Head == "" {
+		args = append([]string{"--depth=" + strconv.Itoa(depth)}, args...)
+	}
+	if err := v.fetch(ctx, args...); err != nil {
+		return "", err
+	}
+	return v.line(ctx, call{args: []string{"rev-parse", "--verify", local + "^{commit}"}})
+}
+
+// Need makes sure that the vault has a commit, which the remote keeps under the given ref or sha.
+func (v *Vault) Need(ctx context.Context, commit, name string, depth int) error {
+	if v.Read().Resolve(ctx, fmt.Sprintf("%s~%d^{commit}", commit, depth-1)) != "" {
+		return nil
+	}
+	if _, err := v.Fetch(ctx, name, depth); err != nil {
+		return err
+	}
+	if v.Read().Resolve(ctx, commit+"^{commit}") == "" {
+		return fmt.Errorf("%s no longer holds %s", name, commit)
+	}
+	return nil
+}
+
+// Notes reads, in one exchange however many they are, the messages of commits that Note made. It takes their refs on
+// the remote, each with its commit, and gives the messages by ref.
+func (v *Vault) Notes(ctx context.Context, pattern string, refs map[string]string) (map[string]string, error) {
+	if len(refs) == 0 {
+		return nil, nil
+	}
+	const local = "refs/notes-of-origin/"
+	if err := v.fetch(ctx, "origin", "+"+pattern+":"+local+"*"); err != nil {
+		return nil, err
+	}
+	out, err := v.run(ctx, call{args: []string{"for-each-ref", "--format=%(objectname)%00%(contents)%00", local}})
+	byCommit := map[string]string{}
+	for fields := strings.Split(out, "\x00"); len(fields) >= 2; fields = fields[2:] {
+		byCommit[strings.TrimSpace(fields[0])] = fields[1]
+	}
+	notes := make(map[string]string, len(refs))
+	for ref, commit := range refs {
+		if text, ok := byCommit[commit]; ok {
+			notes[ref] = text
+		}
+	}
+	return notes, err
+}

@@ -1,0 +1,153 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ErrNoRepository means that a directory is not inside a git worktree.
+var ErrNoRepository = errors.New("not a git repository")
+
+// Source is the user's repository as Salvage found it.
+type Source struct {
+	Root string `json:"root"`
+	// GitDir holds HEAD and the index. CommonDir holds objects and refs, and differs only in a linked worktree.
+	// Both are empty if the repository is gone and only its files are left.
+	GitDir    string `json:"git_dir"`
+	CommonDir string `json:"common_dir"`
+	// Head is empty before the first commit, and Branch when HEAD is detached.
+	Head   string `json:"head"`
+	Branch string `json:"branch"`
+	SHA256 bool   `json:"sha256"`
+	// Origin is the address of the remote `origin`, less any credential.
+	Origin   string `json:"origin"`
+	Partial  bool   `json:"partial"`
+	Sparse   bool   `json:"sparse"`
+	Reftable bool   `json:"reftable"`
+	// Filters names the clean filters that are configured. Salvage runs none of them.
+	Filters []string `json:"filters"`
+	// Conversion holds the settings that decide how a file on disk becomes a blob.
+	Conversion [][2]string `json:"conversion"`
+	// Excludes is the user's global ignore file.
+	Excludes string `json:"excludes"`
+}
+
+// Plain reports whether the repository is a `.git` directory in the worktree, with its refs in files.
+// Salvage can only work in place in such a repository, because it moves HEAD by writing those files.
+func (s Source) Plain() bool {
+	return !s.Reftable && (s.GitDir == "" || s.GitDir == s.CommonDir && s.GitDir == filepath.Join(s.Root, ".git"))
+}
+
+// ask runs a command in the user's repository. Only commands that read refs and configuration belong here.
+func (g Git) ask(ctx context.Context, dir string, args ...string) (string, error) {
+	config := [][2]string{{"safe.directory", "*"}, {"core.fsmonitor", "false"}, {"protocol.allow", "never"}}
+	// An empty GIT_ALLOW_PROTOCOL overrides the repository's settings, so a missing object starts no fetch.
+	out, err := g.run(ctx, call{args: args, dir: dir, env: append(slices.Clone(g.own), "GIT_ALLOW_PROTOCOL="), config: config})
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// Inspect describes the repository that dir lies in.
+func (g Git) Inspect(ctx context.Context, dir string) (Source, error) {
+	out, err := g.ask(ctx, dir, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+	lines := strings.Split(out, "\n")
+	if err != nil || len(lines) != 4 {
+		return Source{}, errors.Join(ErrNoRepository, err)
+	}
+	s := Source{Root: lines[0], GitDir: lines[1], CommonDir: lines[2], SHA256: lines[3] == "sha256"}
+	s.Head, _ = g.Resolve(ctx, s, "HEAD")
+	if ref, err := g.ask(ctx, dir, "symbolic-ref", "-q", "HEAD"); err == nil {
+		s.Branch = strings.TrimPrefix(ref, "refs/heads/")
+	}
+	if s.Excludes, _ = g.ask(ctx, dir, "config", "--path", "core.excludesFile"); s.Excludes == "" {
+		if home, err := os.UserHomeDir(); err == nil {
+			s.Excludes = filepath.Join(home, ".config", "git", "ignore")
+		}
+	}
+	settings, err := g.ask(ctx, dir, "config", "--list", "-z")
+	if err != nil {
+		return Source{}, err
+	}
+	for _, setting := range nulFields(settings) {
+		key, value, _ := strings.Cut(setting, "\n")
+		s.note(key, value)
+	}
+	return s, nil
+}
+
+func (s *Source) note(key, value string) {
+	switch key {
+	case "core.autocrlf", "core.eol", "core.filemode", "core.symlinks":
+		s.Conversion = append(s.Conversion, [2]string{key, value})
+	case "core.sparsecheckout":
+		s.Sparse = value == "true"
+	case "extensions.refstorage":
+		s.Reftable = value != "files"
+	case "extensions.partialclone", "remote.origin.promisor":
+		s.Partial = true
+	case "remote.origin.url":
+		s.Origin = WithoutCredential(value)
+	}
+	if name, ok := strings.CutPrefix(key, "filter."); ok {
+		s.Filters = append(s.Filters, strings.TrimSuffix(name, filepath.Ext(name)))
+	}
+}
+
+// WithoutCredential drops the user and password from a web address. Anything else is returned as it is.
+func WithoutCredential(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.User == nil || !strings.HasPrefix(parsed.Scheme, "http") {
+		return address
+	}
+	parsed.User = nil
+	return parsed.String()
+}
+
+// Resolve names the commit that a revision means in the user's repository.
+func (g Git) Resolve(ctx context.Context, s Source, revision string) (string, error) {
+	sha, err := g.ask(ctx, s.Root, "rev-parse", "-q", "--verify", "--end-of-options", revision+"^{commit}")
+	if err != nil {
+		return "", fmt.Errorf("%q is not a commit in %s", revision, s.Root)
+	}
+	return sha, nil
+}
+
+// Settings lists a configuration file as keys and values, without following its includes.
+func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
+	out, err := g.run(ctx, call{args: []string{"config", "--file", file, "--list", "-z"}, dir: "/", env: isolated})
+	var settings [][2]string
+	for _, setting := range nulFields(out) {
+		key, value, set := strings.Cut(setting, "\n")
+		if !set {
+			value = "true"
+		}
+		settings = append(settings, [2]string{key, value})
+	}
+	return settings, err
+}
+
+var configEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// ConfigFile spells settings as the text of a configuration file.
+func ConfigFile(settings [][2]string) []byte {
+	var text strings.Builder
+	previous := ""
+	for _, setting := range settings {
+		cut := strings.LastIndexByte(setting[0], '.')
+		if group := setting[0][:cut]; group != previous {
+			previous = group
+			if section, subsection, ok := strings.Cut(group, "."); ok {
+				fmt.Fprintf(&text, "[%s \"%s\"]\n", section, configEscaper.Replace(subsection))
+			} else {
+				fmt.Fprintf(&text, "[%s]\n", section)
+			}
+		}
+		fmt.Fprintf(&text, "\t%s = \"%s\"\n", setting[0][cut+1:], configEscaper.Replace(setting[1]))
+	}
+	return []byte(text.String())
+}

@@ -1,0 +1,173 @@
+// Package vault is Salvage's own git repository, and the only place that runs git.
+//
+// The vault has its own objects, indexes and configuration. Whatever an agent does to the worktree's `.git` cannot
+// reach it, none of the worktree's hooks, filters or settings is ever run, and only commands that talk to the remote
+// get a credential.
+package vault
+
+import (
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Vault is a private bare repository that starts with the objects of the user's.
+type Vault struct {
+	git    Git
+	dir    string
+	source Source
+	remote Remote
+
+	indexing sync.Mutex
+	// pushed is set once the remote holds a ref of ours, from which git can tell what it need not send.
+	pushed atomic.Bool
+}
+
+// Open returns the vault that Create made in dir.
+func Open(git Git, dir string, source Source, remote Remote) *Vault {
+	return &Vault{git: git, dir: dir, source: source, remote: remote}
+}
+
+// Create makes a vault in dir. Objects are linked or copied, never borrowed: alternates would break
+// when an agent deletes `.git`.
+func Create(ctx context.Context, git Git, dir string, source Source, remote Remote) (*Vault, error) {
+	v := Open(git, dir, source, remote)
+	for _, sub := range []string{"objects/pack", "refs", "info", "tmp"} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
+			return nil, err
+		}
+	}
+	settings := append(v.format(), [][2]string{
+		{"core.bare", "true"}, {"core.hooksPath", os.DevNull}, {"core.excludesFile", source.Excludes},
+		{"core.safecrlf", "false"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
+		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "120"},
+		{"user.name", "Salvage"}, {"user.email", "salvage@localhost"}, {"remote.origin.url", remote.URL},
+	}...)
+	if source.Partial {
+		settings = append(settings, [2]string{"remote.origin.promisor", "true"}, [2]string{"remote.origin.partialCloneFilter", "blob:none"})
+	}
+	err := errors.Join(
+		os.WriteFile(filepath.Join(dir, "config"), ConfigFile(settings), 0o644),
+		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/none\n"), 0o644))
+	if err != nil || source.CommonDir == "" {
+		return v, err
+	}
+	if err := v.adopt(source.CommonDir); err != nil {
+		return nil, fmt.Errorf("copy the objects of %s: %w", source.Root, err)
+	}
+	if source.Head == "" {
+		return v, nil
+	}
+	// A fetch tells the remote only about commits that a ref names.
+	return v, v.SetRef(ctx, "refs/source", source.Head)
+}
+
+// format is the configuration that the vault shares with the checkouts made from it.
+func (v *Vault) format() [][2]string {
+	settings := [][2]string{{"core.repositoryFormatVersion", "0"}}
+	if v.source.SHA256 {
+		settings = [][2]string{{"core.repositoryFormatVersion", "1"}, {"extensions.objectFormat", "sha256"}}
+	}
+	return append(settings, v.source.Conversion...)
+}
+
+// CheckoutConfig is the `.git/config` of a checkout of Salvage's own. It names origin so that `setup` can fetch
+// submodules and LFS files, and pushing there is switched off.
+func (v *Vault) CheckoutConfig() []byte {
+	settings := append(v.format(), [2]string{"core.bare", "false"}, [2]string{"core.logAllRefUpdates", "true"})
+	if v.source.Origin != "" {
+		settings = append(settings, [2]string{"remote.origin.url", v.source.Origin}, [2]string{"remote.origin.pushurl", "salvage-does-the-pushing"})
+	}
+	if v.source.Partial {
+		settings = append(settings, [2]string{"remote.origin.promisor", "true"})
+	}
+	return ConfigFile(settings)
+}
+
+func (v *Vault) adopt(gitDir string) error {
+	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
+		text, err := os.ReadFile(filepath.Join(gitDir, name))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(v.dir, name), text, 0o644)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	root, err := os.OpenRoot(v.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	stores := []string{filepath.Join(gitDir, "objects")}
+	for i := 0; i < len(stores); i++ {
+		if _, err := linkObjects(stores[i], root); err != nil {
+			return err
+		}
+		alternates, _ := os.ReadFile(filepath.Join(stores[i], "info", "alternates")) // most stores have none
+		for line := range strings.Lines(string(alternates)) {
+			store := strings.TrimSpace(line)
+			if !filepath.IsAbs(store) {
+				store = filepath.Join(stores[i], store)
+			}
+			if !strings.HasPrefix(line, "#") && !slices.Contains(stores, store) {
+				stores = append(stores, store)
+			}
+		}
+	}
+	return nil
+}
+
+// Source is the repository that the vault was made from.
+func (v *Vault) Source() Source { return v.source }
+
+// run runs a command in the vault. A call with a directory has that as its worktree.
+func (v *Vault) run(ctx context.Context, c call) (string, error) {
+	c.env = slices.Concat(isolated, []string{"GIT_DIR=" + v.dir}, c.env)
+	if c.dir == "" {
+		c.dir = v.dir
+	} else {
+		c.env = append(c.env, "GIT_WORK_TREE="+c.dir)
+	}
+	return v.git.run(ctx, c)
+}
+
+// line runs a command that prints one line.
+func (v *Vault) line(ctx context.Context, c call) (string, error) {
+	out, err := v.run(ctx, c)
+	return strings.TrimSpace(out), err
+}
+
+// Scratch makes a private directory. The caller removes it.
+func (v *Vault) Scratch() (string, error) { return os.MkdirTemp(filepath.Join(v.dir, "tmp"), "") }
+
+// BlobHash starts the hash whose sum, once size bytes are written to it, is their object id.
+func (v *Vault) BlobHash(size int64) hash.Hash {
+	sum := sha1.New()
+	if v.source.SHA256 {
+		sum = sha256.New()
+	}
+	fmt.Fprintf(sum, "blob %d\x00", size)
+	return sum
+}
+
+// SetRef points a ref of the vault at a commit.
+func (v *Vault) SetRef(ctx context.Context, ref, commit string) error {
+	_, err := v.run(ctx, call{args: []string{"update-ref", ref, commit}})
+	return err
+}
+
+func (v *Vault) shallow() bool {
+	_, err := os.Stat(filepath.Join(v.dir, "shallow"))
+	return err == nil
+}

@@ -1,0 +1,59 @@
+package worktree
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// inertCaches are ignored directories that tools write on every run and that cannot make a gate pass.
+var inertCaches = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+
+// Mark is a moment on the file system's own clock, which runs a little behind the system's.
+type Mark int64
+
+// Mark gives a moment that lies after every change so far and before every later one.
+func (t *Tree) Mark() Mark {
+	var first, now unix.Stat_t
+	// The loop ends with the clock's next tick. If the store cannot be touched, both times stay zero.
+	for unix.Chmod(t.Store, 0o700) == nil && unix.Stat(t.Store, &now) == nil {
+		if first.Ctim.Nano() == 0 {
+			first = now
+		} else if now.Ctim != first.Ctim {
+			break
+		}
+		_, _ = unix.Poll(nil, 1)
+	}
+	return Mark(now.Ctim.Nano())
+}
+
+// IgnoredSince lists the ignored files that were written since a mark, and the ignored directories that hold one,
+// as of the last scan. The gates can use them, though no commit has them.
+func (t *Tree) IgnoredSince(mark Mark) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var found []string
+	for name := range t.seen.Ignored {
+		top := filepath.Join(t.Dir, name)
+		// This walk follows no link and reads no file, only change times.
+		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			var info unix.Stat_t
+			switch {
+			case err != nil:
+				return nil
+			case entry.IsDir() && slices.Contains(inertCaches, entry.Name()):
+				return fs.SkipDir
+			case entry.IsDir() || unix.Lstat(path, &info) != nil || Mark(info.Ctim.Nano()) < mark:
+				return nil
+			case path != top:
+				name += "/"
+			}
+			found = append(found, name)
+			return fs.SkipAll
+		})
+	}
+	slices.Sort(found)
+	return found
+}

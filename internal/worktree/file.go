@@ -1,0 +1,178 @@
+package worktree
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"syscall"
+
+	"salvage/internal/vault"
+)
+
+// maxFileSize is the largest file that GitHub accepts. Larger ones are never read.
+const maxFileSize = 100 << 20
+
+// stamp is what the file system says of a file. The change time is part of it because no program can set it back.
+type stamp struct {
+	Mode              vault.Mode
+	Size              int64
+	Modified, Changed int64
+	Inode             uint64
+}
+
+// file is a regular file or a symbolic link.
+type file struct {
+	Stamp stamp
+	// Sum is the object id of the bytes on disk, with no conversion. It is empty until somebody needs it.
+	Sum string
+	// Racy is set when the file was so new that it could change again without a new stamp.
+	Racy bool
+}
+
+func (f file) same(other file) bool { return f.Sum == other.Sum && f.Stamp.Mode == other.Stamp.Mode }
+
+func (f file) is(entry vault.Entry) bool { return f.Sum == entry.OID && f.Stamp.Mode == entry.Mode }
+
+// open gives the bytes of a file, or the target of a link. It never waits on a pipe that took the file's place.
+func open(root *os.Root, name string, mode vault.Mode) (io.ReadCloser, int64, error) {
+	if mode == vault.Symlink {
+		target, err := root.Readlink(name)
+		return io.NopCloser(strings.NewReader(target)), int64(len(target)), err
+	}
+	content, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := content.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", name)
+	}
+	if err != nil {
+		content.Close()
+		return nil, 0, err
+	}
+	return content, info.Size(), nil
+}
+
+func readRegular(root *os.Root, name string, limit int64) ([]byte, error) {
+	content, _, err := open(root, name, vault.Regular)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(io.LimitReader(content, limit))
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// sum hashes a file. One that is too large or unreadable is known by its stamp instead.
+func (t *Tree) sum(root *os.Root, name string, s stamp) string {
+	byStamp := fmt.Sprintf("unread-%d-%d", s.Size, s.Modified)
+	if s.Size > maxFileSize {
+		return byStamp
+	}
+	content, size, err := open(root, name, s.Mode)
+	if err != nil {
+		return byStamp
+	}
+	defer content.Close()
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	hash := t.Vault.BlobHash(size)
+	if _, err := io.CopyBuffer(hash, io.LimitReader(content, size), buffer[:]); err != nil {
+		return byStamp
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// create writes a file or a link, replacing whatever is in its way, and gives it and any new directories to own.
+func create(root *os.Root, name string, mode vault.Mode, content io.Reader, own func(*os.Root, string) error) error {
+	err := createNew(root, name, mode, content)
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		if err = makeDirs(root, path.Dir(name), own); err == nil {
+			err = root.RemoveAll(name)
+		}
+		if err == nil {
+			err = createNew(root, name, mode, content)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return own(root, name)
+}
+
+// createNew reads content only once the name is its own.
+func createNew(root *os.Root, name string, mode vault.Mode, content io.Reader) error {
+	target, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(mode)&fs.ModePerm)
+	if err != nil {
+		return err
+	}
+	if mode != vault.Symlink {
+		_, err = io.Copy(target, content)
+		return errors.Join(err, target.Close())
+	}
+	to, err := io.ReadAll(content)
+	if err := errors.Join(err, target.Close(), root.Remove(name)); err != nil {
+		return err
+	}
+	return root.Symlink(string(to), name)
+}
+
+// makeDirs makes a directory and those above it. A file or a link in the place of one is replaced.
+func makeDirs(root *os.Root, dir string, own func(*os.Root, string) error) error {
+	if dir == "." {
+		return nil
+	}
+	if err := makeDirs(root, path.Dir(dir), own); err != nil {
+		return err
+	}
+	if info, err := root.Lstat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	if err := errors.Join(root.RemoveAll(dir), root.Mkdir(dir, 0o755)); err != nil {
+		return err
+	}
+	return own(root, dir)
+}
+
+// keepOwner is for private directories, whose files stay Salvage's.
+func keepOwner(*os.Root, string) error { return nil }
+
+// copyFile copies a file or a link from one root to another.
+func copyFile(from *os.Root, fromName string, to *os.Root, toName string, mode vault.Mode, own func(*os.Root, string) error) error {
+	content, size, err := open(from, fromName, mode)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return create(to, toName, mode, io.LimitReader(content, size), own)
+}
+
+// parents yields the directories above a path, nearest first.
+func parents(name string) func(yield func(string) bool) {
+	return func(yield func(string) bool) {
+		for cut := strings.LastIndexByte(name, '/'); cut > 0 && yield(name[:cut]); {
+			cut = strings.LastIndexByte(name[:cut], '/')
+		}
+	}
+}
+
+// within finds the outermost directory of a set that holds a path.
+func within(dirs map[string]bool, name string) (dir string, found bool) {
+	if len(dirs) == 0 {
+		return "", false
+	}
+	for parent := range parents(name) {
+		if dirs[parent] {
+			dir, found = parent, true
+		}
+	}
+	return dir, found
+}

@@ -1,0 +1,94 @@
+package worktree
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// move renames a file or a directory. Across mounts, as between a container's workspace and its temp folder, it
+// copies, and removes the source only once the copy is whole. It follows no link below the paths it is given, and is
+// used only while no agent or gate runs.
+func move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(from, to); !errors.Is(err, syscall.EXDEV) {
+		return err
+	}
+	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return copyEntry(path, to+path[len(from):], entry)
+	})
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(to))
+	}
+	return os.RemoveAll(from)
+}
+
+func copyEntry(from, to string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	switch {
+	case info.IsDir():
+		err = os.Mkdir(to, info.Mode().Perm()|0o700)
+	case info.Mode()&fs.ModeSymlink != 0:
+		var target string
+		if target, err = os.Readlink(from); err == nil {
+			err = os.Symlink(target, to)
+		}
+	case info.Mode().IsRegular():
+		err = copyContent(from, to, info)
+	default:
+		return nil
+	}
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && err == nil && os.Geteuid() == 0 {
+		return os.Lchown(to, int(owner.Uid), int(owner.Gid))
+	}
+	return err
+}
+
+func copyContent(from, to string, info fs.FileInfo) error {
+	source, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// removeAll also removes directories that are read-only, as Go's module cache is.
+func removeAll(root *os.Root, name string) error {
+	if root.RemoveAll(name) == nil {
+		return nil
+	}
+	_ = fs.WalkDir(root.FS(), name, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700) // what stays closed fails the removal below
+		}
+		return nil
+	})
+	return root.RemoveAll(name)
+}
+
+// RemoveAll removes a directory that agents or gates have written to.
+func RemoveAll(dir string) error {
+	parent, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return removeAll(parent, filepath.Base(dir))
+}

@@ -1,0 +1,235 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"salvage/internal/vault"
+)
+
+// listing is one scan of the worktree. It never includes `.git` or goes into what is ignored.
+type listing struct {
+	Files map[string]file
+	Dirs  map[string]bool
+	// Ignored holds the outermost ignored paths.
+	Ignored map[string]bool
+	// Nested holds the directories that have a `.git` of their own, and Unreadable those that could not be listed.
+	Nested     map[string]bool
+	Unreadable map[string]bool
+	// Newest is the latest change time of any file or directory.
+	Newest int64
+}
+
+// scanner walks the worktree level by level, and asks git only about paths that it does not know.
+type scanner struct {
+	tree *Tree
+	root *os.Root
+	// known is what counts whatever the ignore rules say now: what is tracked, and what was there before. What was
+	// ignored before stays so, or an agent that deletes `.gitignore` would publish `.env`.
+	known *layout
+	also  map[string]vault.Entry
+	// alsoDirs holds the directories above the known and wanted files that known.Disk lacks.
+	alsoDirs map[string]bool
+	// force makes unreadable directories readable, which is only safe once the agent is gone.
+	force bool
+	// fresh is the change time from which on a file is racy.
+	fresh int64
+
+	found   *listing
+	unknown []dirEntry
+	rules   *os.Root
+}
+
+type dirEntry struct {
+	path  string
+	isDir bool
+	stamp stamp
+}
+
+// scan lists the worktree. Paths in also are listed even if they are ignored.
+func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[string]vault.Entry, force bool) (*listing, error) {
+	s := &scanner{tree: t, root: root, known: known, also: also, alsoDirs: map[string]bool{}, force: force, fresh: time.Now().UnixNano()}
+	s.found = &listing{
+		Files: make(map[string]file, len(known.Tracked)), Dirs: make(map[string]bool, len(known.Disk.Dirs)),
+		Ignored: map[string]bool{}, Nested: map[string]bool{}, Unreadable: map[string]bool{},
+	}
+	for name := range also {
+		for dir := range parents(name) {
+			s.alsoDirs[dir] = true
+		}
+	}
+	defer s.closeRules()
+	for level := []string{"."}; len(level) > 0; {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		level = s.list(level)
+		if len(level) > 0 || len(s.unknown) == 0 {
+			continue
+		}
+		ignored, err := s.ignored(ctx, s.unknown)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range s.unknown {
+			if ignored[entry.path] {
+				s.found.Ignored[entry.path] = true
+			} else {
+				level = s.admit(entry, level)
+			}
+		}
+		s.unknown = nil
+	}
+	if s.found.Unreadable["."] {
+		return nil, fmt.Errorf("cannot list %s", t.Dir)
+	}
+	t.seen = s.found
+	return s.found, nil
+}
+
+// list reads directories side by side, and returns the known directories in them.
+func (s *scanner) list(dirs []string) (next []string) {
+	var mu sync.Mutex
+	inParallel(len(dirs), func(i int) {
+		dir := dirs[i]
+		entries, changed, err := s.read(dir)
+		_, frozen := within(s.known.Disk.Ignored, dir+"/")
+		mu.Lock()
+		defer mu.Unlock()
+		s.found.Newest = max(s.found.Newest, changed)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			s.found.Unreadable[dir] = true
+		}
+		for _, entry := range entries {
+			switch {
+			case path.Base(entry.path) == ".git":
+				if dir != "." {
+					s.found.Nested[dir] = true
+				}
+			case s.knows(entry):
+				next = s.admit(entry, next)
+			case frozen || s.known.Disk.Ignored[entry.path]:
+				s.found.Ignored[entry.path] = true
+			default:
+				s.unknown = append(s.unknown, entry)
+			}
+		}
+	})
+	return next
+}
+
+func (s *scanner) knows(entry dirEntry) bool {
+	if _, tracked := s.known.Tracked[entry.path]; tracked {
+		return true
+	}
+	if entry.isDir {
+		return s.known.Disk.Dirs[entry.path] || s.alsoDirs[entry.path]
+	}
+	_, was := s.known.Disk.Files[entry.path]
+	_, wanted := s.also[entry.path]
+	return was || wanted
+}
+
+func (s *scanner) admit(entry dirEntry, dirs []string) []string {
+	if entry.isDir {
+		s.found.Dirs[entry.path] = true
+		return append(dirs, entry.path)
+	}
+	s.found.Newest = max(s.found.Newest, entry.stamp.Changed)
+	// Change times advance in ticks: of a few milliseconds, or on some file systems of whole seconds.
+	tick := 20 * time.Millisecond
+	if entry.stamp.Changed%int64(time.Second) == 0 {
+		tick = 2 * time.Second
+	}
+	f := file{Stamp: entry.stamp, Racy: entry.stamp.Changed > s.fresh-int64(tick)}
+	if before := s.tree.seen.Files[entry.path]; before.Stamp == f.Stamp && !before.Racy {
+		f.Sum = before.Sum
+	}
+	s.found.Files[entry.path] = f
+	return dirs
+}
+
+// read lists one directory and gives its change time. Pipes, sockets and devices are passed over, as git does.
+func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
+	if s.force && s.tree.Owner == nil {
+		if info, err := s.root.Lstat(dir); err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
+			_ = s.root.Chmod(dir, info.Mode()|0o700) // if it is not ours, listing it fails below
+		}
+	}
+	handle, err := s.root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer handle.Close()
+	var info unix.Stat_t
+	fd := int(handle.Fd())
+	if err := unix.Fstat(fd, &info); err != nil {
+		return nil, 0, err
+	}
+	changed := info.Ctim.Nano()
+	names, err := handle.Readdirnames(-1)
+	entries, prefix := make([]dirEntry, 0, len(names)), dir+"/"
+	if dir == "." {
+		prefix = ""
+	}
+	for _, name := range names {
+		if err := unix.Fstatat(fd, name, &info, unix.AT_SYMLINK_NOFOLLOW); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, changed, err
+		}
+		entry := dirEntry{path: prefix + name, stamp: stamp{Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano(), Inode: info.Ino}}
+		switch kind := info.Mode & unix.S_IFMT; {
+		case kind == unix.S_IFDIR:
+			entry.isDir = true
+		case kind == unix.S_IFLNK:
+			entry.stamp.Mode = vault.Symlink
+		case kind != unix.S_IFREG:
+			continue
+		case info.Mode&0o100 != 0:
+			entry.stamp.Mode = vault.Executable
+		default:
+			entry.stamp.Mode = vault.Regular
+		}
+		entries = append(entries, entry)
+	}
+	return entries, changed, err
+}
+
+// hash fills in the sums of the named files.
+func (t *Tree) hash(root *os.Root, disk *listing, names []string) {
+	sums := make([]string, len(names))
+	inParallel(len(names), func(i int) {
+		f := disk.Files[names[i]]
+		if sums[i] = f.Sum; f.Sum == "" {
+			sums[i] = t.sum(root, names[i], f.Stamp)
+		}
+	})
+	for i, name := range names {
+		f := disk.Files[name]
+		f.Sum = sums[i]
+		disk.Files[name] = f
+	}
+}
+
+func inParallel(count int, do func(i int)) {
+	var group sync.WaitGroup
+	workers := min(count, runtime.GOMAXPROCS(0), 4)
+	for first := range workers {
+		group.Go(func() {
+			for i := first; i < count; i += workers {
+				do(i)
+			}
+		})
+	}
+	group.Wait()
+}

@@ -1,0 +1,177 @@
+package worktree
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// Limits on one snapshot. Past them, files are caches or downloads rather than work, and a push would crawl or fail.
+const (
+	maxNewFiles  = 10_000
+	maxTotalSize = 1 << 30
+)
+
+var (
+	// forbiddenName matches what git refuses because some file system would take it for `.git`.
+	forbiddenName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)`)
+	// credentialName matches files that login steps and tools write and that nobody means to commit.
+	credentialName = regexp.MustCompile(`(^|/)(gha-creds-[^/]*\.json|\.git-credentials|\.netrc)$`)
+)
+
+// sift leaves out the edits that cannot or should not be published, judging by their paths and sizes.
+func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
+	left := map[string]work.LeftOutReason{}
+	submodules, nested := t.baseline.submodules(), map[string]bool{}
+	for dir := range disk.Nested {
+		if _, inside := within(submodules, dir+"/"); !inside && !t.tracksUnder(dir) && !t.baseline.Disk.Nested[dir] {
+			nested[dir], left[dir+"/"] = true, work.LeftNestedRepo
+		}
+	}
+	for dir := range disk.Unreadable {
+		left[dir+"/"] = work.LeftUnsupported
+	}
+	var kept []edit
+	for _, e := range edits {
+		_, tracked := t.baseline.Tracked[e.path]
+		_, inSubmodule := within(submodules, e.path+"/")
+		_, inOther := within(t.baseline.Disk.Nested, e.path)
+		if _, inNew := within(nested, e.path); inNew || e.mode == vault.Absent && !tracked && !inSubmodule {
+			continue
+		}
+		switch {
+		case t.Secrets.Contains(e.path), !tracked && credentialName.MatchString(e.path):
+			left[e.path] = work.LeftSecret
+		case inSubmodule:
+			left[e.path] = work.LeftSubmodule
+		case !tracked && t.baseline.Foreign[e.path]:
+			left[e.path] = work.LeftPreExisting
+		case !tracked && inOther && !t.tracksUnder(path.Dir(e.path)):
+			left[e.path] = work.LeftNestedRepo
+		case t.withheld[e.path] != "":
+			left[e.path] = t.withheld[e.path]
+		case t.Excluded(e.path):
+			left[t.outermostExcluded(e.path)] = work.LeftExcluded
+		case forbiddenName.MatchString(e.path), e.mode == vault.Symlink && strings.EqualFold(path.Base(e.path), ".gitmodules"):
+			left[e.path] = work.LeftUnsupported
+		case e.size > maxFileSize:
+			left[e.path] = work.LeftTooLarge
+		default:
+			kept = append(kept, e)
+		}
+	}
+	kept = fitSize(t.fitCount(kept, left), left)
+	var list []work.LeftOut
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		list = append(list, work.LeftOut{Path: name, Reason: left[name]})
+	}
+	return kept, list
+}
+
+// tracksUnder reports whether a directory is the repository's own, so that `git init` in it changes nothing.
+func (t *Tree) tracksUnder(dir string) bool {
+	if !t.baseline.Disk.Dirs[dir] {
+		return false
+	}
+	prefix := dir + "/"
+	for name := range t.baseline.Tracked {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// outermostExcluded lists an excluded directory once rather than file by file.
+func (t *Tree) outermostExcluded(name string) string {
+	outermost := name
+	for dir := range parents(name) {
+		if t.Excluded(dir) {
+			outermost = dir + "/"
+		}
+	}
+	return outermost
+}
+
+// fitCount leaves out the bulk of the new files until they are few enough. Edits of tracked files always stay.
+func (t *Tree) fitCount(edits []edit, left map[string]work.LeftOutReason) []edit {
+	for {
+		var fresh []string
+		for _, e := range edits {
+			if _, tracked := t.baseline.Tracked[e.path]; !tracked {
+				fresh = append(fresh, e.path)
+			}
+		}
+		if len(fresh) <= maxNewFiles {
+			return edits
+		}
+		pattern := t.bulk(fresh)
+		left[pattern] = work.LeftTooMany
+		edits = slices.DeleteFunc(edits, func(e edit) bool {
+			_, tracked := t.baseline.Tracked[e.path]
+			return !tracked && covers(pattern, e.path)
+		})
+	}
+}
+
+// bulk finds the narrowest place that holds most of the files: a directory, or files of one extension in one.
+func (t *Tree) bulk(files []string) string {
+	for prefix := ""; ; {
+		groups := map[string][]string{}
+		for _, name := range files {
+			group := "*" + path.Ext(name)
+			if child, _, deeper := strings.Cut(name[len(prefix):], "/"); deeper {
+				group = child + "/"
+			}
+			groups[group] = append(groups[group], name)
+		}
+		largest := slices.MaxFunc(slices.Sorted(maps.Keys(groups)), func(a, b string) int { return cmp.Compare(len(groups[a]), len(groups[b])) })
+		isNew := prefix != "" && !t.baseline.Disk.Dirs[strings.TrimSuffix(prefix, "/")]
+		switch spread := 2*len(groups[largest]) < len(files); {
+		case isNew && (spread || len(groups) == 1 && !strings.HasSuffix(largest, "/")):
+			return prefix
+		case spread && len(groups[largest]) < maxNewFiles/100:
+			return prefix + "**"
+		case !strings.HasSuffix(largest, "/"):
+			return prefix + largest
+		}
+		prefix, files = prefix+largest, groups[largest]
+	}
+}
+
+// covers reports whether a left-out entry stands for a file. It is the file, a directory above it, `dir/*.ext` for
+// new files of that extension in a directory, or `dir/**` for all new files below it.
+func covers(entry, name string) bool {
+	if entry == name {
+		return true
+	}
+	dir, last := path.Split(entry)
+	if last == "" || last == "**" {
+		return strings.HasPrefix(name, dir)
+	}
+	nameDir, _ := path.Split(name)
+	return nameDir == dir && last == "*"+path.Ext(name)
+}
+
+// fitSize leaves out the largest files until the rest can be pushed.
+func fitSize(edits []edit, left map[string]work.LeftOutReason) []edit {
+	var total int64
+	for _, e := range edits {
+		total += e.size
+	}
+	if total <= maxTotalSize {
+		return edits
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(b.size, a.size) })
+	for ; total > maxTotalSize; edits = edits[1:] {
+		total -= edits[0].size
+		left[edits[0].path] = work.LeftTooLarge
+	}
+	return edits
+}
