@@ -1,0 +1,162 @@
+package hub
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cgi"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// serveGit checks credentials and the repository's rules, and leaves the rest to git http-backend.
+func (h *Hub) serveGit(w http.ResponseWriter, r *http.Request) {
+	receiving := r.PathValue("rest") == "git-receive-pack"
+	h.mu.Lock()
+	login := h.loginOf(tokenOf(r))
+	allowed := h.may(login, "contents: write") || !receiving && r.URL.Query().Get("service") != "git-receive-pack"
+	h.mu.Unlock()
+	_, _, basic := r.BasicAuth()
+	switch {
+	case len(r.Header.Values("Authorization")) > 1:
+		http.Error(w, `Duplicate header: "Authorization"`, http.StatusBadRequest)
+		return
+	case login == "" || !basic:
+		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
+		return
+	case !allowed:
+		http.Error(w, fmt.Sprintf("Permission to %s.git denied to %s.", Repo, login), http.StatusForbidden)
+		return
+	}
+
+	if receiving {
+		defer h.lock()()
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		push := parsePush(body)
+		if reason, messages := h.judge(push, login); reason != "" {
+			push.refuse(w, reason, messages)
+			return
+		}
+		defer h.sync()
+	}
+	git, err := exec.LookPath("git")
+	h.must(err)
+	r.URL.Path = "/" + Repo + ".git/" + r.PathValue("rest")
+	backend := cgi.Handler{
+		Path: git, Args: []string{"http-backend"}, Dir: h.root, Stderr: io.Discard,
+		Env: append(h.gitEnv(), "GIT_PROJECT_ROOT="+h.root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER="+login),
+	}
+	backend.ServeHTTP(w, r)
+}
+
+// push is the request of git's receive-pack protocol.
+type push struct {
+	refs []string
+	// tips are the new values of the refs that are not being deleted.
+	tips []string
+	pack []byte
+}
+
+func parsePush(body []byte) push {
+	var p push
+	for len(body) >= 4 {
+		size, err := strconv.ParseUint(string(body[:4]), 16, 16)
+		if err != nil || size < 4 || int(size) > len(body) {
+			p.pack = body[4:]
+			break
+		}
+		command, _, _ := strings.Cut(string(body[4:size]), "\x00")
+		if fields := strings.Fields(command); len(fields) == 3 {
+			p.refs = append(p.refs, fields[2])
+			if strings.Trim(fields[1], "0") != "" {
+				p.tips = append(p.tips, fields[1])
+			}
+		}
+		body = body[size:]
+	}
+	return p
+}
+
+// refuse answers by itself because a hook cannot choose the reason that git prints beside each ref, and that is
+// where GitHub says why.
+func (p push) refuse(w http.ResponseWriter, reason, messages string) {
+	packet := func(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
+	w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
+	for line := range strings.Lines(messages) {
+		fmt.Fprint(w, packet("\x02"+line))
+	}
+	fmt.Fprint(w, packet("\x01"+packet("unpack ok\n")))
+	for _, ref := range p.refs {
+		fmt.Fprint(w, packet("\x01"+packet("ng "+ref+" "+reason+"\n")))
+	}
+	fmt.Fprint(w, packet("\x010000"), "0000")
+}
+
+const violations = "push declined due to repository rule violations"
+
+// judge gives the reason to refuse a push, or "", and the lines that git shows after "remote:".
+func (h *Hub) judge(p push, login string) (reason, messages string) {
+	if len(p.refs) == 0 {
+		return "", ""
+	}
+	ruleset := "error: GH013: Repository rule violations found for " + p.refs[0] + ".\n\n"
+	if h.rules.noPushes {
+		return violations, ruleset + "- Cannot create ref due to creations being restricted.\n\n"
+	}
+	// Deflate cannot fit a file that is too large into a smaller pack than this.
+	const roomForLargeFile = 64 << 10
+	if len(p.tips) == 0 || !h.rules.noWorkflows && h.rules.secrets == nil && len(p.pack) < roomForLargeFile {
+		return "", ""
+	}
+
+	// As in git's own quarantine, nothing of a refused push stays in the repository.
+	objects := h.tempDir("incoming")
+	defer os.RemoveAll(objects)
+	env := []string{"GIT_OBJECT_DIRECTORY=" + objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(h.Dir, "objects")}
+	git := func(stdin []byte, args ...string) string {
+		// What git cannot read here it will refuse by itself.
+		out, _ := h.run(h.Dir, env, stdin, args...)
+		return out
+	}
+	git(p.pack, "index-pack", "--stdin", "--fix-thin")
+	fresh := slices.Concat(p.tips, []string{"--not", "--all"})
+
+	listing := git(nil, append([]string{"rev-list", "--objects"}, fresh...)...)
+	for line := range strings.Lines(git([]byte(listing), "cat-file", "--batch-check=%(objectsize) %(rest)")) {
+		digits, path, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if size, _ := strconv.ParseFloat(digits, 64); size > 100<<20 {
+			return "pre-receive hook declined", fmt.Sprintf("error: File %s is %.2f MB; this exceeds GitHub's file size limit of 100.00 MB\n"+
+				"error: GH001: Large files detected. You may want to try Git Large File Storage.\n", path, size/(1<<20))
+		}
+	}
+	if h.rules.noWorkflows {
+		touched := git(nil, slices.Concat([]string{"log", "-z", "--format=", "--name-only"}, fresh, []string{"--", ".github/workflows"})...)
+		if path, _, _ := strings.Cut(touched, "\x00"); path != "" && isBot(login) {
+			return "refusing to allow a GitHub App to create or update workflow `" + path + "` without `workflows` permission", ""
+		} else if path != "" {
+			return "refusing to allow a Personal Access Token to create or update workflow `" + path + "` without `workflow` scope", ""
+		}
+	}
+	var locations strings.Builder
+	for _, secret := range h.rules.secrets {
+		for commit := range strings.FieldsSeq(git(nil, append([]string{"rev-list"}, fresh...)...)) {
+			for hit := range strings.Lines(git(nil, "grep", "-z", "-n", "-I", "-F", "-e", secret, commit)) {
+				place := strings.Split(strings.TrimPrefix(hit, commit+":"), "\x00")
+				fmt.Fprintf(&locations, "         - commit: %s\n           path: %s:%s\n", commit, place[0], place[1])
+			}
+		}
+	}
+	if locations.Len() > 0 {
+		return violations, ruleset + "- GITHUB PUSH PROTECTION\n  —————————————————————————————————————————\n" +
+			"    Resolve the following violations before pushing again\n\n    - Push cannot contain secrets\n\n" +
+			"      —— Generic API Key ———————————————————————————————————\n       locations:\n" + locations.String() + "\n"
+	}
+	return "", ""
+}
