@@ -29,7 +29,10 @@ type ring struct {
 func (r *ring) write(p []byte) {
 	r.total += int64(len(p))
 	p = p[max(0, len(p)-r.size):]
-	if len(r.buf)+len(p) > 2*r.size {
+	if r.buf == nil && len(p) > 0 {
+		r.buf = make([]byte, 0, 2*r.size)
+	}
+	if len(r.buf)+len(p) > cap(r.buf) {
 		r.buf = r.buf[:copy(r.buf, r.last())]
 	}
 	r.buf = append(r.buf, p...)
