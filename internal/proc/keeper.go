@@ -1,0 +1,114 @@
+package proc
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"syscall"
+)
+
+// keep is the whole life of a keeper. It obeys its orders and nothing else.
+func keep() int {
+	// The command is killed when the thread that started it ends.
+	runtime.LockOSThread()
+	orders, reports := gob.NewDecoder(os.NewFile(ordersFD, "orders")), gob.NewEncoder(os.NewFile(reportsFD, "reports"))
+	var o order
+	if becomeKeeper() != nil || orders.Decode(&o) != nil {
+		return failed
+	}
+	// A report that cannot be sent means that Salvage is gone, which the orders will show.
+	tell := func(r report) { _ = reports.Encode(r) }
+
+	pid, err := o.start()
+	if err != nil {
+		tell(report{Exited: true, Exit: o.explain(err), Done: true})
+		return 0
+	}
+	closeAll(stdinFD, stdoutFD, stderrFD)
+	tell(report{Keeper: os.Getpid(), Command: pid})
+
+	stops := make(chan pace)
+	go func() {
+		for {
+			var p pace
+			if orders.Decode(&p) != nil {
+				stops <- hurried
+				return
+			}
+			stops <- p
+		}
+	}()
+
+	t := watchTree(pid)
+	p := patient
+	select {
+	case p = <-stops:
+	case <-t.exited:
+		if o.Linger {
+			tell(report{Exited: true, Exit: t.exit})
+			select {
+			case p = <-stops:
+			case <-t.childless:
+				if !keepsOrphans {
+					p = <-stops
+				}
+			}
+		}
+	}
+	last := report{Done: true, Survivors: t.stop(p, stops)}
+	if closed(t.exited) {
+		last.Exited, last.Exit = true, t.exit
+	}
+	tell(last)
+	return 0
+}
+
+// start starts the command in a session of its own, so that what it sends to its process group misses the keeper.
+func (o order) start() (pid int, err error) {
+	attr := &syscall.ProcAttr{
+		Dir: o.Shell.Dir, Env: o.Shell.Env, Files: []uintptr{stdinFD, stdoutFD, stderrFD}, Sys: commandAttributes(),
+	}
+	if u := o.Shell.User; u != nil {
+		attr.Sys.Credential = &syscall.Credential{Uid: uint32(u.UID), Gid: uint32(u.GID)}
+	}
+	script := o.Script
+	// Linux takes no argument over 128 KiB. A longer script is read from a pipe, which is closed before it runs.
+	const longestArgument = 100_000
+	if len(script) > longestArgument {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return 0, err
+		}
+		defer r.Close()
+		go feed(w, script+"\x00")
+		attr.Files = append(attr.Files, r.Fd())
+		script = `IFS= read -r -d '' -u 3 salvage_script || exit 126; exec 3<&-; eval "$salvage_script"`
+	}
+	args := o.Args
+	if script != "" {
+		args = append(args, "-c", "--", script)
+	}
+	err = syscall.ENOENT
+	for _, path := range o.Paths {
+		if pid, err = syscall.ForkExec(path, args, attr); !errors.Is(err, syscall.EACCES) {
+			break
+		}
+	}
+	return pid, err
+}
+
+// explain answers a failure to start as a shell would: with a line on stderr, and 126 or 127.
+func (o order) explain(err error) Exit {
+	reason := err.Error()
+	if len(o.Paths) == 0 {
+		reason = "command not found"
+	}
+	fmt.Fprintf(os.NewFile(stderrFD, "stderr"), "cannot start %s in %s: %s\n", o.Args[0], o.Shell.Dir, reason)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Exit{Code: 127}
+	}
+	return Exit{Code: 126}
+}
