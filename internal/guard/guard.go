@@ -1,0 +1,134 @@
+// Package guard decides whether an agent must be stopped. It is pure: it reads no clock, file or process.
+package guard
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"salvage/internal/work"
+)
+
+// Facts is what is known of a running agent. A zero time means never.
+type Facts struct {
+	Now, Started time.Time
+	// Progress is when it last gave output that counts, or changed a file.
+	Progress time.Time
+	// Tool is when a tool was last seen running.
+	Tool time.Time
+	// Final is when it gave its final event, provided that no background task is open and it has not gone back to work.
+	Final time.Time
+	// StopBy is the deadline, less the time reserved for what follows the agent.
+	StopBy time.Time
+	// Looping is the finding of a Loops.
+	Looping bool
+	// Spent is what the task has used, this run included.
+	Spent work.Usage
+}
+
+// Decision is the guard's answer. Its zero value lets the agent go on.
+type Decision struct {
+	// Ending is Finished for an agent that gave its final event and merely failed to exit. That event then says how
+	// the run went.
+	Ending work.Ending
+	// Detail completes the ending in a lower-case clause.
+	Detail string
+}
+
+// Stop reports whether the agent must be stopped.
+func (d Decision) Stop() bool { return d.Ending != "" }
+
+// Decide is the guard.
+func Decide(l work.Limits, f Facts) Decision {
+	ceiling, why := Ceiling(l, f)
+	atCeiling := !ceiling.IsZero() && !f.Now.Before(ceiling)
+	switch {
+	case !f.Final.IsZero():
+		// The work is over, so no limit can have interrupted it.
+		if atCeiling || !f.Now.Before(graceEnd(l, f)) {
+			return Decision{work.Finished, "it did not exit after its final event"}
+		}
+	case f.Spent.Reaches(l):
+		return Decision{work.OverBudget, overspent(l, f.Spent)}
+	case atCeiling:
+		return Decision{work.Ceiling, why}
+	case !l.Streams:
+	case f.Looping:
+		return Decision{work.Looping, "it kept making the same tool calls, with the same results, and changed no file"}
+	case !f.Now.Before(StallAt(l, f)):
+		detail := "no progress for " + Span(f.Quiet())
+		if f.Now.Sub(f.Tool) < l.Stall {
+			detail += " while a tool ran"
+		}
+		return Decision{work.Stalled, detail}
+	}
+	return Decision{}
+}
+
+// LastProgress is when the agent last made progress. Starting counts.
+func (f Facts) LastProgress() time.Time { return later(f.Started, f.Progress) }
+
+// Quiet is the time since progress.
+func (f Facts) Quiet() time.Duration { return f.Now.Sub(f.LastProgress()) }
+
+// StallAt is when a streaming agent will have stalled if nothing more is seen. A running tool puts that off, and
+// leaves a whole stall window after it ends, but never beyond the tool allowance.
+func StallAt(l work.Limits, f Facts) time.Time {
+	return earlier(later(f.LastProgress(), f.Tool).Add(l.Stall), f.LastProgress().Add(toolAllowance(l)))
+}
+
+// Ceiling is when the run ends whatever the agent does, and why. It is zero if there is no such time.
+func Ceiling(l work.Limits, f Facts) (at time.Time, why string) {
+	if timeout := f.Started.Add(l.Timeout); l.Timeout > 0 && (f.StopBy.IsZero() || !f.StopBy.Before(timeout)) {
+		return timeout, "it reached the timeout of " + Span(l.Timeout)
+	}
+	return f.StopBy, "the deadline left it no more time"
+}
+
+// graceEnd is when to stop waiting for an exit. Files that go on changing put it off, but only as long as a tool
+// could: a server that the agent left behind may write its log for ever.
+func graceEnd(l work.Limits, f Facts) time.Time {
+	grace := min(time.Minute, l.Stall)
+	return earlier(later(f.Final, f.Progress).Add(grace), f.Final.Add(toolAllowance(l)))
+}
+
+func toolAllowance(l work.Limits) time.Duration { return max(l.Tool, l.Stall) }
+
+// Busy reports whether this much CPU time in this much wall time is a tool at work. Idle agents stay near 2%.
+func Busy(cpu, wall time.Duration) bool { return wall > 0 && cpu > wall/10 }
+
+func overspent(l work.Limits, u work.Usage) string {
+	if u.Reaches(work.Limits{MaxTokens: l.MaxTokens}) {
+		return fmt.Sprintf("the task used %d tokens, and max_tokens is %d", *u.Tokens, l.MaxTokens)
+	}
+	return fmt.Sprintf("the task cost $%.4g, and max_cost_usd is %g", *u.CostUSD, l.MaxCostUSD)
+}
+
+// Span writes a duration as options do, such as 20m or 1h30m, to the second.
+func Span(d time.Duration) string {
+	if d < time.Second {
+		return max(0, d).Round(100 * time.Millisecond).String()
+	}
+	text := d.Truncate(time.Second).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,118 @@
+package guard
+
+import (
+	"hash/fnv"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// remembered is how many calls back a repeat is recognised, and so the longest cycle.
+	remembered = 32
+	// rounds is how often calls must be made to raise suspicion, and then again to confirm it.
+	rounds = 4
+)
+
+// Call is a tool call that has ended.
+type Call struct {
+	Tool, Input, Result string
+	Took                time.Duration
+}
+
+// Look is the state of the world around a suspected loop.
+type Look struct {
+	// Tree is a fingerprint of the worktree's content.
+	Tree string
+	// Running names what runs beside the calls: background tasks, other open calls and tools' processes.
+	Running []string
+}
+
+// Loops finds an agent that learns nothing and changes nothing: every call repeats a recent one and gets the same
+// result, in whatever order. Its zero value is ready to use.
+//
+// Looking at the worktree is costly, so it asks for a Look only when calls have been repeating, and again after as
+// many more repeats. It is a loop if the two looks agree on the tree and share nothing that could be being polled.
+type Loops struct {
+	recent []uint64
+	// The rest describes the calls since the last one that was new.
+	repeats      int
+	distinct     []uint64
+	took, waited time.Duration
+	last         *Look
+	lookedAt     int
+}
+
+// Add records a call.
+func (l *Loops) Add(c Call) {
+	digest := c.digest()
+	if slices.Contains(l.recent, digest) {
+		l.repeats++
+		l.took += c.Took
+		l.waited += c.waited()
+		if !slices.Contains(l.distinct, digest) {
+			l.distinct = append(l.distinct, digest)
+		}
+	} else {
+		*l = Loops{recent: l.recent}
+	}
+	l.recent = append(l.recent[max(0, len(l.recent)-remembered+1):], digest)
+}
+
+// Suspect reports whether Judge wants a Look. Calls that spend most of their time waiting are polling, and never are
+// suspect.
+func (l *Loops) Suspect() bool {
+	switch {
+	case l.repeats == 0 || l.waited > 0 && l.waited >= l.took/2:
+		return false
+	case l.last == nil:
+		return l.repeats >= (rounds-1)*len(l.distinct)
+	default:
+		return l.repeats-l.lookedAt >= rounds*len(l.distinct)
+	}
+}
+
+// Judge takes a Look and reports whether the agent is in a loop.
+func (l *Loops) Judge(now Look) bool {
+	if !l.Suspect() {
+		return false
+	}
+	before := l.last
+	l.last, l.lookedAt = &now, l.repeats
+	return before != nil && before.Tree == now.Tree &&
+		!slices.ContainsFunc(now.Running, func(name string) bool { return slices.Contains(before.Running, name) })
+}
+
+// timings are what differs between two runs of the same failing tests.
+var timings = regexp.MustCompile(`\b\d[\d.]* ?([nµum]?s|secs?|seconds?)\b|\b\d+m\d[\d.]*s\b|duration_ms:? [\d.]+|\b\d\d:\d\d:\d\d[\d.]*`)
+
+func (c Call) digest() uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(c.Tool + "\x00" + c.Input + "\x00" + timings.ReplaceAllString(c.Result, "")))
+	return h.Sum64()
+}
+
+var (
+	sleeps = regexp.MustCompile(`\bsleep\s+(\d[\d.]*[smh]?)`)
+	// blocks matches commands that wait for as long as they run, such as `gh run watch` or a loop around sleep.
+	blocks = regexp.MustCompile(`(?s)(^|[\s;'"]|--)(wait|watch)($|[\s;'"])|\bdo\b.*\bsleep\b|\btail\s.*-[fF]\b`)
+)
+
+// waited estimates how much of its time the call spent on purpose doing nothing.
+func (c Call) waited() time.Duration {
+	if c.Took >= time.Second && blocks.MatchString(c.Input) {
+		return c.Took
+	}
+	var total time.Duration
+	for _, match := range sleeps.FindAllStringSubmatch(c.Input, -1) {
+		length := match[1]
+		if !strings.ContainsAny(length, "smh") {
+			length += "s"
+		}
+		if d, err := time.ParseDuration(length); err == nil {
+			total += min(d, 24*time.Hour)
+		}
+	}
+	return total
+}
