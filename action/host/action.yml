@@ -1,0 +1,145 @@
+# Generated from internal/config/table.go by `go test ./internal/config -update`. Do not edit.
+name: Salvage on the runner
+description: Salvage without a container, so that the toolchains of earlier steps apply.
+branding:
+  icon: life-buoy
+  color: orange
+
+inputs:
+  mode:
+    description: "What the action does: `run`, `rescue`, `report`, `list`, `check` or `bot`. Default: `bot` on `issue_comment`, else `run`."
+  prompt:
+    description: "The task, inline."
+  name:
+    description: "Names the inline task and its branch. Default: the job's id and matrix index, or `task`."
+  tasks:
+    description: "Markdown task files, as paths or globs, one a line. A task's name is its file's, less the extension."
+  issue:
+    description: "The issue or pull request that gets the verdict. With no other task, it is the task. Default: the event's."
+  issue_label:
+    description: "Every open issue with this label is a task."
+  agent:
+    description: "`claude`, `codex`, `gemini`, `opencode`, or `command` for any other. A missing preset is installed from npm."
+    default: "command"
+  agent_version:
+    description: "The npm version at which a missing preset is installed. Default: the one that Salvage pins."
+  agent_args:
+    description: "More flags for a preset, quoted as in a shell. Nothing is expanded."
+  command:
+    description: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line."
+  streams:
+    description: "Set to `false` for an agent that prints only at its end: no stall is then ever called."
+    default: "true"
+  ignore_output:
+    description: "Regular expression (RE2) for lines that are no sign of progress."
+  packages:
+    description: "Debian packages to install into the container first."
+  setup:
+    description: "Shell script, run whenever a tree is laid down: before each task, attempt and rewind, and in fresh checkouts."
+  verify:
+    description: "The gates, one command a line. Work is green only if every one exits 0."
+  base_check:
+    description: "Gates the base before an agent is paid for. `report`: stop only if a gate cannot start. `green`: stop unless green. `off`: do not."
+    default: "report"
+  clean_verify:
+    description: "Run the gates in a fresh checkout plus `setup`, where ignored files cannot help them."
+    default: "false"
+  test_paths:
+    description: "Globs of tests and test configuration, one a line, added to the built-in ones."
+  stall_timeout:
+    description: "No output and no changed file for this long is a stall."
+    default: "20m"
+  tool_timeout:
+    description: "The longer allowance while a tool runs. Default: three times `stall_timeout`."
+  timeout:
+    description: "Ceiling for one agent run, however busy; `0s` for none. Default: none, or `4h` if `streams` is false."
+  deadline:
+    description: "The whole step ends by then; `0s` for none. Keep it below the job's `timeout-minutes`. Default: `5h30m` in the action, else none."
+  verify_timeout:
+    description: "The time that each gate may take."
+    default: "30m"
+  max_tokens:
+    description: "Token budget for a task's agent runs together; `0` for none. Refused if the agent cannot report tokens."
+  max_cost_usd:
+    description: "Cost budget for a task's agent runs together; `0` for none. Refused if the agent cannot report cost."
+  on_timeout:
+    description: "After an interruption. `salvage`: verify, repair, rewind. `salvage-if-done`: verify only work declared done. `retry`: start again. `defer`: keep it unverified."
+    default: "salvage"
+  max_attempts:
+    description: "Coding attempts in one run, each from the base. Default: `1`, or `2` under `retry` and `salvage-if-done`."
+  repair_attempts:
+    description: "Agent runs that get the failing output after a red verdict."
+    default: "1"
+  rewind:
+    description: "Earlier checkpoints to try when the final tree is not green."
+    default: "5"
+  plan_prompt:
+    description: "Adds a planning step before the coding step, with these instructions."
+  tests_prompt:
+    description: "Adds a test-writing step before the coding step, with these instructions."
+  review_prompt:
+    description: "Adds a review step after green work, with these instructions."
+  max_runs:
+    description: "Runs that sweeps spend on one task, until its text changes."
+    default: "2"
+  halt_after:
+    description: "Incomplete tasks in a row that halt a sweep."
+    default: "3"
+  checkpoint_interval:
+    description: "How often the agent's work is snapshotted locally; `0s` for never."
+    default: "30s"
+  backup_interval:
+    description: "How often the newest snapshot is pushed; `0s` for never."
+    default: "5m"
+  exclude:
+    description: "Globs of paths that are never published, one a line."
+  base:
+    description: "The branch that drafts target. Default: the event's."
+  pr_labels:
+    description: "Labels for drafts, separated by commas or lines."
+  pr_reviewers:
+    description: "Users, or teams as `org/team`, to ask for a review, separated by commas or lines."
+  fail_on_incomplete:
+    description: "Whether an incomplete task fails the step."
+    default: "true"
+  github_token:
+    description: "The token for pushes and API calls. The agent never gets it. Default: the job's."
+    default: "${{ github.token }}"
+  app_id:
+    description: "The id or client id of a GitHub App. Salvage mints its tokens when needed, so that none expires in a long run."
+  app_private_key:
+    description: "That App's private key, in PEM form."
+  since:
+    description: "Where the other tool's work began. Default: the event's commit."
+  agent_outcome:
+    description: "The other step's outcome: `success`, `failure`, `cancelled` or `skipped`. Only `success` counts as finished."
+  job_index:
+    description: "Internal: tells the jobs of a matrix apart. Do not set it."
+    default: "${{ matrix && format('{0}', strategy.job-index) || '' }}"
+
+outputs:
+  outcome:
+    description: "What became of the worst task: `completed`, `salvaged`, `unchanged`, `incomplete` or `skipped`."
+  ending:
+    description: "Why its agent stopped, such as `finished` or `stalled`."
+  verdict:
+    description: "What the gates said of its work, such as `green` or `red`."
+  sha:
+    description: "The commit that was judged or kept."
+  branch:
+    description: "The branch that holds its green work."
+  pull_request:
+    description: "The address of its draft."
+  bundle:
+    description: "The path of a git bundle, if its work needed one."
+  result:
+    description: "The path of a JSON record of every task."
+  count:
+    description: "From `mode: list`: the number of due tasks."
+  matrix:
+    description: "From `mode: list`: the due tasks as a job matrix, of at most 256 jobs."
+
+runs:
+  using: node24
+  main: main.js
+  post: post.js
