@@ -1,0 +1,51 @@
+package testpaths
+
+import "salvage/internal/config"
+
+const script = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
+
+// tests are the usual places of tests and their fixtures, in the syntax of config.Match.
+var tests = []string{
+	"test/", "tests/", "testdata/", "*.bats",
+	"*_test.go",
+	"*.{test,spec,cy,e2e-spec}." + script, "*{_,-}test." + script, "test." + script, "test-*." + script,
+	"__tests__/", "__snapshots__/", "__mocks__/", "e2e/", "**/spec/**/*." + script,
+	"test_*.py", "*_test.py", "tests.py",
+	"tests.rs", "*_{test,tests}.rs",
+	"*{Test,Tests,TestCase}.{java,kt,groovy,scala}", "**/src/*Test/",
+	"*_{spec,test}.rb", "**/spec/**/*.rb", "**/spec/fixtures/", "*.feature",
+}
+
+// configuration can switch existing tests off, so even a new one counts.
+var configuration = []string{
+	"{jest,vitest,playwright,cypress,ava}.config.*", "{jest,vitest}.setup.*", "vitest.workspace.*", "karma.conf.*", ".mocharc*",
+	".nycrc*", ".c8rc*", "setupTests." + script,
+	"conftest.py", "pytest.{ini,toml}", ".pytest.{ini,toml}", "tox.ini", "noxfile.py", ".coveragerc", "sitecustomize.py",
+	"nextest.toml",
+	"junit-platform.properties", "testng.xml",
+	".rspec", "{spec,rails,test}_helper.rb",
+}
+
+var (
+	vendored = []string{"node_modules/", "vendor/"}
+	prose    = []string{"README*", ".gitkeep", ".gitignore"}
+)
+
+// toolConfiguration is read by a program without being named. It counts only when a gate runs that program.
+var toolConfiguration = map[string][]string{
+	"golangci-lint": {".golangci.*"},
+	"eslint":        {"eslint.config.*", ".eslintrc*", ".eslintignore"},
+	"ruff":          {"ruff.toml", ".ruff.toml"},
+	"flake8":        {".flake8"},
+	"mypy":          {"mypy.ini", ".mypy.ini"},
+	"rubocop":       {".rubocop*.yml"},
+	"rake":          {"Rakefile"},
+	"just":          {"{j,J,.j}ustfile"},
+	"task":          {"Taskfile.{yml,yaml}"},
+	"pre-commit":    {".pre-commit-config.yaml"},
+	"npm":           {".npmrc"}, // script-shell and ignore-scripts decide whether a script runs at all
+}
+
+func isTest(path string, extraGlobs []string) bool {
+	return config.Match(extraGlobs, path) || config.Match(tests, path) && !config.Match(prose, path)
+}
