@@ -1,0 +1,79 @@
+// Package agent runs a coding agent, turns its output into signs of progress, and stops it when the guard says so.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"salvage/internal/work"
+)
+
+// Config is the user's choice of agent.
+type Config struct {
+	// Name is one of Names. Empty means "command".
+	Name string
+	// Command is a shell line. With a preset it replaces only the launch line: the stream is still read as the preset's.
+	Command string
+	// Args are added to a preset's launch line.
+	Args []string
+	// Version is the npm version or tag to install in place of the pinned one.
+	Version string
+	// Ignore matches lines that are no sign of progress.
+	Ignore *regexp.Regexp
+}
+
+// Agent is a configured agent. It is safe for concurrent use.
+type Agent struct {
+	config Config
+	preset *preset
+
+	mu sync.Mutex
+	// program is the preset's name until Install gives it a path.
+	program       string
+	conversations map[string]counted
+}
+
+// counted is what the earlier runs of a conversation were charged. Some agents report totals that include it.
+type counted struct {
+	usage work.Usage
+	// logged is the total in the agent's own log files when the last run ended.
+	logged int64
+}
+
+func (c counted) tokens() int64 { return valueOf(c.usage.Tokens) }
+func (c counted) cost() float64 { return valueOf(c.usage.CostUSD) }
+
+func valueOf[N int64 | float64](known *N) N {
+	if known == nil {
+		return 0
+	}
+	return *known
+}
+
+var versionOrTag = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+-]*$`)
+
+// New checks a configuration. Its errors are for the user.
+func New(c Config) (*Agent, error) {
+	if c.Name == "" {
+		c.Name = command.name
+	}
+	c.Command = strings.TrimSpace(c.Command)
+	p := presetNamed(c.Name)
+	switch {
+	case p == nil:
+		return nil, fmt.Errorf("agent: %q is not an agent; use one of %s", c.Name, strings.Join(Names(), ", "))
+	case p == command && c.Command == "":
+		return nil, errors.New("command: it is empty, and agent is \"command\"; give the shell line that runs your agent, or set agent to a preset such as claude")
+	case c.Command != "" && len(c.Args) > 0:
+		return nil, fmt.Errorf("agent_args: %q would be unused, because command replaces the launch line; add the flags to command", strings.Join(c.Args, " "))
+	case c.Version != "" && !versionOrTag.MatchString(c.Version):
+		return nil, fmt.Errorf("agent_version: %q is not a version; give an exact one such as 1.2.3, or a tag such as latest", c.Version)
+	}
+	return &Agent{config: c, preset: p, program: p.name, conversations: map[string]counted{}}, nil
+}
+
+// launchesItself reports whether Salvage writes the launch line, and so can install the agent and add flags.
+func (a *Agent) launchesItself() bool { return a.config.Command == "" }

@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"fmt"
+
+	"salvage/internal/proc"
+	"salvage/internal/work"
+)
+
+// Check refuses what would only fail after time or money was spent: a budget that this agent gives no means to
+// enforce, and a missing key. Env is the agent's own environment. The errors are for the user.
+func (a *Agent) Check(env []string, l work.Limits) error {
+	p, sh := a.preset, proc.Shell{Env: env}
+	switch {
+	case l.MaxTokens > 0 && !p.reportsTokens:
+		return fmt.Errorf("max_tokens: %d cannot be enforced, because agent %q reports no tokens; remove it and set timeout, or set agent to the preset whose stream your command prints",
+			l.MaxTokens, p.name)
+	case l.MaxCostUSD > 0 && p.cost == costNever:
+		instead := "timeout"
+		if p.reportsTokens {
+			instead = "max_tokens"
+		}
+		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because agent %q reports no cost; remove it and set %s", l.MaxCostUSD, p.name, instead)
+	case a.launchesItself() && !anySet(sh, p.keys...) && !p.signedIn(sh, a.config.Args):
+		return fmt.Errorf("agent: %q has no model key; set %s in the environment (in a workflow, under the step's env, from a secret that this event may read)",
+			p.name, p.keys[0])
+	}
+	return nil
+}
+
+// Installed reports whether the agent can be started in this environment without Install.
+func (a *Agent) Installed(env []string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return !a.launchesItself() || proc.Shell{Env: env}.Has(a.program)
+}

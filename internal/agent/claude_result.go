@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"cmp"
+	"strings"
+
+	"salvage/internal/work"
+)
+
+// claudeResult is the members of a result event. It need not be the last event, nor the only one of its kind.
+type claudeResult struct {
+	IsError        bool   `json:"is_error"`
+	TerminalReason string `json:"terminal_reason"`
+	APIErrorStatus int    `json:"api_error_status"`
+	Result         string
+	Errors         [1]string
+
+	// Usage may leave out the last request. Cost and Models cover the conversation, its earlier runs included.
+	Usage     claudeUsage
+	Cost      *float64     `json:"total_cost_usd"`
+	Models    claudeModels `json:"modelUsage"`
+	SinceLast claudeModels `json:"model_usage_since_last_result"`
+}
+
+type claudeUsage struct {
+	Fresh      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+func (u claudeUsage) input() int64 { return tokens(u.Fresh, u.CacheRead, u.CacheWrite) }
+
+type claudeModels map[string]struct {
+	InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64
+}
+
+func (models claudeModels) tokens() (sum int64) {
+	for _, m := range models {
+		sum += tokens(m.InputTokens, m.OutputTokens, m.CacheReadInputTokens, m.CacheCreationInputTokens)
+	}
+	return sum
+}
+
+// count records a message's usage, which comes again with each of its blocks.
+func (p *claudeParser) count(id string, u *claudeUsage, a *activity) {
+	if u != nil {
+		p.live.add(id, u.input(), tokens(u.Output))
+		a.spend(p.settled + p.live.total)
+	}
+}
+
+func (p *claudeParser) result(e *claudeEvent, a *activity) {
+	reported := max(p.live.total, e.Usage.input()+tokens(e.Usage.Output), e.SinceLast.tokens())
+	if e.SinceLast == nil {
+		reported = max(reported, e.Models.tokens()-p.earlier.tokens()-p.settled)
+	}
+	p.settled, p.live.total = p.settled+reported, 0
+	if p.settled > 0 || e.Models != nil {
+		a.spend(p.settled)
+	}
+	if e.Cost != nil {
+		a.pay(*e.Cost - p.earlier.cost())
+	}
+
+	message := cmp.Or(e.Result, e.Errors[0], e.Subtype)
+	switch {
+	case e.Subtype == "error_max_budget_usd":
+		a.finish(work.OverBudget, "it reached its cost budget")
+	case e.Subtype == "error_max_turns":
+		a.finish(work.Failed, "it reached its limit of turns")
+	case strings.HasPrefix(e.TerminalReason, "aborted"):
+		a.finish(work.Failed, "it was interrupted")
+	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
+		// After an API error the subtype is still "success".
+		a.finish(failure(message, e.TerminalReason == "api_error" || e.APIErrorStatus != 0))
+	default:
+		a.finish(work.Finished, "")
+		a.said = cmp.Or(e.Result, a.said)
+	}
+}

@@ -1,0 +1,142 @@
+package agent
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"salvage/internal/proc"
+	"salvage/internal/work"
+)
+
+// codex is OpenAI's Codex CLI.
+var codex = &preset{
+	name: "codex", npm: "@openai/codex", version: "0.177.3",
+	keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
+	signedIn: func(sh proc.Shell, args []string) bool {
+		return launch{extra: args}.sets("--oss") || strings.Contains(strings.Join(args, " "), "model_provider") ||
+			mentions(codexHome(sh), "auth.json", "{") ||
+			mentions(codexHome(sh), "config.toml", "model_provider", "cli_auth_credentials_store")
+	},
+	args: func(l launch) []string {
+		args := []string{"exec", "--json"}
+		if !l.sets("--skip-git-repo-check") {
+			args = append(args, "--skip-git-repo-check")
+		}
+		if !l.sets("--sandbox", "-s", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox") {
+			args = append(args, "--dangerously-bypass-approvals-and-sandbox")
+		}
+		return slices.Concat(args, l.extra, option("resume", l.resume))
+	},
+	prepare: func(sh proc.Shell) (proc.Shell, string) {
+		// Its built-in provider sends no key at all when only the usual variable is set.
+		if !anySet(sh, "CODEX_API_KEY") && anySet(sh, "OPENAI_API_KEY") {
+			sh = sh.With("CODEX_API_KEY", sh.Getenv("OPENAI_API_KEY"))
+		}
+		return sh, ""
+	},
+	newParser:      func(earlier counted) parser { return codexParser{earlier} },
+	announcesTools: true, reportsTokens: true,
+	ledger: &ledgerFormat{
+		home: codexHome,
+		glob: func(thread string) string { return "sessions/*/*/*/rollout-*" + thread + ".jsonl" },
+		read: func(line []byte, t *tally) {
+			var record struct {
+				Payload struct {
+					Thread *codexUsage `json:"thread_token_usage"`
+					Info   struct {
+						Total *codexUsage `json:"total_token_usage"`
+					}
+				}
+			}
+			decode(line, &record)
+			// Both are running totals. The second is older, and lags by the tool that is running.
+			for _, u := range []*codexUsage{record.Payload.Thread, record.Payload.Info.Total} {
+				if u != nil {
+					t.add("thread", tokens(u.Input), tokens(u.Output))
+				}
+			}
+		},
+	},
+}
+
+func codexHome(sh proc.Shell) string { return directory(sh, "CODEX_HOME", ".codex") }
+
+// codexUsage has cached tokens inside Input, and reasoning inside Output.
+type codexUsage struct {
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+}
+
+type codexParser struct{ earlier counted }
+
+type codexItem struct {
+	ID, Type, Status, Text, Message string
+	Command, Server, Tool, Query    string
+	Output                          string `json:"aggregated_output"`
+	Arguments, Changes, Result      json.RawMessage
+}
+
+func (p codexParser) parse(line []byte, a *activity) bool {
+	var e struct {
+		Type, Message string
+		Thread        string `json:"thread_id"`
+		Item          codexItem
+		Usage         *codexUsage
+		Error         struct{ Message string }
+	}
+	if !decode(line, &e) {
+		return false
+	}
+	switch e.Type {
+	case "thread.started":
+		a.begin(e.Thread)
+	case "turn.started":
+		if !a.finalAt.IsZero() {
+			a.working()
+		}
+	case "item.started", "item.updated", "item.completed":
+		e.Item.report(e.Type == "item.completed", a)
+	case "error": // Not the end: it retries, and says turn.failed when it gives up.
+		if a.retry(e.Message); keyRefused.MatchString(e.Message) {
+			a.refused(e.Message)
+		}
+	case "turn.completed":
+		if e.Usage != nil {
+			a.spend(tokens(e.Usage.Input, e.Usage.Output) - p.earlier.tokens())
+		}
+		a.finish(work.Finished, "")
+	case "turn.failed":
+		a.finish(failure(e.Error.Message, false))
+	default:
+		return false
+	}
+	return true
+}
+
+func (item codexItem) report(completed bool, a *activity) {
+	call := toolCall{id: item.ID, tool: item.Type}
+	switch item.Type {
+	case "error": // A mere warning.
+		a.note("! %s", a.brief(item.Message))
+		return
+	case "command_execution":
+		call.tool, call.input = "shell", item.Command
+	case "file_change":
+		call.input = string(item.Changes)
+	case "mcp_tool_call":
+		call.tool, call.input = item.Server+"."+item.Tool, inputOf(item.Arguments)
+	case "web_search":
+		call.input = item.Query
+	case "collab_tool_call":
+		call.input, call.delegates = item.Tool, true
+	default: // Messages, reasoning and plans. A plan stays open for the whole turn, but is no tool.
+		if a.working(); completed && item.Type == "agent_message" {
+			a.say(item.Text)
+		}
+		return
+	}
+	if a.startTool(call); completed {
+		a.endTool(item.ID, item.Output+textOf(item.Result), item.Status == "failed")
+	}
+}

@@ -1,0 +1,134 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+)
+
+const (
+	// longestString is how much of a JSON string is kept. Once a line is half full, only shortString is.
+	longestString = 16 << 10
+	shortString   = 256
+	longestEvent  = 1 << 20
+)
+
+// jsonLines splits a stream into events in bounded memory. An event is huge because of the file or the output that
+// it quotes, so long strings are shortened as they pass and the rest of the event, with its ids, can still be read.
+type jsonLines struct {
+	// event gets each line that begins with a brace, or nil for one that is too long even when shortened.
+	event func(line []byte)
+	// other gets all other lines, as they come.
+	other io.Writer
+
+	at   place
+	line []byte
+	// room is what may still be kept of this string, and escape how many bytes of an escape are to come.
+	room, escape int
+	// sum is a checksum of what was cut from this string. It is kept, so that different results stay different.
+	sum uint32
+	cut bool
+}
+
+type place int
+
+const (
+	lineStart place = iota
+	inOther
+	inEvent
+	inString
+	overflowed
+)
+
+func (j *jsonLines) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
+		if j.at == lineStart {
+			j.at = inOther
+			if bytes.HasPrefix(bytes.TrimLeft(line, " \t\r"), []byte("{")) {
+				j.at = inEvent
+			}
+		}
+		text, ended := bytes.CutSuffix(line, []byte("\n"))
+		if j.at == inOther {
+			_, _ = j.other.Write(line)
+		}
+		for len(text) > 0 && (j.at == inEvent || j.at == inString) {
+			text = j.take(text)
+		}
+		if ended {
+			j.end()
+		}
+	}
+	return len(p), nil
+}
+
+// take consumes up to the next quote that begins or ends a string.
+func (j *jsonLines) take(text []byte) (rest []byte) {
+	if j.at == inString {
+		rest = j.takeString(text)
+	} else if quote := bytes.IndexByte(text, '"'); quote < 0 {
+		j.line = append(j.line, text...)
+	} else {
+		j.line, rest = append(j.line, text[:quote+1]...), text[quote+1:]
+		j.at, j.room, j.escape, j.sum, j.cut = inString, longestString, 0, 0, false
+		if len(j.line) > longestEvent/2 {
+			j.room = shortString
+		}
+	}
+	if len(j.line) > longestEvent {
+		j.at = overflowed
+	}
+	return rest
+}
+
+func (j *jsonLines) takeString(text []byte) (rest []byte) {
+	const afterBackslash = -1
+	kept, end := 0, 0
+	for ; end < len(text) && (text[end] != '"' || j.escape == afterBackslash); end++ {
+		// A string is never cut inside an escape.
+		if j.cut = j.cut || end >= j.room && j.escape == 0; !j.cut {
+			kept++
+		}
+		switch c := text[end]; {
+		case j.escape == afterBackslash && c == 'u':
+			j.escape = len("0000")
+		case j.escape == afterBackslash:
+			j.escape = 0
+		case j.escape > 0:
+			j.escape--
+		case c == '\\':
+			j.escape = afterBackslash
+		}
+	}
+	j.line, j.room = append(j.line, text[:kept]...), j.room-kept
+	j.sum = crc32.Update(j.sum, crc32.IEEETable, text[kept:end])
+	if end == len(text) {
+		return nil
+	}
+	if j.cut {
+		j.line = fmt.Appendf(j.line, " [cut %08x]", j.sum)
+	}
+	j.line, j.at = append(j.line, '"'), inEvent
+	return text[end+1:]
+}
+
+// end ends the line. Call it at the end of the stream too, whose last line may lack its newline.
+func (j *jsonLines) end() {
+	switch j.at {
+	case inEvent, inString:
+		j.event(j.line)
+	case overflowed:
+		j.event(nil)
+	}
+	j.at, j.line = lineStart, j.line[:0]
+}
+
+// decode reads an event. A member of an unexpected type is passed over, since formats drift.
+func decode(line []byte, event any) bool {
+	err := json.Unmarshal(line, event)
+	var mismatch *json.UnmarshalTypeError
+	return err == nil || errors.As(err, &mismatch)
+}

@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"salvage/internal/guard"
+)
+
+// lookAtProcesses finds a tool that the stream does not show: by its use of CPU, or by its process.
+func (w *watcher) lookAtProcesses() {
+	w.sample = w.process.Sample()
+	now := time.Now()
+	// A rate over less than the full interval would take an idle agent's brief bursts for work.
+	if wall := now.Sub(w.cpuAt); wall >= w.sampleEvery {
+		if guard.Busy(w.sample.CPU-w.cpu, wall) {
+			w.facts.Tool = now
+		}
+		w.cpu, w.cpuAt = w.sample.CPU, now
+	}
+	a := w.stream.activity
+	a.Lock()
+	defer a.Unlock()
+	if announced := w.preset.announcesTools && a.recognised && !a.lostEvent; !announced && len(w.sample.Tools) > 0 {
+		w.facts.Tool = now
+	}
+}
+
+// fileState is the last scan of the worktree.
+type fileState struct {
+	scanned, changed time.Time
+	content          string
+	// progress is when files last counted as progress.
+	progress time.Time
+}
+
+func (w *watcher) lookAtFiles() {
+	before, began := w.files, time.Now()
+	changed, content := w.job.Files()
+	now := time.Now()
+	w.files = fileState{scanned: began, changed: changed, content: content, progress: before.progress}
+	rescanned := !before.scanned.IsZero()
+	switch {
+	case changed.After(now):
+		// A date in the future would be progress for ever. It counts once, and after that only content can tell.
+		if !rescanned || content != before.content {
+			w.files.progress = now
+		}
+	case rescanned && content != before.content && !changed.After(before.changed):
+		// Something changed and left no date, as a deleted file may.
+		w.files.progress = now
+	default:
+		w.files.progress = latest(before.progress, changed)
+	}
+}
+
+// judgeLoop looks around when the calls have been repeating, at most once a tick.
+func (w *watcher) judgeLoop() {
+	a := w.stream.activity
+	a.Lock()
+	suspect := a.loops.Suspect()
+	a.Unlock()
+	if !suspect || !w.job.Limits.Streams || time.Since(w.judged) < w.tick {
+		return
+	}
+	w.lookAtFiles()
+	w.lookAtProcesses()
+	w.judged = time.Now()
+	look := guard.Look{Tree: w.files.content}
+	for _, pid := range slices.Concat(w.sample.Tools, w.sample.Detached) {
+		look.Running = append(look.Running, "process "+strconv.Itoa(pid))
+	}
+	a.Lock()
+	defer a.Unlock()
+	for _, c := range a.background {
+		look.Running = append(look.Running, "task "+c.id)
+	}
+	for _, c := range a.open {
+		if !c.delegates {
+			// Some providers number their calls anew in each response, so an id alone does not name one.
+			look.Running = append(look.Running, "call "+c.id+" "+c.began.String())
+		}
+	}
+	w.facts.Looping = a.loops.Judge(look)
+}
+
+// ledgerEvery is the time between readings of the agent's log files. Without a budget they only keep the last one short.
+func (w *watcher) ledgerEvery() time.Duration {
+	if w.job.Limits.MaxTokens > 0 {
+		return w.tick
+	}
+	return time.Minute
+}
+
+func (w *watcher) readLedger() {
+	a := w.stream.activity
+	a.Lock()
+	conversation, called := a.conversation, a.lastCall != ""
+	a.Unlock()
+	if w.ledger == nil || conversation == "" {
+		return
+	}
+	w.logged, w.ledgerAt = w.ledger.total(conversation), time.Now()
+	a.Lock()
+	defer a.Unlock()
+	switch {
+	case w.logged > 0:
+		a.spend(w.logged - w.earlier.logged)
+	case called && w.job.Limits.MaxTokens > 0 && !w.toldLedger && time.Since(w.facts.Started) > time.Minute:
+		w.toldLedger = true
+		w.job.Console.Warn("found no record of usage under %s, so max_tokens cannot stop this run before it ends", w.ledger.home)
+	}
+}

@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"salvage/internal/proc"
+	"salvage/internal/work"
+)
+
+// opencodeSettings is the variable that holds settings, above those of every file.
+const opencodeSettings = "OPENCODE_CONFIG_CONTENT"
+
+// opencode works with many providers, and so with any provider's key.
+var opencode = &preset{
+	name: "opencode", npm: "opencode-ai", version: "1.19.5",
+	keys: providerKeys,
+	signedIn: func(sh proc.Shell, _ []string) bool {
+		return anySet(sh, "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "OPENCODE_AUTH_CONTENT") ||
+			slices.ContainsFunc(sh.Env, func(entry string) bool {
+				name, value, _ := strings.Cut(entry, "=")
+				return strings.HasSuffix(name, "_API_KEY") && value != ""
+			}) ||
+			mentions(directory(sh, "XDG_DATA_HOME", ".local/share"), "opencode/auth.json", "{") || opencodeSets(sh, "provider")
+	},
+	args: func(l launch) []string {
+		return slices.Concat([]string{"run", "--format", "json"}, l.extra, option("--session", l.resume))
+	},
+	prepare: func(sh proc.Shell) (proc.Shell, string) {
+		// Nobody is there to answer a question. Settings that are not plain JSON are left as they are.
+		var settings map[string]json.RawMessage
+		if anySet(sh, "OPENCODE_PERMISSION") || opencodeSets(sh, "permission") ||
+			json.Unmarshal([]byte(cmp.Or(sh.Getenv(opencodeSettings), "{}")), &settings) != nil || settings == nil {
+			return sh, ""
+		}
+		settings["permission"] = json.RawMessage(`"allow"`)
+		merged, _ := json.Marshal(settings) // It was JSON a moment ago.
+		return sh.With(opencodeSettings, string(merged)), ""
+	},
+	newParser:     func(counted) parser { return &opencodeParser{} },
+	reportsTokens: true, cost: costLive,
+}
+
+// opencodeSets reports whether any of the user's settings has this key.
+func opencodeSets(sh proc.Shell, key string) bool {
+	key = `"` + key + `"`
+	if dir, name := filepath.Split(sh.Getenv("OPENCODE_CONFIG")); mentions(dir, name, key) {
+		return true
+	}
+	for dir, places := range map[string][]string{
+		sh.Dir: {".", ".opencode"}, directory(sh, "XDG_CONFIG_HOME", ".config"): {"opencode"}, sh.Getenv("OPENCODE_CONFIG_DIR"): {"."},
+	} {
+		for _, place := range places {
+			if mentions(dir, filepath.Join(place, "opencode.json"), key) || mentions(dir, filepath.Join(place, "opencode.jsonc"), key) {
+				return true
+			}
+		}
+	}
+	return strings.Contains(sh.Getenv(opencodeSettings), key)
+}
+
+type opencodeParser struct {
+	// inStep is true from a step's start to its finish. A second start in that time is a retry.
+	inStep bool
+	// lastStep is the id of the last step that was counted.
+	lastStep string
+	tokens   int64
+	cost     float64
+}
+
+type opencodePart struct {
+	ID, Text, Tool, CallID, Reason string
+	State                          struct {
+		Status, Output, Error string
+		Input                 json.RawMessage
+		Metadata              struct{ Exit int }
+		Time                  struct{ Start, End int64 }
+	}
+	Cost   *float64
+	Tokens *struct {
+		Total, Input, Output, Reasoning int64
+		Cache                           struct{ Read, Write int64 }
+	}
+}
+
+func (p *opencodeParser) parse(line []byte, a *activity) bool {
+	var e struct {
+		Type, SessionID string
+		Part            opencodePart
+		Error           struct {
+			Name string
+			Data struct{ Message string }
+		}
+	}
+	if !decode(line, &e) {
+		return false
+	}
+	switch e.Type {
+	case "step_start":
+		if p.inStep {
+			a.retry("the model's response began again")
+		} else {
+			a.working()
+		}
+		p.inStep = true
+	case "text":
+		a.say(e.Part.Text)
+	case "reasoning":
+		a.working()
+	case "tool_use": // It comes when the tool has ended; nothing marks the start.
+		state := e.Part.State
+		began := time.Now().Add(-time.Duration(max(0, state.Time.End-state.Time.Start)) * time.Millisecond)
+		a.startTool(toolCall{id: e.Part.CallID, tool: e.Part.Tool, input: inputOf(state.Input), began: began})
+		a.endTool(e.Part.CallID, state.Output+state.Error, state.Status == "error" || state.Metadata.Exit != 0)
+	case "step_finish":
+		p.finishStep(e.Part, a)
+	case "error":
+		fromProvider := e.Error.Name == "APIError" || e.Error.Name == "ProviderAuthError"
+		a.finish(failure(e.Error.Name+": "+e.Error.Data.Message, fromProvider))
+	default:
+		return false
+	}
+	a.begin(e.SessionID)
+	return true
+}
+
+func (p *opencodeParser) finishStep(step opencodePart, a *activity) {
+	if !p.inStep && step.ID != "" && step.ID == p.lastStep {
+		return
+	}
+	p.inStep, p.lastStep = false, step.ID
+	a.working()
+	if u := step.Tokens; u != nil {
+		p.tokens += cmp.Or(tokens(u.Total), tokens(u.Input, u.Output, u.Reasoning, u.Cache.Read, u.Cache.Write))
+		a.spend(p.tokens)
+	}
+	if step.Cost != nil {
+		p.cost += max(0, *step.Cost)
+		a.pay(p.cost)
+	}
+	// It has no final event: a step that asks for no tool is the last.
+	switch step.Reason {
+	case "stop":
+		a.finish(work.Finished, "")
+	case "length", "content-filter":
+		a.finish(work.Failed, "the model's answer was cut off: "+step.Reason)
+	}
+}

@@ -1,0 +1,154 @@
+package agent
+
+import (
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"salvage/internal/logs"
+)
+
+// stream takes in the output of one run: to the log, to the raw files and to the activity.
+type stream struct {
+	activity *activity
+	ignore   *regexp.Regexp
+	parser   parser
+
+	// stderr is nil for a plain agent, whose two streams share one pipe.
+	stdout, stderr *logs.Capture
+	// plain follows output that is not events. For a preset it counts only until an event is recognised.
+	plain, plainErr *plainProgress
+	// foreign is when a preset first printed something on stdout that is not of its format.
+	foreign time.Time
+
+	events jsonLines
+	relays []io.WriteCloser
+}
+
+func newStream(p *preset, ignore *regexp.Regexp, job Job, earlier counted) *stream {
+	s := &stream{ignore: ignore}
+	s.activity = &activity{secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1)}
+	if p.newParser == nil {
+		var ignored func(string) bool
+		if ignore != nil {
+			ignored = ignore.MatchString
+		}
+		s.plain = newPlainProgress(ignored)
+		s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{io.MultiWriter(s.plain, s.activity.log)})
+		return s
+	}
+
+	ignored := func(line string) bool { return idleText.MatchString(line) || ignore != nil && ignore.MatchString(line) }
+	s.parser, s.plain, s.plainErr = p.newParser(earlier), newPlainProgress(ignored), newPlainProgress(ignored)
+	s.events = jsonLines{event: s.event, other: io.MultiWriter(foreignOutput{s}, s.plain, s.relay(job))}
+	s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{&s.events})
+
+	stderr := []io.Writer{s.plainErr, s.relay(job)}
+	if p.onStderr != nil {
+		stderr = append(stderr, &lines{each: func(line []byte) {
+			s.activity.Lock()
+			defer s.activity.Unlock()
+			p.onStderr(string(line), s.activity)
+		}})
+	}
+	path := job.RawLog
+	if path != "" {
+		path += ".stderr"
+	}
+	s.stderr = logs.NewCapture(job.Secrets, path, unclosed{io.MultiWriter(stderr...)})
+	return s
+}
+
+func (s *stream) relay(job Job) io.Writer {
+	s.relays = append(s.relays, job.Console.Relay())
+	return s.relays[len(s.relays)-1]
+}
+
+// foreignOutput notes that text came where events were expected.
+type foreignOutput struct{ *stream }
+
+func (f foreignOutput) Write(p []byte) (int, error) {
+	f.activity.Lock()
+	defer f.activity.Unlock()
+	if f.foreign.IsZero() && strings.TrimSpace(string(p)) != "" {
+		f.foreign = time.Now()
+	}
+	return len(p), nil
+}
+
+// event handles one line of JSON. What cannot be understood gets the benefit of the doubt, unless its name says
+// that a timer sent it: stopping a working agent is the worse mistake.
+func (s *stream) event(line []byte) {
+	a := s.activity
+	a.Lock()
+	defer a.Unlock()
+	a.muted = s.ignore != nil && s.ignore.Match(line)
+	defer func() { a.muted = false }()
+	if s.parser.parse(line, a) {
+		if !a.recognised {
+			a.recognised, a.progress = true, latest(a.progress, s.plain.last(), s.plainErr.last())
+		}
+		return
+	}
+	var unknown struct {
+		Type, Subtype string
+		Heartbeat     bool
+	}
+	if !decode(line, &unknown) {
+		// It may have been the end of any open call, or the start of one.
+		a.open, a.lostEvent = nil, true
+		a.alive()
+		a.note("[an event that could not be read] %s", a.brief(string(line)))
+		return
+	}
+	if !unknown.Heartbeat && !idleEvent.MatchString(unknown.Type+" "+unknown.Subtype) {
+		a.alive()
+	}
+	if !a.recognised {
+		a.note("%s", a.brief(string(line)))
+		if s.foreign.IsZero() {
+			s.foreign = time.Now()
+		}
+	}
+}
+
+// lastProgress is when the output last counted as progress. The activity must be locked.
+func (s *stream) lastProgress() time.Time {
+	switch {
+	case s.parser == nil:
+		return s.plain.last()
+	case s.activity.recognised:
+		return s.activity.progress
+	default:
+		return latest(s.activity.progress, s.plain.last(), s.plainErr.last())
+	}
+}
+
+// unrecognised reports whether a preset has printed only things that are not of its format. The activity must be locked.
+func (s *stream) unrecognised() bool { return !s.activity.recognised && !s.foreign.IsZero() }
+
+// close ends the stream, once the process has. Its error says only that a raw log is incomplete.
+func (s *stream) close() error {
+	err := s.stdout.Close()
+	if s.stderr != nil {
+		if stderrErr := s.stderr.Close(); err == nil {
+			err = stderrErr
+		}
+		s.events.end()
+	}
+	s.activity.endMessage()
+	for _, relay := range s.relays {
+		relay.Close()
+	}
+	return err
+}
+
+func latest(times ...time.Time) (last time.Time) {
+	for _, t := range times {
+		if t.After(last) {
+			last = t
+		}
+	}
+	return last
+}

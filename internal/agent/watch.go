@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"salvage/internal/guard"
+	"salvage/internal/proc"
+	"salvage/internal/work"
+)
+
+// watcher gathers the facts about a running agent and puts them to the guard. It looks at processes and files, which
+// is costly, only as often as the limits call for.
+type watcher struct {
+	preset  *preset
+	job     Job
+	process *proc.Process
+	stream  *stream
+	// tick is the time between decisions, and sampleEvery that between looks at the processes.
+	tick, sampleEvery time.Duration
+
+	facts guard.Facts
+	// output is when the stream last showed progress, and final its account of the ending, if any.
+	output time.Time
+	final  guard.Decision
+	badKey string
+
+	sample  proc.Sample
+	cpu     time.Duration
+	cpuAt   time.Time
+	files   fileState
+	judged  time.Time
+	quietAt time.Time
+
+	ledger     *ledger
+	ledgerAt   time.Time
+	earlier    counted
+	logged     int64
+	toldFormat bool
+	toldLedger bool
+}
+
+func newWatcher(p *preset, job Job, process *proc.Process, s *stream, earlier counted) *watcher {
+	now := time.Now()
+	w := &watcher{
+		preset: p, job: job, process: process, stream: s, earlier: earlier, cpuAt: now,
+		facts:       guard.Facts{Started: now, StopBy: job.StopBy},
+		tick:        between(job.Limits.Stall/20, 20*time.Millisecond, time.Second),
+		sampleEvery: between(job.Limits.Stall/4, 250*time.Millisecond, 30*time.Second),
+	}
+	if p.ledger != nil {
+		w.ledger = &ledger{format: p.ledger, home: p.ledger.home(job.Shell)}
+	}
+	return w
+}
+
+func between(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
+
+// watch returns when the agent has exited, or with the reason to stop it.
+func (w *watcher) watch(ctx context.Context) (guard.Decision, *work.Stall) {
+	ticker := time.NewTicker(w.tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+		case <-w.process.Exited():
+		case <-ticker.C:
+		case <-w.stream.activity.urgent:
+		}
+		var d guard.Decision
+		if !w.over(ctx) {
+			d = w.decide()
+		}
+		// Deciding can take a while, in which the agent may have ended by itself.
+		switch {
+		case ctx.Err() != nil:
+			return cancelled, nil
+		case w.over(ctx):
+			return guard.Decision{}, nil
+		case d.Ending == work.Finished:
+			w.job.Console.Say("stopping the agent: %s", d.Detail)
+			return w.final, nil
+		case d.Ending == work.ProviderError:
+			w.job.Console.Say("stopping the agent: %s", d.Detail)
+			return d, nil
+		case d.Stop():
+			w.job.Console.Say("stopping the agent: %s", d.Detail)
+			return d, w.explain(d)
+		}
+	}
+}
+
+func (w *watcher) over(ctx context.Context) bool {
+	select {
+	case <-w.process.Exited():
+		return true
+	default:
+		return ctx.Err() != nil
+	}
+}
+
+func (w *watcher) decide() guard.Decision {
+	if time.Since(w.cpuAt) >= w.sampleEvery {
+		w.lookAtProcesses()
+	}
+	if time.Since(w.ledgerAt) >= w.ledgerEvery() {
+		w.readLedger()
+	}
+	w.judgeLoop()
+	w.readStream()
+	if w.badKey != "" && !w.final.Stop() {
+		return guard.Decision{Ending: work.ProviderError, Detail: w.badKey}
+	}
+	d := guard.Decide(w.job.Limits, w.facts)
+	switch d.Ending {
+	case "":
+		w.mentionQuiet()
+		if time.Since(w.facts.Started) >= min(w.job.Limits.Stall, time.Minute) {
+			w.mentionFormat()
+		}
+	case work.Stalled, work.Finished:
+		// Both rest on silence, which files and processes may yet explain. The facts keep the time from before the
+		// scan, so that a slow one does not count against the agent.
+		now := w.facts.Now
+		w.lookAtFiles()
+		w.lookAtProcesses()
+		w.readStream()
+		w.facts.Now = now
+		d = guard.Decide(w.job.Limits, w.facts)
+	}
+	return d
+}
+
+// readStream brings the facts up to date with the stream.
+func (w *watcher) readStream() {
+	a, f := w.stream.activity, &w.facts
+	a.Lock()
+	defer a.Unlock()
+	f.Now, f.Spent = time.Now(), w.job.Spent.Plus(a.usage)
+	w.output, w.final, w.badKey = w.stream.lastProgress(), a.final, a.badKey
+	f.Progress = latest(w.output, w.files.progress)
+	if len(a.open)+len(a.background) > 0 {
+		f.Tool = f.Now
+	}
+	if f.Final = a.finalAt; len(a.background) > 0 {
+		f.Final = time.Time{}
+	}
+}
+
+// wrapUp takes the last readings, once the stream is closed.
+func (w *watcher) wrapUp() {
+	if w.ledger != nil {
+		w.ledger.searched = time.Time{}
+	}
+	w.readLedger()
+	w.mentionFormat()
+}
