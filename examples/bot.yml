@@ -1,0 +1,35 @@
+# Answers /salvage comments on issues and pull requests. It works once it is on the default branch.
+name: Salvage bot
+
+on:
+  issue_comment:
+    types: [created]
+
+permissions: {}
+
+jobs:
+  command:
+    # contains() ignores letter case and leading spaces. Salvage checks the first line, and that its author may write.
+    if: contains(github.event.comment.body, '/salvage') && github.event.comment.user.type != 'Bot'
+    # A group for each comment: in a shared group, a third command would cancel the second while it waits.
+    concurrency: salvage-comment-${{ github.event.comment.id }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 355
+    permissions:
+      contents: write # push and merge
+      pull-requests: write # open, ready and close drafts
+      issues: write # reply
+      statuses: write # mark the verified commit
+    steps:
+      # The default branch: gates and settings never come from a pull request.
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: OWNER/salvage@v1
+        with:
+          agent: claude
+          tasks: .salvage/tasks/*.md
+          setup: npm ci
+          verify: npm test
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -1,0 +1,62 @@
+# One job for each due task. `list` gives at most 256, GitHub's limit for a matrix; the rest stay due for the next run.
+name: Salvage matrix
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency: salvage-matrix
+
+jobs:
+  list:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read
+      pull-requests: read
+    outputs:
+      count: ${{ steps.due.outputs.count }}
+      matrix: ${{ steps.due.outputs.matrix }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - id: due
+        uses: OWNER/salvage@v1
+        with:
+          mode: list
+          tasks: .salvage/tasks/*.md
+
+  run:
+    name: ${{ matrix.task }}
+    needs: list
+    # An empty matrix is an error to GitHub.
+    if: needs.list.outputs.count != '0'
+    strategy:
+      # One incomplete task must not cancel the others.
+      fail-fast: false
+      max-parallel: 4
+      matrix: ${{ fromJSON(needs.list.outputs.matrix) }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 355
+    permissions:
+      contents: write # push the work
+      pull-requests: write # open the draft
+      issues: write # post the verdict
+      statuses: write # mark the verified commit
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: OWNER/salvage@v1
+        with:
+          agent: claude
+          tasks: ${{ matrix.tasks }}
+          issue: ${{ matrix.issue }}
+          setup: npm ci
+          verify: npm test
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -1,0 +1,35 @@
+# Every night, Claude works through the task files that are due, one after another.
+name: Salvage nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: write # push the work
+  pull-requests: write # open the draft
+  issues: write # post the verdict
+  statuses: write # mark the verified commit
+
+concurrency: salvage-nightly
+
+jobs:
+  sweep:
+    runs-on: ubuntu-latest
+    # Above Salvage's deadline of 5h30m, so that it has time to verify and publish.
+    timeout-minutes: 355
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: OWNER/salvage@v1
+        with:
+          agent: claude
+          tasks: .salvage/tasks/*.md
+          setup: npm ci
+          verify: |
+            npm run lint
+            npm test
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
