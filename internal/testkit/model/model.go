@@ -1,0 +1,175 @@
+// Package model is a scripted model server for tests. It speaks enough of Anthropic's Messages, OpenAI's Responses
+// and Gemini's generateContent for the real agent CLIs to run against it.
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Step is the answer to one request that offers tools. Step n, from 1, reports 1000n fresh input tokens, 200n cached
+// ones and 50n of output, so that a total shows which requests were counted.
+type Step struct {
+	// Text is said first, a word at a time with Delay after each. Without Shell it ends the turn.
+	Text  string
+	Delay time.Duration
+	// Shell is a command for the agent's shell tool. Args are further arguments of that tool.
+	Shell string
+	Args  map[string]any
+	// Status is an HTTP error to answer with, and Header goes with it.
+	Status int
+	Header http.Header
+	// Hang makes the answer last until the client or the test ends.
+	Hang Hang
+}
+
+// Hang is a way of never finishing an answer.
+type Hang int
+
+// The ways to hang.
+const (
+	// Silent accepts the request and sends nothing.
+	Silent Hang = iota + 1
+	// MidStream sends the first word and nothing more.
+	MidStream
+	// Pinging sends the first word and then only keep-alives.
+	Pinging
+)
+
+// Request is one that the server received.
+type Request struct {
+	Path string
+	// Key is the credential, from whichever header the API uses.
+	Key  string
+	Body string
+	// Step counts the requests that offer tools, from 1. It is 0 for the others, such as one for a title.
+	Step int
+}
+
+// Server answers with the steps of its script in turn, and repeats the last.
+type Server struct {
+	// URL has no path. Codex and opencode need "/v1" added to it.
+	URL string
+
+	script  []Step
+	closing chan struct{}
+
+	mu       sync.Mutex
+	requests []Request
+	steps    int
+}
+
+// New starts a server on the loopback interface that stops when the test ends.
+func New(t testing.TB, script ...Step) *Server {
+	t.Helper()
+	if len(script) == 0 {
+		t.Fatal("model: the script has no step")
+	}
+	s := &Server{script: script, closing: make(chan struct{})}
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = server.URL
+	t.Cleanup(func() {
+		close(s.closing)
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return s
+}
+
+// Requests gives the requests so far, oldest first.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Keys gives the distinct credentials that came with requests, sorted.
+func (s *Server) Keys() []string {
+	keys := map[string]bool{}
+	for _, r := range s.Requests() {
+		keys[r.Key] = true
+	}
+	delete(keys, "")
+	return slices.Sorted(maps.Keys(keys))
+}
+
+// prompt is what the three APIs' requests have that matters here.
+type prompt struct {
+	Model  string
+	Stream bool
+	Tools  []tool
+	// Input is a text, or a list of items that may bring tools of their own.
+	Input json.RawMessage
+}
+
+type tool struct {
+	Name                        string
+	Tools, FunctionDeclarations []tool
+}
+
+func (p prompt) toolNames() []string {
+	var items []tool
+	_ = json.Unmarshal(p.Input, &items)
+	tools := slices.Clone(p.Tools)
+	for _, item := range items {
+		tools = append(tools, item.Tools...)
+	}
+	var names []string
+	for i := 0; i < len(tools); i++ {
+		names = append(names, tools[i].Name)
+		tools = slices.Concat(tools, tools[i].Tools, tools[i].FunctionDeclarations)
+	}
+	return names
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	a := &answer{w: w, gone: r.Context().Done(), closing: s.closing}
+	_ = json.Unmarshal(body, &a.prompt)
+	path := r.URL.Path
+	counting := strings.HasSuffix(path, "/count_tokens") || strings.HasSuffix(path, ":countTokens")
+	a.Step, a.number = s.take(r, body, len(a.toolNames()) > 0 && !counting)
+
+	switch {
+	case counting:
+		a.json(http.StatusOK, object{"input_tokens": 100, "totalTokens": 100})
+	case a.Status != 0:
+		a.fail(strings.Contains(path, "/models/"))
+	case a.Hang == Silent:
+		a.hang("")
+	case strings.HasSuffix(path, "/messages"):
+		a.anthropic()
+	case strings.HasSuffix(path, "/responses") && r.Method == http.MethodPost:
+		a.openAI()
+	case strings.HasSuffix(path, ":streamGenerateContent"):
+		a.gemini()
+	case strings.HasSuffix(path, ":generateContent"):
+		// Gemini CLI asks in this way for side matters, and wants JSON.
+		a.json(http.StatusOK, a.geminiEnd(object{"text": "{}"}))
+	default:
+		a.json(http.StatusNotFound, object{})
+	}
+}
+
+// take records a request, and gives it the next step if it is one of the agent's turns.
+func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, number int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	step = Step{Text: "A scripted title"}
+	if turn {
+		s.steps++
+		step, number = s.script[min(s.steps, len(s.script))-1], s.steps
+	}
+	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	s.requests = append(s.requests, Request{Path: r.URL.Path, Key: key, Body: string(body), Step: number})
+	return step, number
+}
