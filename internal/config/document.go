@@ -36,8 +36,11 @@ func splitDocument(raw []byte) (document, error) {
 		return document{}, errors.New("the file is over the limit of 1 MiB; move bulky material to files that the task names")
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
-	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+	if err != nil {
 		return document{}, errors.New("the file is not UTF-8 text; save it as UTF-8")
+	}
+	if bytes.IndexByte(decoded, 0) >= 0 {
+		return document{}, errors.New("the file holds a NUL byte; remove it, or save the file as UTF-8")
 	}
 	text := newlines.Replace(string(decoded))
 	open := opening.FindString(text)
@@ -49,10 +52,18 @@ func splitDocument(raw []byte) (document, error) {
 	switch {
 	case end == nil:
 		return document{}, lineError{offset, errors.New("the front matter that opens here is never closed; add a line of --- after its last key")}
+	case blank(rest[:end[0]]) && startsWithKey(rest[end[1]:]):
+		return document{}, lineError{offset, errors.New("the front matter is empty, and its keys come after it; remove the second line of ---")}
 	case end[0] > maxFrontMatter:
 		return document{}, lineError{offset, fmt.Errorf("the front matter is over the limit of %d KiB; move long texts below it", maxFrontMatter>>10)}
 	}
 	return document{matter: rest[:end[0]], offset: offset, body: trimBody(rest[end[1]:])}, nil
+}
+
+func startsWithKey(text string) bool {
+	word, _, colon := strings.Cut(text, ":")
+	_, ours := taskKeys[squash(word)]
+	return colon && ours
 }
 
 var leadingBlankLines = regexp.MustCompile(`\A\s*\n`)
@@ -89,7 +100,8 @@ func Status(text []byte) string {
 	return spellStatus(status)
 }
 
-// spellStatus makes "In Review" and "in_review" read as in-review.
+// spellStatus makes "In Review." and "in_review" read as in-review.
 func spellStatus(text string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(text), "_", " ")), "-")
+	text = strings.TrimRight(strings.ToLower(untouched(text)), ".!")
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, "_", " ")), "-")
 }

@@ -21,6 +21,16 @@ func SplitGates(text string) ([]string, error) {
 		return nil, fmt.Errorf("not valid bash: %w", err)
 	}
 	comments := commentStarts(text, file)
+	// The parser lets a backslash at a comment's end continue the command. Bash does not.
+	mended := []byte(text)
+	for end := range comments {
+		if mended[end-1] == '\\' {
+			mended[end-1] = ' '
+		}
+	}
+	if string(mended) != text {
+		return SplitGates(string(mended))
+	}
 	groups := byLine(text, file.Stmts)
 	var gates []string
 	for i, stmts := range groups {

@@ -29,7 +29,7 @@ func TestGatesSurviveAnyLayout(t *testing.T) {
 		gates := rapid.SliceOfN(rapid.SampledFrom(wholeGates), 0, 8).Draw(t, "gates")
 		var text strings.Builder
 		for _, gate := range gates {
-			text.WriteString(rapid.SampledFrom([]string{"", "\n", "  ", "# note\n", "#\n\n\t"}).Draw(t, "before") + gate)
+			text.WriteString(rapid.SampledFrom([]string{"", "\n", "  ", "# note\n", "# off \\\n", "#\n\n\t"}).Draw(t, "before") + gate)
 			if !strings.Contains(gate, "<<") {
 				text.WriteString(rapid.SampledFrom([]string{"", " ", " # it's so; a ", "\t#"}).Draw(t, "after"))
 			}
@@ -40,6 +40,12 @@ func TestGatesSurviveAnyLayout(t *testing.T) {
 			t.Fatalf("%q gives %q, %v", script, got, err)
 		}
 	})
+}
+
+func TestACommentDoesNotContinueItsLine(t *testing.T) {
+	if got, err := SplitGates("a # --off \\\nb"); err != nil || !slices.Equal(got, []string{"a", "b"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
 }
 
 func TestGatesThatCannotJudgeAreRefused(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"salvage/internal/work"
 )
 
@@ -46,18 +48,28 @@ func ParseTask(file string, text []byte, o Options) (work.Task, error) {
 }
 
 func (o Options) task(name, title, prompt string, identity ...string) work.Task {
-	// Editors add and strip space at the ends of lines, which must not make a finished task due again.
-	text := trailingSpace.ReplaceAllString(prompt, "")
+	parts := append([]string{prompt}, identity...)
+	for i, part := range parts {
+		parts[i] = untouched(part)
+	}
 	return work.Task{
 		Name:   name,
 		Title:  shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt), name)), " "), longestTitle),
 		Prompt: prompt,
-		Hash:   work.Hash(append([]string{text}, identity...)...),
+		Hash:   work.Hash(parts...),
 		Issue:  o.Issue,
 		Gates:  slices.Clone(o.Gates),
 		Limits: o.Limits,
 		Policy: o.Policy,
 	}
+}
+
+var typography = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-")
+
+// untouched undoes what editors do to a text unasked, which must not make a finished task due again.
+// Stored hashes depend on it, so it must not change.
+func untouched(text string) string {
+	return trailingSpace.ReplaceAllString(typography.Replace(norm.NFKC.String(text)), "")
 }
 
 const longestTitle = 100

@@ -53,7 +53,7 @@ func TestSpellingsOfOneTask(t *testing.T) {
 
 func TestHashFollowsMeaning(t *testing.T) {
 	for edit, same := range map[[2]string]bool{
-		{"todo", "done"}: true, {"café\n", "café  \n"}: true,
+		{"todo", "done"}: true, {"é", "e\u0301"}: true, {"It is", "It\u00a0is"}: true, {"café\n", "café  \n"}: true,
 		{"broken", "slow"}: false, {"2m", "3m"}: false, {"go vet", "go fix"}: false, {"issue: 12", "title: x"}: false,
 	} {
 		if got := mustParseTask(t, strings.Replace(sample, edit[0], edit[1], 1)).Hash == mustParseTask(t, sample).Hash; got != same {
@@ -99,7 +99,7 @@ func TestMistakesNameFileAndLine(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"\n---\ntitle: x\ntext": "a.md:2: the front matter that opens here is never closed", "---\ntitle: x\n---\n \n": "a.md: the task has no text",
-		"": "no text", "caf\xe9": "save it as UTF-8", strings.Repeat("x", MaxTaskSize+1): "limit of 1 MiB",
+		"": "no text", "---\n" + sample: "remove the second line of ---", "a\x00": "NUL byte", "caf\xe9": "save it as UTF-8", strings.Repeat("x", MaxTaskSize+1): "limit of 1 MiB",
 		"---\n" + strings.Repeat("a: b\n", 20000) + "---\nx": "limit of 64 KiB",
 	} {
 		_, err := ParseTask("a.md", []byte(text), Options{})
