@@ -49,11 +49,12 @@ func (r *reach) command(args []string, at *place) {
 			r.execute(words[0], *at, true)
 		}
 	case len(words) > 0 && interpreter.MatchString(program):
-		if has("-m") {
+		switch {
+		case has("-m"):
 			r.command(words, at)
-		} else if has("--run") {
+		case has("--run"):
 			r.packageScript(words[0], *at)
-		} else if !has(inspects...) {
+		case !has(inspects...):
 			r.execute(words[0], *at, false)
 		}
 	case slices.Contains([]string{"npm-run-all", "run-s", "run-p", "turbo", "lerna"}, program):
