@@ -60,7 +60,7 @@ func callOnce[T any](ctx context.Context, c connection, op operation, send reque
 
 // retry repeats an attempt while it fails with a transient *Error and the wait fits before the deadline.
 func retry[T any](ctx context.Context, c connection, op operation, attempt func() (T, error)) (T, error) {
-	delays := &backoff.ExponentialBackOff{InitialInterval: firstDelay, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute}
+	delays := &backoff.ExponentialBackOff{InitialInterval: c.delay, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute}
 	var last *Error
 	value, err := backoff.Retry(ctx, func() (T, error) {
 		value, err := attempt()

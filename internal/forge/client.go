@@ -66,7 +66,7 @@ func New(cfg Config) (*Client, error) {
 	}
 	c := &Client{owner: repo[1], name: repo[2], graphqlURL: cfg.GraphQLURL}
 	c.api = connection{
-		base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), clock: &serverClock{}, onRateLimit: cfg.OnRateLimit,
+		base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), delay: firstDelay, clock: &serverClock{}, onRateLimit: cfg.OnRateLimit,
 	}
 
 	token := strings.TrimSpace(cfg.Token)
@@ -133,6 +133,7 @@ type connection struct {
 	base        *url.URL
 	credentials credentials
 	timeout     time.Duration
+	delay       time.Duration
 	clock       *serverClock
 	onRateLimit func(time.Duration)
 }
