@@ -39,13 +39,12 @@ type Begin struct {
 type Journal struct {
 	mu   sync.Mutex
 	file *os.File
-	mask func(string) string
 	// torn is set while the file may end in part of a line.
 	torn bool
 }
 
-// Open opens a journal for appending, and creates it if need be. Each line is masked before it is written.
-func Open(path string, mask func(string) string) (*Journal, error) {
+// Open opens a journal for appending, and creates it if need be.
+func Open(path string) (*Journal, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -54,7 +53,7 @@ func Open(path string, mask func(string) string) (*Journal, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Journal{file: file, mask: mask, torn: info.Size() > 0}, nil
+	return &Journal{file: file, torn: info.Size() > 0}, nil
 }
 
 // Append writes an entry. It does not sync: the post step runs on the same kernel, and a lost machine has none.
@@ -66,7 +65,7 @@ func (j *Journal) Append(entry Entry) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	text := j.mask(string(line)) + "\n"
+	text := string(line) + "\n"
 	if j.torn {
 		text = "\n" + text
 	}

@@ -68,7 +68,7 @@ func Apply(s State, e Event) State {
 		s.Delivery = *e.Delivery
 	}
 	if e.Problem != nil {
-		s.Blocked, s.Delivery.Problems = e.Problem.What, append(slices.Clone(s.Delivery.Problems), *e.Problem)
+		s.Blocked, s.Delivery = e.Problem.What, s.Delivery.With(*e.Problem)
 	}
 	switch a := e.Action; e.Kind {
 	case Restored:
@@ -102,6 +102,7 @@ func Apply(s State, e Event) State {
 		}
 	case Published:
 		s.Published = e.Snapshot == nil
+		s.Candidates[a.Candidate].Safe = s.Candidates[a.Candidate].Safe || s.Delivery.Branch != ""
 		s.trim(a.Candidate, e.Snapshot)
 	case Concluded:
 		s.Concluded = true

@@ -37,7 +37,7 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 		// Once the remote's branches have moved on, a shallow clone knows none of its commits and would send every file.
 		c.config = [][2]string{{"push.negotiate", "true"}}
 	}
-	out, err := v.persist(ctx, c)
+	out, err := v.persist(ctx, c, "")
 	done, failure := map[string]bool{}, &PushError{}
 	for line := range strings.Lines(out) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
@@ -59,4 +59,11 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 		return done, failure
 	}
 	return done, err
+}
+
+// CanPush asks the remote whether it would take a push from this credential, and changes nothing.
+func (v *Vault) CanPush(ctx context.Context, commit, ref string) error {
+	args := append(append([]string{"push", "--dry-run", "--no-verify", "--force"}, v.serve("receive-pack")...), "origin", commit+":"+ref)
+	_, err := v.persist(ctx, call{args: args}, "")
+	return err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,10 +57,11 @@ var transient = regexp.MustCompile(`(?i)returned error: (5\d\d|429|401)|HTTP (5\
 	`internal server error|due to timeout`)
 
 // persist repeats a command that failed for a passing reason. Each try gets a fresh token, in case the last expired.
-func (v *Vault) persist(ctx context.Context, c call) (out string, err error) {
+func (v *Vault) persist(ctx context.Context, c call, input string) (out string, err error) {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.Multiplier = 200*time.Millisecond, 2.5
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
+		c.stdin = strings.NewReader(input)
 		out, err = v.runRemote(ctx, c)
 		if err != nil && !transient.MatchString(out+err.Error()) {
 			return struct{}{}, backoff.Permanent(err)
@@ -71,7 +74,7 @@ func (v *Vault) persist(ctx context.Context, c call) (out string, err error) {
 // RemoteRefs lists the remote's refs that match the patterns, each with its commit.
 func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error) {
 	args := append(append(append([]string{"ls-remote"}, v.serve("upload-pack")...), "origin"), patterns...)
-	out, err := v.persist(ctx, call{args: args})
+	out, err := v.persist(ctx, call{args: args}, "")
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
 		sha, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -80,9 +83,9 @@ func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]
 	return refs, err
 }
 
-func (v *Vault) fetch(ctx context.Context, args ...string) error {
+func (v *Vault) fetch(ctx context.Context, input string, args ...string) error {
 	options := append([]string{"fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"}, v.serve("upload-pack")...)
-	_, err := v.persist(ctx, call{args: append(options, args...)})
+	_, err := v.persist(ctx, call{args: append(options, args...)}, input)
 	return err
 }
 
@@ -94,7 +97,7 @@ func (v *Vault) Fetch(ctx context.Context, name string, depth int) (string, erro
 	if v.shallow() || v.source.Head == "" {
 		args = append([]string{"--depth=" + strconv.Itoa(depth)}, args...)
 	}
-	if err := v.fetch(ctx, args...); err != nil {
+	if err := v.fetch(ctx, "", args...); err != nil {
 		return "", err
 	}
 	return v.line(ctx, call{args: []string{"rev-parse", "--verify", local + "^{commit}"}})
@@ -114,26 +117,25 @@ func (v *Vault) Need(ctx context.Context, commit, name string, depth int) error 
 	return nil
 }
 
-// Notes reads, in one exchange however many they are, the messages of commits that Note made. It takes their refs on
+// Notes reads the messages of commits that Note made, in one exchange however many they are. It takes their refs on
 // the remote, each with its commit, and gives the messages by ref.
-func (v *Vault) Notes(ctx context.Context, pattern string, refs map[string]string) (map[string]string, error) {
+func (v *Vault) Notes(ctx context.Context, refs map[string]string) (map[string]string, error) {
 	if len(refs) == 0 {
 		return nil, nil
 	}
-	const local = "refs/notes-of-origin/"
-	if err := v.fetch(ctx, "origin", "+"+pattern+":"+local+"*"); err != nil {
+	// Asking by commit, with no ref to update, keeps the cost of each further note small.
+	commits := strings.Join(slices.Collect(maps.Values(refs)), "\n") + "\n"
+	if err := v.fetch(ctx, commits, "--stdin", "origin"); err != nil {
 		return nil, err
 	}
-	out, err := v.run(ctx, call{args: []string{"for-each-ref", "--format=%(objectname)%00%(contents)%00", local}})
+	out, err := v.run(ctx, call{args: []string{"log", "-z", "--no-walk=unsorted", "--format=%H%x00%B", "--stdin"}, stdin: strings.NewReader(commits)})
 	byCommit := map[string]string{}
-	for fields := strings.Split(out, "\x00"); len(fields) >= 2; fields = fields[2:] {
-		byCommit[strings.TrimSpace(fields[0])] = fields[1]
+	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
+		byCommit[fields[0]] = fields[1]
 	}
 	notes := make(map[string]string, len(refs))
 	for ref, commit := range refs {
-		if text, ok := byCommit[commit]; ok {
-			notes[ref] = text
-		}
+		notes[ref] = byCommit[commit]
 	}
 	return notes, err
 }

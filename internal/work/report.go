@@ -1,6 +1,9 @@
 package work
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Report is all that is known about one task in one run. Every text that people read is rendered from it.
 type Report struct {
@@ -62,6 +65,14 @@ type Delivery struct {
 	Issue      int       `json:"issue,omitempty"`
 	CommentURL string    `json:"comment_url,omitempty"`
 	Problems   []Problem `json:"problems,omitempty"`
+}
+
+// With gives the delivery with one more problem, unless it has that one already.
+func (d Delivery) With(problem Problem) Delivery {
+	if !slices.Contains(d.Problems, problem) {
+		d.Problems = append(slices.Clone(d.Problems), problem)
+	}
+	return d
 }
 
 // Problem is something that went wrong, and what mends it. Both texts are plain sentences.

@@ -78,7 +78,9 @@ func (t *Tree) Place(ctx context.Context, commit, branch string) error {
 	} {
 		_ = gitDir.RemoveAll(name) // fails only under a parent that is no directory, where there is nothing to remove
 	}
-	files := map[string][]byte{"config": t.repo.config, "index": index, ref: []byte(commit + "\n"), "HEAD": []byte("ref: " + ref + "\n")}
+	// An agent that commits needs a name, and a runner has none. The repository's own, if it has one, comes later and wins.
+	config := append(vault.ConfigFile([][2]string{{"user.name", "Agent"}, {"user.email", "agent@localhost"}}), t.repo.config...)
+	files := map[string][]byte{"config": config, "index": index, ref: []byte(commit + "\n"), "HEAD": []byte("ref: " + ref + "\n")}
 	for name, content := range files {
 		err = errors.Join(err, create(gitDir, name, vault.Regular, bytes.NewReader(content), t.own))
 	}

@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"salvage/internal/policy"
+	"salvage/internal/work"
+)
+
+// Checkpoints give way to the agent. After one that found changes, the next waits at least busyPause times as long as
+// it took. After one that found none it waits idlePause times as long, which keeps the watching of an idle agent under
+// one percent of a core however large the repository is.
+const (
+	busyPause = 4
+	idlePause = 400
+)
+
+// watcher takes checkpoints and backups while an agent runs. Until it is stopped, the engine's state is its alone.
+type watcher struct {
+	engine *Engine
+	// files and boundary are for the guard.
+	files      func() (time.Time, string)
+	boundaries chan struct{}
+	stop       func()
+
+	newest     policy.Snapshot
+	backedUp   string
+	complained bool
+}
+
+func (e *Engine) watch(ctx context.Context) *watcher {
+	w := &watcher{engine: e, boundaries: make(chan struct{}, 1)}
+	tree := e.Tree
+	w.files = func() (time.Time, string) {
+		activity, _ := tree.Look(ctx) // a worktree that cannot be read shows no progress
+		return activity.Changed, activity.Content
+	}
+	watching, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	w.stop = func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		w.loop(watching)
+	}()
+	return w
+}
+
+// boundary asks for a checkpoint. Agents run the tests between edits, so the tree is most likely whole at a tool call.
+func (w *watcher) boundary() {
+	select {
+	case w.boundaries <- struct{}{}:
+	default:
+	}
+}
+
+func (w *watcher) loop(ctx context.Context) {
+	var due, backups <-chan time.Time
+	var boundaries <-chan struct{}
+	every := w.engine.CheckpointEvery
+	if every > 0 {
+		due, boundaries = time.After(every), w.boundaries
+	}
+	if w.engine.BackupEvery > 0 {
+		backups = time.Tick(w.engine.BackupEvery)
+	}
+	for pause := time.Duration(0); ; {
+		backup := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-due:
+		case <-backups:
+			backup = true
+		case <-boundaries:
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+		}
+		start := time.Now()
+		changed := w.checkpoint(ctx)
+		cost := time.Since(start)
+		if backup {
+			w.backUp(ctx)
+		}
+		// Only a slow scan is worth holding a boundary back for, since the tree will have moved on.
+		if pause = 0; cost > 250*time.Millisecond {
+			pause = busyPause * cost
+		}
+		if every > 0 && changed {
+			due = time.After(max(every, busyPause*cost))
+		} else if every > 0 {
+			due = time.After(max(every, idleWait(cost)))
+		}
+	}
+}
+
+// idleWait leaves a small repository to its configured interval, where a scan costs next to nothing.
+func idleWait(cost time.Duration) time.Duration {
+	if cost < 50*time.Millisecond {
+		return 0
+	}
+	return min(idlePause*cost, 5*time.Minute)
+}
+
+// checkpoint reports whether the tree has changed since the last one.
+func (w *watcher) checkpoint(ctx context.Context) bool {
+	e := w.engine
+	capture, err := e.Tree.Checkpoint(ctx)
+	if err != nil || capture.Tree == w.newest.Tree {
+		w.complain(ctx, "A checkpoint failed", err)
+		return false
+	}
+	snapshot, err := e.snapshot(ctx, capture, nil)
+	if err != nil {
+		w.complain(ctx, "A checkpoint failed", err)
+		return false
+	}
+	if w.newest = snapshot; snapshot.Empty() {
+		return false
+	}
+	e.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &snapshot})
+	return true
+}
+
+// backUp pushes the newest checkpoint with a record that calls the run cancelled, which is the truth if nothing follows.
+func (w *watcher) backUp(ctx context.Context) {
+	e := w.engine
+	if w.newest.Empty() || w.newest.Tree == w.backedUp {
+		return
+	}
+	report := policy.Report(e.state)
+	report.Verdict, report.Evidence, report.Warnings = work.Unverified, work.Evidence{}, nil
+	snapshot, ref, err := e.push(ctx, report, e.state.Runs[len(e.state.Runs)-1].Label, w.newest, true)
+	if err != nil {
+		w.complain(ctx, "A backup failed", err)
+	}
+	if ref == "" {
+		return
+	}
+	if snapshot.Commit != w.newest.Commit {
+		w.newest = snapshot
+		e.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &snapshot})
+	}
+	w.backedUp = snapshot.Tree
+	e.record(policy.Event{Kind: policy.BackedUp, Snapshot: &snapshot, Ref: ref})
+	e.Console.Say("Backed up %.7s to %s.", snapshot.Commit, ref)
+}
+
+// complain warns once. The agent goes on, and the next checkpoint or backup tries again.
+func (w *watcher) complain(ctx context.Context, what string, err error) {
+	if err != nil && ctx.Err() == nil && !w.complained {
+		w.complained = true
+		w.engine.Console.Warn("%s: %v", what, err)
+	}
+}

@@ -1,0 +1,146 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// Ledger is the remote's branches and Salvage's refs, as they were when it was loaded.
+type Ledger struct {
+	// Branches gives the commit of each branch.
+	Branches map[string]string
+	// Unreadable says which records were passed over, and why.
+	Unreadable []string
+	tasks      map[string]*History
+}
+
+// History is what the remote holds of one task.
+type History struct {
+	Slug string
+	// Records are in the order of their runs.
+	Records []Record
+	// Refs gives the commit of each of the task's refs, records included.
+	Refs map[string]string
+	// BranchHead is the commit of the task's branch, or empty.
+	BranchHead string
+}
+
+// Load reads the whole ledger in two exchanges with the remote, however many tasks it has.
+func Load(ctx context.Context, v *vault.Vault) (*Ledger, error) {
+	refs, err := v.RemoteRefs(ctx, "refs/heads/*", work.RefPrefix+"*")
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{Branches: map[string]string{}, tasks: map[string]*History{}}
+	records := map[string]string{}
+	for ref, commit := range refs {
+		if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+			l.Branches[branch] = commit
+			continue
+		}
+		slug, rest, ok := strings.Cut(strings.TrimPrefix(ref, work.RefPrefix), "/")
+		if !ok || !strings.HasPrefix(ref, work.RefPrefix) {
+			continue
+		}
+		if l.tasks[slug] == nil {
+			l.tasks[slug] = &History{Slug: slug, Refs: map[string]string{}}
+		}
+		l.tasks[slug].Refs[ref] = commit
+		if strings.HasPrefix(rest, "records/") {
+			records[ref] = commit
+		}
+	}
+	messages, err := v.Notes(ctx, records)
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range slices.Sorted(maps.Keys(messages)) {
+		record, err := ParseRecord(messages[ref])
+		if err == nil && RecordRef(record.Task, record.Run) != ref {
+			err = errors.New("it is the record of another task or run")
+		}
+		if err != nil {
+			l.Unreadable = append(l.Unreadable, fmt.Sprintf("%s: %v", ref, err))
+			continue
+		}
+		history := l.tasks[work.Slug(record.Task)]
+		history.Records = append(history.Records, record)
+	}
+	for _, history := range l.tasks {
+		slices.SortStableFunc(history.Records, func(a, b Record) int { return a.Time.Compare(b.Time) })
+	}
+	return l, nil
+}
+
+// Of gives the history of the task with this name or slug, which may be empty.
+func (l *Ledger) Of(task string) History {
+	h := History{Slug: work.Slug(task)}
+	if known := l.tasks[h.Slug]; known != nil {
+		h = *known
+	}
+	h.BranchHead = l.Branches[work.BranchPrefix+h.Slug]
+	return h
+}
+
+// All gives every task's history, in the order of their slugs.
+func (l *Ledger) All() []History {
+	var all []History
+	for _, slug := range slices.Sorted(maps.Keys(l.tasks)) {
+		all = append(all, l.Of(slug))
+	}
+	return all
+}
+
+// Last is the newest record, or the zero Record.
+func (h History) Last() Record {
+	if len(h.Records) == 0 {
+		return Record{}
+	}
+	return h.Records[len(h.Records)-1]
+}
+
+// Holds reports whether a record's work is still on the remote.
+func (h History) Holds(r Record) bool { return r.Commit != "" && h.Refs[r.Ref] == r.Commit }
+
+// Made reports whether a commit is one that Salvage made for this task and still keeps under a ref.
+func (h History) Made(commit string) bool {
+	return slices.Contains(slices.Collect(maps.Values(h.Refs)), commit)
+}
+
+// OwnIssue is the issue that Salvage opened for the task, or 0.
+func (h History) OwnIssue() int {
+	for _, r := range slices.Backward(h.Records) {
+		if r.OwnIssue != 0 {
+			return r.OwnIssue
+		}
+	}
+	return 0
+}
+
+// FreeRun gives a name for this run that no earlier run of the task has. Two steps of a job share the runner's.
+func (h History) FreeRun(run string) string {
+	name := run
+	for n := 2; len(h.refsOf(name)) > 0; n++ {
+		name = fmt.Sprintf("%s.%d", run, n)
+	}
+	return name
+}
+
+// refsOf lists the refs that one run left.
+func (h History) refsOf(run string) []string {
+	var refs []string
+	for ref := range h.Refs {
+		if strings.HasPrefix(ref, WorkRef(h.Slug, run, "")) || ref == RecordRef(h.Slug, run) {
+			refs = append(refs, ref)
+		}
+	}
+	slices.Sort(refs)
+	return refs
+}

@@ -1,0 +1,100 @@
+// Package ledger is Salvage's memory between runs: the records and the work under refs/salvage/ on the remote.
+//
+// For a task with the slug t, a run r leaves refs/salvage/t/r-<attempt>[-<step>] for its work, and
+// refs/salvage/t/records/r for its record: a commit with no files whose message is the Record as JSON.
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"salvage/internal/work"
+)
+
+// Format is the version of the records that this release writes.
+const Format = 1
+
+// Record is what one run made of one task. Its JSON names are a stored format: add to them, never rename.
+type Record struct {
+	Format int       `json:"format"`
+	Run    string    `json:"run"`
+	Time   time.Time `json:"time"`
+
+	Task  string `json:"task"`
+	Title string `json:"title,omitempty"`
+	Hash  string `json:"hash"`
+	// File or Issue says where the task's text is. Prompt holds it only if it is in neither.
+	File   string `json:"file,omitempty"`
+	Issue  int    `json:"issue,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+
+	Outcome work.Outcome `json:"outcome"`
+	Ending  work.Ending  `json:"ending"`
+	Verdict work.Verdict `json:"verdict"`
+	Reason  string       `json:"reason"`
+	// Failing holds the gates that did not pass, for the next agent's prompt.
+	Failing  []work.GateRun `json:"failing,omitempty"`
+	Warnings []work.Warning `json:"warnings,omitempty"`
+
+	Base       string `json:"base"`
+	BaseBranch string `json:"base_branch,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	Ref        string `json:"ref,omitempty"`
+	// Rest is the ref of the later work that a rewound draft lacks.
+	Rest   string `json:"rest,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Pull   int    `json:"pull,omitempty"`
+	// OwnIssue is the issue that Salvage opened for the task, in this run or an earlier one.
+	OwnIssue int `json:"own_issue,omitempty"`
+	// Discarded marks the record that a person's discard command leaves. No agent ran for it.
+	Discarded bool `json:"discarded,omitempty"`
+}
+
+// NewRecord gives the record of a report. Its texts must be masked already.
+func NewRecord(r work.Report, run string, now time.Time) Record {
+	record := Record{
+		Format: Format, Run: run, Time: now.UTC(), Task: r.Task.Name, Title: r.Task.Title, Hash: r.Task.Hash,
+		File: r.Task.File, Issue: r.Task.Issue, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
+		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
+		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
+	}
+	if r.Task.File == "" {
+		record.Prompt = r.Task.Prompt
+	}
+	if r.Rewound != nil {
+		record.Rest = r.Rewound.Ref
+	}
+	for _, gate := range r.Evidence.Gates {
+		if gate.Status != work.GatePassed {
+			record.Failing = append(record.Failing, gate)
+		}
+	}
+	return record
+}
+
+// RecordRef is the ref of a run's record of a task.
+func RecordRef(task, run string) string { return work.Task{Name: task}.Refs() + "records/" + run }
+
+// WorkRef is the ref of one piece of a run's work on a task.
+func WorkRef(task, run, label string) string { return work.Task{Name: task}.Refs() + run + "-" + label }
+
+// Message spells the record as a commit message.
+func (r Record) Message() string {
+	text, _ := json.MarshalIndent(r, "", " ") // it holds nothing that JSON cannot spell
+	return "Salvage record\n\n" + string(text) + "\n"
+}
+
+// ParseRecord reads a record from a commit message.
+func ParseRecord(message string) (Record, error) {
+	var r Record
+	_, text, _ := strings.Cut(message, "\n\n")
+	if err := json.Unmarshal([]byte(text), &r); err != nil {
+		return r, err
+	}
+	if r.Format > Format {
+		return r, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Salvage", r.Format, Format)
+	}
+	return r, nil
+}

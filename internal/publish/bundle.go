@@ -1,0 +1,49 @@
+package publish
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"salvage/internal/ledger"
+	"salvage/internal/logs"
+	"salvage/internal/work"
+)
+
+// Bundle adds a commit to the task's bundle, and uploads the bundle where it can. It reports whether the commit has
+// left the machine.
+func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit string) (work.Delivery, bool) {
+	d, slug := r.Delivery, work.Slug(r.Task.Name)
+	ref := ledger.WorkRef(slug, p.target.Run, label)
+	if d.BundleRef != "" && len(p.bundled) == 0 {
+		// This is the post step, and the vault still has the refs of the main step's bundle.
+		if earlier := p.Vault.Read().Resolve(ctx, d.BundleRef); earlier != "" {
+			p.bundled[d.BundleRef] = earlier
+		}
+	}
+	p.bundled[ref] = commit
+	file := filepath.Join(p.BundleDir, slug+".bundle")
+	if err := p.Vault.Bundle(ctx, file, r.Base, p.bundled); err != nil {
+		return d.With(work.Problem{
+			What:   "The bundle could not be written: " + logs.Brief(p.Secrets, err.Error(), longestCause),
+			Remedy: "The work is still in the worktree. Free disk space, and copy it from there.", Fatal: true,
+		}), false
+	}
+	d.Bundle, d.BundleRef, d.Artifact, d.ArtifactURL = p.Shown(file), ref, "", ""
+	if p.Upload == nil {
+		return d, false
+	}
+	// An artifact's name can be used only once in a run.
+	name := fmt.Sprintf("salvage-%s-%s-%s", slug, p.target.Run, strings.ToLower(rand.Text()[:4]))
+	url, err := p.Upload(ctx, name, file)
+	if err != nil {
+		return d.With(work.Problem{
+			What:   "The bundle could not be uploaded: " + logs.Brief(p.Secrets, err.Error(), longestCause),
+			Remedy: "Upload the file that the step's `bundle` output names in a later step with `if: always()`.",
+		}), false
+	}
+	d.Artifact, d.ArtifactURL = name, url
+	return d, true
+}
