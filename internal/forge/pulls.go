@@ -125,8 +125,15 @@ func (c *Client) AddLabels(ctx context.Context, number int, labels []string) err
 		return nil
 	}
 	op := operation{what: fmt.Sprintf("add labels to number %d", number), needs: writePulls}
-	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) ([]*github.Label, *github.Response, error) {
-		return gh.Issues.AddLabelsToIssue(ctx, c.owner, c.name, number, labels)
+	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (any, *github.Response, error) {
+		// go-github's own method sends a bare list, which GitHub's description of the API does not allow.
+		address := fmt.Sprintf("repos/%s/%s/issues/%d/labels", c.owner, c.name, number)
+		post, err := gh.NewRequest(http.MethodPost, address, map[string][]string{"labels": labels})
+		if err != nil {
+			return nil, nil, err
+		}
+		reply, err := gh.Do(ctx, post, nil)
+		return nil, reply, err
 	})
 	return err
 }

@@ -166,7 +166,7 @@ func (h *Hub) getUser(r *request) reply {
 		return forbidden(r.login)
 	}
 	return ok(h.userJSON(r.login).with(object{
-		"bio": nil, "blog": nil, "company": nil, "email": nil, "hireable": nil, "location": nil, "name": nil,
+		"user_view_type": "public", "bio": nil, "blog": nil, "company": nil, "email": nil, "hireable": nil, "location": nil, "name": nil,
 		"followers": 0, "following": 0, "public_gists": 0, "public_repos": 0, "created_at": founded, "updated_at": founded,
 	}))
 }

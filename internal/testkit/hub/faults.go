@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -115,7 +114,7 @@ func (h *Hub) faultFor(call *Call) Fault {
 func (f Fault) reply() *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
 	w.Header().Set("Content-Type", jsonType)
-	for name, values := range maps.All(f.Header) {
+	for name, values := range f.Header {
 		w.Header()[http.CanonicalHeaderKey(name)] = values
 	}
 	w.WriteHeader(f.Status)

@@ -95,10 +95,6 @@ func (h *Hub) endpoint(needs string, handle func(*request) reply) http.HandlerFu
 		defer h.lock()()
 		r := &request{Request: raw, login: h.loginOf(tokenOf(raw))}
 		body, _ := io.ReadAll(raw.Body)
-		var into any = &r.in
-		if strings.HasPrefix(string(body), "[") {
-			into = &r.in.Labels
-		}
 		switch {
 		case needs == asApp && !h.isApp(tokenOf(raw)):
 			refuse(http.StatusUnauthorized, "A JSON web token could not be decoded").write(w)
@@ -106,7 +102,7 @@ func (h *Hub) endpoint(needs string, handle func(*request) reply) http.HandlerFu
 			refuse(http.StatusUnauthorized, "Bad credentials").write(w)
 		case !h.may(r.login, needs):
 			forbidden(r.login).write(w)
-		case len(body) > 0 && json.Unmarshal(body, into) != nil:
+		case len(body) > 0 && json.Unmarshal(body, &r.in) != nil:
 			refuse(http.StatusBadRequest, "Problems parsing JSON").write(w)
 		default:
 			handle(r).write(w)

@@ -1,0 +1,5 @@
+// Package e2e tests Salvage against real parts that `go test ./...` does not need: GitHub's published API
+// descriptions, a container engine, act and the agent CLIs.
+//
+// Its tests have the build tag e2e. `.ci/run e2e` installs what they need and runs them.
+package e2e

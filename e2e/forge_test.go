@@ -1,0 +1,126 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"net/url"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"salvage/internal/forge"
+	"salvage/internal/testkit/hub"
+	"salvage/internal/work"
+)
+
+func client(t *testing.T, h *hub.Hub, cfg forge.Config) *forge.Client {
+	t.Helper()
+	cfg.APIURL, cfg.GraphQLURL, cfg.Repo = h.APIURL, h.GraphQLURL, hub.Repo
+	c, err := forge.New(cfg)
+	check(t, err)
+	return c
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
+	h, ctx := hub.New(t), t.Context()
+	h.Commit("main", hub.Files{"a": "old\n"})
+	sha := h.Commit("salvage/fix", hub.Files{"a": "ok\n"})
+	var issues []work.Issue
+	for _, author := range []string{"a", "b", "c", "d"} {
+		issues = append(issues, work.Issue{Number: h.AddIssue(hub.Issue{Author: author, Labels: []string{"agent"}}), Author: author})
+	}
+	fork := h.AddPull(hub.Pull{Head: "main", Fork: true, Author: "a"}, hub.Files{"b": "1"})
+	h.AddComment(hub.Comment{Number: fork, Review: "COMMENTED", Body: "overall"})
+	h.AddComment(hub.Comment{Number: fork, Path: "b", Line: 1, Body: "here"})
+	const marker, draft = "<!-- salvage -->", 6
+	comment := h.AddComment(hub.Comment{Number: 1, Body: marker})
+
+	app := client(t, h, forge.Config{AppID: hub.AppID, AppPrivateKey: hub.AppKey()})
+	person := client(t, h, forge.Config{Token: h.TokenFor(hub.Writer)})
+	// A lost reply brings out the look that precedes a repeat.
+	h.Once(hub.On("POST", "/issues"), hub.Fault{Status: 502})
+	h.Once(hub.On("POST", "/pulls"), hub.Fault{Status: 502})
+
+	tried := map[string]bool{}
+	for _, c := range []struct {
+		method string
+		err    error
+	}{
+		{"Token", errorOf(app.Token(ctx))},
+		{"Repository", errorOf(app.Repository(ctx))},
+		{"Issue", errorOf(app.Issue(ctx, fork))},
+		{"LabelledIssues", errorOf(app.LabelledIssues(ctx, "agent"))},
+		{"CanWrite", errorOf(app.CanWrite(ctx, hub.Writer))},
+		{"CanWrite", errorOf(app.CanWrite(ctx, hub.Bot))},
+		{"Vouched", errorOf(app.Vouched(ctx, issues, "agent"))},
+		{"CreateDraft", errorOf(app.CreateDraft(ctx, "Fix", "body", "salvage/fix", "main"))},
+		{"CreateDraft", errorOf(app.CreateDraft(ctx, "Fix", "again", "salvage/fix", "main"))},
+		{"EditPull", app.EditPull(ctx, draft, "new")},
+		{"AddLabels", app.AddLabels(ctx, draft, []string{"agent"})},
+		{"RequestReviewers", app.RequestReviewers(ctx, draft, []string{hub.Writer, "acme/core"})},
+		{"SetStatus", app.SetStatus(ctx, sha, work.StatusSuccess, "green", h.RepoURL)},
+		{"Status", errorOf(app.Status(ctx, sha))},
+		{"CreateComment", errorOf(app.CreateComment(ctx, draft, "hello"))},
+		{"UpsertComment", errorOf(person.UpsertComment(ctx, 1, marker, "verdict"))},
+		{"Comments", errorOf(app.Comments(ctx, 1))},
+		{"ReviewComments", errorOf(app.ReviewComments(ctx, fork))},
+		{"React", app.React(ctx, comment, "eyes")},
+		{"CreateIssue", errorOf(app.CreateIssue(ctx, "Incomplete", "red", marker))},
+		{"FindIssue", func() error { _, _, err := app.FindIssue(ctx, marker); return err }()},
+		{"EditIssue", app.EditIssue(ctx, 1, "new")},
+		{"CloseIssue", app.CloseIssue(ctx, 1)},
+		{"ConvertToDraft", app.ConvertToDraft(ctx, "PR_5")},
+		{"MarkReady", app.MarkReady(ctx, "PR_6")},
+		{"Merge", errorOf(app.Merge(ctx, draft, sha, "Fix", ""))},
+		{"ClosePull", app.ClosePull(ctx, fork)},
+		{"Pull", errorOf(app.Pull(ctx, draft))},
+		{"PullsFrom", errorOf(app.PullsFrom(ctx, "salvage/fix"))},
+		{"SalvagePulls", errorOf(app.SalvagePulls(ctx, time.Now().Add(-time.Hour)))},
+	} {
+		if tried[c.method] = true; c.err != nil {
+			t.Errorf("%s: %v", c.method, c.err)
+		}
+	}
+	for method := range reflect.TypeOf(app).Methods() {
+		if !tried[method.Name] {
+			t.Errorf("%s is not tried here", method.Name)
+		}
+	}
+	for _, err := range []error{
+		errorOf(app.Pull(ctx, 99)),
+		errorOf(app.Merge(ctx, fork, sha, "Closed", "")),
+		errorOf(app.CreateComment(ctx, 1, strings.Repeat("x", 70_000))),
+	} {
+		if err == nil {
+			t.Error("a request that should be refused was not")
+		}
+	}
+	conforms(t, h)
+}
+
+func TestTheConformanceCheckNoticesDepartures(t *testing.T) {
+	h := hub.New(t)
+	check(t, errorOf(client(t, h, forge.Config{Token: hub.Token}).CreateIssue(t.Context(), "Title", "body", "marker")))
+	good := h.Calls()[0]
+	check(t, validateREST(t.Context(), description(t), good))
+	for name, spoil := range map[string]func(*hub.Call){
+		"path":           func(c *hub.Call) { c.Path += "z" },
+		"parameter":      func(c *hub.Call) { c.Query = url.Values{"label": {"x"}} },
+		"missing field":  func(c *hub.Call) { c.Body = []byte(`{"body":"x"}`) },
+		"unknown field":  func(c *hub.Call) { c.Body = []byte(`{"title":"x","text":"x"}`) },
+		"status":         func(c *hub.Call) { c.Status = 200 },
+		"field of reply": func(c *hub.Call) { c.Reply = bytes.ReplaceAll(c.Reply, []byte(`"locked"`), []byte(`"shut"`)) },
+	} {
+		call := good
+		if spoil(&call); validateREST(t.Context(), description(t), call) == nil {
+			t.Errorf("a wrong %s passed", name)
+		}
+	}
+	if err := validateGraphQL(t, "{ viewer { logon } }"); err == nil || !strings.Contains(err.Error(), "logon") {
+		t.Errorf("a wrong GraphQL field gave %v", err)
+	}
+}
