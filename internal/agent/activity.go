@@ -3,7 +3,6 @@ package agent
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -59,13 +58,6 @@ type activity struct {
 	usage        work.Usage
 }
 
-type toolCall struct {
-	id, tool, input string
-	// delegates marks a call that runs another agent, whose own calls do not poll it.
-	delegates bool
-	began     time.Time
-}
-
 func (a *activity) brief(text string) string {
 	return logs.Brief(a.secrets, logs.Cut(text, 10*briefLength), briefLength)
 }
@@ -115,6 +107,7 @@ func (a *activity) say(text string) {
 
 func (a *activity) sayPart(text string) {
 	a.working()
+	a.dropDoubtful()
 	if a.draft.Len() < 2*saidLength {
 		a.draft.WriteString(text)
 	}
@@ -126,54 +119,6 @@ func (a *activity) endMessage() {
 		a.note("%s", a.brief(text))
 	}
 	a.draft.Reset()
-}
-
-func (a *activity) startTool(c toolCall) {
-	const mostOpen = 64
-	a.working()
-	a.endMessage()
-	if a.isOpen(c.id) {
-		return
-	}
-	if c.began.IsZero() {
-		c.began = time.Now()
-	}
-	a.open = append(a.open[max(0, len(a.open)-mostOpen+1):], c)
-	a.note("> %s", a.describe(c))
-	a.boundary()
-}
-
-func (a *activity) isOpen(id string) bool {
-	return slices.ContainsFunc(a.open, func(c toolCall) bool { return c.id == id })
-}
-
-func (a *activity) endTool(id, result string, failed bool) {
-	a.working()
-	mark := "ok"
-	if failed {
-		mark = "failed"
-	}
-	a.note("< %s", strings.TrimSuffix(mark+": "+a.brief(result), ": "))
-	if i := slices.IndexFunc(a.open, func(c toolCall) bool { return c.id == id }); i >= 0 {
-		c := a.open[i]
-		a.open, a.lastCall = slices.Delete(a.open, i, i+1), a.describe(c)
-		a.loops.Add(guard.Call{Tool: c.tool, Input: c.input, Result: mark + result, Took: time.Since(c.began)})
-	}
-	if a.loops.Suspect() {
-		a.hurry()
-	}
-	a.boundary()
-}
-
-// setBackground replaces the list of background tasks. When the last one ends, the agent gets its grace time anew.
-func (a *activity) setBackground(tasks []toolCall) {
-	if len(tasks) < len(a.background) && !a.finalAt.IsZero() {
-		a.finalAt = time.Now()
-	}
-	if len(tasks) != len(a.background) {
-		a.alive()
-	}
-	a.background = tasks
 }
 
 // retry records a notice of trouble with the provider. It is no progress.

@@ -55,9 +55,12 @@ type claudeEvent struct {
 	Message       claudeMessage
 	Event         struct {
 		Type    string
-		Message claudeMessage
-		Delta   json.RawMessage
-		Usage   claudeUsage
+		Message struct {
+			ID    string
+			Usage *claudeUsage
+		}
+		Delta json.RawMessage
+		Usage claudeUsage
 	}
 	Tasks [32]struct {
 		ID          string `json:"task_id"`

@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
+	"salvage/internal/guard"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
@@ -43,6 +45,9 @@ var gemini = &preset{
 			if a.lastRetry = a.brief(line); keyRefused.MatchString(line) {
 				a.refused(line)
 			}
+		}
+		if !a.recognised && strings.Contains(line, "must specify the GEMINI_API_KEY") {
+			a.final = guard.Decision{Ending: work.ProviderError, Detail: "it has no key: GEMINI_API_KEY is not set"}
 		}
 	},
 	exitCodes:      map[int]work.Ending{41: work.ProviderError},

@@ -44,6 +44,8 @@ const (
 )
 
 func (j *jsonLines) Write(p []byte) (int, error) {
+	// Other lines are passed on in runs, p[from:to], which makes a flood of them cheap.
+	from, to := 0, 0
 	for line := range bytes.Lines(p) {
 		if j.at == lineStart {
 			j.at = inOther
@@ -52,9 +54,11 @@ func (j *jsonLines) Write(p []byte) (int, error) {
 			}
 		}
 		text, ended := bytes.CutSuffix(line, []byte("\n"))
-		if j.at == inOther {
-			_, _ = j.other.Write(line)
+		if j.at != inOther {
+			j.passOn(p[from:to])
+			from = to + len(line)
 		}
+		to += len(line)
 		for len(text) > 0 && (j.at == inEvent || j.at == inString) {
 			text = j.take(text)
 		}
@@ -62,7 +66,14 @@ func (j *jsonLines) Write(p []byte) (int, error) {
 			j.end()
 		}
 	}
+	j.passOn(p[from:to])
 	return len(p), nil
+}
+
+func (j *jsonLines) passOn(text []byte) {
+	if len(text) > 0 {
+		_, _ = j.other.Write(text)
+	}
 }
 
 // take consumes up to the next quote that begins or ends a string.

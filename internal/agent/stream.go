@@ -96,9 +96,7 @@ func (s *stream) event(line []byte) {
 		Heartbeat     bool
 	}
 	if !decode(line, &unknown) {
-		// It may have been the end of any open call, or the start of one.
-		a.open, a.lostEvent = nil, true
-		a.alive()
+		a.lose()
 		a.note("[an event that could not be read] %s", a.brief(string(line)))
 		return
 	}
