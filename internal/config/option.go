@@ -100,3 +100,6 @@ func lookup(name string) (Option, bool) {
 	}
 	return declared[i], true
 }
+
+// Group is the heading under which the option is listed.
+func (o Option) Group() string { return o.group }

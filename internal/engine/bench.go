@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"salvage/internal/gate"
@@ -54,22 +55,27 @@ func (b *Bench) runner(tree *worktree.Tree, timeout time.Duration) gate.Runner {
 
 // prepare runs setup in a tree that was just laid down, and takes the baseline. If setup fails it gives that as
 // evidence. stop ends the servers that setup started.
-func (b *Bench) prepare(ctx context.Context, task work.Task, tree *worktree.Tree, commit string) (failure *work.Evidence, stop func(), err error) {
-	stop = func() {}
-	if b.Setup != "" {
-		result, stopServers, err := b.runner(tree, 0).Setup(ctx, b.Setup, b.logFile(task, "setup"))
-		if err != nil {
-			return nil, stop, err
-		}
-		if stop = stopServers; result.Status != work.GatePassed {
-			detail := fmt.Sprintf("setup exited with code %d", result.ExitCode)
-			if result.Tail != "" {
-				detail += " (" + lastLine(result.Tail) + ")"
-			}
-			return &work.Evidence{Commit: commit, Verdict: work.CouldNotRun, Detail: detail}, stop, nil
-		}
+func (b *Bench) prepare(ctx context.Context, trial Trial) (failure *work.Evidence, stop func(), err error) {
+	if b.Setup == "" {
+		return nil, func() {}, trial.tree.Baseline(ctx, trial.Commit)
 	}
-	return nil, stop, tree.Baseline(ctx, commit)
+	inTime, cancel := until(ctx, trial.By)
+	result, stopServers, err := b.runner(trial.tree, 0).Setup(inTime, b.Setup, b.logFile(trial.Task, "setup"))
+	if err != nil && ctx.Err() == nil && inTime.Err() != nil {
+		return &work.Evidence{Commit: trial.Commit, Verdict: work.Unverified, Detail: "setup was still running at the deadline"}, cancel, nil
+	}
+	if err != nil {
+		return nil, cancel, err
+	}
+	stop = sync.OnceFunc(func() { stopServers(); cancel() })
+	if result.Status == work.GatePassed {
+		return nil, stop, trial.tree.Baseline(ctx, trial.Commit)
+	}
+	detail := fmt.Sprintf("setup exited with code %d", result.ExitCode)
+	if result.Tail != "" {
+		detail += " (" + lastLine(result.Tail) + ")"
+	}
+	return &work.Evidence{Commit: trial.Commit, Verdict: work.CouldNotRun, Detail: detail}, stop, nil
 }
 
 func lastLine(text string) string {

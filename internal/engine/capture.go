@@ -63,9 +63,9 @@ func (e *Engine) captureAll(ctx context.Context) (policy.Event, error) {
 // snapshot makes a captured tree into one commit on the base.
 func (e *Engine) snapshot(ctx context.Context, capture worktree.Capture, subjects []string) (policy.Snapshot, error) {
 	tree := capture.Tree
-	if e.Since != "" {
+	if e.state.Since != "" {
 		var err error
-		if tree, err = e.Vault.Carry(ctx, e.Since, tree, e.state.Base); err != nil {
+		if tree, err = e.Vault.Carry(ctx, e.state.Since, tree, e.state.Base); err != nil {
 			return policy.Snapshot{}, err
 		}
 	}

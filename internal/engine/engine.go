@@ -48,8 +48,6 @@ type Engine struct {
 	Notes string
 	// Tree is the worktree. It is set beforehand only if work is already there.
 	Tree *worktree.Tree
-	// Since is the commit on which rescued work was done, if that is not the base.
-	Since string
 
 	state     policy.State
 	stopSetup func()

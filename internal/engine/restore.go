@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"salvage/internal/policy"
@@ -17,15 +16,9 @@ func (e *Engine) restore(ctx context.Context, a policy.Action) (policy.Event, er
 		return policy.Event{}, err
 	}
 	e.Tree = tree
-	inTime, cancel := until(ctx, e.state.GatesBy())
 	event, start := policy.Event{Kind: policy.Restored}, time.Now()
-	failure, stop, err := e.prepare(inTime, e.state.Task, tree, a.Commit)
-	// Setup's servers live as long as its context does.
-	e.stopSetup = func() { stop(); cancel(); e.stopSetup = func() {} }
-	if err != nil && ctx.Err() == nil && errors.Is(inTime.Err(), context.DeadlineExceeded) {
-		failure, err = &work.Evidence{Commit: a.Commit, Verdict: work.Unverified, Detail: "setup was still running at the deadline"}, nil
-	}
-	if event.Evidence = failure; e.Setup != "" {
+	event.Evidence, e.stopSetup, err = e.prepare(ctx, Trial{Task: e.state.Task, Commit: a.Commit, By: e.state.GatesBy(), tree: tree})
+	if e.Setup != "" {
 		event.Spans = []work.Span{{Kind: work.SpanSetup, Label: "setup", Start: start, End: time.Now()}}
 	}
 	return event, err

@@ -16,17 +16,14 @@ import (
 type Trial struct {
 	Task         work.Task
 	Base, Commit string
-	// Tree is a prepared worktree to judge in. If it is nil, the commit is judged in a fresh checkout plus setup.
-	Tree *worktree.Tree
-	// By is when the gates must have ended, or zero.
+	// By is when setup and the gates must have ended, or zero.
 	By time.Time
+
+	tree *worktree.Tree
 }
 
 func (e *Engine) verify(ctx context.Context, a policy.Action) (policy.Event, error) {
-	trial := Trial{Task: e.state.Task, Base: e.state.Base, Commit: a.Commit, By: e.state.GatesBy()}
-	if !trial.Task.Policy.CleanVerify {
-		trial.Tree = e.Tree
-	}
+	trial := Trial{Task: e.state.Task, Base: e.state.Base, Commit: a.Commit, By: e.state.GatesBy(), tree: e.Tree}
 	event, span := policy.Event{Kind: policy.Verified}, work.Span{Kind: work.SpanGates, Label: "gates", Start: time.Now()}
 	if a.Kind == policy.CheckBase {
 		event.Kind, span.Label = policy.BaseChecked, "base"
@@ -34,7 +31,11 @@ func (e *Engine) verify(ctx context.Context, a policy.Action) (policy.Event, err
 	} else if len(trial.Task.Gates) > 0 {
 		e.Console.Say("Running the gates on %.7s: %s.", a.Commit, a.Reason)
 	}
-	evidence, err := e.Judge(ctx, trial)
+	judge := e.judge
+	if trial.Task.Policy.CleanVerify {
+		judge = func(ctx context.Context, trial Trial) (work.Evidence, error) { return e.JudgeAlone(ctx, trial, false) }
+	}
+	evidence, err := judge(ctx, trial)
 	if err != nil {
 		return event, err
 	}
@@ -50,50 +51,57 @@ func (e *Engine) verify(ctx context.Context, a policy.Action) (policy.Event, err
 	return event, nil
 }
 
-// Judge runs a task's gates on a commit. If they pass and the commit changed existing tests, it runs them again with
+// JudgeAlone judges a commit that no agent has worked towards in this run. It lays the commit down in the run's
+// worktree or, unless inPlace, in a fresh checkout, and runs setup.
+func (b *Bench) JudgeAlone(ctx context.Context, trial Trial, inPlace bool) (_ work.Evidence, err error) {
+	if len(trial.Task.Gates) == 0 {
+		return b.judge(ctx, trial)
+	}
+	remove := func() {}
+	if inPlace {
+		trial.tree, err = b.Place.Lay(ctx, trial.Commit, trial.Task.Branch())
+	} else {
+		trial.tree, remove, err = b.Place.Fresh(ctx, trial.Commit, trial.Task.Branch())
+	}
+	if err != nil {
+		return work.Evidence{}, err
+	}
+	defer remove()
+	failure, stop, err := b.prepare(ctx, trial)
+	defer stop()
+	if err != nil {
+		return work.Evidence{}, err
+	}
+	if failure != nil {
+		return *failure, nil
+	}
+	return b.judge(ctx, trial)
+}
+
+// judge runs a task's gates on a commit. If they pass and the commit changed existing tests, it runs them again with
 // the base's versions of those.
-func (b *Bench) Judge(ctx context.Context, trial Trial) (work.Evidence, error) {
+func (b *Bench) judge(ctx context.Context, trial Trial) (work.Evidence, error) {
 	if len(trial.Task.Gates) == 0 {
 		return work.Evidence{Commit: trial.Commit, Verdict: work.NotVerifiable}, nil
 	}
-	inTime, cancel := until(ctx, trial.By)
-	defer cancel()
-	if trial.Tree == nil {
-		tree, remove, err := b.Place.Fresh(ctx, trial.Commit, trial.Task.Branch())
-		if err != nil {
-			return work.Evidence{}, err
-		}
-		defer remove()
-		failure, stop, err := b.prepare(inTime, trial.Task, tree, trial.Commit)
-		defer stop()
-		switch {
-		case err != nil && ctx.Err() == nil && inTime.Err() != nil:
-			return work.Evidence{Commit: trial.Commit, Verdict: work.Unverified, Detail: outOfTime}, nil
-		case err != nil:
-			return work.Evidence{}, err
-		case failure != nil:
-			return *failure, nil
-		}
-		trial.Tree = tree
-	}
-	evidence, err := b.runGates(ctx, inTime, trial, trial.Commit)
+	evidence, err := b.runGates(ctx, trial, trial.Commit)
 	if err != nil || trial.Commit == trial.Base {
 		return evidence, err
 	}
-	return b.doubtTests(ctx, inTime, trial, evidence)
+	return b.doubtTests(ctx, trial, evidence)
 }
 
-const outOfTime = "the deadline came before the gates had ended"
-
-// runGates runs every gate on the worktree held at a commit. inTime is ctx, bounded by the deadline.
-func (b *Bench) runGates(ctx, inTime context.Context, trial Trial, commit string) (evidence work.Evidence, err error) {
-	held, err := trial.Tree.Hold(ctx, commit, trial.Task.Branch())
+// runGates runs every gate on the worktree held at a commit.
+func (b *Bench) runGates(ctx context.Context, trial Trial, commit string) (evidence work.Evidence, err error) {
+	held, err := trial.tree.Hold(ctx, commit, trial.Task.Branch())
 	if err != nil {
 		return evidence, err
 	}
 	defer func() { err = errors.Join(err, held.Release(context.WithoutCancel(ctx))) }()
+	inTime, cancel := until(ctx, trial.By)
+	defer cancel()
 	evidence.Commit = commit
-	runner, disturbance := b.runner(trial.Tree, trial.Task.Limits.Verify), ""
+	runner, disturbance := b.runner(trial.tree, trial.Task.Limits.Verify), ""
 	for i, command := range trial.Task.Gates {
 		result, err := runner.Run(inTime, command, b.logFile(trial.Task, fmt.Sprintf("gate-%d", i+1)))
 		if err != nil && (ctx.Err() != nil || inTime.Err() == nil) {
@@ -115,7 +123,7 @@ func (b *Bench) runGates(ctx, inTime context.Context, trial Trial, commit string
 	case disturbance != "":
 		evidence.Verdict, evidence.Detail = work.Void, b.Secrets.String(disturbance)
 	case len(evidence.Gates) < len(trial.Task.Gates) && evidence.Verdict != work.Red:
-		evidence.Verdict, evidence.Detail = work.Unverified, outOfTime
+		evidence.Verdict, evidence.Detail = work.Unverified, "the deadline came before the gates had ended"
 	}
 	return evidence, nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // doubtTests warns of changes to existing tests and, for green work, finds out how it fares under the base's own.
-func (b *Bench) doubtTests(ctx, inTime context.Context, trial Trial, evidence work.Evidence) (work.Evidence, error) {
+func (b *Bench) doubtTests(ctx context.Context, trial Trial, evidence work.Evidence) (work.Evidence, error) {
 	changes, err := b.Vault.Read().Changes(ctx, trial.Base, trial.Commit)
 	if err != nil {
 		return evidence, err
@@ -27,7 +27,7 @@ func (b *Bench) doubtTests(ctx, inTime context.Context, trial Trial, evidence wo
 	}
 	warning := work.Warning{Kind: work.WarnTestsChanged, Detail: b.Secrets.String(few(details))}
 	if evidence.Verdict == work.Green {
-		baseTests, err := b.underBaseTests(ctx, inTime, trial, paths, contents)
+		baseTests, err := b.underBaseTests(ctx, trial, paths, contents)
 		if err != nil {
 			return evidence, err
 		}
@@ -38,7 +38,7 @@ func (b *Bench) doubtTests(ctx, inTime context.Context, trial Trial, evidence wo
 	return evidence, nil
 }
 
-func (b *Bench) underBaseTests(ctx, inTime context.Context, trial Trial, paths []string, contents map[string][]byte) (work.Evidence, error) {
+func (b *Bench) underBaseTests(ctx context.Context, trial Trial, paths []string, contents map[string][]byte) (work.Evidence, error) {
 	tree, err := b.revert(ctx, trial.Base, trial.Commit, paths, contents)
 	if err != nil {
 		return work.Evidence{}, err
@@ -48,11 +48,11 @@ func (b *Bench) underBaseTests(ctx, inTime context.Context, trial Trial, paths [
 		return work.Evidence{}, err
 	}
 	b.Console.Say("The work changed existing tests. Running the gates again with the base's versions of %s.", few(paths))
-	evidence, err := b.runGates(ctx, inTime, trial, commit)
+	evidence, err := b.runGates(ctx, trial, commit)
 	if err != nil {
 		return evidence, err
 	}
-	return evidence, trial.Tree.Place(ctx, trial.Commit, trial.Task.Branch())
+	return evidence, trial.tree.Place(ctx, trial.Commit, trial.Task.Branch())
 }
 
 // revert gives a commit's tree with some paths as the base has them, or with the given contents.

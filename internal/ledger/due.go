@@ -113,6 +113,19 @@ func (s Standing) Awaiting() (Record, bool) {
 	return Record{}, false
 }
 
+// Kept lists the work that awaits a person: that of an open draft, and the newest that never reached one.
+func (s Standing) Kept() []Record {
+	var kept []Record
+	_, open := s.Draft()
+	if record, _ := s.Awaiting(); record.Commit != "" && (open || s.Local && s.InUse()) {
+		kept = append(kept, record)
+	}
+	if record, found := s.Unfinished(); found {
+		kept = append(kept, record)
+	}
+	return kept
+}
+
 // Stale lists the refs that a person has dealt with, by merging or closing the draft that followed them. The work
 // of later runs stays, and so does what a rewound draft lacked. The draft's own record stays too: it is why the task
 // is not due.

@@ -28,6 +28,8 @@ type Brief struct {
 	Allowed  time.Duration `json:"allowed,omitempty"`
 	// Rescued is the ending of work that another tool left. No agent runs for such a task.
 	Rescued work.Ending `json:"rescued,omitempty"`
+	// Since is the commit on which rescued work was done, if that is not the base.
+	Since string `json:"since,omitempty"`
 	// InPlace says that rescued work can be judged where it lies, without being laid down again.
 	InPlace bool `json:"in_place,omitempty"`
 }

@@ -46,6 +46,21 @@ func Comment(r work.Report, s work.Site) string {
 	return Marker(r.Task.Name) + "\n" + fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
 }
 
+// Reply answers the comment that asked for a run. Where the verdict comment is in the same conversation, it only says
+// what happened and links to that.
+func Reply(r work.Report, s work.Site, sameConversation bool) string {
+	v := newView(r, s)
+	if sameConversation && r.Delivery.CommentURL != "" {
+		return strings.TrimSpace(markdown.execute("happened", budgets[0], v)) + "\n\n[The verdict](" + r.Delivery.CommentURL + ") has the details, and says what to do next."
+	}
+	return fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
+}
+
+// FetchCommand checks out a preserved commit in a clone.
+func FetchCommand(ref, commit string) string {
+	return "git fetch origin " + shellWord(ref) + " && git switch --detach " + shellWord(commit)
+}
+
 // Terminal is the verdict as plain text.
 func Terminal(r work.Report, s work.Site) string {
 	v := newView(r, s)

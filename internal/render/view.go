@@ -94,11 +94,10 @@ func (v view) FetchRest() string {
 }
 
 func (v view) fetchRef(ref, commit string) string {
-	command := "git switch --detach " + shellWord(commit)
 	if v.Local() {
-		return command
+		return "git switch --detach " + shellWord(commit)
 	}
-	return "git fetch origin " + shellWord(ref) + " && " + command
+	return FetchCommand(ref, commit)
 }
 
 // Earlier lists the refs of the attempts other than the one that the report describes.

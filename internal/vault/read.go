@@ -127,6 +127,12 @@ func (r Reader) IsAncestor(ctx context.Context, older, newer string) bool {
 	return err == nil
 }
 
+// ForkPoint is the newest commit that two commits share, or "" if the vault has none.
+func (r Reader) ForkPoint(ctx context.Context, a, b string) string {
+	out, _ := r.run(ctx, "merge-base", a, b)
+	return strings.TrimSpace(out)
+}
+
 // File returns a file's content in a commit, or nil if the commit lacks it.
 func (r Reader) File(ctx context.Context, commit, path string) []byte {
 	out, err := r.run(ctx, "cat-file", "blob", commit+":"+path)

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -138,4 +139,23 @@ func (v *Vault) Notes(ctx context.Context, refs map[string]string) (map[string]s
 		notes[ref] = byCommit[commit]
 	}
 	return notes, err
+}
+
+// FetchForkPoint fetches two commits with enough of their histories to find the newest commit that they share.
+// It gives "" if they share none.
+func (v *Vault) FetchForkPoint(ctx context.Context, a, b string) (string, error) {
+	// Git takes the last depth for all of the history.
+	for _, depth := range []int{50, 1000, math.MaxInt32} {
+		args := []string{"origin", a, b}
+		if v.shallow() {
+			args = append([]string{"--depth=" + strconv.Itoa(depth)}, args...)
+		}
+		if err := v.fetch(ctx, "", args...); err != nil {
+			return "", err
+		}
+		if fork := v.Read().ForkPoint(ctx, a, b); fork != "" || !v.shallow() {
+			return fork, nil
+		}
+	}
+	return "", nil
 }

@@ -1,0 +1,154 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"salvage/internal/app"
+	"salvage/internal/forge"
+	"salvage/internal/render"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+var shaPrefix = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+
+// mergeRounds bounds how often the result is verified again for a base that keeps moving.
+const mergeRounds = 3
+
+// merge squashes the pull request, pinned to its verified head.
+func (r *request) merge(ctx context.Context) (answer, error) {
+	if err := r.target(ctx); err != nil {
+		return answer{}, err
+	}
+	if err := r.checkHead(ctx); err != nil {
+		return answer{}, err
+	}
+	task, err := r.gated(ctx)
+	if err != nil {
+		return answer{}, err
+	}
+	for round := 1; ; round++ {
+		base, evidence, err := r.verifyResult(ctx, task, round == 1)
+		if err != nil {
+			return answer{}, err
+		}
+		if evidence != nil && evidence.Verdict != work.Green {
+			lead := fmt.Sprintf("**Not merged.** %s has moved since this work left it, and the result of merging is not green. "+
+				"Bring the branch up to date, then comment `/salvage continue` or `/salvage verify`.", render.Code(r.pull.BaseBranch))
+			return answer{lead + "\n\n" + render.Verification(*evidence, work.Site{Run: r.site.Run, RunURL: r.site.RunURL}), work.ExitIncomplete}, nil
+		}
+		merged, err := r.squash(ctx, task, base)
+		switch {
+		case errors.Is(err, forge.ErrBaseMoved) && round < mergeRounds:
+		case errors.Is(err, forge.ErrBaseMoved):
+			return answer{}, app.Refuse("%s keeps moving, so the result could not be verified; try again when it is quiet", r.pull.BaseBranch)
+		case errors.Is(err, forge.ErrHeadMoved):
+			return answer{}, app.Refuse("the head moved after %.7s was verified, so nothing was merged; comment `/salvage verify`, then merge again", r.pull.HeadSHA)
+		case err != nil:
+			return answer{}, err
+		default:
+			return answer{text: r.mergedText(merged, evidence != nil)}, nil
+		}
+	}
+}
+
+// checkHead refuses a head that the commenter did not name, or that has no green verdict of its own.
+func (r *request) checkHead(ctx context.Context) error {
+	head, named := r.pull.HeadSHA, strings.ToLower(strings.Trim(r.argument, "`"))
+	switch {
+	case named != "" && !shaPrefix.MatchString(named):
+		return app.Refuse("%q is not a commit; give at least 7 characters of its sha, or nothing", r.argument)
+	case head == "" || !strings.HasPrefix(head, named):
+		return app.Refuse("the head is %.7s, not %.7s; look at what was pushed, comment `/salvage verify`, then merge again", head, named)
+	}
+	status, err := r.forge.Status(ctx, head)
+	if err == nil && status.State != work.StatusSuccess {
+		return app.Refuse("the head %.7s has no green %s status; comment `/salvage verify`, then merge again", head, work.StatusContext)
+	}
+	return err
+}
+
+// verifyResult gives the base branch's commit and, if that is not one that the head includes, the verdict on the two
+// merged. The head's own status says nothing of that tree.
+func (r *request) verifyResult(ctx context.Context, task work.Task, announce bool) (string, *work.Evidence, error) {
+	base, fork, err := r.fork(ctx)
+	if err != nil || fork == base {
+		return base, nil, err
+	}
+	v := r.session.Vault
+	tree, err := v.Carry(ctx, fork, r.pull.HeadSHA, base)
+	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
+		return "", nil, app.Refuse("%s has moved, and merging gives %s; resolve them on the branch, then comment `/salvage verify`", r.pull.BaseBranch, conflict)
+	} else if err != nil {
+		return "", nil, err
+	}
+	result, err := v.Snapshot(ctx, base, tree, "Merge result\n")
+	if err != nil {
+		return "", nil, err
+	}
+	if result.Empty() {
+		return "", nil, app.Refuse("%s already has all of this work; close the pull request", r.pull.BaseBranch)
+	}
+	if announce {
+		r.announce(ctx, render.Code(r.pull.BaseBranch)+" has moved, so the result of merging is verified first", "")
+	}
+	evidence, err := r.session.Judge(ctx, task, base, result.Commit)
+	return base, &evidence, err
+}
+
+// squash merges the head onto a base. A draft that cannot be merged is left a draft.
+func (r *request) squash(ctx context.Context, task work.Task, base string) (string, error) {
+	// GitHub's own guard covers only the head, so look at the base as late as possible.
+	now, err := r.forge.Pull(ctx, r.pull.Number)
+	if err != nil {
+		return "", err
+	}
+	ref := "refs/heads/" + r.pull.BaseBranch
+	switch tips, err := r.session.Vault.RemoteRefs(ctx, ref); {
+	case err != nil:
+		return "", err
+	case now.HeadSHA != r.pull.HeadSHA:
+		return "", forge.ErrHeadMoved
+	case now.BaseBranch != r.pull.BaseBranch:
+		return "", app.Refuse("the pull request now targets %s; merge again if that is intended", now.BaseBranch)
+	case tips[ref] != base:
+		return "", forge.ErrBaseMoved
+	}
+	// From here a cancel must not leave the pull request ready but unmerged.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+	defer cancel()
+	if now.Draft {
+		if err := r.forge.MarkReady(ctx, now.NodeID); err != nil {
+			return "", err
+		}
+	}
+	message := ""
+	if r.isDraft() {
+		message = "Salvage-Task: " + work.Slug(task.Name)
+	}
+	title := fmt.Sprintf("%s (#%d)", render.Plain(strings.TrimSuffix(now.Title, " (salvaged)")), now.Number)
+	merged, err := r.forge.Merge(ctx, now.Number, r.pull.HeadSHA, title, message)
+	if err != nil && now.Draft {
+		if undo := r.forge.ConvertToDraft(ctx, now.NodeID); undo != nil {
+			return "", fmt.Errorf("nothing was merged (%s), and the pull request is left ready for review: %w", app.Explain(err), undo)
+		}
+	}
+	return merged, err
+}
+
+func (r *request) mergedText(merged string, verifiedAgain bool) string {
+	text := fmt.Sprintf("**Merged** the verified commit %s into %s as %s.", render.Code(r.pull.HeadSHA[:7]), render.Code(r.pull.BaseBranch), merged)
+	if verifiedAgain {
+		text += " The base had moved, and the gates passed on the result too."
+	}
+	if r.Options.AppID == "" {
+		text += "\n\nA merge made with the job's token starts no workflows, so CI and deployments will not run for it. " +
+			"With `app_id` and `app_private_key`, they do."
+	}
+	return text
+}

@@ -1,0 +1,109 @@
+package bot
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"salvage/internal/app"
+	"salvage/internal/ledger"
+	"salvage/internal/logs"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// run has the agent work on the issue or pull request. `continue` also starts it from the preserved work.
+func (r *request) run(ctx context.Context) (answer, error) {
+	if r.issue.IsPull {
+		if err := app.CheckPull(r.pull); err != nil {
+			return answer{}, err
+		}
+	}
+	a, err := r.assignment(ctx)
+	if err != nil {
+		return answer{}, err
+	}
+	r.announce(ctx, "The agent is working", " Cancelling the run keeps what it has done.")
+	report, err := r.session.RunTask(ctx, a)
+	if err != nil {
+		return answer{}, err
+	}
+	here := report.Task.Issue == r.issue.Number || report.Task.Issue == 0
+	return answer{text: render.Reply(report, r.site, here)}, nil
+}
+
+func (r *request) assignment(ctx context.Context) (app.Assignment, error) {
+	standings, err := r.standings(ctx)
+	if err != nil {
+		return app.Assignment{}, err
+	}
+	a := app.Assignment{Resume: r.name == cmdContinue || r.isDraft(), Notes: r.notes}
+	switch ownIssue := len(standings) > 0 && standings[0].OwnIssue() == r.issue.Number; {
+	case len(standings) == 0 && a.Resume:
+		return a, app.Refuse("Salvage keeps no work for this; comment `/salvage run` to start")
+	case !a.Resume && !ownIssue:
+		// A writer asked for this text as the event has it, which vouches for it as a label does.
+		a.Task, a.Issue = r.Options.IssueTask(r.issue), &r.issue
+	default:
+		if a.Task, err = r.taskOf(ctx, standings[0].History); err != nil {
+			return a, err
+		}
+	}
+	notes := []string{a.Notes}
+	if a.Resume {
+		// With preserved work, its own verdict comes along anyway.
+		if _, unfinished := standings[0].Unfinished(); !unfinished && standings[0].Last().Reason != "" {
+			notes = append([]string{app.LastVerdict(standings[0].Last())}, notes...)
+		}
+	}
+	if pull := r.reviewed(standings); pull != 0 {
+		reviews, err := r.reviews(ctx, pull)
+		if err != nil {
+			return a, err
+		}
+		notes = append(notes, reviews...)
+	}
+	a.Notes = strings.TrimSpace(strings.Join(notes, "\n\n"))
+	return a, nil
+}
+
+// reviewed is the pull request whose review comments the agent should read, or 0.
+func (r *request) reviewed(standings []ledger.Standing) int {
+	if !r.isDraft() && r.name == cmdContinue {
+		if draft, open := standings[0].Draft(); open {
+			return draft.Number
+		}
+	}
+	return r.pull.Number
+}
+
+// reviews gives the review comments of people with write permission. Anybody else's could steer the agent.
+func (r *request) reviews(ctx context.Context, pull int) ([]string, error) {
+	comments, err := r.forge.ReviewComments(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	const newest, longest = 100, 4000
+	var notes []string
+	for _, comment := range comments {
+		if comment.Bot {
+			continue
+		}
+		if allowed, err := r.forge.CanWrite(ctx, comment.Author); err != nil {
+			r.Console.Warn("Leaving out a review comment by %s: %v", comment.Author, err)
+		} else if allowed {
+			notes = append(notes, fmt.Sprintf("A review comment%s:\n%s", place(comment), logs.Cut(comment.Body, longest)))
+		}
+	}
+	return notes[max(0, len(notes)-newest):], nil
+}
+
+func place(comment work.Comment) string {
+	switch {
+	case comment.Path == "":
+		return ""
+	case comment.Line == 0:
+		return " on " + comment.Path
+	}
+	return fmt.Sprintf(" on %s:%d", comment.Path, comment.Line)
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/alecthomas/kong"
+)
+
+const description = "Run a coding agent, stop it for stalling (never for being slow), and keep what it built."
+
+const overview = `
+Examples:
+  salvage demo
+  salvage init
+  salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
+
+Exit codes:
+  0  no task is incomplete
+  1  some task is incomplete
+  2  refused before any agent ran
+  3  Salvage itself failed, or could not publish
+`
+
+var commands = []struct{ name, summary, examples string }{
+	{"run", "Run an agent on tasks, in a checkout of Salvage's own.", `
+  salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
+  salvage run --agent codex --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md
+  GITHUB_TOKEN=... salvage run --repo OWNER/NAME --issue 12 --command ./my-agent --verify 'make check'`},
+	{"rescue", "Save, verify and publish what another tool left in the worktree.", `
+  salvage rescue --name parser --verify 'go test ./...'
+  salvage rescue --since origin/main --setup 'npm ci' --verify 'npm test'`},
+	{"report", "Verify kept work again, and print a digest with commands to merge it.", `
+  salvage report --verify 'go test ./...'
+  GITHUB_TOKEN=... salvage report --repo OWNER/NAME --setup 'npm ci' --verify 'npm test'`},
+	{"list", "Say which tasks are due, and why the others are not.", `
+  salvage list .salvage/tasks/*.md
+  GITHUB_TOKEN=... salvage list --repo OWNER/NAME --issue-label agent --json`},
+	{"check", "Find what would stop a run, without starting an agent.", `
+  salvage check --agent claude --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md`},
+	{"init", "Write workflows and a sample task for this repository.", ""},
+	{"demo", "Salvage a stalled agent's work on a built-in example. Needs no key or network.", ""},
+	{"action", "The GitHub Action's entry point. Reads INPUT_* and the runner's variables.", ""},
+	{"post", "The GitHub Action's post step. Finishes a run that was killed.", ""},
+}
+
+func withExamples(options kong.HelpOptions, ctx *kong.Context) error {
+	if err := kong.DefaultHelpPrinter(options, ctx); err != nil {
+		return err
+	}
+	if ctx.Selected() == nil {
+		fmt.Fprint(ctx.Stdout, overview)
+		return nil
+	}
+	for _, c := range commands {
+		if c.name == ctx.Selected().Name && c.examples != "" {
+			fmt.Fprintf(ctx.Stdout, "\nExamples:%s\n", c.examples)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"reflect"
+	"runtime/debug"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"salvage/internal/config"
+	"salvage/internal/work"
+)
+
+// Version is set when a release is built.
+var Version = ""
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && Version == "" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return Version
+}
+
+// invocation is a parsed command line.
+type invocation struct {
+	command string
+	values  config.Values
+}
+
+// exit is what kong's request to exit unwinds with.
+type exit int
+
+// parse reads the arguments. If that was all there was to do, as for --help or a mistake, it gives the exit code.
+func parse(args []string, stdout, stderr io.Writer) (_ invocation, code int, done bool) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case exit:
+			code, done = int(cause), true
+		default:
+			panic(cause)
+		}
+	}()
+	var root struct {
+		Version kong.VersionFlag `help:"Print the version."`
+	}
+	options := []kong.Option{
+		kong.Name("salvage"), kong.Description(description), kong.Writers(stdout, stderr), kong.Vars{"version": "salvage " + version()},
+		kong.Exit(func(code int) { panic(exit(code)) }), kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}), kong.Help(withExamples),
+	}
+	grammars := map[string]reflect.Value{}
+	for _, c := range commands {
+		grammars[c.name] = grammar(c.name)
+		options = append(options, kong.DynamicCommand(c.name, c.summary, "", grammars[c.name].Addr().Interface()))
+	}
+	parser := kong.Must(&root, options...)
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(len(args), 1):], "--help")
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(stderr, "salvage: error: %v; see salvage --help\n", err)
+		return invocation{}, work.ExitRefused, true
+	}
+	name := parsed.Selected().Name
+	return invocation{name, values(grammars[name])}, 0, false
+}
+
+// grammar makes the struct from which kong learns a command's flags, out of the one declaration of the options.
+func grammar(command string) reflect.Value {
+	var fields []reflect.StructField
+	add := func(kind reflect.Type, option, tags string) {
+		tag := reflect.StructTag(fmt.Sprintf(`option:%q %s`, option, tags))
+		fields = append(fields, reflect.StructField{Name: fmt.Sprintf("F%d", len(fields)), Type: kind, Tag: tag})
+	}
+	for _, o := range config.Declared() {
+		if !o.For(command) {
+			continue
+		}
+		help := strings.NewReplacer("`", "", "$", "$$").Replace(o.Help)
+		if o.Default != "" && o.Default != "false" {
+			help += " Default: " + o.Default + "."
+		}
+		tags := fmt.Sprintf(`name:%q help:%q group:%q`, o.Flag(), help, o.Group())
+		switch {
+		case o.IsBool && o.Default == "true":
+			add(reflect.TypeFor[*bool](), o.Name, tags+` negatable:""`)
+		case o.IsBool:
+			add(reflect.TypeFor[*bool](), o.Name, tags)
+		case o.IsList:
+			add(reflect.TypeFor[[]string](), o.Name, tags+fmt.Sprintf(` sep:"none" placeholder:%q`, o.Placeholder))
+		default:
+			add(reflect.TypeFor[string](), o.Name, tags+fmt.Sprintf(` placeholder:%q`, o.Placeholder))
+		}
+		if o.Name == "tasks" {
+			add(reflect.TypeFor[[]string](), o.Name, `arg:"" optional:"" sep:"none" name:"task-file" help:"Task files, as for --tasks."`)
+		}
+	}
+	return reflect.New(reflect.StructOf(fields)).Elem()
+}
+
+// values gives what was typed, by option.
+func values(parsed reflect.Value) config.Values {
+	typed := config.Values{}
+	for field, value := range parsed.Fields() {
+		option := field.Tag.Get("option")
+		switch value := value.Interface().(type) {
+		case string:
+			typed[option] = value
+		case []string:
+			typed[option] = strings.Trim(typed[option]+"\n"+strings.Join(value, "\n"), "\n")
+		case *bool:
+			if value != nil {
+				typed[option] = fmt.Sprint(*value)
+			}
+		}
+	}
+	return typed
+}

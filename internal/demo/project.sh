@@ -1,0 +1,24 @@
+git -c init.defaultBranch=main init -q slugify
+cd slugify
+
+cat >slugify.sh <<'END'
+# slugify turns a title into part of a URL.
+slugify() {
+  printf '%s\n' "$1" | tr 'A-Z ' 'a-z-'
+}
+END
+
+cat >test.sh <<'END'
+. ./slugify.sh
+failed=0
+expect() {
+  got=$(slugify "$1")
+  if [ "$got" = "$2" ]; then echo "ok    $1"; else echo "FAIL  $1: got $got, want $2"; failed=1; fi
+}
+expect 'Release notes' release-notes
+expect 'Hello, World!' hello-world
+exit $failed
+END
+
+git add .
+git -c user.name=Demo -c user.email=demo@localhost commit -qm 'Add slugify and its tests'

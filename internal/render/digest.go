@@ -1,0 +1,49 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"salvage/internal/work"
+)
+
+// Digest is the morning report as plain text: each piece of kept work with its fresh verdict. For green work it gives
+// commands that name the verified commit, since a branch can move after it was verified.
+func Digest(reports []work.Report, s work.Site) string {
+	if len(reports) == 0 {
+		return "No kept work awaits a decision.\n"
+	}
+	var out strings.Builder
+	green := 0
+	for _, r := range reports {
+		fmt.Fprintf(&out, "%s: %s at %.7s, %s\n", Plain(r.Task.Name), r.Verdict, r.Work.Commit, totals(r.Work.Changes))
+		fmt.Fprintf(&out, "  Its run: %s\n", Plain(r.Reason))
+		fmt.Fprintf(&out, "  Kept in: %s\n", cmp.Or(r.Delivery.PullURL, r.Ref))
+		if r.Evidence.Detail != "" {
+			fmt.Fprintf(&out, "  Note: %s\n", Plain(r.Evidence.Detail))
+		}
+		if r.Verdict == work.NotVerifiable {
+			fmt.Fprintln(&out, "  Note: there are no gates; give the ones that the run had with verify, and its setup")
+		}
+		for _, gate := range r.Evidence.Gates {
+			fmt.Fprintf(&out, "  Gate %s (exit code %d, %.1fs): %s\n", gate.Status, gate.ExitCode, gate.Seconds, Plain(gate.Command))
+			if lines := strings.Split(strings.TrimSpace(gate.Tail), "\n"); lines[0] != "" {
+				fmt.Fprintf(&out, "    | %s\n", strings.Join(lines[max(0, len(lines)-3):], "\n    | "))
+			}
+		}
+		for _, warning := range r.Warnings {
+			fmt.Fprintf(&out, "  Warning %s: %s\n", warning.Kind, Plain(warning.Detail))
+		}
+		if r.Verdict == work.Green {
+			green++
+			fmt.Fprintf(&out, "  To merge it into %s, on that branch:\n", cmp.Or(Plain(r.BaseBranch), "its base"))
+			if s.RepoURL != "" {
+				fmt.Fprintf(&out, "    git fetch origin %s\n", r.Work.Commit)
+			}
+			fmt.Fprintf(&out, "    git merge --squash %s && git commit -C %[1]s\n", r.Work.Commit)
+		}
+		out.WriteString("\n")
+	}
+	return out.String() + fmt.Sprintf("%d of %d green. Nothing was merged, pushed or posted.\n", green, len(reports))
+}

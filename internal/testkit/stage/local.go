@@ -1,0 +1,70 @@
+package stage
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Local is a user's own repository, with a home of its own.
+type Local struct {
+	Dir, Home string
+	t         testing.TB
+}
+
+// NewLocal makes a repository whose branch main has one commit with the files.
+func NewLocal(t testing.TB, files map[string]string) *Local {
+	t.Helper()
+	l := &Local{Dir: t.TempDir(), Home: t.TempDir(), t: t}
+	l.Git("init", "-q", "-b", "main")
+	l.Commit(files)
+	return l
+}
+
+// Env is the user's environment, less the PATH.
+func (l *Local) Env() []string { return []string{"HOME=" + l.Home, "GIT_CONFIG_NOSYSTEM=1"} }
+
+// Write writes files in the worktree. One that starts with "#!" is executable.
+func (l *Local) Write(files map[string]string) {
+	l.t.Helper()
+	for name, content := range files {
+		path, mode := filepath.Join(l.Dir, name), os.FileMode(0o644)
+		if strings.HasPrefix(content, "#!") {
+			mode = 0o755
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			l.t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), mode); err != nil {
+			l.t.Fatal(err)
+		}
+	}
+}
+
+// Commit writes files and commits everything.
+func (l *Local) Commit(files map[string]string) {
+	l.t.Helper()
+	l.Write(files)
+	l.Git("add", "-A")
+	l.Git("commit", "-q", "--allow-empty", "-m", "Change files")
+}
+
+// Git runs git in the repository and gives its trimmed output.
+func (l *Local) Git(args ...string) string {
+	l.t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=Maintainer", "-c", "user.email=maintainer@localhost"}, args...)...)
+	cmd.Dir, cmd.Env = l.Dir, append(l.Env(), "PATH="+Path())
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		l.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// Salvage runs the program in the repository to its end.
+func (l *Local) Salvage(args ...string) *Process {
+	l.t.Helper()
+	return Start(l.t, l.Dir, l.Env(), append([]string{"salvage"}, args...)...).Wait()
+}

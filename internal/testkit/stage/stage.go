@@ -1,0 +1,176 @@
+// Package stage runs the whole program for tests: as a process of its own, with an environment that inherits nothing,
+// against real git and the loopback GitHub.
+package stage
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"salvage/internal/cli"
+	"salvage/internal/journal"
+	"salvage/internal/proc"
+	"salvage/internal/work"
+)
+
+// KillAfter names the variable that makes the program kill itself once it has written so many journal entries.
+// Only a test binary knows it.
+const KillAfter = "STAGE_KILL_AFTER"
+
+// Main is TestMain for a package that uses the stage. The test binary is the program when started under its name.
+func Main(m *testing.M) {
+	proc.Init()
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "salvage") {
+		os.Exit(Program())
+	}
+	os.Exit(m.Run())
+}
+
+// Program runs Salvage in this process.
+func Program() int {
+	left, _ := strconv.Atoi(os.Getenv(KillAfter))
+	return cli.Main(cli.Process{Args: os.Args, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Observe: func(journal.Entry) {
+		if left--; left == 0 {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			select {}
+		}
+	}})
+}
+
+// Path is a PATH with the system's programs and git.
+func Path() string {
+	git, _ := exec.LookPath("git")
+	return filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin"
+}
+
+// Shared makes a directory that agents and gates can write to, whichever user they run as.
+func Shared(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "stage-")
+	if err == nil {
+		err = os.Chmod(dir, 0o777)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// Process is the program, running or ended.
+type Process struct {
+	// Code is the exit code once Wait has returned, or -1 if the program was killed.
+	Code int
+
+	t              testing.TB
+	cmd            *exec.Cmd
+	stdout, stderr output
+	ended          chan struct{}
+}
+
+// patience is how long a test waits for what must happen. It guards against a hang, and asserts no speed.
+const patience = 4 * time.Minute
+
+// Start starts the program. Its output is logged if the test fails.
+func Start(t testing.TB, dir string, env []string, args ...string) *Process {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &Process{t: t, ended: make(chan struct{})}
+	p.cmd = &exec.Cmd{Path: self, Args: args, Dir: dir, Env: append([]string{"PATH=" + Path()}, env...), Stdout: &p.stdout, Stderr: &p.stderr}
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.ended)
+	}()
+	t.Cleanup(func() {
+		_ = p.cmd.Process.Kill()
+		if <-p.ended; t.Failed() {
+			t.Logf("%s:\n%.20000s", strings.Join(args, " "), p.Log())
+		}
+	})
+	return p
+}
+
+// Wait waits for the program's end.
+func (p *Process) Wait() *Process {
+	p.t.Helper()
+	select {
+	case <-p.ended:
+		p.Code = p.cmd.ProcessState.ExitCode()
+	case <-time.After(patience):
+		p.t.Fatal("the program did not end")
+	}
+	return p
+}
+
+// Signal signals the program.
+func (p *Process) Signal(signal syscall.Signal) {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		p.t.Fatal(err)
+	}
+}
+
+// Stdout is what the program has printed there so far.
+func (p *Process) Stdout() string { return p.stdout.String() }
+
+// Log is all that the program has printed so far.
+func (p *Process) Log() string { return p.stderr.String() + p.stdout.String() }
+
+// Await waits until the program has printed a text.
+func (p *Process) Await(text string) *Process {
+	p.t.Helper()
+	Eventually(p.t, "the output "+strconv.Quote(text), func() bool { return strings.Contains(p.Log(), text) })
+	return p
+}
+
+// Eventually waits for a condition.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > patience {
+			t.Fatalf("%s never came", what)
+		}
+	}
+}
+
+// ParseResult reads the JSON record.
+func ParseResult(t testing.TB, text []byte) work.Result {
+	t.Helper()
+	var result work.Result
+	if err := json.Unmarshal(text, &result); err != nil {
+		t.Fatalf("the result is not JSON: %v\n%s", err, text)
+	}
+	return result
+}
