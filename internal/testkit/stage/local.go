@@ -17,11 +17,14 @@ type Local struct {
 // NewLocal makes a repository whose branch main has one commit with the files.
 func NewLocal(t testing.TB, files map[string]string) *Local {
 	t.Helper()
-	l := &Local{Dir: t.TempDir(), Home: t.TempDir(), t: t}
+	l := InRepository(t, t.TempDir())
 	l.Git("init", "-q", "-b", "main")
 	l.Commit(files)
 	return l
 }
+
+// InRepository is a user who works in a directory.
+func InRepository(t testing.TB, dir string) *Local { return &Local{Dir: dir, Home: t.TempDir(), t: t} }
 
 // Env is the user's environment, less the PATH.
 func (l *Local) Env() []string { return []string{"HOME=" + l.Home, "GIT_CONFIG_NOSYSTEM=1"} }
