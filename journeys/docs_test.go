@@ -1,0 +1,111 @@
+package journeys
+
+import (
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/stage"
+)
+
+var updateReadme = flag.Bool("update", false, "rewrite the README's draft and verdict")
+
+func readDoc(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("..", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestReadmeHasTheNightlyWorkflow(t *testing.T) {
+	_, workflow, _ := strings.Cut(readDoc(t, "examples/nightly.yml"), "\n")
+	if _, first, _ := strings.Cut(readDoc(t, "README.md"), "```yaml\n"); !strings.HasPrefix(first, workflow+"```") {
+		t.Error("the README's workflow is not examples/nightly.yml")
+	}
+}
+
+func TestReadmeShowsARealDraftAndVerdict(t *testing.T) {
+	w := newWorld(t, hub.Files{
+		"slugify.sh": "echo \"$1\" | tr 'A-Z ' 'a-z-'\n",
+		"test.sh": `expect() { got=$(bash slugify.sh "$1"); [ "$got" = "$2" ] && echo "ok    $1" || ! echo "FAIL  $1: got $got, want $2"; }
+			expect 'Release notes' release-notes && expect 'Hello, World!' hello-world`,
+	})
+	w.AddIssue(hub.Issue{Title: "Make slugify drop punctuation"})
+	inputs := stage.Inputs{"issue": "1", "verify": "bash test.sh", "base_check": "off", "repair_attempts": "0"}
+	inputs["command"] = `sed -i "s/'a-z-'/& | tr -d ,/" slugify.sh`
+	w.run(inputs)
+	verdict := w.Comments(1)[0].Body
+	inputs["command"], inputs["stall_timeout"] = `sed -i "s/'a-z-'/& | tr -d ',!'/" slugify.sh; sleep 3600`, "3s"
+	inputs["name"], inputs["prompt"] = "slugify", "Make slugify drop punctuation"
+	w.run(inputs)
+
+	readme := readDoc(t, "README.md")
+	links := regexp.MustCompile(`\[([^\]]*)\]\(http[^)]*\)|<!--.*-->\n`)
+	varying := regexp.MustCompile(`\b[0-9a-f]{7,40}\b|\d+(\.\d+)?`)
+	for name, body := range map[string]string{"draft": w.onlyDraft().Body, "verdict": verdict} {
+		quoted := ""
+		for line := range strings.Lines(strings.TrimSpace(links.ReplaceAllString(body, "$1"))) {
+			quoted += strings.TrimRight("> "+line, " \n") + "\n"
+		}
+		before, rest, _ := strings.Cut(readme, "<!-- "+name+" -->\n")
+		shown, after, _ := strings.Cut(rest, "\n<!-- /"+name+" -->")
+		if *updateReadme {
+			readme = before + "<!-- " + name + " -->\n" + quoted + "\n<!-- /" + name + " -->" + after
+		} else if diff := cmp.Diff(varying.ReplaceAllString(shown, "0"), varying.ReplaceAllString(quoted, "0")); diff != "" {
+			t.Errorf("the README's %s is out of date; run go test ./journeys -run Readme -update:\n%s", name, diff)
+		}
+	}
+	if *updateReadme {
+		if err := os.WriteFile("../README.md", []byte(readme), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	pages, _ := fs.Glob(os.DirFS(".."), "docs/*.md")
+	notInAnchor := regexp.MustCompile(`[^\w\n#-]`)
+	for _, page := range append(pages, "README.md") {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(readDoc(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), link[1])
+			if link[1] == "" {
+				target = page
+			}
+			if _, err := os.Stat(filepath.Join("..", target)); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if link[2] != "" {
+				anchors := notInAnchor.ReplaceAllString(strings.ReplaceAll(strings.ToLower(readDoc(t, target)), " ", "-"), "")
+				if !strings.Contains(anchors, "#-"+link[2]+"\n") {
+					t.Errorf("%s: %s has no heading %s", page, target, link[2])
+				}
+			}
+		}
+	}
+}
+
+func TestTroubleshootingQuotesRealMessages(t *testing.T) {
+	var source strings.Builder
+	err := filepath.WalkDir("../internal", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata") {
+			source.WriteString(readDoc(t, strings.TrimPrefix(path, "../")))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)`").FindAllStringSubmatch(readDoc(t, "docs/troubleshooting.md"), -1) {
+		if !strings.Contains(source.String(), row[1]) {
+			t.Errorf("nothing says %q", row[1])
+		}
+	}
+}
