@@ -66,6 +66,31 @@ func TestListOfAThousandTasksMakesFewRequests(t *testing.T) {
 	wantText(t, step.Job.Summary(), "256 due, 744 skipped", "a later run takes it")
 }
 
+func TestListOfAThousandIssuesByStrangersMakesFewRequests(t *testing.T) {
+	w := newWorld(t, nil)
+	w.Commit("salvage/issue-1", hub.Files{"x": "x"})
+	for i := range 1000 {
+		w.Label(w.AddIssue(hub.Issue{Title: "Do it", Author: fmt.Sprint("stranger", i)}), hub.Writer, "agent")
+	}
+	for i := range 950 {
+		w.AddPull(hub.Pull{Title: "Draft", Head: fmt.Sprint("salvage/issue-", i+1), Draft: true}, nil)
+	}
+	if due := matrixOf(t, w.run(stage.Inputs{"mode": "list", "issue_label": "agent"})); len(due) != 50 || len(w.Calls()) > 30 {
+		t.Errorf("%d are due, after %d requests", len(due), len(w.Calls()))
+	}
+}
+
+func TestAnUnreadableRecordIsPassedOver(t *testing.T) {
+	s := newSweeper(t, map[string]string{"a": goesGreen}, nil)
+	for run, message := range map[string]string{
+		"1": "not a record", "2": "Salvage record\n\n{\"format\": 99}",
+		"3": "Salvage record\n\n" + `{"format": 1, "task": "a", "run": "3", "base": "--output=x"}`,
+	} {
+		s.Git("update-ref", "refs/salvage/a/records/"+run, s.Git("commit-tree", "main^{tree}", "-m", message))
+	}
+	wantText(t, s.night("a").Log(), "records/1", "upgrade Salvage", "no sha")
+}
+
 func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 	s := newSweeper(t, map[string]string{"good": goesGreen, "bad": staysRed, "spoiled": goesGreen, "merged": goesGreen}, nil)
 	s.night("bad", "good", "merged", "spoiled")

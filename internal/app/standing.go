@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -102,7 +101,7 @@ func (s *Session) plan(ctx context.Context, everyTask bool) (offers []offer, sta
 			return nil, nil, err
 		}
 		if note(standing); next.swept {
-			offers[i].notDue, tried[next.task.Name] = cmp.Or(standing.NotDue(next.task), next.notDue), standing.Last().Time
+			offers[i].notDue, tried[next.task.Name] = standing.NotDue(next.task), standing.Last().Time
 		}
 	}
 	// The task of a merged draft is often gone: its issue was closed, or its file deleted.
@@ -114,7 +113,7 @@ func (s *Session) plan(ctx context.Context, everyTask bool) (offers []offer, sta
 		}
 	}
 	slices.SortStableFunc(offers, func(a, b offer) int { return tried[a.task.Name].Compare(tried[b.task.Name]) })
-	return offers, stale, nil
+	return offers, stale, s.vouch(ctx, offers)
 }
 
 // prune deletes refs, each only if it is still where the ledger saw it.

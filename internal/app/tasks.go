@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -114,34 +113,43 @@ func (s *Session) offers(ctx context.Context) ([]offer, error) {
 	if o.IssueLabel == "" {
 		return offers, nil
 	}
-	labelled, err := s.labelOffers(ctx)
-	names := map[string]string{}
-	for _, task := range files {
-		names[task.Name] = task.File
-	}
-	for _, next := range labelled {
-		if file := names[next.task.Name]; file != "" {
-			err = errors.Join(err, Refuse("%s has the name of a labelled issue's task; rename the file", file))
-		}
-	}
-	return append(offers, labelled...), err
-}
-
-func (s *Session) labelOffers(ctx context.Context) ([]offer, error) {
-	issues, err := s.Forge.LabelledIssues(ctx, s.Options.IssueLabel)
+	issues, err := s.Forge.LabelledIssues(ctx, o.IssueLabel)
 	if err != nil {
 		return nil, err
 	}
-	doubts, err := s.Forge.Vouched(ctx, issues, s.Options.IssueLabel)
-	var offers []offer
-	for _, issue := range issues {
-		next := offer{task: s.Options.IssueTask(issue), swept: true, resumes: true, issue: &issue}
-		if doubt := doubts[issue.Number]; doubt != "" {
-			next.notDue = "Its text does not count, because " + doubt + "; " + vouchRemedy + "."
-		}
-		offers = append(offers, next)
+	fileOf := map[string]string{}
+	for _, task := range files {
+		fileOf[task.Name] = task.File
 	}
-	return offers, err
+	for _, issue := range issues {
+		task := o.IssueTask(issue)
+		if file := fileOf[task.Name]; file != "" {
+			return nil, Refuse("%s has the name of a labelled issue's task; rename the file", file)
+		}
+		offers = append(offers, offer{task: task, swept: true, resumes: true, issue: &issue})
+	}
+	return offers, nil
+}
+
+// vouch skips the labelled issues whose text no writer vouches for. It asks only about those that are due.
+func (s *Session) vouch(ctx context.Context, offers []offer) error {
+	labelled := func(o offer) bool { return o.swept && o.task.File == "" && o.notDue == "" }
+	var issues []work.Issue
+	for _, next := range offers {
+		if labelled(next) {
+			issues = append(issues, *next.issue)
+		}
+	}
+	if len(issues) == 0 {
+		return nil
+	}
+	doubts, err := s.Forge.Vouched(ctx, issues, s.Options.IssueLabel)
+	for i, next := range offers {
+		if doubt := doubts[next.task.Issue]; labelled(next) && doubt != "" {
+			offers[i].notDue = "Its text does not count, because " + doubt + "; " + vouchRemedy + "."
+		}
+	}
+	return err
 }
 
 const vouchRemedy = "somebody with write permission must read it and label it anew"

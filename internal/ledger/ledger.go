@@ -63,8 +63,12 @@ func Load(ctx context.Context, v *vault.Vault) (*Ledger, error) {
 	}
 	for _, ref := range slices.Sorted(maps.Keys(messages)) {
 		record, err := ParseRecord(messages[ref])
-		if err == nil && RecordRef(record.Task, record.Run) != ref {
+		switch {
+		case err != nil:
+		case RecordRef(record.Task, record.Run) != ref:
 			err = errors.New("it is the record of another task or run")
+		case strings.Trim(record.Base+record.Commit, "0123456789abcdef") != "": // they become arguments of git
+			err = errors.New("its base or commit is no sha")
 		}
 		if err != nil {
 			l.Unreadable = append(l.Unreadable, fmt.Sprintf("%s: %v", ref, err))
