@@ -42,7 +42,7 @@ type listEntry struct {
 	ID         uint32
 }
 
-// plan closes some paths, and opens the way to others. A directory on such a way is never closed.
+// plan closes some paths, and opens the way to others. A closed directory on such a way can only be passed through.
 func plan(closed, reached []string) []access {
 	var changes []access
 	add := func(path string, allow uint16, needed func(fs.FileMode) bool) {
@@ -55,8 +55,12 @@ func plan(closed, reached []string) []access {
 		changes = append(changes, access{Path: path, Allow: allow, Mode: info.Mode(), List: list[:max(size, 0)]})
 	}
 	for _, path := range closed {
-		if !slices.ContainsFunc(reached, func(inner string) bool { return strings.HasPrefix(inner+"/", path+"/") }) {
-			add(path, 0, func(mode fs.FileMode) bool { return mode&0o007 != 0 && mode&fs.ModeSticky == 0 })
+		var allow uint16
+		if slices.ContainsFunc(reached, func(inner string) bool { return strings.HasPrefix(inner, path+"/") }) {
+			allow = search
+		}
+		if !slices.Contains(reached, path) {
+			add(path, allow, func(mode fs.FileMode) bool { return uint16(mode)&0o007&^allow != 0 && mode&fs.ModeSticky == 0 })
 		}
 	}
 	for _, path := range reached {
@@ -91,13 +95,15 @@ func (a access) apply(uid int) error {
 	return os.Chmod(a.Path, a.Mode&^0o007|fs.FileMode(a.Allow))
 }
 
-func (a access) restore() error {
+func (a access) restore() (err error) {
 	if len(a.List) > 0 {
-		return unix.Setxattr(a.Path, listAttribute, a.List, 0)
+		err = unix.Setxattr(a.Path, listAttribute, a.List, 0)
+	} else {
+		_ = unix.Removexattr(a.Path, listAttribute) // there may be none: the mode below is then all that changed
+		err = os.Chmod(a.Path, a.Mode)
 	}
-	_ = unix.Removexattr(a.Path, listAttribute) // there may be none: the mode below is then all that changed
-	if err := os.Chmod(a.Path, a.Mode); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return nil
+	return err
 }
