@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -33,17 +35,34 @@ func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.
 	return snapshot, err
 }
 
-// Patch gives the tree of a commit with some entries replaced.
+// Patch gives the tree of a commit with some entries replaced, and those removed that are Absent. It reads and writes
+// only the directories above them.
 func (v *Vault) Patch(ctx context.Context, commit string, entries map[string]Entry) (string, error) {
-	index, err := v.Index(ctx, commit)
+	var removed, added strings.Builder
+	for path, entry := range entries {
+		if entry.Mode == Absent {
+			fmt.Fprintf(&removed, "D %s\n", quotePath(path))
+		} else {
+			fmt.Fprintf(&added, "M %o %s %s\n", entry.Mode, entry.OID, quotePath(path))
+		}
+	}
+	// The reset keeps git from writing a ref, for which two patches at once would compete.
+	stream := commitHeader("refs/patch", commit, "") + removed.String() + added.String() + "ls \"\"\n\nreset refs/patch\n\ndone\n"
+	out, err := v.runLazy(ctx, call{args: []string{"fast-import", "--quiet", "--done"}, stdin: strings.NewReader(stream)})
 	if err != nil {
 		return "", err
 	}
-	defer index.Close()
-	if err := index.Set(ctx, entries); err != nil {
-		return "", err
+	var tree string
+	if _, err := fmt.Sscanf(out, "040000 tree %s", &tree); err != nil {
+		return "", fmt.Errorf("git fast-import named no tree: %q", out)
 	}
-	return index.Tree(ctx)
+	return tree, nil
+}
+
+// commitHeader begins a commit in the input of fast-import.
+func commitHeader(ref, parent, message string) string {
+	return fmt.Sprintf("commit %s\nmark :1\ncommitter Salvage <salvage@localhost> %d +0000\ndata %d\n%s\nfrom %s\n",
+		ref, time.Now().Unix(), len(message), message, parent)
 }
 
 // Store writes a blob.
@@ -53,11 +72,11 @@ func (v *Vault) Store(ctx context.Context, content []byte) (string, error) {
 
 // Note makes a commit with no parent and no file, whose message is the text.
 func (v *Vault) Note(ctx context.Context, text string) (string, error) {
-	empty, err := v.line(ctx, call{args: []string{"mktree"}})
-	if err != nil {
-		return "", err
-	}
-	return v.Commit(ctx, empty, text)
+	empty := v.newHash() // git knows the empty tree without storing it
+	empty.Write([]byte("tree 0\x00"))
+	note, err := v.Commit(ctx, hex.EncodeToString(empty.Sum(nil)), text)
+	v.notes.Store(note, true)
+	return note, err
 }
 
 // ConflictError lists the files that a merge could not join.
@@ -92,13 +111,13 @@ func (v *Vault) Carry(ctx context.Context, from, to, onto string) (string, error
 type AddFile func(path string, mode Mode, size int64, content io.Reader) error
 
 // Import makes a commit on a parent from files exactly as they are, in one pack however many they are.
+// Its objects are for bundles alone, and lie where ShareObjects does not look.
 func (v *Vault) Import(ctx context.Context, parent, message string, files func(AddFile) error) (string, error) {
 	output, input := io.Pipe()
 	defer output.Close()
 	go func() {
 		stream := bufio.NewWriter(input)
-		fmt.Fprintf(stream, "commit refs/import\nmark :1\ncommitter Salvage <salvage@localhost> %d +0000\ndata %d\n%s\nfrom %s\n",
-			time.Now().Unix(), len(message), message, parent)
+		fmt.Fprint(stream, commitHeader("refs/import", parent, message))
 		err := files(func(path string, mode Mode, size int64, content io.Reader) error {
 			fmt.Fprintf(stream, "M %o inline %s\ndata %d\n", mode, quotePath(path), size)
 			_, err := io.CopyN(stream, content, size)
@@ -111,7 +130,8 @@ func (v *Vault) Import(ctx context.Context, parent, message string, files func(A
 		input.CloseWithError(err)
 	}()
 	args := []string{"fast-import", "--quiet", "--force", "--done", "--big-file-threshold=8m", "--depth=0"}
-	return v.line(ctx, call{args: args, config: [][2]string{{"pack.compression", "1"}}, stdin: output})
+	env := []string{"GIT_OBJECT_DIRECTORY=" + filepath.Join(v.dir, "imports"), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(filepath.Join(v.dir, "objects"))}
+	return v.line(ctx, call{args: args, env: env, config: [][2]string{{"pack.compression", "1"}}, stdin: output})
 }
 
 // Bundle writes refs to a file that any clone with the base can fetch from.

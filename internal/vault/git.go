@@ -101,7 +101,7 @@ func (g Git) run(ctx context.Context, c call) (string, error) {
 }
 
 // isolated keeps git away from every configuration but the repository's.
-var isolated = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null"}
+var isolated = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1"}
 
 // nulTerminated is the input of a command run with -z.
 func nulTerminated(items []string) io.Reader {

@@ -12,10 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ShareObjects gives another git directory every object of the vault that it lacks, and the vault's shallow boundary.
-// It returns the directories that it made there.
-func (v *Vault) ShareObjects(gitDir *os.Root) ([]string, error) {
-	made, err := linkObjects(filepath.Join(v.dir, "objects"), gitDir)
+// ShareObjects gives another git directory every object of the vault that it lacks or has damaged, and the vault's
+// shallow boundary. It returns the directories that it made there.
+//
+// A link is the same file under two names, so whoever may change the one changes the other. Unless mayLink, the
+// directory gets copies, also in the place of links that it has.
+func (v *Vault) ShareObjects(gitDir *os.Root, mayLink bool) ([]string, error) {
+	made, err := fillObjects(filepath.Join(v.dir, "objects"), gitDir, mayLink)
 	if err != nil {
 		return nil, err
 	}
@@ -29,31 +32,33 @@ func (v *Vault) ShareObjects(gitDir *os.Root) ([]string, error) {
 	return made, gitDir.WriteFile("shallow", boundary, 0o644)
 }
 
-// linkObjects fills `objects` under a git directory from a store, and returns the directories that it made.
-func linkObjects(store string, gitDir *os.Root) (made []string, err error) {
+// fillObjects fills `objects` under a git directory from a store, and returns the directories that it made.
+func fillObjects(store string, gitDir *os.Root, mayLink bool) (made []string, err error) {
 	groups, err := os.ReadDir(store)
 	if err != nil {
 		return nil, err
-	}
-	if gitDir.Mkdir("objects", 0o755) == nil {
-		made = append(made, "objects")
 	}
 	for _, group := range groups {
 		if !group.IsDir() || group.Name() != "pack" && len(group.Name()) != 2 {
 			continue
 		}
 		name := path.Join("objects", group.Name())
-		if gitDir.Mkdir(name, 0o755) == nil {
+		if info, err := gitDir.Lstat(name); err != nil || !info.IsDir() {
+			if err := errors.Join(gitDir.RemoveAll(name), gitDir.Mkdir(name, 0o755)); err != nil {
+				return nil, err
+			}
 			made = append(made, name)
+		} else if info.Mode()&0o700 != 0o700 {
+			_ = gitDir.Chmod(name, 0o755) // if it stays closed, filling it fails
 		}
-		if err := linkGroup(filepath.Join(store, group.Name()), gitDir, name); err != nil {
+		if err := fillGroup(filepath.Join(store, group.Name()), gitDir, name, mayLink); err != nil {
 			return nil, err
 		}
 	}
 	return made, nil
 }
 
-func linkGroup(from string, gitDir *os.Root, to string) error {
+func fillGroup(from string, gitDir *os.Root, to string, mayLink bool) error {
 	files, err := os.ReadDir(from)
 	if err != nil {
 		return err
@@ -65,34 +70,49 @@ func linkGroup(from string, gitDir *os.Root, to string) error {
 	defer dir.Close()
 	for _, file := range files {
 		name := file.Name()
-		if !file.Type().IsRegular() || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, "multi-pack-index") {
+		source, target := filepath.Join(from, name), path.Join(to, name)
+		var ours, theirs unix.Stat_t
+		if !file.Type().IsRegular() || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, "multi-pack-index") || unix.Lstat(source, &ours) != nil {
 			continue
 		}
-		err := unix.Linkat(unix.AT_FDCWD, filepath.Join(from, name), int(dir.Fd()), name, 0)
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			err = copyObject(filepath.Join(from, name), gitDir, path.Join(to, name))
+		if unix.Fstatat(int(dir.Fd()), name, &theirs, unix.AT_SYMLINK_NOFOLLOW) == nil {
+			whole := theirs.Mode&(unix.S_IFMT|0o400) == unix.S_IFREG|0o400 && theirs.Size == ours.Size
+			if linked := theirs.Dev == ours.Dev && theirs.Ino == ours.Ino; whole && (mayLink || !linked) {
+				continue
+			}
+		} else if mayLink && unix.Linkat(unix.AT_FDCWD, source, int(dir.Fd()), name, 0) == nil {
+			continue
 		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		// A link also fails across mounts, as between a container's workspace and its temp folder.
+		if err := copyObject(source, gitDir, target); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// copyObject serves where a link cannot: in a container the workspace and the temp folder are separate mounts.
+// copyObject replaces what is there only once the copy is whole.
 func copyObject(from string, gitDir *os.Root, to string) error {
 	source, err := os.Open(from)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) { // the user's git has packed it meanwhile
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer source.Close()
-	target, err := gitDir.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+	part := path.Join(path.Dir(to), "tmp_salvage")
+	defer func() { _ = gitDir.RemoveAll(part) }()
+	_ = gitDir.RemoveAll(part) // left by a Salvage that was killed
+	target, err := gitDir.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(target, source)
-	if err = errors.Join(err, target.Close()); err != nil {
-		return errors.Join(err, gitDir.Remove(to))
+	if err := errors.Join(err, target.Close()); err != nil {
+		return err
 	}
-	return nil
+	if gitDir.Rename(part, to) == nil {
+		return nil
+	}
+	return errors.Join(gitDir.RemoveAll(to), gitDir.Rename(part, to))
 }

@@ -3,6 +3,7 @@ package vault
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -27,14 +28,17 @@ func (e *PushError) Error() string { return e.Text }
 // Repeating a push is harmless: a ref that already has its new value counts as done.
 func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, error) {
 	args := append([]string{"push", "--porcelain", "--no-verify"}, v.serve("receive-pack")...)
-	var refspecs []string
+	var refspecs, work []string
 	for _, u := range updates {
 		args = append(args, "--force-with-lease="+u.Ref+":"+u.Old)
 		refspecs = append(refspecs, u.New+":"+u.Ref)
+		if _, isNote := v.notes.Load(u.New); u.New != "" && !isNote {
+			work = append(work, u.Ref)
+		}
 	}
 	c := call{args: append(append(args, "origin"), refspecs...)}
-	if v.remote.Token != nil && !v.pushed.Load() && updates[0].New != "" && v.shallow() {
-		// Once the remote's branches have moved on, a shallow clone knows none of its commits and would send every file.
+	if len(work) > 0 && !v.pushed.Load() {
+		// Once the remote's branches have moved on, git knows none of its commits and would send every file and all history.
 		c.config = [][2]string{{"push.negotiate", "true"}}
 	}
 	out, err := v.persist(ctx, c, "")
@@ -46,7 +50,7 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 		}
 		_, ref, _ := strings.Cut(fields[1], ":")
 		if done[ref] = fields[0] != "!"; done[ref] {
-			v.pushed.Store(true)
+			v.pushed.CompareAndSwap(false, slices.Contains(work, ref))
 			continue
 		}
 		failure.Text += ref + " " + fields[2] + "\n"

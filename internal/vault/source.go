@@ -1,11 +1,11 @@
 package vault
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,7 +44,7 @@ func (s Source) Plain() bool {
 	return !s.Reftable && (s.GitDir == "" || s.GitDir == s.CommonDir && s.GitDir == filepath.Join(s.Root, ".git"))
 }
 
-// ask runs a command in the user's repository. Only commands that read refs and configuration belong here.
+// ask runs a command in the user's repository. Only commands that read refs, the index and configuration belong here.
 func (g Git) ask(ctx context.Context, dir string, args ...string) (string, error) {
 	config := [][2]string{{"safe.directory", "*"}, {"core.fsmonitor", "false"}, {"protocol.allow", "never"}}
 	// An empty GIT_ALLOW_PROTOCOL overrides the repository's settings, so a missing object starts no fetch.
@@ -65,19 +65,30 @@ func (g Git) Inspect(ctx context.Context, dir string) (Source, error) {
 		s.Branch = strings.TrimPrefix(ref, "refs/heads/")
 	}
 	if s.Excludes, _ = g.ask(ctx, dir, "config", "--path", "core.excludesFile"); s.Excludes == "" {
-		if home, err := os.UserHomeDir(); err == nil {
-			s.Excludes = filepath.Join(home, ".config", "git", "ignore")
-		}
+		s.Excludes = g.defaultExcludes()
+	} else if !filepath.IsAbs(s.Excludes) {
+		s.Excludes = filepath.Join(s.Root, s.Excludes)
 	}
 	settings, err := g.ask(ctx, dir, "config", "--list", "-z")
 	if err != nil {
 		return Source{}, err
 	}
-	for _, setting := range nulFields(settings) {
-		key, value, _ := strings.Cut(setting, "\n")
-		s.note(key, value)
+	for _, setting := range parseSettings(settings) {
+		s.note(setting[0], setting[1])
 	}
 	return s, nil
+}
+
+func (g Git) defaultExcludes() (file string) {
+	for _, pair := range g.own {
+		switch name, dir, _ := strings.Cut(pair, "="); {
+		case name == "XDG_CONFIG_HOME" && dir != "":
+			return filepath.Join(dir, "git", "ignore")
+		case name == "HOME":
+			file = filepath.Join(dir, ".config", "git", "ignore")
+		}
+	}
+	return file
 }
 
 func (s *Source) note(key, value string) {
@@ -85,7 +96,7 @@ func (s *Source) note(key, value string) {
 	case "core.autocrlf", "core.eol", "core.filemode", "core.symlinks":
 		s.Conversion = append(s.Conversion, [2]string{key, value})
 	case "core.sparsecheckout":
-		s.Sparse = value == "true"
+		s.Sparse = slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 	case "extensions.refstorage":
 		s.Reftable = value != "files"
 	case "extensions.partialclone", "remote.origin.promisor":
@@ -120,7 +131,39 @@ func (g Git) Resolve(ctx context.Context, s Source, revision string) (string, er
 // Settings lists a configuration file as keys and values, without following its includes.
 func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
 	out, err := g.run(ctx, call{args: []string{"config", "--file", file, "--list", "-z"}, dir: "/", env: isolated})
-	var settings [][2]string
+	return parseSettings(out), err
+}
+
+// FiltersIn names the filters that the text of a configuration file sets up.
+func (v *Vault) FiltersIn(ctx context.Context, config []byte) []string {
+	out, _ := v.run(ctx, call{args: []string{"config", "--file", "-", "--list", "-z"}, stdin: bytes.NewReader(config)}) // git could use none of a broken one
+	var s Source
+	for _, setting := range parseSettings(out) {
+		s.note(setting[0], setting[1])
+	}
+	return s.Filters
+}
+
+// Skipped lists the files that the user's sparse checkout leaves out.
+func (v *Vault) Skipped(ctx context.Context) (map[string]Entry, error) {
+	if !v.source.Sparse {
+		return nil, nil
+	}
+	out, err := v.git.ask(ctx, v.source.Root, "ls-files", "-z", "-t", "--stage")
+	if err != nil {
+		return nil, fmt.Errorf("read which files the sparse checkout leaves out: %w", err)
+	}
+	skipped := map[string]Entry{}
+	for _, row := range nulFields(out) {
+		if meta, path, _ := strings.Cut(row, "\t"); meta[0] == 'S' {
+			fields := strings.Fields(meta)
+			skipped[path] = parseEntry(fields[1], fields[2])
+		}
+	}
+	return skipped, nil
+}
+
+func parseSettings(out string) (settings [][2]string) {
 	for _, setting := range nulFields(out) {
 		key, value, set := strings.Cut(setting, "\n")
 		if !set {
@@ -128,7 +171,7 @@ func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
 		}
 		settings = append(settings, [2]string{key, value})
 	}
-	return settings, err
+	return settings
 }
 
 var configEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

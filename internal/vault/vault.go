@@ -28,8 +28,9 @@ type Vault struct {
 	source Source
 	remote Remote
 
-	indexing sync.Mutex
-	// pushed is set once the remote holds a ref of ours, from which git can tell what it need not send.
+	// notes holds the commits that Note made.
+	notes sync.Map
+	// pushed is set once the remote holds work of ours, from which git can tell what it need not send.
 	pushed atomic.Bool
 }
 
@@ -42,21 +43,24 @@ func Open(git Git, dir string, source Source, remote Remote) *Vault {
 // when an agent deletes `.git`.
 func Create(ctx context.Context, git Git, dir string, source Source, remote Remote) (*Vault, error) {
 	v := Open(git, dir, source, remote)
-	for _, sub := range []string{"objects/pack", "refs", "info", "tmp"} {
+	for _, sub := range []string{"objects/pack", "objects/info", "imports/pack", "refs", "info", "tmp"} {
 		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
 			return nil, err
 		}
 	}
 	settings := append(v.format(), [][2]string{
-		{"core.bare", "true"}, {"core.hooksPath", os.DevNull}, {"core.excludesFile", source.Excludes},
-		{"core.safecrlf", "false"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
+		{"core.bare", "true"}, {"core.hooksPath", os.DevNull}, {"core.excludesFile", filepath.Join(dir, "excludes")},
+		{"core.safecrlf", "false"}, {"core.fsync", "none"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
 		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "120"},
 		{"user.name", "Salvage"}, {"user.email", "salvage@localhost"}, {"remote.origin.url", remote.URL},
 	}...)
 	if source.Partial {
 		settings = append(settings, [2]string{"remote.origin.promisor", "true"}, [2]string{"remote.origin.partialCloneFilter", "blob:none"})
 	}
+	excludes, _ := os.ReadFile(source.Excludes) // most users have none; an agent must not add to the copy
 	err := errors.Join(
+		os.WriteFile(filepath.Join(dir, "excludes"), excludes, 0o644),
+		os.WriteFile(filepath.Join(dir, "objects", "info", "alternates"), []byte("../imports\n"), 0o644),
 		os.WriteFile(filepath.Join(dir, "config"), ConfigFile(settings), 0o644),
 		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/none\n"), 0o644))
 	if err != nil || source.CommonDir == "" {
@@ -111,12 +115,13 @@ func (v *Vault) adopt(gitDir string) error {
 	defer root.Close()
 	stores := []string{filepath.Join(gitDir, "objects")}
 	for i := 0; i < len(stores); i++ {
-		if _, err := linkObjects(stores[i], root); err != nil {
+		// Like git, go on without an alternate that is gone.
+		if _, err := fillObjects(stores[i], root, true); err != nil && (i == 0 || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
 		alternates, _ := os.ReadFile(filepath.Join(stores[i], "info", "alternates")) // most stores have none
 		for line := range strings.Lines(string(alternates)) {
-			store := strings.TrimSpace(line)
+			store := filepath.Clean(strings.TrimSpace(line))
 			if !filepath.IsAbs(store) {
 				store = filepath.Join(stores[i], store)
 			}
@@ -130,6 +135,9 @@ func (v *Vault) adopt(gitDir string) error {
 
 // Source is the repository that the vault was made from.
 func (v *Vault) Source() Source { return v.source }
+
+// Local reports whether the remote is the user's own repository.
+func (v *Vault) Local() bool { return v.remote.Token == nil }
 
 // run runs a command in the vault. A call with a directory has that as its worktree.
 func (v *Vault) run(ctx context.Context, c call) (string, error) {
@@ -153,12 +161,16 @@ func (v *Vault) Scratch() (string, error) { return os.MkdirTemp(filepath.Join(v.
 
 // BlobHash starts the hash whose sum, once size bytes are written to it, is their object id.
 func (v *Vault) BlobHash(size int64) hash.Hash {
-	sum := sha1.New()
-	if v.source.SHA256 {
-		sum = sha256.New()
-	}
+	sum := v.newHash()
 	fmt.Fprintf(sum, "blob %d\x00", size)
 	return sum
+}
+
+func (v *Vault) newHash() hash.Hash {
+	if v.source.SHA256 {
+		return sha256.New()
+	}
+	return sha1.New()
 }
 
 // SetRef points a ref of the vault at a commit.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,65 +15,41 @@ import (
 	"salvage/internal/work"
 )
 
-// staging is a private index with its directory of copies. Each file is checked and hashed from one copy, so an
-// agent cannot swap a secret in between.
-type staging struct {
-	index *vault.Index
-	root  *os.Root
-}
-
-func (t *Tree) newStaging(ctx context.Context, commit string) (staging, error) {
-	index, err := t.Vault.Index(ctx, commit)
-	if err != nil {
-		return staging{}, err
-	}
-	root, err := os.OpenRoot(index.Stage())
-	if err != nil {
-		index.Close()
-		return staging{}, err
-	}
-	return staging{index, root}, nil
-}
-
-func (s staging) close() {
-	s.root.Close()
-	s.index.Close()
-}
-
 // assemble applies the edits that may be published to the baseline's commit.
 func (t *Tree) assemble(ctx context.Context, from *os.Root, edits []edit, disk *listing) (Capture, error) {
 	edits, left := t.sift(edits, disk)
-	if len(edits) == 0 {
-		return Capture{Tree: t.Vault.Read().Resolve(ctx, t.baseline.Commit+"^{tree}"), LeftOut: left}, nil
+	entries, names := map[string]vault.Entry{}, []string(nil)
+	for _, e := range edits {
+		if e.mode == vault.Absent {
+			entries[e.path] = vault.Entry{}
+		} else {
+			names = append(names, e.path)
+		}
 	}
-	s, err := t.newStaging(ctx, t.baseline.Commit)
+	s, err := t.newStaging(func(name string) vault.Entry {
+		if _, removed := entries[name]; removed {
+			return vault.Entry{}
+		}
+		return t.baseline.Tracked[name]
+	}, names)
 	if err != nil {
 		return Capture{}, err
 	}
 	defer s.close()
 	var staged []string
-	removed := map[string]vault.Entry{}
-	for _, e := range edits {
-		if e.mode == vault.Absent {
-			removed[e.path] = vault.Entry{}
-			continue
-		}
-		reason, err := t.stage(ctx, from, s, e)
-		if errors.Is(err, fs.ErrNotExist) { // a running agent removed it since the scan
-			removed[e.path] = vault.Entry{}
-			continue
-		}
-		if err != nil {
+	for _, e := range slices.DeleteFunc(edits, func(e edit) bool { return e.mode == vault.Absent }) {
+		switch reason, err := t.stage(ctx, from, s, e); {
+		case errors.Is(err, fs.ErrNotExist): // a running agent removed it since the scan
+			if _, tracked := t.baseline.Tracked[e.path]; tracked {
+				entries[e.path] = vault.Entry{}
+			}
+		case err != nil:
 			return Capture{}, err
-		}
-		if reason == "" {
+		case reason == "":
 			staged = append(staged, e.path)
-		} else {
+		default:
 			left = append(left, work.LeftOut{Path: e.path, Reason: reason})
 		}
-	}
-	if err := s.index.Set(ctx, removed); err != nil {
-		return Capture{}, err
 	}
 	filters, err := s.index.Filters(ctx, staged)
 	if err != nil {
@@ -85,20 +62,29 @@ func (t *Tree) assemble(ctx context.Context, from *os.Root, edits []edit, disk *
 		}
 		return reason != ""
 	})
-	refused, err := addAll(ctx, s.index, staged)
+	added, refused, err := s.add(ctx, staged, true)
 	if err != nil {
 		return Capture{}, err
 	}
-	tree, err := s.index.Tree(ctx)
-	return Capture{Tree: tree, LeftOut: append(left, refused...)}, err
+	for _, name := range refused {
+		left = append(left, work.LeftOut{Path: name, Reason: work.LeftUnsupported})
+	}
+	capture := Capture{Tree: t.baseline.Tree, LeftOut: left}
+	if maps.Copy(entries, added); len(entries) > 0 {
+		capture.Tree, err = t.Vault.Patch(ctx, t.baseline.Commit, entries)
+	}
+	return capture, err
 }
 
 // stage copies a file for git, and says why it must be left out, if it must.
 func (t *Tree) stage(ctx context.Context, from *os.Root, s staging, e edit) (work.LeftOutReason, error) {
-	if err := copyFile(from, e.path, s.root, e.path, e.mode, keepOwner); errors.Is(err, syscall.ENOSPC) || errors.Is(err, fs.ErrNotExist) {
+	if err := copyFile(from, e.path, s.root, e.path, e.mode, keepOwner); outOfRoom(err) || errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	} else if err != nil {
 		return work.LeftUnsupported, nil
+	}
+	if t.isPrivate(s.root, e) {
+		return work.LeftPreExisting, nil
 	}
 	if secret, err := t.holdsSecret(s.root, e.path, e.mode); err != nil || !secret {
 		return "", err
@@ -111,6 +97,16 @@ func (t *Tree) stage(ctx context.Context, from *os.Root, s staging, e edit) (wor
 		}
 	}
 	return work.LeftSecret, nil
+}
+
+// outOfRoom tells a failure of the machine from one that lies in a file.
+func outOfRoom(err error) bool {
+	return slices.ContainsFunc([]error{syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE}, func(cause error) bool { return errors.Is(err, cause) })
+}
+
+// isPrivate reports whether a file is a copy of one that an earlier step left.
+func (t *Tree) isPrivate(root *os.Root, e edit) bool {
+	return len(t.baseline.Private) > 0 && e.size <= maxPrivateSize && t.baseline.Private[t.sum(root, e.path, stamp{Mode: e.mode})]
 }
 
 func (t *Tree) holdsSecret(root *os.Root, name string, mode vault.Mode) (bool, error) {
@@ -141,25 +137,8 @@ func (t *Tree) filterReason(filter string) work.LeftOutReason {
 	switch {
 	case filter == "lfs":
 		return work.LeftLFS
-	case filter != "" && slices.Contains(t.Vault.Source().Filters, filter):
+	case filter != "" && slices.Contains(t.baseline.Filters, filter):
 		return work.LeftFiltered
 	}
 	return ""
-}
-
-// addAll adds what git accepts. One bad file fails a whole batch, so a batch that fails is halved.
-func addAll(ctx context.Context, index *vault.Index, paths []string) ([]work.LeftOut, error) {
-	err := index.Add(ctx, paths)
-	if _, refused := errors.AsType[*vault.Error](err); !refused || errors.Is(err, syscall.ENOSPC) {
-		return nil, err
-	}
-	if len(paths) == 1 {
-		return []work.LeftOut{{Path: paths[0], Reason: work.LeftUnsupported}}, nil
-	}
-	first, err := addAll(ctx, index, paths[:len(paths)/2])
-	if err != nil {
-		return nil, err
-	}
-	second, err := addAll(ctx, index, paths[len(paths)/2:])
-	return append(first, second...), err
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,13 @@ type Mark int64
 
 // Mark gives a moment that lies after every change so far and before every later one.
 func (t *Tree) Mark() Mark {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.still = nil // an agent is about to run
+	return t.now()
+}
+
+func (t *Tree) now() Mark {
 	var first, now unix.Stat_t
 	// The loop ends with the clock's next tick. If the store cannot be touched, both times stay zero.
 	for unix.Chmod(t.Store, 0o700) == nil && unix.Stat(t.Store, &now) == nil {
@@ -27,6 +35,30 @@ func (t *Tree) Mark() Mark {
 		_, _ = unix.Poll(nil, 1)
 	}
 	return Mark(now.Ctim.Nano())
+}
+
+// noteByproducts remembers the ignored paths that the last scan found and an earlier one lacks.
+func (t *Tree) noteByproducts(before *listing) {
+	now := sync.OnceValue(t.now)
+	for name := range t.seen.Ignored {
+		if before.Ignored[name] {
+			continue
+		}
+		if t.byproducts == nil {
+			t.byproducts = map[string]Mark{}
+		}
+		t.byproducts[name] = now()
+	}
+}
+
+// isByproduct reports whether a file is as a gate left it. It stays ignored when an agent changes the rules.
+func (t *Tree) isByproduct(entry dirEntry) bool {
+	for name := range parents(entry.path + "/") {
+		if !entry.isDir && Mark(entry.stamp.Changed) < t.byproducts[name] {
+			return true
+		}
+	}
+	return false
 }
 
 // IgnoredSince lists the ignored files that were written since a mark, and the ignored directories that hold one,

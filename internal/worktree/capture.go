@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -41,13 +40,11 @@ type edit struct {
 
 // Look scans the worktree without storing anything.
 func (t *Tree) Look(ctx context.Context) (Activity, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	root, err := os.OpenRoot(t.Dir)
+	root, leave, err := t.enter()
 	if err != nil {
 		return Activity{}, err
 	}
-	defer root.Close()
+	defer leave()
 	disk, err := t.scan(ctx, root, t.baseline, nil, false)
 	if err != nil {
 		return Activity{}, err
@@ -62,20 +59,21 @@ func (t *Tree) Checkpoint(ctx context.Context) (Capture, error) { return t.captu
 func (t *Tree) Capture(ctx context.Context) (Capture, error) { return t.capture(ctx, !t.ReadOnly) }
 
 func (t *Tree) capture(ctx context.Context, final bool) (Capture, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	root, err := os.OpenRoot(t.Dir)
+	root, leave, err := t.enter()
 	if err != nil {
 		return Capture{}, err
 	}
-	defer root.Close()
+	defer leave()
 	disk, err := t.scan(ctx, root, t.baseline, nil, final)
 	if err != nil {
 		return Capture{}, err
 	}
 	edits := t.edits(root, disk)
-	if final {
-		makeReadable(root, edits)
+	if final && makeReadable(root, edits) {
+		if disk, err = t.scan(ctx, root, t.baseline, nil, true); err != nil {
+			return Capture{}, err
+		}
+		edits = t.edits(root, disk)
 	}
 	content := t.fingerprint(root, disk, edits)
 	// The last snapshot is never taken from memory: a checkpoint may have caught a file in the middle of a write.
@@ -86,7 +84,7 @@ func (t *Tree) capture(ctx context.Context, final bool) (Capture, error) {
 	if err != nil {
 		return Capture{}, err
 	}
-	if slices.ContainsFunc(edits, func(e edit) bool { return path.Base(e.path) == ".gitignore" }) {
+	if slices.ContainsFunc(edits, func(e edit) bool { return isIgnoreFile(e.path) }) {
 		uncovered, err := t.uncovered(ctx, root, disk)
 		if err != nil {
 			return Capture{}, err
@@ -99,7 +97,10 @@ func (t *Tree) capture(ctx context.Context, final bool) (Capture, error) {
 		}
 	}
 	slices.SortFunc(capture.LeftOut, func(a, b work.LeftOut) int { return strings.Compare(a.Path, b.Path) })
-	capture.content, t.last = content, &capture
+	capture.content, t.last, t.leftOut = content, &capture, capture.LeftOut
+	if final {
+		t.still = disk
+	}
 	return capture, nil
 }
 
@@ -163,13 +164,15 @@ func (t *Tree) fingerprint(root *os.Root, disk *listing, edits []edit) string {
 }
 
 // makeReadable lets Salvage read files of its own user whose mode forbids it. Git records no such mode.
-func makeReadable(root *os.Root, edits []edit) {
+// It reports whether there were any.
+func makeReadable(root *os.Root, edits []edit) (found bool) {
 	if os.Geteuid() == 0 {
-		return
+		return false
 	}
 	for _, e := range edits {
 		if info, err := root.Lstat(e.path); err == nil && info.Mode()&(fs.ModeSymlink|0o400) == 0 {
-			_ = root.Chmod(e.path, info.Mode()|0o400) // one that stays unreadable is listed as left out
+			found = root.Chmod(e.path, info.Mode()|0o400) == nil || found // one that stays unreadable is listed as left out
 		}
 	}
+	return found
 }

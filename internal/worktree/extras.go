@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 
@@ -20,21 +19,21 @@ func (t *Tree) Extras(ctx context.Context, snapshot work.Snapshot) (commit strin
 	if !slices.ContainsFunc(snapshot.LeftOut, func(l work.LeftOut) bool { return l.Reason.Bundled() }) {
 		return "", nil, nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	root, err := os.OpenRoot(t.Dir)
+	root, leave, err := t.enter()
 	if err != nil {
 		return "", nil, err
 	}
-	defer root.Close()
-	disk, err := t.scan(ctx, root, t.baseline, nil, false)
-	if err != nil {
-		return "", nil, err
+	defer leave()
+	disk := t.still
+	if disk == nil {
+		if disk, err = t.scan(ctx, root, t.baseline, nil, false); err != nil {
+			return "", nil, err
+		}
 	}
 	bundled := bundledBy(snapshot.LeftOut)
 	edits := slices.DeleteFunc(t.edits(root, disk), func(e edit) bool {
 		return e.mode == vault.Absent || !bundled(e.path) || forbiddenName.MatchString(e.path) ||
-			credentialName.MatchString(e.path) || t.Secrets.Contains(e.path)
+			credentialName.MatchString(e.path) || t.Secrets.Contains(e.path) || t.isForeign(e.path)
 	})
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.size, b.size) })
 	room := int64(maxExtras)
@@ -44,7 +43,7 @@ func (t *Tree) Extras(ctx context.Context, snapshot work.Snapshot) (commit strin
 			return true
 		}
 		secret, err := t.holdsSecret(root, e.path, e.mode)
-		return secret || err != nil
+		return secret || err != nil || t.isPrivate(root, e)
 	})
 	if len(edits) == 0 {
 		return "", tooLarge, nil

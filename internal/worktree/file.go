@@ -20,10 +20,8 @@ const maxFileSize = 100 << 20
 
 // stamp is what the file system says of a file. The change time is part of it because no program can set it back.
 type stamp struct {
-	Mode              vault.Mode
-	Size              int64
-	Modified, Changed int64
-	Inode             uint64
+	Mode vault.Mode
+	vault.Stat
 }
 
 // file is a regular file or a symbolic link.
@@ -60,6 +58,10 @@ func open(root *os.Root, name string, mode vault.Mode) (io.ReadCloser, int64, er
 	return content, info.Size(), nil
 }
 
+func openDir(root *os.Root, dir string) (*os.File, error) {
+	return root.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+}
+
 func readRegular(root *os.Root, name string, limit int64) ([]byte, error) {
 	content, _, err := open(root, name, vault.Regular)
 	if err != nil {
@@ -71,9 +73,12 @@ func readRegular(root *os.Root, name string, limit int64) ([]byte, error) {
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
+// unread begins the sum of a file that was not read.
+const unread = "unread"
+
 // sum hashes a file. One that is too large or unreadable is known by its stamp instead.
 func (t *Tree) sum(root *os.Root, name string, s stamp) string {
-	byStamp := fmt.Sprintf("unread-%d-%d", s.Size, s.Modified)
+	byStamp := fmt.Sprintf("%s-%d-%d", unread, s.Size, s.Modified)
 	if s.Size > maxFileSize {
 		return byStamp
 	}
@@ -91,41 +96,54 @@ func (t *Tree) sum(root *os.Root, name string, s stamp) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// create writes a file or a link, replacing whatever is in its way, and gives it and any new directories to own.
-func create(root *os.Root, name string, mode vault.Mode, content io.Reader, own func(*os.Root, string) error) error {
-	err := createNew(root, name, mode, content)
-	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		if err = makeDirs(root, path.Dir(name), own); err == nil {
-			err = root.RemoveAll(name)
+// hash fills in the sums of the named files, where the listing has them.
+func (t *Tree) hash(root *os.Root, disk *listing, names []string) {
+	sums := make([]string, len(names))
+	inParallel(len(names), func(i int) {
+		if f, present := disk.Files[names[i]]; present && f.Sum == "" {
+			sums[i] = t.sum(root, names[i], f.Stamp)
 		}
-		if err == nil {
-			err = createNew(root, name, mode, content)
+	})
+	for i, name := range names {
+		if f := disk.Files[name]; sums[i] != "" {
+			f.Sum = sums[i]
+			disk.Files[name] = f
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return own(root, name)
 }
 
-// createNew reads content only once the name is its own.
-func createNew(root *os.Root, name string, mode vault.Mode, content io.Reader) error {
+func (t *Tree) hashAll(root *os.Root, disk *listing) {
+	var names []string
+	for name, f := range disk.Files {
+		if f.Sum == "" {
+			names = append(names, name)
+		}
+	}
+	t.hash(root, disk, names)
+}
+
+// create writes a file or a link, replacing whatever is in its way, and gives it and any new directories to own.
+func create(root *os.Root, name string, mode vault.Mode, content io.Reader, own func(*os.Root, string) error) error {
+	if err := errors.Join(makeDirs(root, path.Dir(name), own), removeAll(root, name)); err != nil {
+		return err
+	}
+	if mode == vault.Symlink {
+		to, err := io.ReadAll(content)
+		if err := errors.Join(err, root.Symlink(string(to), name)); err != nil {
+			return err
+		}
+		return own(root, name)
+	}
 	target, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(mode)&fs.ModePerm)
 	if err != nil {
 		return err
 	}
-	if mode != vault.Symlink {
-		_, err = io.Copy(target, content)
-		return errors.Join(err, target.Close())
-	}
-	to, err := io.ReadAll(content)
-	if err := errors.Join(err, target.Close(), root.Remove(name)); err != nil {
-		return err
-	}
-	return root.Symlink(string(to), name)
+	_, err = io.Copy(target, content)
+	return errors.Join(err, target.Close(), own(root, name))
 }
 
-// makeDirs makes a directory and those above it. A file or a link in the place of one is replaced.
+// makeDirs makes a directory and those above it. A file or a link in the place of one is replaced, and one that is
+// closed is opened.
 func makeDirs(root *os.Root, dir string, own func(*os.Root, string) error) error {
 	if dir == "." {
 		return nil
@@ -134,6 +152,9 @@ func makeDirs(root *os.Root, dir string, own func(*os.Root, string) error) error
 		return err
 	}
 	if info, err := root.Lstat(dir); err == nil && info.IsDir() {
+		if info.Mode()&0o700 != 0o700 {
+			_ = root.Chmod(dir, info.Mode()|0o700) // if it stays closed, writing there fails
+		}
 		return nil
 	}
 	if err := errors.Join(root.RemoveAll(dir), root.Mkdir(dir, 0o755)); err != nil {
@@ -161,6 +182,16 @@ func parents(name string) func(yield func(string) bool) {
 		for cut := strings.LastIndexByte(name, '/'); cut > 0 && yield(name[:cut]); {
 			cut = strings.LastIndexByte(name[:cut], '/')
 		}
+	}
+}
+
+// addParents adds the directories above a path to a set, in which each directory comes with those above it.
+func addParents(dirs map[string]bool, name string) {
+	for dir := range parents(name) {
+		if dirs[dir] {
+			return
+		}
+		dirs[dir] = true
 	}
 }
 

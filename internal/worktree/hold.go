@@ -21,20 +21,20 @@ type Held struct {
 	// aside holds what was in the way. evicted says where each entry came from, and written what replaced it.
 	aside            string
 	evicted, written []string
-	// before is the disk as the gates got it.
-	before map[string]file
+	// before is the disk as the gates got it, and after as Disturbance last saw it.
+	before, after *listing
+	quiet         bool
 }
 
 // Hold makes the disk exactly the baseline plus a commit, on a branch. Everything else that is not ignored is moved
-// aside until Release, so the gates cannot lean on a file that the commit lacks.
+// aside until Release, so the gates cannot lean on a file that the commit lacks. Straight after Capture, it goes by
+// what that saw.
 func (t *Tree) Hold(ctx context.Context, commit, branch string) (*Held, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	root, err := os.OpenRoot(t.Dir)
+	root, leave, err := t.enter()
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
+	defer leave()
 	h := &Held{tree: t}
 	if h.to, err = t.target(ctx, t.baseline, commit); err != nil {
 		return nil, err
@@ -50,73 +50,60 @@ func (t *Tree) Hold(ctx context.Context, commit, branch string) (*Held, error) {
 
 func (h *Held) take(ctx context.Context, root *os.Root, branch string) (err error) {
 	t := h.tree
-	h.written, err = t.sync(ctx, root, h.to, func(name string) error {
+	disk := t.still
+	t.still = nil
+	if disk != nil && h.to.reachesInto(disk.Ignored) {
+		disk = nil
+	}
+	disk, h.written, err = t.sync(ctx, root, h.to, disk, func(name string) error {
 		err := move(filepath.Join(t.Dir, name), filepath.Join(h.aside, strconv.Itoa(len(h.evicted))))
 		if err == nil {
 			h.evicted = append(h.evicted, name)
 		}
 		return err
 	})
+	if err == nil && disk == nil {
+		disk, err = t.scan(ctx, root, h.to.layout, h.to.changed, false)
+	}
 	if err != nil {
 		return err
 	}
-	disk := t.seen
-	if len(h.evicted)+len(h.written) > 0 {
-		if disk, err = t.scan(ctx, root, h.to.layout, h.to.changed, false); err != nil {
-			return err
-		}
-	}
-	t.hash(root, disk, h.unhashed(disk))
-	h.before = disk.Files
-	return t.Place(ctx, h.to.commit, branch)
+	t.hashAll(root, disk)
+	h.before = disk
+	return t.place(root, h.to, branch, t.index(h.to, disk, true))
 }
 
-func (h *Held) tracks(name string) bool {
-	if entry, changed := h.to.changed[name]; changed {
-		return entry.Mode != vault.Absent
-	}
-	_, tracked := h.to.layout.Tracked[name]
-	return tracked
-}
-
-func (h *Held) unhashed(disk *listing) []string {
-	var names []string
-	for name, f := range disk.Files {
-		if f.Sum == "" && h.tracks(name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
+func (h *Held) tracks(name string) bool { return h.to.entry(name).Mode != vault.Absent }
 
 // Disturbance says how the worktree has left the commit since Hold, or gives "" if it has not.
 // Untracked files do not count.
 func (h *Held) Disturbance(ctx context.Context) (string, error) {
 	t := h.tree
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if branch, commit := t.head(); branch != t.repo.branch {
-		return "HEAD left the branch " + t.repo.branch, nil
-	} else if commit != h.to.commit {
-		return "HEAD moved to another commit", nil
-	}
-	root, err := os.OpenRoot(t.Dir)
+	h.after, h.quiet = nil, false
+	root, leave, err := t.enter()
 	if err != nil {
 		return "", err
 	}
-	defer root.Close()
+	defer leave()
+	if branch, commit := t.head(); branch != t.placed.branch {
+		return "HEAD left the branch " + t.placed.branch, nil
+	} else if commit != h.to.commit {
+		return "HEAD moved to another commit", nil
+	}
 	disk, err := t.scan(ctx, root, h.to.layout, h.to.changed, true)
 	if err != nil {
 		return "", err
 	}
-	t.hash(root, disk, h.unhashed(disk))
 	var changed []string
-	for name, before := range h.before {
+	for name, before := range h.before.Files {
 		if !disk.Files[name].same(before) && h.tracks(name) {
 			changed = append(changed, name)
 		}
 	}
+	t.hash(root, disk, changed)
+	changed = slices.DeleteFunc(changed, func(name string) bool { return disk.Files[name].same(h.before.Files[name]) })
 	slices.Sort(changed)
+	h.after = disk
 	const named = 5
 	switch {
 	case len(changed) == 0:
@@ -129,26 +116,31 @@ func (h *Held) Disturbance(ctx context.Context) (string, error) {
 	return "tracked files changed: " + strings.Join(changed, ", "), nil
 }
 
+// Quiet says that no gate has run since the last Disturbance, and none will. That spares Release a scan.
+func (h *Held) Quiet() { h.quiet = true }
+
 // Release undoes what the gates wrote, ignored files aside, and returns what Hold moved.
 func (h *Held) Release(ctx context.Context) error {
 	t := h.tree
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	root, err := os.OpenRoot(t.Dir)
+	root, leave, err := t.enter()
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	_, err = t.sync(ctx, root, h.to, func(name string) error { return removeAll(root, name) })
-	if branch, commit := t.head(); err == nil && (branch != t.repo.branch || commit != h.to.commit) {
-		err = t.Place(ctx, h.to.commit, t.repo.branch)
+	defer leave()
+	if !h.quiet {
+		h.after = nil
 	}
+	_, _, err = t.sync(ctx, root, h.to, h.after, func(name string) error { return removeAll(root, name) })
+	if branch, commit := t.head(); err == nil && (branch != t.placed.branch || commit != h.to.commit) {
+		err = t.place(root, h.to, t.placed.branch, t.index(h.to, t.seen, false))
+	}
+	t.noteByproducts(h.before)
 	return errors.Join(err, h.putBack(root))
 }
 
 func (h *Held) putBack(root *os.Root) error {
 	var err error
-	for _, name := range h.written {
+	for _, name := range slices.Backward(h.written) {
 		_ = root.Remove(name) // it may never have been written
 	}
 	for i, name := range slices.Backward(h.evicted) {

@@ -2,11 +2,9 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path"
 	"slices"
-	"syscall"
 
 	"salvage/internal/vault"
 )
@@ -26,10 +24,7 @@ func (s *scanner) ignored(ctx context.Context, entries []dirEntry) (map[string]b
 	paths, dirs := make([]string, len(entries)), map[string]bool{".": true}
 	for i, entry := range entries {
 		paths[i] = entry.path
-		for dir := range parents(entry.path) {
-			dirs[dir] = true
-		}
-		if entry.isDir {
+		if addParents(dirs, entry.path); entry.isDir {
 			if err := s.rules.MkdirAll(entry.path, 0o700); err != nil {
 				return nil, err
 			}
@@ -41,12 +36,14 @@ func (s *scanner) ignored(ctx context.Context, entries []dirEntry) (map[string]b
 			continue
 		}
 		// Like git, go on without rules that cannot be read.
-		if err := copyFile(s.root, name, s.rules, name, vault.Regular, keepOwner); errors.Is(err, syscall.ENOSPC) {
+		if err := copyFile(s.root, name, s.rules, name, vault.Regular, keepOwner); outOfRoom(err) {
 			return nil, err
 		}
 	}
 	return s.tree.Vault.Ignored(ctx, s.rules.Name(), paths)
 }
+
+func isIgnoreFile(name string) bool { return path.Base(name) == ".gitignore" }
 
 func (s *scanner) closeRules() {
 	if s.rules != nil {
@@ -70,4 +67,37 @@ func (t *Tree) uncovered(ctx context.Context, root *os.Root, disk *listing) ([]d
 	defer s.closeRules()
 	ignored, err := s.ignored(ctx, entries)
 	return slices.DeleteFunc(entries, func(entry dirEntry) bool { return ignored[entry.path] }), err
+}
+
+// ignoreAsCommitted adds to a set the untracked paths that the rules of a layout's commit cover, whatever the rules
+// on disk say.
+func (t *Tree) ignoreAsCommitted(ctx context.Context, l *layout, set map[string]bool) error {
+	rules := slices.DeleteFunc(slices.Clone(l.names), func(name string) bool { return !isIgnoreFile(name) })
+	committed, err := t.newStaging(l.entry, rules)
+	if err != nil {
+		return err
+	}
+	defer committed.close()
+	if err := committed.index.Export(ctx, rules); err != nil {
+		return err
+	}
+	var entries []dirEntry
+	for name := range l.Foreign {
+		entries = append(entries, dirEntry{path: name})
+	}
+	for dir := range l.Disk.Dirs {
+		if !l.TrackedDirs[dir] && !l.Submodules[dir] {
+			entries = append(entries, dirEntry{path: dir, isDir: true})
+		}
+	}
+	s := &scanner{tree: t, root: committed.root}
+	defer s.closeRules()
+	ignored, err := s.ignored(ctx, entries)
+	for name := range ignored {
+		_, inner := within(ignored, name)
+		if _, inSubmodule := within(l.Submodules, name); !inner && !inSubmodule {
+			set[name] = true
+		}
+	}
+	return err
 }

@@ -26,9 +26,9 @@ func move(from, to string) error {
 		return copyEntry(path, to+path[len(from):], entry)
 	})
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(to))
+		return errors.Join(err, RemoveAll(to))
 	}
-	return os.RemoveAll(from)
+	return RemoveAll(from)
 }
 
 func copyEntry(from, to string, entry fs.DirEntry) error {
@@ -36,9 +36,15 @@ func copyEntry(from, to string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
+	// The copy keeps the mode. The source is about to go, and may be opened.
+	if info.IsDir() && info.Mode()&0o500 != 0o500 || info.Mode().IsRegular() && info.Mode()&0o400 == 0 {
+		_ = os.Chmod(from, 0o700)
+	}
 	switch {
 	case info.IsDir():
 		err = os.Mkdir(to, info.Mode().Perm()|0o700)
+	case info.Mode()&fs.ModeNamedPipe != 0:
+		err = syscall.Mkfifo(to, uint32(info.Mode().Perm()))
 	case info.Mode()&fs.ModeSymlink != 0:
 		var target string
 		if target, err = os.Readlink(from); err == nil {
@@ -90,5 +96,20 @@ func RemoveAll(dir string) error {
 		return err
 	}
 	defer parent.Close()
+	// Most of the time goes into unlinking, which separate directories can do side by side.
+	const enough = 64
+	level := []string{filepath.Base(dir)}
+	for len(level) > 0 && len(level) < enough {
+		var next []string
+		for _, name := range level {
+			if info, err := parent.Lstat(name); err == nil && info.IsDir() {
+				for _, child := range namesIn(parent, name) {
+					next = append(next, filepath.Join(name, child))
+				}
+			}
+		}
+		level = next
+	}
+	inParallel(len(level), func(i int) { _ = parent.RemoveAll(level[i]) }) // what fails is tried again below
 	return removeAll(parent, filepath.Base(dir))
 }

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
-	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +24,8 @@ type listing struct {
 	// Nested holds the directories that have a `.git` of their own, and Unreadable those that could not be listed.
 	Nested     map[string]bool
 	Unreadable map[string]bool
+	// Pipes holds the named pipes. They are never work, but git would wait for ever on one named `.gitignore`.
+	Pipes map[string]bool
 	// Newest is the latest change time of any file or directory.
 	Newest int64
 }
@@ -52,6 +53,7 @@ type scanner struct {
 type dirEntry struct {
 	path  string
 	isDir bool
+	// stamp has no mode for a pipe.
 	stamp stamp
 }
 
@@ -60,11 +62,12 @@ func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[
 	s := &scanner{tree: t, root: root, known: known, also: also, alsoDirs: map[string]bool{}, force: force, fresh: time.Now().UnixNano()}
 	s.found = &listing{
 		Files: make(map[string]file, len(known.Tracked)), Dirs: make(map[string]bool, len(known.Disk.Dirs)),
-		Ignored: map[string]bool{}, Nested: map[string]bool{}, Unreadable: map[string]bool{},
+		Ignored: map[string]bool{}, Nested: map[string]bool{}, Unreadable: map[string]bool{}, Pipes: map[string]bool{},
 	}
-	for name := range also {
-		for dir := range parents(name) {
-			s.alsoDirs[dir] = true
+	t.still = nil
+	for name, entry := range also {
+		if entry.Mode != vault.Absent {
+			addParents(s.alsoDirs, name)
 		}
 	}
 	defer s.closeRules()
@@ -81,7 +84,7 @@ func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[
 			return nil, err
 		}
 		for _, entry := range s.unknown {
-			if ignored[entry.path] {
+			if ignored[entry.path] || t.isByproduct(entry) {
 				s.found.Ignored[entry.path] = true
 			} else {
 				level = s.admit(entry, level)
@@ -111,10 +114,11 @@ func (s *scanner) list(dirs []string) (next []string) {
 		}
 		for _, entry := range entries {
 			switch {
-			case path.Base(entry.path) == ".git":
-				if dir != "." {
-					s.found.Nested[dir] = true
-				}
+			case entry.path == ".git":
+			case strings.HasSuffix(entry.path, "/.git"):
+				s.found.Nested[dir] = true
+			case !entry.isDir && entry.stamp.Mode == vault.Absent:
+				s.found.Pipes[entry.path] = true
 			case s.knows(entry):
 				next = s.admit(entry, next)
 			case frozen || s.known.Disk.Ignored[entry.path]:
@@ -132,7 +136,7 @@ func (s *scanner) knows(entry dirEntry) bool {
 		return true
 	}
 	if entry.isDir {
-		return s.known.Disk.Dirs[entry.path] || s.alsoDirs[entry.path]
+		return s.known.Disk.Dirs[entry.path] || s.alsoDirs[entry.path] || s.also[entry.path].Mode == vault.Gitlink
 	}
 	_, was := s.known.Disk.Files[entry.path]
 	_, wanted := s.also[entry.path]
@@ -158,14 +162,14 @@ func (s *scanner) admit(entry dirEntry, dirs []string) []string {
 	return dirs
 }
 
-// read lists one directory and gives its change time. Pipes, sockets and devices are passed over, as git does.
+// read lists one directory and gives its change time. Sockets and devices are passed over, as git does.
 func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
-	if s.force && s.tree.Owner == nil {
+	if s.force && os.Geteuid() != 0 {
 		if info, err := s.root.Lstat(dir); err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
 			_ = s.root.Chmod(dir, info.Mode()|0o700) // if it is not ours, listing it fails below
 		}
 	}
-	handle, err := s.root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	handle, err := openDir(s.root, dir)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -187,12 +191,14 @@ func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
 		} else if err != nil {
 			return nil, changed, err
 		}
-		entry := dirEntry{path: prefix + name, stamp: stamp{Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano(), Inode: info.Ino}}
+		entry := dirEntry{path: prefix + name}
+		entry.stamp.Stat = vault.Stat{Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano(), Inode: info.Ino, UID: info.Uid, GID: info.Gid}
 		switch kind := info.Mode & unix.S_IFMT; {
 		case kind == unix.S_IFDIR:
 			entry.isDir = true
 		case kind == unix.S_IFLNK:
 			entry.stamp.Mode = vault.Symlink
+		case kind == unix.S_IFIFO:
 		case kind != unix.S_IFREG:
 			continue
 		case info.Mode&0o100 != 0:
@@ -203,33 +209,4 @@ func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
 		entries = append(entries, entry)
 	}
 	return entries, changed, err
-}
-
-// hash fills in the sums of the named files.
-func (t *Tree) hash(root *os.Root, disk *listing, names []string) {
-	sums := make([]string, len(names))
-	inParallel(len(names), func(i int) {
-		f := disk.Files[names[i]]
-		if sums[i] = f.Sum; f.Sum == "" {
-			sums[i] = t.sum(root, names[i], f.Stamp)
-		}
-	})
-	for i, name := range names {
-		f := disk.Files[name]
-		f.Sum = sums[i]
-		disk.Files[name] = f
-	}
-}
-
-func inParallel(count int, do func(i int)) {
-	var group sync.WaitGroup
-	workers := min(count, runtime.GOMAXPROCS(0), 4)
-	for first := range workers {
-		group.Go(func() {
-			for i := first; i < count; i += workers {
-				do(i)
-			}
-		})
-	}
-	group.Wait()
 }

@@ -28,31 +28,40 @@ var (
 // sift leaves out the edits that cannot or should not be published, judging by their paths and sizes.
 func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
 	left := map[string]work.LeftOutReason{}
-	submodules, nested := t.baseline.submodules(), map[string]bool{}
+	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
+	base, nested := t.baseline, map[string]bool{}
+	for _, dirs := range []map[string]bool{base.Disk.Nested, disk.Nested} {
+		for dir := range dirs {
+			nested[dir] = !base.TrackedDirs[dir]
+		}
+	}
 	for dir := range disk.Nested {
-		if _, inside := within(submodules, dir+"/"); !inside && !t.tracksUnder(dir) && !t.baseline.Disk.Nested[dir] {
-			nested[dir], left[dir+"/"] = true, work.LeftNestedRepo
+		_, inSubmodule := within(base.Submodules, dir+"/")
+		if _, inOther := within(nested, dir); nested[dir] && !inSubmodule && !inOther && !base.Disk.Nested[dir] {
+			left[dir+"/"] = work.LeftNestedRepo
 		}
 	}
 	for dir := range disk.Unreadable {
-		left[dir+"/"] = work.LeftUnsupported
+		if !base.Disk.Unreadable[dir] {
+			left[dir+"/"] = work.LeftUnsupported
+		}
 	}
 	var kept []edit
 	for _, e := range edits {
-		_, tracked := t.baseline.Tracked[e.path]
-		_, inSubmodule := within(submodules, e.path+"/")
-		_, inOther := within(t.baseline.Disk.Nested, e.path)
-		if _, inNew := within(nested, e.path); inNew || e.mode == vault.Absent && !tracked && !inSubmodule {
-			continue
-		}
+		_, tracked := base.Tracked[e.path]
+		submodule, inSubmodule := within(base.Submodules, e.path+"/")
+		repository, inRepository := within(nested, e.path)
 		switch {
+		case e.mode == vault.Absent && !tracked && !inSubmodule, inRepository && left[repository+"/"] != "":
 		case t.Secrets.Contains(e.path), !tracked && credentialName.MatchString(e.path):
 			left[e.path] = work.LeftSecret
+		case inSubmodule && !tracked && !base.Disk.Nested[submodule]: // the agent checked it out
+			left[submodule+"/"] = work.LeftSubmodule
 		case inSubmodule:
 			left[e.path] = work.LeftSubmodule
-		case !tracked && t.baseline.Foreign[e.path]:
+		case t.isForeign(e.path):
 			left[e.path] = work.LeftPreExisting
-		case !tracked && inOther && !t.tracksUnder(path.Dir(e.path)):
+		case inRepository:
 			left[e.path] = work.LeftNestedRepo
 		case t.withheld[e.path] != "":
 			left[e.path] = t.withheld[e.path]
@@ -74,18 +83,11 @@ func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
 	return kept, list
 }
 
-// tracksUnder reports whether a directory is the repository's own, so that `git init` in it changes nothing.
-func (t *Tree) tracksUnder(dir string) bool {
-	if !t.baseline.Disk.Dirs[dir] {
-		return false
-	}
-	prefix := dir + "/"
-	for name := range t.baseline.Tracked {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	return false
+// isForeign reports whether a file was there before Salvage, untracked and in no submodule.
+func (t *Tree) isForeign(name string) bool {
+	_, tracked := t.baseline.Tracked[name]
+	_, inSubmodule := within(t.baseline.Submodules, name)
+	return t.baseline.Foreign[name] && !tracked && !inSubmodule
 }
 
 // outermostExcluded lists an excluded directory once rather than file by file.

@@ -2,52 +2,82 @@ package worktree
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"salvage/internal/vault"
 )
 
+// layout is a state of the disk that stands for a commit, though it may differ from it: a checkout converts
+// line endings, leaves out what is sparse and has untracked files. Its exported fields are what a snapshot needs.
+type layout struct {
+	Commit, Tree string
+	Tracked      map[string]vault.Entry
+	// TrackedDirs holds the directories above the tracked paths.
+	TrackedDirs, Submodules map[string]bool
+	Disk                    *listing
+	// Foreign lists the untracked files that were there before Salvage, and Private the sums of those whose content
+	// must not be published under another name either.
+	Foreign, Private map[string]bool
+	// Filters names the clean filters that are configured.
+	Filters []string
+	// Stashes lists the stashes that existed, and the shelves that were captured since.
+	Stashes map[string]bool
+
+	// names are the tracked paths in order.
+	names []string
+	// dirty lists the tracked paths that an earlier step changed. Salvage works with the commit's versions of them.
+	dirty map[string]bool
+	// altered lists the tracked files that setup changed.
+	altered map[string]bool
+	// skipped holds what a sparse checkout leaves out.
+	skipped map[string]vault.Entry
+	git     gitSettings
+}
+
 // maxOriginals bounds the copies kept of files that the vault has no blob for. One without a copy comes back as its
 // commit has it, or not at all.
 const maxOriginals = 1 << 30
 
-// survey reads the disk as a layout of a commit, and keeps a copy of each file that it could not otherwise restore.
-func (t *Tree) survey(ctx context.Context, commit string) (*layout, error) {
-	l := &layout{Commit: commit, Disk: &listing{Dirs: map[string]bool{}}}
-	if t.origin != nil {
-		l.Disk.Ignored, l.Disk.Files = t.origin.Disk.Ignored, t.origin.Disk.Files
+// newLayout lists a commit's files.
+func (t *Tree) newLayout(ctx context.Context, commit string) (_ *layout, err error) {
+	if o := t.origin; o != nil && o.Commit == commit {
+		return &layout{Commit: commit, Tree: o.Tree, Tracked: o.Tracked, TrackedDirs: o.TrackedDirs, Submodules: o.Submodules, names: o.names}, nil
 	}
-	var err error
-	if t.origin != nil && t.origin.Commit == commit {
-		l.Tracked = t.origin.Tracked
-	} else if l.Tracked, err = t.Vault.Read().Files(ctx, commit); err != nil {
+	l := &layout{Commit: commit, TrackedDirs: map[string]bool{}, Submodules: map[string]bool{}}
+	if l.Tracked, err = t.Vault.Read().Files(ctx, commit); err != nil {
 		return nil, err
 	}
-	for name := range l.Tracked {
-		for dir := range parents(name) {
-			if l.Disk.Dirs[dir] {
-				break
-			}
-			l.Disk.Dirs[dir] = true
+	if l.Tree = t.Vault.Read().Resolve(ctx, commit+"^{tree}"); l.Tree == "" {
+		return nil, errors.Join(fmt.Errorf("cannot read the tree of %s", commit), ctx.Err())
+	}
+	l.names = slices.Sorted(maps.Keys(l.Tracked))
+	for name, entry := range l.Tracked {
+		if addParents(l.TrackedDirs, name); entry.Mode == vault.Gitlink {
+			l.Submodules[name] = true
 		}
 	}
-	root, err := os.OpenRoot(t.Dir)
+	return l, nil
+}
+
+// survey reads the disk as a layout of a commit, and keeps a copy of each file that it could not otherwise restore.
+func (t *Tree) survey(ctx context.Context, root *os.Root, commit string) (*layout, error) {
+	l, err := t.newLayout(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
+	l.Disk, l.Filters = &listing{Dirs: l.TrackedDirs}, t.Vault.Source().Filters
+	if t.origin != nil {
+		l.Disk.Ignored, l.Disk.Files = t.origin.Disk.Ignored, t.origin.Disk.Files
+	}
 	if l.Disk, err = t.scan(ctx, root, l, nil, false); err != nil {
 		return nil, err
 	}
-	t.hash(root, l.Disk, slices.Collect(maps.Keys(l.Disk.Files)))
+	t.hashAll(root, l.Disk)
 	return l, t.keepOriginals(root, l)
 }
 
@@ -59,7 +89,7 @@ func (t *Tree) keepOriginals(root *os.Root, l *layout) error {
 	defer store.Close()
 	room := int64(maxOriginals)
 	for name, f := range l.Disk.Files {
-		if f.Sum == l.Tracked[name].OID || strings.HasPrefix(f.Sum, "unread") || f.Stamp.Size > room {
+		if f.Sum == l.Tracked[name].OID || strings.HasPrefix(f.Sum, unread) || f.Stamp.Size > room {
 			continue
 		}
 		room -= f.Stamp.Size
@@ -74,148 +104,30 @@ func (t *Tree) keepOriginals(root *os.Root, l *layout) error {
 	return nil
 }
 
-// Adopt takes over a checkout of a commit. It returns the tracked paths that differ from the commit: Lay replaces
-// them, since a verdict is about a commit, and PutBack returns them.
-func Adopt(ctx context.Context, c Config, commit string) (*Tree, []string, error) {
-	t, err := newTree(c)
-	if err != nil {
-		return nil, nil, err
-	}
-	t.adoptRepository()
-	if t.origin, err = t.survey(ctx, commit); err != nil {
-		return nil, nil, err
-	}
-	t.origin.Foreign = map[string]bool{}
-	for name := range t.origin.Disk.Files {
-		if _, tracked := t.origin.Tracked[name]; !tracked {
-			t.origin.Foreign[name] = true
-		}
-	}
-	if t.origin.Dirty, err = t.dirty(ctx, t.origin); err != nil {
-		return nil, nil, err
-	}
-	return t, slices.Sorted(maps.Keys(t.origin.Dirty)), nil
-}
-
-// Found takes over a worktree in which another tool has worked: all that differs from a commit is work.
-// Until a commit is laid down or held in it, nothing there is written.
-func Found(ctx context.Context, c Config, since string) (*Tree, error) {
-	t, _, err := Adopt(ctx, c, since)
-	if err != nil {
-		return nil, err
-	}
-	found := t.origin
-	clean := *found.Disk
-	clean.Files, clean.Dirs, clean.Nested = maps.Clone(found.Disk.Files), map[string]bool{}, nil
-	submodules := found.submodules()
-	for name := range found.Foreign {
-		if _, inside := within(submodules, name); !inside {
-			delete(clean.Files, name)
-		}
-	}
-	for name := range found.Dirty {
-		clean.Files[name] = file{Stamp: stamp{Mode: found.Tracked[name].Mode}, Sum: found.Tracked[name].OID}
-	}
-	for name := range clean.Files {
-		for dir := range parents(name) {
-			clean.Dirs[dir] = true
-		}
-	}
-	maps.Copy(clean.Dirs, submodules)
-	t.origin = &layout{Commit: since, Tracked: found.Tracked, Disk: &clean}
-	return t, t.setBaseline(t.origin)
-}
-
-func (l *layout) submodules() map[string]bool {
-	submodules := map[string]bool{}
-	for name, entry := range l.Tracked {
-		if entry.Mode == vault.Gitlink {
-			submodules[name] = true
-		}
-	}
-	return submodules
-}
-
-// dirty finds the tracked paths that really differ from the commit, as against those that a checkout leaves out
-// (sparse) or writes in another form (line endings, LFS and other filters).
-func (t *Tree) dirty(ctx context.Context, l *layout) (map[string]bool, error) {
-	var skipped map[string]bool
-	if source := t.Vault.Source(); source.Sparse {
-		var err error
-		if skipped, err = t.Vault.Skipped(ctx, filepath.Join(source.GitDir, "index")); err != nil {
-			return nil, fmt.Errorf("read which files the sparse checkout leaves out: %w", err)
-		}
-	}
-	dirty := map[string]bool{}
-	var odd []string
-	for name, entry := range l.Tracked {
-		switch f, present := l.Disk.Files[name]; {
-		case entry.Mode == vault.Gitlink || skipped[name] && !present || f.is(entry):
-		case present:
-			odd = append(odd, name)
-		default:
-			dirty[name] = true
-		}
-	}
-	if len(odd) == 0 {
-		return dirty, nil
-	}
-	return dirty, t.sortOdd(ctx, l, odd, dirty)
-}
-
-// sortOdd marks as dirty the files that still differ from the commit once git has converted them.
-func (t *Tree) sortOdd(ctx context.Context, l *layout, odd []string, dirty map[string]bool) error {
-	root, err := os.OpenRoot(t.Dir)
+// Baseline takes the disk as it is now to stand for a commit. Later snapshots apply what changes to that commit.
+func (t *Tree) Baseline(ctx context.Context, commit string) error {
+	root, leave, err := t.enter()
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	s, err := t.newStaging(ctx, l.Commit)
+	defer leave()
+	t.byproducts = nil
+	l, err := t.survey(ctx, root, commit)
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	filters, err := s.index.Filters(ctx, odd)
-	if err != nil {
-		return err
+	l.Foreign, l.Private, l.skipped = t.origin.Foreign, t.origin.Private, t.origin.skipped
+	l.Stashes, l.altered = map[string]bool{}, map[string]bool{}
+	for _, stash := range t.reflog("refs/stash") {
+		l.Stashes[stash.commit] = true
 	}
-	var staged []string
-	for _, name := range odd {
-		switch f := l.Disk.Files[name]; {
-		case filters[name] == "lfs":
-			if !pointsAt(t.Vault.Read().File(ctx, l.Commit, name), root, name) {
-				dirty[name] = true
-			}
-		case slices.Contains(t.Vault.Source().Filters, filters[name]):
-			// Only the filter could tell, and it is never run.
-		case f.Stamp.Size > maxFileSize || copyFile(root, name, s.root, name, f.Stamp.Mode, keepOwner) != nil:
-			dirty[name] = true
-		default:
-			staged = append(staged, name)
+	for name, f := range l.Disk.Files {
+		if entry, tracked := l.Tracked[name]; tracked && !f.is(entry) && !f.same(t.laid.Files[name]) {
+			l.altered[name] = true
 		}
 	}
-	if err := s.index.Add(ctx, staged); err != nil {
-		return err
-	}
-	tree, err := s.index.Tree(ctx)
-	if err != nil {
-		return err
-	}
-	different, err := t.Vault.Read().Diff(ctx, l.Commit, tree)
-	for name := range different {
-		dirty[name] = true
-	}
-	return err
-}
-
-// pointsAt reports whether an LFS pointer names the content of a file.
-func pointsAt(pointer []byte, root *os.Root, name string) bool {
-	content, _, err := open(root, name, vault.Regular)
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, content)
-	return err == nil && strings.Contains(string(pointer), fmt.Sprintf("oid sha256:%x", sum.Sum(nil)))
+	// Setup may have added to the settings, as `git lfs install` and `git-crypt unlock` do.
+	l.git = t.gitSettings(t.origin.git.files["config"])
+	l.Filters = slices.Concat(l.Filters, t.Vault.FiltersIn(ctx, l.git.files["config"]))
+	return t.setBaseline(l)
 }

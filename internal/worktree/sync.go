@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"os"
@@ -12,69 +13,61 @@ import (
 	"salvage/internal/vault"
 )
 
-// target is a state to bring the disk to: a layout, with the paths that another commit changes.
-type target struct {
-	layout  *layout
-	commit  string
-	changed map[string]vault.Entry
-}
-
-func (t *Tree) target(ctx context.Context, l *layout, commit string) (target, error) {
-	changed, err := t.Vault.Read().Diff(ctx, l.Commit, commit)
-	for name := range l.Dirty {
-		if _, done := changed[name]; !done {
-			changed[name] = l.Tracked[name]
-		}
-	}
-	return target{l, commit, changed}, err
-}
-
-// wants gives what should be at a path.
-func (to target) wants(name string) (vault.Entry, bool) {
-	if entry, changed := to.changed[name]; changed {
-		return entry, entry.Mode != vault.Absent && entry.Mode != vault.Gitlink
-	}
-	f, present := to.layout.Disk.Files[name]
-	return vault.Entry{Mode: f.Stamp.Mode, OID: f.Sum}, present
-}
-
-// sync brings the disk to a target. Each path in the way goes to evict, which must remove it. Ignored paths stay.
-// It returns the files that it wrote.
-func (t *Tree) sync(ctx context.Context, root *os.Root, to target, evict func(name string) error) ([]string, error) {
-	var written []string
-	for pass := 0; ; pass++ {
-		disk, err := t.scan(ctx, root, to.layout, to.changed, true)
-		if err != nil {
-			return written, err
-		}
-		surplus, missing := t.compare(root, disk, to, written)
-		for _, name := range surplus {
-			if err := evict(name); err != nil {
-				return written, err
+// sync brings the disk to a target, going by a listing of it if one is given. Each path in the way goes to evict,
+// which must remove it. Ignored paths stay. It returns a listing if that is still true, and the paths that it made.
+func (t *Tree) sync(ctx context.Context, root *os.Root, to target, disk *listing, evict func(name string) error) (_ *listing, written []string, err error) {
+	dirs := to.dirs()
+	for pass := 1; ; pass++ {
+		if disk == nil {
+			if disk, err = t.scan(ctx, root, to.layout, to.changed, true); err != nil {
+				return nil, written, err
 			}
 		}
-		written = append(written, missing...)
-		if err := t.write(ctx, root, to, missing); err != nil {
-			return written, err
+		wrong, missing := t.compare(root, disk, to, written)
+		surplus, absent := surplusOf(disk, to, dirs, wrong), []string(nil)
+		for dir := range dirs {
+			if !disk.Dirs[dir] {
+				absent = append(absent, dir)
+			}
+		}
+		if len(surplus)+len(missing)+len(absent) == 0 {
+			return disk, written, nil
+		}
+		for _, name := range surplus {
+			if err := evict(name); err != nil {
+				return nil, written, err
+			}
+		}
+		slices.Sort(absent)
+		written = slices.Concat(written, absent, missing)
+		for _, dir := range absent {
+			err = errors.Join(err, makeDirs(root, dir, t.own))
+		}
+		if err := errors.Join(err, t.write(ctx, root, to, missing)); err != nil {
+			return nil, written, err
 		}
 		// Other ignore rules may bring files to light that must go too.
-		isRules := func(name string) bool { return path.Base(name) == ".gitignore" }
-		if pass == 2 || !slices.ContainsFunc(surplus, isRules) && !slices.ContainsFunc(missing, isRules) {
-			return written, nil
+		if disk = nil; pass == 3 || !slices.ContainsFunc(surplus, isIgnoreFile) && !slices.ContainsFunc(missing, isIgnoreFile) {
+			return nil, written, nil
 		}
 	}
 }
 
-// compare lists what must go from the disk, whole directories where it can, and the files that must be written.
+// compare lists the files that must go from the disk, and those that must be written.
 // Files just written are right, even if a checkout's conversion makes them differ from their blobs.
-func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string) (surplus, missing []string) {
+func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string) (wrong, missing []string) {
 	right := map[string]bool{}
 	for _, name := range written {
 		right[name] = true
 	}
-	var unsure, wrong []string
+	var unsure []string
+	unchanged := 0
 	for name, f := range disk.Files {
-		if entry, wanted := to.wants(name); !wanted {
+		entry, wanted := to.wants(name)
+		if _, changed := to.changed[name]; wanted && !changed {
+			unchanged++
+		}
+		if !wanted {
 			wrong = append(wrong, name)
 		} else if !f.is(entry) && !right[name] {
 			unsure = append(unsure, name)
@@ -86,74 +79,71 @@ func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string
 			wrong, missing = append(wrong, name), append(missing, name)
 		}
 	}
-	for name := range to.layout.Disk.Files {
-		if _, present := disk.Files[name]; !present {
-			if _, changed := to.changed[name]; !changed {
-				missing = append(missing, name)
-			}
-		}
+	lacks := func(name string) bool {
+		_, present := disk.Files[name]
+		_, wanted := to.wants(name)
+		return wanted && !present
 	}
 	for name := range to.changed {
-		if _, present := disk.Files[name]; !present {
-			if _, wanted := to.wants(name); wanted {
-				missing = append(missing, name)
+		if _, inLayout := to.layout.Disk.Files[name]; inLayout {
+			unchanged++
+		}
+		if lacks(name) {
+			missing = append(missing, name)
+		}
+	}
+	if unchanged == len(to.layout.Disk.Files) {
+		return wrong, missing
+	}
+	for name := range to.layout.Disk.Files {
+		if _, changed := to.changed[name]; !changed && lacks(name) {
+			missing = append(missing, name)
+		}
+	}
+	return wrong, missing
+}
+
+// surplusOf lists what must go from the disk, whole directories where it can: the wrong files, the directories that
+// the target has no use for, and the repositories and pipes that the layout lacks.
+func surplusOf(disk *listing, to target, dirs map[string]bool, wrong []string) (surplus []string) {
+	gone := map[string]bool{}
+	for dir := range disk.Dirs {
+		if !dirs[dir] {
+			gone[dir] = true
+		}
+	}
+	for name := range disk.Ignored {
+		// An ignored file keeps its directories, unless they are a repository's or stand where a file must.
+		repository, nested := within(disk.Nested, name)
+		displaced := false
+		for dir := range parents(name) {
+			_, wanted := to.wants(dir)
+			displaced = displaced || wanted
+		}
+		if _, wanted := to.wants(name); wanted || dirs[name] {
+			wrong = append(wrong, name)
+		} else if !displaced && (!nested || dirs[repository]) {
+			for dir := range parents(name) {
+				delete(gone, dir)
 			}
 		}
 	}
-	gone := to.surplusDirs(disk)
+	for dir := range disk.Nested {
+		if !to.layout.Disk.Nested[dir] {
+			wrong = append(wrong, path.Join(dir, ".git"))
+		}
+	}
+	for name := range disk.Pipes {
+		if !to.layout.Disk.Pipes[name] {
+			wrong = append(wrong, name)
+		}
+	}
 	for _, name := range append(slices.Collect(maps.Keys(gone)), wrong...) {
 		if _, inside := within(gone, name); !inside {
 			surplus = append(surplus, name)
 		}
 	}
-	return surplus, missing
-}
-
-// surplusDirs finds the directories that the target has no use for. No commit has an empty directory, so a gate must
-// not see one that the agent made or emptied.
-func (to target) surplusDirs(disk *listing) map[string]bool {
-	gone := map[string]bool{}
-	for dir := range disk.Dirs {
-		if !to.layout.Disk.Dirs[dir] {
-			gone[dir] = true
-		}
-	}
-	for name, entry := range to.changed {
-		for dir := range parents(name) {
-			if entry.Mode == vault.Absent && disk.Dirs[dir] {
-				gone[dir] = true
-			}
-		}
-	}
-	if len(gone) == 0 {
-		return nil
-	}
-	keep := func(name string) {
-		for dir := range parents(name) {
-			delete(gone, dir)
-		}
-	}
-	for name := range to.layout.Disk.Files {
-		if _, wanted := to.wants(name); wanted {
-			keep(name)
-		}
-	}
-	for name := range to.layout.submodules() {
-		keep(name + "/")
-	}
-	for name, entry := range to.changed {
-		if entry.Mode == vault.Gitlink {
-			keep(name + "/")
-		} else if entry.Mode != vault.Absent {
-			keep(name)
-		}
-	}
-	for name := range disk.Ignored {
-		if dir, nested := within(disk.Nested, name); !nested || to.layout.Disk.Dirs[dir] {
-			keep(name)
-		}
-	}
-	return gone
+	return surplus
 }
 
 // write brings files back: the layout's as they were on disk, and the commit's as a checkout would write them.
@@ -180,7 +170,7 @@ func (t *Tree) write(ctx context.Context, root *os.Root, to target, names []stri
 	if err != nil || len(fromCommit) == 0 {
 		return err
 	}
-	s, err := t.newStaging(ctx, to.commit)
+	s, err := t.newStaging(to.entry, fromCommit)
 	if err != nil {
 		return err
 	}
@@ -189,7 +179,7 @@ func (t *Tree) write(ctx context.Context, root *os.Root, to target, names []stri
 		return err
 	}
 	for _, name := range fromCommit {
-		entry, _ := to.wants(name)
+		entry := to.entry(name)
 		if info, err := s.root.Lstat(name); err == nil && info.Mode().IsRegular() && entry.Mode == vault.Symlink {
 			entry.Mode = vault.Regular // core.symlinks is off
 		}

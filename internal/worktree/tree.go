@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -51,24 +52,17 @@ type Tree struct {
 	origin, baseline *layout
 	// seen is the latest scan. Its sums spare the next scan from reading files that have not changed.
 	seen *listing
+	// laid is the scan that followed the latest Lay. still is that of a Capture, for as long as nothing has run since.
+	laid, still *listing
+	// byproducts holds the ignored paths that gates made, each with the time when they had ended.
+	byproducts map[string]Mark
 	// withheld holds the paths that the remote refused.
 	withheld map[string]work.LeftOutReason
-	last     *Capture
-	repo     repository
-}
-
-// layout is a state of the disk that stands for a commit, though it may differ from it: a checkout converts
-// line endings, leaves out what is sparse and has untracked files.
-type layout struct {
-	Commit  string
-	Tracked map[string]vault.Entry
-	Disk    *listing
-	// Dirty lists the tracked paths that an earlier step changed. Salvage works with the commit's versions of them.
-	Dirty map[string]bool
-	// Foreign lists the untracked files that were there before Salvage.
-	Foreign map[string]bool
-	// Stashes lists the stashes that existed.
-	Stashes map[string]bool
+	// last is the latest capture, while it can be used again, and leftOut what that left out.
+	last    *Capture
+	leftOut []work.LeftOut
+	// placed is where HEAD was last put.
+	placed struct{ commit, branch string }
 }
 
 func newTree(c Config) (*Tree, error) {
@@ -82,20 +76,51 @@ func Create(ctx context.Context, c Config, commit, branch string) (*Tree, error)
 	if err != nil {
 		return nil, err
 	}
-	t.repo.config = c.Vault.CheckoutConfig()
+	// A partial clone cannot give the files that its sparse checkout leaves out, and only its own origin has them.
+	var skipped map[string]vault.Entry
+	checkout := commit
+	if c.Vault.Source().Partial && c.Vault.Local() {
+		if checkout, skipped, err = t.withoutSkipped(ctx, commit); err != nil {
+			return nil, err
+		}
+	}
 	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err := c.Vault.Checkout(ctx, commit, c.Dir, t.indexFile()); err != nil {
+	if err := errors.Join(c.Vault.Checkout(ctx, checkout, c.Dir), t.ownAll()); err != nil {
 		return nil, err
 	}
-	if err := t.ownAll(); err != nil {
+	root, leave, err := t.enter()
+	if err != nil {
 		return nil, err
 	}
-	if t.origin, err = t.survey(ctx, commit); err != nil {
+	defer leave()
+	if t.origin, err = t.survey(ctx, root, commit); err != nil {
 		return nil, err
 	}
-	return t, t.Place(ctx, commit, branch)
+	t.origin.skipped, t.origin.git.files = skipped, map[string][]byte{"config": named(c.Vault.CheckoutConfig())}
+	t.laid = t.origin.Disk
+	to := target{layout: t.origin, commit: commit}
+	return t, t.place(root, to, branch, t.index(to, t.laid, true))
+}
+
+// withoutSkipped gives a commit's tree less the files that it shares with what the user's sparse checkout leaves out.
+func (t *Tree) withoutSkipped(ctx context.Context, commit string) (tree string, skipped map[string]vault.Entry, err error) {
+	if skipped, err = t.Vault.Skipped(ctx); err != nil {
+		return "", nil, err
+	}
+	changed, err := t.Vault.Read().Diff(ctx, t.Vault.Source().Head, commit)
+	if err != nil {
+		return "", nil, err
+	}
+	without := map[string]vault.Entry{}
+	for name := range skipped {
+		if _, differs := changed[name]; !differs {
+			without[name] = vault.Entry{}
+		}
+	}
+	tree, err = t.Vault.Patch(ctx, commit, without)
+	return tree, skipped, err
 }
 
 // Reopen returns a tree whose baseline an earlier process saved, for taking its last snapshot.
@@ -116,19 +141,24 @@ func Reopen(c Config) (*Tree, error) {
 	return t, nil
 }
 
-// Baseline takes the disk as it is now to stand for a commit. Later snapshots apply what changes to that commit.
-func (t *Tree) Baseline(ctx context.Context, commit string) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	baseline, err := t.survey(ctx, commit)
+// enter locks the tree and opens its directory. A link in the directory's place is refused, since it could lead to
+// anything of the user's.
+func (t *Tree) enter() (root *os.Root, leave func(), err error) {
+	info, err := os.Lstat(t.Dir)
+	if err == nil && !info.IsDir() {
+		err = fmt.Errorf("%s is no longer a directory", t.Dir)
+	}
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	baseline.Foreign, baseline.Stashes = t.origin.Foreign, map[string]bool{}
-	for _, stash := range t.reflog("refs/stash") {
-		baseline.Stashes[stash.commit] = true
+	if info.Mode()&0o700 != 0o700 && !t.ReadOnly {
+		_ = os.Chmod(t.Dir, info.Mode()|0o700) // if it stays closed, opening it fails
 	}
-	return t.setBaseline(baseline)
+	if root, err = os.OpenRoot(t.Dir); err != nil {
+		return nil, nil, err
+	}
+	t.mu.Lock()
+	return root, func() { t.mu.Unlock(); root.Close() }, nil
 }
 
 // setBaseline also saves the baseline, so that the post step can take the snapshot if this process is killed.
@@ -166,7 +196,6 @@ func (t *Tree) ReadFile(path string, limit int64) ([]byte, error) {
 
 func (t *Tree) originals() string    { return filepath.Join(t.Store, "originals") }
 func (t *Tree) baselineFile() string { return filepath.Join(t.Store, "baseline") }
-func (t *Tree) indexFile() string    { return filepath.Join(t.Store, "index") }
 
 func (t *Tree) own(root *os.Root, path string) error {
 	if t.Owner == nil {

@@ -1,0 +1,235 @@
+package worktree_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"salvage/internal/redact"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+	"salvage/internal/worktree"
+)
+
+const (
+	branch = "salvage/fix"
+	secret = "dummy-secret-of-this-test"
+	// example makes the repository of most tests. Other scripts add to it and commit.
+	example = `git init -q -b main $INIT . && mkdir src && echo old > a && echo one > src/one && echo two > src/two &&
+		printf '.env\nbuild/\n' > .gitignore && commit`
+)
+
+// tester is what both testing and rapid offer.
+type tester interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Errorf(format string, args ...any)
+	Context() context.Context
+	Cleanup(func())
+}
+
+// site is a repository, the worktree that Salvage makes of it, and a directory outside both.
+type site struct {
+	t                    tester
+	repo, outside, state string
+	// dir is the worktree: the repository, or a checkout of Salvage's own.
+	dir, base string
+	env       []string
+	vault     *vault.Vault
+	tree      *worktree.Tree
+}
+
+func tempDir(t tester, parent string) string {
+	t.Helper()
+	dir, err := os.MkdirTemp(parent, "worktree-")
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	must(t, err)
+	t.Cleanup(func() { must(t, worktree.RemoveAll(dir)) })
+	return dir
+}
+
+func must(t tester, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+func same(t tester, what string, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// otherMount is a directory on another file system, as a container's temp folder is, or "" if there is none.
+func otherMount() string {
+	if _, err := os.Stat("/dev/shm"); err != nil {
+		return ""
+	}
+	return "/dev/shm"
+}
+
+// newSite runs a script that makes a repository. Salvage's state goes under stateParent.
+func newSite(t tester, stateParent, script string) *site {
+	t.Helper()
+	top := tempDir(t, "")
+	s := &site{t: t, repo: filepath.Join(top, "repo"), outside: filepath.Join(top, "outside"), state: tempDir(t, stateParent)}
+	git, err := exec.LookPath("git")
+	must(t, err)
+	must(t, os.Mkdir(s.repo, 0o755))
+	must(t, os.Mkdir(s.outside, 0o755))
+	s.dir, s.env = s.repo, []string{
+		"PATH=" + filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin", "HOME=" + top, "OUT=" + s.outside, "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost", "GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost",
+	}
+	s.sh(script)
+	return s
+}
+
+// sh runs a script in the worktree, and gives its trimmed output.
+func (s *site) sh(script string) string {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "bash", "-euc", "INIT=; commit() { git add -A && git commit -qm change; }\n"+script)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = s.dir, s.env, &stderr, time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		s.t.Fatalf("%s: %v\n%s%s", script, err, out, stderr.String())
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// config makes the vault, whose remote is the repository.
+func (s *site) config() worktree.Config {
+	s.t.Helper()
+	git, err := vault.NewGit(s.env)
+	must(s.t, err)
+	source, err := git.Inspect(s.t.Context(), s.repo)
+	must(s.t, err)
+	s.vault, err = vault.Create(s.t.Context(), git, filepath.Join(s.state, "vault"), source, vault.Remote{URL: source.CommonDir})
+	must(s.t, err)
+	s.base = source.Head
+	return worktree.Config{
+		Dir: s.dir, Vault: s.vault, Store: filepath.Join(s.state, "tree"), Secrets: redact.New(secret),
+		Excluded: func(path string) bool { return strings.HasSuffix(path, ".excluded") },
+	}
+}
+
+// adopt works in the repository itself, as the action does. It gives what earlier steps changed.
+func (s *site) adopt() (dirty []string) {
+	s.t.Helper()
+	c := s.config()
+	var err error
+	s.tree, dirty, err = worktree.Adopt(s.t.Context(), c, s.base)
+	must(s.t, err)
+	s.lay(s.base, "")
+	return dirty
+}
+
+// create works in a checkout of Salvage's own, as the command line does.
+func (s *site) create() {
+	s.t.Helper()
+	s.dir = filepath.Join(filepath.Dir(s.repo), "own")
+	c := s.config()
+	var err error
+	s.tree, err = worktree.Create(s.t.Context(), c, s.base, branch)
+	must(s.t, err)
+	must(s.t, s.tree.Baseline(s.t.Context(), s.base))
+}
+
+func (s *site) lay(commit, setup string) {
+	s.t.Helper()
+	must(s.t, s.tree.Lay(s.t.Context(), commit, branch))
+	if setup != "" {
+		s.sh(setup)
+	}
+	must(s.t, s.tree.Baseline(s.t.Context(), commit))
+}
+
+func (s *site) snapshotOf(capture worktree.Capture, err error) work.Snapshot {
+	s.t.Helper()
+	must(s.t, err)
+	snapshot, err := s.vault.Snapshot(s.t.Context(), s.base, capture.Tree, "Work\n")
+	must(s.t, err)
+	snapshot.LeftOut = capture.LeftOut
+	return snapshot
+}
+
+func (s *site) capture() work.Snapshot {
+	s.t.Helper()
+	return s.snapshotOf(s.tree.Capture(s.t.Context()))
+}
+
+// files says what a commit changes: each file's content, after "+x " or "-> " for those modes, or gone.
+type files map[string]string
+
+const gone = "(gone)"
+
+func (s *site) changes(commit string) files {
+	s.t.Helper()
+	entries, err := s.vault.Read().Diff(s.t.Context(), s.base, commit)
+	must(s.t, err)
+	var changes files
+	for name, entry := range entries {
+		if changes == nil {
+			changes = files{}
+		}
+		prefix := map[vault.Mode]string{vault.Absent: gone, vault.Executable: "+x ", vault.Symlink: "-> "}[entry.Mode]
+		if changes[name] = prefix; entry.Mode != vault.Absent {
+			changes[name] += strings.TrimSuffix(string(s.vault.Read().File(s.t.Context(), commit, name)), "\n")
+		}
+	}
+	return changes
+}
+
+type reasons map[string]work.LeftOutReason
+
+func reasonsOf(snapshot work.Snapshot) (left reasons) {
+	for _, l := range snapshot.LeftOut {
+		if left == nil {
+			left = reasons{}
+		}
+		left[l.Path] = l.Reason
+	}
+	return left
+}
+
+// picture describes all that is in a directory, less its own `.git`.
+func picture(t tester, dir string) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name := strings.TrimPrefix(path, dir)
+		info, err := entry.Info()
+		switch {
+		case name == "/.git" && entry.IsDir():
+			return fs.SkipDir
+		case name == "/.git" || err != nil:
+		case info.Mode()&fs.ModeSymlink != 0:
+			all[name], err = os.Readlink(path)
+		case info.Mode().IsRegular() && info.Size() < 1<<20:
+			content, _ := os.ReadFile(path) // one that is closed shows as empty
+			all[name] = fmt.Sprintf("%.4x, executable: %t", sha256.Sum256(content), info.Mode()&0o100 != 0)
+		default:
+			all[name] = info.Mode().Type().String()
+		}
+		return err
+	}))
+	return all
+}
