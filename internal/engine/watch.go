@@ -9,11 +9,12 @@ import (
 )
 
 // Checkpoints give way to the agent. After one that found changes, the next waits at least busyPause times as long as
-// it took. After one that found none it waits idlePause times as long, which keeps the watching of an idle agent under
-// one percent of a core however large the repository is.
+// it took. After one that found none, the interval stretches by as much as the scan took longer than cheapScan, up to
+// longestStretch times. At the default interval that keeps the watching of an idle agent under one percent of a core.
 const (
-	busyPause = 4
-	idlePause = 400
+	busyPause      = 4
+	cheapScan      = 60 * time.Millisecond
+	longestStretch = 10
 )
 
 // watcher takes checkpoints and backups while an agent runs. Until it is stopped, the engine's state is its alone.
@@ -24,6 +25,9 @@ type watcher struct {
 	boundaries chan struct{}
 	stop       func()
 
+	// onDisk is the tree of the last checkpoint. newest is the last one with changes, which a backup keeps even if the
+	// agent has stashed them since.
+	onDisk     string
 	newest     policy.Snapshot
 	backedUp   string
 	complained bool
@@ -92,24 +96,21 @@ func (w *watcher) loop(ctx context.Context) {
 		if every > 0 && changed {
 			due = time.After(max(every, busyPause*cost))
 		} else if every > 0 {
-			due = time.After(max(every, idleWait(cost)))
+			due = time.After(idleWait(every, cost))
 		}
 	}
 }
 
 // idleWait leaves a small repository to its configured interval, where a scan costs next to nothing.
-func idleWait(cost time.Duration) time.Duration {
-	if cost < 50*time.Millisecond {
-		return 0
-	}
-	return min(idlePause*cost, 5*time.Minute)
+func idleWait(every, cost time.Duration) time.Duration {
+	return time.Duration(float64(every) * min(max(float64(cost)/float64(cheapScan), 1), longestStretch))
 }
 
 // checkpoint reports whether the tree has changed since the last one.
 func (w *watcher) checkpoint(ctx context.Context) bool {
 	e := w.engine
 	capture, err := e.Tree.Checkpoint(ctx)
-	if err != nil || capture.Tree == w.newest.Tree {
+	if err != nil || capture.Tree == w.onDisk {
 		w.complain(ctx, "A checkpoint failed", err)
 		return false
 	}
@@ -118,9 +119,10 @@ func (w *watcher) checkpoint(ctx context.Context) bool {
 		w.complain(ctx, "A checkpoint failed", err)
 		return false
 	}
-	if w.newest = snapshot; snapshot.Empty() {
+	if w.onDisk = capture.Tree; snapshot.Empty() {
 		return false
 	}
+	w.newest = snapshot
 	e.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &snapshot})
 	return true
 }
