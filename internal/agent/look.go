@@ -67,9 +67,12 @@ func (w *watcher) judgeLoop() {
 	w.lookAtFiles()
 	w.lookAtProcesses()
 	w.judged = time.Now()
-	look := guard.Look{Tree: w.files.content}
+	look := guard.Look{Tree: w.files.content, At: w.judged, CPU: map[string]time.Duration{}}
 	for _, pid := range slices.Concat(w.sample.Tools, w.sample.Detached) {
-		look.Running = append(look.Running, "process "+strconv.Itoa(pid))
+		name := "process " + strconv.Itoa(pid)
+		if look.Running = append(look.Running, name); w.sample.CPU > 0 {
+			look.CPU[name] = w.sample.CPUOf(pid)
+		}
 	}
 	a.Lock()
 	defer a.Unlock()
@@ -82,7 +85,7 @@ func (w *watcher) judgeLoop() {
 			look.Running = append(look.Running, "call "+c.id+" "+c.began.String())
 		}
 	}
-	w.facts.Looping = a.loops.Judge(look)
+	w.facts.Looping = a.loops.Judge(w.job.Limits, look)
 }
 
 // ledgerEvery is the time between readings of the agent's log files. Without a budget they only keep the last one short.

@@ -65,6 +65,8 @@ var streamCases = []struct {
 			echo '","type":"tool_result","tool_use_id":"t1"}]}}'; sleep 999`},
 
 	{name: "one call for ever", agent: "claude", want: work.Looping, shows: `OpenTool:Bash: cat log`, script: `init; while :; do ` + poll + `done`},
+	{name: "one call for ever, beside a server", agent: "claude", want: work.Looping, linux: true,
+		script: `init; (setsid sleep 999 &); while :; do ` + poll + `done`},
 	{name: "polling a task", agent: "claude", want: work.Finished, script: `init; tasks ` + buildTask + `; ` + poll + `tasks; result`},
 	{name: "polling an open call", agent: "claude", want: work.Finished, script: `init; call long make; ` + poll + `result`},
 	{name: "polling a process", agent: "claude", want: work.Finished, linux: true, script: `init; (setsid sleep 999 &); ` + poll + `result`},

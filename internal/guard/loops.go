@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"salvage/internal/work"
 )
 
 const (
@@ -27,6 +29,9 @@ type Look struct {
 	Tree string
 	// Running names what runs beside the calls: background tasks, other open calls and tools' processes.
 	Running []string
+	// CPU is the time that each of the processes among them has used. It is empty where the system does not tell.
+	CPU map[string]time.Duration
+	At  time.Time
 }
 
 // Loops finds an agent that learns nothing and changes nothing: every call repeats a recent one and gets the same
@@ -34,6 +39,9 @@ type Look struct {
 //
 // Looking at the worktree is costly, so it asks for a Look only when calls have been repeating, and again after as
 // many more repeats. It is a loop if the two looks agree on the tree and share nothing that could be being polled.
+//
+// A server that the agent started looks like a command that it polls. So what it may be polling gets the allowance
+// that it would get as a silent tool, and more for as long as it uses the CPU or the agent waits between its calls.
 type Loops struct {
 	recent []uint64
 	// The rest describes the calls since the last one that was new.
@@ -42,6 +50,8 @@ type Loops struct {
 	took, waited time.Duration
 	last         *Look
 	lookedAt     int
+	// idleSince is the first of the looks between which nothing has changed or worked.
+	idleSince time.Time
 }
 
 // Add records a call.
@@ -74,14 +84,33 @@ func (l *Loops) Suspect() bool {
 }
 
 // Judge takes a Look and reports whether the agent is in a loop.
-func (l *Loops) Judge(now Look) bool {
+func (l *Loops) Judge(limits work.Limits, now Look) bool {
 	if !l.Suspect() {
 		return false
 	}
 	before := l.last
 	l.last, l.lookedAt = &now, l.repeats
-	return before != nil && before.Tree == now.Tree &&
-		!slices.ContainsFunc(now.Running, func(name string) bool { return slices.Contains(before.Running, name) })
+	switch {
+	case before == nil || before.Tree != now.Tree:
+	case !slices.ContainsFunc(now.Running, func(name string) bool { return slices.Contains(before.Running, name) }):
+		return true
+	case now.idleSince(*before):
+		return now.At.Sub(l.idleSince) >= toolAllowance(limits)
+	}
+	l.idleSince = now.At
+	return false
+}
+
+// idleSince reports whether processes have lasted since an earlier look, and are known to have done no work.
+func (l Look) idleSince(before Look) bool {
+	var used time.Duration
+	lasted := false
+	for name, cpu := range l.CPU {
+		if earlier, ok := before.CPU[name]; ok {
+			used, lasted = used+cpu-earlier, true
+		}
+	}
+	return lasted && !Busy(used, l.At.Sub(before.At))
 }
 
 // timings are what differs between two runs of the same failing tests.
@@ -97,11 +126,13 @@ var (
 	sleeps = regexp.MustCompile(`\bsleep\s+(\d[\d.]*[smh]?)`)
 	// blocks matches commands that wait for as long as they run, such as `gh run watch` or a loop around sleep.
 	blocks = regexp.MustCompile(`(?s)(^|[\s;'"]|--)(wait|watch)($|[\s;'"])|\bdo\b.*\bsleep\b|\btail\s.*-[fF]\b`)
+	// waitingTools matches the agents' own tools for that, such as Claude Code's TaskOutput.
+	waitingTools = regexp.MustCompile(`(?i)output|wait|sleep|monitor|poll`)
 )
 
 // waited estimates how much of its time the call spent on purpose doing nothing.
 func (c Call) waited() time.Duration {
-	if c.Took >= time.Second && blocks.MatchString(c.Input) {
+	if c.Took >= time.Second && (blocks.MatchString(c.Input) || waitingTools.MatchString(c.Tool)) {
 		return c.Took
 	}
 	var total time.Duration

@@ -76,6 +76,16 @@ type Sample struct {
 	entries []entry
 }
 
+// CPUOf is the time that one of the processes has used, with the children that it has waited for.
+func (s Sample) CPUOf(pid int) time.Duration {
+	for _, e := range s.entries {
+		if e.pid == pid {
+			return e.cpu + e.reapedCPU
+		}
+	}
+	return 0
+}
+
 // CommandLines returns the command lines of the first living processes. They may hold secrets.
 func (s Sample) CommandLines() []string { return commandLines(s.entries) }
 
