@@ -13,9 +13,10 @@ RUN go build -ldflags "-s -w -X salvage/internal/cli.Version=${VERSION}" -o /out
  && ln -s salvage /out/salvage-post
 
 FROM node:22-bookworm-slim
+# Agents' shell tools call ps and pgrep, which the base image lacks.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      bash ca-certificates gcc git libc6-dev make python3 \
+      bash ca-certificates gcc git libc6-dev make procps python3 \
  && rm -rf /var/lib/apt/lists/*
 # The runner needs the container to start as root, so there is no USER line. Salvage runs the agent as this user.
 RUN groupadd --gid 10001 salvage \

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -63,13 +62,4 @@ func TestActsServerTakesAnArtifactOfSeveralBlocks(t *testing.T) {
 	if got, err := fs.ReadFile(archive, "work.bundle"); err != nil || !bytes.Equal(got, content) {
 		t.Errorf("act stored %d bytes that differ from the file's: %v", len(got), err)
 	}
-}
-
-// freePort is for a program that cannot be told to pick a port by itself.
-func freePort(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }

@@ -1,5 +1,6 @@
 // Package e2e tests Salvage against real parts that `go test ./...` does not need: GitHub's published API
 // descriptions, a container engine, act and the agent CLIs.
 //
-// Its tests have the build tag e2e. `.ci/run e2e` installs what they need and runs them.
+// Its tests have the build tag e2e. `.ci/run e2e` installs what they need and runs them, as root on Linux.
+// A program's output is logged if its test fails, or if SALVAGE_E2E_LOGS is set.
 package e2e

@@ -3,10 +3,23 @@
 package e2e
 
 import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 )
+
+// root is the repository, seen from this package.
+const root = ".."
+
+// scratch holds what is made once for all tests.
+var scratch string
 
 // nodeModules gives the folder in which .ci/package.json is installed. Whoever asked for these tests wants them
 // run, so a missing part fails them and does not skip them.
@@ -19,17 +32,114 @@ func nodeModules(t *testing.T) string {
 	return dir
 }
 
+// patience is how long a program may run. It guards against a hang, and asserts no speed.
+const patience = 7 * time.Minute
+
 // command prepares a program that gets an empty HOME, PATH, and no other variable of this process.
 func command(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), name, args...)
-	cmd.Dir, cmd.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, 10*time.Second
 	return cmd
 }
+
+// output runs a program that should succeed, and gives its trimmed stdout.
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%v: %w\n%s%s", cmd, err, out, &stderr)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+func mustRun(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	out, err := output(cmd)
+	check(t, err)
+	return out
+}
+
+// aside makes a thing once, and away from the island of whichever test asks first.
+func aside(build func() (string, error)) func(*testing.T) string {
+	var (
+		made        string
+		err         error
+		asked, done = make(chan struct{}, 1), make(chan struct{})
+	)
+	go func() {
+		<-asked
+		made, err = build()
+		close(done)
+	}()
+	return func(t *testing.T) string {
+		t.Helper()
+		select {
+		case asked <- struct{}{}:
+		default:
+		}
+		<-done
+		check(t, err)
+		return made
+	}
+}
+
+// unique gives a name that no other test, or run of the tests, has on the engine.
+func unique() string { return "salvage-e2e-" + strings.ToLower(rand.Text()[:10]) }
 
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	check(t, err)
+	return string(text)
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+// replace changes a text that must be there.
+func replace(t *testing.T, text, old, replacement string) string {
+	t.Helper()
+	if !strings.Contains(text, old) {
+		t.Fatalf("there is no %q in:\n%s", old, text)
+	}
+	return strings.Replace(text, old, replacement, 1)
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("missing %q in:\n%.3000s", part, text)
+		}
+	}
+}
+
+func wantNoText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("unwanted %q in:\n%.3000s", part, text)
+		}
+	}
+}
+
+func glob(t *testing.T, pattern ...string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(pattern...))
+	check(t, err)
+	return paths
 }

@@ -16,7 +16,7 @@ func TestEnviron(t *testing.T) {
 		"INPUT_PROMPT=x", "INPUT_GITHUB-TOKEN=x", "ACTIONS_RUNTIME_TOKEN=x", "ACTIONS_ID_TOKEN_REQUEST_URL=x", "STATE_a=x",
 		"SALVAGE_APP_PRIVATE_KEY=x", "GITHUB_TOKEN=x", "GH_TOKEN=x", "GITHUB_ENV=x", "GITHUB_OUTPUT=x", "GITHUB_PATH=x", "GITHUB_STATE=x",
 		"GITHUB_STEP_SUMMARY=x", "GIT_DIR=x", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_VALUE_0=x",
-		"RENAMED=" + token, "REMOTE=https://x:" + token + "@git.test/a", "HEADER=" + header(token),
+		"RENAMED=" + token, "REMOTE=https://x:" + token + "@git.test/a", "HEADER=" + header,
 	}
 	all := slices.Concat(withheld, kept)
 	if diff := cmp.Diff(kept, Environ(all, redact.New(token))); diff != "" {

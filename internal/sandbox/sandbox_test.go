@@ -24,9 +24,7 @@ func TestMain(m *testing.M) {
 
 const token = "ghs_dummy-of-the-job"
 
-func header(secret string) string {
-	return "AUTHORIZATION: basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+secret))
-}
+var header = "AUTHORIZATION: basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))
 
 // job is a runner's folder: the workspace, with a submodule's git directory, and a temp folder beside it.
 type job struct {
@@ -113,7 +111,7 @@ func check(t *testing.T, err error) {
 }
 
 func TestStoredCredentialsAreTakenOutAndPutBack(t *testing.T) {
-	set := "http.https://git.test/.extraheader '" + header(token) + "'"
+	set := "http.https://git.test/.extraheader '" + header + "'"
 	for name, store := range map[string]string{
 		"checkout v4":            "git config " + set,
 		"checkout v6":            "git config -f ../temp/credentials " + set + `; git config "includeIf.gitdir:$PWD/.git.path" "$PWD/../temp/credentials"`,
@@ -134,7 +132,7 @@ func TestStoredCredentialsAreTakenOutAndPutBack(t *testing.T) {
 				t.Errorf("the credentials to mask are %q", box.Credentials)
 			}
 			seen := j.must(box, "git config --list; git -C lib config --list; find . -type f -exec cat {} +")
-			for _, secret := range []string{token, header(token), "credential.helper"} {
+			for _, secret := range []string{token, header, "credential.helper"} {
 				if strings.Contains(seen, secret) {
 					t.Errorf("the workspace still has %q", secret)
 				}

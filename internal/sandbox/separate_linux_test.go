@@ -15,7 +15,7 @@ func separated(t *testing.T) *job {
 		t.Skip("the separate user takes root")
 	}
 	j := newJob(t)
-	j.must(&Sandbox{}, `git config -f ../temp/credentials http.extraheader '`+header(token)+`'; git config include.path ../../temp/credentials
+	j.must(&Sandbox{}, `git config -f ../temp/credentials http.extraheader '`+header+`'; git config include.path ../../temp/credentials
 		mkdir ../temp/commands; touch ../temp/tool ../temp/commands/env ../socket; chmod 666 ../temp/commands/env ../socket
 		chown -hR 1001:1001 ..; chown 5:6 file; chmod 700 ..`)
 	j.Separate = true

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,9 @@ type Step struct {
 	// Shell is a command for the agent's shell tool. Args are further arguments of that tool.
 	Shell string
 	Args  map[string]any
+	// Then, if set, is said in place of all that once a request shows that a call was made. One such step serves any
+	// number of conversations, in any order.
+	Then string
 	// Status is an HTTP error to answer with, and Header goes with it.
 	Status int
 	Header http.Header
@@ -160,6 +164,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// earlierCall matches a tool's result in each of the three APIs.
+var earlierCall = regexp.MustCompile(`"type": ?"(tool_result|\w+_call_output)"|"functionResponse":`)
+
 // take records a request, and gives it the next step if it is one of the agent's turns.
 func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, number int) {
 	s.mu.Lock()
@@ -168,6 +175,9 @@ func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, numbe
 	if turn {
 		s.steps++
 		step, number = s.script[min(s.steps, len(s.script))-1], s.steps
+	}
+	if step.Then != "" && earlierCall.Match(body) {
+		step = Step{Text: step.Then}
 	}
 	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	s.requests = append(s.requests, Request{Path: r.URL.Path, Key: key, Body: string(body), Step: number})

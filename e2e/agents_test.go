@@ -1,0 +1,125 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/stage"
+	"salvage/internal/work"
+)
+
+// strays leaves two processes behind, one of them in a session of its own.
+const strays = "(nohup sleep 900 >/dev/null 2>&1 &); (setsid sleep 901 >/dev/null 2>&1 &); "
+
+// runCLI has `salvage run` drive a real agent, in a local repository, and checks what must hold however it ends.
+func runCLI(t *testing.T, c cli, code int, script ...model.Step) (work.Result, *model.Server) {
+	t.Helper()
+	program := filepath.Join(released(t), "salvage")
+	island, repo := newIsland(t), stage.NewLocal(t, project(nil))
+	server := model.New(t, script...)
+	env, args := c.at(server)
+	node, err := exec.LookPath("node")
+	check(t, err)
+	agents := filepath.Join(nodeModules(t), ".bin")
+	if !exists(filepath.Join(agents, c.name)) {
+		t.Fatalf("%s is not installed in %s", c.name, agents)
+	}
+
+	var record bytes.Buffer
+	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args, "--name", "fix", "--prompt", prompt,
+		"--verify", "node --test", "--base-check", "off", "--stall-timeout", stallTimeout, "--tool-timeout", toolTimeout)
+	cmd.Dir, cmd.Stdout = repo.Dir, &record
+	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")})
+	log := island.start(cmd).exits(code).log()
+
+	island.wantDeserted()
+	wantOnlyModelKey(t, server)
+	wantNoText(t, log+record.String(), modelKey, "not recognised")
+	result := stage.ParseResult(t, record.Bytes())
+	if code == work.ExitOK {
+		if changed := repo.Git("diff", "--name-only", "main", "salvage/fix"); changed != "slugify.js" {
+			t.Errorf("the branch changes %q, want only slugify.js", changed)
+		}
+	}
+	return result, server
+}
+
+func TestARealAgentFinishes(t *testing.T) {
+	forEachCLI(t, func(t *testing.T, c cli) {
+		result, server := runCLI(t, c, work.ExitOK, model.Step{Text: "Mending it.", Shell: strays + writes(fixed), Args: c.wait}, model.Step{Text: "Done."})
+		task := wantFacts(t, result, work.Finished, work.Green, work.Completed)
+		wantText(t, turn(t, server, 1), prompt)
+		if tokens := task.Usage.Tokens; tokens == nil || *tokens != 3750 {
+			t.Errorf("the usage is %+v, want the 3750 tokens of two requests", task.Usage)
+		}
+	})
+}
+
+func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
+	forEachCLI(t, func(t *testing.T, c cli) {
+		result, server := runCLI(t, c, work.ExitOK, model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Hang: model.Pinging})
+		wantFacts(t, result, work.Stalled, work.Green, work.Salvaged)
+		turn(t, server, 2)
+	})
+}
+
+func TestARealAgentsSilentToolOutlastsTheStallTimeout(t *testing.T) {
+	forEachCLI(t, func(t *testing.T, c cli) {
+		result, _ := runCLI(t, c, work.ExitOK, model.Step{Shell: "sleep 21; " + writes(fixed), Args: c.wait}, model.Step{Text: "Done."})
+		wantFacts(t, result, work.Finished, work.Green, work.Completed)
+	})
+}
+
+func TestARealAgentWithABadKeyIsNotLeftToRetry(t *testing.T) {
+	forEachCLI(t, func(t *testing.T, c cli) {
+		result, _ := runCLI(t, c, work.ExitIncomplete, model.Step{Status: http.StatusUnauthorized})
+		wantFacts(t, result, work.ProviderError, work.NoChanges, work.Incomplete)
+	})
+}
+
+// In the image no agent is installed, and each runs as the separate user.
+func TestAMissingAgentIsInstalledAndItsRepairResumesTheConversation(t *testing.T) {
+	forEachCLI(t, func(t *testing.T, c cli) {
+		r := newRunner(t, onAnIsland, nil)
+		const firstTry = "Underscores-should-do."
+		server := model.New(t,
+			model.Step{Text: firstTry, Shell: writes(wrong), Args: c.wait}, model.Step{Text: "Done."},
+			model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Text: "Repaired."})
+		env, args := c.at(server)
+		downloads, npm := npmDownloads(t)
+		r.options, r.env = append(r.options, downloads...), slices.Concat(r.env, env, npm)
+		step := r.main(stage.Inputs{"agent": c.name, "agent_args": args, "base_check": "off"}).exits(work.ExitOK)
+
+		wantText(t, step.log(), "::group::Install ")
+		if task := wantFacts(t, r.result(), work.Finished, work.Green, work.Completed); task.Repairs != 1 {
+			t.Errorf("%d repairs, want 1", task.Repairs)
+		} else if tokens := task.Usage.Tokens; tokens == nil || *tokens != 12_500 {
+			t.Errorf("the usage is %+v, want the 12500 tokens of four requests, each counted once", task.Usage)
+		}
+		// The repair's prompt has the failing output, but only the conversation has what was said before the first call.
+		wantText(t, turn(t, server, 3), firstTry, "hello_world")
+		wantDraft(t, r.hub, "fix")
+		wantOnlyModelKey(t, server)
+		conforms(t, r.hub)
+	})
+}
+
+// turn gives the body of the agent's nth request.
+func turn(t *testing.T, server *model.Server, n int) string {
+	t.Helper()
+	for _, request := range server.Requests() {
+		if request.Step == n {
+			return request.Body
+		}
+	}
+	t.Fatalf("the agent made no request %d", n)
+	return ""
+}

@@ -1,0 +1,94 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"salvage/internal/testkit/model"
+)
+
+// modelKey opens nothing but the scripted model server.
+const modelKey = "dummy-model-key-7Qx3Lm9Zr2"
+
+// cli says how to point a real agent at the scripted model server, whose address takes the place of "URL".
+type cli struct {
+	name string
+	env  []string
+	args string
+	// wait has the arguments that keep its shell tool from returning while a command runs.
+	wait map[string]any
+}
+
+var (
+	claude = cli{name: "claude", env: []string{
+		"ANTHROPIC_API_KEY=" + modelKey, "ANTHROPIC_BASE_URL=URL", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	}}
+	codex = cli{
+		name: "codex", env: []string{"OPENAI_API_KEY=" + modelKey}, wait: map[string]any{"yield_time_ms": 30_000},
+		args: `-c model_provider=scripted -c 'model_providers.scripted={name="scripted",base_url="URL/v1",env_key="OPENAI_API_KEY",wire_api="responses"}'`,
+	}
+	gemini   = cli{name: "gemini", env: []string{"GEMINI_API_KEY=" + modelKey, "GOOGLE_GEMINI_BASE_URL=URL"}, args: "--model gemini-2.5-pro"}
+	opencode = cli{name: "opencode", args: "--model anthropic/claude-sonnet-4-5", env: []string{
+		"ANTHROPIC_API_KEY=" + modelKey, `OPENCODE_CONFIG_CONTENT={"provider": {"anthropic": {"options": {"baseURL": "URL/v1"}}}}`,
+		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+	}}
+)
+
+// at gives the variables and the agent_args for a server.
+func (c cli) at(server *model.Server) (env []string, args string) {
+	address := strings.NewReplacer("=URL", "="+server.URL, `"URL`, `"`+server.URL)
+	for _, variable := range c.env {
+		env = append(env, address.Replace(variable))
+	}
+	return env, address.Replace(c.args)
+}
+
+// forEachCLI runs a test for each preset, in parallel.
+func forEachCLI(t *testing.T, test func(*testing.T, cli)) {
+	t.Parallel()
+	for _, c := range []cli{opencode, gemini, codex, claude} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, c)
+		})
+	}
+}
+
+// stallTimeout is short, for the tests' sake. An agent that is slow to start uses the CPU, and so has toolTimeout.
+const (
+	stallTimeout = "15s"
+	toolTimeout  = "5m"
+)
+
+// claudeInstalled is the engine's option that puts Claude Code on a container's PATH.
+func claudeInstalled(t *testing.T) string {
+	t.Helper()
+	program, err := filepath.EvalSymlinks(filepath.Join(nodeModules(t), ".bin", "claude"))
+	check(t, err)
+	return "--volume=" + program + ":/usr/local/bin/claude:ro"
+}
+
+// npmDownloads gives the engine's options and the variables with which npm installs the agents in a container that has
+// no network, from what was downloaded beforehand.
+func npmDownloads(t *testing.T) (options, env []string) {
+	t.Helper()
+	prefix, cache := filepath.Dir(nodeModules(t)), t.TempDir()
+	downloads := filepath.Join(prefix, "downloads", "_cacache")
+	// npm writes to its index even when it only reads.
+	check(t, os.CopyFS(filepath.Join(cache, "_cacache", "index-v5"), os.DirFS(filepath.Join(downloads, "index-v5"))))
+	mustRun(t, command(t, "chmod", "-R", "a+rwX", cache))
+	options = []string{"--volume=" + cache + ":/npm-cache", "--volume=" + downloads + "/content-v2:/npm-cache/_cacache/content-v2:ro"}
+	registry := strings.TrimSpace(read(t, prefix, "registry"))
+	return options, []string{"npm_config_cache=/npm-cache", "npm_config_offline=true", "npm_config_registry=" + registry}
+}
+
+func wantOnlyModelKey(t *testing.T, server *model.Server) {
+	t.Helper()
+	if keys := server.Keys(); len(keys) != 1 || keys[0] != modelKey {
+		t.Errorf("the model server saw %d keys, want only the dummy", len(keys))
+	}
+}
