@@ -69,15 +69,3 @@ func survey(workspace string) (*ownership, []string, error) {
 	})
 	return owners, gitDirs, err
 }
-
-// handOver changes the owners in the workspace. Without shared, it passes over git objects that have a second link,
-// which is the vault's: the agent must not be able to write to those, and git never needs to.
-func handOver(workspace string, to func(name string) owner, shared bool) error {
-	return walk(workspace, func(name string, info fs.FileInfo) error {
-		isShared := strings.HasPrefix(name, ".git/objects/") && !info.IsDir() && info.Sys().(*syscall.Stat_t).Nlink > 1
-		if next := to(name); next != ownerOf(info) && (shared || !isShared) {
-			return os.Lchown(filepath.Join(workspace, name), next.UID, next.GID)
-		}
-		return nil
-	})
-}
