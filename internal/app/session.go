@@ -182,6 +182,9 @@ func (s *Session) Close(ctx context.Context) {
 	case s.keepState && s.place != nil:
 		s.Console.Say("Work that was not published is still in %s and %s.", s.place.dir, s.shown(s.dir.private()))
 	case s.place != nil && s.place.scratch != "":
+		if s.Runner == nil && s.place.tree != nil {
+			s.place.tree.Discard(filepath.Join(filepath.Dir(string(s.dir)), "salvage-trash"))
+		}
 		failures = append(failures, worktree.RemoveAll(s.place.scratch))
 		fallthrough
 	default:

@@ -99,7 +99,7 @@ func (t *Tree) sum(root *os.Root, name string, s stamp) string {
 // hash fills in the sums of the named files, where the listing has them.
 func (t *Tree) hash(root *os.Root, disk *listing, names []string) {
 	sums := make([]string, len(names))
-	inParallel(len(names), func(i int) {
+	inParallel(readers(), len(names), func(i int) {
 		if f, present := disk.Files[names[i]]; present && f.Sum == "" {
 			sums[i] = t.sum(root, names[i], f.Stamp)
 		}

@@ -6,11 +6,14 @@ import (
 	"sync/atomic"
 )
 
-// inParallel does a number of things side by side. They wait on the file system, which few workers keep busy.
-func inParallel(count int, do func(i int)) {
+// readers is how many workers read from the worktree. A few keep the file system busy.
+func readers() int { return min(runtime.GOMAXPROCS(0), 4) }
+
+// inParallel does a number of things side by side.
+func inParallel(workers, count int, do func(i int)) {
 	var group sync.WaitGroup
 	var taken atomic.Int64
-	for range min(count, runtime.GOMAXPROCS(0), 4) {
+	for range min(workers, count) {
 		group.Go(func() {
 			for i := taken.Add(1); i <= int64(count); i = taken.Add(1) {
 				do(int(i - 1))

@@ -102,7 +102,7 @@ func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[
 // list reads directories side by side, and returns the known directories in them.
 func (s *scanner) list(dirs []string) (next []string) {
 	var mu sync.Mutex
-	inParallel(len(dirs), func(i int) {
+	inParallel(readers(), len(dirs), func(i int) {
 		dir := dirs[i]
 		entries, changed, err := s.read(dir)
 		_, frozen := within(s.known.Disk.Ignored, dir+"/")
