@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"salvage/internal/config"
 	"salvage/internal/policy"
 	"salvage/internal/publish"
 	"salvage/internal/vault"
@@ -26,7 +28,7 @@ func Rescue(ctx context.Context, setting Setting) (Outcome, error) {
 	defer s.Close(ctx)
 	ctx, stop := s.Stoppable(ctx)
 	defer stop()
-	a, err := s.rescueAssignment()
+	a, err := s.rescueAssignment(saving)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -41,6 +43,11 @@ func Rescue(ctx context.Context, setting Setting) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	// Gates that lack their packages say so themselves, once the work is saved.
+	if err := s.installPackages(ctx); err != nil {
+		s.Console.Warn("%s", Explain(err))
+	}
+	s.Options.Packages = nil
 	if err := s.prepare(saving); err != nil {
 		return Outcome{}, err
 	}
@@ -76,15 +83,11 @@ func Rescue(ctx context.Context, setting Setting) (Outcome, error) {
 }
 
 // rescueAssignment names the work. A prompt, a task file or an issue only says what it was for.
-func (s *Session) rescueAssignment() (Assignment, error) {
-	files, err := s.FileTasks()
+func (s *Session) rescueAssignment(ctx context.Context) (Assignment, error) {
 	switch {
-	case err != nil:
-		return Assignment{}, err
-	case len(files) > 1:
-		return Assignment{}, Refuse("a rescue is of one task, and %s names %d; name one file or none", s.Options.Spell("tasks"), len(files))
-	case len(files) == 1:
-		return Assignment{Task: files[0]}, nil
+	case len(s.Options.Tasks) > 0:
+		task, err := s.rescuedTask(ctx)
+		return Assignment{Task: task}, err
 	case s.Forge == nil && s.Options.Issue != 0:
 		return Assignment{}, s.checkTasks()
 	}
@@ -100,6 +103,31 @@ func (s *Session) rescueAssignment() (Assignment, error) {
 		task.Name = cmp.Or(s.Options.Name, s.Options.IssueTask(work.Issue{Number: task.Issue}).Name)
 	}
 	return Assignment{Task: task, Issue: issue}, nil
+}
+
+// rescuedTask reads the task file as it was when the other tool began, since that tool may have changed its gates,
+// broken it or deleted it. Only a file that was in no commit then is read from the disk.
+func (s *Session) rescuedTask(ctx context.Context) (work.Task, error) {
+	files, err := s.FileTasks()
+	if len(files) > 1 {
+		return work.Task{}, Refuse("a rescue is of one task, and %s names %d; name one file or none", s.Options.Spell("tasks"), len(files))
+	}
+	name, _ := filepath.Rel(s.Source.Root, resolved(s.absolute(s.Options.Tasks[0]))) // both are absolute
+	if err == nil {
+		name = files[0].File
+	}
+	began, sinceErr := s.since(ctx, route{})
+	if sinceErr != nil {
+		return work.Task{}, sinceErr
+	}
+	if text := s.Vault.Read().File(ctx, began, name); len(text) > 0 {
+		task, err := config.ParseTask(name, text, s.Options)
+		return task, refusal(err)
+	}
+	if err != nil {
+		return work.Task{}, err
+	}
+	return files[0], nil
 }
 
 // since is the commit on which the other tool began, which it makes sure that the vault has.

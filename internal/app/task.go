@@ -59,16 +59,22 @@ func (s *Session) engine(target publish.Target) *engine.Engine {
 
 // execute opens a task in the journal and runs it.
 func (s *Session) execute(ctx context.Context, e *engine.Engine, state policy.State, target publish.Target) (work.Report, policy.State) {
+	e.Task, state.Task = state.Task, s.masked(state.Task)
 	begin := journal.Begin{Brief: state.Brief}
-	begin.Brief.Task = s.masked(state.Task)
 	begin.Target, _ = json.Marshal(target) // it holds nothing that JSON cannot spell
 	s.write(journal.Entry{Time: time.Now(), Task: state.Task.Name, Begin: &begin})
 	report, state := e.Run(ctx, state)
 	s.account(report, state)
+	// Later steps of the job take the workspace for the work, not for the last checkpoint that was tried.
+	if s.place.inWorkspace && ctx.Err() == nil && state.Astray() {
+		if _, err := s.place.Lay(ctx, report.Work.Commit, state.Task.Branch()); err != nil {
+			s.Console.Warn("The workspace could not be put back at %.7s: %v", report.Work.Commit, err)
+		}
+	}
 	return report, state
 }
 
-// masked is a task as it may be stored. A workflow can write a secret into a prompt or a gate.
+// masked is a task as it may be stored and shown. A workflow can write a secret into a prompt or a gate.
 func (s *Session) masked(task work.Task) work.Task {
 	task.Gates = slices.Clone(task.Gates)
 	texts := []*string{&task.Title, &task.Prompt, &task.Policy.PlanPrompt, &task.Policy.TestsPrompt, &task.Policy.ReviewPrompt}

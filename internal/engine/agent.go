@@ -58,7 +58,7 @@ func (e *Engine) prompt(a policy.Action) string {
 		return run.Said
 	}
 	data := render.PromptData{
-		Task: e.state.Task, Step: a.Step, Notes: e.Notes, Plan: said(work.StepPlan), Tests: said(work.StepTests),
+		Task: e.Task, Step: a.Step, Notes: e.Notes, Plan: said(work.StepPlan), Tests: said(work.StepTests),
 		Resumed: e.state.Start != e.state.Base && a.Attempt == 1,
 	}
 	if a.Step == work.StepRepair || a.Step == work.StepReview {

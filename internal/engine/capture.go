@@ -21,8 +21,13 @@ func (e *Engine) capture(ctx context.Context) policy.Event {
 			return retried
 		}
 	}
-	if err != nil {
-		return policy.Event{Kind: policy.Captured, Problem: e.problem("could not take a snapshot of the worktree", err)}
+	switch {
+	case err == nil:
+	case event.Snapshot == nil:
+		event.Problem = e.problem("could not take a snapshot of the worktree", err)
+	default:
+		// The tree is captured and will be preserved. What the agent put aside is not, so nothing may be rolled back.
+		event.Problem = e.problem("could not read the agent's stashes", err)
 	}
 	return event
 }
@@ -53,7 +58,8 @@ func (e *Engine) captureAll(ctx context.Context) (policy.Event, error) {
 	}
 	shelves, err := e.Tree.Shelves(ctx, snapshot.Empty())
 	for _, capture := range shelves {
-		if shelf, err := e.snapshot(ctx, capture, event.Subjects); err == nil && !shelf.Empty() && shelf.Tree != snapshot.Tree {
+		shelf, shelfErr := e.snapshot(ctx, capture, event.Subjects)
+		if err = errors.Join(err, shelfErr); shelfErr == nil && !shelf.Empty() && shelf.Tree != snapshot.Tree {
 			event.Shelves = append(event.Shelves, shelf)
 		}
 	}
@@ -73,8 +79,13 @@ func (e *Engine) snapshot(ctx context.Context, capture worktree.Capture, subject
 }
 
 func (e *Engine) commit(ctx context.Context, tree string, leftOut []work.LeftOut, subjects []string) (policy.Snapshot, error) {
-	subjects = slices.Compact(append(e.state.Subjects(len(e.state.Runs)-1), subjects...))
-	made, err := e.Vault.Snapshot(ctx, e.state.Base, tree, e.Secrets.String(render.CommitMessage(e.state.Task, subjects)))
+	all := e.state.Subjects(len(e.state.Runs) - 1)
+	for _, subject := range subjects {
+		if !slices.Contains(all, subject) {
+			all = append(all, subject)
+		}
+	}
+	made, err := e.Vault.Snapshot(ctx, e.state.Base, tree, e.Secrets.String(render.CommitMessage(e.state.Task, all)))
 	snapshot := policy.Snapshot{Commit: made.Commit, Tree: tree, Lines: made.Lines()}
 	for _, left := range leftOut {
 		snapshot.LeftOut = append(snapshot.LeftOut, work.LeftOut{Path: e.Secrets.String(left.Path), Reason: left.Reason})

@@ -15,7 +15,7 @@ import (
 // preserve gets a candidate off the machine: to a ref or, failing that, into a bundle. What was left out of it goes
 // into the bundle in either case.
 func (e *Engine) preserve(ctx context.Context, a policy.Action) policy.Event {
-	candidate, report := e.state.Candidates[a.Candidate], policy.Report(e.state)
+	candidate, report := e.state.Candidates[a.Candidate], policy.Interim(e.state)
 	snapshot, ref, err := e.push(ctx, report, candidate.Label, candidate.Snapshot, false)
 	if errors.Is(err, syscall.ENOSPC) {
 		e.FreeSpace()
@@ -29,7 +29,7 @@ func (e *Engine) preserve(ctx context.Context, a policy.Action) policy.Event {
 		report.Delivery = e.bundleLeftOut(ctx, report, candidate.Label, snapshot)
 	}
 	if err != nil {
-		report.Delivery = report.Delivery.With(e.Publisher.PushProblem("The work could not be pushed", err))
+		report.Delivery = report.Delivery.With(e.Publisher.Unpreserved(err))
 		report.Delivery, event.Safe = e.Publisher.Bundle(ctx, report, candidate.Label, snapshot.Commit)
 	} else if ref != "" {
 		e.Console.Say("Preserved %.7s as %s.", snapshot.Commit, ref)

@@ -21,7 +21,7 @@ import (
 type Publisher interface {
 	Complete(ctx context.Context, r work.Report) work.Report
 	Preserve(ctx context.Context, r work.Report, label, commit string) (ref string, refused []work.LeftOut, err error)
-	PushProblem(what string, err error) work.Problem
+	Unpreserved(err error) work.Problem
 	Bundle(ctx context.Context, r work.Report, label, commit string) (d work.Delivery, uploaded bool)
 	Publish(ctx context.Context, r work.Report) (work.Delivery, []work.LeftOut)
 	Delivered(ctx context.Context, r work.Report) (work.Delivery, bool)
@@ -44,6 +44,8 @@ type Engine struct {
 	FreeSpace func()
 	// CheckpointEvery and BackupEvery are zero when off.
 	CheckpointEvery, BackupEvery time.Duration
+	// Task is the task as the agent and the gates get it. The state's has its secrets masked, for all that is stored or shown.
+	Task work.Task
 	// Notes are for the agent, from reviewers or an earlier verdict.
 	Notes string
 	// Tree is the worktree. It is set beforehand only if work is already there.

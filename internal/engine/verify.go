@@ -23,7 +23,7 @@ type Trial struct {
 }
 
 func (e *Engine) verify(ctx context.Context, a policy.Action) (policy.Event, error) {
-	trial := Trial{Task: e.state.Task, Base: e.state.Base, Commit: a.Commit, By: e.state.GatesBy(), tree: e.Tree}
+	trial := Trial{Task: e.Task, Base: e.state.Base, Commit: a.Commit, By: e.state.GatesBy(), tree: e.Tree}
 	event, span := policy.Event{Kind: policy.Verified}, work.Span{Kind: work.SpanGates, Label: "gates", Start: time.Now()}
 	if a.Kind == policy.CheckBase {
 		event.Kind, span.Label = policy.BaseChecked, "base"
@@ -118,6 +118,9 @@ func (b *Bench) runGates(ctx context.Context, trial Trial, commit string) (evide
 				return evidence, err
 			}
 		}
+	}
+	if disturbance == "" && len(evidence.Gates) == len(trial.Task.Gates) {
+		held.Quiet()
 	}
 	switch evidence.Verdict = gate.Verdict(evidence.Gates); {
 	case disturbance != "":

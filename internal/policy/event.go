@@ -96,7 +96,7 @@ func Apply(s State, e Event) State {
 	case Verified:
 		s.Candidates[a.Candidate].Evidence = e.Evidence
 	case Settled:
-		s.Choice = &Choice{Candidate: a.Candidate, Outcome: a.Outcome, Reason: a.Reason}
+		s.Choice = choiceOf(a)
 		if a.Candidate != none && !s.Candidates[a.Candidate].Empty() {
 			s.Candidates[a.Candidate].Wanted = true
 		}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,7 +33,7 @@ func (s State) judge(last Run) Action {
 	if final.verdict() == work.NotVerifiable {
 		return s.keep("")
 	}
-	if policy == work.Salvage && s.mayRepair(last) {
+	if policy == work.Salvage && s.wouldRepair() && s.OnDisk == last.Work && s.noAgent() == "" {
 		return s.run(work.StepRepair, "a gate is red")
 	}
 	if final.Empty() && last.Ending != work.Finished {
@@ -77,9 +78,10 @@ func (s State) check(candidate int, reason string) (Action, bool) {
 	return s.on(Verify, candidate, reason), true
 }
 
-func (s State) mayRepair(last Run) bool {
-	return s.Candidates[last.Work].verdict() == work.Red && s.OnDisk == last.Work && s.noAgent() == "" &&
-		s.count(work.StepRepair, s.Attempt) < s.Task.Policy.Repairs &&
+// wouldRepair reports whether the latest run's work is due a repair, provided that an agent may run.
+func (s State) wouldRepair() bool {
+	last := s.Runs[len(s.Runs)-1]
+	return s.Candidates[last.Work].verdict() == work.Red && s.count(work.StepRepair, s.Attempt) < s.Task.Policy.Repairs &&
 		(last.Step == work.StepCode || last.Ending == work.Finished)
 }
 
@@ -106,7 +108,7 @@ func (s State) rewindTarget() int {
 	}
 	judged, tried := map[string]bool{}, 0
 	for _, c := range s.Candidates {
-		if c.Evidence != nil && s.coded(c, s.Attempt) {
+		if (c.Evidence != nil || c.Trimmed) && s.coded(c, s.Attempt) {
 			judged[c.Tree] = true
 			if c.Origin == Checkpoint {
 				tried++
@@ -124,7 +126,12 @@ func (s State) rewindTarget() int {
 
 // nextAttempt starts again, or keeps the work if it cannot. why says why the work at hand was not judged, if so.
 func (s State) nextAttempt(why string) Action {
-	if s.Attempt >= s.Task.Policy.MaxAttempts || s.noAgent() != "" || !s.Safe() {
+	switch more := s.Attempt < s.Task.Policy.MaxAttempts; {
+	case more && s.noAgent() == "" && !s.Safe():
+		return s.keep(cmp.Or(why, "another attempt would roll back work that has not left the machine"))
+	case (more || s.wouldRepair()) && s.noAgent() != "" && s.Rescued == "":
+		return s.keep(cmp.Or(why, s.noAgent()))
+	case !more || s.noAgent() != "":
 		return s.keep(why)
 	}
 	// The plan and the tests are the coding step's input, and are not paid for twice.
@@ -195,6 +202,9 @@ func (s State) coding(candidate int) Candidate {
 // keep settles on the newest work as incomplete.
 func (s State) keep(why string) Action {
 	kept := none
+	if last := len(s.Runs) - 1; !s.Runs[last].Captured { // the agent is still at work, and this is for a backup's record
+		kept = s.newest(func(c Candidate) bool { return c.Run == last && !c.Empty() })
+	}
 	for attempt := s.Attempt; attempt > 0 && kept == none; attempt-- {
 		if i := s.fullest(attempt); i != none && s.Candidates[i].Wanted {
 			kept = i
@@ -206,5 +216,10 @@ func (s State) keep(why string) Action {
 	if kept == none {
 		kept = s.Runs[len(s.Runs)-1].Work
 	}
-	return s.settle(kept, work.Incomplete, s.keptReason(kept, why))
+	if why == "" && kept != none && s.verdictOf(kept) == work.Unverified && !s.Cancelled && !s.before(s.GatesBy()) {
+		why = "too little time was left before the deadline"
+	}
+	a := s.settle(kept, work.Incomplete, s.keptReason(kept, why))
+	a.Hindrance = why
+	return a
 }

@@ -38,6 +38,8 @@ type Action struct {
 	Attempt   int          `json:"attempt,omitempty"`
 	Step      work.Step    `json:"step,omitempty"`
 	Outcome   work.Outcome `json:"outcome,omitempty"`
+	// Hindrance says, in a lower-case clause, what kept incomplete work from being judged or taken further.
+	Hindrance string `json:"hindrance,omitempty"`
 }
 
 // Next decides what to do.

@@ -26,25 +26,32 @@ func (s State) verdictOf(candidate int) work.Verdict {
 	return verdict
 }
 
-// Report derives the result. Before the outcome is settled it describes the task as if it were cancelled now, which
-// is what the record beside a backup must say. Diffstats are left for the caller to fill in.
+// Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
+// it is the last word if the machine is lost.
+func Interim(s State) work.Report {
+	s.cancelled()
+	return Report(s)
+}
+
+// Report derives the result. Before the outcome is settled it is the interim one. Diffstats are left for the caller to
+// fill in.
 func Report(s State) work.Report {
 	if s.Choice == nil {
 		s.Cancelled = true
-		a := s.decide()
-		s.Choice = &Choice{Candidate: a.Candidate, Outcome: a.Outcome, Reason: a.Reason}
+		s.Choice = choiceOf(s.decide())
 	}
 	r := work.Report{
 		Task: s.Task, Outcome: s.Choice.Outcome, Reason: s.Choice.Reason, Base: s.Base, Delivery: s.Delivery,
 		Attempts: s.count(work.StepCode, 0), Repairs: s.count(work.StepRepair, 0), Usage: s.Spent(), Spans: s.Spans,
 	}
 	if len(s.Runs) == 0 {
-		if s.Refused() && s.BaseEvidence != nil {
+		// The base's verdict explains a refusal, but green would be taken for a verdict on work.
+		if s.Refused() && s.BaseEvidence != nil && s.BaseEvidence.Verdict != work.Green {
 			r.Evidence, r.Verdict = *s.BaseEvidence, s.BaseEvidence.Verdict
 		}
 		return r
 	}
-	r.Agent, r.Story = s.ending().AgentRun, s.story()
+	r.Agent, r.Step, r.Story = s.ending().AgentRun, s.ending().Step, s.story()
 	if s.Cancelled && r.Agent.Ending != work.Cancelled {
 		r.Agent = work.AgentRun{Ending: work.Cancelled, Detail: "after the agent " + ended(r.Agent), Said: r.Agent.Said}
 	}
@@ -57,6 +64,13 @@ func Report(s State) work.Report {
 	r.Evidence = work.Evidence{Verdict: r.Verdict}
 	if s.Choice.Candidate != none {
 		s.describe(&r, s.Choice.Candidate)
+	}
+	switch hindrance := s.Choice.Hindrance; {
+	case hindrance == "" || slices.ContainsFunc(s.Delivery.Problems, func(p work.Problem) bool { return p.What == hindrance }):
+	case r.Verdict == work.Unverified && r.Evidence.Detail == "" && r.Work.Commit != "" && r.Work.Commit != s.Base:
+		r.Evidence.Detail = hindrance
+	default:
+		r.Story = append(r.Story, sentence("Salvage went no further: "+hindrance))
 	}
 	if r.Outcome.Delivered() && s.Published && s.Delivery.Branch == "" {
 		r.Outcome = work.Incomplete
@@ -72,11 +86,14 @@ func (s State) describe(r *work.Report, candidate int) {
 	if c.Evidence != nil && c.Evidence.Verdict == r.Verdict {
 		r.Evidence, r.Warnings = *c.Evidence, c.Evidence.Warnings
 	}
-	if coding := s.coding(candidate); r.Outcome.Delivered() && coding.Origin == Checkpoint {
+	coding := s.coding(candidate)
+	if r.Outcome.Delivered() && coding.Origin == Checkpoint {
 		if later := s.Candidates[s.fullest(s.Runs[coding.Run].Attempt)]; later.Tree != coding.Tree {
 			r.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
 		}
 	}
+	final := s.Runs[coding.Run].Work
+	r.Recovered = coding.Origin != Final && r.Rewound == nil && final != none && s.Candidates[final].Empty()
 }
 
 // lineage is the runs whose work went into a run's tree, itself included.

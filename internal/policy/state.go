@@ -1,7 +1,7 @@
 // Package policy decides what happens to a task. It is pure: Next gives an action for a state, Apply folds the
 // resulting event into the state, and Report derives the result. Time arrives with the events.
 //
-// State and Event are written to the journal. Their JSON names are a stored format: add to them, never rename.
+// Brief, Action and Event are written to the journal. Their JSON names are a stored format: add to them, never rename.
 package policy
 
 import (
@@ -95,6 +95,11 @@ type Choice struct {
 	Candidate int
 	Outcome   work.Outcome
 	Reason    string
+	Hindrance string
+}
+
+func choiceOf(a Action) *Choice {
+	return &Choice{Candidate: a.Candidate, Outcome: a.Outcome, Reason: a.Reason, Hindrance: a.Hindrance}
 }
 
 // State is everything that has happened to a task.
@@ -202,6 +207,15 @@ func (s State) Saw(ending work.Ending) bool {
 func (s State) Safe() bool {
 	lost := slices.ContainsFunc(s.Runs, func(run Run) bool { return run.Work == none })
 	return !lost && !slices.ContainsFunc(s.Candidates, func(c Candidate) bool { return c.Wanted && !c.Empty() && !c.Safe })
+}
+
+// Astray reports whether the worktree holds other work than the task settled on, and may be rolled back to that.
+func (s State) Astray() bool {
+	if s.Choice == nil || s.Choice.Candidate == none || s.OnDisk == none || s.Blocked != "" || !s.Safe() {
+		return false
+	}
+	chosen := s.Candidates[s.Choice.Candidate]
+	return !chosen.Empty() && chosen.Tree != s.Candidates[s.OnDisk].Tree
 }
 
 // newest finds the latest candidate that passes a test, or none.

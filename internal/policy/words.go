@@ -88,13 +88,15 @@ func (s State) keptReason(kept int, why string) string {
 		said = "all that it changed had to be left out"
 	case s.Candidates[kept].Empty():
 		said = verdicts[work.NoChanges]
-	case why == "" && verdict == work.Unverified && !s.Cancelled && !s.before(s.GatesBy()):
-		why = "too little time was left before the deadline"
 	case s.Cancelled:
 		said = strings.Replace(said, "its work", "the agent's work", 1)
 	}
-	if why != "" {
+	switch {
+	case why == "":
+	case verdict == work.Unverified:
 		said += ": " + why
+	default:
+		said += "; " + why
 	}
 	return sentence(s.whatStopped() + ", and " + said)
 }
@@ -104,18 +106,19 @@ func (s State) story() []string {
 	var lines []string
 	for i, run := range s.Runs {
 		line := s.title(run) + " " + ended(run.AgentRun)
-		if run.Work != none && run.Step != work.StepPlan && run.Step != work.StepTests {
+		prepares := run.Step == work.StepPlan || run.Step == work.StepTests
+		if run.Work != none && !prepares {
 			line += "; " + s.fate(run)
 		}
 		lines = append(lines, sentence(line))
-		if i+1 < len(s.Runs) && s.Runs[i+1].Step == work.StepRepair || run.Step == work.StepReview {
+		if prepares || run.Step == work.StepReview || i+1 < len(s.Runs) && s.Runs[i+1].Step == work.StepRepair {
 			continue
 		}
 		for _, c := range slices.Backward(s.Candidates) {
-			if c.Origin == Final || c.Evidence == nil || len(c.Evidence.Gates) == 0 || !s.coded(c, run.Attempt) || run.Step == work.StepPlan || run.Step == work.StepTests {
+			if c.Origin == Final || c.Evidence == nil || len(c.Evidence.Gates) == 0 || !s.coded(c, run.Attempt) {
 				continue
 			}
-			what := "Rewound to checkpoint"
+			what := "Tried the checkpoint"
 			if c.Origin == Shelf {
 				what = "Tried the work put aside in"
 			}

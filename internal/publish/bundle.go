@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -17,21 +18,17 @@ import (
 func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit string) (work.Delivery, bool) {
 	d, slug := r.Delivery, work.Slug(r.Task.Name)
 	ref := ledger.WorkRef(slug, p.target.Run, label)
-	if d.BundleRef != "" && len(p.bundled) == 0 {
-		// This is the post step, and the vault still has the refs of the main step's bundle.
-		if earlier := p.Vault.Read().Resolve(ctx, d.BundleRef); earlier != "" {
-			p.bundled[d.BundleRef] = earlier
-		}
-	}
-	p.bundled[ref] = commit
+	refs := map[string]string{}
+	maps.Copy(refs, d.Bundled)
+	refs[ref] = commit
 	file := filepath.Join(p.BundleDir, slug+".bundle")
-	if err := p.Vault.Bundle(ctx, file, r.Base, p.bundled); err != nil {
+	if err := p.Vault.Bundle(ctx, file, r.Base, refs); err != nil {
 		return d.With(work.Problem{
 			What:   "The bundle could not be written: " + logs.Brief(p.Secrets, err.Error(), longestCause),
 			Remedy: "The work is still in the worktree. Free disk space, and copy it from there.", Fatal: true,
 		}), false
 	}
-	d.Bundle, d.BundleRef, d.Artifact, d.ArtifactURL = p.Shown(file), ref, "", ""
+	d.Bundle, d.BundleRef, d.Bundled, d.Artifact, d.ArtifactURL = p.Shown(file), ref, refs, "", ""
 	if p.Upload == nil {
 		return d, false
 	}

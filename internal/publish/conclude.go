@@ -25,7 +25,7 @@ func (p *Publisher) Conclude(ctx context.Context, r work.Report) work.Delivery {
 		r.Delivery = p.tell(ctx, r)
 	}
 	if err := p.pushOwn(ctx, func() (map[string]string, error) { return p.record(ctx, r) }); err != nil && !r.Broken() {
-		problem := p.PushProblem("The record could not be stored, so the next run will not know of this one", err)
+		problem := p.pushProblem("The record could not be stored, so the next run will not know of this one", err)
 		problem.Fatal = false
 		return r.Delivery.With(problem)
 	}

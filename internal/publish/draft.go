@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"salvage/internal/render"
 	"salvage/internal/vault"
@@ -19,7 +20,7 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 	if p.target.Obstacle != "" {
 		return d.With(work.Problem{What: p.target.Obstacle, Remedy: "Fetch the work and merge it by hand.", Fatal: true}), nil
 	}
-	_, err := p.Vault.Push(ctx, vault.Update{Ref: "refs/heads/" + branch, Old: p.target.BranchHead, New: r.Work.Commit})
+	_, err := p.push(ctx, vault.Update{Ref: "refs/heads/" + branch, Old: p.target.BranchHead, New: r.Work.Commit})
 	if failure, ok := errors.AsType[*vault.PushError](err); ok && len(failure.Moved) > 0 {
 		if winner, open := p.openDraft(ctx, branch); open {
 			p.target.Draft = winner.Number
@@ -33,12 +34,12 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 		return d, refused
 	}
 	if err != nil {
-		return d.With(p.PushProblem("The branch "+branch+" could not be pushed", err)), nil
+		return d.With(p.pushProblem("The branch "+branch+" could not be pushed", err)), nil
 	}
 	d.Branch, d.Problems = branch, slices.Clone(d.Problems)
-	for i := range d.Problems {
+	for i, problem := range d.Problems {
 		// The work has arrived, so an earlier push that failed has cost nothing.
-		d.Problems[i].Fatal = d.Problems[i].Fatal && r.Ref != ""
+		d.Problems[i].Fatal = problem.Fatal && !strings.HasPrefix(problem.What, unpreserved)
 	}
 	if p.Forge == nil {
 		return d, nil

@@ -34,12 +34,31 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit s
 // record makes the commit of a report's record, and gives it by its ref.
 func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]string, error) {
 	r.BaseBranch = p.target.BaseBranch
-	r.Task.Title, r.Task.Prompt = p.Secrets.String(r.Task.Title), p.Secrets.String(r.Task.Prompt)
 	if r.Delivery.Issue == 0 {
 		r.Delivery.Issue = p.target.OwnIssue
 	}
 	commit, err := p.Vault.Note(ctx, ledger.NewRecord(r, p.target.Run, time.Now()).Message())
 	return map[string]string{ledger.RecordRef(r.Task.Name, p.target.Run): commit}, err
+}
+
+// push moves refs. If the remote gave no answer about one, it looks whether the push took effect all the same.
+func (p *Publisher) push(ctx context.Context, updates ...vault.Update) (map[string]bool, error) {
+	done, err := p.Vault.Push(ctx, updates...)
+	if err == nil || len(done) == len(updates) {
+		return done, err
+	}
+	refs := make([]string, len(updates))
+	for i, update := range updates {
+		refs[i] = update.Ref
+	}
+	now, _ := p.Vault.RemoteRefs(ctx, refs...) // a ref that cannot be seen is not claimed
+	var failure error
+	for _, update := range updates {
+		if done[update.Ref] = done[update.Ref] || now[update.Ref] == update.New; !done[update.Ref] {
+			failure = err
+		}
+	}
+	return done, failure
 }
 
 // pushOwn pushes refs that bear this run's name. One that is not where this process left it was moved either by
@@ -54,7 +73,7 @@ func (p *Publisher) pushOwn(ctx context.Context, refs func() (map[string]string,
 		for ref, commit := range wanted {
 			updates = append(updates, vault.Update{Ref: ref, Old: p.pushed[ref], New: commit})
 		}
-		done, err := p.Vault.Push(ctx, updates...)
+		done, err := p.push(ctx, updates...)
 		for ref, commit := range wanted {
 			if done[ref] {
 				p.pushed[ref] = commit

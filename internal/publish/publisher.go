@@ -66,13 +66,11 @@ type Publisher struct {
 	target Target
 	// pushed gives the commit of each ref that this run has pushed.
 	pushed map[string]string
-	// bundled gives the commit of each ref in the task's bundle.
-	bundled map[string]string
 }
 
 // New returns the publisher of one task.
 func New(c Config, target Target) *Publisher {
-	return &Publisher{Config: c, target: target, pushed: map[string]string{}, bundled: map[string]string{}}
+	return &Publisher{Config: c, target: target, pushed: map[string]string{}}
 }
 
 // Complete adds to a report what only the publisher knows, and the diffstats.

@@ -81,8 +81,13 @@ func PushRemedy(err error) string {
 
 const longestCause = 600
 
-// PushProblem describes a push that failed.
-func (p *Publisher) PushProblem(what string, err error) work.Problem {
+const unpreserved = "The work could not be pushed to its ref"
+
+// Unpreserved describes a failure of Preserve.
+func (p *Publisher) Unpreserved(err error) work.Problem { return p.pushProblem(unpreserved, err) }
+
+// pushProblem describes a push that failed.
+func (p *Publisher) pushProblem(what string, err error) work.Problem {
 	return work.Problem{What: what + ": " + logs.Brief(p.Secrets, err.Error(), longestCause), Remedy: PushRemedy(err), Fatal: true}
 }
 

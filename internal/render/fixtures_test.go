@@ -107,6 +107,7 @@ func bundled() work.Report {
 	return with(completed(), func(r *work.Report) {
 		r.Outcome, r.Ref, r.Preserved, r.Reason = work.Incomplete, "", nil, "Every push was refused."
 		r.Delivery = work.Delivery{Bundle: "/state/run 1/fix-parser.bundle", BundleRef: "refs/salvage/fix-parser/1234-1-1",
+			Bundled:  map[string]string{"refs/salvage/fix-parser/1234-1-1": workSHA},
 			Artifact: "salvage-fix-parser", ArtifactURL: repoURL + "/actions/runs/1234/artifacts/7",
 			Problems: []work.Problem{{What: "The push was refused.", Remedy: "Give the job contents: write.", Fatal: true}}}
 	})

@@ -97,7 +97,7 @@ func said(e work.Evidence) string {
 	case work.NoChanges:
 		return "there are no changes to verify"
 	}
-	return "the gates were not run"
+	return "the gates gave no verdict"
 }
 
 const statusLimit = 140

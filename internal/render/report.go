@@ -23,8 +23,11 @@ func Title(r work.Report) string {
 	return clipChars(taskTitle(r.Task), titleLimit-len(suffix)) + suffix
 }
 
-// IssueTitle is the title of the issue that an incomplete task gets if it has none. The body is its Comment.
+// IssueTitle is the title of the issue that a task gets if it has none and no draft either. The body is its Comment.
 func IssueTitle(r work.Report) string {
+	if r.Outcome.Delivered() {
+		return clipChars("Work without a pull request: "+taskTitle(r.Task), titleLimit)
+	}
 	return clipChars("Incomplete task: "+taskTitle(r.Task), titleLimit)
 }
 

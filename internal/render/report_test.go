@@ -54,7 +54,7 @@ func TestFirstLineNeverClaimsWhatIsUnknown(t *testing.T) {
 		"all that it changed had to be left out": with(unchanged(), func(r *work.Report) {
 			r.Work.LeftOut = []work.LeftOut{{Path: ".env", Reason: work.LeftSecret}}
 		}),
-		"does not pass the base's own: a gate could not run": with(completed(), func(r *work.Report) {
+		"is not known to pass the base's own: a gate could not run": with(completed(), func(r *work.Report) {
 			r.Evidence.BaseTests = &work.Evidence{Verdict: work.CouldNotRun}
 		}),
 	} {
@@ -98,7 +98,7 @@ func TestStatus(t *testing.T) {
 		{work.Evidence{Verdict: work.Red, Gates: []work.GateRun{gateRun("echo 🎉 ✅\nfalse", work.GateFailed, 1, 0, "")}}, "failure", "The gate failed: echo false"},
 		{work.Evidence{Verdict: work.CouldNotRun, Detail: "npm was not found"}, "error", "A gate could not run to the end: npm was not found"},
 		{work.Evidence{Verdict: work.NotVerifiable}, "error", "There is no gate to run"},
-		{work.Evidence{}, "pending", "The gates were not run"},
+		{work.Evidence{}, "pending", "The gates gave no verdict"},
 	} {
 		if state, description := Status(c.evidence); state != c.state || description != c.description {
 			t.Errorf("got %s, %q; want %s, %q", state, description, c.state, c.description)

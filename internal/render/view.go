@@ -2,8 +2,10 @@ package render
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"salvage/internal/work"
 )
@@ -68,9 +70,24 @@ func (v view) Fetch() string {
 		return v.fetchRef(v.Ref, v.Commit())
 	case d.Branch != "":
 		return v.fetchRef(d.Branch, v.Commit())
+	case v.OnlyBundled() != "":
+		return v.FetchBundle()
 	}
-	return v.FetchBundle()
+	return ""
 }
+
+// OnlyBundled is the work's ref in the bundle, if the work is there and nowhere else.
+func (v view) OnlyBundled() string {
+	for _, ref := range slices.Sorted(maps.Keys(v.Delivery.Bundled)) {
+		if v.Ref == "" && v.Delivery.Branch == "" && v.Delivery.Bundled[ref] == v.Commit() {
+			return ref
+		}
+	}
+	return ""
+}
+
+// BundledLeftOut reports whether the bundle was last written for files that were left out.
+func (v view) BundledLeftOut() bool { return strings.HasSuffix(v.Delivery.BundleRef, "-left-out") }
 
 // FetchBundle is the command that checks the bundle out, or "".
 func (v view) FetchBundle() string {
@@ -82,7 +99,7 @@ func (v view) FetchBundle() string {
 	if v.Delivery.Artifact != "" {
 		file = "./" + path.Base(file)
 	}
-	return "git fetch " + shellWord(file) + " " + shellWord(cmp.Or(v.Delivery.BundleRef, "HEAD")) + " && git switch --detach FETCH_HEAD"
+	return "git fetch " + shellWord(file) + " " + shellWord(cmp.Or(v.OnlyBundled(), v.Delivery.BundleRef)) + " && git switch --detach FETCH_HEAD"
 }
 
 // FetchRest is the command that checks out the later work that a rewound draft lacks, or "".

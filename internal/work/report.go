@@ -16,8 +16,9 @@ type Report struct {
 	Verdict Verdict
 	// Reason is one plain-text sentence that explains the outcome.
 	Reason string
-	// Agent is the run that Ending describes.
+	// Agent is the run that Ending describes, and Step its purpose.
 	Agent AgentRun
+	Step  Step
 
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
 	Base       string
@@ -32,7 +33,9 @@ type Report struct {
 	// Story has a plain-text sentence for each attempt, repair, rewind and review, where there was more than one run.
 	Story []string
 	// Rewound is set when Work is an earlier checkpoint.
-	Rewound   *Rewind
+	Rewound *Rewind
+	// Recovered is set when Work is what the agent had taken off the disk again: a stash, or the last snapshot before.
+	Recovered bool
 	Preserved []string
 	Delivery  Delivery
 
@@ -61,6 +64,8 @@ type Delivery struct {
 	BundleRef   string `json:"bundle_ref,omitempty"`
 	Artifact    string `json:"artifact,omitempty"`
 	ArtifactURL string `json:"artifact_url,omitempty"`
+	// Bundled gives the commit of each ref in the bundle. BundleRef is the one that was added last.
+	Bundled map[string]string `json:"bundled,omitempty"`
 	// Issue is the issue that Salvage opened for the task, and CommentURL where the verdict can be read.
 	Issue      int       `json:"issue,omitempty"`
 	CommentURL string    `json:"comment_url,omitempty"`

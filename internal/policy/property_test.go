@@ -1,0 +1,170 @@
+package policy
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"salvage/internal/work"
+)
+
+// TestMain makes the property's runs the same each time. The flags of rapid still choose others.
+func TestMain(m *testing.M) {
+	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "3000"), flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
+
+func TestEveryRunEndsAndKeepsThePromises(t *testing.T) {
+	reached := map[string]bool{}
+	rapid.Check(t, func(t *rapid.T) {
+		m := simulate(t, func(s State, _ Event) { checkInterim(t, s) })
+		account := account{runs: map[work.Step]int{}}
+		for steps := 0; ; steps++ {
+			if steps > 300 {
+				t.Fatal("the task does not end")
+			}
+			if !m.cancelled && m.chance("signal", 1) {
+				m.cancel()
+			}
+			a := Next(m.state)
+			t.Logf("%s %s %s: %s", a.Kind, a.Step, a.Commit, a.Reason)
+			if a.Kind == Done {
+				break
+			}
+			account.allow(m, a)
+			m.perform(a)
+		}
+		r := Report(m.state)
+		checkResult(m, r)
+		reached[string(r.Outcome)], reached[string(r.Verdict)], reached[string(r.Ending)] = true, true, true
+		reached["rewound"], reached["recovered"] = reached["rewound"] || r.Rewound != nil, reached["recovered"] || r.Recovered
+		reached["reviewed"] = reached["reviewed"] || account.runs[work.StepReview] > 0
+	})
+	for _, want := range strings.Fields("completed salvaged unchanged incomplete skipped green red void could-not-run not-verifiable " +
+		"no-changes unverified cancelled external provider-error over-budget rewound recovered reviewed") {
+		if !reached[want] && !t.Failed() {
+			t.Errorf("no simulated run was %s", want)
+		}
+	}
+}
+
+func TestApplyAndReportLeaveTheirStateAlone(t *testing.T) {
+	defer func(checks string) { _ = flag.Set("rapid.checks", checks) }(flag.Lookup("rapid.checks").Value.String())
+	_ = flag.Set("rapid.checks", "300")
+	rapid.Check(t, func(t *rapid.T) {
+		m := simulate(t, func(s State, e Event) {
+			before, _ := json.Marshal(s)
+			_, _, _ = Apply(s, e), Report(s), Interim(s)
+			if after, _ := json.Marshal(s); string(before) != string(after) {
+				t.Fatalf("%s changed the state from\n%s\nto\n%s", e.Kind, before, after)
+			}
+		})
+		for a := Next(m.state); a.Kind != Done; a = Next(m.state) {
+			m.perform(a)
+		}
+	})
+}
+
+// account counts what a task has been given: runs of each step, and repairs and rewinds in its current attempt.
+type account struct {
+	runs    map[work.Step]int
+	repairs int
+	rewinds []int
+}
+
+// allow fails unless the promises allow an action now.
+func (n *account) allow(m *simulation, a Action) {
+	s, p := m.state, m.state.Task.Policy
+	require := func(holds bool, what string) {
+		if !holds {
+			m.t.Fatalf("%s (%s): %s", a.Kind, a.Reason, what)
+		}
+	}
+	require(a.Reason != "", "it has no reason")
+	if m.cancelled {
+		require(slices.Contains([]ActionKind{Capture, Preserve, Settle, Conclude}, a.Kind), "the run was cancelled")
+	}
+	switch a.Kind {
+	case Restore:
+		require(len(m.unsaved) == 0, "work has not left the machine")
+	case RunAgent:
+		require(m.noAgent == "", "no agent may run after "+m.noAgent)
+		require(s.before(s.AgentsBy()), "the agents' time is over")
+		require(!s.Spent().Reaches(s.Task.Limits), "the budget is spent")
+		switch n.runs[a.Step]++; a.Step {
+		case work.StepCode:
+			n.repairs, n.rewinds = 0, nil
+			require(n.runs[a.Step] <= p.MaxAttempts, "no attempt is left")
+		case work.StepRepair:
+			n.repairs++
+			require(n.repairs <= p.Repairs, "no repair is left")
+			require(m.verdicts[a.Commit] == work.Red && m.disk == a.Commit, "the worktree does not hold red work")
+		case work.StepReview:
+			require(m.verdicts[a.Commit] == work.Green && m.disk == a.Commit, "the worktree does not hold green work")
+			fallthrough
+		default:
+			require(n.runs[a.Step] == 1, "the step has run before")
+		}
+	case Verify:
+		c := s.Candidates[a.Candidate]
+		require(len(s.Task.Gates) == 0 || s.before(s.GatesBy()), "the gates' time is over")
+		require(len(s.Task.Gates) == 0 || p.CleanVerify || m.disk == a.Commit, "the worktree holds other work")
+		require(m.verdicts[a.Commit] == "" && a.Commit != base, "there is nothing new to judge")
+		require(c.Origin == Checkpoint || c.Tried, "the work was not preserved first")
+		if c.Origin == Checkpoint && !slices.Contains(n.rewinds, a.Candidate) {
+			n.rewinds = append(n.rewinds, a.Candidate)
+			require(len(n.rewinds) <= p.Rewind, "no rewind is left")
+		}
+	case Publish:
+		require(m.verdicts[a.Commit] == work.Green && a.Commit != base, "the gates did not pass on this commit")
+		require(m.branch == "", "it is published already")
+	}
+}
+
+// checkInterim checks the record that a lost machine would leave behind.
+func checkInterim(t *rapid.T, s State) {
+	_ = Report(s)
+	r := Interim(s)
+	if r.Outcome.Delivered() && r.Delivery.Branch == "" {
+		t.Fatalf("the interim outcome is %s, but nothing is published", r.Outcome)
+	}
+	if last := len(s.Runs) - 1; last >= 0 && !s.Runs[last].Captured && strings.Contains(r.Reason, "could not be captured") &&
+		slices.ContainsFunc(s.Candidates, func(c Candidate) bool { return c.Run == last }) {
+		t.Fatalf("a backup's record says: %s", r.Reason)
+	}
+}
+
+func checkResult(m *simulation, r work.Report) {
+	want := work.Incomplete
+	switch green := r.Verdict == work.Green && m.branch != ""; {
+	case len(m.state.Runs) == 0:
+		want = work.Skipped
+	case green && r.Ending == work.Finished && r.Rewound == nil && !r.Recovered && m.state.coding(m.state.Choice.Candidate).Origin == Final:
+		want = work.Completed
+	case green:
+		want = work.Salvaged
+	case r.Verdict == work.NoChanges && (r.Ending == work.Finished || r.Ending == work.External) &&
+		!slices.ContainsFunc(r.Work.LeftOut, func(l work.LeftOut) bool { return l.Reason != work.LeftExcluded }):
+		want = work.Unchanged
+	}
+	untried := slices.ContainsFunc(m.state.Candidates, func(c Candidate) bool { return m.unsaved[c.Commit] && !c.Tried })
+	for what, holds := range map[string]bool{
+		"the outcome should be " + string(want): r.Outcome == want || want == work.Unchanged && m.state.Blocked != "",
+		"the branch has another commit":         m.branch == "" || m.branch == r.Work.Commit,
+		"green needs evidence for its commit":   r.Verdict != work.Green || m.verdicts[r.Work.Commit] == work.Green && r.Evidence.Commit == r.Work.Commit,
+		"the base is never green":               r.Verdict != work.Green || r.Work.Commit != base,
+		"cancelled work is never green":         r.Ending != work.Cancelled || r.Verdict != work.Green,
+		"work was never offered to the remote":  !untried,
+		"unsaved work is called safe":           len(m.unsaved) == 0 || !m.state.Safe(),
+		"the reason is no sentence":             strings.HasSuffix(r.Reason, ".") && !strings.Contains(r.Reason, "  "),
+	} {
+		if !holds {
+			m.t.Fatalf("%s: %s, %s, %s (%s)", what, r.Ending, r.Verdict, r.Outcome, r.Reason)
+		}
+	}
+}

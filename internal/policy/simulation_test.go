@@ -1,0 +1,219 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"salvage/internal/work"
+)
+
+const base = "base"
+
+var dusk = time.Date(2026, 3, 14, 2, 0, 0, 0, time.UTC)
+
+// simulation is an engine in a world where anything may go wrong. It keeps its own account of what happened, so that
+// the policy is not checked against the policy's state.
+type simulation struct {
+	t     *rapid.T
+	state State
+	// observe hears of each state, and of the event that is about to be applied to it.
+	observe func(State, Event)
+
+	commits int
+	// disk is the commit that the worktree holds.
+	disk string
+	// unsaved holds the commits that agents left and that have not left the machine.
+	unsaved  map[string]bool
+	verdicts map[string]work.Verdict
+	// noAgent says why no agent may run any more.
+	noAgent   string
+	cancelled bool
+	branch    string
+}
+
+func (m *simulation) chance(label string, percent int) bool {
+	// Rapid favours small numbers, so the remainder spreads them out.
+	return rapid.Uint32().Draw(m.t, label)*2654435761>>8%100 >= uint32(100-percent)
+}
+
+func oneOf[T any](t *rapid.T, label string, values ...T) T {
+	return rapid.SampledFrom(values).Draw(t, label)
+}
+
+func simulate(t *rapid.T, observe func(State, Event)) *simulation {
+	m := &simulation{t: t, observe: observe, unsaved: map[string]bool{}, verdicts: map[string]work.Verdict{}}
+	b := Brief{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
+		Name: "fix", Gates: []string{"test"}, Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
+		Policy: work.Policy{
+			OnTimeout:   oneOf(t, "on_timeout", work.Salvage, work.Salvage, work.SalvageIfDone, work.Retry, work.Defer),
+			BaseCheck:   oneOf(t, "base_check", work.BaseOff, work.BaseReport, work.BaseGreen),
+			MaxAttempts: oneOf(t, "attempts", 2, 1, 3), Repairs: oneOf(t, "repairs", 1, 0, 2), Rewind: oneOf(t, "rewind", 2, 0, 1),
+			CleanVerify: m.chance("clean_verify", 20), PlanPrompt: oneOf(t, "plan", "", "", "Plan"),
+			TestsPrompt: oneOf(t, "tests", "", "", "Test"), ReviewPrompt: oneOf(t, "review", "", "Review"),
+		},
+	}}
+	if m.chance("no gates", 5) {
+		b.Task.Gates = nil
+	}
+	if m.chance("deadline", 50) {
+		b.Allowed, b.Deadline = time.Hour, dusk.Add(time.Hour)
+	}
+	if m.chance("rescue", 10) {
+		b.Start, b.Rescued, b.InPlace = base, oneOf(t, "rescued", work.External, work.Finished), m.chance("in place", 50)
+		m.noAgent = "a rescue"
+	}
+	m.state = Begin(b, dusk)
+	return m
+}
+
+func (m *simulation) apply(e Event) {
+	e.Number, e.Time = m.state.Events, m.state.Now.Add(time.Second)
+	if m.chance("clock jump", 4) {
+		e.Time = e.Time.Add(oneOf(m.t, "jump", 20*time.Minute, 50*time.Minute, 56*time.Minute, -time.Minute))
+	}
+	m.observe(m.state, e)
+	m.state = Apply(m.state, e)
+}
+
+func (m *simulation) cancel() {
+	m.cancelled, m.noAgent = true, "a signal"
+	m.apply(Event{Kind: Cancelled})
+}
+
+// snapshot makes a commit. Few trees exist, so that the same one often comes again.
+func (m *simulation) snapshot() *Snapshot {
+	lines := oneOf(m.t, "lines", 10, 8, 6, 2, 20, 0)
+	if lines == 0 {
+		return &Snapshot{Commit: base, Tree: base}
+	}
+	m.commits++
+	return &Snapshot{Commit: fmt.Sprint("commit-", m.commits), Tree: fmt.Sprint("tree-", lines), Lines: lines}
+}
+
+// refuse gives what is left of a candidate if the remote refuses some of its files, which it does once.
+func (m *simulation) refuse(c Candidate) *Snapshot {
+	if c.Empty() || len(c.LeftOut) > 0 || !m.chance("refused", 10) {
+		return nil
+	}
+	smaller := m.snapshot()
+	smaller.LeftOut = []work.LeftOut{{Path: "ci.yml", Reason: work.LeftWorkflow}}
+	if m.disk == c.Commit {
+		m.disk = smaller.Commit
+	}
+	if m.unsaved[c.Commit] && !smaller.Empty() {
+		m.unsaved[smaller.Commit] = true
+	}
+	delete(m.unsaved, c.Commit)
+	return smaller
+}
+
+func (m *simulation) perform(a Action) {
+	interruptible := a.Kind == Restore || a.Kind == CheckBase || a.Kind == RunAgent || a.Kind == Verify
+	failure := &work.Problem{What: "Salvage failed", Fatal: true}
+	switch e := (Event{Action: a}); {
+	case interruptible && m.chance("signal during", 1):
+		m.cancel()
+	case interruptible && m.chance("failure", 1):
+		m.apply(Event{Kind: Failed, Action: a, Problem: failure})
+	case a.Kind == Restore:
+		if e.Kind, m.disk = Restored, a.Commit; m.chance("setup fails", 3) {
+			e.Evidence = &work.Evidence{Commit: a.Commit, Verdict: work.CouldNotRun, Detail: "setup exited with code 1"}
+		}
+		m.apply(e)
+	case a.Kind == CheckBase:
+		e.Kind, e.Evidence = BaseChecked, m.judge(a.Commit, work.Green, work.Green, work.Red, work.CouldNotRun)
+		m.apply(e)
+	case a.Kind == Verify:
+		e.Kind, e.Evidence = Verified, m.judge(a.Commit, work.Red, work.Green, work.Red, work.CouldNotRun, work.Void, work.Unverified)
+		m.apply(e)
+	case a.Kind == RunAgent:
+		m.runAgent(a)
+	case a.Kind == Capture && m.chance("capture fails", 2):
+		m.unsaved["what could not be captured"] = true
+		m.apply(Event{Kind: Captured, Action: a, Problem: failure})
+	case a.Kind == Capture:
+		m.capture(a)
+	case a.Kind == Preserve:
+		m.preserve(a)
+	case a.Kind == Publish:
+		e.Kind, e.Delivery = Published, new(m.state.Delivery)
+		if e.Snapshot = m.refuse(m.state.Candidates[a.Candidate]); e.Snapshot == nil && !m.chance("branch refused", 10) {
+			m.branch, e.Delivery.Branch = a.Commit, "salvage/fix"
+			delete(m.unsaved, a.Commit)
+		}
+		m.apply(e)
+	case a.Kind == Settle:
+		m.apply(Event{Kind: Settled, Action: a})
+	case a.Kind == Conclude:
+		m.apply(Event{Kind: Concluded, Action: a})
+	}
+}
+
+func (m *simulation) judge(commit string, verdicts ...work.Verdict) *work.Evidence {
+	evidence := &work.Evidence{Commit: commit, Verdict: work.NotVerifiable}
+	if len(m.state.Task.Gates) > 0 {
+		evidence.Verdict = oneOf(m.t, "verdict", verdicts...)
+		code := map[work.Verdict]int{work.Red: 1, work.CouldNotRun: 127}[evidence.Verdict]
+		evidence.Gates = []work.GateRun{{Gate: work.Gate{Command: "test", ExitCode: code, Seconds: 5}}}
+	}
+	m.verdicts[commit] = evidence.Verdict
+	return evidence
+}
+
+func (m *simulation) runAgent(a Action) {
+	m.apply(Event{Kind: AgentStarted, Action: a})
+	for range oneOf(m.t, "checkpoints", 3, 0, 1, 5) {
+		if s := m.snapshot(); !s.Empty() {
+			if m.apply(Event{Kind: Checkpointed, Snapshot: s}); m.chance("backup", 20) {
+				m.apply(Event{Kind: BackedUp, Snapshot: s, Ref: "refs/" + m.state.Runs[len(m.state.Runs)-1].Label})
+			}
+		}
+	}
+	if m.chance("killed", 2) {
+		m.cancel()
+		return
+	}
+	run := work.AgentRun{Ending: work.Finished, Usage: work.Usage{Tokens: new(int64(100))}}
+	if prepares := a.Step == work.StepPlan || a.Step == work.StepTests; m.chance("interrupted", map[bool]int{true: 15, false: 60}[prepares]) {
+		run.Ending = oneOf(m.t, "ending", work.Stalled, work.Failed, work.Truncated, work.Looping, work.Ceiling, work.OverBudget, work.ProviderError, work.Cancelled)
+	}
+	if run.Ending == work.OverBudget || run.Ending == work.ProviderError || run.Ending == work.Cancelled {
+		m.noAgent = string(run.Ending)
+	}
+	m.apply(Event{Kind: AgentEnded, Action: a, Run: &run, Declared: m.chance("declared", 50)})
+}
+
+func (m *simulation) capture(a Action) {
+	e := Event{Kind: Captured, Action: a, Snapshot: m.snapshot(), Subjects: []string{"Fix it"}, Ignored: []string{"cache"}}
+	if m.chance("left out", 10) {
+		e.Snapshot.LeftOut = []work.LeftOut{{Path: "big", Reason: oneOf(m.t, "reason", work.LeftTooLarge, work.LeftExcluded)}}
+	}
+	if shelf := m.snapshot(); !shelf.Empty() && m.chance("stash", 20) {
+		e.Shelves, m.unsaved[shelf.Commit] = []Snapshot{*shelf}, true
+	}
+	if m.disk = e.Snapshot.Commit; !e.Snapshot.Empty() {
+		m.unsaved[e.Snapshot.Commit] = true
+	}
+	m.apply(e)
+}
+
+func (m *simulation) preserve(a Action) {
+	c := m.state.Candidates[a.Candidate]
+	e := Event{Kind: Preserved, Action: a, Snapshot: m.refuse(c)}
+	if e.Snapshot != nil {
+		c.Snapshot = *e.Snapshot
+	}
+	switch {
+	case c.Empty():
+	case m.chance("push fails", 10):
+		e.Safe = m.chance("bundle uploaded", 50)
+	default:
+		e.Safe, e.Ref = true, "refs/"+c.Label
+	}
+	if e.Safe {
+		delete(m.unsaved, c.Commit)
+	}
+	m.apply(e)
+}
