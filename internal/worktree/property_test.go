@@ -1,0 +1,54 @@
+package worktree_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// TestMain keeps the property quick and the same on every run. Flags on the command line come later and win.
+func TestMain(m *testing.M) {
+	_, _ = flag.Set("rapid.checks", "20"), flag.Set("rapid.seed", "1")
+	os.Exit(m.Run())
+}
+
+// randomEdits draws a script of edits on a few names, so that they often collide.
+func randomEdits(t *rapid.T, label string) string {
+	names := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "src", "one", "x.o", "-b c"}), 1, 3)
+	edit := rapid.Custom(func(t *rapid.T) string {
+		path := "'./" + strings.Join(names.Draw(t, "path"), "/") + "'"
+		text := rapid.SampledFrom([]string{"", `x\n`, `y\r\n`, `\0`}).Draw(t, "text")
+		return strings.NewReplacer("PATH", path, "TEXT", text).Replace(rapid.SampledFrom([]string{
+			"clear PATH; printf 'TEXT' > PATH", "clear PATH; printf 'TEXT' > PATH; chmod +x PATH", "clear PATH; ln -s ../src PATH",
+			"clear PATH; mkdir PATH", "clear PATH", "clear PATH; mkdir PATH; echo '*.o' > PATH/.gitignore",
+		}).Draw(t, "edit"))
+	})
+	// clear makes room for a path, whatever is there or above it.
+	const clear = `clear() { local dir; dir=$(dirname "$1"); if [ -L "$dir" -o ! -d "$dir" -o "$(cd "$dir" 2>/dev/null && pwd -P)" != "$PWD${dir#.}" ]; then
+		clear "$dir"; mkdir "$dir"; fi; rm -rf "$1"; }`
+	return fmt.Sprintf("%s\n%s\n", clear, strings.Join(rapid.SliceOfN(edit, 1, 10).Draw(t, label), "\n"))
+}
+
+func TestSnapshotsAreWhatGitWouldAdd(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		attributes := rapid.SampledFrom([]string{"", "* text=auto"}).Draw(t, "attributes")
+		s := newSite(t, otherMount(), example+"; echo '"+attributes+"' > .gitattributes\n"+randomEdits(t, "base")+"git add -Af; git commit -qm base; git clean -qffdx")
+		s.adopt()
+		c := cycle{agent: randomEdits(t, "agent")}
+		plain := s.sh(`cp -R . "$OUT/plain"; cd "$OUT/plain"` + "\n" + c.agent + "git add -A; git write-tree")
+		laid := picture(t, s.dir)
+		s.sh(c.agent)
+		snapshot := s.capture()
+		same(t, "the tree", plain, snapshot.Tree)
+		c.judge(t, s, snapshot)
+		s.lay(s.base, "")
+		same(t, "the disk after Lay", laid, picture(t, s.dir))
+		s.lay(snapshot.Commit, "")
+		same(t, "the laid snapshot", plain, s.sh("git status --porcelain; git add -A; git write-tree"))
+	})
+}
