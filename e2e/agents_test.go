@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"salvage/internal/testkit/model"
 	"salvage/internal/testkit/stage"
@@ -20,7 +21,7 @@ import (
 const strays = "(nohup sleep 900 >/dev/null 2>&1 &); (setsid sleep 901 >/dev/null 2>&1 &); "
 
 // runCLI has `salvage run` drive a real agent, in a local repository, and checks what must hold however it ends.
-func runCLI(t *testing.T, c cli, code int, script ...model.Step) (work.Result, *model.Server) {
+func runCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.Step) (work.Result, *model.Server) {
 	t.Helper()
 	program := filepath.Join(released(t), "salvage")
 	island, repo := newIsland(t), stage.NewLocal(t, project(nil))
@@ -35,7 +36,7 @@ func runCLI(t *testing.T, c cli, code int, script ...model.Step) (work.Result, *
 
 	var record bytes.Buffer
 	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args, "--name", "fix", "--prompt", prompt,
-		"--verify", "node --test", "--base-check", "off", "--stall-timeout", stallTimeout, "--tool-timeout", toolTimeout)
+		"--verify", "node --test", "--base-check", "off", "--stall-timeout", stall.String(), "--tool-timeout", patience.String())
 	cmd.Dir, cmd.Stdout = repo.Dir, &record
 	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")})
 	log := island.start(cmd).exits(code).log()
@@ -54,9 +55,9 @@ func runCLI(t *testing.T, c cli, code int, script ...model.Step) (work.Result, *
 
 func TestARealAgentFinishes(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, server := runCLI(t, c, work.ExitOK, model.Step{Text: "Mending it.", Shell: strays + writes(fixed), Args: c.wait}, model.Step{Text: "Done."})
+		result, server := runCLI(t, c, patience, work.ExitOK, model.Step{Text: "Mending it.", Shell: strays + writes(fixed), Args: c.wait}, model.Step{Text: "Done."})
 		task := wantFacts(t, result, work.Finished, work.Green, work.Completed)
-		wantText(t, turn(t, server, 1), prompt)
+		wantText(t, turn(t, server, 1).Body, prompt)
 		if tokens := task.Usage.Tokens; tokens == nil || *tokens != 3750 {
 			t.Errorf("the usage is %+v, want the 3750 tokens of two requests", task.Usage)
 		}
@@ -65,7 +66,7 @@ func TestARealAgentFinishes(t *testing.T) {
 
 func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, server := runCLI(t, c, work.ExitOK, model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Hang: model.Pinging})
+		result, server := runCLI(t, c, shortStall, work.ExitOK, model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Hang: model.Pinging})
 		wantFacts(t, result, work.Stalled, work.Green, work.Salvaged)
 		turn(t, server, 2)
 	})
@@ -73,15 +74,22 @@ func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 
 func TestARealAgentsSilentToolOutlastsTheStallTimeout(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, _ := runCLI(t, c, work.ExitOK, model.Step{Shell: "sleep 21; " + writes(fixed), Args: c.wait}, model.Step{Text: "Done."})
+		result, server := runCLI(t, c, shortStall, work.ExitOK, model.Step{Shell: writes(fixed) + "; sleep 28", Args: c.wait}, model.Step{Text: "Done."})
 		wantFacts(t, result, work.Finished, work.Green, work.Completed)
+		if silence := turn(t, server, 2).At.Sub(turn(t, server, 1).At); silence <= shortStall {
+			t.Errorf("the agent waited only %s for its tool", silence)
+		}
 	})
 }
 
 func TestARealAgentWithABadKeyIsNotLeftToRetry(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, _ := runCLI(t, c, work.ExitIncomplete, model.Step{Status: http.StatusUnauthorized})
+		result, server := runCLI(t, c, patience, work.ExitIncomplete, model.Step{Status: http.StatusUnauthorized})
 		wantFacts(t, result, work.ProviderError, work.NoChanges, work.Incomplete)
+		// Left alone, Claude Code asks eleven times in three minutes.
+		if requests := len(server.Requests()); requests > 10 {
+			t.Errorf("the agent made %d requests", requests)
+		}
 	})
 }
 
@@ -105,21 +113,21 @@ func TestAMissingAgentIsInstalledAndItsRepairResumesTheConversation(t *testing.T
 			t.Errorf("the usage is %+v, want the 12500 tokens of four requests, each counted once", task.Usage)
 		}
 		// The repair's prompt has the failing output, but only the conversation has what was said before the first call.
-		wantText(t, turn(t, server, 3), firstTry, "hello_world")
+		wantText(t, turn(t, server, 3).Body, firstTry, "hello_world")
 		wantDraft(t, r.hub, "fix")
 		wantOnlyModelKey(t, server)
 		conforms(t, r.hub)
 	})
 }
 
-// turn gives the body of the agent's nth request.
-func turn(t *testing.T, server *model.Server, n int) string {
+// turn gives the agent's nth request.
+func turn(t *testing.T, server *model.Server, n int) model.Request {
 	t.Helper()
 	for _, request := range server.Requests() {
 		if request.Step == n {
-			return request.Body
+			return request
 		}
 	}
 	t.Fatalf("the agent made no request %d", n)
-	return ""
+	return model.Request{}
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"net/url"
 	"reflect"
 	"strings"
@@ -52,6 +53,7 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 	}{
 		{"Token", errorOf(app.Token(ctx))},
 		{"Repository", errorOf(app.Repository(ctx))},
+		{"Probe", errors.Join(app.Probe(ctx, "main")...)},
 		{"Issue", errorOf(app.Issue(ctx, fork))},
 		{"LabelledIssues", errorOf(app.LabelledIssues(ctx, "agent"))},
 		{"CanWrite", errorOf(app.CanWrite(ctx, hub.Writer))},

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"salvage/internal/testkit/model"
 )
@@ -58,11 +59,9 @@ func forEachCLI(t *testing.T, test func(*testing.T, cli)) {
 	}
 }
 
-// stallTimeout is short, for the tests' sake. An agent that is slow to start uses the CPU, and so has toolTimeout.
-const (
-	stallTimeout = "15s"
-	toolTimeout  = "5m"
-)
+// shortStall is the stall timeout of the tests that wait it out. An agent that is slow to start uses the CPU, and so
+// has patience, which is every test's tool timeout.
+const shortStall = 20 * time.Second
 
 // claudeInstalled is the engine's option that puts Claude Code on a container's PATH.
 func claudeInstalled(t *testing.T) string {

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,10 +14,12 @@ import (
 	"salvage/internal/testkit/model"
 )
 
-// task is a task file with a short stall timeout and any other front matter.
-func task(more string) string {
-	return "---\nstall_timeout: " + stallTimeout + "\ntool_timeout: " + toolTimeout + "\n" + more + "---\n" + prompt + "\n"
+// task is a task file with these lines of front matter.
+func task(lines ...string) string {
+	return "---\n" + strings.Join(lines, "\n") + "\n---\n" + prompt + "\n"
 }
+
+var stallsSoon = "stall_timeout: " + shortStall.String() + "\ntool_timeout: " + patience.String()
 
 const fixTask = ".salvage/tasks/fix.md"
 
@@ -34,7 +37,7 @@ func readmeWorkflow(t *testing.T) string {
 
 func TestTheReadmesWorkflowSalvagesClaudesFix(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task("")})
+	a := newAct(t, hub.Files{fixTask: task(stallsSoon)})
 	server := a.model(model.Step{Text: "Mending it.", Shell: writes(fixed)}, model.Step{Hang: model.Silent})
 	options, env := npmDownloads(t)
 	a.options = options
@@ -50,7 +53,7 @@ func TestTheReadmesWorkflowSalvagesClaudesFix(t *testing.T) {
 
 func TestTheReadmesWorkflowKeepsRedWorkAndSaysSo(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task("issue: 1\n")})
+	a := newAct(t, hub.Files{fixTask: task(stallsSoon, "issue: 1")})
 	issue := a.hub.AddIssue(hub.Issue{Title: prompt})
 	a.model(model.Step{Shell: writes(wrong)}, model.Step{Hang: model.MidStream}, model.Step{Text: "I cannot mend it."})
 	a.options = []string{claudeInstalled(t)}
@@ -71,7 +74,7 @@ func mends() model.Step { return model.Step{Shell: writes(fixed), Then: "Done."}
 
 func TestTheMatrixRunsAJobForEachDueTaskAndThenNone(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task(""), ".salvage/tasks/again.md": task(""), ".salvage/tasks/old.md": task("status: done\n")})
+	a := newAct(t, hub.Files{fixTask: prompt, ".salvage/tasks/again.md": prompt, ".salvage/tasks/old.md": task("status: done")})
 	server := a.model(mends())
 	a.options = []string{claudeInstalled(t)}
 	wantText(t, a.start(example(t, "matrix"), a.hub.ScheduleEvent()).exits(0).log(), "count=2")
@@ -88,7 +91,7 @@ func TestTheMatrixRunsAJobForEachDueTaskAndThenNone(t *testing.T) {
 
 func TestTheBotGoesFromACommentToAMerge(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task("")})
+	a := newAct(t, hub.Files{fixTask: prompt})
 	a.model(mends())
 	a.options = []string{claudeInstalled(t)}
 	say := func(number int, body string) (reactions []string) {
@@ -123,7 +126,7 @@ runs:
 
 func TestTheHostActionUsesAToolchainFromAnEarlierStep(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task("base_check: off\n"), "go.mod": "module slugify\n\ngo 1.21\n", "slugify.go": "package slugify\n"})
+	a := newAct(t, hub.Files{fixTask: task("base_check: off"), "go.mod": "module slugify\n\ngo 1.21\n", "slugify.go": "package slugify\n"})
 	a.model(model.Step{Shell: "echo $(id -u) $(go version) && " + writes(fixed), Then: "Done."})
 	setup := t.TempDir()
 	write(t, filepath.Join(setup, "action.yml"), setupGo)
@@ -144,7 +147,9 @@ func TestActsPostStepFinishesAMainStepThatWasKilled(t *testing.T) {
 	server := a.model(model.Step{Shell: writes(fixed)}, model.Step{Hang: model.Silent})
 	a.options = []string{claudeInstalled(t)}
 	run := a.start(readmeWorkflow(t), a.hub.ScheduleEvent())
-	run.await("the agent made its fix", func() bool { return len(server.Requests()) > 1 })
+	run.await("the agent made its fix", func() bool {
+		return slices.ContainsFunc(server.Requests(), func(r model.Request) bool { return r.Step == 2 })
+	})
 	for _, name := range a.containers() {
 		if strings.Contains(mustRun(t, engine("inspect", "--format", "{{.Path}}", name)), "salvage") {
 			mustRun(t, engine("kill", name))
@@ -159,7 +164,7 @@ func TestActsPostStepFinishesAMainStepThatWasKilled(t *testing.T) {
 
 func TestWorkThatCannotBePushedEndsAsAnArtifact(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task("")})
+	a := newAct(t, hub.Files{fixTask: prompt})
 	a.model(mends())
 	a.options = []string{claudeInstalled(t)}
 	a.hub.RefusePushes()

@@ -57,6 +57,7 @@ type Request struct {
 	Body string
 	// Step counts the requests that offer tools, from 1. It is 0 for the others, such as one for a title.
 	Step int
+	At   time.Time
 }
 
 // Server answers with the steps of its script in turn, and repeats the last.
@@ -180,6 +181,6 @@ func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, numbe
 		step = Step{Text: step.Then}
 	}
 	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
-	s.requests = append(s.requests, Request{Path: r.URL.Path, Key: key, Body: string(body), Step: number})
+	s.requests = append(s.requests, Request{Path: r.URL.Path, Key: key, Body: string(body), Step: number, At: time.Now()})
 	return step, number
 }

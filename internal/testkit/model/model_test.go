@@ -104,3 +104,12 @@ func TestPingingSendsOneWordAndThenKeepAlives(t *testing.T) {
 		t.Errorf("events = %v, want %v", got, want)
 	}
 }
+
+func TestOneStepServesManyConversations(t *testing.T) {
+	url := model.New(t, model.Step{Shell: "make", Then: "Finished"}).URL + "/v1/messages"
+	const afterCall = `{"tools":[{"name":"Bash"}],"messages":[{"content":[{"type":"tool_result"}]}]}`
+	for range 2 {
+		expect(t, url, "X-Api-Key", claudeTurn, http.StatusOK, `"stop_reason":"tool_use"`)
+		expect(t, url, "X-Api-Key", afterCall, http.StatusOK, "Finished", `"stop_reason":"end_turn"`)
+	}
+}
