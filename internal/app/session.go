@@ -125,8 +125,8 @@ func (s *Session) makeDir(ctx context.Context) error {
 
 // resolved follows the links in as much of a path as exists.
 func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
-		return real
+	if target, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
+		return target
 	}
 	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }

@@ -93,7 +93,8 @@ func Replay(path string) ([]Task, error) {
 	var tasks []Task
 	for line := range bytes.Lines(text) {
 		var entry Entry
-		if json.Unmarshal(line, &entry) != nil {
+		// An entry of a newer format may not fit this one's types, but its format is read all the same.
+		if json.Unmarshal(line, &entry) != nil && entry.Format <= Format {
 			continue
 		}
 		switch last := len(tasks) - 1; {

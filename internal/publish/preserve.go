@@ -41,24 +41,32 @@ func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]strin
 	return map[string]string{ledger.RecordRef(r.Task.Name, p.target.Run): commit}, err
 }
 
-// push moves refs. If the remote gave no answer about one, it looks whether the push took effect all the same.
+// push moves refs, and after a failure looks where they are. A push whose answer was lost may have taken effect, and
+// one that lost a close race is refused in words that do not say so.
 func (p *Publisher) push(ctx context.Context, updates ...vault.Update) (map[string]bool, error) {
 	done, err := p.Vault.Push(ctx, updates...)
-	if err == nil || len(done) == len(updates) {
+	failure, ok := errors.AsType[*vault.PushError](err)
+	if !ok || len(failure.Moved) > 0 {
 		return done, err
 	}
 	refs := make([]string, len(updates))
 	for i, update := range updates {
 		refs[i] = update.Ref
 	}
-	now, _ := p.Vault.RemoteRefs(ctx, refs...) // a ref that cannot be seen is not claimed
-	var failure error
+	now, lookErr := p.Vault.RemoteRefs(ctx, refs...)
+	if lookErr != nil {
+		return done, err
+	}
+	err = nil
 	for _, update := range updates {
-		if done[update.Ref] = done[update.Ref] || now[update.Ref] == update.New; !done[update.Ref] {
-			failure = err
+		if done[update.Ref] = now[update.Ref] == update.New; done[update.Ref] {
+			continue
+		}
+		if err = failure; now[update.Ref] != update.Old {
+			failure.Moved = append(failure.Moved, update.Ref)
 		}
 	}
-	return done, failure
+	return done, err
 }
 
 // pushOwn pushes refs that bear this run's name. One that is not where this process left it was moved either by

@@ -79,6 +79,9 @@ func (p *Publisher) Complete(ctx context.Context, r work.Report) work.Report {
 	if p.target.Preface != "" && r.Outcome != work.Skipped {
 		r.Story = append([]string{p.target.Preface}, r.Story...)
 	}
+	if r.Outcome.Delivered() && p.target.Draft != 0 {
+		r.Story = append([]string{"This run added one commit to the draft. The changes listed here are only that commit's."}, r.Story...)
+	}
 	if r.Outcome.Delivered() {
 		r.Warnings = append(r.Warnings[:len(r.Warnings):len(r.Warnings)], p.target.Inherited...)
 	}

@@ -1,0 +1,197 @@
+package journeys
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/stage"
+	"salvage/internal/work"
+)
+
+// wholeRun is a run that the fault test breaks at every point.
+type wholeRun struct {
+	name, content string
+	// issue says whether the task has one. Without, the verdict goes to an issue of Salvage's own.
+	issue bool
+}
+
+// finish runs it, and gives the step with the diary of its agent and its gate.
+func (r wholeRun) finish(w world, env ...string) (*stage.Step, diary) {
+	step, d := r.start(w, env...)
+	step.Wait()
+	return step, d
+}
+
+func (r wholeRun) start(w world, env ...string) (*stage.Step, diary) {
+	d := newDiary(w.t)
+	inputs := agentRuns("echo "+r.content+" > a; "+d.notes("agent")+"true", stage.Inputs{
+		"base_check": "report", "verify": gate + " && echo $(git rev-parse HEAD) >> " + string(d),
+	})
+	if r.issue {
+		w.AddIssue(hub.Issue{Title: "Make a hold ok"})
+		inputs["issue"] = "1"
+	}
+	return stage.StartStep(w.t, w.nightly(), inputs, env...), d
+}
+
+func TestNoFaultLosesWorkPublishesTwiceOrMakesAFalseGreen(t *testing.T) {
+	t.Parallel()
+	points := 0
+	for _, r := range []wholeRun{{"green", "ok", true}, {"incomplete", "half", false}} {
+		sound := world{hub.New(t), t}
+		sound.Commit(hub.DefaultBranch, hub.Files{"a": "old\n"})
+		step, d := r.finish(sound)
+		r.check(sound, step, d)
+		want := step.Task().Outcome
+
+		for _, kind := range []hub.Kind{hub.API, hub.Push} {
+			for n := range len(sound.Calls(kind)) {
+				for _, f := range []callFault{{kind, n, false, false}, {kind, n, true, false}, {kind, n, false, true}, {kind, n, true, true}} {
+					points++
+					t.Run(fmt.Sprintf("%s %s %d after=%t lasting=%t", r.name, kind, n, f.after, f.lasting), func(t *testing.T) { r.survive(t, f, want) })
+				}
+			}
+		}
+		for entry := range strings.Count(journalOf(step), "\n") {
+			points++
+			t.Run(fmt.Sprintf("%s killed after entry %d", r.name, entry+1), func(t *testing.T) { r.surviveKill(t, entry+1) })
+		}
+	}
+	doc, err := os.ReadFile("../docs/verdicts.md")
+	if figure := fmt.Sprintf(" %d fault points", points); err != nil || strings.Count(string(doc), figure) != 1 {
+		t.Errorf("docs/verdicts.md should say%s, once (%v)", figure, err)
+	}
+}
+
+// callFault fails the nth call of a kind, before its effect or after it and, if it lasts, all later ones too.
+type callFault struct {
+	kind           hub.Kind
+	n              int
+	after, lasting bool
+}
+
+func (r wholeRun) survive(t *testing.T, f callFault, want work.Outcome) {
+	w := newWorld(t, nil)
+	var calls atomic.Int64
+	w.Always(func(c hub.Call) bool {
+		if c.Kind != f.kind {
+			return false
+		}
+		n := int(calls.Add(1)) - 1
+		return n == f.n || f.lasting && n > f.n
+	}, hub.Fault{After: f.after, Status: http.StatusBadGateway})
+	step, d := r.finish(w)
+	if int(calls.Load()) <= f.n {
+		t.Fatal("the fault was never met")
+	}
+	if f.lasting && textIn(string(d)) == "" {
+		wantCode(t, step.Process, work.ExitFailed) // it gave up before the agent, so there is no work
+		return
+	}
+	r.check(w, step, d)
+	// A passing fault costs nothing, and neither does a push that took effect.
+	task := step.Task()
+	if (!f.lasting || f.kind == hub.Push && f.after) && (task.Outcome != want || len(task.Problems) > 0) {
+		t.Errorf("the task is %s, with the problems %+v", task.Outcome, task.Problems)
+	}
+	if want.Delivered() && task.PullRequest == "" {
+		wantCode(t, step.Process, work.ExitFailed)
+	}
+	if !f.lasting || f.kind == hub.Push {
+		r.wantOneVerdict(w)
+	}
+}
+
+func (r wholeRun) surviveKill(t *testing.T, entry int) {
+	w := newWorld(t, nil)
+	step, d := r.finish(w, fmt.Sprintf("%s=%d", stage.KillAfter, entry))
+	r.finishKilled(w, step, d)
+}
+
+func TestAKillInTheMiddleOfACallMakesNothingTwice(t *testing.T) {
+	t.Parallel()
+	green, red := wholeRun{"green", "ok", true}, wholeRun{"incomplete", "half", false}
+	for name, c := range map[string]struct {
+		run  wholeRun
+		call hub.Match
+	}{
+		"preserving":         {green, hub.PushTo(work.RefPrefix + "fix/")},
+		"pushing the branch": {green, hub.PushTo("refs/heads/")},
+		"opening the draft":  {green, hub.On("POST", "/pulls")},
+		"commenting":         {green, hub.On("POST", "/comments")},
+		"opening the issue":  {red, hub.On("POST", "/issues")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, started := newWorld(t, nil), make(chan *stage.Step, 1)
+			w.Once(c.call, hub.Fault{After: true, Drop: true, Do: func() { (<-started).Signal(syscall.SIGKILL) }})
+			step, d := c.run.start(w)
+			started <- step
+			step.Wait()
+			c.run.finishKilled(w, step, d)
+		})
+	}
+}
+
+// finishKilled runs the post step, which must own to a draft that is there and open none that is not.
+func (r wholeRun) finishKilled(w world, step *stage.Step, d diary) {
+	t := w.t
+	wantCode(t, step.Process, -1)
+	drafts := len(w.Pulls())
+	wantCode(t, step.Post(), work.ExitOK)
+	if len(w.Pulls()) != drafts || step.Task().Outcome.Delivered() != (drafts == 1) {
+		t.Errorf("with %d drafts before the post step and %d after, the task is %s", drafts, len(w.Pulls()), step.Task().Outcome)
+	}
+	if textIn(string(d)) == "" {
+		w.wantNothingGreen()
+		return
+	}
+	r.check(w, step, d)
+	r.wantOneVerdict(w)
+}
+
+func (r wholeRun) wantOneVerdict(w world) {
+	w.t.Helper()
+	if !r.issue {
+		w.ownIssue()
+	} else if len(w.Comments(1)) != 1 {
+		w.t.Errorf("the comments are %+v", w.Comments(1))
+	}
+}
+
+// check holds a run whose agent has worked to the promises.
+func (r wholeRun) check(w world, step *stage.Step, d diary) {
+	w.t.Helper()
+	task := step.Task()
+	if w.Git("for-each-ref", "--points-at", task.SHA) == "" {
+		if len(w.Artifacts()) == 0 {
+			w.t.Fatal("the work is in no ref and no artifact")
+		}
+		if got := w.follow(step.Job.Summary(), "a"); got != r.content+"\n" {
+			w.t.Errorf("the bundle holds %q", got)
+		}
+	} else {
+		w.wantFile(task.SHA, "a", r.content+"\n")
+	}
+	if len(w.Pulls()) > 1 || len(w.Comments(0)) > 1 || len(w.Issues()) > 1 {
+		w.t.Errorf("there are %d pull requests, %d comments and %d issues", len(w.Pulls()), len(w.Comments(0)), len(w.Issues()))
+	}
+	calledGreen := []string{w.Tip("salvage/fix")}
+	for _, status := range w.Statuses("") {
+		if status.State == work.StatusSuccess {
+			calledGreen = append(calledGreen, status.SHA)
+		}
+	}
+	if task.Verdict == work.Green {
+		calledGreen = append(calledGreen, task.SHA)
+	}
+	wantText(w.t, textIn(string(d)), calledGreen...)
+	if len(w.Refs("refs/salvage/fix/records/")) > 0 && w.lastRecord().Outcome.Delivered() && w.Tip("salvage/fix") == "" {
+		w.t.Errorf("the record claims a branch: %+v", w.lastRecord())
+	}
+}

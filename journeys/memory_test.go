@@ -1,0 +1,56 @@
+package journeys
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"salvage/internal/testkit/stage"
+	"salvage/internal/work"
+)
+
+func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
+	t.Parallel()
+	build, _ := debug.ReadBuildInfo()
+	if testing.Short() || runtime.GOOS != "linux" || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("it takes a while, the peak is read from /proc, and the race detector multiplies it")
+	}
+	for name, flood := range map[string]string{
+		"one line":   `head -c 1G /dev/zero | tr '\0' x`,
+		"many lines": `head -c 1G <(yes 'a line of about the length that a test runner or a compiler prints')`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, d := newWorld(t, nil), newDiary(t)
+			// The gate's ancestors are its keeper and Salvage, up to this test.
+			peaks := `p=$PPID; while [ $p != ` + strconv.Itoa(os.Getpid()) + ` ]; do grep VmHWM /proc/$p/status >> ` + string(d) +
+				`; p=$(awk '/^PPid/ {print $2}' /proc/$p/status); done`
+			step := w.run(agentRuns(flood+"; "+fix, stage.Inputs{"verify": flood + "; " + peaks}))
+			wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
+
+			sizes := regexp.MustCompile(`\d+`).FindAllString(textIn(string(d)), -1)
+			for _, size := range sizes {
+				if kB, _ := strconv.Atoi(size); kB > 64<<10 {
+					t.Errorf("a process peaked at %d kB", kB)
+				}
+			}
+			logs, _ := filepath.Glob(filepath.Join(step.Job.Temp, "salvage-*", "logs", "*"))
+			if len(sizes) < 2 || len(logs) != 2 {
+				t.Fatalf("the peaks are %v, and the logs %v", sizes, logs)
+			}
+			for _, file := range logs {
+				if text := textIn(file); len(text) > 20<<20 || !strings.Contains(text, "this log is capped") {
+					t.Errorf("%s has %d bytes, or does not say that it is capped", file, len(text))
+				}
+			}
+			if live := step.Log(); len(live) > 8<<20 || !regexp.MustCompile(`live log is capped|\[line cut\]`).MatchString(live) {
+				t.Errorf("the live log has %d bytes, or does not say that it is capped", len(live))
+			}
+		})
+	}
+}

@@ -1,0 +1,135 @@
+package journeys
+
+import (
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"salvage/internal/ledger"
+	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/stage"
+	"salvage/internal/work"
+)
+
+// announce is a shell line whose output, unlike its text, holds announced.
+const (
+	announce  = "echo at-$((6*7)); "
+	announced = "at-42"
+)
+
+// lastRecord is the record that later runs will read of the only run so far.
+func (w world) lastRecord() ledger.Record {
+	w.t.Helper()
+	for _, commit := range w.Refs("refs/salvage/fix/records/") {
+		record, err := ledger.ParseRecord(w.Git("log", "-1", "--format=%B", commit))
+		if err != nil {
+			w.t.Fatal(err)
+		}
+		return record
+	}
+	w.t.Fatal("there is no record")
+	return ledger.Record{}
+}
+
+// wantCancelledWithTheFix checks that the fix is kept and reported, and not called green.
+func (w world) wantCancelledWithTheFix(step *stage.Step) {
+	w.t.Helper()
+	wantFacts(w.t, step.Task(), work.Cancelled, work.Unverified, work.Incomplete)
+	w.wantNothingGreen()
+	if got := w.follow(w.ownIssue().Body, "a"); got != "ok\n" {
+		w.t.Errorf("the issue leads to %q", got)
+	}
+}
+
+func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
+	w, pid := newWorld(t, nil), filepath.Join(stage.Shared(t), "pid")
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; trap '' INT TERM; echo $$ > "+pid+"; "+announce+hang))
+	w.Once(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Do: func() { step.Signal(syscall.SIGTERM) }}) // the runner's second signal
+	step.Await(announced).Signal(syscall.SIGINT)
+	wantCode(t, step.Wait(), work.ExitIncomplete)
+	w.wantCancelledWithTheFix(step)
+	wantGone(t, pid)
+}
+
+func TestASignalDuringTheGatesPublishesNothing(t *testing.T) {
+	w := newWorld(t, nil)
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix, stage.Inputs{"verify": "trap 'exit 0' INT TERM; " + announce + hang}))
+	step.Await(announced).Signal(syscall.SIGINT)
+	step.Wait()
+	w.wantCancelledWithTheFix(step)
+	wantText(t, w.ownIssue().Body, "after the agent finished")
+}
+
+func TestASignalBeforeTheAgentLeavesNothing(t *testing.T) {
+	w := newWorld(t, nil)
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix, stage.Inputs{"setup": announce + hang}))
+	step.Await(announced).Signal(syscall.SIGTERM)
+	wantCode(t, step.Wait(), work.ExitIncomplete)
+	if task := step.Task(); task.Outcome != work.Skipped || len(w.Refs(work.RefPrefix)) > 0 {
+		t.Errorf("the task is %s, with the refs %v", task.Outcome, w.Refs(work.RefPrefix))
+	}
+}
+
+func TestALostRunnerLeavesItsBackupWithATrueRecord(t *testing.T) {
+	w := newWorld(t, nil)
+	step := stage.StartStep(t, w.nightly(), agentRuns("echo ok > .git/a; mv .git/a a; "+hang, stage.Inputs{"backup_interval": "200ms"}))
+	step.Await("Backed up").Signal(syscall.SIGKILL)
+	step.Wait()
+	record := w.lastRecord()
+	w.wantFile(record.Ref, "a", "ok\n")
+	if record.Outcome != work.Incomplete || record.Verdict != work.Unverified || w.Refs(record.Ref)[record.Ref] != record.Commit {
+		t.Errorf("the record is %+v", record)
+	}
+	wantText(t, record.Reason, "cancelled", "not verified")
+	w.wantNothingGreen()
+}
+
+func TestThePostStepFinishesAKilledRun(t *testing.T) {
+	w := newWorld(t, nil)
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang))
+	step.Await(announced).Signal(syscall.SIGKILL)
+	step.Wait()
+	wantCode(t, step.Post(), work.ExitOK)
+	w.wantCancelledWithTheFix(step)
+	wantText(t, step.Job.Summary(), "cancelled")
+	w.wantIdlePost(step)
+}
+
+func TestThePostStepNeedsNoTokenInputUnderAct(t *testing.T) {
+	w := newWorld(t, nil)
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang), "ACT=true")
+	step.Await(announced).Signal(syscall.SIGKILL)
+	step.Wait()
+	post := stage.Start(t, step.Job.Workspace, append([]string{"ACT=true", "HOME=" + t.TempDir()}, step.Job.Env...), "salvage-post").Wait()
+	wantCode(t, post, work.ExitOK)
+	w.wantCancelledWithTheFix(step)
+	wantNoText(t, post.Log()+w.everythingSaid(step), hub.Token)
+}
+
+func TestThePostStepStopsAMainStepThatSurvived(t *testing.T) {
+	w := newWorld(t, nil)
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang))
+	step.Await(announced)
+	post := step.Post()
+	wantCode(t, post, work.ExitOK)
+	wantText(t, post.Log(), "has now ended by itself")
+	step.Wait()
+	w.wantCancelledWithTheFix(step)
+}
+
+func TestThePostStepDoesNothingAfterANormalEnd(t *testing.T) {
+	w := newWorld(t, nil)
+	w.wantIdlePost(w.run(agentRuns(half)))
+}
+
+func (w world) wantIdlePost(step *stage.Step) {
+	w.t.Helper()
+	calls, outputs := len(w.Calls()), step.Job.Outputs()
+	post := step.Post()
+	if post.Code != work.ExitOK || strings.TrimSpace(post.Log()) != "" || len(w.Calls()) != calls || !cmp.Equal(outputs, step.Job.Outputs()) {
+		w.t.Errorf("the post step made the calls %v, exited with %d and said:\n%s", w.Calls()[calls:], post.Code, post.Log())
+	}
+}
