@@ -13,7 +13,7 @@ import (
 // longestStretch times. At the default interval that keeps the watching of an idle agent under one percent of a core.
 const (
 	busyPause      = 4
-	cheapScan      = 60 * time.Millisecond
+	cheapScan      = 50 * time.Millisecond
 	longestStretch = 10
 )
 
@@ -23,7 +23,9 @@ type watcher struct {
 	// files and boundary are for the guard.
 	files      func() (time.Time, string)
 	boundaries chan struct{}
-	stop       func()
+	// unchanged tells of a look of the guard's that found the last checkpoint's files, and so did the next one's job.
+	unchanged chan struct{}
+	stop      func()
 
 	// onDisk is the tree of the last checkpoint. newest is the last one with changes, which a backup keeps even if the
 	// agent has stashed them since.
@@ -34,10 +36,13 @@ type watcher struct {
 }
 
 func (e *Engine) watch(ctx context.Context) *watcher {
-	w := &watcher{engine: e, boundaries: make(chan struct{}, 1)}
+	w := &watcher{engine: e, boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1)}
 	tree := e.Tree
 	w.files = func() (time.Time, string) {
 		activity, _ := tree.Look(ctx) // a worktree that cannot be read shows no progress
+		if activity.Captured {
+			signal(w.unchanged)
+		}
 		return activity.Changed, activity.Content
 	}
 	watching, cancel := context.WithCancel(ctx)
@@ -51,47 +56,47 @@ func (e *Engine) watch(ctx context.Context) *watcher {
 }
 
 // boundary asks for a checkpoint. Agents run the tests between edits, so the tree is most likely whole at a tool call.
-func (w *watcher) boundary() {
+func (w *watcher) boundary() { signal(w.boundaries) }
+
+func signal(to chan<- struct{}) {
 	select {
-	case w.boundaries <- struct{}{}:
+	case to <- struct{}{}:
 	default:
 	}
 }
 
 func (w *watcher) loop(ctx context.Context) {
 	var due, backups <-chan time.Time
-	var boundaries <-chan struct{}
+	var boundaries, unchanged <-chan struct{}
 	every := w.engine.CheckpointEvery
 	if every > 0 {
-		due, boundaries = time.After(every), w.boundaries
+		due, boundaries, unchanged = time.After(every), w.boundaries, w.unchanged
 	}
 	if w.engine.BackupEvery > 0 {
 		backups = time.Tick(w.engine.BackupEvery)
 	}
-	for pause := time.Duration(0); ; {
+	for cost := time.Duration(0); ; {
 		backup := false
 		select {
 		case <-ctx.Done():
 			return
 		case <-due:
+		case <-unchanged:
+			due = time.After(idleWait(every, cost))
+			continue
 		case <-backups:
 			backup = true
 		case <-boundaries:
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(pause):
+			case <-time.After(boundaryWait(cost)):
 			}
 		}
 		start := time.Now()
 		changed := w.checkpoint(ctx)
-		cost := time.Since(start)
-		if backup {
+		if cost = time.Since(start); backup {
 			w.backUp(ctx)
-		}
-		// Only a slow scan is worth holding a boundary back for, since the tree will have moved on.
-		if pause = 0; cost > 250*time.Millisecond {
-			pause = busyPause * cost
 		}
 		if every > 0 && changed {
 			due = time.After(max(every, busyPause*cost))
@@ -99,6 +104,14 @@ func (w *watcher) loop(ctx context.Context) {
 			due = time.After(idleWait(every, cost))
 		}
 	}
+}
+
+// boundaryWait holds a boundary back only for a slow scan, since the tree will have moved on.
+func boundaryWait(cost time.Duration) time.Duration {
+	if cost < 250*time.Millisecond {
+		return 0
+	}
+	return busyPause * cost
 }
 
 // idleWait leaves a small repository to its configured interval, where a scan costs next to nothing.

@@ -37,24 +37,27 @@ func (t *Tree) now() Mark {
 	return Mark(now.Ctim.Nano())
 }
 
-// noteByproducts remembers the ignored paths that the last scan found and an earlier one lacks.
-func (t *Tree) noteByproducts(before *listing) {
+// window is a time in which gates ran.
+type window struct{ from, to Mark }
+
+// noteByproducts remembers the ignored paths that gates made, which the last scan found and the one before the gates
+// lacks. It also notes that the gates may have written to those that earlier gates made.
+func (t *Tree) noteByproducts(before *listing, began Mark) {
 	now := sync.OnceValue(t.now)
 	for name := range t.seen.Ignored {
-		if before.Ignored[name] {
-			continue
+		if !before.Ignored[name] {
+			t.byproducts[name] = []window{{0, now()}}
+		} else if earlier := t.byproducts[name]; earlier != nil {
+			t.byproducts[name] = append(earlier, window{began, now()})
 		}
-		if t.byproducts == nil {
-			t.byproducts = map[string]Mark{}
-		}
-		t.byproducts[name] = now()
 	}
 }
 
 // isByproduct reports whether a file is as a gate left it. It stays ignored when an agent changes the rules.
 func (t *Tree) isByproduct(entry dirEntry) bool {
+	changed := Mark(entry.stamp.Changed)
 	for name := range parents(entry.path + "/") {
-		if !entry.isDir && Mark(entry.stamp.Changed) < t.byproducts[name] {
+		if !entry.isDir && slices.ContainsFunc(t.byproducts[name], func(w window) bool { return w.from <= changed && changed < w.to }) {
 			return true
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -28,6 +27,8 @@ type Activity struct {
 	Changed time.Time
 	// Content is equal for two looks if the same files differ from the baseline in the same way.
 	Content string
+	// Captured is set if the latest capture has this content.
+	Captured bool
 }
 
 // edit is a path that differs from the baseline.
@@ -49,7 +50,8 @@ func (t *Tree) Look(ctx context.Context) (Activity, error) {
 	if err != nil {
 		return Activity{}, err
 	}
-	return Activity{Changed: time.Unix(0, disk.Newest), Content: t.fingerprint(root, disk, t.edits(root, disk))}, nil
+	content := t.fingerprint(root, disk, t.edits(root, disk))
+	return Activity{Changed: time.Unix(0, disk.Newest), Content: content, Captured: t.last != nil && t.last.content == content}, nil
 }
 
 // Checkpoint captures the work while the agent runs.
@@ -69,12 +71,6 @@ func (t *Tree) capture(ctx context.Context, final bool) (Capture, error) {
 		return Capture{}, err
 	}
 	edits := t.edits(root, disk)
-	if final && makeReadable(root, edits) {
-		if disk, err = t.scan(ctx, root, t.baseline, nil, true); err != nil {
-			return Capture{}, err
-		}
-		edits = t.edits(root, disk)
-	}
 	content := t.fingerprint(root, disk, edits)
 	// The last snapshot is never taken from memory: a checkpoint may have caught a file in the middle of a write.
 	if !final && t.last != nil && t.last.content == content {
@@ -161,18 +157,4 @@ func (t *Tree) fingerprint(root *os.Root, disk *listing, edits []edit) string {
 	}
 	fmt.Fprintln(sum, disk.Nested, disk.Unreadable)
 	return fmt.Sprintf("%x", sum.Sum(nil))
-}
-
-// makeReadable lets Salvage read files of its own user whose mode forbids it. Git records no such mode.
-// It reports whether there were any.
-func makeReadable(root *os.Root, edits []edit) (found bool) {
-	if os.Geteuid() == 0 {
-		return false
-	}
-	for _, e := range edits {
-		if info, err := root.Lstat(e.path); err == nil && info.Mode()&(fs.ModeSymlink|0o400) == 0 {
-			found = root.Chmod(e.path, info.Mode()|0o400) == nil || found // one that stays unreadable is listed as left out
-		}
-	}
-	return found
 }

@@ -23,6 +23,7 @@ type Held struct {
 	evicted, written []string
 	// before is the disk as the gates got it, and after as Disturbance last saw it.
 	before, after *listing
+	began         Mark
 	quiet         bool
 }
 
@@ -69,7 +70,9 @@ func (h *Held) take(ctx context.Context, root *os.Root, branch string) (err erro
 		return err
 	}
 	t.hashAll(root, disk)
-	h.before = disk
+	if h.before = disk; len(t.byproducts) > 0 {
+		h.began = t.now()
+	}
 	return t.place(root, h.to, branch, t.index(h.to, disk, true))
 }
 
@@ -134,7 +137,7 @@ func (h *Held) Release(ctx context.Context) error {
 	if branch, commit := t.head(); err == nil && (branch != t.placed.branch || commit != h.to.commit) {
 		err = t.place(root, h.to, t.placed.branch, t.index(h.to, t.seen, false))
 	}
-	t.noteByproducts(h.before)
+	t.noteByproducts(h.before, h.began)
 	return errors.Join(err, h.putBack(root))
 }
 

@@ -77,10 +77,13 @@ func TestHoldingAnotherCommitThanTheDisks(t *testing.T) {
 
 func TestIgnoredOutputOfGatesStaysOutWhenUncovered(t *testing.T) {
 	s := afterAgent(t, fix)
-	held := s.hold(s.capture().Commit)
-	s.sh("mkdir build; echo gate | tee build/output build/taken")
-	must(t, held.Release(t.Context()))
-	s.sh("rm .gitignore; echo agent | tee build/script build/taken")
+	for range 2 {
+		held := s.hold(s.capture().Commit)
+		s.sh("mkdir -p build; echo gate | tee build/output build/taken")
+		must(t, held.Release(t.Context()))
+		s.sh("test -e build/script || echo agent > build/script")
+	}
+	s.sh("rm .gitignore; echo agent > build/taken")
 	same(t, "the snapshot", files{"a": "ok", ".gitignore": gone, "build/script": "agent", "build/taken": "agent"}, s.changes(s.capture().Commit))
 }
 

@@ -40,8 +40,9 @@ type scanner struct {
 	also  map[string]vault.Entry
 	// alsoDirs holds the directories above the known and wanted files that known.Disk lacks.
 	alsoDirs map[string]bool
-	// force makes unreadable directories readable, which is only safe once the agent is gone.
-	force bool
+	// force opens the directories and files that are closed to their owner, which is only safe once the agent is gone.
+	// Git records no such mode. opened is set once that has changed a stamp.
+	force, opened bool
 	// fresh is the change time from which on a file is racy.
 	fresh int64
 
@@ -53,6 +54,8 @@ type scanner struct {
 type dirEntry struct {
 	path  string
 	isDir bool
+	// lacks holds the permissions that the owner needs and does not have.
+	lacks fs.FileMode
 	// stamp has no mode for a pipe.
 	stamp stamp
 }
@@ -94,6 +97,9 @@ func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[
 	}
 	if s.found.Unreadable["."] {
 		return nil, fmt.Errorf("cannot list %s", t.Dir)
+	}
+	if s.opened {
+		return t.scan(ctx, root, known, also, false)
 	}
 	t.seen = s.found
 	return s.found, nil
@@ -144,6 +150,12 @@ func (s *scanner) knows(entry dirEntry) bool {
 }
 
 func (s *scanner) admit(entry dirEntry, dirs []string) []string {
+	if s.force && entry.lacks != 0 && entry.stamp != s.known.Disk.Files[entry.path].Stamp {
+		// What stays closed is listed as left out.
+		if info, err := s.root.Lstat(entry.path); err == nil && s.root.Chmod(entry.path, info.Mode()|entry.lacks) == nil {
+			s.opened = true
+		}
+	}
 	if entry.isDir {
 		s.found.Dirs[entry.path] = true
 		return append(dirs, entry.path)
@@ -164,11 +176,6 @@ func (s *scanner) admit(entry dirEntry, dirs []string) []string {
 
 // read lists one directory and gives its change time. Sockets and devices are passed over, as git does.
 func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
-	if s.force && os.Geteuid() != 0 {
-		if info, err := s.root.Lstat(dir); err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
-			_ = s.root.Chmod(dir, info.Mode()|0o700) // if it is not ours, listing it fails below
-		}
-	}
 	handle, err := openDir(s.root, dir)
 	if err != nil {
 		return nil, 0, err
@@ -191,11 +198,11 @@ func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
 		} else if err != nil {
 			return nil, changed, err
 		}
-		entry := dirEntry{path: prefix + name}
+		entry := dirEntry{path: prefix + name, lacks: 0o400 &^ fs.FileMode(info.Mode)}
 		entry.stamp.Stat = vault.Stat{Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano(), Inode: info.Ino, UID: info.Uid, GID: info.Gid}
 		switch kind := info.Mode & unix.S_IFMT; {
 		case kind == unix.S_IFDIR:
-			entry.isDir = true
+			entry.isDir, entry.lacks = true, 0o700&^fs.FileMode(info.Mode)
 		case kind == unix.S_IFLNK:
 			entry.stamp.Mode = vault.Symlink
 		case kind == unix.S_IFIFO:

@@ -111,7 +111,7 @@ func (t *Tree) Baseline(ctx context.Context, commit string) error {
 		return err
 	}
 	defer leave()
-	t.byproducts = nil
+	clear(t.byproducts)
 	l, err := t.survey(ctx, root, commit)
 	if err != nil {
 		return err

@@ -54,8 +54,8 @@ type Tree struct {
 	seen *listing
 	// laid is the scan that followed the latest Lay. still is that of a Capture, for as long as nothing has run since.
 	laid, still *listing
-	// byproducts holds the ignored paths that gates made, each with the time when they had ended.
-	byproducts map[string]Mark
+	// byproducts holds the ignored paths that gates made, each with the times when gates ran.
+	byproducts map[string][]window
 	// withheld holds the paths that the remote refused.
 	withheld map[string]work.LeftOutReason
 	// last is the latest capture, while it can be used again, and leftOut what that left out.
@@ -66,7 +66,7 @@ type Tree struct {
 }
 
 func newTree(c Config) (*Tree, error) {
-	t := &Tree{Config: c, seen: &listing{}, withheld: map[string]work.LeftOutReason{}}
+	t := &Tree{Config: c, seen: &listing{}, byproducts: map[string][]window{}, withheld: map[string]work.LeftOutReason{}}
 	return t, os.MkdirAll(t.originals(), 0o700)
 }
 
