@@ -106,7 +106,7 @@ func TestCheckpointsWhileTheAgentChurns(t *testing.T) {
 		var err error
 		for i := 0; i < 300 && err == nil; i++ {
 			name := filepath.Join(s.dir, fmt.Sprint("churn", i%3))
-			if err = os.RemoveAll(name); i%2 == 0 && os.Mkdir(name, 0o755) == nil {
+			if _ = os.RemoveAll(name); i%2 == 0 && os.Mkdir(name, 0o755) == nil {
 				name = filepath.Join(name, "x")
 			}
 			err = os.WriteFile(name, []byte("x"), 0o644)

@@ -23,14 +23,14 @@ func randomEdits(t *rapid.T, label string) string {
 		path := "'./" + strings.Join(names.Draw(t, "path"), "/") + "'"
 		text := rapid.SampledFrom([]string{"", `x\n`, `y\r\n`, `\0`}).Draw(t, "text")
 		return strings.NewReplacer("PATH", path, "TEXT", text).Replace(rapid.SampledFrom([]string{
-			"clear PATH; printf 'TEXT' > PATH", "clear PATH; printf 'TEXT' > PATH; chmod +x PATH", "clear PATH; ln -s ../src PATH",
-			"clear PATH; mkdir PATH", "clear PATH", "clear PATH; mkdir PATH; echo '*.o' > PATH/.gitignore",
+			"vacate PATH; printf 'TEXT' > PATH", "vacate PATH; printf 'TEXT' > PATH; chmod +x PATH", "vacate PATH; ln -s ../src PATH",
+			"vacate PATH; mkdir PATH", "vacate PATH", "vacate PATH; mkdir PATH; echo '*.o' > PATH/.gitignore",
 		}).Draw(t, "edit"))
 	})
-	// clear makes room for a path, whatever is there or above it.
-	const clear = `clear() { local dir; dir=$(dirname "$1"); if [ -L "$dir" -o ! -d "$dir" -o "$(cd "$dir" 2>/dev/null && pwd -P)" != "$PWD${dir#.}" ]; then
-		clear "$dir"; mkdir "$dir"; fi; rm -rf "$1"; }`
-	return fmt.Sprintf("%s\n%s\n", clear, strings.Join(rapid.SliceOfN(edit, 1, 10).Draw(t, label), "\n"))
+	// vacate makes room for a path, whatever is there or above it.
+	const vacate = `vacate() { local dir; dir=$(dirname "$1"); if [ -L "$dir" -o ! -d "$dir" -o "$(cd "$dir" 2>/dev/null && pwd -P)" != "$PWD${dir#.}" ]; then
+		vacate "$dir"; mkdir "$dir"; fi; rm -rf "$1"; }`
+	return fmt.Sprintf("%s\n%s\n", vacate, strings.Join(rapid.SliceOfN(edit, 1, 10).Draw(t, label), "\n"))
 }
 
 func TestSnapshotsAreWhatGitWouldAdd(t *testing.T) {

@@ -66,7 +66,7 @@ type Tree struct {
 }
 
 func newTree(c Config) (*Tree, error) {
-	t := &Tree{Config: c, seen: &listing{}, byproducts: map[string][]window{}, withheld: map[string]work.LeftOutReason{}}
+	t := &Tree{Config: c, seen: &listing{}, laid: &listing{}, byproducts: map[string][]window{}, withheld: map[string]work.LeftOutReason{}}
 	return t, os.MkdirAll(t.originals(), 0o700)
 }
 

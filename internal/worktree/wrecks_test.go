@@ -127,8 +127,8 @@ func TestOddNames(t *testing.T) {
 	}
 	if runtime.GOOS == "linux" { // elsewhere, names may not differ by case alone
 		cycles = append(cycles, cycle{
-			name: "forbidden", agent: fix + "mkdir .GIT; echo x | tee .GIT/config 'git~1' '.git '; ln -s a .gitmodules", want: fixed,
-			left: reasons{".GIT/config": work.LeftUnsupported, "git~1": work.LeftUnsupported, ".git ": work.LeftUnsupported, ".gitmodules": work.LeftUnsupported},
+			name: "forbidden", agent: fix + "mkdir .GIT; echo x | tee .GIT/config 'git~1' '.git.'; ln -s a .gitmodules", want: fixed,
+			left: reasons{".GIT/config": work.LeftUnsupported, "git~1": work.LeftUnsupported, ".git.": work.LeftUnsupported, ".gitmodules": work.LeftUnsupported},
 		})
 	}
 	runAll(t, cycles)
