@@ -61,7 +61,7 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"Vouched", errorOf(app.Vouched(ctx, issues, "agent"))},
 		{"CreateDraft", errorOf(app.CreateDraft(ctx, "Fix", "body", "salvage/fix", "main"))},
 		{"CreateDraft", errorOf(app.CreateDraft(ctx, "Fix", "again", "salvage/fix", "main"))},
-		{"EditPull", app.EditPull(ctx, draft, "new")},
+		{"EditPull", app.EditPull(ctx, draft, "Renamed", "new")},
 		{"AddLabels", app.AddLabels(ctx, draft, []string{"agent"})},
 		{"RequestReviewers", app.RequestReviewers(ctx, draft, []string{hub.Writer, "acme/core"})},
 		{"SetStatus", app.SetStatus(ctx, sha, work.StatusSuccess, "green", h.RepoURL)},

@@ -128,6 +128,17 @@ func TestBotContinueAddsOnlyGreenCommitsAndHearsOnlyWriters(t *testing.T) {
 	wantText(t, d.onlyDraft().Body, "Closes #1", head)
 }
 
+func TestADraftsTitleFollowsItsNewestRun(t *testing.T) {
+	d := newDesk(t, fix+"; exit 1", nil)
+	draft := d.drafted()
+	wantText(t, draft.Title, "(salvaged)")
+	d.EditTitle(draft.Number, hub.Writer, "A better title (salvaged)")
+	d.inputs["command"] = "echo rest > b"
+	if d.say(draft.Number, "/salvage continue", work.ExitOK); d.onlyDraft().Title != "A better title" {
+		t.Errorf("the title is %q", d.onlyDraft().Title)
+	}
+}
+
 func TestBotOnATasksOwnIssueContinuesThatTaskWithTheDefaultBranchsGates(t *testing.T) {
 	const task = "---\nverify: grep -qx ok a\n---\nFix a\n"
 	d := newDesk(t, half+"; sed -i 's/verify:.*/verify: \"true\"/' tasks/fix.md", hub.Files{"tasks/fix.md": task})

@@ -3,6 +3,7 @@ package journeys
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"regexp"
 	"testing"
@@ -112,7 +113,7 @@ func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 	wantText(t, step.Job.Summary(), "git merge --squash "+good, "1 of 3 green")
 	wantNoText(t, step.Job.Summary(), "--squash "+spoiled, "--squash salvage/")
 	for _, call := range s.Calls()[calls:] {
-		if call.Kind == hub.Push || call.Kind == hub.API && call.Method != "GET" {
+		if call.Kind == hub.Push || call.Kind == hub.API && call.Method != http.MethodGet {
 			t.Errorf("the report made the call %s", call)
 		}
 	}

@@ -131,8 +131,7 @@ func (r *request) squash(ctx context.Context, task work.Task, base string) (stri
 	if r.isDraft() {
 		message = "Salvage-Task: " + work.Slug(task.Name)
 	}
-	title := fmt.Sprintf("%s (#%d)", render.Plain(strings.TrimSuffix(now.Title, " (salvaged)")), now.Number)
-	merged, err := r.forge.Merge(ctx, now.Number, r.pull.HeadSHA, title, message)
+	merged, err := r.forge.Merge(ctx, now.Number, r.pull.HeadSHA, render.MergeTitle(now), message)
 	if err != nil && now.Draft {
 		if undo := r.forge.ConvertToDraft(ctx, now.NodeID); undo != nil {
 			return "", fmt.Errorf("nothing was merged (%s), and the pull request is left ready for review: %w", app.Explain(err), undo)

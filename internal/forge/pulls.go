@@ -101,9 +101,9 @@ func (c *Client) CreateDraft(ctx context.Context, title, body, head, base string
 	return pull, err
 }
 
-// EditPull replaces a pull request's body.
-func (c *Client) EditPull(ctx context.Context, number int, body string) error {
-	return c.editPull(ctx, "edit", number, &github.PullRequest{Body: &body})
+// EditPull replaces a pull request's title and body.
+func (c *Client) EditPull(ctx context.Context, number int, title, body string) error {
+	return c.editPull(ctx, "edit", number, &github.PullRequest{Title: &title, Body: &body})
 }
 
 // ClosePull closes a pull request without merging it.

@@ -37,7 +37,7 @@ func TestDraftFromOpeningToClosing(t *testing.T) {
 	check(t, err)
 	equal(t, "the second draft", again, pull)
 
-	check(t, c.EditPull(ctx, 1, "new"))
+	check(t, c.EditPull(ctx, 1, "Renamed", "new"))
 	check(t, c.AddLabels(ctx, 1, []string{"agent"}))
 	check(t, c.RequestReviewers(ctx, 1, []string{"@" + hub.Writer, "@acme/core"}))
 	check(t, c.ClosePull(ctx, 1))

@@ -65,7 +65,7 @@ func (p *Publisher) draft(ctx context.Context, r work.Report) work.Delivery {
 	d.Pull, d.PullURL = pull.Number, pull.URL
 	var failures []error
 	if pull.Body != body {
-		failures = append(failures, p.Forge.EditPull(ctx, pull.Number, body))
+		failures = append(failures, p.Forge.EditPull(ctx, pull.Number, render.Retitle(pull.Title, r), body))
 	}
 	if pull.Number != p.target.Draft && len(p.Labels) > 0 {
 		failures = append(failures, p.Forge.AddLabels(ctx, pull.Number, p.Labels))

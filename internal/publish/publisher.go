@@ -14,7 +14,7 @@ import (
 type Forge interface {
 	PullsFrom(ctx context.Context, branch string) ([]work.Pull, error)
 	CreateDraft(ctx context.Context, title, body, head, base string) (work.Pull, error)
-	EditPull(ctx context.Context, number int, body string) error
+	EditPull(ctx context.Context, number int, title, body string) error
 	AddLabels(ctx context.Context, number int, labels []string) error
 	RequestReviewers(ctx context.Context, number int, reviewers []string) error
 	SetStatus(ctx context.Context, sha, state, description, targetURL string) error

@@ -5,6 +5,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"salvage/internal/work"
@@ -12,15 +13,29 @@ import (
 
 const titleLimit = 256
 
+const (
+	partialMark  = " (partial)"
+	salvagedMark = " (salvaged)"
+)
+
 // Title is the title of the task's draft. Work that was interrupted says so in every list of pull requests.
-func Title(r work.Report) string {
-	suffix := ""
+func Title(r work.Report) string { return Retitle(taskTitle(r.Task), r) }
+
+// Retitle gives a draft's title, which a person may have changed, with the mark of its newest run.
+func Retitle(title string, r work.Report) string {
+	mark := ""
 	if r.Rewound != nil {
-		suffix = " (partial)"
+		mark = partialMark
 	} else if r.Outcome == work.Salvaged {
-		suffix = " (salvaged)"
+		mark = salvagedMark
 	}
-	return clipChars(taskTitle(r.Task), titleLimit-len(suffix)) + suffix
+	return clipChars(strings.TrimSuffix(strings.TrimSuffix(title, partialMark), salvagedMark), titleLimit-len(mark)) + mark
+}
+
+// MergeTitle is the subject of the commit that squashes a pull request. That the work is partial stays true in history,
+// but that it was salvaged is of no interest once a person has accepted it.
+func MergeTitle(pull work.Pull) string {
+	return fmt.Sprintf("%s (#%d)", Plain(strings.TrimSuffix(pull.Title, salvagedMark)), pull.Number)
 }
 
 // IssueTitle is the title of the issue that a task gets if it has none and no draft either. The body is its Comment.

@@ -151,7 +151,17 @@ func (p *Process) Log() string { return p.stderr.String() + p.stdout.String() }
 // Await waits until the program has printed a text.
 func (p *Process) Await(text string) *Process {
 	p.t.Helper()
-	Eventually(p.t, "the output "+strconv.Quote(text), func() bool { return strings.Contains(p.Log(), text) })
+	Eventually(p.t, "the output "+strconv.Quote(text), func() bool {
+		select {
+		case <-p.ended:
+			return true
+		default:
+			return strings.Contains(p.Log(), text)
+		}
+	})
+	if !strings.Contains(p.Log(), text) {
+		p.t.Fatalf("the program ended without printing %q", text)
+	}
 	return p
 }
 
