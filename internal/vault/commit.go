@@ -3,6 +3,7 @@ package vault
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -22,7 +23,9 @@ func (v *Vault) Commit(ctx context.Context, tree, message string, parents ...str
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	return v.line(ctx, call{args: args, stdin: strings.NewReader(message)})
+	commit, err := v.line(ctx, call{args: args, stdin: strings.NewReader(message)})
+	v.parents.Store(commit, cmp.Or(parents...))
+	return commit, err
 }
 
 // Snapshot makes a tree into one commit on the base. A tree that equals the base's needs no commit.
@@ -74,9 +77,7 @@ func (v *Vault) Store(ctx context.Context, content []byte) (string, error) {
 func (v *Vault) Note(ctx context.Context, text string) (string, error) {
 	empty := v.newHash() // git knows the empty tree without storing it
 	empty.Write([]byte("tree 0\x00"))
-	note, err := v.Commit(ctx, hex.EncodeToString(empty.Sum(nil)), text)
-	v.notes.Store(note, true)
-	return note, err
+	return v.Commit(ctx, hex.EncodeToString(empty.Sum(nil)), text)
 }
 
 // ConflictError lists the files that a merge could not join.

@@ -3,7 +3,7 @@ package vault
 import (
 	"context"
 	"errors"
-	"slices"
+	"maps"
 	"strings"
 )
 
@@ -27,21 +27,56 @@ func (e *PushError) Error() string { return e.Text }
 // Push applies the updates, each under a lease. It returns the refs that are now as asked, even with an error.
 // Repeating a push is harmless: a ref that already has its new value counts as done.
 func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, error) {
+	var work, rest []Update
+	for _, u := range updates {
+		if parent, made := v.parents.Load(u.New); u.New == "" || made && parent == "" {
+			rest = append(rest, u)
+		} else {
+			work = append(work, u)
+		}
+	}
+	if len(work) == 0 {
+		return v.push(ctx, updates, nil)
+	}
+	// Git leaves out of a push only what it finds under the remote's refs. Once those have moved on it would send every
+	// file and all history, unless it negotiates. That fails if one of the commits has no parent, so notes go afterwards.
+	var config [][2]string
+	if v.pushed.Load() || v.onBranchOfRemote(ctx, work[0].New) {
+		work, rest = updates, nil
+	} else {
+		config = [][2]string{{"push.negotiate", "true"}}
+	}
+	done, err := v.push(ctx, work, config)
+	if err != nil {
+		return done, err
+	}
+	if v.pushed.Store(true); len(rest) == 0 {
+		return done, nil
+	}
+	more, err := v.push(ctx, rest, nil)
+	maps.Copy(done, more)
+	return done, err
+}
+
+// onBranchOfRemote reports whether a commit's parent is known to be the head of one of the remote's branches.
+func (v *Vault) onBranchOfRemote(ctx context.Context, commit string) bool {
+	parent, made := v.parents.Load(commit)
+	if !made {
+		return false
+	}
+	args := append(append([]string{"ls-remote", "--heads"}, v.serve("upload-pack")...), "origin")
+	heads, _ := v.runRemote(ctx, call{args: args}) // the push itself tries again, and reports
+	return strings.Contains(heads, parent.(string)+"\t")
+}
+
+func (v *Vault) push(ctx context.Context, updates []Update, config [][2]string) (map[string]bool, error) {
 	args := append([]string{"push", "--porcelain", "--no-verify"}, v.serve("receive-pack")...)
-	var refspecs, work []string
+	var refspecs []string
 	for _, u := range updates {
 		args = append(args, "--force-with-lease="+u.Ref+":"+u.Old)
 		refspecs = append(refspecs, u.New+":"+u.Ref)
-		if _, isNote := v.notes.Load(u.New); u.New != "" && !isNote {
-			work = append(work, u.Ref)
-		}
 	}
-	c := call{args: append(append(args, "origin"), refspecs...)}
-	if len(work) > 0 && !v.pushed.Load() {
-		// Once the remote's branches have moved on, git knows none of its commits and would send every file and all history.
-		c.config = [][2]string{{"push.negotiate", "true"}}
-	}
-	out, err := v.persist(ctx, c, "")
+	out, err := v.persist(ctx, call{args: append(append(args, "origin"), refspecs...), config: config}, "")
 	done, failure := map[string]bool{}, &PushError{}
 	for line := range strings.Lines(out) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
@@ -50,7 +85,6 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 		}
 		_, ref, _ := strings.Cut(fields[1], ":")
 		if done[ref] = fields[0] != "!"; done[ref] {
-			v.pushed.CompareAndSwap(false, slices.Contains(work, ref))
 			continue
 		}
 		failure.Text += ref + " " + fields[2] + "\n"

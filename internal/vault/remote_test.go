@@ -50,21 +50,21 @@ func TestPushSurvivesALostAnswer(t *testing.T) {
 
 // The remote keeps each push as a pack, whose objects can then be counted.
 func TestPushSendsOnlyTheWorkAfterTheRemoteMovedOn(t *testing.T) {
+	const record = "refs/salvage/fix/records/1"
 	for _, depth := range []string{"--depth=1", "--single-branch"} {
 		t.Run(depth, func(t *testing.T) {
 			h, dir := newHub(t), t.TempDir()
 			sh(t, dir, "git clone -q "+depth+" file://"+h.Dir+" .")
 			f := newFixture(t, dir, remoteOf(h))
 			h.Commit(hub.DefaultBranch, hub.Files{"b": "landed\n"})
+			h.Git("config", "receive.unpackLimit", "1")
 			note, err := f.Note(t.Context(), "A record\n")
 			must(t, err)
-			_, err = f.Push(t.Context(), vault.Update{Ref: "refs/salvage/other/records/1", New: note})
+			done, err := f.Push(t.Context(), vault.Update{Ref: record, New: note}, vault.Update{Ref: ref, New: f.commit(f.base, fix)})
 			must(t, err)
-			h.Git("config", "receive.unpackLimit", "1")
-			_, err = f.Push(t.Context(), vault.Update{Ref: ref, New: f.commit(f.base, fix)})
-			must(t, err)
-			if counts := h.Git("count-objects", "-v"); !strings.Contains(counts, "in-pack: 3\n") {
-				t.Errorf("want one commit, one tree and one blob:\n%s", counts)
+			same(t, "the refs that moved", map[string]bool{record: true, ref: true}, done)
+			if counts := h.Git("count-objects", "-v"); !strings.Contains(counts, "in-pack: 5\n") {
+				t.Errorf("want the work's commit, tree and blob, and the record with its empty tree:\n%s", counts)
 			}
 		})
 	}

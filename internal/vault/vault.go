@@ -28,8 +28,8 @@ type Vault struct {
 	source Source
 	remote Remote
 
-	// notes holds the commits that Note made.
-	notes sync.Map
+	// parents gives the first parent of each commit that this process made, which for a note is "".
+	parents sync.Map
 	// pushed is set once the remote holds work of ours, from which git can tell what it need not send.
 	pushed atomic.Bool
 }
