@@ -66,11 +66,13 @@ type Publisher struct {
 	target Target
 	// pushed gives the commit of each ref that this run has pushed.
 	pushed map[string]string
+	// changes keeps the diffstats, which every report of the task asks for again.
+	changes map[[2]string][]work.Change
 }
 
 // New returns the publisher of one task.
 func New(c Config, target Target) *Publisher {
-	return &Publisher{Config: c, target: target, pushed: map[string]string{}}
+	return &Publisher{Config: c, target: target, pushed: map[string]string{}, changes: map[[2]string][]work.Change{}}
 }
 
 // Complete adds to a report what only the publisher knows, and the diffstats.
@@ -85,12 +87,19 @@ func (p *Publisher) Complete(ctx context.Context, r work.Report) work.Report {
 	if r.Outcome.Delivered() {
 		r.Warnings = append(r.Warnings[:len(r.Warnings):len(r.Warnings)], p.target.Inherited...)
 	}
-	// A report without its diffstat is still worth giving.
 	if r.Work.Commit != "" && r.Work.Commit != r.Base {
-		r.Work.Changes, _ = p.Vault.Read().Changes(ctx, r.Base, r.Work.Commit)
+		r.Work.Changes = p.diffstat(ctx, r.Base, r.Work.Commit)
 	}
 	if r.Rewound != nil {
-		r.Rewound.Missing, _ = p.Vault.Read().Changes(ctx, r.Work.Commit, r.Rewound.Commit)
+		r.Rewound.Missing = p.diffstat(ctx, r.Work.Commit, r.Rewound.Commit)
 	}
 	return r
+}
+
+func (p *Publisher) diffstat(ctx context.Context, from, to string) []work.Change {
+	key := [2]string{from, to}
+	if p.changes[key] == nil {
+		p.changes[key], _ = p.Vault.Read().Changes(ctx, from, to) // a report without it is still worth giving
+	}
+	return p.changes[key]
 }
