@@ -13,7 +13,7 @@ import (
 // longestStretch times. At the default interval that keeps the watching of an idle agent under one percent of a core.
 const (
 	busyPause      = 4
-	cheapScan      = 50 * time.Millisecond
+	cheapScan      = 25 * time.Millisecond
 	longestStretch = 10
 )
 
