@@ -14,7 +14,7 @@ import (
 	"salvage/internal/testkit/stage"
 )
 
-// idleFor takes in the first checkpoint, one backup and the guard's first three notes on the silence.
+// idleFor takes in the first checkpoint, one backup and the guard's first two notes on the silence.
 const idleFor = 330 * time.Second
 
 // BenchmarkIdle measures the processor time that Salvage uses while an agent that has changed one file does nothing.

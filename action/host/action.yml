@@ -92,7 +92,7 @@ inputs:
     description: "How often the newest snapshot is pushed; `0s` for never."
     default: "5m"
   exclude:
-    description: "Globs of paths that are never published, one a line."
+    description: "Globs of paths that are never pushed, one a line. They are still kept in the bundle."
   base:
     description: "The branch that drafts target. Default: the event's."
   pr_labels:

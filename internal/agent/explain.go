@@ -19,7 +19,7 @@ func (w *watcher) mentionQuiet() {
 	if silence < first || w.facts.Now.Before(w.quietAt) || !w.facts.Final.IsZero() {
 		return
 	}
-	w.quietAt = w.facts.Now.Add(min(silence, 5*time.Minute))
+	w.quietAt = w.facts.Now.Add(min(3*silence, 5*time.Minute))
 	w.lookAtFiles()
 	w.readStream()
 

@@ -129,7 +129,7 @@ var declared = slices.Concat(
 			Help: "How often the newest snapshot is pushed; `0s` for never.",
 			set:  into(durationOrOff, func(o *Options) *time.Duration { return &o.BackupInterval })},
 		Option{Name: "exclude", Placeholder: "GLOB", IsList: true, where: forPublish,
-			Help: "Globs of paths that are never published, one a line.",
+			Help: "Globs of paths that are never pushed, one a line. They are still kept in the bundle.",
 			set:  into(globs, func(o *Options) *[]string { return &o.Exclude })},
 		Option{Name: "base", Placeholder: "BRANCH", where: forAll,
 			Help: "The branch that drafts target. Default: the event's.",

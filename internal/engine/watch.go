@@ -8,8 +8,8 @@ import (
 	"salvage/internal/work"
 )
 
-// Checkpoints give way to the agent. After one that found changes, the next waits at least busyPause times as long as
-// it took. After one that found none, the interval stretches by as much as the scan took longer than cheapScan, up to
+// Checkpoints give way to the agent. After one that found changes, the interval grows by busyPause times as long as it
+// took. After one that found none, the interval stretches by as much as the scan took longer than cheapScan, up to
 // longestStretch times. At the default interval that keeps the watching of an idle agent under one percent of a core.
 const (
 	busyPause      = 4
@@ -99,7 +99,7 @@ func (w *watcher) loop(ctx context.Context) {
 			w.backUp(ctx)
 		}
 		if every > 0 && changed {
-			due = time.After(max(every, busyPause*cost))
+			due = time.After(every + busyPause*cost)
 		} else if every > 0 {
 			due = time.After(idleWait(every, cost))
 		}
