@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -12,13 +11,9 @@ import (
 	"salvage/internal/testkit/stage"
 )
 
-const (
-	// firstCommits pins the part of this repository's history that is searched, and replayed how many are taken from it.
-	firstCommits = 60
-	replayed     = 30
-	// slowest is how long the tests of one package may take.
-	slowest = "5s"
-)
+// sample gives the replayed commits by their distance from the first. They are the oldest 30 that touch Go packages
+// whose short tests take under 5 s each. The list is fixed, or the figures would vary with a machine's speed.
+var sample = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 24, 34, 35, 37, 39, 43, 45, 46}
 
 // change is a commit of this repository, to be replayed on its parent.
 type change struct {
@@ -52,11 +47,15 @@ func (h history) git(args ...string) string {
 	return output(h.b, command(h.dir, gitEnv, append([]string{"git"}, args...)...))
 }
 
-// eligible gives the oldest commits that touch Go files in packages whose short tests pass at that commit, in time.
-// The packages that test the whole program are left out.
-func (h history) eligible() (changes []change) {
+// changes gives the sample, each commit with a gate that passes on it. The packages that test the whole program are
+// left out of the gates.
+func (h history) changes() (changes []change) {
 	commits := strings.Fields(h.git("rev-list", "--reverse", "--first-parent", "HEAD"))
-	for _, commit := range commits[1:min(len(commits), firstCommits)] {
+	if len(commits) <= slices.Max(sample) {
+		h.b.Fatalf("this clone has %d commits; fetch the whole history with git fetch --unshallow", len(commits))
+	}
+	for _, place := range sample {
+		commit := commits[place]
 		c := change{commit: commit, files: strings.Split(h.git("diff", "--name-only", "--no-renames", commit+"~", commit), "\n")}
 		var packages []string
 		for _, file := range c.files {
@@ -65,18 +64,11 @@ func (h history) eligible() (changes []change) {
 				packages = append(packages, "./"+path.Dir(file))
 			}
 		}
-		if slices.Sort(packages); len(packages) == 0 {
-			continue
-		}
-		c.gate = fmt.Sprintf("go test -short -vet=off -failfast -timeout %s %s", slowest, strings.Join(slices.Compact(packages), " "))
-		if h.git("checkout", "-qf", commit); command(h.dir, h.env, "sh", "-c", c.gate).Run() != nil {
-			continue
-		}
-		// Under Salvage, other runs share the machine, and only a test that hangs should be stopped.
-		c.gate = strings.Replace(c.gate, slowest, "1m", 1)
-		if changes = append(changes, c); len(changes) == replayed {
-			break
-		}
+		slices.Sort(packages)
+		c.gate = "go test -short -vet=off -failfast -timeout 1m " + strings.Join(slices.Compact(packages), " ")
+		h.git("checkout", "-qf", commit)
+		output(h.b, command(h.dir, h.env, "sh", "-c", c.gate))
+		changes = append(changes, c)
 	}
 	return changes
 }
