@@ -122,7 +122,7 @@ func BenchmarkRecovery(b *testing.B) {
 		}
 	}
 	group.Wait()
-	fmt.Printf("simulation: %d commits, %d stops, %d of them inside a file\n", len(changes), len(changes)*stopsPerDiff, inside)
+	report(len(changes) >= 30, "simulation: %d commits (at least 30), %d stops, %d of them inside a file", len(changes), len(changes)*stopsPerDiff, inside)
 	fmt.Println("plain timeout: 0% green drafts, 0% of the work in drafts, all of it lost (a model: the job is killed and nothing is pushed)")
 	for _, name := range []string{"rewind: 0", "defaults"} {
 		t := tallies[name]

@@ -58,7 +58,8 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 	return done, err
 }
 
-// onBranchOfRemote reports whether a commit's parent is known to be the head of one of the remote's branches.
+// onBranchOfRemote reports whether a commit's parent is known to be the head of one of the remote's branches. Unlike
+// RemoteRefs it asks once, so that an outage does not delay the bundle, and has the remote leave out all other refs.
 func (v *Vault) onBranchOfRemote(ctx context.Context, commit string) bool {
 	parent, made := v.parents.Load(commit)
 	if !made {

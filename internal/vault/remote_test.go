@@ -52,14 +52,29 @@ func TestPushSurvivesALostAnswer(t *testing.T) {
 func TestPushSendsOnlyTheWorkAfterTheRemoteMovedOn(t *testing.T) {
 	const record = "refs/salvage/fix/records/1"
 	for _, depth := range []string{"--depth=1", "--single-branch"} {
-		t.Run(depth, func(t *testing.T) {
+		movedOn := func(t *testing.T) (h *hub.Hub, f fixture, note string) {
 			h, dir := newHub(t), t.TempDir()
 			sh(t, dir, "git clone -q "+depth+" file://"+h.Dir+" .")
-			f := newFixture(t, dir, remoteOf(h))
+			f = newFixture(t, dir, remoteOf(h))
 			h.Commit(hub.DefaultBranch, hub.Files{"b": "landed\n"})
-			h.Git("config", "receive.unpackLimit", "1")
 			note, err := f.Note(t.Context(), "A record\n")
 			must(t, err)
+			return h, f, note
+		}
+		t.Run(depth+" after a record", func(t *testing.T) {
+			h, f, note := movedOn(t)
+			_, err := f.Push(t.Context(), vault.Update{Ref: record, New: note})
+			must(t, err)
+			h.Git("config", "receive.unpackLimit", "1")
+			_, err = f.Push(t.Context(), vault.Update{Ref: ref, New: f.commit(f.base, fix)})
+			must(t, err)
+			if counts := h.Git("count-objects", "-v"); !strings.Contains(counts, "in-pack: 3\n") {
+				t.Errorf("want one commit, one tree and one blob:\n%s", counts)
+			}
+		})
+		t.Run(depth+" with a record", func(t *testing.T) {
+			h, f, note := movedOn(t)
+			h.Git("config", "receive.unpackLimit", "1")
 			done, err := f.Push(t.Context(), vault.Update{Ref: record, New: note}, vault.Update{Ref: ref, New: f.commit(f.base, fix)})
 			must(t, err)
 			same(t, "the refs that moved", map[string]bool{record: true, ref: true}, done)
