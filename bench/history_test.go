@@ -22,15 +22,15 @@ type change struct {
 	files []string
 }
 
-// history is a clone of this repository, the program, and the environment in which its tests run without a network.
-type history struct {
+// clone is a clone of this repository, the program, and the environment in which its tests run without a network.
+type clone struct {
 	b            *testing.B
 	dir, program string
 	env          []string
 }
 
-func newHistory(b *testing.B) history {
-	h := history{b: b, dir: b.TempDir(), program: build(b)}
+func newClone(b *testing.B) clone {
+	h := clone{b: b, dir: b.TempDir(), program: build(b)}
 	top, err := filepath.Abs("..")
 	must(b, err)
 	output(b, command(h.dir, gitEnv, "git", "clone", "-q", top, "."))
@@ -42,14 +42,14 @@ func newHistory(b *testing.B) history {
 	return h
 }
 
-func (h history) git(args ...string) string {
+func (h clone) git(args ...string) string {
 	h.b.Helper()
 	return output(h.b, command(h.dir, gitEnv, append([]string{"git"}, args...)...))
 }
 
 // changes gives the sample, each commit with a gate that passes on it. The packages that test the whole program are
 // left out of the gates.
-func (h history) changes() (changes []change) {
+func (h clone) changes() (changes []change) {
 	commits := strings.Fields(h.git("rev-list", "--reverse", "--first-parent", "HEAD"))
 	if len(commits) <= slices.Max(sample) {
 		h.b.Fatalf("this clone has %d commits; fetch the whole history with git fetch --unshallow", len(commits))

@@ -28,7 +28,7 @@ type stop struct {
 }
 
 // stopIn draws a file. Half the time the agent has finished it, and else it is anywhere inside it.
-func (h history) stopIn(c change, random *rand.Rand) stop {
+func (h clone) stopIn(c change, random *rand.Rand) stop {
 	s := stop{change: c, whole: random.IntN(len(c.files))}
 	inside, where := random.IntN(2) == 0, random.Float64()
 	size, _ := strconv.Atoi(sh(h.b, h.dir, fmt.Sprintf("git cat-file -s %s:%s || true", c.commit, c.files[s.whole])))
@@ -59,7 +59,7 @@ type tally struct {
 }
 
 // replay runs Salvage on an agent that stalls at a stop.
-func (h history) replay(s stop, flags []string) tally {
+func (h clone) replay(s stop, flags []string) tally {
 	b, dir := h.b, h.b.TempDir()
 	defer os.RemoveAll(dir)
 	repo, state := filepath.Join(dir, "repo"), filepath.Join(dir, "state")
@@ -97,7 +97,7 @@ func changedLines(b *testing.B, repo, tree string) (lines float64) {
 
 // BenchmarkRecovery is a simulation: a script replays this repository's commits and stalls at random points.
 func BenchmarkRecovery(b *testing.B) {
-	h, random := newHistory(b), rand.New(rand.NewPCG(seed, 0))
+	h, random := newClone(b), rand.New(rand.NewPCG(seed, 0))
 	changes := h.changes()
 	settings := map[string][]string{"rewind: 0": {"--rewind", "0"}, "defaults": nil}
 	tallies, places := map[string]tally{}, make(chan struct{}, runtime.NumCPU()+1)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"salvage/internal/app"
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
@@ -75,8 +75,8 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 	}
 	for i := range count {
 		task := work.Task{Name: fmt.Sprintf("task-%d", i)}
-		record := ledger.Record{
-			Format: ledger.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base, Ref: ledger.WorkRef(task.Name, "1-1", "1"),
+		record := history.Record{
+			Format: history.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base, Ref: history.WorkRef(task.Name, "1-1", "1"),
 			Outcome: work.Incomplete, Ending: work.Stalled, Verdict: work.Red,
 		}
 		commit(record.Ref, "Work")
@@ -86,7 +86,7 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 			record.Pull = h.AddPull(hub.Pull{Head: task.Branch(), Draft: true, Author: hub.Bot, Body: strings.Repeat("A line of the verdict.\n", 150)}, nil)
 			fmt.Fprintf(&stream, "reset refs/heads/%s\nfrom %s\n\n", task.Branch(), record.Ref)
 		}
-		commit(ledger.RecordRef(task.Name, record.Run), record.Message())
+		commit(history.RecordRef(task.Name, record.Run), record.Message())
 	}
 	load := command(h.Dir, gitEnv, "git", "fast-import", "--quiet")
 	load.Stdin = strings.NewReader(stream.String())

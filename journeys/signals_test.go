@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
@@ -21,17 +21,17 @@ const (
 )
 
 // lastRecord is the record that later runs will read of the only run so far.
-func (w world) lastRecord() ledger.Record {
+func (w world) lastRecord() history.Record {
 	w.t.Helper()
 	for _, commit := range w.Refs("refs/salvage/fix/records/") {
-		record, err := ledger.ParseRecord(w.Git("log", "-1", "--format=%B", commit))
+		record, err := history.ParseRecord(w.Git("log", "-1", "--format=%B", commit))
 		if err != nil {
 			w.t.Fatal(err)
 		}
 		return record
 	}
 	w.t.Fatal("there is no record")
-	return ledger.Record{}
+	return history.Record{}
 }
 
 // wantCancelledWithTheFix checks that the fix is kept and reported, and not called green.

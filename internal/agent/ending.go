@@ -26,7 +26,7 @@ func conclude(p *preset, s *stream, exit proc.Exit, stopped guard.Decision) work
 	case said == "" && stopped.Ending != work.Finished:
 		said = s.stderr.Tail()
 	}
-	return work.AgentRun{Ending: stopped.Ending, Detail: strings.TrimRight(stopped.Detail, ". "), Said: said, Usage: a.usage}
+	return work.AgentRun{Ending: stopped.Ending, Detail: strings.TrimRight(stopped.Detail, ". "), FinalMessage: said, Usage: a.usage}
 }
 
 // ownEnding reads the ending of an agent that exited by itself. A preset's exit code proves little: each of them can

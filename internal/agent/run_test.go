@@ -22,7 +22,7 @@ func TestANormalRunOfEachPreset(t *testing.T) {
 		r.Limits.Stall, r.Boundary = time.Minute, func() { boundaries++ }
 		r.program(name, "cat > a; cat $FIXTURES/"+name+".jsonl")
 		run := r.run(t.Context(), r.agent(Config{Name: name}))
-		if run.Ending != work.Finished || run.Said != "All done." || run.Conversation != "talk-0001" || usage(run.Usage) != want.usage {
+		if run.Ending != work.Finished || run.FinalMessage != "All done." || run.Conversation != "talk-0001" || usage(run.Usage) != want.usage {
 			t.Errorf("%s: %+v, %s", name, run, usage(run.Usage))
 		}
 		log := fmt.Sprintf("::group::Agent: %s\n  | Testing it.\n  | > %s: make test\n  | < ok: 3 passed\n  | All done.\n::endgroup::\n", name, want.tool)
@@ -40,7 +40,7 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 	raw, _ := os.ReadFile(r.RawLog)
 	stderr, _ := os.ReadFile(r.RawLog + ".stderr")
 	for place, text := range map[string]string{
-		"said": run.Said, "stall": fmt.Sprint(run.Stall), "log": r.log.String(), "raw": string(raw), "stderr": string(stderr),
+		"said": run.FinalMessage, "stall": fmt.Sprint(run.Stall), "log": r.log.String(), "raw": string(raw), "stderr": string(stderr),
 	} {
 		if strings.Contains(text, secret) || !strings.Contains(text, "***") {
 			t.Errorf("%s: %s", place, text)

@@ -47,7 +47,7 @@ func fuzz(f *testing.F, p *preset) {
 	f.Add([]byte("plain\r\xff\x00\n{\"type\":[\"\\ud800\"]}\n"), uint8(0))
 	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
 		run := account(p, data, int(size)+1)
-		if run.Ending == "" || !utf8.ValidString(run.Said+run.Detail) || valueOf(run.Usage.Tokens) < 0 || valueOf(run.Usage.CostUSD) < 0 {
+		if run.Ending == "" || !utf8.ValidString(run.FinalMessage+run.Detail) || valueOf(run.Usage.Tokens) < 0 || valueOf(run.Usage.CostUSD) < 0 {
 			t.Errorf("%+v, %s", run, usage(run.Usage))
 		}
 		if _, err := json.Marshal(run); err != nil {

@@ -49,7 +49,7 @@ var streamCases = []struct {
 	{name: "activity cancels the grace", agent: "claude", want: work.Finished, shows: `more 8`,
 		script: `init; result; for i in {1..8}; do say "more $i"; sleep 0.5; done; result`},
 
-	{name: "silence", want: work.Stalled, shows: `Detail:no progress for \ds Stall.*Said:hello.*Processes:.*sleep 999`, script: `echo hello; sleep 999`},
+	{name: "silence", want: work.Stalled, shows: `Detail:no progress for \ds Stall.*FinalMessage:hello.*Processes:.*sleep 999`, script: `echo hello; sleep 999`},
 	{name: "a file from the future", want: work.Stalled, script: `touch -t 209901010000 a; sleep 999`},
 	{name: "ignored output, in pieces", want: work.Stalled, ignore: `^waiting\.$`, script: `while :; do printf wait; sleep 0.05; printf 'ing.\r\n'; sleep 0.4; done`},
 	{name: "pings", agent: "claude", want: work.Stalled, script: `init; say hi; forever '{"type":"stream_event","event":{"type":"ping"}}' '{"type":"ping"}' text`},

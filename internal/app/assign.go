@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/policy"
 	"salvage/internal/publish"
 	"salvage/internal/vault"
@@ -27,7 +27,7 @@ type Assignment struct {
 
 // route is where a task starts and where its work goes.
 type route struct {
-	standing ledger.Standing
+	standing history.Standing
 	base     string
 	target   publish.Target
 }
@@ -62,7 +62,7 @@ func (s *Session) route(ctx context.Context, a Assignment) (route, error) {
 	if standing.InUse() {
 		r.base = standing.BranchHead
 	}
-	return r, s.Vault.Need(ctx, r.base, r.base, 1)
+	return r, s.Vault.EnsureCommit(ctx, r.base, r.base, 1)
 }
 
 // pullOf gives the pull request that a task is on, if its issue is one.
@@ -99,7 +99,7 @@ func CheckPull(pull work.Pull) error {
 }
 
 // inherited keeps the warning that a draft's earlier commits changed tests, when a later run rewrites its body.
-func inherited(standing ledger.Standing, draft int) []work.Warning {
+func inherited(standing history.Standing, draft int) []work.Warning {
 	var warnings []work.Warning
 	for _, record := range standing.Records {
 		for _, warning := range record.Warnings {
@@ -119,10 +119,10 @@ func (s *Session) resume(ctx context.Context, r *route) (start, notes string, er
 	if !found {
 		return r.base, "", nil
 	}
-	if err := s.Vault.Need(ctx, record.Commit, record.Ref, 2); err != nil {
+	if err := s.Vault.EnsureCommit(ctx, record.Commit, record.Ref, 2); err != nil {
 		return "", "", fmt.Errorf("fetch the work preserved in %s: %w", record.Ref, err)
 	}
-	tree, err := s.Vault.Carry(ctx, record.Base, record.Commit, r.base)
+	tree, err := s.Vault.MergeOnto(ctx, record.Base, record.Commit, r.base)
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
 		r.target.Preface = fmt.Sprintf("Started afresh, because the work preserved in %s no longer fits the base (%s). That ref is kept.", record.Ref, conflict)
 		s.Console.Say("%s", r.target.Preface)
@@ -137,7 +137,7 @@ func (s *Session) resume(ctx context.Context, r *route) (start, notes string, er
 }
 
 // LastVerdict tells an agent how the previous run went.
-func LastVerdict(record ledger.Record) string {
+func LastVerdict(record history.Record) string {
 	text := "The last verdict: " + record.Reason
 	for _, gate := range record.Failing {
 		text += fmt.Sprintf("\n\n`%s` exited with code %d:\n\n%s", gate.Command, gate.ExitCode, gate.Tail)

@@ -26,8 +26,8 @@ func (s Setting) runName() string {
 }
 
 // Connect gives the client of the repository on GitHub, or nil if work goes to the local one. It makes no request.
-func (s Setting) Connect() (*forge.Client, work.Site, error) {
-	o, site := s.Options, work.Site{Run: s.runName()}
+func (s Setting) Connect() (*forge.Client, work.RunLinks, error) {
+	o, site := s.Options, work.RunLinks{Run: s.runName()}
 	c := forge.Config{Token: o.GitHubToken, AppID: o.AppID, AppPrivateKey: o.AppPrivateKey, OnToken: s.Console.Mask}
 	c.OnRateLimit = func(wait time.Duration) {
 		s.Console.Say("GitHub's rate limit is reached; waiting %s.", wait.Round(time.Second))

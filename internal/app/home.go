@@ -23,7 +23,7 @@ func (s *Session) Home(ctx context.Context) (Home, error) {
 	if home.Commit == "" {
 		return home, Refuse("the branch %q does not exist in %s; push it, or name another with %s", home.Branch, s.remote().URL, s.Options.Spell("base"))
 	}
-	if err := s.Vault.Need(ctx, home.Commit, home.Commit, 1); err != nil {
+	if err := s.Vault.EnsureCommit(ctx, home.Commit, home.Commit, 1); err != nil {
 		return home, err
 	}
 	s.home = &home

@@ -50,7 +50,7 @@ func (t *tally) skip(task work.Task, reason string) {
 
 // Outcome is the result of a use case that handles tasks.
 type Outcome struct {
-	Site    work.Site
+	Site    work.RunLinks
 	Reports []work.Report
 	// Halted says why a sweep stopped early, or is empty.
 	Halted string

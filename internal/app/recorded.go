@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 
 	"salvage/internal/config"
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/work"
 )
 
 // TaskOf gives the task that a record is of. Its gates and limits come from the options and from its task file, never
 // from the record.
-func (s *Session) TaskOf(ctx context.Context, record ledger.Record) (work.Task, error) {
+func (s *Session) TaskOf(ctx context.Context, record history.Record) (work.Task, error) {
 	o := s.Options
 	o.Issue = record.Issue
 	if filepath.IsLocal(record.File) {
@@ -21,7 +21,7 @@ func (s *Session) TaskOf(ctx context.Context, record ledger.Record) (work.Task, 
 		if s.Runner != nil && s.Runner.EventName == "issue_comment" {
 			commit = cmp.Or(s.Runner.SHA, commit)
 		}
-		if err := s.Vault.Need(ctx, commit, commit, 1); err != nil {
+		if err := s.Vault.EnsureCommit(ctx, commit, commit, 1); err != nil {
 			return work.Task{}, err
 		}
 		if text := s.Vault.Read().File(ctx, commit, record.File); text != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/work"
 )
 
@@ -28,8 +28,8 @@ func Report(ctx context.Context, setting Setting) (Outcome, error) {
 		return Outcome{}, err
 	}
 	allGreen := true
-	for _, history := range s.Ledger.All() {
-		standing, err := lookUp(history.Slug)
+	for _, past := range s.Ledger.All() {
+		standing, err := lookUp(past.Slug)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -57,7 +57,7 @@ func Report(ctx context.Context, setting Setting) (Outcome, error) {
 	return outcome, nil
 }
 
-func (s *Session) reverify(ctx context.Context, standing ledger.Standing, record ledger.Record, task work.Task) (work.Report, error) {
+func (s *Session) reverify(ctx context.Context, standing history.Standing, record history.Record, task work.Task) (work.Report, error) {
 	task.Policy.CleanVerify = true
 	r := work.Report{
 		Task: task, Outcome: record.Outcome, Ending: record.Ending, Reason: record.Reason, Base: record.Base, BaseBranch: record.BaseBranch,
@@ -66,13 +66,13 @@ func (s *Session) reverify(ctx context.Context, standing ledger.Standing, record
 	if record.Rest != "" {
 		r.Rewound = &work.Rewind{Ref: record.Rest}
 	}
-	if err := s.Vault.Need(ctx, record.Commit, record.Commit, 2); err != nil {
+	if err := s.Vault.EnsureCommit(ctx, record.Commit, record.Commit, 2); err != nil {
 		return r, err
 	}
 	if draft, _ := standing.Draft(); record.Branch != "" && standing.BranchHead != "" && (draft.Number != 0 || standing.Local) {
 		// A person may have pushed to the draft, and its head is what would be merged.
 		r.Work.Commit, r.Delivery = standing.BranchHead, work.Delivery{Branch: record.Branch, Pull: draft.Number, PullURL: draft.URL}
-		if err := s.Vault.Need(ctx, r.Work.Commit, r.Work.Commit, 1); err != nil {
+		if err := s.Vault.EnsureCommit(ctx, r.Work.Commit, r.Work.Commit, 1); err != nil {
 			return r, err
 		}
 	}

@@ -163,7 +163,7 @@ func (s *Session) rescueBase(ctx context.Context, tree *worktree.Tree, since str
 	}
 	capture, err := tree.Capture(ctx)
 	if err == nil {
-		_, err = s.Vault.Carry(ctx, since, capture.Tree, r.base)
+		_, err = s.Vault.MergeOnto(ctx, since, capture.Tree, r.base)
 	}
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
 		r.target.Obstacle = fmt.Sprintf("The work began on %.7s and does not fit on %.7s, where the draft must start: %s.", since, r.base, conflict)

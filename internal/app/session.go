@@ -13,8 +13,8 @@ import (
 	"salvage/internal/agent"
 	"salvage/internal/engine"
 	"salvage/internal/forge"
+	"salvage/internal/history"
 	"salvage/internal/journal"
-	"salvage/internal/ledger"
 	"salvage/internal/logs"
 	"salvage/internal/publish"
 	"salvage/internal/sandbox"
@@ -26,12 +26,12 @@ import (
 // Session is one run of Salvage on one repository.
 type Session struct {
 	Setting
-	Site   work.Site
+	Site   work.RunLinks
 	Source vault.Source
 	// Forge is nil when work goes to the local repository.
 	Forge  *forge.Client
 	Vault  *vault.Vault
-	Ledger *ledger.Ledger
+	Ledger *history.Ledger
 
 	git     vault.Git
 	started time.Time
@@ -94,13 +94,13 @@ func open(ctx context.Context, setting Setting, rescue bool) (_ *Session, err er
 	if s.Vault, err = vault.Create(ctx, s.git, s.dir.private("vault"), s.Source, s.remote()); err != nil {
 		return nil, err
 	}
-	if s.Ledger, err = ledger.Load(ctx, s.Vault); err != nil {
+	if s.Ledger, err = history.Load(ctx, s.Vault); err != nil {
 		err = Refuse("the repository %s cannot be read: %s. %s", s.remote().URL, logs.Brief(s.Secrets, err.Error(), 600), publish.PushRemedy(err))
 		if !rescue {
 			return nil, err
 		}
 		s.Console.Warn("%v", err)
-		s.Ledger = &ledger.Ledger{}
+		s.Ledger = &history.Ledger{}
 	}
 	for _, why := range s.Ledger.Unreadable {
 		s.Console.Warn("Passing over the record %s", why)

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
 
 // Standing gives one task's history and drafts. A task that never had a branch costs no request.
-func (s *Session) Standing(ctx context.Context, task string) (ledger.Standing, error) {
-	standing := ledger.Standing{History: s.Ledger.Of(task), Local: s.Forge == nil}
+func (s *Session) Standing(ctx context.Context, task string) (history.Standing, error) {
+	standing := history.Standing{History: s.Ledger.Of(task), Local: s.Forge == nil}
 	_, awaiting := standing.Awaiting()
 	var err error
 	switch {
@@ -27,7 +27,7 @@ func (s *Session) Standing(ctx context.Context, task string) (ledger.Standing, e
 }
 
 // merged reports whether the local home branch has a task's branch, by a merge or a squash.
-func (s *Session) merged(ctx context.Context, standing ledger.Standing) (bool, error) {
+func (s *Session) merged(ctx context.Context, standing history.Standing) (bool, error) {
 	home, err := s.Home(ctx)
 	if err != nil {
 		return false, err
@@ -37,19 +37,19 @@ func (s *Session) merged(ctx context.Context, standing ledger.Standing) (bool, e
 	if fork == "" || fork == standing.BranchHead {
 		return fork != "", nil
 	}
-	tree, err := s.Vault.Carry(ctx, fork, standing.BranchHead, home.Commit)
+	tree, err := s.Vault.MergeOnto(ctx, fork, standing.BranchHead, home.Commit)
 	return err == nil && tree == objects.Resolve(ctx, home.Commit+"^{tree}"), nil
 }
 
 // standings gives a way to look up any task's standing, for a number of requests that does not grow with the tasks.
-func (s *Session) standings(ctx context.Context) (func(task string) (ledger.Standing, error), error) {
+func (s *Session) standings(ctx context.Context) (func(task string) (history.Standing, error), error) {
 	if s.Forge == nil {
-		return func(task string) (ledger.Standing, error) { return s.Standing(ctx, task) }, nil
+		return func(task string) (history.Standing, error) { return s.Standing(ctx, task) }, nil
 	}
 	// Closed drafts matter only until their refs are pruned. The margin is for a runner whose clock is ahead.
 	since, wanted := time.Now(), false
-	for _, history := range s.Ledger.All() {
-		if record, awaiting := (ledger.Standing{History: history}).Awaiting(); awaiting {
+	for _, past := range s.Ledger.All() {
+		if record, awaiting := (history.Standing{History: past}).Awaiting(); awaiting {
 			since, wanted = slices.MinFunc([]time.Time{since, record.Time.Add(-time.Hour)}, time.Time.Compare), true
 		}
 	}
@@ -66,9 +66,9 @@ func (s *Session) standings(ctx context.Context) (func(task string) (ledger.Stan
 			byBranch[pull.HeadBranch] = append(byBranch[pull.HeadBranch], pull)
 		}
 	}
-	return func(task string) (ledger.Standing, error) {
-		history := s.Ledger.Of(task)
-		return ledger.Standing{History: history, Pulls: byBranch[work.BranchPrefix+history.Slug]}, nil
+	return func(task string) (history.Standing, error) {
+		past := s.Ledger.Of(task)
+		return history.Standing{History: past, Pulls: byBranch[work.BranchPrefix+past.Slug]}, nil
 	}, nil
 }
 
@@ -78,14 +78,14 @@ func (s *Session) plan(ctx context.Context, everyTask bool) (offers []offer, sta
 	if offers, err = s.offers(ctx); err != nil || len(offers) == 1 && !offers[0].swept && !everyTask {
 		return offers, nil, err
 	}
-	lookUp := func(task string) (ledger.Standing, error) { return s.Standing(ctx, task) }
+	lookUp := func(task string) (history.Standing, error) { return s.Standing(ctx, task) }
 	if everyTask = everyTask || len(offers) != 1 || s.Options.IssueLabel != ""; everyTask {
 		if lookUp, err = s.standings(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
 	seen := map[string]bool{}
-	note := func(standing ledger.Standing) {
+	note := func(standing history.Standing) {
 		if seen[standing.Slug] {
 			return
 		}
@@ -105,9 +105,9 @@ func (s *Session) plan(ctx context.Context, everyTask bool) (offers []offer, sta
 		}
 	}
 	// The task of a merged draft is often gone: its issue was closed, or its file deleted.
-	for _, history := range s.Ledger.All() {
-		if everyTask && !seen[history.Slug] {
-			if standing, err := lookUp(history.Slug); err == nil {
+	for _, past := range s.Ledger.All() {
+		if everyTask && !seen[past.Slug] {
+			if standing, err := lookUp(past.Slug); err == nil {
 				note(standing)
 			}
 		}

@@ -33,7 +33,7 @@ type request struct {
 	app.Setting
 	command
 	forge   *forge.Client
-	site    work.Site
+	site    work.RunLinks
 	issue   work.Issue
 	comment work.Comment
 	// session is opened for every command but help.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"salvage/internal/app"
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/render"
 	"salvage/internal/vault"
 	"salvage/internal/work"
@@ -44,7 +44,7 @@ func (r *request) status(ctx context.Context) (answer, error) {
 	return answer{text: strings.Join(parts, "\n\n")}, nil
 }
 
-func (r *request) describe(standing ledger.Standing) string {
+func (r *request) describe(standing history.Standing) string {
 	text := "**Task " + render.Code(standing.Slug) + "**"
 	if draft, open := standing.Draft(); open {
 		text += fmt.Sprintf(" has [an open draft](%s).", draft.URL)
@@ -89,7 +89,7 @@ func (r *request) discard(ctx context.Context) (answer, error) {
 	return answer{text: strings.Join(parts, "\n\n") + "\n\nSweeps pass it over until its text changes. `/salvage run` on its issue starts afresh."}, nil
 }
 
-func (r *request) discardTask(ctx context.Context, standing ledger.Standing) (string, error) {
+func (r *request) discardTask(ctx context.Context, standing history.Standing) (string, error) {
 	var done []string
 	draft, open := standing.Draft()
 	if open {
@@ -100,16 +100,16 @@ func (r *request) discardTask(ctx context.Context, standing ledger.Standing) (st
 		standing.Pulls = []work.Pull{draft}
 	}
 	last := standing.Last()
-	marker := ledger.Record{
-		Format: ledger.Format, Run: standing.FreeRun(r.site.Run), Time: time.Now().UTC(), Discarded: true,
+	marker := history.Record{
+		Format: history.Format, Run: standing.FreeRun(r.site.Run), Time: time.Now().UTC(), Discarded: true,
 		Task: cmp.Or(last.Task, standing.Slug), Title: last.Title, Hash: last.Hash, File: last.File, Issue: last.Issue, Prompt: last.Prompt,
 		OwnIssue: standing.OwnIssue(), Outcome: work.Skipped, Reason: "The work was discarded.",
 	}
-	note, err := r.session.Vault.Note(ctx, marker.Message())
+	note, err := r.session.Vault.EmptyCommit(ctx, marker.Message())
 	if err != nil {
 		return "", err
 	}
-	updates := []vault.Update{{Ref: ledger.RecordRef(marker.Task, marker.Run), New: note}}
+	updates := []vault.Update{{Ref: history.RecordRef(marker.Task, marker.Run), New: note}}
 	for _, ref := range slices.Sorted(maps.Keys(standing.Refs)) {
 		updates = append(updates, vault.Update{Ref: ref, Old: standing.Refs[ref]})
 	}

@@ -40,7 +40,7 @@ func (r *request) merge(ctx context.Context) (answer, error) {
 		if evidence != nil && evidence.Verdict != work.Green {
 			lead := fmt.Sprintf("**Not merged.** %s has moved since this work left it, and the result of merging is not green. "+
 				"Bring the branch up to date, then comment `/salvage continue` or `/salvage verify`.", render.Code(r.pull.BaseBranch))
-			return answer{lead + "\n\n" + render.Verification(*evidence, work.Site{Run: r.site.Run, RunURL: r.site.RunURL}), work.ExitIncomplete}, nil
+			return answer{lead + "\n\n" + render.Verification(*evidence, work.RunLinks{Run: r.site.Run, RunURL: r.site.RunURL}), work.ExitIncomplete}, nil
 		}
 		merged, err := r.squash(ctx, task, base)
 		switch {
@@ -81,7 +81,7 @@ func (r *request) verifyResult(ctx context.Context, task work.Task, announce boo
 		return base, nil, err
 	}
 	v := r.session.Vault
-	tree, err := v.Carry(ctx, fork, r.pull.HeadSHA, base)
+	tree, err := v.MergeOnto(ctx, fork, r.pull.HeadSHA, base)
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
 		return "", nil, app.Refuse("%s has moved, and merging gives %s; resolve them on the branch, then comment `/salvage verify`", r.pull.BaseBranch, conflict)
 	} else if err != nil {

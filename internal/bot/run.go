@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"salvage/internal/app"
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/logs"
 	"salvage/internal/render"
 	"salvage/internal/work"
@@ -68,7 +68,7 @@ func (r *request) assignment(ctx context.Context) (app.Assignment, error) {
 }
 
 // reviewed is the pull request whose review comments the agent should read, or 0.
-func (r *request) reviewed(standings []ledger.Standing) int {
+func (r *request) reviewed(standings []history.Standing) int {
 	if !r.isDraft() && r.name == cmdContinue {
 		if draft, open := standings[0].Draft(); open {
 			return draft.Number

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/work"
 )
 
@@ -18,22 +18,22 @@ func (r *request) isDraft() bool {
 
 // histories gives the tasks that the comment is about, the most recently run first: a draft's own, or those whose
 // verdicts go to this issue or pull request.
-func (r *request) histories() []ledger.History {
+func (r *request) histories() []history.History {
 	if r.isDraft() {
-		return []ledger.History{r.session.Ledger.Of(strings.TrimPrefix(r.pull.HeadBranch, work.BranchPrefix))}
+		return []history.History{r.session.Ledger.Of(strings.TrimPrefix(r.pull.HeadBranch, work.BranchPrefix))}
 	}
-	histories := slices.DeleteFunc(r.session.Ledger.All(), func(h ledger.History) bool {
+	histories := slices.DeleteFunc(r.session.Ledger.All(), func(h history.History) bool {
 		return h.Last().Issue != r.issue.Number && h.OwnIssue() != r.issue.Number
 	})
-	slices.SortStableFunc(histories, func(a, b ledger.History) int { return b.Last().Time.Compare(a.Last().Time) })
+	slices.SortStableFunc(histories, func(a, b history.History) int { return b.Last().Time.Compare(a.Last().Time) })
 	return histories
 }
 
 // taskOf rebuilds a task from its history, with the workflow's settings and the default branch's task file.
-func (r *request) taskOf(ctx context.Context, history ledger.History) (work.Task, error) {
-	record := history.Last()
+func (r *request) taskOf(ctx context.Context, past history.History) (work.Task, error) {
+	record := past.Last()
 	// A draft whose records are gone still has its title.
-	record.Task, record.Title = cmp.Or(record.Task, history.Slug), cmp.Or(record.Title, r.issue.Title)
+	record.Task, record.Title = cmp.Or(record.Task, past.Slug), cmp.Or(record.Title, r.issue.Title)
 	return r.session.TaskOf(ctx, record)
 }
 
@@ -46,10 +46,10 @@ func (r *request) gated(ctx context.Context) (work.Task, error) {
 }
 
 // standings gives the histories with their drafts.
-func (r *request) standings(ctx context.Context) ([]ledger.Standing, error) {
-	var standings []ledger.Standing
-	for _, history := range r.histories() {
-		standing, err := r.session.Standing(ctx, history.Slug)
+func (r *request) standings(ctx context.Context) ([]history.Standing, error) {
+	var standings []history.Standing
+	for _, past := range r.histories() {
+		standing, err := r.session.Standing(ctx, past.Slug)
 		if err != nil {
 			return nil, err
 		}

@@ -55,7 +55,7 @@ func (e *Engine) runAgent(ctx context.Context, a policy.Action) (policy.Event, e
 func (e *Engine) prompt(a policy.Action) string {
 	said := func(steps ...work.Step) string {
 		run, _ := e.state.Latest(steps...)
-		return run.Said
+		return run.FinalMessage
 	}
 	data := render.PromptData{
 		Task: e.Task, Step: a.Step, Notes: e.Notes, Plan: said(work.StepPlan), Tests: said(work.StepTests),

@@ -71,7 +71,7 @@ func (e *Engine) snapshot(ctx context.Context, capture worktree.Capture, subject
 	tree := capture.Tree
 	if e.state.Since != "" {
 		var err error
-		if tree, err = e.Vault.Carry(ctx, e.state.Since, tree, e.state.Base); err != nil {
+		if tree, err = e.Vault.MergeOnto(ctx, e.state.Since, tree, e.state.Base); err != nil {
 			return policy.Snapshot{}, err
 		}
 	}

@@ -51,9 +51,9 @@ func Report(s State) work.Report {
 		}
 		return r
 	}
-	r.Agent, r.Step, r.Story = s.ending().AgentRun, s.ending().Step, s.story()
+	r.Agent, r.Step, r.Timeline = s.ending().AgentRun, s.ending().Step, s.story()
 	if s.Cancelled && r.Agent.Ending != work.Cancelled {
-		r.Agent = work.AgentRun{Ending: work.Cancelled, Detail: "after the agent " + ended(r.Agent), Said: r.Agent.Said}
+		r.Agent = work.AgentRun{Ending: work.Cancelled, Detail: "after the agent " + ended(r.Agent), FinalMessage: r.Agent.FinalMessage}
 	}
 	r.Ending, r.Verdict = r.Agent.Ending, s.verdictOf(s.Choice.Candidate)
 	for _, c := range s.Candidates {
@@ -70,7 +70,7 @@ func Report(s State) work.Report {
 	case r.Verdict == work.Unverified && r.Evidence.Detail == "" && r.Work.Commit != "" && r.Work.Commit != s.Base:
 		r.Evidence.Detail = hindrance
 	default:
-		r.Story = append(r.Story, sentence("Salvage went no further: "+hindrance))
+		r.Timeline = append(r.Timeline, sentence("Salvage went no further: "+hindrance))
 	}
 	if r.Outcome.Delivered() && s.Published && s.Delivery.Branch == "" {
 		r.Outcome = work.Incomplete

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/logs"
 	"salvage/internal/work"
 )
@@ -17,7 +17,7 @@ import (
 // left the machine.
 func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit string) (work.Delivery, bool) {
 	d, slug := r.Delivery, work.Slug(r.Task.Name)
-	ref := ledger.WorkRef(slug, p.target.Run, label)
+	ref := history.WorkRef(slug, p.target.Run, label)
 	refs := map[string]string{}
 	maps.Copy(refs, d.Bundled)
 	refs[ref] = commit

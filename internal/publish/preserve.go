@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/ledger"
+	"salvage/internal/history"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -17,7 +17,7 @@ import (
 // If the remote refuses some of the commit's files, it lists them.
 func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit string) (ref string, refused []work.LeftOut, err error) {
 	err = p.pushOwn(ctx, func() (map[string]string, error) {
-		ref = ledger.WorkRef(r.Task.Name, p.target.Run, label)
+		ref = history.WorkRef(r.Task.Name, p.target.Run, label)
 		if r.Work.Commit == commit {
 			r.Ref = ref
 		}
@@ -37,8 +37,8 @@ func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]strin
 	if r.Delivery.Issue == 0 {
 		r.Delivery.Issue = p.target.OwnIssue
 	}
-	commit, err := p.Vault.Note(ctx, ledger.NewRecord(r, p.target.Run, time.Now()).Message())
-	return map[string]string{ledger.RecordRef(r.Task.Name, p.target.Run): commit}, err
+	commit, err := p.Vault.EmptyCommit(ctx, history.NewRecord(r, p.target.Run, time.Now()).Message())
+	return map[string]string{history.RecordRef(r.Task.Name, p.target.Run): commit}, err
 }
 
 // push moves refs, and after a failure looks where they are. A push whose answer was lost may have taken effect, and

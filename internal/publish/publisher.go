@@ -31,7 +31,7 @@ type Config struct {
 	// Forge is nil when work goes to the user's own repository.
 	Forge   Forge
 	Secrets *redact.Secrets
-	Site    work.Site
+	Site    work.RunLinks
 	// BundleDir is where bundles are written, and Shown turns such a path into the one that people are told.
 	BundleDir string
 	Shown     func(path string) string
@@ -79,10 +79,10 @@ func New(c Config, target Target) *Publisher {
 func (p *Publisher) Complete(ctx context.Context, r work.Report) work.Report {
 	r.BaseBranch, r.IssueIsPull = p.target.BaseBranch, p.target.IssueIsPull
 	if p.target.Preface != "" && r.Outcome != work.Skipped {
-		r.Story = append([]string{p.target.Preface}, r.Story...)
+		r.Timeline = append([]string{p.target.Preface}, r.Timeline...)
 	}
 	if r.Outcome.Delivered() && p.target.Draft != 0 {
-		r.Story = append([]string{"This run added one commit to the draft. The changes listed here are only that commit's."}, r.Story...)
+		r.Timeline = append([]string{"This run added one commit to the draft. The changes listed here are only that commit's."}, r.Timeline...)
 	}
 	if r.Outcome.Delivered() {
 		r.Warnings = append(r.Warnings[:len(r.Warnings):len(r.Warnings)], p.target.Inherited...)

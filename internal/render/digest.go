@@ -10,7 +10,7 @@ import (
 
 // Digest is the morning report as plain text: each piece of kept work with its fresh verdict. For green work it gives
 // commands that name the verified commit, since a branch can move after it was verified.
-func Digest(reports []work.Report, s work.Site) string {
+func Digest(reports []work.Report, s work.RunLinks) string {
 	if len(reports) == 0 {
 		return "No kept work awaits a decision.\n"
 	}

@@ -14,7 +14,7 @@ const (
 )
 
 var (
-	site  = work.Site{Run: "1234-1", RunURL: repoURL + "/actions/runs/1234", RepoURL: repoURL}
+	site  = work.RunLinks{Run: "1234-1", RunURL: repoURL + "/actions/runs/1234", RepoURL: repoURL}
 	night = time.Date(2026, 3, 14, 2, 0, 0, 0, time.UTC)
 )
 
@@ -39,7 +39,7 @@ func salvaged() work.Report {
 		Task: work.Task{Name: "fix-parser", Title: "Fix quoted fields in the parser", Prompt: "Fix quoted fields.", Issue: 12,
 			Gates: []string{"go vet ./...", "go test ./..."}},
 		Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green, Reason: "The agent stalled, and its work is green.",
-		Agent: work.AgentRun{Ending: work.Stalled, Detail: "no progress for 20m", Said: "Quoted fields parse now. Starting the dev server to check.",
+		Agent: work.AgentRun{Ending: work.Stalled, Detail: "no progress for 20m", FinalMessage: "Quoted fields parse now. Starting the dev server to check.",
 			Stall: &work.Stall{LastProgress: night.Add(14 * time.Minute), Quiet: 20 * time.Minute, OpenTool: "Bash: make serve", Processes: []string{"make serve"}}},
 		Base: baseSHA, BaseBranch: "main", Ref: "refs/salvage/fix-parser/1234-1-1", Preserved: []string{"refs/salvage/fix-parser/1234-1-1"},
 		Work: work.Snapshot{Commit: workSHA, Changes: []work.Change{
@@ -67,7 +67,7 @@ func with(r work.Report, change func(*work.Report)) work.Report {
 
 func completed() work.Report {
 	return with(salvaged(), func(r *work.Report) {
-		r.Outcome, r.Ending, r.Agent = work.Completed, work.Finished, work.AgentRun{Said: "Quoted fields parse now."}
+		r.Outcome, r.Ending, r.Agent = work.Completed, work.Finished, work.AgentRun{FinalMessage: "Quoted fields parse now."}
 	})
 }
 
@@ -75,7 +75,7 @@ func incomplete() work.Report {
 	return with(salvaged(), func(r *work.Report) {
 		r.Outcome, r.Verdict, r.Delivery = work.Incomplete, work.Red, work.Delivery{}
 		r.Reason, r.Repairs = "No repair or checkpoint was green.", 1
-		r.Story = []string{"Attempt 1 stalled, and was red.", "Repair 1 finished, and was red."}
+		r.Timeline = []string{"Attempt 1 stalled, and was red.", "Repair 1 finished, and was red."}
 		r.Evidence = work.Evidence{Commit: workSHA, Verdict: work.Red, Gates: redGates()}
 	})
 }
@@ -115,7 +115,7 @@ func bundled() work.Report {
 
 func unchanged() work.Report {
 	return work.Report{Task: salvaged().Task, Outcome: work.Unchanged, Ending: work.Finished, Verdict: work.NoChanges,
-		Base: baseSHA, Work: work.Snapshot{Commit: baseSHA}, Agent: work.AgentRun{Said: "This works already."}}
+		Base: baseSHA, Work: work.Snapshot{Commit: baseSHA}, Agent: work.AgentRun{FinalMessage: "This works already."}}
 }
 
 func skipped() work.Report {

@@ -14,7 +14,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 func TestGolden(t *testing.T) {
-	local := work.Site{Run: "20260314-020000"}
+	local := work.RunLinks{Run: "20260314-020000"}
 	task := with(salvaged(), func(r *work.Report) {
 		r.Task.Policy = work.Policy{PlanPrompt: "List the files to change.", TestsPrompt: "Use table tests.", ReviewPrompt: "Look for dead code."}
 	}).Task

@@ -52,21 +52,21 @@ func taskTitle(t work.Task) string { return cmp.Or(Plain(t.Title), Plain(t.Name)
 func Marker(taskName string) string { return "<!-- salvage:" + work.Slug(taskName) + " -->" }
 
 // Draft is the body of the task's draft pull request.
-func Draft(r work.Report, s work.Site) string {
+func Draft(r work.Report, s work.RunLinks) string {
 	v := newView(r, s)
 	v.InDraft = true
 	return fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
 }
 
 // Comment is the verdict on the task's issue or pull request.
-func Comment(r work.Report, s work.Site) string {
+func Comment(r work.Report, s work.RunLinks) string {
 	v := newView(r, s)
 	return Marker(r.Task.Name) + "\n" + fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
 }
 
 // Reply answers the comment that asked for a run. Where the verdict comment is in the same conversation, it only says
 // what happened and links to that.
-func Reply(r work.Report, s work.Site, sameConversation bool) string {
+func Reply(r work.Report, s work.RunLinks, sameConversation bool) string {
 	v := newView(r, s)
 	if sameConversation && r.Delivery.CommentURL != "" {
 		return strings.TrimSpace(markdown.execute("happened", budgets[0], v)) + "\n\n[The verdict](" + r.Delivery.CommentURL + ") has the details, and says what to do next."
@@ -80,14 +80,14 @@ func FetchCommand(ref, commit string) string {
 }
 
 // Terminal is the verdict as plain text.
-func Terminal(r work.Report, s work.Site) string {
+func Terminal(r work.Report, s work.RunLinks) string {
 	v := newView(r, s)
 	v.InTerminal = true
 	return terminal.execute("report.txt.tmpl", budgets[1], v)
 }
 
 // Verification is a verdict on a commit alone, with no agent's run behind it.
-func Verification(e work.Evidence, s work.Site) string {
+func Verification(e work.Evidence, s work.RunLinks) string {
 	v := newView(work.Report{Verdict: e.Verdict, Evidence: e}, s)
 	return fit(bodyLimit, func(b budget) string { return markdown.execute("verification.md.tmpl", b, v) })
 }

@@ -37,7 +37,7 @@ func TestEveryEndingAndVerdictOpensHonestly(t *testing.T) {
 			if wantFetch := verdict != work.Green && verdict != work.NoChanges; strings.Contains(comment, "git fetch origin") != wantFetch {
 				t.Errorf("%s, %s: a fetch command is wanted: %t\n%s", ending, verdict, wantFetch, comment)
 			}
-			all := comment + Draft(r, site) + Terminal(r, work.Site{}) + Verification(r.Evidence, site) + Summary([]work.Report{r}, site, "")
+			all := comment + Draft(r, site) + Terminal(r, work.RunLinks{}) + Verification(r.Evidence, site) + Summary([]work.Report{r}, site, "")
 			if strings.Contains(all, "could not render") || strings.Contains(all, "<no value>") || strings.Contains(all, "\n\n\n") {
 				t.Errorf("%s, %s:\n%s", ending, verdict, all)
 			}

@@ -12,7 +12,7 @@ import (
 )
 
 type summary struct {
-	Site   work.Site
+	Links  work.RunLinks
 	Halted string
 	Tally  string
 	Usage  work.Usage
@@ -22,8 +22,8 @@ type summary struct {
 }
 
 // Summary is the job summary. halted says why the sweep stopped early, or is empty.
-func Summary(reports []work.Report, s work.Site, halted string) string {
-	data := summary{Site: s, Halted: halted, Tally: tally(reports), Gantt: gantt(reports)}
+func Summary(reports []work.Report, s work.RunLinks, halted string) string {
+	data := summary{Links: s, Halted: halted, Tally: tally(reports), Gantt: gantt(reports)}
 	var ran, notes, skipped []view
 	for _, r := range reports {
 		v := newView(r, s)

@@ -108,14 +108,14 @@ func TestCodeAndBlockHoldTheirText(t *testing.T) {
 // filled is a report with next() in every place that an agent, a gate or a task's author can reach, n of each.
 func filled(r work.Report, n int, next func() string) work.Report {
 	r.Task.Name, r.Task.Title, r.Task.Issue, r.Reason = next(), next(), 0, next()
-	r.Agent = work.AgentRun{Detail: next(), Said: next(), Stall: &work.Stall{OpenTool: next(), LastRetry: next()}}
+	r.Agent = work.AgentRun{Detail: next(), FinalMessage: next(), Stall: &work.Stall{OpenTool: next(), LastRetry: next()}}
 	r.Evidence.Detail, r.Evidence.Gates, r.Evidence.BaseTests = next(), nil, &work.Evidence{Verdict: work.Red, Detail: next()}
 	r.Rewound = &work.Rewind{Commit: restSHA, Ref: "refs/salvage/x/2"}
 	for range n {
 		r.Evidence.Gates = append(r.Evidence.Gates,
 			gateRun(oneLine(next()), work.GatePassed, 0, 1, next()), gateRun("x\n"+next(), work.GateFailed, 1, 1, next()))
 		r.Agent.Stall.Processes = append(r.Agent.Stall.Processes, next())
-		r.Subjects, r.Story = append(r.Subjects, next()), append(r.Story, next())
+		r.Subjects, r.Timeline = append(r.Subjects, next()), append(r.Timeline, next())
 		r.Work.Changes = append(r.Work.Changes, work.Change{Path: next(), Kind: work.FileAdded})
 		r.Work.LeftOut = append(r.Work.LeftOut, work.LeftOut{Path: next(), Reason: work.LeftSecret})
 		r.Warnings = append(r.Warnings, work.Warning{Kind: work.WarnIgnoredFiles, Detail: next()})

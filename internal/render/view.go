@@ -13,11 +13,11 @@ import (
 // view is a report, with the questions that templates ask of it.
 type view struct {
 	work.Report
-	Site                work.Site
+	Links               work.RunLinks
 	InDraft, InTerminal bool
 }
 
-func newView(r work.Report, s work.Site) view {
+func newView(r work.Report, s work.RunLinks) view {
 	r.Evidence.Verdict = cmp.Or(r.Verdict, r.Evidence.Verdict)
 	warnings := slices.Clone(r.Warnings)
 	for _, w := range r.Evidence.Warnings {
@@ -26,11 +26,11 @@ func newView(r work.Report, s work.Site) view {
 		}
 	}
 	r.Warnings = warnings
-	return view{Report: r, Site: s}
+	return view{Report: r, Links: s}
 }
 
 // Local reports whether the work went to the user's own repository, where there is no draft and no bot.
-func (v view) Local() bool { return v.Site.RepoURL == "" }
+func (v view) Local() bool { return v.Links.RepoURL == "" }
 
 // Commit is the commit that was judged or kept, or "" if there is no work.
 func (v view) Commit() string {
@@ -50,7 +50,7 @@ func (v view) CommitURL() string {
 	if v.Local() || v.Outcome != "" && !v.InDraft && v.Ref == "" && v.Delivery.Branch == "" {
 		return ""
 	}
-	return v.Site.RepoURL + "/commit/" + v.Commit()
+	return v.Links.RepoURL + "/commit/" + v.Commit()
 }
 
 // RestURL shows what a rewound draft lacks.
@@ -58,7 +58,7 @@ func (v view) RestURL() string {
 	if v.Local() || v.Rewound.Ref == "" {
 		return ""
 	}
-	return v.Site.RepoURL + "/compare/" + v.Commit() + ".." + v.Rewound.Commit
+	return v.Links.RepoURL + "/compare/" + v.Commit() + ".." + v.Rewound.Commit
 }
 
 // Fetch is one command that checks the kept work out, or "" if it is kept nowhere.

@@ -73,8 +73,8 @@ func (v *Vault) Store(ctx context.Context, content []byte) (string, error) {
 	return v.line(ctx, call{args: []string{"hash-object", "-w", "--stdin"}, stdin: bytes.NewReader(content)})
 }
 
-// Note makes a commit with no parent and no file, whose message is the text.
-func (v *Vault) Note(ctx context.Context, text string) (string, error) {
+// EmptyCommit makes a commit with no parent and no file, whose message is the text.
+func (v *Vault) EmptyCommit(ctx context.Context, text string) (string, error) {
 	empty := v.newHash() // git knows the empty tree without storing it
 	empty.Write([]byte("tree 0\x00"))
 	return v.Commit(ctx, hex.EncodeToString(empty.Sum(nil)), text)
@@ -85,9 +85,9 @@ type ConflictError struct{ Paths []string }
 
 func (e *ConflictError) Error() string { return "conflicts in " + strings.Join(e.Paths, ", ") }
 
-// Carry applies the change from one commit to another onto a third, by a three-way merge, and gives the tree.
+// MergeOnto applies the change from one commit to another onto a third, by a three-way merge, and gives the tree.
 // It needs no history between them, which a shallow checkout lacks.
-func (v *Vault) Carry(ctx context.Context, from, to, onto string) (string, error) {
+func (v *Vault) MergeOnto(ctx context.Context, from, to, onto string) (string, error) {
 	ancestor, err := v.Commit(ctx, from, "ancestor")
 	if err != nil {
 		return "", err

@@ -36,11 +36,11 @@ func TestPatchAndDiffstat(t *testing.T) {
 func TestCarry(t *testing.T) {
 	f := local(t, map[string]string{"a": "1\n2\n3\n4\n5\n", "b": "old\n"})
 	worked := f.commit(f.base, map[string]string{"a": "work\n2\n3\n4\n5\n"})
-	tree, err := f.Carry(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "1\n2\n3\n4\nlanded\n", "b": "landed\n"}))
+	tree, err := f.MergeOnto(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "1\n2\n3\n4\nlanded\n", "b": "landed\n"}))
 	must(t, err)
 	same(t, "the merge", "work\n2\n3\n4\nlanded\nlanded\n", string(f.Read().File(t.Context(), tree, "a"))+string(f.Read().File(t.Context(), tree, "b")))
 
-	_, err = f.Carry(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "other\n"}))
+	_, err = f.MergeOnto(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "other\n"}))
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); !ok || !slices.Equal(conflict.Paths, []string{"a"}) {
 		t.Errorf("got %v, want a conflict in a", err)
 	}

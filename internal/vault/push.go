@@ -77,7 +77,7 @@ func (v *Vault) push(ctx context.Context, updates []Update, config [][2]string) 
 		args = append(args, "--force-with-lease="+u.Ref+":"+u.Old)
 		refspecs = append(refspecs, u.New+":"+u.Ref)
 	}
-	out, err := v.persist(ctx, call{args: append(append(args, "origin"), refspecs...), config: config}, "")
+	out, err := v.retry(ctx, call{args: append(append(args, "origin"), refspecs...), config: config}, "")
 	done, failure := map[string]bool{}, &PushError{}
 	for line := range strings.Lines(out) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
@@ -103,6 +103,6 @@ func (v *Vault) push(ctx context.Context, updates []Update, config [][2]string) 
 // CanPush asks the remote whether it would take a push from this credential, and changes nothing.
 func (v *Vault) CanPush(ctx context.Context, commit, ref string) error {
 	args := append(append([]string{"push", "--dry-run", "--no-verify", "--force"}, v.serve("receive-pack")...), "origin", commit+":"+ref)
-	_, err := v.persist(ctx, call{args: args}, "")
+	_, err := v.retry(ctx, call{args: args}, "")
 	return err
 }

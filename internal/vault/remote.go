@@ -57,8 +57,8 @@ var transient = regexp.MustCompile(`(?i)returned error: (5\d\d|429|401)|HTTP (5\
 	`connection (reset|refused|timed out)|failed to connect|couldn't connect|empty reply|hung up|early EOF|unexpected disconnect|too slow|TLS|` +
 	`internal server error|due to timeout`)
 
-// persist repeats a command that failed for a passing reason. Each try gets a fresh token, in case the last expired.
-func (v *Vault) persist(ctx context.Context, c call, input string) (out string, err error) {
+// retry repeats a command that failed for a passing reason. Each try gets a fresh token, in case the last expired.
+func (v *Vault) retry(ctx context.Context, c call, input string) (out string, err error) {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.Multiplier = 200*time.Millisecond, 2.5
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
@@ -75,7 +75,7 @@ func (v *Vault) persist(ctx context.Context, c call, input string) (out string, 
 // RemoteRefs lists the remote's refs that match the patterns, each with its commit.
 func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error) {
 	args := append(append(append([]string{"ls-remote"}, v.serve("upload-pack")...), "origin"), patterns...)
-	out, err := v.persist(ctx, call{args: args}, "")
+	out, err := v.retry(ctx, call{args: args}, "")
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
 		sha, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -86,7 +86,7 @@ func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]
 
 func (v *Vault) fetch(ctx context.Context, input string, args ...string) error {
 	options := append([]string{"fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"}, v.serve("upload-pack")...)
-	_, err := v.persist(ctx, call{args: append(options, args...)}, input)
+	_, err := v.retry(ctx, call{args: append(options, args...)}, input)
 	return err
 }
 
@@ -104,8 +104,8 @@ func (v *Vault) Fetch(ctx context.Context, name string, depth int) (string, erro
 	return v.line(ctx, call{args: []string{"rev-parse", "--verify", local + "^{commit}"}})
 }
 
-// Need makes sure that the vault has a commit, which the remote keeps under the given ref or sha.
-func (v *Vault) Need(ctx context.Context, commit, name string, depth int) error {
+// EnsureCommit makes sure that the vault has a commit, which the remote keeps under the given ref or sha.
+func (v *Vault) EnsureCommit(ctx context.Context, commit, name string, depth int) error {
 	if v.Read().Resolve(ctx, fmt.Sprintf("%s~%d^{commit}", commit, depth-1)) != "" {
 		return nil
 	}
@@ -118,9 +118,9 @@ func (v *Vault) Need(ctx context.Context, commit, name string, depth int) error 
 	return nil
 }
 
-// Notes reads the messages of commits that Note made, in one exchange however many they are. It takes their refs on
+// Messages reads the messages of commits that EmptyCommit made, in one exchange however many they are. It takes their refs on
 // the remote, each with its commit, and gives the messages by ref.
-func (v *Vault) Notes(ctx context.Context, refs map[string]string) (map[string]string, error) {
+func (v *Vault) Messages(ctx context.Context, refs map[string]string) (map[string]string, error) {
 	if len(refs) == 0 {
 		return nil, nil
 	}

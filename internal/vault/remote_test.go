@@ -57,7 +57,7 @@ func TestPushSendsOnlyTheWorkAfterTheRemoteMovedOn(t *testing.T) {
 			sh(t, dir, "git clone -q "+depth+" file://"+h.Dir+" .")
 			f = newFixture(t, dir, remoteOf(h))
 			h.Commit(hub.DefaultBranch, hub.Files{"b": "landed\n"})
-			note, err := f.Note(t.Context(), "A record\n")
+			note, err := f.EmptyCommit(t.Context(), "A record\n")
 			must(t, err)
 			return h, f, note
 		}
@@ -93,7 +93,7 @@ func TestNotesAndWorkComeBackInAnotherJob(t *testing.T) {
 	for i := range 3 {
 		name := fmt.Sprint("refs/salvage/fix/records/", i)
 		want[name] = fmt.Sprintf("Record\n\n# %d\n", i)
-		note, err := f.Note(t.Context(), want[name])
+		note, err := f.EmptyCommit(t.Context(), want[name])
 		must(t, err)
 		updates = append(updates, vault.Update{Ref: name, New: note})
 	}
@@ -105,10 +105,10 @@ func TestNotesAndWorkComeBackInAnotherJob(t *testing.T) {
 	later := onHub(t, h)
 	refs, err := later.RemoteRefs(t.Context(), "refs/salvage/fix/records/*")
 	must(t, err)
-	notes, err := later.Notes(t.Context(), refs)
+	notes, err := later.Messages(t.Context(), refs)
 	must(t, err)
 	same(t, "the notes", want, notes)
-	must(t, later.Need(t.Context(), worked, ref, 2))
+	must(t, later.EnsureCommit(t.Context(), worked, ref, 2))
 	fork, err := later.FetchForkPoint(t.Context(), worked, landed)
 	must(t, err)
 	same(t, "the fork point", f.base, fork)

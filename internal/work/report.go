@@ -30,8 +30,8 @@ type Report struct {
 	Warnings []Warning
 	// Subjects are those of the commits that the agent made itself.
 	Subjects []string
-	// Story has a plain-text sentence for each attempt, repair, rewind and review, where there was more than one run.
-	Story []string
+	// Timeline has a plain-text sentence for each attempt, repair, rewind and review, where there was more than one run.
+	Timeline []string
 	// Rewound is set when Work is an earlier checkpoint.
 	Rewound *Rewind
 	// Recovered is set when Work is what the agent had taken off the disk again: a stash, or the last snapshot before.
@@ -107,8 +107,8 @@ type Span struct {
 	End   time.Time `json:"end"`
 }
 
-// Site is where a run takes place, for links and commands in rendered text.
-type Site struct {
+// RunLinks is where a run takes place, for links and commands in rendered text.
+type RunLinks struct {
 	Run    string `json:"run"`
 	RunURL string `json:"run_url,omitempty"`
 	// RepoURL is the repository's web address. It is empty when work goes to the local repository.

@@ -9,8 +9,8 @@ type AgentRun struct {
 	Detail string `json:"detail,omitempty"`
 	// Stall is set when the guard stopped the agent.
 	Stall *Stall `json:"stall,omitempty"`
-	// Said is the agent's closing message, or for `command` the end of its output.
-	Said string `json:"said,omitempty"`
+	// FinalMessage is the agent's closing message, or for `command` the end of its output.
+	FinalMessage string `json:"said,omitempty"`
 	// Conversation lets a later run resume this one. It is empty where the agent cannot.
 	Conversation string `json:"conversation,omitempty"`
 	// Usage covers this run alone, even if it resumed another.

@@ -1,8 +1,8 @@
-// Package ledger is Salvage's memory between runs: the records and the work under refs/salvage/ on the remote.
+// Package history is Salvage's memory between runs: the records and the work under refs/salvage/ on the remote.
 //
 // For a task with the slug t, a run r leaves refs/salvage/t/r-<attempt>[-<step>] for its work, and
 // refs/salvage/t/records/r for its record: a commit with no files whose message is the Record as JSON.
-package ledger
+package history
 
 import (
 	"encoding/json"

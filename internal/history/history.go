@@ -1,4 +1,4 @@
-package ledger
+package history
 
 import (
 	"context"
@@ -57,7 +57,7 @@ func Load(ctx context.Context, v *vault.Vault) (*Ledger, error) {
 			records[ref] = commit
 		}
 	}
-	messages, err := v.Notes(ctx, records)
+	messages, err := v.Messages(ctx, records)
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +74,11 @@ func Load(ctx context.Context, v *vault.Vault) (*Ledger, error) {
 			l.Unreadable = append(l.Unreadable, fmt.Sprintf("%s: %v", ref, err))
 			continue
 		}
-		history := l.tasks[work.Slug(record.Task)]
-		history.Records = append(history.Records, record)
+		past := l.tasks[work.Slug(record.Task)]
+		past.Records = append(past.Records, record)
 	}
-	for _, history := range l.tasks {
-		slices.SortStableFunc(history.Records, func(a, b Record) int { return a.Time.Compare(b.Time) })
+	for _, past := range l.tasks {
+		slices.SortStableFunc(past.Records, func(a, b Record) int { return a.Time.Compare(b.Time) })
 	}
 	return l, nil
 }
