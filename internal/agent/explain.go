@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"salvage/internal/guard"
+	"salvage/internal/spell"
 	"salvage/internal/work"
 )
 
@@ -24,9 +25,9 @@ func (w *watcher) mentionQuiet() {
 	w.readStream()
 
 	f := w.facts
-	line := "no progress for " + guard.Span(f.Quiet())
+	line := "no progress for " + spell.Roughly(f.Quiet())
 	if w.files.progress.After(latest(f.Started, w.output)) {
-		line = "no output for " + guard.Span(silence) + ", but a file changed " + guard.Span(f.Quiet()) + " ago"
+		line = "no output for " + spell.Roughly(silence) + ", but a file changed " + spell.Roughly(f.Quiet()) + " ago"
 	}
 	if f.Now.Sub(f.Tool) <= w.sampleEvery+w.tick {
 		line += "; a tool is running"
@@ -46,7 +47,7 @@ func (w *watcher) mentionQuiet() {
 	w.job.Console.Say("%s", line)
 }
 
-func left(until, now time.Time) string { return guard.Span(until.Sub(now).Round(time.Second)) }
+func left(until, now time.Time) string { return spell.Roughly(until.Sub(now).Round(time.Second)) }
 
 // mentionFormat warns, once, that the preset's stream is not what it should be.
 func (w *watcher) mentionFormat() {

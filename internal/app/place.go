@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"salvage/internal/agent"
-	"salvage/internal/config"
+	"salvage/internal/glob"
 	"salvage/internal/proc"
 	"salvage/internal/sandbox"
 	"salvage/internal/worktree"
@@ -30,7 +30,7 @@ type place struct {
 
 func (s *Session) treeConfig(dir, store string) worktree.Config {
 	c := worktree.Config{Dir: dir, Vault: s.Vault, Store: s.dir.private(store), Secrets: s.Secrets}
-	c.Excluded = func(path string) bool { return config.Match(s.Options.Exclude, path) }
+	c.Excluded = func(path string) bool { return glob.Match(s.Options.Exclude, path) }
 	if s.place != nil && s.place.box != nil && s.place.box.User != nil {
 		c.Owner = &worktree.Owner{UID: s.place.box.User.UID, GID: s.place.box.User.GID}
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 
+	"salvage/internal/spell"
 	"salvage/internal/work"
 )
 
@@ -15,10 +16,10 @@ func (o Options) Contradictions() []work.Problem {
 		}
 	}
 	l, p := o.Limits, o.Policy
-	stall := fmt.Sprintf("%s (%s)", o.Spell("stall_timeout"), spellDuration(l.Stall))
-	tool := fmt.Sprintf("%s (%s)", o.Spell("tool_timeout"), spellDuration(l.Tool))
-	timeout := fmt.Sprintf("%s (%s)", o.Spell("timeout"), spellDuration(l.Timeout))
-	deadline := fmt.Sprintf("%s (%s)", o.Spell("deadline"), spellDuration(o.Deadline))
+	stall := fmt.Sprintf("%s (%s)", o.Spell("stall_timeout"), spell.Duration(l.Stall))
+	tool := fmt.Sprintf("%s (%s)", o.Spell("tool_timeout"), spell.Duration(l.Tool))
+	timeout := fmt.Sprintf("%s (%s)", o.Spell("timeout"), spell.Duration(l.Timeout))
+	deadline := fmt.Sprintf("%s (%s)", o.Spell("deadline"), spell.Duration(o.Deadline))
 
 	// Task files may bring gates of their own.
 	if p.BaseCheck == work.BaseGreen && len(o.Gates) == 0 && len(o.Tasks) == 0 {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"salvage/internal/spell"
 )
 
 // taskKey is a key that front matter may set. Its name is empty for a key that belongs to another tool.
@@ -72,28 +74,12 @@ func nearest(word string) string {
 	keys := slices.Sorted(maps.Keys(taskKeys))
 	for allowed := 1; allowed <= 2; allowed++ {
 		for _, key := range keys {
-			if (allowed == 1 || len(key) >= longKey) && within(word, key, allowed) {
+			if (allowed == 1 || len(key) >= longKey) && spell.Within(word, key, allowed) {
 				return taskKeys[key].spelled
 			}
 		}
 	}
 	return ""
-}
-
-// within reports whether a few insertions, deletions, replacements or swaps of neighbours turn a into b.
-func within(a, b string, edits int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" {
-		return len(a)+len(b) <= edits
-	}
-	if edits == 0 {
-		return false
-	}
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return within(a[1:], b, edits-1) || within(a, b[1:], edits-1) || within(a[1:], b[1:], edits-1) ||
-		swapped && within(a[2:], b[2:], edits-1)
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")

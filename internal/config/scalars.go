@@ -93,18 +93,6 @@ func duration(text string) (time.Duration, error) {
 	return d, err
 }
 
-// spellDuration writes a duration as people type it: 1h30m, not 1h30m0s.
-func spellDuration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
-
 func atLeast[N int | int64](least N) func(string) (N, error) {
 	return func(text string) (N, error) {
 		digits := text

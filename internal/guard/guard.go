@@ -3,9 +3,9 @@ package guard
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
+	"salvage/internal/spell"
 	"salvage/internal/work"
 )
 
@@ -56,7 +56,7 @@ func Decide(l work.Limits, f Facts) Decision {
 	case f.Looping:
 		return Decision{work.Looping, "it kept making the same tool calls, with the same results, and changed no file"}
 	case !f.Now.Before(StallAt(l, f)):
-		detail := "no progress for " + Span(f.Quiet())
+		detail := "no progress for " + spell.Roughly(f.Quiet())
 		if f.Now.Sub(f.Tool) < l.Stall {
 			detail += " while a tool ran"
 		}
@@ -80,7 +80,7 @@ func StallAt(l work.Limits, f Facts) time.Time {
 // Ceiling is when the run ends whatever the agent does, and why. It is zero if there is no such time.
 func Ceiling(l work.Limits, f Facts) (at time.Time, why string) {
 	if timeout := f.Started.Add(l.Timeout); l.Timeout > 0 && (f.StopBy.IsZero() || !f.StopBy.Before(timeout)) {
-		return timeout, "it reached the timeout of " + Span(l.Timeout)
+		return timeout, "it reached the timeout of " + spell.Roughly(l.Timeout)
 	}
 	return f.StopBy, "the deadline left it no more time"
 }
@@ -102,21 +102,6 @@ func overspent(l work.Limits, u work.Usage) string {
 		return fmt.Sprintf("the task used %d tokens, and max_tokens is %d", *u.Tokens, l.MaxTokens)
 	}
 	return fmt.Sprintf("the task cost $%.4g, and max_cost_usd is %g", *u.CostUSD, l.MaxCostUSD)
-}
-
-// Span writes a duration as options do, such as 20m or 1h30m, to the second.
-func Span(d time.Duration) string {
-	if d < time.Second {
-		return max(0, d).Round(100 * time.Millisecond).String()
-	}
-	text := d.Truncate(time.Second).String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }
 
 func later(a, b time.Time) time.Time {

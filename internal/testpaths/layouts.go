@@ -1,6 +1,6 @@
 package testpaths
 
-import "salvage/internal/config"
+import "salvage/internal/glob"
 
 const script = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
 
@@ -47,5 +47,5 @@ var toolConfiguration = map[string][]string{
 }
 
 func isTest(path string, extraGlobs []string) bool {
-	return config.Match(extraGlobs, path) || config.Match(tests, path) && !config.Match(prose, path)
+	return glob.Match(extraGlobs, path) || glob.Match(tests, path) && !glob.Match(prose, path)
 }

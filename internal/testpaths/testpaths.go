@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 
-	"salvage/internal/config"
+	"salvage/internal/glob"
 	"salvage/internal/work"
 )
 
@@ -41,9 +41,9 @@ func Changed(changes []work.Change, gates, extraGlobs []string, read Reader) []H
 func judge(c work.Change, named *reach, extraGlobs []string, read Reader) (Hit, bool) {
 	whole := Hit{Detail: string(c.Kind) + " " + c.Path}
 	switch {
-	case config.Match(vendored, c.Path):
+	case glob.Match(vendored, c.Path):
 		return Hit{}, false
-	case config.Match(configuration, c.Path) || config.Match(named.configuration, c.Path):
+	case glob.Match(configuration, c.Path) || glob.Match(named.configuration, c.Path):
 		if c.Kind == work.FileAdded {
 			whole.Detail += ", which can change what the gates check"
 		}
@@ -83,7 +83,7 @@ func judge(c work.Change, named *reach, extraGlobs []string, read Reader) (Hit, 
 func Added(changes []work.Change, extraGlobs []string) bool {
 	return slices.ContainsFunc(changes, func(c work.Change) bool {
 		return (c.Added > 0 || c.Binary && c.Kind == work.FileAdded) && c.Kind != work.FileDeleted &&
-			isTest(c.Path, extraGlobs) && !config.Match(configuration, c.Path) && !config.Match(vendored, c.Path)
+			isTest(c.Path, extraGlobs) && !glob.Match(configuration, c.Path) && !glob.Match(vendored, c.Path)
 	})
 }
 
