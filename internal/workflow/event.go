@@ -22,6 +22,9 @@ type Event struct {
 	// Label is the one that was added or removed.
 	Label         string
 	DefaultBranch string
+	// Fork is set if the event's code comes from another repository: a pull request's head, or that of the run which
+	// a workflow_run follows. It is never set on issue_comment, whose payload does not tell.
+	Fork bool
 }
 
 type payload struct {
@@ -32,6 +35,7 @@ type payload struct {
 	Issue      *issuePayload
 	Pull       *pullPayload `json:"pull_request"`
 	Comment    *commentPayload
+	Run        *runPayload `json:"workflow_run"`
 }
 
 type account struct{ Login, Type string }
@@ -41,6 +45,15 @@ type label struct{ Name string }
 type repository struct {
 	FullName      string `json:"full_name"`
 	DefaultBranch string `json:"default_branch"`
+}
+
+// forkOf takes a repository that has been deleted, and so has no name, for a fork.
+func (r repository) forkOf(base repository) bool {
+	return r.FullName == "" || !strings.EqualFold(r.FullName, base.FullName)
+}
+
+type runPayload struct {
+	Head repository `json:"head_repository"`
 }
 
 // topic is what issues and pull requests have in common.
@@ -89,6 +102,7 @@ func readEvent(path string) (Event, error) {
 	return Event{
 		Action: p.Action, Sender: p.Sender.Login, Label: p.Label.Name, DefaultBranch: p.Repository.DefaultBranch,
 		Issue: p.Issue.value(), Pull: p.Pull.value(), Comment: p.Comment.value(),
+		Fork: p.Pull != nil && p.Pull.value().Fork || p.Run != nil && p.Run.Head.forkOf(p.Repository),
 	}, nil
 }
 
@@ -113,7 +127,7 @@ func (p *pullPayload) value() *work.Pull {
 	return &work.Pull{
 		Number: p.Number, NodeID: p.NodeID, URL: p.Page, Title: p.Title, Body: p.Body, Author: p.User.Login,
 		Open: p.State == "open", Draft: p.Draft, Merged: p.Merged || p.MergedAt != nil,
-		Fork:       p.Head.Repo.FullName == "" || !strings.EqualFold(p.Head.Repo.FullName, p.Base.Repo.FullName),
+		Fork:       p.Head.Repo.forkOf(p.Base.Repo),
 		HeadBranch: p.Head.Ref, HeadSHA: p.Head.SHA, BaseBranch: p.Base.Ref, CreatedAt: p.CreatedAt,
 	}
 }

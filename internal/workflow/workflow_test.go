@@ -74,7 +74,7 @@ func TestEvents(t *testing.T) {
 			Number: 2, NodeID: "PR_2", URL: h.RepoURL + "/pull/2", Title: "Own", Author: hub.Writer, Open: true, Draft: true,
 			HeadBranch: "topic", HeadSHA: h.Tip("topic"), BaseBranch: "main", CreatedAt: opened,
 		}}},
-		{h.PullEvent("synchronize", 3), workflow.Event{Action: "synchronize", Sender: "stranger", Pull: &work.Pull{
+		{h.PullEvent("synchronize", 3), workflow.Event{Action: "synchronize", Sender: "stranger", Fork: true, Pull: &work.Pull{
 			Number: 3, NodeID: "PR_3", URL: h.RepoURL + "/pull/3", Title: "Theirs", Author: "stranger", Open: true, Fork: true,
 			HeadBranch: "main", HeadSHA: h.Pull(3).HeadSHA, BaseBranch: "main", CreatedAt: opened,
 		}}},
@@ -93,6 +93,17 @@ func TestAHeadWhoseRepositoryIsGoneIsAFork(t *testing.T) {
 	e.Payload = []byte(`{"pull_request":{"head":{"repo":null}}}`)
 	if got, _ := read(t, h, e); !got.Event.Pull.Fork {
 		t.Errorf("pull = %+v", got.Event.Pull)
+	}
+}
+
+func TestARunThatFollowsAForksIsAFork(t *testing.T) {
+	h := seeded(t)
+	for head, fork := range map[string]bool{`{"full_name":"Us/App"}`: false, `{"full_name":"they/app"}`: true, `null`: true} {
+		e := h.ScheduleEvent()
+		e.Payload = []byte(`{"repository":{"full_name":"us/app"},"workflow_run":{"head_repository":` + head + `}}`)
+		if got, _ := read(t, h, e); got.Event.Fork != fork {
+			t.Errorf("with the head %s, Fork is %v", head, got.Event.Fork)
+		}
 	}
 }
 
