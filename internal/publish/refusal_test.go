@@ -1,25 +1,88 @@
-package publish
+package publish_test
 
 import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"salvage/internal/publish"
+	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/stage"
 	"salvage/internal/vault"
 )
 
-func TestEachRefusedPushHasItsRemedy(t *testing.T) {
-	for said, remedy := range map[string]string{
-		"refusing to allow a GitHub App to create or update workflow `x.yml` without `workflows` permission": "Workflows permission",
-		"GH013: Repository rule violations found\nGITHUB PUSH PROTECTION\nPush cannot contain secrets":       "Push protection",
-		"GH013: Repository rule violations found\nCommits must have verified signatures":                     "signed commits",
-		"GH006: Protected branch update failed":                                                              "branch protection",
-		"cannot lock ref 'refs/heads/salvage/fix': 'refs/heads/salvage' exists":                              "is in the way",
-		"The requested URL returned error: 502":                                                              "could not be reached",
-		"Authentication failed":                                                                              "has expired",
-		"The requested URL returned error: 403":                                                              "contents: write",
-	} {
-		if got := PushRemedy(&vault.PushError{Text: said}); !strings.Contains(got, remedy) {
-			t.Errorf("%q gets the remedy %q, want one with %q", said, got, remedy)
+func TestARefusedPushIsTriedOnceAndGetsItsOwnRemedy(t *testing.T) {
+	hookSays := func(words string) func(*testing.T, *hub.Hub) {
+		return func(t *testing.T, h *hub.Hub) {
+			hooks := t.TempDir()
+			h.Git("config", "core.hooksPath", hooks)
+			script := "#!/bin/sh\necho '" + words + "'\nexit 1\n"
+			if err := os.WriteFile(filepath.Join(hooks, "pre-receive"), []byte(script), 0o755); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
+	forbid := func(_ *testing.T, h *hub.Hub) { h.Always(hub.Of(hub.Push), hub.Fault{Status: http.StatusForbidden}) }
+	for task, c := range map[string]struct {
+		refuse func(*testing.T, *hub.Hub)
+		remedy string
+	}{
+		"issue-401":  {hookSays("no"), "no ruleset or hook"},
+		"issue-512":  {hookSays("no"), "no ruleset or hook"},
+		"fix-tls":    {hookSays("no"), "no ruleset or hook"},
+		"deadline":   {hookSays("no"), "no ruleset or hook"},
+		"timeout":    {hookSays("the check failed due to timeout: HTTP 502"), "no ruleset or hook"},
+		"workflow":   {hookSays("refusing to allow salvage/workflow: see the workflow"), "no ruleset or hook"},
+		"app403":     {forbid, "contents: write"},
+		"secret":     {func(_ *testing.T, h *hub.Hub) { h.RefusePushes() }, "or branch protection"},
+		"protection": {func(_ *testing.T, h *hub.Hub) { h.ProtectSecret("old") }, "Push protection"},
+		"in-the-way": {func(_ *testing.T, h *hub.Hub) { h.Commit("salvage", hub.Files{"b": "new\n"}) }, "is in the way"},
+	} {
+		t.Run(task, func(t *testing.T) {
+			t.Parallel()
+			h := hub.New(t)
+			base := h.Commit(hub.DefaultBranch, hub.Files{"a": "old\n"})
+			var pushes atomic.Int32
+			h.Intercept(func(call hub.Call) *hub.Fault {
+				if hub.PushTo("refs/")(call) {
+					pushes.Add(1)
+				}
+				return nil
+			})
+			c.refuse(t, h)
+			err := pushOnTop(t, h, base, "refs/heads/salvage/"+task)
+			if err == nil {
+				t.Fatal("the push was taken")
+			}
+			if got := publish.PushRemedy(err); !strings.Contains(got, c.remedy) || pushes.Load() != 1 {
+				t.Errorf("after %d pushes the remedy is %q, want one with %q, for:\n%v", pushes.Load(), got, c.remedy, err)
+			}
+		})
+	}
+}
+
+// pushOnTop pushes a new commit from a vault of its own, and gives the push's error.
+func pushOnTop(t *testing.T, h *hub.Hub, base, ref string) error {
+	t.Helper()
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	git, err := vault.NewGit([]string{"PATH=" + stage.Path()})
+	check(err)
+	remote := vault.Remote{URL: h.RepoURL, Token: func(context.Context) (string, error) { return hub.Token, nil }}
+	v, err := vault.Create(t.Context(), git, t.TempDir(), vault.Source{}, remote)
+	check(err)
+	_, err = v.Fetch(t.Context(), base, 1)
+	check(err)
+	commit, err := v.Commit(t.Context(), base, "Work\n", base)
+	check(err)
+	_, err = v.Push(t.Context(), vault.Update{Ref: ref, New: commit})
+	return err
 }

@@ -47,6 +47,8 @@ type Error struct {
 	Command string
 	Status  int
 	Stderr  string
+	// Cause is set only for an exchange with the remote.
+	Cause Cause
 }
 
 func (e *Error) Error() string {

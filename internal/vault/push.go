@@ -19,7 +19,8 @@ type PushError struct {
 	// Moved lists the refs that somebody else moved first.
 	Moved []string
 	// Text is what the remote and git said.
-	Text string
+	Text  string
+	Cause Cause
 }
 
 func (e *PushError) Error() string { return e.Text }
@@ -79,25 +80,36 @@ func (v *Vault) push(ctx context.Context, updates []Update, config [][2]string) 
 	}
 	out, err := v.retry(ctx, call{args: append(append(args, "origin"), refspecs...), config: config}, "")
 	done, failure := map[string]bool{}, &PushError{}
-	for line := range strings.Lines(out) {
-		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		if len(fields) != 3 {
-			continue
+	for _, status := range refStatuses(out) {
+		done[status.ref] = status.done
+		if !status.done {
+			failure.Text += status.ref + " " + status.summary + "\n"
 		}
-		_, ref, _ := strings.Cut(fields[1], ":")
-		if done[ref] = fields[0] != "!"; done[ref] {
-			continue
-		}
-		failure.Text += ref + " " + fields[2] + "\n"
-		if strings.Contains(fields[2], "stale info") {
-			failure.Moved = append(failure.Moved, ref)
+		if status.summary == "[rejected] (stale info)" {
+			failure.Moved = append(failure.Moved, status.ref)
 		}
 	}
 	if refusal, ok := errors.AsType[*Error](err); ok {
-		failure.Text = strings.TrimSpace(failure.Text + refusal.Stderr)
+		failure.Text, failure.Cause = strings.TrimSpace(failure.Text+refusal.Stderr), refusal.Cause
 		return done, failure
 	}
 	return done, err
+}
+
+// refStatus is a line of `git push --porcelain`.
+type refStatus struct {
+	ref, summary string
+	done         bool
+}
+
+func refStatuses(out string) (statuses []refStatus) {
+	for line := range strings.Lines(out) {
+		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", 3); len(fields) == 3 {
+			_, ref, _ := strings.Cut(fields[1], ":")
+			statuses = append(statuses, refStatus{ref: ref, summary: fields[2], done: fields[0] != "!"})
+		}
+	}
+	return statuses
 }
 
 // CanPush asks the remote whether it would take a push from this credential, and changes nothing.

@@ -3,10 +3,10 @@ package vault
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,18 +53,17 @@ func (v *Vault) serve(program string) []string {
 		"-c receive.denyCurrentBranch=refuse -c receive.denyNonFastForwards=false -c uploadpack.allowAnySHA1InWant=true -c uploadpack.allowFilter=true %[1]s", program)}
 }
 
-var transient = regexp.MustCompile(`(?i)returned error: (5\d\d|429|401)|HTTP (5\d\d|429)|could not (resolve|read Username)|authentication failed|` +
-	`connection (reset|refused|timed out)|failed to connect|couldn't connect|empty reply|hung up|early EOF|unexpected disconnect|too slow|TLS|` +
-	`internal server error|due to timeout`)
-
-// retry repeats a command that failed for a passing reason. Each try gets a fresh token, in case the last expired.
+// retry repeats an exchange that failed for a passing reason. Each try gets a fresh token, in case the last expired.
 func (v *Vault) retry(ctx context.Context, c call, input string) (out string, err error) {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.Multiplier = 200*time.Millisecond, 2.5
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
 		c.stdin = strings.NewReader(input)
 		out, err = v.runRemote(ctx, c)
-		if err != nil && !transient.MatchString(out+err.Error()) {
+		if failure, ok := errors.AsType[*Error](err); ok {
+			failure.Cause = findCause(v.remote.URL, failure.Stderr, refStatuses(out))
+		}
+		if cause := CauseOf(err); err != nil && cause != Unreachable && cause != Unauthorized {
 			return struct{}{}, backoff.Permanent(err)
 		}
 		return struct{}{}, err
