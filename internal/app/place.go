@@ -24,7 +24,7 @@ type place struct {
 	// dir is the worktree, which is the workspace if inWorkspace.
 	dir         string
 	inWorkspace bool
-	tree        *worktree.Tree
+	tree        *worktree.Checkout
 	made        int
 }
 
@@ -37,15 +37,18 @@ func (s *Session) treeConfig(dir, store string) worktree.Config {
 	return c
 }
 
-func (p *place) Lay(ctx context.Context, commit, branch string) (_ *worktree.Tree, err error) {
+func (p *place) Lay(ctx context.Context, commit, branch string) (_ *worktree.CheckedOut, err error) {
 	s := p.session
 	if p.tree == nil && !p.inWorkspace {
-		p.tree, err = worktree.Create(ctx, s.treeConfig(p.dir, "tree"), commit, branch)
-		return p.tree, err
+		out, err := worktree.Create(ctx, s.treeConfig(p.dir, "tree"), commit, branch)
+		if err == nil {
+			p.tree = out.Checkout()
+		}
+		return out, err
 	}
 	if p.tree == nil {
 		var dirty []string
-		if p.tree, dirty, err = worktree.Adopt(ctx, s.treeConfig(p.dir, "tree"), s.Source.Head); err != nil {
+		if p.tree, dirty, err = worktree.OpenCheckout(ctx, s.treeConfig(p.dir, "tree"), s.Source.Head); err != nil {
 			return nil, err
 		}
 		if len(dirty) > 0 {
@@ -53,10 +56,10 @@ func (p *place) Lay(ctx context.Context, commit, branch string) (_ *worktree.Tre
 				"this step ends. If the gates need them, make them in `setup`.", len(dirty), strings.Join(dirty[:min(len(dirty), 5)], ", "))
 		}
 	}
-	return p.tree, p.tree.Lay(ctx, commit, branch)
+	return p.tree.CheckOut(ctx, commit, branch)
 }
 
-func (p *place) Fresh(ctx context.Context, commit, branch string) (*worktree.Tree, func(), error) {
+func (p *place) Fresh(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error) {
 	name := p.name("fresh")
 	// Some tools take a project's name from its directory's.
 	c := p.session.treeConfig(filepath.Join(p.scratch, name, filepath.Base(p.session.Source.Root)), name)

@@ -124,7 +124,7 @@ func (s *Session) finishTasks(ctx context.Context) error {
 			continue
 		}
 		// Without a baseline no agent had started, and the engine says so if one had.
-		e.Tree, _ = worktree.Reopen(s.treeConfig(s.place.dir, "tree"))
+		e.Tree, _ = worktree.OpenFromBaseline(s.treeConfig(s.place.dir, "tree"))
 		s.account(e.Finish(ctx, task.State))
 	}
 	return nil

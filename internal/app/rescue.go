@@ -56,12 +56,12 @@ func Rescue(ctx context.Context, setting Setting) (Outcome, error) {
 		c = s.treeConfig(s.Source.Root, "found")
 		c.ReadOnly = true
 	}
-	tree, err := worktree.Found(saving, c, since)
+	checkout, tree, err := worktree.OpenForRescue(saving, c, since)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("read the worktree: %w", err)
 	}
 	if s.place.inWorkspace {
-		s.place.tree = tree
+		s.place.tree = checkout
 	}
 	if r.base, err = s.rescueBase(saving, tree, since, &r); err != nil {
 		return Outcome{}, err
@@ -156,7 +156,7 @@ func (s *Session) since(ctx context.Context, r route) (string, error) {
 
 // rescueBase is the commit that the rescued work goes on. That is where it began, unless it is for an open draft or a
 // pull request, or the remote does not have that commit. Work that does not fit there stays where it began.
-func (s *Session) rescueBase(ctx context.Context, tree *worktree.Tree, since string, r *route) (string, error) {
+func (s *Session) rescueBase(ctx context.Context, tree *worktree.Baseline, since string, r *route) (string, error) {
 	follows := r.standing.InUse() || r.target.IssueIsPull
 	if r.base == "" || r.base == since || !follows && (s.Forge == nil || s.Runner != nil && since == s.Runner.SHA || s.Vault.Read().IsAncestor(ctx, since, r.base)) {
 		return since, nil

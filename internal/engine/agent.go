@@ -23,7 +23,7 @@ func (e *Engine) runAgent(ctx context.Context, a policy.Action) (policy.Event, e
 	job := agent.Job{
 		Prompt: e.prompt(a), Limits: e.state.Task.Limits, Spent: e.state.Spent(), StopBy: e.state.AgentsBy(),
 		RawLog: e.logFile(e.state.Task, string(a.Step)), Console: e.Console, Secrets: e.Secrets,
-		Shell: e.Place.AgentShell(e.Tree.Dir).With("SALVAGE_TASK", e.state.Task.Name).With("SALVAGE_STEP", string(a.Step)).
+		Shell: e.Place.AgentShell(e.Tree.Dir()).With("SALVAGE_TASK", e.state.Task.Name).With("SALVAGE_STEP", string(a.Step)).
 			With("SALVAGE_ATTEMPT", strconv.Itoa(a.Attempt)).With("SALVAGE_PROMPT_FILE", promptFile).With("SALVAGE_DONE_FILE", doneFile),
 	}
 	if err := os.WriteFile(promptFile, []byte(job.Prompt), 0o644); err != nil {
@@ -34,10 +34,10 @@ func (e *Engine) runAgent(ctx context.Context, a policy.Action) (policy.Event, e
 	}
 	e.Console.Say("Starting the %s step: %s.", a.Step, a.Reason)
 	statusBefore := e.status()
-	e.mark = e.Tree.Mark()
+	files := e.Tree.Watch()
 	e.record(policy.Event{Kind: policy.AgentStarted, Action: a})
 
-	start, watcher := time.Now(), e.watch(ctx)
+	start, watcher := time.Now(), e.watch(ctx, files)
 	job.Files, job.Boundary = watcher.files, watcher.boundary
 	run, err := e.Agent.Run(ctx, job)
 	watcher.stop()

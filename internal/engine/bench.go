@@ -20,9 +20,9 @@ import (
 // Place is where untrusted code runs.
 type Place interface {
 	// Lay puts the run's worktree at a commit.
-	Lay(ctx context.Context, commit, branch string) (*worktree.Tree, error)
+	Lay(ctx context.Context, commit, branch string) (*worktree.CheckedOut, error)
 	// Fresh makes another checkout, with nothing in it but the commit.
-	Fresh(ctx context.Context, commit, branch string) (tree *worktree.Tree, remove func(), err error)
+	Fresh(ctx context.Context, commit, branch string) (tree *worktree.CheckedOut, remove func(), err error)
 	// AgentShell has the model's keys. GateShell, which setup uses too, has not.
 	AgentShell(dir string) proc.Shell
 	GateShell(dir string) proc.Shell
@@ -49,18 +49,19 @@ func (b *Bench) logFile(task work.Task, what string) string {
 	return filepath.Join(b.LogDir, fmt.Sprintf("%03d-%s-%s.log", b.logs, work.Slug(task.Name), what))
 }
 
-func (b *Bench) runner(tree *worktree.Tree, timeout time.Duration) gate.Runner {
-	return gate.Runner{Shell: b.Place.GateShell(tree.Dir), Timeout: timeout, Console: b.Console, Secrets: b.Secrets}
+func (b *Bench) runner(dir string, timeout time.Duration) gate.Runner {
+	return gate.Runner{Shell: b.Place.GateShell(dir), Timeout: timeout, Console: b.Console, Secrets: b.Secrets}
 }
 
 // prepare runs setup in a tree that was just laid down, and takes the baseline. If setup fails it gives that as
 // evidence. stop ends the servers that setup started.
-func (b *Bench) prepare(ctx context.Context, trial Trial) (failure *work.Evidence, stop func(), err error) {
+func (b *Bench) prepare(ctx context.Context, out *worktree.CheckedOut, trial *Trial) (failure *work.Evidence, stop func(), err error) {
 	if b.Setup == "" {
-		return nil, func() {}, trial.tree.Baseline(ctx, trial.Commit)
+		trial.tree, err = out.Baseline(ctx)
+		return nil, func() {}, err
 	}
 	inTime, cancel := until(ctx, trial.By)
-	result, stopServers, err := b.runner(trial.tree, 0).Setup(inTime, b.Setup, b.logFile(trial.Task, "setup"))
+	result, stopServers, err := b.runner(out.Dir(), 0).Setup(inTime, b.Setup, b.logFile(trial.Task, "setup"))
 	if err != nil && ctx.Err() == nil && inTime.Err() != nil {
 		return &work.Evidence{Commit: trial.Commit, Verdict: work.Unverified, Detail: "setup was still running at the deadline"}, cancel, nil
 	}
@@ -69,7 +70,8 @@ func (b *Bench) prepare(ctx context.Context, trial Trial) (failure *work.Evidenc
 	}
 	stop = sync.OnceFunc(func() { stopServers(); cancel() })
 	if result.Status == work.GatePassed {
-		return nil, stop, trial.tree.Baseline(ctx, trial.Commit)
+		trial.tree, err = out.Baseline(ctx)
+		return nil, stop, err
 	}
 	detail := fmt.Sprintf("setup exited with code %d", result.ExitCode)
 	if result.Tail != "" {

@@ -41,22 +41,18 @@ func (e *Engine) captureAll(ctx context.Context) (policy.Event, error) {
 	if err != nil {
 		return event, err
 	}
-	for _, subject := range e.Tree.Subjects(ctx) {
+	for _, subject := range capture.Subjects {
 		event.Subjects = append(event.Subjects, e.Secrets.String(subject))
 	}
 	snapshot, err := e.snapshot(ctx, capture, event.Subjects)
 	if err != nil {
 		return event, err
 	}
-	if event.Snapshot = &snapshot; e.mark != 0 {
-		for _, path := range e.Tree.IgnoredSince(e.mark) {
-			event.Ignored = append(event.Ignored, e.Secrets.String(path))
-		}
+	event.Snapshot = &snapshot
+	for _, path := range capture.Ignored {
+		event.Ignored = append(event.Ignored, e.Secrets.String(path))
 	}
-	if e.Tree.ReadOnly { // the stashes in a user's own checkout are theirs
-		return event, nil
-	}
-	shelves, err := e.Tree.Shelves(ctx, snapshot.Empty())
+	shelves, err := e.Tree.StashedWork(ctx, snapshot.Empty())
 	for _, capture := range shelves {
 		shelf, shelfErr := e.snapshot(ctx, capture, event.Subjects)
 		if err = errors.Join(err, shelfErr); shelfErr == nil && !shelf.Empty() && shelf.Tree != snapshot.Tree {

@@ -63,7 +63,8 @@ func (e *Engine) bundleLeftOut(ctx context.Context, r work.Report, label string,
 	if e.Tree == nil {
 		return r.Delivery
 	}
-	commit, tooLarge, err := e.Tree.Extras(ctx, work.Snapshot{Commit: snapshot.Commit, LeftOut: snapshot.LeftOut})
+	extra, err := e.Tree.LeftOutCommit(ctx, snapshot.Commit, snapshot.LeftOut)
+	commit, tooLarge := extra.Commit, extra.TooLarge
 	if err != nil {
 		problem := e.problem("could not put the left-out files into the bundle", err)
 		problem.Fatal = false

@@ -49,12 +49,10 @@ type Engine struct {
 	// Notes are for the agent, from reviewers or an earlier verdict.
 	Notes string
 	// Tree is the worktree. It is set beforehand only if work is already there.
-	Tree *worktree.Tree
+	Tree *worktree.Baseline
 
 	state     policy.State
 	stopSetup func()
-	// mark is when the latest agent run began.
-	mark worktree.Mark
 }
 
 // Run takes a task from any state to its end. Cancelling ctx stops agents and gates, but never the saving of work.

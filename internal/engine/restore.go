@@ -15,9 +15,12 @@ func (e *Engine) restore(ctx context.Context, a policy.Action) (policy.Event, er
 	if err != nil {
 		return policy.Event{}, err
 	}
-	e.Tree = tree
 	event, start := policy.Event{Kind: policy.Restored}, time.Now()
-	event.Evidence, e.stopSetup, err = e.prepare(ctx, Trial{Task: e.state.Task, Commit: a.Commit, By: e.state.GatesBy(), tree: tree})
+	trial := Trial{Task: e.state.Task, Commit: a.Commit, By: e.state.GatesBy()}
+	event.Evidence, e.stopSetup, err = e.prepare(ctx, tree, &trial)
+	if trial.tree != nil {
+		e.Tree = trial.tree
+	}
 	if e.Setup != "" {
 		event.Spans = []work.Span{{Kind: work.SpanSetup, Label: "setup", Start: start, End: time.Now()}}
 	}

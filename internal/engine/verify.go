@@ -19,7 +19,7 @@ type Trial struct {
 	// By is when setup and the gates must have ended, or zero.
 	By time.Time
 
-	tree *worktree.Tree
+	tree *worktree.Baseline
 }
 
 func (e *Engine) verify(ctx context.Context, a policy.Action) (policy.Event, error) {
@@ -58,16 +58,17 @@ func (b *Bench) JudgeAlone(ctx context.Context, trial Trial, inPlace bool) (_ wo
 		return b.judge(ctx, trial)
 	}
 	remove := func() {}
+	var out *worktree.CheckedOut
 	if inPlace {
-		trial.tree, err = b.Place.Lay(ctx, trial.Commit, trial.Task.Branch())
+		out, err = b.Place.Lay(ctx, trial.Commit, trial.Task.Branch())
 	} else {
-		trial.tree, remove, err = b.Place.Fresh(ctx, trial.Commit, trial.Task.Branch())
+		out, remove, err = b.Place.Fresh(ctx, trial.Commit, trial.Task.Branch())
 	}
 	if err != nil {
 		return work.Evidence{}, err
 	}
 	defer remove()
-	failure, stop, err := b.prepare(ctx, trial)
+	failure, stop, err := b.prepare(ctx, out, &trial)
 	defer stop()
 	if err != nil {
 		return work.Evidence{}, err
@@ -93,17 +94,20 @@ func (b *Bench) judge(ctx context.Context, trial Trial) (work.Evidence, error) {
 
 // runGates runs every gate on the worktree held at a commit.
 func (b *Bench) runGates(ctx context.Context, trial Trial, commit string) (evidence work.Evidence, err error) {
-	held, err := trial.tree.Hold(ctx, commit, trial.Task.Branch())
+	pinned, err := trial.tree.Pin(ctx, commit, trial.Task.Branch())
 	if err != nil {
 		return evidence, err
 	}
-	defer func() { err = errors.Join(err, held.Release(context.WithoutCancel(ctx))) }()
+	defer func() { err = errors.Join(err, pinned.Unpin(context.WithoutCancel(ctx))) }()
 	inTime, cancel := until(ctx, trial.By)
 	defer cancel()
 	evidence.Commit = commit
-	runner, disturbance := b.runner(trial.tree, trial.Task.Limits.Verify), ""
+	runner, disturbance := b.runner(trial.tree.Dir(), trial.Task.Limits.Verify), ""
 	for i, command := range trial.Task.Gates {
-		result, err := runner.Run(inTime, command, b.logFile(trial.Task, fmt.Sprintf("gate-%d", i+1)))
+		var result work.GateRun
+		changes, scanErr := pinned.TrackedChanges(ctx, func() {
+			result, err = runner.Run(inTime, command, b.logFile(trial.Task, fmt.Sprintf("gate-%d", i+1)))
+		})
 		if err != nil && (ctx.Err() != nil || inTime.Err() == nil) {
 			return evidence, err
 		}
@@ -112,15 +116,10 @@ func (b *Bench) runGates(ctx context.Context, trial Trial, commit string) (evide
 		}
 		result.Command = b.Secrets.String(result.Command)
 		evidence.Gates = append(evidence.Gates, result)
-		// Looking after each gate catches one that changes a file which a later one puts back.
-		if disturbance == "" {
-			if disturbance, err = held.Disturbance(ctx); err != nil {
-				return evidence, err
-			}
+		if scanErr != nil {
+			return evidence, scanErr
 		}
-	}
-	if disturbance == "" && len(evidence.Gates) == len(trial.Task.Gates) {
-		held.Quiet()
+		disturbance = changes
 	}
 	switch evidence.Verdict = gate.Verdict(evidence.Gates); {
 	case disturbance != "":

@@ -52,7 +52,7 @@ func (b *Bench) underBaseTests(ctx context.Context, trial Trial, paths []string,
 	if err != nil {
 		return evidence, err
 	}
-	return evidence, trial.tree.Place(ctx, trial.Commit, trial.Task.Branch())
+	return evidence, trial.tree.ResetGitDir(ctx, trial.Commit, trial.Task.Branch())
 }
 
 // revert gives a commit's tree with some paths as the base has them, or with the given contents.

@@ -6,6 +6,7 @@ import (
 
 	"salvage/internal/policy"
 	"salvage/internal/work"
+	"salvage/internal/worktree"
 )
 
 // Checkpoints give way to the agent. After one that found changes, the interval grows by busyPause times as long as it
@@ -20,6 +21,7 @@ const (
 // watcher takes checkpoints and backups while an agent runs. Until it is stopped, the engine's state is its alone.
 type watcher struct {
 	engine *Engine
+	tree   worktree.Watcher
 	// files and boundary are for the guard.
 	files      func() (time.Time, string)
 	boundaries chan struct{}
@@ -35,11 +37,10 @@ type watcher struct {
 	complained bool
 }
 
-func (e *Engine) watch(ctx context.Context) *watcher {
-	w := &watcher{engine: e, boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1)}
-	tree := e.Tree
+func (e *Engine) watch(ctx context.Context, tree worktree.Watcher) *watcher {
+	w := &watcher{engine: e, tree: tree, boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1)}
 	w.files = func() (time.Time, string) {
-		activity, _ := tree.Look(ctx) // a worktree that cannot be read shows no progress
+		activity, _ := tree.Poll(ctx) // a worktree that cannot be read shows no progress
 		if activity.Captured {
 			signal(w.unchanged)
 		}
@@ -122,7 +123,7 @@ func idleWait(every, cost time.Duration) time.Duration {
 // checkpoint reports whether the tree has changed since the last one.
 func (w *watcher) checkpoint(ctx context.Context) bool {
 	e := w.engine
-	capture, err := e.Tree.Checkpoint(ctx)
+	capture, err := w.tree.Checkpoint(ctx)
 	if err != nil || capture.Tree == w.onDisk {
 		w.complain(ctx, "A checkpoint failed", err)
 		return false

@@ -17,15 +17,18 @@ import (
 type Capture struct {
 	Tree    string
 	LeftOut []work.LeftOut
+	// Subjects are those of the agent's own commits. Ignored lists the ignored paths that were written since the latest
+	// Watch. Checkpoints and stashes have neither.
+	Subjects, Ignored []string
 
 	content string
 }
 
-// Activity is what a look at the worktree tells the guard.
+// Activity is what a poll of the worktree tells the guard.
 type Activity struct {
 	// Changed is when a file or directory that is not ignored last changed.
 	Changed time.Time
-	// Content is equal for two looks if the same files differ from the baseline in the same way.
+	// Content is equal for two polls if the same files differ from the baseline in the same way.
 	Content string
 	// Captured is set if the latest capture has this content.
 	Captured bool
@@ -39,49 +42,80 @@ type edit struct {
 	size int64
 }
 
-// Look scans the worktree without storing anything.
-func (t *Tree) Look(ctx context.Context) (Activity, error) {
-	root, leave, err := t.enter()
-	if err != nil {
-		return Activity{}, err
-	}
-	defer leave()
-	disk, err := t.scan(ctx, root, t.baseline, nil, false)
-	if err != nil {
-		return Activity{}, err
-	}
-	content := t.fingerprint(root, disk, t.edits(root, disk))
-	return Activity{Changed: time.Unix(0, disk.Newest), Content: content, Captured: t.last != nil && t.last.content == content}, nil
+// Watcher reads the worktree while an agent runs.
+type Watcher interface {
+	// Poll scans the worktree without storing anything.
+	Poll(ctx context.Context) (Activity, error)
+	// Checkpoint captures the work so far.
+	Checkpoint(ctx context.Context) (Capture, error)
 }
 
-// Checkpoint captures the work while the agent runs.
-func (t *Tree) Checkpoint(ctx context.Context) (Capture, error) { return t.capture(ctx, false) }
+type watcher struct{ *Baseline }
+
+// Watch is called just before an agent starts.
+func (b *Baseline) Watch() Watcher {
+	b.dir.mu.Lock()
+	defer b.dir.mu.Unlock()
+	b.cachedScan, b.watchedSince = nil, b.dir.now()
+	return watcher{b}
+}
+
+func (w watcher) Poll(ctx context.Context) (Activity, error) {
+	root, leave, err := w.dir.enter()
+	if err != nil {
+		return Activity{}, err
+	}
+	defer leave()
+	disk, err := w.dir.scan(ctx, root, w.state, nil, false)
+	if err != nil {
+		return Activity{}, err
+	}
+	content := w.dir.fingerprint(root, disk, w.edits(root, disk))
+	return Activity{Changed: time.Unix(0, disk.Newest), Content: content, Captured: w.captured(content)}, nil
+}
+
+func (w watcher) Checkpoint(ctx context.Context) (Capture, error) { return w.capture(ctx, false) }
 
 // Capture captures the work once the agent is gone. It makes readable what the agent made unreadable.
-func (t *Tree) Capture(ctx context.Context) (Capture, error) { return t.capture(ctx, !t.ReadOnly) }
+func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
+	capture, err := b.capture(ctx, !b.dir.ReadOnly)
+	if err != nil {
+		return Capture{}, err
+	}
+	b.dir.mu.Lock()
+	defer b.dir.mu.Unlock()
+	capture.Subjects = b.dir.subjects(ctx, b.head)
+	if b.watchedSince != 0 {
+		capture.Ignored = b.dir.ignoredSince(b.watchedSince)
+	}
+	return capture, nil
+}
 
-func (t *Tree) capture(ctx context.Context, final bool) (Capture, error) {
-	root, leave, err := t.enter()
+func (b *Baseline) captured(content string) bool { return b.last != nil && b.last.content == content }
+
+func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
+	root, leave, err := b.dir.enter()
 	if err != nil {
 		return Capture{}, err
 	}
 	defer leave()
-	disk, err := t.scan(ctx, root, t.baseline, nil, final)
+	b.cachedScan = nil
+	disk, err := b.dir.scan(ctx, root, b.state, nil, final)
 	if err != nil {
 		return Capture{}, err
 	}
-	edits := t.edits(root, disk)
-	content := t.fingerprint(root, disk, edits)
+	edits := b.edits(root, disk)
+	content := b.dir.fingerprint(root, disk, edits)
 	// The last snapshot is never taken from memory: a checkpoint may have caught a file in the middle of a write.
-	if !final && t.last != nil && t.last.content == content {
-		return *t.last, nil
+	if !final && b.captured(content) {
+		return *b.last, nil
 	}
-	capture, err := t.assemble(ctx, root, edits, disk)
+	capture, err := b.buildTree(ctx, root, edits, disk)
 	if err != nil {
 		return Capture{}, err
 	}
 	if slices.ContainsFunc(edits, func(e edit) bool { return isIgnoreFile(e.path) }) {
-		uncovered, err := t.uncovered(ctx, root, disk)
+		uncovered, err := b.uncovered(ctx, root, disk)
 		if err != nil {
 			return Capture{}, err
 		}
@@ -93,20 +127,20 @@ func (t *Tree) capture(ctx context.Context, final bool) (Capture, error) {
 		}
 	}
 	slices.SortFunc(capture.LeftOut, func(a, b work.LeftOut) int { return strings.Compare(a.Path, b.Path) })
-	capture.content, t.last, t.leftOut = content, &capture, capture.LeftOut
+	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
-		t.still = disk
+		b.cachedScan = disk
 	}
 	return capture, nil
 }
 
 // edits compares a scan with the baseline. A file that was only touched is no edit.
-func (t *Tree) edits(root *os.Root, disk *listing) []edit {
+func (b *Baseline) edits(root *os.Root, disk *scanResult) []edit {
 	var edits []edit
 	var touched []string
 	matched := 0
 	for name, f := range disk.Files {
-		before, was := t.baseline.Disk.Files[name]
+		before, was := b.state.Disk.Files[name]
 		if was {
 			matched++
 		}
@@ -117,16 +151,16 @@ func (t *Tree) edits(root *os.Root, disk *listing) []edit {
 			touched = append(touched, name)
 		}
 	}
-	t.hash(root, disk, touched)
+	b.dir.hash(root, disk, touched)
 	for _, name := range touched {
-		if f := disk.Files[name]; !f.same(t.baseline.Disk.Files[name]) {
+		if f := disk.Files[name]; !f.same(b.state.Disk.Files[name]) {
 			edits = append(edits, edit{name, f.Stamp.Mode, f.Stamp.Size})
 		}
 	}
-	if matched < len(t.baseline.Disk.Files) {
-		for name := range t.baseline.Disk.Files {
+	if matched < len(b.state.Disk.Files) {
+		for name := range b.state.Disk.Files {
 			if _, present := disk.Files[name]; !present {
-				if _, hidden := within(disk.Unreadable, name); !hidden {
+				if !isWithin(disk.Unreadable, name) {
 					edits = append(edits, edit{path: name})
 				}
 			}
@@ -136,8 +170,8 @@ func (t *Tree) edits(root *os.Root, disk *listing) []edit {
 	return edits
 }
 
-// fingerprint identifies the edits by content or, when they are too many to read on every look, by their stamps.
-func (t *Tree) fingerprint(root *os.Root, disk *listing, edits []edit) string {
+// fingerprint identifies the edits by content or, when they are too many to read on every poll, by their stamps.
+func (w *workdir) fingerprint(root *os.Root, disk *scanResult, edits []edit) string {
 	var present []string
 	for _, e := range edits {
 		if e.mode != vault.Absent {
@@ -145,7 +179,7 @@ func (t *Tree) fingerprint(root *os.Root, disk *listing, edits []edit) string {
 		}
 	}
 	if len(present) <= maxNewFiles {
-		t.hash(root, disk, present)
+		w.hash(root, disk, present)
 	}
 	sum := sha256.New()
 	for _, e := range edits {

@@ -1,6 +1,7 @@
 package worktree_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,7 +11,7 @@ import (
 	"salvage/internal/worktree"
 )
 
-func TestShelves(t *testing.T) {
+func TestStashedWork(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, agent string
@@ -29,26 +30,26 @@ func TestShelves(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, otherMount(), example+"; echo earlier > a; git stash -q; echo dummy | tee creds.json .env")
-			s.adopt()
+			s.open()
 			s.sh(c.agent)
 			empty := s.capture().Empty()
-			shelves, err := s.tree.Shelves(t.Context(), empty)
+			stashes, err := s.tree.StashedWork(t.Context(), empty)
 			var got []files
-			for _, shelf := range shelves {
-				got = append(got, s.changes(s.snapshotOf(shelf, nil).Commit))
+			for _, stash := range stashes {
+				got = append(got, s.changes(s.snapshotOf(stash, nil).Commit))
 			}
 			must(t, err)
-			same(t, "the shelves", c.want, got)
-			again, err := s.tree.Shelves(t.Context(), empty)
+			same(t, "the stashes", c.want, got)
+			again, err := s.tree.StashedWork(t.Context(), empty)
 			must(t, err)
-			same(t, "the shelves a second time", 0, len(again))
+			same(t, "the stashes a second time", 0, len(again))
 		})
 	}
 }
 
 func TestSubjectsAreTheAgents(t *testing.T) {
 	s := afterAgent(t, fix+"git commit -qam First; git switch -qc mine; git commit -q --allow-empty -m Second; git gc -q")
-	same(t, "the subjects", []string{"First", "Second"}, s.tree.Subjects(t.Context()))
+	same(t, "the subjects", []string{"First", "Second"}, s.captured().Subjects)
 }
 
 func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
@@ -60,48 +61,91 @@ func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
 	same(t, "the snapshot", files{"a": "ok", "new/x": "x"}, s.changes(snapshot.Commit))
 	same(t, "what is left out", reasons{"new/cache/": work.LeftTooMany, "x.excluded": work.LeftExcluded, "huge": work.LeftTooLarge, "key": work.LeftSecret}, reasonsOf(snapshot))
 
-	extras, tooLarge, err := s.tree.Extras(t.Context(), snapshot)
+	extra, err := s.tree.LeftOutCommit(t.Context(), snapshot.Commit, snapshot.LeftOut)
 	must(t, err)
-	same(t, "what is too large", []string{"huge"}, tooLarge)
-	added, err := s.vault.Read().Diff(t.Context(), snapshot.Commit, extras)
+	same(t, "what is too large", []string{"huge"}, extra.TooLarge)
+	added, err := s.vault.Read().Diff(t.Context(), snapshot.Commit, extra.Commit)
 	must(t, err)
 	if _, has := added["x.excluded"]; !has || len(added) != 10_002 {
 		t.Errorf("the bundle adds %d files, want the cache less its key, and x.excluded", len(added))
 	}
 }
 
+func TestLeftOutCommitIsWholeOnlyWithEveryFile(t *testing.T) {
+	t.Parallel()
+	const excluded = "echo x > x.excluded; "
+	for _, c := range []struct {
+		name, agent string
+		// more is left out by an earlier capture, or by the remote.
+		more  work.LeftOut
+		added int
+		whole bool
+	}{
+		{name: "nothing left out", agent: fix, whole: true},
+		{name: "excluded", agent: excluded, added: 1, whole: true},
+		{name: "a deletion", agent: "rm a", more: work.LeftOut{Path: "a", Reason: work.LeftSecret}, whole: true},
+		{name: "a repository", agent: "git init -q sub; git init -q empty; echo x > sub/x", added: 1, whole: true},
+		{name: "a secret", agent: excluded + "echo " + secret + " > key", added: 1},
+		{name: "an excluded secret", agent: "echo " + secret + " > x.excluded"},
+		{name: "a login file in a repository", agent: "git init -q sub; echo x | tee sub/x sub/.netrc", added: 1},
+		{name: "an earlier step's file", agent: "echo more >> creds.json"},
+		{name: "an uncovered file", agent: "rm .gitignore"},
+		{name: "a forbidden name", agent: "echo x > git~1"},
+		{name: "too large", agent: excluded + "truncate -s 600M huge", added: 1},
+		{name: "no longer on disk", agent: fix, more: work.LeftOut{Path: "gone", Reason: work.LeftExcluded}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, otherMount(), example+"; echo dummy | tee creds.json .env")
+			s.open()
+			s.sh(c.agent)
+			snapshot := s.capture()
+			if c.more.Path != "" {
+				snapshot.LeftOut = append(snapshot.LeftOut, c.more)
+			}
+			extra, err := s.tree.LeftOutCommit(t.Context(), snapshot.Commit, snapshot.LeftOut)
+			must(t, err)
+			added, err := s.vault.Read().Diff(t.Context(), snapshot.Commit, cmp.Or(extra.Commit, snapshot.Commit))
+			must(t, err)
+			same(t, "the files added", c.added, len(added))
+			same(t, "whole", c.whole, extra.Whole)
+		})
+	}
+}
+
 func TestWithheldPathsStayOut(t *testing.T) {
 	s := afterAgent(t, fix+"echo x > refused")
-	_, err := s.tree.Checkpoint(t.Context())
+	watcher := s.tree.Watch()
+	_, err := watcher.Checkpoint(t.Context())
 	must(t, err)
 	s.tree.Withhold([]work.LeftOut{{Path: "refused", Reason: work.LeftWorkflow}})
-	snapshot := s.snapshotOf(s.tree.Checkpoint(t.Context()))
+	snapshot := s.snapshotOf(watcher.Checkpoint(t.Context()))
 	same(t, "the snapshot", fixed, s.changes(snapshot.Commit))
 	same(t, "what is left out", reasons{"refused": work.LeftWorkflow}, reasonsOf(snapshot))
 }
 
-func TestLookTellsEditsFromTouches(t *testing.T) {
+func TestPollTellsEditsFromTouches(t *testing.T) {
 	s := afterAgent(t, fix)
-	look := func(script string) worktree.Activity {
-		s.tree.Mark()
+	poll := func(script string) worktree.Activity {
+		watcher := s.tree.Watch()
 		s.sh(script)
-		activity, err := s.tree.Look(t.Context())
+		activity, err := watcher.Poll(t.Context())
 		must(t, err)
 		return activity
 	}
-	first := look("mkdir build")
-	same(t, "a look after ignored output", first, look("touch build/x"))
-	if touched := look("touch a src/one"); touched.Content != first.Content || !touched.Changed.After(first.Changed) {
-		t.Errorf("after a touch the look is %v, and was %v", touched, first)
+	first := poll("mkdir build")
+	same(t, "a poll after ignored output", first, poll("touch build/x"))
+	if touched := poll("touch a src/one"); touched.Content != first.Content || !touched.Changed.After(first.Changed) {
+		t.Errorf("after a touch the poll is %v, and was %v", touched, first)
 	}
-	if edited := look("echo no > a"); edited.Content == first.Content {
-		t.Error("an edit did not change the look")
+	if edited := poll("echo no > a"); edited.Content == first.Content {
+		t.Error("an edit did not change the poll")
 	}
 }
 
 func TestCheckpointsWhileTheAgentChurns(t *testing.T) {
 	s := afterAgent(t, fix)
-	done := make(chan error)
+	watcher, done := s.tree.Watch(), make(chan error)
 	go func() {
 		var err error
 		for i := 0; i < 300 && err == nil; i++ {
@@ -120,7 +164,7 @@ func TestCheckpointsWhileTheAgentChurns(t *testing.T) {
 			churning = false
 		default:
 		}
-		same(t, "the checkpoint's fix", "ok", s.changes(s.snapshotOf(s.tree.Checkpoint(t.Context())).Commit)["a"])
+		same(t, "the checkpoint's fix", "ok", s.changes(s.snapshotOf(watcher.Checkpoint(t.Context())).Commit)["a"])
 	}
 	same(t, "the last snapshot", s.sh("git add -A; git write-tree"), s.capture().Tree)
 }
@@ -128,18 +172,18 @@ func TestCheckpointsWhileTheAgentChurns(t *testing.T) {
 func TestAnotherProcessTakesTheLastSnapshot(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, otherMount(), withSubmodule+"; echo 'a dummy credential' > creds.json")
-	s.adopt()
+	s.open()
 	s.sh(fix + "cp creds.json copy; echo x > vendor/lib/lib; rm -rf .git")
 	want := s.capture()
 	var err error
-	s.tree, err = worktree.Reopen(s.tree.Config)
+	s.tree, err = worktree.OpenFromBaseline(s.treeConfig())
 	must(t, err)
 	got := s.capture()
 	same(t, "the snapshot", fixed, s.changes(got.Commit))
 	same(t, "what is left out", want.LeftOut, got.LeftOut)
 }
 
-func TestFound(t *testing.T) {
+func TestOpenForRescue(t *testing.T) {
 	t.Parallel()
 	for _, c := range []cycle{
 		{name: "nothing"},
@@ -160,7 +204,7 @@ func TestFound(t *testing.T) {
 			s.sh(c.agent)
 			config, before := s.config(), []any{picture(t, s.dir), picture(t, filepath.Join(s.dir, ".git"))}
 			var err error
-			s.tree, err = worktree.Found(t.Context(), config, s.base)
+			s.checkout, s.tree, err = worktree.OpenForRescue(t.Context(), config, s.base)
 			must(t, err)
 			snapshot := s.capture()
 			same(t, "the snapshot", c.want, s.changes(snapshot.Commit))

@@ -77,7 +77,7 @@ func TestCheckoutsInPlace(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			s := c.site(t, otherMount())
-			same(t, "what earlier steps changed", 0, len(s.adopt()))
+			same(t, "what earlier steps changed", 0, len(s.open()))
 			c.run(t, s)
 		})
 	}
@@ -105,7 +105,7 @@ func TestSmudgedByLFS(t *testing.T) {
 	t.Parallel()
 	byHand := cycle{repo: pointer, earlier: "printf large > x.bin; touch -t 200001010000 x.bin", agent: fix, want: fixed, gate: "grep -q large x.bin"}
 	s := byHand.site(t, otherMount())
-	same(t, "what earlier steps changed", 0, len(s.adopt()))
+	same(t, "what earlier steps changed", 0, len(s.open()))
 	byHand.run(t, s)
 
 	if _, err := exec.LookPath("git-lfs"); err != nil {
@@ -116,7 +116,7 @@ func TestSmudgedByLFS(t *testing.T) {
 		agent: fix + "echo larger > x.bin; rm y.bin", want: files{"a": "ok", "y.bin": gone}, left: reasons{"x.bin": work.LeftLFS}, gate: "grep -qx large x.bin",
 	}
 	s = byLFS.site(t, otherMount())
-	same(t, "what earlier steps changed", 0, len(s.adopt()))
+	same(t, "what earlier steps changed", 0, len(s.open()))
 	byLFS.run(t, s)
 }
 
@@ -147,11 +147,11 @@ func TestEarlierChangesAreSetAsideAndPutBack(t *testing.T) {
 	s := newSite(t, otherMount(), example+"; echo 'a dummy credential' | tee a src/one; rm src/two; chmod +x .gitignore; git add a")
 	dirtyBlob := s.sh("git hash-object src/one; git rm -q --cached -f a; git gc -q --prune=now")
 	want := picture(t, s.dir)
-	same(t, "what earlier steps changed", []string{".gitignore", "a", "src/one", "src/two"}, s.adopt())
+	same(t, "what earlier steps changed", []string{".gitignore", "a", "src/one", "src/two"}, s.open())
 	same(t, "git status for the agent", "", s.sh("git status --porcelain; ! git cat-file -e "+dirtyBlob))
 	s.sh(fix)
 	same(t, "the snapshot", fixed, s.changes(s.capture().Commit))
 	want["/a"] = picture(t, s.dir)["/a"]
-	must(t, s.tree.PutBack(t.Context()))
+	must(t, s.checkout.PutBack(t.Context()))
 	same(t, "the disk at the end", want, picture(t, s.dir))
 }

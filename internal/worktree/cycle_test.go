@@ -31,34 +31,33 @@ func (c cycle) site(t tester, stateParent string) *site {
 func (c cycle) run(t tester, s *site) {
 	t.Helper()
 	if c.setup != "" {
-		s.lay(s.base, c.setup)
+		s.checkOut(s.base, c.setup)
 	}
 	laid := picture(t, s.dir)
 	if idle := s.capture(); !idle.Empty() || idle.LeftOut != nil {
 		t.Errorf("an idle agent changed %v and left out %v", idle.Changes, idle.LeftOut)
 	}
-	s.tree.Mark()
+	watcher := s.tree.Watch()
 	s.sh(c.agent)
 	outside := picture(t, s.outside)
-	_, err := s.tree.Checkpoint(t.Context())
+	_, err := watcher.Checkpoint(t.Context())
 	must(t, err)
 	snapshot := s.capture()
 	same(t, "the snapshot", c.want, s.changes(snapshot.Commit))
 	same(t, "what is left out", c.left, reasonsOf(snapshot))
-	_, err = s.tree.Shelves(t.Context(), true)
+	_, err = s.tree.StashedWork(t.Context(), true)
 	must(t, err)
-	s.tree.Subjects(t.Context())
 
 	c.judge(t, s, snapshot)
 	if again := s.capture(); again.Tree != snapshot.Tree {
 		t.Errorf("after the gates, the snapshot is %v", s.changes(again.Commit))
 	}
 
-	s.lay(s.base, c.setup)
-	same(t, "the disk after Lay", laid, picture(t, s.dir))
-	same(t, "HEAD after Lay", s.base, s.sh("git rev-parse HEAD"))
+	s.checkOut(s.base, c.setup)
+	same(t, "the disk after CheckOut", laid, picture(t, s.dir))
+	same(t, "HEAD after CheckOut", s.base, s.sh("git rev-parse HEAD"))
 	if idle := s.capture(); !idle.Empty() {
-		t.Errorf("after Lay, the snapshot has %v", idle.Changes)
+		t.Errorf("after CheckOut, the snapshot has %v", idle.Changes)
 	}
 	// Programs that an agent plants write there when they run.
 	same(t, "the directory outside", outside, picture(t, s.outside))
@@ -68,19 +67,16 @@ func (c cycle) run(t tester, s *site) {
 func (c cycle) judge(t tester, s *site, snapshot work.Snapshot) {
 	t.Helper()
 	left := picture(t, s.dir)
-	held, err := s.tree.Hold(t.Context(), snapshot.Commit, branch)
+	pinned, err := s.tree.Pin(t.Context(), snapshot.Commit, branch)
 	must(t, err)
 	same(t, "HEAD for the gates", "refs/heads/"+branch+"\n"+snapshot.Commit, s.sh("git symbolic-ref HEAD; git rev-parse HEAD"))
 	if c.status == "" && c.setup == "" {
 		s.sh("git diff-index --exit-code --stat HEAD") // unlike status, this trusts the index's stat data
 	}
 	same(t, "git status for the gates", c.status, s.sh("git status --porcelain"))
-	s.sh("git log -p -1 >/dev/null\n" + c.gate + "\nmkdir -p report/deep; echo x > report/deep/x; echo x > coverage")
-	disturbance, err := held.Disturbance(t.Context())
-	must(t, err)
-	same(t, "the disturbance", "", disturbance)
-	held.Quiet()
-	must(t, held.Release(t.Context()))
+	gate := "git log -p -1 >/dev/null\n" + c.gate + "\nmkdir -p report/deep; echo x > report/deep/x; echo x > coverage"
+	same(t, "the tracked changes", "", s.gate(pinned, gate))
+	must(t, pinned.Unpin(t.Context()))
 	same(t, "the disk after the gates", left, picture(t, s.dir))
 }
 
@@ -96,7 +92,7 @@ func runAll(t *testing.T, cycles []cycle) {
 			t.Run(c.name+"/"+where, func(t *testing.T) {
 				t.Parallel()
 				s := c.site(t, stateParent)
-				s.adopt()
+				s.open()
 				c.run(t, s)
 			})
 		}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -77,7 +79,7 @@ var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 const unread = "unread"
 
 // sum hashes a file. One that is too large or unreadable is known by its stamp instead.
-func (t *Tree) sum(root *os.Root, name string, s stamp) string {
+func (w *workdir) sum(root *os.Root, name string, s stamp) string {
 	byStamp := fmt.Sprintf("%s-%d-%d", unread, s.Size, s.Modified)
 	if s.Size > maxFileSize {
 		return byStamp
@@ -89,19 +91,19 @@ func (t *Tree) sum(root *os.Root, name string, s stamp) string {
 	defer content.Close()
 	buffer := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
-	hash := t.Vault.BlobHash(size)
+	hash := w.Vault.BlobHash(size)
 	if _, err := io.CopyBuffer(hash, io.LimitReader(content, size), buffer[:]); err != nil {
 		return byStamp
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// hash fills in the sums of the named files, where the listing has them.
-func (t *Tree) hash(root *os.Root, disk *listing, names []string) {
+// hash fills in the sums of the named files, where the scan has them.
+func (w *workdir) hash(root *os.Root, disk *scanResult, names []string) {
 	sums := make([]string, len(names))
 	inParallel(readers(), len(names), func(i int) {
 		if f, present := disk.Files[names[i]]; present && f.Sum == "" {
-			sums[i] = t.sum(root, names[i], f.Stamp)
+			sums[i] = w.sum(root, names[i], f.Stamp)
 		}
 	})
 	for i, name := range names {
@@ -112,18 +114,18 @@ func (t *Tree) hash(root *os.Root, disk *listing, names []string) {
 	}
 }
 
-func (t *Tree) hashAll(root *os.Root, disk *listing) {
+func (w *workdir) hashAll(root *os.Root, disk *scanResult) {
 	var names []string
 	for name, f := range disk.Files {
 		if f.Sum == "" {
 			names = append(names, name)
 		}
 	}
-	t.hash(root, disk, names)
+	w.hash(root, disk, names)
 }
 
 // create writes a file or a link, replacing whatever is in its way, and gives it and any new directories to own.
-func create(root *os.Root, name string, mode vault.Mode, content io.Reader, own func(*os.Root, string) error) error {
+func create(root *os.Root, name string, mode vault.Mode, content io.Reader, own owner) error {
 	if err := errors.Join(makeDirs(root, path.Dir(name), own), removeAll(root, name)); err != nil {
 		return err
 	}
@@ -144,7 +146,7 @@ func create(root *os.Root, name string, mode vault.Mode, content io.Reader, own 
 
 // makeDirs makes a directory and those above it. A file or a link in the place of one is replaced, and one that is
 // closed is opened.
-func makeDirs(root *os.Root, dir string, own func(*os.Root, string) error) error {
+func makeDirs(root *os.Root, dir string, own owner) error {
 	if dir == "." {
 		return nil
 	}
@@ -163,11 +165,14 @@ func makeDirs(root *os.Root, dir string, own func(*os.Root, string) error) error
 	return own(root, dir)
 }
 
+// owner gives a new file or directory to whom it must belong.
+type owner func(root *os.Root, name string) error
+
 // keepOwner is for private directories, whose files stay Salvage's.
 func keepOwner(*os.Root, string) error { return nil }
 
 // copyFile copies a file or a link from one root to another.
-func copyFile(from *os.Root, fromName string, to *os.Root, toName string, mode vault.Mode, own func(*os.Root, string) error) error {
+func copyFile(from *os.Root, fromName string, to *os.Root, toName string, mode vault.Mode, own owner) error {
 	content, size, err := open(from, fromName, mode)
 	if err != nil {
 		return err
@@ -206,4 +211,13 @@ func within(dirs map[string]bool, name string) (dir string, found bool) {
 		}
 	}
 	return dir, found
+}
+
+func isWithin(dirs map[string]bool, name string) bool {
+	_, found := within(dirs, name)
+	return found
+}
+
+func keys(set map[string]bool) []string {
+	return slices.AppendSeq(make([]string, 0, len(set)), maps.Keys(set))
 }

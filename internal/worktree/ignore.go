@@ -13,13 +13,11 @@ import (
 // directories concerned, so it never opens anything that the agent put in the worktree.
 func (s *scanner) ignored(ctx context.Context, entries []dirEntry) (map[string]bool, error) {
 	if s.rules == nil {
-		dir, err := s.tree.Vault.Scratch()
+		rules, err := s.dir.openScratch()
 		if err != nil {
 			return nil, err
 		}
-		if s.rules, err = os.OpenRoot(dir); err != nil {
-			return nil, err
-		}
+		s.rules = rules
 	}
 	paths, dirs := make([]string, len(entries)), map[string]bool{".": true}
 	for i, entry := range entries {
@@ -40,22 +38,17 @@ func (s *scanner) ignored(ctx context.Context, entries []dirEntry) (map[string]b
 			return nil, err
 		}
 	}
-	return s.tree.Vault.Ignored(ctx, s.rules.Name(), paths)
+	return s.dir.Vault.Ignored(ctx, s.rules.Name(), paths)
 }
+
+func (s *scanner) close() { closeScratch(s.rules) }
 
 func isIgnoreFile(name string) bool { return path.Base(name) == ".gitignore" }
 
-func (s *scanner) closeRules() {
-	if s.rules != nil {
-		s.rules.Close()
-		_ = os.RemoveAll(s.rules.Name())
-	}
-}
-
 // uncovered lists the paths that were ignored when the agent started and that the rules no longer cover.
-func (t *Tree) uncovered(ctx context.Context, root *os.Root, disk *listing) ([]dirEntry, error) {
+func (b *Baseline) uncovered(ctx context.Context, root *os.Root, disk *scanResult) ([]dirEntry, error) {
 	var entries []dirEntry
-	for name := range t.baseline.Disk.Ignored {
+	for name := range b.state.Disk.Ignored {
 		if info, err := root.Lstat(name); err == nil && disk.Ignored[name] {
 			entries = append(entries, dirEntry{path: name, isDir: info.IsDir()})
 		}
@@ -63,17 +56,17 @@ func (t *Tree) uncovered(ctx context.Context, root *os.Root, disk *listing) ([]d
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	s := &scanner{tree: t, root: root}
-	defer s.closeRules()
+	s := &scanner{dir: b.dir, root: root}
+	defer s.close()
 	ignored, err := s.ignored(ctx, entries)
 	return slices.DeleteFunc(entries, func(entry dirEntry) bool { return ignored[entry.path] }), err
 }
 
-// ignoreAsCommitted adds to a set the untracked paths that the rules of a layout's commit cover, whatever the rules
+// ignoreAsCommitted adds to a set the untracked paths that the rules of a state's commit cover, whatever the rules
 // on disk say.
-func (t *Tree) ignoreAsCommitted(ctx context.Context, l *layout, set map[string]bool) error {
+func (w *workdir) ignoreAsCommitted(ctx context.Context, l *diskState, set map[string]bool) error {
 	rules := slices.DeleteFunc(slices.Clone(l.names), func(name string) bool { return !isIgnoreFile(name) })
-	committed, err := t.newStaging(l.entry, rules)
+	committed, err := w.newStaging(l.entry, rules)
 	if err != nil {
 		return err
 	}
@@ -90,12 +83,11 @@ func (t *Tree) ignoreAsCommitted(ctx context.Context, l *layout, set map[string]
 			entries = append(entries, dirEntry{path: dir, isDir: true})
 		}
 	}
-	s := &scanner{tree: t, root: committed.root}
-	defer s.closeRules()
+	s := &scanner{dir: w, root: committed.root}
+	defer s.close()
 	ignored, err := s.ignored(ctx, entries)
 	for name := range ignored {
-		_, inner := within(ignored, name)
-		if _, inSubmodule := within(l.Submodules, name); !inner && !inSubmodule {
+		if !isWithin(ignored, name) && !isWithin(l.Submodules, name) {
 			set[name] = true
 		}
 	}

@@ -38,7 +38,7 @@ func TestSnapshotsAreWhatGitWouldAdd(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		attributes := rapid.SampledFrom([]string{"", "* text=auto"}).Draw(t, "attributes")
 		s := newSite(t, otherMount(), example+"; echo '"+attributes+"' > .gitattributes\n"+randomEdits(t, "base")+"git add -Af; git commit -qm base; git clean -qffdx")
-		s.adopt()
+		s.open()
 		c := cycle{agent: randomEdits(t, "agent")}
 		plain := s.sh(`cp -R . "$OUT/plain"; cd "$OUT/plain"` + "\n" + c.agent + "git add -A; git write-tree")
 		laid := picture(t, s.dir)
@@ -46,9 +46,9 @@ func TestSnapshotsAreWhatGitWouldAdd(t *testing.T) {
 		snapshot := s.capture()
 		same(t, "the tree", plain, snapshot.Tree)
 		c.judge(t, s, snapshot)
-		s.lay(s.base, "")
-		same(t, "the disk after Lay", laid, picture(t, s.dir))
-		s.lay(snapshot.Commit, "")
+		s.checkOut(s.base, "")
+		same(t, "the disk after CheckOut", laid, picture(t, s.dir))
+		s.checkOut(snapshot.Commit, "")
 		same(t, "the laid snapshot", plain, s.sh("git status --porcelain; git add -A; git write-tree"))
 	})
 }

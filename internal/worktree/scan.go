@@ -15,8 +15,8 @@ import (
 	"salvage/internal/vault"
 )
 
-// listing is one scan of the worktree. It never includes `.git` or goes into what is ignored.
-type listing struct {
+// scanResult is one scan of the worktree. It never includes `.git` or goes into what is ignored.
+type scanResult struct {
 	Files map[string]file
 	Dirs  map[string]bool
 	// Ignored holds the outermost ignored paths.
@@ -32,11 +32,11 @@ type listing struct {
 
 // scanner walks the worktree level by level, and asks git only about paths that it does not know.
 type scanner struct {
-	tree *Tree
+	dir  *workdir
 	root *os.Root
 	// known is what counts whatever the ignore rules say now: what is tracked, and what was there before. What was
 	// ignored before stays so, or an agent that deletes `.gitignore` would publish `.env`.
-	known *layout
+	known *diskState
 	also  map[string]vault.Entry
 	// alsoDirs holds the directories above the known and wanted files that known.Disk lacks.
 	alsoDirs map[string]bool
@@ -46,7 +46,7 @@ type scanner struct {
 	// fresh is the change time from which on a file is racy.
 	fresh int64
 
-	found   *listing
+	found   *scanResult
 	unknown []dirEntry
 	rules   *os.Root
 }
@@ -61,19 +61,21 @@ type dirEntry struct {
 }
 
 // scan lists the worktree. Paths in also are listed even if they are ignored.
-func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[string]vault.Entry, force bool) (*listing, error) {
-	s := &scanner{tree: t, root: root, known: known, also: also, alsoDirs: map[string]bool{}, force: force, fresh: time.Now().UnixNano()}
-	s.found = &listing{
+func (w *workdir) scan(
+	ctx context.Context, root *os.Root, known *diskState, also map[string]vault.Entry, force bool,
+) (*scanResult, error) {
+	s := &scanner{dir: w, root: root, known: known, also: also, alsoDirs: map[string]bool{}, force: force}
+	s.fresh = time.Now().UnixNano()
+	s.found = &scanResult{
 		Files: make(map[string]file, len(known.Tracked)), Dirs: make(map[string]bool, len(known.Disk.Dirs)),
 		Ignored: map[string]bool{}, Nested: map[string]bool{}, Unreadable: map[string]bool{}, Pipes: map[string]bool{},
 	}
-	t.still = nil
 	for name, entry := range also {
 		if entry.Mode != vault.Absent {
 			addParents(s.alsoDirs, name)
 		}
 	}
-	defer s.closeRules()
+	defer s.close()
 	for level := []string{"."}; len(level) > 0; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -87,7 +89,7 @@ func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[
 			return nil, err
 		}
 		for _, entry := range s.unknown {
-			if ignored[entry.path] || t.isByproduct(entry) {
+			if ignored[entry.path] || known.isByproduct(entry) {
 				s.found.Ignored[entry.path] = true
 			} else {
 				level = s.admit(entry, level)
@@ -96,12 +98,12 @@ func (t *Tree) scan(ctx context.Context, root *os.Root, known *layout, also map[
 		s.unknown = nil
 	}
 	if s.found.Unreadable["."] {
-		return nil, fmt.Errorf("cannot list %s", t.Dir)
+		return nil, fmt.Errorf("cannot list %s", w.Dir)
 	}
 	if s.opened {
-		return t.scan(ctx, root, known, also, false)
+		return w.scan(ctx, root, known, also, false)
 	}
-	t.seen = s.found
+	w.latest = s.found
 	return s.found, nil
 }
 
@@ -138,7 +140,7 @@ func (s *scanner) list(dirs []string) (next []string) {
 }
 
 func (s *scanner) knows(entry dirEntry) bool {
-	if _, tracked := s.known.Tracked[entry.path]; tracked {
+	if s.known.tracks(entry.path) {
 		return true
 	}
 	if entry.isDir {
@@ -167,7 +169,7 @@ func (s *scanner) admit(entry dirEntry, dirs []string) []string {
 		tick = 2 * time.Second
 	}
 	f := file{Stamp: entry.stamp, Racy: entry.stamp.Changed > s.fresh-int64(tick)}
-	if before := s.tree.seen.Files[entry.path]; before.Stamp == f.Stamp && !before.Racy {
+	if before := s.dir.latest.Files[entry.path]; before.Stamp == f.Stamp && !before.Racy {
 		f.Sum = before.Sum
 	}
 	s.found.Files[entry.path] = f
@@ -199,7 +201,10 @@ func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
 			return nil, changed, err
 		}
 		entry := dirEntry{path: prefix + name, lacks: 0o400 &^ fs.FileMode(info.Mode)}
-		entry.stamp.Stat = vault.Stat{Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano(), Inode: info.Ino, UID: info.Uid, GID: info.Gid}
+		entry.stamp.Stat = vault.Stat{
+			Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano(),
+			Inode: info.Ino, UID: info.Uid, GID: info.Gid,
+		}
 		switch kind := info.Mode & unix.S_IFMT; {
 		case kind == unix.S_IFDIR:
 			entry.isDir, entry.lacks = true, 0o700&^fs.FileMode(info.Mode)

@@ -44,7 +44,8 @@ type site struct {
 	dir, base string
 	env       []string
 	vault     *vault.Vault
-	tree      *worktree.Tree
+	checkout  *worktree.Checkout
+	tree      *worktree.Baseline
 }
 
 func tempDir(t tester, parent string) string {
@@ -122,20 +123,24 @@ func (s *site) config() worktree.Config {
 	s.vault, err = vault.Create(s.t.Context(), git, filepath.Join(s.state, "vault"), source, vault.Remote{URL: source.CommonDir})
 	must(s.t, err)
 	s.base = source.Head
+	return s.treeConfig()
+}
+
+func (s *site) treeConfig() worktree.Config {
 	return worktree.Config{
 		Dir: s.dir, Vault: s.vault, Store: filepath.Join(s.state, "tree"), Secrets: redact.New(secret),
 		Excluded: func(path string) bool { return strings.HasSuffix(path, ".excluded") },
 	}
 }
 
-// adopt works in the repository itself, as the action does. It gives what earlier steps changed.
-func (s *site) adopt() (dirty []string) {
+// open works in the repository itself, as the action does. It gives what earlier steps changed.
+func (s *site) open() (dirty []string) {
 	s.t.Helper()
 	c := s.config()
 	var err error
-	s.tree, dirty, err = worktree.Adopt(s.t.Context(), c, s.base)
+	s.checkout, dirty, err = worktree.OpenCheckout(s.t.Context(), c, s.base)
 	must(s.t, err)
-	s.lay(s.base, "")
+	s.checkOut(s.base, "")
 	return dirty
 }
 
@@ -144,19 +149,22 @@ func (s *site) create() {
 	s.t.Helper()
 	s.dir = filepath.Join(filepath.Dir(s.repo), "own")
 	c := s.config()
-	var err error
-	s.tree, err = worktree.Create(s.t.Context(), c, s.base, branch)
+	out, err := worktree.Create(s.t.Context(), c, s.base, branch)
 	must(s.t, err)
-	must(s.t, s.tree.Baseline(s.t.Context(), s.base))
+	s.checkout = out.Checkout()
+	s.tree, err = out.Baseline(s.t.Context())
+	must(s.t, err)
 }
 
-func (s *site) lay(commit, setup string) {
+func (s *site) checkOut(commit, setup string) {
 	s.t.Helper()
-	must(s.t, s.tree.Lay(s.t.Context(), commit, branch))
+	out, err := s.checkout.CheckOut(s.t.Context(), commit, branch)
+	must(s.t, err)
 	if setup != "" {
 		s.sh(setup)
 	}
-	must(s.t, s.tree.Baseline(s.t.Context(), commit))
+	s.tree, err = out.Baseline(s.t.Context())
+	must(s.t, err)
 }
 
 func (s *site) snapshotOf(capture worktree.Capture, err error) work.Snapshot {
@@ -168,9 +176,16 @@ func (s *site) snapshotOf(capture worktree.Capture, err error) work.Snapshot {
 	return snapshot
 }
 
+func (s *site) captured() worktree.Capture {
+	s.t.Helper()
+	capture, err := s.tree.Capture(s.t.Context())
+	must(s.t, err)
+	return capture
+}
+
 func (s *site) capture() work.Snapshot {
 	s.t.Helper()
-	return s.snapshotOf(s.tree.Capture(s.t.Context()))
+	return s.snapshotOf(s.captured(), nil)
 }
 
 // files says what a commit changes: each file's content, after "+x " or "-> " for those modes, or gone.

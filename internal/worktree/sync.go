@@ -13,17 +13,20 @@ import (
 	"salvage/internal/vault"
 )
 
-// sync brings the disk to a target, going by a listing of it if one is given. Each path in the way goes to evict,
-// which must remove it. Ignored paths stay. It returns a listing if that is still true, and the paths that it made.
-func (t *Tree) sync(ctx context.Context, root *os.Root, to target, disk *listing, evict func(name string) error) (_ *listing, written []string, err error) {
+// sync brings the disk to a target, going by a scan of it if one is given. Each path in the way goes to evict,
+// which must remove it. Ignored paths stay. It returns a scan if that is still true, and the paths that it made.
+func (w *workdir) sync(
+	ctx context.Context, root *os.Root, to target, disk *scanResult, evict func(name string) error,
+) (_ *scanResult, written []string, err error) {
 	dirs := to.dirs()
 	for pass := 1; ; pass++ {
 		if disk == nil {
-			if disk, err = t.scan(ctx, root, to.layout, to.changed, true); err != nil {
-				return nil, written, err
-			}
+			disk, err = w.scan(ctx, root, to.base, to.changed, true)
 		}
-		wrong, missing := t.compare(root, disk, to, written)
+		if err != nil {
+			return nil, written, err
+		}
+		wrong, missing := w.compare(root, disk, to, written)
 		surplus, absent := surplusOf(disk, to, dirs, wrong), []string(nil)
 		for dir := range dirs {
 			if !disk.Dirs[dir] {
@@ -41,21 +44,36 @@ func (t *Tree) sync(ctx context.Context, root *os.Root, to target, disk *listing
 		slices.Sort(absent)
 		written = slices.Concat(written, absent, missing)
 		for _, dir := range absent {
-			err = errors.Join(err, makeDirs(root, dir, t.own))
+			err = errors.Join(err, makeDirs(root, dir, w.own))
 		}
-		if err := errors.Join(err, t.write(ctx, root, to, missing)); err != nil {
+		if err := errors.Join(err, w.write(ctx, root, to, missing)); err != nil {
 			return nil, written, err
 		}
 		// Other ignore rules may bring files to light that must go too.
-		if disk = nil; pass == 3 || !slices.ContainsFunc(surplus, isIgnoreFile) && !slices.ContainsFunc(missing, isIgnoreFile) {
+		if pass == 3 || !slices.ContainsFunc(surplus, isIgnoreFile) && !slices.ContainsFunc(missing, isIgnoreFile) {
 			return nil, written, nil
 		}
+		disk = nil
 	}
+}
+
+// finishSync hashes a disk that sync has brought to a target, and puts its repository at the target's commit.
+func (w *workdir) finishSync(
+	ctx context.Context, root *os.Root, to target, disk *scanResult, branch string,
+) (_ *scanResult, err error) {
+	if disk == nil {
+		disk, err = w.scan(ctx, root, to.base, to.changed, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.hashAll(root, disk)
+	return disk, w.resetGitDir(root, to, branch, w.index(to, disk, true))
 }
 
 // compare lists the files that must go from the disk, and those that must be written.
 // Files just written are right, even if a checkout's conversion makes them differ from their blobs.
-func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string) (wrong, missing []string) {
+func (w *workdir) compare(root *os.Root, disk *scanResult, to target, written []string) (wrong, missing []string) {
 	right := map[string]bool{}
 	for _, name := range written {
 		right[name] = true
@@ -73,7 +91,7 @@ func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string
 			unsure = append(unsure, name)
 		}
 	}
-	t.hash(root, disk, unsure)
+	w.hash(root, disk, unsure)
 	for _, name := range unsure {
 		if entry, _ := to.wants(name); !disk.Files[name].is(entry) {
 			wrong, missing = append(wrong, name), append(missing, name)
@@ -85,17 +103,17 @@ func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string
 		return wanted && !present
 	}
 	for name := range to.changed {
-		if _, inLayout := to.layout.Disk.Files[name]; inLayout {
+		if _, inBase := to.base.Disk.Files[name]; inBase {
 			unchanged++
 		}
 		if lacks(name) {
 			missing = append(missing, name)
 		}
 	}
-	if unchanged == len(to.layout.Disk.Files) {
+	if unchanged == len(to.base.Disk.Files) {
 		return wrong, missing
 	}
-	for name := range to.layout.Disk.Files {
+	for name := range to.base.Disk.Files {
 		if _, changed := to.changed[name]; !changed && lacks(name) {
 			missing = append(missing, name)
 		}
@@ -104,8 +122,8 @@ func (t *Tree) compare(root *os.Root, disk *listing, to target, written []string
 }
 
 // surplusOf lists what must go from the disk, whole directories where it can: the wrong files, the directories that
-// the target has no use for, and the repositories and pipes that the layout lacks.
-func surplusOf(disk *listing, to target, dirs map[string]bool, wrong []string) (surplus []string) {
+// the target has no use for, and the repositories and pipes that the base lacks.
+func surplusOf(disk *scanResult, to target, dirs map[string]bool, wrong []string) (surplus []string) {
 	gone := map[string]bool{}
 	for dir := range disk.Dirs {
 		if !dirs[dir] {
@@ -129,48 +147,48 @@ func surplusOf(disk *listing, to target, dirs map[string]bool, wrong []string) (
 		}
 	}
 	for dir := range disk.Nested {
-		if !to.layout.Disk.Nested[dir] {
+		if !to.base.Disk.Nested[dir] {
 			wrong = append(wrong, path.Join(dir, ".git"))
 		}
 	}
 	for name := range disk.Pipes {
-		if !to.layout.Disk.Pipes[name] {
+		if !to.base.Disk.Pipes[name] {
 			wrong = append(wrong, name)
 		}
 	}
-	for _, name := range append(slices.Collect(maps.Keys(gone)), wrong...) {
-		if _, inside := within(gone, name); !inside {
+	for _, name := range append(keys(gone), wrong...) {
+		if !isWithin(gone, name) {
 			surplus = append(surplus, name)
 		}
 	}
 	return surplus
 }
 
-// write brings files back: the layout's as they were on disk, and the commit's as a checkout would write them.
-func (t *Tree) write(ctx context.Context, root *os.Root, to target, names []string) error {
+// write brings files back: the base's as they were on disk, and the commit's as a checkout would write them.
+func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []string) error {
 	var fromCommit, fromBlobs, oids []string
 	for _, name := range names {
 		entry, _ := to.wants(name)
 		_, changed := to.changed[name]
-		tracked, isTracked := to.layout.Tracked[name]
-		switch _, err := os.Lstat(filepath.Join(t.originals(), entry.OID)); {
+		tracked, isTracked := to.base.Tracked[name]
+		switch _, err := os.Lstat(filepath.Join(w.originals(), entry.OID)); {
 		case !changed && entry.OID == tracked.OID:
 			fromBlobs, oids = append(fromBlobs, name), append(oids, entry.OID)
 		case !changed && err == nil:
-			if err := t.restoreOriginal(root, name, entry); err != nil {
+			if err := w.restoreOriginal(root, name, entry); err != nil {
 				return err
 			}
 		case changed || isTracked:
 			fromCommit = append(fromCommit, name)
 		}
 	}
-	err := t.Vault.Read().Blobs(ctx, oids, func(i int, _ int64, content io.Reader) error {
-		return create(root, fromBlobs[i], to.layout.Disk.Files[fromBlobs[i]].Stamp.Mode, content, t.own)
+	err := w.Vault.Read().Blobs(ctx, oids, func(i int, _ int64, content io.Reader) error {
+		return create(root, fromBlobs[i], to.base.Disk.Files[fromBlobs[i]].Stamp.Mode, content, w.own)
 	})
 	if err != nil || len(fromCommit) == 0 {
 		return err
 	}
-	s, err := t.newStaging(to.entry, fromCommit)
+	s, err := w.newStaging(to.entry, fromCommit)
 	if err != nil {
 		return err
 	}
@@ -183,15 +201,15 @@ func (t *Tree) write(ctx context.Context, root *os.Root, to target, names []stri
 		if info, err := s.root.Lstat(name); err == nil && info.Mode().IsRegular() && entry.Mode == vault.Symlink {
 			entry.Mode = vault.Regular // core.symlinks is off
 		}
-		if err := copyFile(s.root, name, root, name, entry.Mode, t.own); err != nil {
+		if err := copyFile(s.root, name, root, name, entry.Mode, w.own); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Tree) restoreOriginal(root *os.Root, name string, entry vault.Entry) error {
-	store, err := os.OpenRoot(t.originals())
+func (w *workdir) restoreOriginal(root *os.Root, name string, entry vault.Entry) error {
+	store, err := os.OpenRoot(w.originals())
 	if err != nil {
 		return err
 	}
@@ -206,5 +224,115 @@ func (t *Tree) restoreOriginal(root *os.Root, name string, entry vault.Entry) er
 		return err
 	}
 	defer content.Close()
-	return create(root, name, entry.Mode, content, t.own)
+	return create(root, name, entry.Mode, content, w.own)
+}
+
+// target is a state to bring the disk to: a base state, with the paths that another commit changes.
+type target struct {
+	base    *diskState
+	commit  string
+	changed map[string]vault.Entry
+}
+
+func (w *workdir) target(ctx context.Context, l *diskState, commit string) (target, error) {
+	changed, err := w.Vault.Read().Diff(ctx, l.Commit, commit)
+	for name := range l.dirty {
+		if _, done := changed[name]; !done {
+			changed[name] = l.Tracked[name]
+		}
+	}
+	to := target{l, commit, changed}
+	to.displace()
+	return to, err
+}
+
+// displace drops the base's untracked files that cannot be on disk beside the commit's: one where the commit has
+// a directory, and those in a directory where it has a file.
+func (to target) displace() {
+	files, dirs := map[string]bool{}, map[string]bool{}
+	for name, entry := range to.changed {
+		if entry.Mode == vault.Absent {
+			continue
+		}
+		if addParents(dirs, name); entry.Mode != vault.Gitlink && to.base.Disk.Dirs[name] {
+			files[name] = true
+		}
+	}
+	for dir := range dirs {
+		if _, inTheWay := to.base.Disk.Files[dir]; inTheWay {
+			to.changed[dir] = vault.Entry{}
+		}
+	}
+	if len(files) == 0 {
+		return
+	}
+	for name := range to.base.Disk.Files {
+		if isWithin(files, name) {
+			to.changed[name] = vault.Entry{}
+		}
+	}
+}
+
+// entry gives what the commit has at a path.
+func (to target) entry(name string) vault.Entry {
+	if entry, changed := to.changed[name]; changed {
+		return entry
+	}
+	return to.base.Tracked[name]
+}
+
+// wants gives the file that should be on disk at a path.
+func (to target) wants(name string) (vault.Entry, bool) {
+	if entry, changed := to.changed[name]; changed {
+		return entry, entry.Mode != vault.Absent && entry.Mode != vault.Gitlink
+	}
+	f, present := to.base.Disk.Files[name]
+	return vault.Entry{Mode: f.Stamp.Mode, OID: f.Sum}, present
+}
+
+// reachesInto reports whether the commit changes one of the paths, or something below one.
+func (to target) reachesInto(paths map[string]bool) bool {
+	for name := range to.changed {
+		if isWithin(paths, name+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// dirs gives the directories that should be on disk. No commit has an empty one, so a gate must not see one that the
+// agent made or emptied. Those that the base has for their own sake stay, such as a submodule's or one from setup.
+func (to target) dirs() map[string]bool {
+	dirs, emptied, replaced := maps.Clone(to.base.Disk.Dirs), map[string]bool{}, map[string]bool{}
+	for name, entry := range to.changed {
+		if entry.Mode == vault.Absent {
+			addParents(emptied, name+"/")
+		} else if entry.Mode != vault.Gitlink && dirs[name] {
+			replaced[name] = true
+		}
+	}
+	maps.DeleteFunc(dirs, func(dir string, _ bool) bool {
+		_, gone := within(replaced, dir+"/")
+		return gone || emptied[dir]
+	})
+	keep := map[string]bool{}
+	for dir := range dirs {
+		addParents(keep, dir)
+	}
+	if len(emptied) > 0 {
+		for name := range to.base.Disk.Files {
+			if _, changed := to.changed[name]; !changed {
+				addParents(keep, name)
+			}
+		}
+	}
+	for name, entry := range to.changed {
+		if entry.Mode == vault.Gitlink {
+			addParents(keep, name+"/")
+		} else if entry.Mode != vault.Absent {
+			addParents(keep, name)
+		}
+	}
+	maps.Copy(dirs, keep)
+	return dirs
 }

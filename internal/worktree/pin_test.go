@@ -1,6 +1,7 @@
 package worktree_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,19 +16,27 @@ func afterAgent(t *testing.T, agent string) *site {
 	t.Helper()
 	t.Parallel()
 	s := newSite(t, otherMount(), example)
-	s.adopt()
+	s.open()
 	s.sh(agent)
 	return s
 }
 
-func (s *site) hold(commit string) *worktree.Held {
+func (s *site) pin(commit string) *worktree.Pinned {
 	s.t.Helper()
-	held, err := s.tree.Hold(s.t.Context(), commit, branch)
+	pinned, err := s.tree.Pin(s.t.Context(), commit, branch)
 	must(s.t, err)
-	return held
+	return pinned
 }
 
-func TestGatesThatDisturbTheCommit(t *testing.T) {
+// gate runs a script as a gate, and gives the tracked changes.
+func (s *site) gate(pinned *worktree.Pinned, script string) string {
+	s.t.Helper()
+	changes, err := pinned.TrackedChanges(s.t.Context(), func() { s.sh(script) })
+	must(s.t, err)
+	return changes
+}
+
+func TestGatesThatChangeTheCommit(t *testing.T) {
 	t.Parallel()
 	for gate, want := range map[string]string{
 		"touch a new src/one; cp a x; mv x a":         "",
@@ -46,68 +55,67 @@ func TestGatesThatDisturbTheCommit(t *testing.T) {
 		t.Run(gate, func(t *testing.T) {
 			s := afterAgent(t, fix+"echo new > new")
 			snapshot, before := s.capture(), picture(t, s.dir)
-			held := s.hold(snapshot.Commit)
-			s.sh(gate)
-			disturbance, err := held.Disturbance(t.Context())
-			must(t, err)
-			same(t, "the disturbance", want, disturbance)
-			// A gate that was stopped is not looked at, and what it wrote must go all the same.
-			s.sh("echo late > late")
-			must(t, held.Release(t.Context()))
+			pinned := s.pin(snapshot.Commit)
+			same(t, "the tracked changes", want, s.gate(pinned, gate))
+			// A gate that was stopped is not scanned, and what it wrote must go all the same.
+			stopped, stop := context.WithCancel(t.Context())
+			changes, _ := pinned.TrackedChanges(stopped, func() { s.sh("echo late > late"); stop() })
+			same(t, "the tracked changes after another gate", want, changes)
+			must(t, pinned.Unpin(t.Context()))
 			same(t, "the disk after the gates", before, picture(t, s.dir))
 			same(t, "HEAD after the gates", snapshot.Commit, s.sh("git rev-parse HEAD"))
 		})
 	}
 }
 
-func TestHoldingAnotherCommitThanTheDisks(t *testing.T) {
+func TestPinningAnotherCommitThanTheDisks(t *testing.T) {
 	s := afterAgent(t, "rm .gitignore src/one; mkdir build; echo first | tee a build/x")
 	first, wanted := s.capture(), picture(t, s.dir)
 	s.sh("git checkout -q .; echo second | tee a b build/x")
 	s.capture()
 	before := picture(t, s.dir)
-	held := s.hold(first.Commit)
+	pinned := s.pin(first.Commit)
 	same(t, "the disk for the gates", wanted, picture(t, s.dir))
-	must(t, held.Release(t.Context()))
+	must(t, pinned.Unpin(t.Context()))
 	same(t, "the disk after the gates", before, picture(t, s.dir))
 
-	must(t, s.tree.Place(t.Context(), s.base, branch))
+	must(t, s.tree.ResetGitDir(t.Context(), s.base, branch))
 	same(t, "git status on the base", "M a\n?? b", s.sh("git status --porcelain"))
 }
 
 func TestIgnoredOutputOfGatesStaysOutWhenUncovered(t *testing.T) {
 	s := afterAgent(t, fix)
 	for range 2 {
-		held := s.hold(s.capture().Commit)
-		s.sh("mkdir -p build; echo gate | tee build/output build/taken")
-		must(t, held.Release(t.Context()))
+		pinned := s.pin(s.capture().Commit)
+		s.gate(pinned, "mkdir -p build; echo gate | tee build/output build/taken")
+		must(t, pinned.Unpin(t.Context()))
 		s.sh("test -e build/script || echo agent > build/script")
 	}
 	s.sh("rm .gitignore; echo agent > build/taken")
 	same(t, "the snapshot", files{"a": "ok", ".gitignore": gone, "build/script": "agent", "build/taken": "agent"}, s.changes(s.capture().Commit))
 }
 
-func TestIgnoredSince(t *testing.T) {
+func TestIgnoredFilesSinceWatch(t *testing.T) {
 	s := afterAgent(t, "mkdir build; touch build/old; echo __pycache__ >> .gitignore")
-	mark := s.tree.Mark()
+	same(t, "the ignored files before a Watch", 0, len(s.captured().Ignored))
+	s.tree.Watch()
 	s.sh("mkdir src/build __pycache__; touch .env src/build/new __pycache__/x")
-	s.capture()
-	same(t, "the new ignored files", []string{".env", "src/build/"}, s.tree.IgnoredSince(mark))
+	same(t, "the new ignored files", []string{".env", "src/build/"}, s.captured().Ignored)
 }
 
-func TestLayKeepsInstallsAndLeftOutFiles(t *testing.T) {
+func TestCheckOutKeepsInstallsAndLeftOutFiles(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, otherMount(), example+"; mkdir build; echo installed > build/tool")
-	s.adopt()
+	s.open()
 	want := picture(t, s.dir)
 	s.sh(fix + "mkdir new src/build; touch new/x src/build/x .env; echo kept > new/x.excluded; echo " + secret + " > src/one")
 	snapshot := s.capture()
 	s.tree.Withhold(nil)
-	s.lay(s.base, "")
+	s.checkOut(s.base, "")
 	same(t, "the disk", want, picture(t, s.dir))
-	same(t, "what was moved aside", "kept\n"+secret, s.sh("cd "+s.tree.Aside()+"/*; cat new/x.excluded src/one"))
+	same(t, "what was moved aside", "kept\n"+secret, s.sh("cd "+s.state+"/tree/left-out/*; cat new/x.excluded src/one"))
 
-	s.lay(snapshot.Commit, "")
+	s.checkOut(snapshot.Commit, "")
 	same(t, "the laid snapshot", "ok\ninstalled", s.sh("git status --porcelain; cat a new/x build/tool"))
 }
 
@@ -116,7 +124,7 @@ func TestWorktreeThatIsGone(t *testing.T) {
 	if _, err := s.tree.Capture(t.Context()); err == nil {
 		t.Error("a link in the worktree's place was followed")
 	}
-	s.lay(s.base, "")
+	s.checkOut(s.base, "")
 	same(t, "the files", "old\nmine", s.sh(`git status --porcelain; cat a "$OUT"/*`))
 }
 
@@ -127,11 +135,11 @@ func TestDiscardRemovesALargeCheckout(t *testing.T) {
 	for i := range 2000 {
 		must(t, os.WriteFile(filepath.Join(s.dir, "src", strconv.Itoa(i)), nil, 0o644))
 	}
-	_, err := s.tree.Look(t.Context())
+	_, err := s.tree.Watch().Poll(t.Context())
 	must(t, err)
 	trash := filepath.Join(s.state, "trash")
 	must(t, os.MkdirAll(filepath.Join(trash, "earlier", "checkout"), 0o700))
-	s.tree.Discard(trash)
+	s.checkout.Discard(trash)
 	if _, err := os.Stat(s.dir); err == nil {
 		t.Error("the checkout is still there")
 	}

@@ -25,19 +25,18 @@ var (
 	credentialName = regexp.MustCompile(`(^|/)(gha-creds-[^/]*\.json|\.git-credentials|\.netrc)$`)
 )
 
-// sift leaves out the edits that cannot or should not be published, judging by their paths and sizes.
-func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
+// filterEdits leaves out the edits that cannot or should not be published, judging by their paths and sizes.
+func (b *Baseline) filterEdits(edits []edit, disk *scanResult) ([]edit, []work.LeftOut) {
 	left := map[string]work.LeftOutReason{}
 	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
-	base, nested := t.baseline, map[string]bool{}
+	base, nested := b.state, map[string]bool{}
 	for _, dirs := range []map[string]bool{base.Disk.Nested, disk.Nested} {
 		for dir := range dirs {
 			nested[dir] = !base.TrackedDirs[dir]
 		}
 	}
 	for dir := range disk.Nested {
-		_, inSubmodule := within(base.Submodules, dir+"/")
-		if _, inOther := within(nested, dir); nested[dir] && !inSubmodule && !inOther && !base.Disk.Nested[dir] {
+		if nested[dir] && !isWithin(base.Submodules, dir+"/") && !isWithin(nested, dir) && !base.Disk.Nested[dir] {
 			left[dir+"/"] = work.LeftNestedRepo
 		}
 	}
@@ -48,26 +47,27 @@ func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
 	}
 	var kept []edit
 	for _, e := range edits {
-		_, tracked := base.Tracked[e.path]
+		tracked := base.tracks(e.path)
 		submodule, inSubmodule := within(base.Submodules, e.path+"/")
 		repository, inRepository := within(nested, e.path)
 		switch {
 		case e.mode == vault.Absent && !tracked && !inSubmodule, inRepository && left[repository+"/"] != "":
-		case t.Secrets.Contains(e.path), !tracked && credentialName.MatchString(e.path):
+		case b.dir.Secrets.Contains(e.path), !tracked && credentialName.MatchString(e.path):
 			left[e.path] = work.LeftSecret
 		case inSubmodule && !tracked && !base.Disk.Nested[submodule]: // the agent checked it out
 			left[submodule+"/"] = work.LeftSubmodule
 		case inSubmodule:
 			left[e.path] = work.LeftSubmodule
-		case t.isForeign(e.path):
+		case base.isForeign(e.path):
 			left[e.path] = work.LeftPreExisting
 		case inRepository:
 			left[e.path] = work.LeftNestedRepo
-		case t.withheld[e.path] != "":
-			left[e.path] = t.withheld[e.path]
-		case t.Excluded(e.path):
-			left[t.outermostExcluded(e.path)] = work.LeftExcluded
-		case forbiddenName.MatchString(e.path), e.mode == vault.Symlink && strings.EqualFold(path.Base(e.path), ".gitmodules"):
+		case b.withheld[e.path] != "":
+			left[e.path] = b.withheld[e.path]
+		case b.dir.Excluded(e.path):
+			left[b.dir.outermostExcluded(e.path)] = work.LeftExcluded
+		case forbiddenName.MatchString(e.path),
+			e.mode == vault.Symlink && strings.EqualFold(path.Base(e.path), ".gitmodules"):
 			left[e.path] = work.LeftUnsupported
 		case e.size > maxFileSize:
 			left[e.path] = work.LeftTooLarge
@@ -75,7 +75,7 @@ func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
 			kept = append(kept, e)
 		}
 	}
-	kept = fitSize(t.fitCount(kept, left), left)
+	kept = fitSize(base.fitCount(kept, left), left)
 	var list []work.LeftOut
 	for _, name := range slices.Sorted(maps.Keys(left)) {
 		list = append(list, work.LeftOut{Path: name, Reason: left[name]})
@@ -84,17 +84,15 @@ func (t *Tree) sift(edits []edit, disk *listing) ([]edit, []work.LeftOut) {
 }
 
 // isForeign reports whether a file was there before Salvage, untracked and in no submodule.
-func (t *Tree) isForeign(name string) bool {
-	_, tracked := t.baseline.Tracked[name]
-	_, inSubmodule := within(t.baseline.Submodules, name)
-	return t.baseline.Foreign[name] && !tracked && !inSubmodule
+func (l *diskState) isForeign(name string) bool {
+	return l.Foreign[name] && !l.tracks(name) && !isWithin(l.Submodules, name)
 }
 
 // outermostExcluded lists an excluded directory once rather than file by file.
-func (t *Tree) outermostExcluded(name string) string {
+func (w *workdir) outermostExcluded(name string) string {
 	outermost := name
 	for dir := range parents(name) {
-		if t.Excluded(dir) {
+		if w.Excluded(dir) {
 			outermost = dir + "/"
 		}
 	}
@@ -102,28 +100,25 @@ func (t *Tree) outermostExcluded(name string) string {
 }
 
 // fitCount leaves out the bulk of the new files until they are few enough. Edits of tracked files always stay.
-func (t *Tree) fitCount(edits []edit, left map[string]work.LeftOutReason) []edit {
+func (l *diskState) fitCount(edits []edit, left map[string]work.LeftOutReason) []edit {
 	for {
 		var fresh []string
 		for _, e := range edits {
-			if _, tracked := t.baseline.Tracked[e.path]; !tracked {
+			if !l.tracks(e.path) {
 				fresh = append(fresh, e.path)
 			}
 		}
 		if len(fresh) <= maxNewFiles {
 			return edits
 		}
-		pattern := t.bulk(fresh)
+		pattern := l.bulk(fresh)
 		left[pattern] = work.LeftTooMany
-		edits = slices.DeleteFunc(edits, func(e edit) bool {
-			_, tracked := t.baseline.Tracked[e.path]
-			return !tracked && covers(pattern, e.path)
-		})
+		edits = slices.DeleteFunc(edits, func(e edit) bool { return !l.tracks(e.path) && covers(pattern, e.path) })
 	}
 }
 
 // bulk finds the narrowest place that holds most of the files: a directory, or files of one extension in one.
-func (t *Tree) bulk(files []string) string {
+func (l *diskState) bulk(files []string) string {
 	for prefix := ""; ; {
 		groups := map[string][]string{}
 		for _, name := range files {
@@ -133,8 +128,9 @@ func (t *Tree) bulk(files []string) string {
 			}
 			groups[group] = append(groups[group], name)
 		}
-		largest := slices.MaxFunc(slices.Sorted(maps.Keys(groups)), func(a, b string) int { return cmp.Compare(len(groups[a]), len(groups[b])) })
-		isNew := prefix != "" && !t.baseline.Disk.Dirs[strings.TrimSuffix(prefix, "/")]
+		bySize := func(a, b string) int { return cmp.Compare(len(groups[a]), len(groups[b])) }
+		largest := slices.MaxFunc(slices.Sorted(maps.Keys(groups)), bySize)
+		isNew := prefix != "" && !l.Disk.Dirs[strings.TrimSuffix(prefix, "/")]
 		switch spread := 2*len(groups[largest]) < len(files); {
 		case isNew && (spread || len(groups) == 1 && !strings.HasSuffix(largest, "/")):
 			return prefix

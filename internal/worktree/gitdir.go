@@ -1,0 +1,218 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"salvage/internal/vault"
+)
+
+// gitSettings is how the worktree's repository was set up at some moment.
+type gitSettings struct {
+	// files holds those of settingsFiles that existed, and hooks the names of the hooks.
+	files map[string][]byte
+	hooks []string
+}
+
+// settingsFiles decide what git in the worktree sees and runs.
+var settingsFiles = []string{"config", "config.worktree", "info/exclude", "info/attributes", "info/sparse-checkout"}
+
+// leftovers are locks, operations that stopped halfway, and what makes git see other objects than it is asked for.
+var leftovers = []string{
+	"index.lock", "HEAD.lock", "config.lock", "packed-refs.lock", "shallow.lock",
+	"commondir", "logs/HEAD", "refs/replace", "info/grafts",
+	"MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "BISECT_LOG",
+	"rebase-merge", "rebase-apply", "sequencer",
+}
+
+// named gives an agent that commits a name, since a runner has none. The repository's own comes later and wins.
+func named(config []byte) []byte {
+	return append(vault.ConfigFile([][2]string{{"user.name", "Agent"}, {"user.email", "agent@localhost"}}), config...)
+}
+
+// gitSettings reads the settings as they are now. The given configuration stands in for one that is gone.
+func (w *workdir) gitSettings(config []byte) gitSettings {
+	s := gitSettings{files: map[string][]byte{"config": config}}
+	for _, name := range settingsFiles {
+		if text := w.gitFile(name); text != nil {
+			s.files[name] = text
+		}
+	}
+	if root, err := os.OpenRoot(w.Dir); err == nil {
+		defer root.Close()
+		s.hooks = namesIn(root, ".git/hooks")
+	}
+	return s
+}
+
+func (w *workdir) foundSettings() gitSettings {
+	s := w.gitSettings(w.Vault.CheckoutConfig())
+	if w.Vault.Source().GitDir == "" { // git could not use the repository
+		s.files = map[string][]byte{"config": w.Vault.CheckoutConfig()}
+	}
+	s.files["config"] = named(s.files["config"])
+	return s
+}
+
+// ResetGitDir puts the worktree's repository on a branch at a commit, whatever state the agent left it in.
+// It changes no file outside `.git`.
+func (b *Baseline) ResetGitDir(ctx context.Context, commit, branch string) error {
+	root, leave, err := b.dir.enter()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	to, err := b.dir.target(ctx, b.state, commit)
+	if err != nil {
+		return err
+	}
+	b.head = commit
+	return b.dir.resetGitDir(root, to, branch, b.dir.index(to, b.dir.latest, false))
+}
+
+// index describes a target's commit to git. For each file that is known to be as a checkout writes it, it has the stat
+// data, so that `git status` is quick and clean. With synced, the scan is of a disk that was brought to the target.
+func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
+	names := slices.Clone(to.base.names)
+	for name := range to.changed {
+		if !to.base.tracks(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	index := w.Vault.NewIndexFile(len(names))
+	for _, name := range names {
+		entry, changed := to.changed[name]
+		if !changed {
+			entry = to.base.Tracked[name]
+		}
+		f, present := disk.Files[name]
+		_, skipped := to.base.skipped[name]
+		switch {
+		case entry.Mode == vault.Absent:
+		case f.is(entry) || present && synced && (changed || !to.base.altered[name]):
+			index.Add(name, entry, f.Stamp.Stat, false)
+		default:
+			index.Add(name, entry, vault.Stat{}, skipped && !present && !changed)
+		}
+	}
+	return index.Bytes()
+}
+
+func (w *workdir) resetGitDir(root *os.Root, to target, branch string, index []byte) error {
+	err := errors.Join(makeDirs(root, ".git/refs/heads", w.own), makeDirs(root, ".git/objects/pack", w.own))
+	if err != nil {
+		return err
+	}
+	gitDir, err := root.OpenRoot(".git")
+	if err != nil {
+		return err
+	}
+	defer gitDir.Close()
+	// Another user cannot change a file that is linked to the vault's. Salvage's own user could.
+	made, err := w.Vault.ShareObjects(gitDir, w.Owner != nil)
+	for _, dir := range made {
+		err = errors.Join(err, w.own(gitDir, dir))
+	}
+	ref, settings := "refs/heads/"+branch, to.base.git
+	unwanted := slices.Concat(leftovers, []string{ref + ".lock"})
+	for _, hook := range namesIn(gitDir, "hooks") {
+		if info, err := gitDir.Lstat("hooks"); err == nil && info.IsDir() && !slices.Contains(settings.hooks, hook) {
+			unwanted = append(unwanted, "hooks/"+hook)
+		}
+	}
+	files := map[string][]byte{"index": index, ref: []byte(to.commit + "\n"), "HEAD": []byte("ref: " + ref + "\n")}
+	for _, name := range settingsFiles {
+		if text, wanted := settings.files[name]; wanted {
+			files[name] = text
+		} else {
+			unwanted = append(unwanted, name)
+		}
+	}
+	for _, name := range unwanted {
+		_ = removeAll(gitDir, name) // fails only under a parent that is no directory, where there is nothing to remove
+	}
+	for name, content := range files {
+		err = errors.Join(err, create(gitDir, name, vault.Regular, bytes.NewReader(content), w.own))
+	}
+	return err
+}
+
+// namesIn lists a directory. What is no directory or cannot be read has no names.
+func namesIn(root *os.Root, dir string) []string {
+	handle, err := openDir(root, dir)
+	if err != nil {
+		return nil
+	}
+	defer handle.Close()
+	names, _ := handle.Readdirnames(-1)
+	return names
+}
+
+// Salvage reads and writes the worktree's `.git` as plain files. Running git there would run whatever the agent
+// configured.
+
+const maxGitFile = 64 << 20
+
+var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+func (w *workdir) gitFile(name string) []byte {
+	text, _ := w.readFile(".git/"+name, maxGitFile) // a file that cannot be read counts as absent
+	return text
+}
+
+// head reads the branch that is checked out and its commit. Each is empty if there is none.
+func (w *workdir) head() (branch, commit string) {
+	commit = strings.TrimSpace(string(w.gitFile("HEAD")))
+	if ref, attached := strings.CutPrefix(commit, "ref: "); attached {
+		branch, commit = strings.TrimPrefix(ref, "refs/heads/"), strings.TrimSpace(string(w.gitFile(ref)))
+		for line := range strings.Lines(string(w.gitFile("packed-refs"))) {
+			if packed, found := strings.CutSuffix(line, " "+ref+"\n"); found && commit == "" {
+				commit = packed
+			}
+		}
+	}
+	if !objectID.MatchString(commit) {
+		commit = ""
+	}
+	return branch, commit
+}
+
+type reflogEntry struct{ commit, message string }
+
+// reflog reads a ref's log, oldest first.
+func (w *workdir) reflog(ref string) []reflogEntry {
+	var entries []reflogEntry
+	for line := range strings.Lines(string(w.gitFile("logs/" + ref))) {
+		meta, message, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(meta); len(fields) > 1 && objectID.MatchString(fields[1]) {
+			entries = append(entries, reflogEntry{fields[1], message})
+		}
+	}
+	return entries
+}
+
+// agentObjects reads what the agent committed. The time limit is for a pipe in the place of an object.
+func (w *workdir) agentObjects(ctx context.Context) (vault.Reader, context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	return w.Vault.Read().Also(filepath.Join(w.Dir, ".git", "objects")), ctx, cancel
+}
+
+// subjects lists the subjects of the commits that the agent made on top of one. A wrecked repository has none.
+func (w *workdir) subjects(ctx context.Context, since string) []string {
+	_, tip := w.head()
+	if tip == "" || tip == since {
+		return nil
+	}
+	objects, ctx, cancel := w.agentObjects(ctx)
+	defer cancel()
+	subjects, _ := objects.Subjects(ctx, since, tip)
+	return subjects
+}
