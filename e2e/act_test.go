@@ -33,7 +33,8 @@ func newAct(t *testing.T, files hub.Files) *act {
 	t.Helper()
 	// act would build the Dockerfile again for each job.
 	action := t.TempDir()
-	write(t, filepath.Join(action, "action.yml"), replace(t, read(t, root, "action.yml"), "image: Dockerfile", "image: docker://"+image(t)))
+	prebuilt := replace(t, read(t, root, "action.yml"), "image: Dockerfile", "image: docker://"+image(t))
+	write(t, filepath.Join(action, "action.yml"), prebuilt)
 	for _, name := range []string{"action.yml", "package.json", "main.js", "post.js", "binary.js", "process.js"} {
 		write(t, filepath.Join(action, "action", "host", name), read(t, root, "action", "host", name))
 	}
@@ -78,7 +79,8 @@ func (a *act) start(workflow string, event hub.Event) *process {
 	job := a.hub.NewJob(event, hub.CheckoutNoToken)
 	cmd := command(a.t, "act", append([]string{
 		event.Name, "--workflows", file, "--eventpath", job.Getenv("GITHUB_EVENT_PATH"), "--actor", event.Actor,
-		"--env", fmt.Sprint("GITHUB_RUN_ID=", a.runs), "--secret", "GITHUB_TOKEN=" + hub.Token, "--secret", "ANTHROPIC_API_KEY=" + modelKey,
+		"--env", fmt.Sprint("GITHUB_RUN_ID=", a.runs),
+		"--secret", "GITHUB_TOKEN=" + hub.Token, "--secret", "ANTHROPIC_API_KEY=" + modelKey,
 		"--platform", "ubuntu-latest=" + image(a.t), "--pull=false", "--action-offline-mode", "--no-cache-server", "--rm",
 		"--network", "none", "--container-daemon-socket", "-",
 		// act's own flag cannot name a container's network.

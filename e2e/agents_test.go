@@ -35,10 +35,12 @@ func runCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.
 	}
 
 	var record bytes.Buffer
-	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args, "--name", "fix", "--prompt", prompt,
-		"--verify", "node --test", "--base-check", "off", "--stall-timeout", stall.String(), "--tool-timeout", patience.String())
+	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args,
+		"--name", "fix", "--prompt", prompt, "--verify", "node --test", "--base-check", "off",
+		"--stall-timeout", stall.String(), "--tool-timeout", patience.String())
 	cmd.Dir, cmd.Stdout = repo.Dir, &record
-	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")})
+	path := strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")
+	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + path})
 	log := island.start(cmd).exits(code).log()
 
 	island.wantDeserted()
@@ -55,7 +57,9 @@ func runCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.
 
 func TestARealAgentFinishes(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, server := runCLI(t, c, patience, work.ExitOK, model.Step{Text: "Mending it.", Shell: strays + writes(fixed), Args: c.wait}, model.Step{Text: "Done."})
+		result, server := runCLI(t, c, patience, work.ExitOK,
+			model.Step{Text: "Mending it.", Shell: strays + writes(fixed), Args: c.wait},
+			model.Step{Text: "Done."})
 		task := wantFacts(t, result, work.Finished, work.Green, work.Completed)
 		wantText(t, turn(t, server, 1).Body, prompt)
 		if tokens := task.Usage.Tokens; tokens == nil || *tokens != 3750 {
@@ -66,7 +70,8 @@ func TestARealAgentFinishes(t *testing.T) {
 
 func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, server := runCLI(t, c, shortStall, work.ExitOK, model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Hang: model.Pinging})
+		result, server := runCLI(t, c, shortStall, work.ExitOK,
+			model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Hang: model.Pinging})
 		wantFacts(t, result, work.Stalled, work.Green, work.Salvaged)
 		turn(t, server, 2)
 	})
@@ -74,7 +79,8 @@ func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 
 func TestARealAgentsSilentToolOutlastsTheStallTimeout(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
-		result, server := runCLI(t, c, shortStall, work.ExitOK, model.Step{Shell: writes(fixed) + "; sleep 28", Args: c.wait}, model.Step{Text: "Done."})
+		result, server := runCLI(t, c, shortStall, work.ExitOK,
+			model.Step{Shell: writes(fixed) + "; sleep 28", Args: c.wait}, model.Step{Text: "Done."})
 		wantFacts(t, result, work.Finished, work.Green, work.Completed)
 		if silence := turn(t, server, 2).At.Sub(turn(t, server, 1).At); silence <= shortStall {
 			t.Errorf("the agent waited only %s for its tool", silence)

@@ -25,7 +25,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - run: >
-          node -e 'fetch("%s", {headers: {url: process.env.ACTIONS_RESULTS_URL, token: process.env.ACTIONS_RUNTIME_TOKEN}})'
+          node -e 'fetch("%s", {headers: {
+            url: process.env.ACTIONS_RESULTS_URL, token: process.env.ACTIONS_RUNTIME_TOKEN}})'
 `
 
 func TestActsServerTakesAnArtifactOfSeveralBlocks(t *testing.T) {

@@ -20,7 +20,8 @@ func atWork(t *testing.T) (*runner, *process, string) {
 	r := newRunner(t, online, nil)
 	config := read(t, r.job.Workspace, ".git", "config")
 	step := r.main(stage.Inputs{
-		"command": "trap '' INT TERM; " + writes(fixed) + "; echo made the fix; sleep 900", "checkpoint_interval": "0s", "backup_interval": "0s",
+		"command":             "trap '' INT TERM; " + writes(fixed) + "; echo made the fix; sleep 900",
+		"checkpoint_interval": "0s", "backup_interval": "0s",
 	})
 	step.await("the agent made its fix", func() bool { return strings.Contains(step.log(), "| made the fix") })
 	return r, step, config
@@ -79,7 +80,9 @@ func TestAMainStepThatOutlivesItsClientIsWaitedFor(t *testing.T) {
 	cancel(step)
 	step.exits(-1)
 	post := r.post()
-	post.await("it asked the main step to stop", func() bool { return len(glob(t, r.job.Temp, "salvage-*", "private", "stop")) > 0 })
+	post.await("it asked the main step to stop", func() bool {
+		return len(glob(t, r.job.Temp, "salvage-*", "private", "stop")) > 0
+	})
 	close(release)
 	wantText(t, post.exits(work.ExitOK).log(), "has now ended by itself")
 	wantFinished(t, r, config)

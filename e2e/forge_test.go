@@ -32,7 +32,8 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 	sha := h.Commit("salvage/fix", hub.Files{"a": "ok\n"})
 	var issues []work.Issue
 	for _, author := range []string{"a", "b", "c", "d"} {
-		issues = append(issues, work.Issue{Number: h.AddIssue(hub.Issue{Author: author, Labels: []string{"agent"}}), Author: author})
+		number := h.AddIssue(hub.Issue{Author: author, Labels: []string{"agent"}})
+		issues = append(issues, work.Issue{Number: number, Author: author})
 	}
 	fork := h.AddPull(hub.Pull{Head: "main", Fork: true, Author: "a"}, hub.Files{"b": "1"})
 	h.AddComment(hub.Comment{Number: fork, Review: "COMMENTED", Body: "overall"})
@@ -83,7 +84,8 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"PullsFrom", errorOf(app.PullsFrom(ctx, "salvage/fix"))},
 		{"SalvagePulls", errorOf(app.SalvagePulls(ctx, time.Now().Add(-time.Hour)))},
 	} {
-		if tried[c.method] = true; c.err != nil {
+		tried[c.method] = true
+		if c.err != nil {
 			t.Errorf("%s: %v", c.method, c.err)
 		}
 	}

@@ -20,15 +20,20 @@ const releaseVersion = "v1.2.3"
 func goEnv() ([]string, error) {
 	caches, err := output(exec.Command("go", "env", "GOMODCACHE", "GOCACHE"))
 	modules, built, _ := strings.Cut(caches, "\n")
-	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + scratch, "GOMODCACHE=" + modules, "GOCACHE=" + built, "GOPROXY=off", "GOTOOLCHAIN=local"}, err
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + scratch,
+		"GOMODCACHE=" + modules, "GOCACHE=" + built, "GOPROXY=off", "GOTOOLCHAIN=local",
+	}, err
 }
 
 // released builds this machine's release archive, checks and unpacks it as a user would, and gives its folder.
 var released = aside(func() (dir string, err error) {
 	dir = filepath.Join(scratch, "release")
-	const script = `.ci/release "$1" "$2" "$3"; cd "$2"; sha256sum --check checksums.txt; tar -xzf "salvage_$1_${3/\//_}.tar.gz"`
+	const script = `.ci/release "$1" "$2" "$3"; cd "$2"; sha256sum --check checksums.txt
+			tar -xzf "salvage_$1_${3/\//_}.tar.gz"`
 	cmd := exec.Command("bash", "-e", "-c", script, "bash", releaseVersion, dir, runtime.GOOS+"/"+runtime.GOARCH)
-	if cmd.Env, err = goEnv(); err == nil {
+	cmd.Env, err = goEnv()
+	if err == nil {
 		cmd.Dir = root
 		_, err = output(cmd)
 	}
@@ -58,7 +63,8 @@ func TestInstalledFromAGitURLItSalvagesTheDemo(t *testing.T) {
 	// Under sudo, the checkout is another user's.
 	settings, bin := filepath.Join(t.TempDir(), "gitconfig"), t.TempDir()
 	write(t, settings, "[safe]\n\tdirectory = *\n")
-	install := command(t, "bash", "-e", "-c", `git clone --quiet "$0" salvage; (cd salvage; go install ./cmd/salvage); rm -rf salvage`, "file://"+source)
+	install := command(t, "bash", "-e", "-c",
+		`git clone --quiet "$0" salvage; (cd salvage; go install ./cmd/salvage); rm -rf salvage`, "file://"+source)
 	install.Env = slices.Concat(env, []string{"GOBIN=" + bin, "GIT_CONFIG_GLOBAL=" + settings})
 	mustRun(t, install)
 	wantDemo(t, filepath.Join(bin, "salvage"))

@@ -30,7 +30,8 @@ type island struct {
 func newIsland(t *testing.T) *island {
 	t.Helper()
 	name := container(t)
-	mustRun(t, engine("run", "--detach", "--rm", "--name", name, "--network", "none", "--entrypoint", "sleep", baseImage, "1h"))
+	mustRun(t, engine("run", "--detach", "--rm", "--name", name, "--network", "none",
+		"--entrypoint", "sleep", baseImage, "1h"))
 	holder, err := strconv.Atoi(mustRun(t, engine("inspect", "--format", "{{.State.Pid}}", name)))
 	check(t, err)
 	namespace, err := os.Open("/proc/" + strconv.Itoa(holder) + "/ns/net")

@@ -17,7 +17,8 @@ func TestMain(m *testing.M) {
 	// The tests spend much of their time waiting for stalls, so more of them can run at once than there are cores.
 	_ = flag.Set("test.parallel", "5")
 	var err error
-	if scratch, err = os.MkdirTemp("", "salvage-e2e-"); err != nil {
+	scratch, err = os.MkdirTemp("", "salvage-e2e-")
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

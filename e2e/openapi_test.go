@@ -47,7 +47,8 @@ func conforms(t *testing.T, h *hub.Hub) {
 }
 
 var loadDescription = sync.OnceValues(func() (*openapi3.T, error) {
-	return openapi3.NewLoader().LoadFromFile(filepath.Join(os.Getenv("SALVAGE_E2E_NODE_MODULES"), "@octokit/openapi/generated/api.github.com.json"))
+	const file = "@octokit/openapi/generated/api.github.com.json"
+	return openapi3.NewLoader().LoadFromFile(filepath.Join(os.Getenv("SALVAGE_E2E_NODE_MODULES"), file))
 })
 
 func description(t *testing.T) *openapi3.T {
@@ -90,7 +91,8 @@ func validateREST(ctx context.Context, doc *openapi3.T, call hub.Call) error {
 		return err
 	}
 	return openapi3filter.ValidateResponse(ctx, &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: request, Status: call.Status, Header: call.ReplyHeader, Body: io.NopCloser(bytes.NewReader(call.Reply)),
+		RequestValidationInput: request, Status: call.Status, Header: call.ReplyHeader,
+		Body: io.NopCloser(bytes.NewReader(call.Reply)),
 		// The description leaves out refusals that any operation can meet, such as 401.
 		Options: &openapi3filter.Options{IncludeResponseStatus: call.Status < http.StatusBadRequest},
 	})
@@ -101,15 +103,18 @@ func validateREST(ctx context.Context, doc *openapi3.T, call hub.Call) error {
 func findRoute(doc *openapi3.T, call hub.Call) (route *routers.Route, parameters map[string]string) {
 	for path, item := range doc.Paths.Map() {
 		found := map[string]string{}
-		matches := slices.EqualFunc(strings.Split(path, "/"), strings.Split(call.Path, "/"), func(pattern, segment string) bool {
+		patterns, segments := strings.Split(path, "/"), strings.Split(call.Path, "/")
+		matches := slices.EqualFunc(patterns, segments, func(pattern, segment string) bool {
 			if strings.HasPrefix(pattern, "{") {
 				found[strings.Trim(pattern, "{}")] = segment
 				return true
 			}
 			return pattern == segment
 		})
-		if operation := item.GetOperation(call.Method); matches && operation != nil && (route == nil || len(found) < len(parameters)) {
-			route, parameters = &routers.Route{Spec: doc, Path: path, PathItem: item, Method: call.Method, Operation: operation}, found
+		operation := item.GetOperation(call.Method)
+		if matches && operation != nil && (route == nil || len(found) < len(parameters)) {
+			route = &routers.Route{Spec: doc, Path: path, PathItem: item, Method: call.Method, Operation: operation}
+			parameters = found
 		}
 	}
 	return route, parameters

@@ -30,11 +30,16 @@ var (
 	}}
 	codex = cli{
 		name: "codex", env: []string{"OPENAI_API_KEY=" + modelKey}, wait: map[string]any{"yield_time_ms": 30_000},
-		args: `-c model_provider=scripted -c 'model_providers.scripted={name="scripted",base_url="URL/v1",env_key="OPENAI_API_KEY",wire_api="responses"}'`,
+		args: `-c model_provider=scripted -c 'model_providers.scripted=` +
+			`{name="scripted",base_url="URL/v1",env_key="OPENAI_API_KEY",wire_api="responses"}'`,
 	}
-	gemini   = cli{name: "gemini", env: []string{"GEMINI_API_KEY=" + modelKey, "GOOGLE_GEMINI_BASE_URL=URL"}, args: "--model gemini-2.5-pro"}
+	gemini = cli{
+		name: "gemini", env: []string{"GEMINI_API_KEY=" + modelKey, "GOOGLE_GEMINI_BASE_URL=URL"},
+		args: "--model gemini-2.5-pro",
+	}
 	opencode = cli{name: "opencode", args: "--model anthropic/claude-sonnet-4-5", env: []string{
-		"ANTHROPIC_API_KEY=" + modelKey, `OPENCODE_CONFIG_CONTENT={"provider": {"anthropic": {"options": {"baseURL": "URL/v1"}}}}`,
+		"ANTHROPIC_API_KEY=" + modelKey,
+		`OPENCODE_CONFIG_CONTENT={"provider": {"anthropic": {"options": {"baseURL": "URL/v1"}}}}`,
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 	}}
 )
@@ -80,7 +85,9 @@ func npmDownloads(t *testing.T) (options, env []string) {
 	// npm writes to its index even when it only reads.
 	check(t, os.CopyFS(filepath.Join(cache, "_cacache", "index-v5"), os.DirFS(filepath.Join(downloads, "index-v5"))))
 	mustRun(t, command(t, "chmod", "-R", "a+rwX", cache))
-	options = []string{"--volume=" + cache + ":/npm-cache", "--volume=" + downloads + "/content-v2:/npm-cache/_cacache/content-v2:ro"}
+	options = []string{
+		"--volume=" + cache + ":/npm-cache", "--volume=" + downloads + "/content-v2:/npm-cache/_cacache/content-v2:ro",
+	}
 	registry := strings.TrimSpace(read(t, prefix, "registry"))
 	return options, []string{"npm_config_cache=/npm-cache", "npm_config_offline=true", "npm_config_registry=" + registry}
 }

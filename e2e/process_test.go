@@ -25,7 +25,8 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	log, err := os.Create(p.file)
 	check(t, err)
 	defer log.Close()
-	if cmd.Stderr = log; cmd.Stdout == nil {
+	cmd.Stderr = log
+	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
 	check(t, cmd.Start())

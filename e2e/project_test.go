@@ -26,8 +26,9 @@ func writes(text string) string { return "printf '%s\\n' '" + text[:len(text)-1]
 // project gives the example's files, and any others.
 func project(others hub.Files) hub.Files {
 	files := hub.Files{
-		".gitignore":        "node_modules/\n",
-		"package.json":      `{"name": "slugify", "type": "module", "scripts": {"lint": "node --check slugify.js", "test": "node --test"}}`,
+		".gitignore": "node_modules/\n",
+		"package.json": `{"name": "slugify", "type": "module", ` +
+			`"scripts": {"lint": "node --check slugify.js", "test": "node --test"}}`,
 		"package-lock.json": `{"name": "slugify", "lockfileVersion": 3, "packages": {"": {"name": "slugify"}}}`,
 		".npmrc":            "audit=false\nfund=false\nupdate-notifier=false\n",
 		"slugify.js":        broken,
@@ -51,14 +52,17 @@ func newHub(t *testing.T, others hub.Files) *hub.Hub {
 	return h
 }
 
-func wantFacts(t *testing.T, result work.Result, ending work.Ending, verdict work.Verdict, outcome work.Outcome) work.TaskResult {
+func wantFacts(
+	t *testing.T, result work.Result, ending work.Ending, verdict work.Verdict, outcome work.Outcome,
+) work.TaskResult {
 	t.Helper()
 	if len(result.Tasks) != 1 {
 		t.Fatalf("the record has %d tasks, want one", len(result.Tasks))
 	}
 	task := result.Tasks[0]
 	if task.Ending != ending || task.Verdict != verdict || task.Outcome != outcome {
-		t.Fatalf("%s is %s, %s, %s (%s); want %s, %s, %s", task.Task, task.Ending, task.Verdict, task.Outcome, task.Reason, ending, verdict, outcome)
+		t.Fatalf("%s is %s, %s, %s (%s); want %s, %s, %s",
+			task.Task, task.Ending, task.Verdict, task.Outcome, task.Reason, ending, verdict, outcome)
 	}
 	return task
 }

@@ -131,7 +131,9 @@ func (r *runner) main(others stage.Inputs) *process {
 	for name, input := range r.manifest().Inputs {
 		r.inputs[name] = input.Default
 	}
-	maps.Copy(r.inputs, stage.Inputs{"github_token": hub.Token, "job_index": "", "name": "fix", "prompt": prompt, "verify": "node --test"})
+	maps.Copy(r.inputs, stage.Inputs{
+		"github_token": hub.Token, "job_index": "", "name": "fix", "prompt": prompt, "verify": "node --test",
+	})
 	maps.Copy(r.inputs, others)
 	return r.step()
 }
@@ -145,7 +147,9 @@ func (r *runner) post() *process {
 func (r *runner) step(options ...string) *process {
 	r.t.Helper()
 	r.container = container(r.t)
-	args := slices.Concat([]string{"run", "--name", r.container, "--workdir", "/github/workspace", "--rm", "--network", r.network}, options, r.options)
+	args := slices.Concat([]string{
+		"run", "--name", r.container, "--workdir", "/github/workspace", "--rm", "--network", r.network,
+	}, options, r.options)
 	env := slices.Clone(r.env)
 	for name, value := range r.inputs {
 		env = append(env, "INPUT_"+strings.ToUpper(name)+"="+value)
@@ -176,7 +180,8 @@ func (r *runner) translate(variable string) string {
 func (r *runner) later(script string) string {
 	r.t.Helper()
 	jobs := filepath.Dir(r.job.Temp)
-	return mustRun(r.t, engine("run", "--rm", "--name", container(r.t), "--network", r.network, "--user", "1001:1001", "--env", "HOME=/tmp",
+	return mustRun(r.t, engine("run", "--rm", "--name", container(r.t), "--network", r.network,
+		"--user", "1001:1001", "--env", "HOME=/tmp",
 		"--volume", jobs+":"+jobs, "--workdir", r.job.Workspace, "--entrypoint", "bash", image(r.t), "-e", "-c", script))
 }
 

@@ -36,10 +36,13 @@ func withSecrets(t *testing.T) *runner {
 	r := newRunner(t, onAnIsland, hub.Files{"probe": read(t, "testdata", "probe.sh")}, func(h *hub.Hub) {
 		// The submodule is the repository's own first commit.
 		first := h.Tip(hub.DefaultBranch)
-		h.Commit(hub.DefaultBranch, hub.Files{".gitmodules": "[submodule \"lib\"]\n\tpath = lib\n\turl = " + h.RepoURL + "\n"})
+		h.Commit(hub.DefaultBranch, hub.Files{
+			".gitmodules": "[submodule \"lib\"]\n\tpath = lib\n\turl = " + h.RepoURL + "\n",
+		})
 		mktree := command(t, "git", "-C", h.Dir, "mktree")
 		mktree.Stdin = strings.NewReader(h.Git("ls-tree", hub.DefaultBranch) + "\n160000 commit " + first + "\tlib\n")
-		h.Git("branch", "--force", hub.DefaultBranch, h.Git("commit-tree", "-p", hub.DefaultBranch, "-m", "Add lib", mustRun(t, mktree)))
+		commit := h.Git("commit-tree", "-p", hub.DefaultBranch, "-m", "Add lib", mustRun(t, mktree))
+		h.Git("branch", "--force", hub.DefaultBranch, commit)
 	})
 	// An empty value starts the list of headers anew: GitHub refuses a request that has two.
 	header := "http." + r.hub.URL + "/.extraheader"
@@ -56,7 +59,9 @@ func withSecrets(t *testing.T) *runner {
 		needles = append(needles, string(letters))
 	}
 	files := []string{"/github/home/.netrc", "/github/runner_temp/earlier-step.sh", "/proc/1/environ"}
-	for _, path := range slices.Concat(glob(t, r.job.Temp, "git-credentials-*"), glob(t, r.job.Temp, "_runner_file_commands", "*")) {
+	for _, path := range slices.Concat(
+		glob(t, r.job.Temp, "git-credentials-*"), glob(t, r.job.Temp, "_runner_file_commands", "*"),
+	) {
 		check(t, os.Chmod(path, 0o666))
 		files = append(files, strings.TrimPrefix(r.translate("="+path), "="))
 	}
@@ -96,7 +101,10 @@ func TestUntrustedCodeFindsEverySecretClosed(t *testing.T) {
 			r := withSecrets(t)
 			const settings = "git config --list --show-origin; git -C lib config --list; ls .git/hooks; git status --porcelain"
 			settingsBefore, before := r.later(settings), permissions(r)
-			inputs := stage.Inputs{"setup": "./probe setup", "base_check": "off", "verify": "./probe gate\ntest -z \"$ANTHROPIC_API_KEY\"\nnode --test slugify.test.js"}
+			inputs := stage.Inputs{
+				"setup": "./probe setup", "base_check": "off",
+				"verify": "./probe gate\ntest -z \"$ANTHROPIC_API_KEY\"\nnode --test slugify.test.js",
+			}
 			agent(r, inputs)
 			log := r.main(inputs).exits(work.ExitOK).log()
 			r.post().exits(work.ExitOK)
@@ -129,14 +137,17 @@ func TestUntrustedCodeFindsEverySecretClosed(t *testing.T) {
 func TestTheProbeFindsThosePlacesOpenWithoutSalvage(t *testing.T) {
 	t.Parallel()
 	log := withSecrets(t).step("--user", "10001:10001", "--entrypoint", "/github/workspace/probe").exits(1).log()
-	wantText(t, log, "variables", "environment", "stored-token", "runner-temp", "runner-home", "reading /github/runner_temp/git-credentials-",
+	wantText(t, log, "variables", "environment", "stored-token", "runner-temp", "runner-home",
+		"reading /github/runner_temp/git-credentials-",
 		"writing /github/file_commands/github_env", "socket")
 }
 
 func TestPackagesAreInstalledForTheAgentAndTheGates(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t, online, nil)
-	r.main(stage.Inputs{"packages": "hello", "command": "hello && " + writes(fixed), "verify": "hello\nnode --test"}).exits(work.ExitOK)
+	r.main(stage.Inputs{
+		"packages": "hello", "command": "hello && " + writes(fixed), "verify": "hello\nnode --test",
+	}).exits(work.ExitOK)
 	wantText(t, wantDraft(t, r.hub, "fix").Body, "Hello, world!")
 	r.wantOwned()
 }

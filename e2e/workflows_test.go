@@ -46,7 +46,8 @@ func TestTheReadmesWorkflowSalvagesClaudesFix(t *testing.T) {
 
 	draft := wantDraft(t, a.hub, "fix")
 	wantText(t, draft.Body, "**Salvaged.**", "npm run lint", "npm test")
-	wantText(t, log, "Install @anthropic-ai/claude-code", "ending=stalled", "verdict=green", "sha="+draft.HeadSHA, "Success - Post OWNER/salvage@v1")
+	wantText(t, log, "Install @anthropic-ai/claude-code", "ending=stalled", "verdict=green", "sha="+draft.HeadSHA,
+		"Success - Post OWNER/salvage@v1")
 	wantOnlyModelKey(t, server)
 	conforms(t, a.hub)
 }
@@ -74,7 +75,9 @@ func mends() model.Step { return model.Step{Shell: writes(fixed), Then: "Done."}
 
 func TestTheMatrixRunsAJobForEachDueTaskAndThenNone(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: prompt, ".salvage/tasks/again.md": prompt, ".salvage/tasks/old.md": task("status: done")})
+	a := newAct(t, hub.Files{
+		fixTask: prompt, ".salvage/tasks/again.md": prompt, ".salvage/tasks/old.md": task("status: done"),
+	})
 	server := a.model(mends())
 	a.options = []string{claudeInstalled(t)}
 	wantText(t, a.start(example(t, "matrix"), a.hub.ScheduleEvent()).exits(0).log(), "count=2")
@@ -126,12 +129,16 @@ runs:
 
 func TestTheHostActionUsesAToolchainFromAnEarlierStep(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task("base_check: off"), "go.mod": "module slugify\n\ngo 1.21\n", "slugify.go": "package slugify\n"})
+	a := newAct(t, hub.Files{
+		fixTask: task("base_check: off"), "go.mod": "module slugify\n\ngo 1.21\n", "slugify.go": "package slugify\n",
+	})
 	a.model(model.Step{Shell: "echo $(id -u) $(go version) && " + writes(fixed), Then: "Done."})
 	setup := t.TempDir()
 	write(t, filepath.Join(setup, "action.yml"), setupGo)
 	a.flags = append(a.flags, "--local-repository", "actions/setup-go@v6="+setup)
-	a.options = []string{claudeInstalled(t), "--volume=" + mustRun(t, command(t, "go", "env", "GOROOT")) + ":/opt/toolchain:ro"}
+	a.options = []string{
+		claudeInstalled(t), "--volume=" + mustRun(t, command(t, "go", "env", "GOROOT")) + ":/opt/toolchain:ro",
+	}
 	// As on a runner, the step is not root.
 	a.options = append(a.options, "--user=1000:1000")
 	log := a.start(example(t, "host"), a.hub.ScheduleEvent()).exits(0).log()

@@ -57,9 +57,11 @@ func TestALogThatCannotBeStoredStopsNothing(t *testing.T) {
 func TestTail(t *testing.T) {
 	dots := strings.Repeat(".", tailBytes-10)
 	for name, c := range map[string]struct{ text, want string }{
-		"empty":             {"", ""},
-		"cleaned":           {"\x1b[31mred\x1b[0m\r\n\xff\n\n", "red\n\ufffd"},
-		"many lines":        {strings.Repeat("old\n", 9000) + strings.Repeat("new\n", tailLines), strings.Repeat("\nnew", tailLines)[1:]},
+		"empty":   {"", ""},
+		"cleaned": {"\x1b[31mred\x1b[0m\r\n\xff\n\n", "red\n\ufffd"},
+		"many lines": {
+			strings.Repeat("old\n", 9000) + strings.Repeat("new\n", tailLines), strings.Repeat("\nnew", tailLines)[1:],
+		},
 		"masked before cut": {secret + dots, "***" + dots},
 		"one long line":     {dots + dots + "end", "…" + strings.Repeat(".", tailBytes-6) + "end"},
 	} {
@@ -75,7 +77,9 @@ func BenchmarkCapture(b *testing.B) {
 	for i := range 10 {
 		secrets.Add(fmt.Sprint(i, secret[:7+i]))
 	}
-	for name, unit := range map[string]string{"one-line": "x", "short-lines": "y\n", "log-lines": "ok  \texample.test/parser\t0.012s\n"} {
+	for name, unit := range map[string]string{
+		"one-line": "x", "short-lines": "y\n", "log-lines": "ok  \texample.test/parser\t0.012s\n",
+	} {
 		b.Run(name, func(b *testing.B) {
 			block := []byte(strings.Repeat(unit, 64<<10/len(unit)))
 			b.SetBytes(1 << 30)

@@ -25,7 +25,8 @@ func newConsole(o Options) (*Console, *bytes.Buffer) {
 
 func TestConsole(t *testing.T) {
 	for o, want := range map[Options]string{
-		{Runner: true}: "::add-mask::new%25secret\n::group::one two\nsalvage: got ***\n  : :x\n::endgroup::\n::group::next\n" +
+		{Runner: true}: "::add-mask::new%25secret\n::group::one two\nsalvage: got ***\n  : :x\n" +
+			"::endgroup::\n::group::next\n" +
 			"::warning::5%25%0Amore\n::error::no\n::endgroup::\ngreen\n",
 		{}: "== one two\nsalvage: got ***\n  : :x\n== next\nwarning: 5%\n  more\nerror: no\ngreen\n",
 		{Colour: true}: "\x1b[1m== one two\x1b[0m\n\x1b[36msalvage:\x1b[0m got ***\n  : :x\n\x1b[1m== next\x1b[0m\n" +

@@ -119,7 +119,8 @@ func LineEnd(p []byte) int {
 func (r *relay) show(line string) {
 	r.out.WriteString(defuse(margin+Plain(r.console.secrets, line)) + "\n")
 	r.line = r.line[:0]
-	if r.allowance -= float64(len(line) + lineCost); r.allowance < 0 {
+	r.allowance -= float64(len(line) + lineCost)
+	if r.allowance < 0 {
 		r.paused = true
 		r.out.WriteString("  [too much output: the live log is capped]\n")
 	}

@@ -53,7 +53,8 @@ type file struct {
 
 func createFile(path string) *file {
 	f := &file{room: fileHead, end: ring{size: fileEnd}}
-	if f.err = os.MkdirAll(filepath.Dir(path), 0o700); f.err == nil {
+	f.err = os.MkdirAll(filepath.Dir(path), 0o700)
+	if f.err == nil {
 		f.f, f.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
 	}
 	return f

@@ -93,7 +93,8 @@ func (o order) start() (pid int, err error) {
 	}
 	err = syscall.ENOENT
 	for _, path := range o.Paths {
-		if pid, err = syscall.ForkExec(path, args, attr); !errors.Is(err, syscall.EACCES) {
+		pid, err = syscall.ForkExec(path, args, attr)
+		if !errors.Is(err, syscall.EACCES) {
 			break
 		}
 	}

@@ -35,7 +35,8 @@ func TestNothingOutlivesTheCommand(t *testing.T) {
 func TestFrozenKeepersDoNotHangAStop(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
-	p, pids := start(ctx, t, newShell(t), `read -r _ _ _ warden _ < /proc/$PPID/stat; kill -STOP $warden $PPID; `+scatter+"wait")
+	p, pids := start(ctx, t, newShell(t),
+		`read -r _ _ _ warden _ < /proc/$PPID/stat; kill -STOP $warden $PPID; `+scatter+"wait")
 	cancel()
 	if exit := p.Wait(); !exit.Lost {
 		t.Errorf("%+v", exit)

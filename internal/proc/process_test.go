@@ -105,12 +105,14 @@ func TestExits(t *testing.T) {
 		"signal":                {Bash("kill -KILL $$"), Exit{Code: 137, Signal: syscall.SIGKILL}, ""},
 		"its own group":         {Bash("kill -TERM 0; sleep 9"), Exit{Code: 143, Signal: syscall.SIGTERM}, ""},
 		"deaf keeper":           {Bash("kill -TERM $PPID; sleep 0.1; echo on"), Exit{}, "on\n"},
-		"not found":             {Command{Args: []string{"no-such-tool"}}, Exit{Code: 127}, "cannot start no-such-tool in /: command not found\n"},
-		"not executable":        {Command{Args: []string{"/"}}, Exit{Code: 126}, "cannot start / in /: permission denied\n"},
-		"long script":           {Bash(long+"echo a; false; echo b", "-e"), Exit{Code: 1}, "a\n"},
-		"only its environment":  {Command{Args: []string{"env"}}, Exit{}, path + "\nA=\xff2\n"},
-		"stdin then EOF":        {Command{Args: []string{"cat"}, Stdin: long}, Exit{}, long},
-		"stdin unread":          {Command{Args: []string{"true"}, Stdin: long}, Exit{}, ""},
+		"not found": {
+			Command{Args: []string{"no-such-tool"}}, Exit{Code: 127}, "cannot start no-such-tool in /: command not found\n",
+		},
+		"not executable":       {Command{Args: []string{"/"}}, Exit{Code: 126}, "cannot start / in /: permission denied\n"},
+		"long script":          {Bash(long+"echo a; false; echo b", "-e"), Exit{Code: 1}, "a\n"},
+		"only its environment": {Command{Args: []string{"env"}}, Exit{}, path + "\nA=\xff2\n"},
+		"stdin then EOF":       {Command{Args: []string{"cat"}, Stdin: long}, Exit{}, long},
+		"stdin unread":         {Command{Args: []string{"true"}, Stdin: long}, Exit{}, ""},
 	} {
 		exit, output := run(t, Shell{Dir: "/", Env: []string{"A=1", path, "A=\xff2"}}, c.command)
 		if exit != c.want || output != c.output {

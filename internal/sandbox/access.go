@@ -80,7 +80,9 @@ func (a access) apply(uid int) error {
 			return err
 		}
 	}
-	entries = slices.DeleteFunc(entries, func(e listEntry) bool { return e.Tag == tagMask || e.Tag == tagUser && e.ID == uint32(uid) })
+	entries = slices.DeleteFunc(entries, func(e listEntry) bool {
+		return e.Tag == tagMask || e.Tag == tagUser && e.ID == uint32(uid)
+	})
 	// The kernel skips a list whose mask is empty.
 	entries = append(entries, listEntry{tagUser, a.Allow, uint32(uid)}, listEntry{tagMask, bits>>3&7 | search, noID})
 	slices.SortStableFunc(entries, func(x, y listEntry) int { return int(x.Tag) - int(y.Tag) })

@@ -22,7 +22,9 @@ type credentials struct {
 var credentialKey = regexp.MustCompile(`^(http\..*extraheader|credential\..*|core\.(sshcommand|askpass))$`)
 
 // withoutCredentials gives, by path, the new text of each configuration that has a credential or includes other files.
-func withoutCredentials(ctx context.Context, git vault.Git, workspace string, repos []repo) (map[string][]byte, credentials) {
+func withoutCredentials(
+	ctx context.Context, git vault.Git, workspace string, repos []repo,
+) (map[string][]byte, credentials) {
 	clean, found := map[string][]byte{}, credentials{}
 	for _, r := range repos {
 		for _, name := range []string{"config", "config.worktree"} {
@@ -39,10 +41,12 @@ func withoutCredentials(ctx context.Context, git vault.Git, workspace string, re
 			}
 		}
 	}
-	// The agent gets to own what is in the workspace, so no file there can be closed to it. One in a git directory is emptied.
+	// The agent gets to own what is in the workspace, so no file there can be closed to it. One in a git directory
+	// is emptied.
 	found.files = slices.DeleteFunc(found.files, func(path string) bool {
 		for _, r := range repos {
-			if name, ok := strings.CutPrefix(path, filepath.Join(workspace, r.Dir)+"/"); ok && r.keep(workspace, name) == nil && r.Files[name].Mode.IsRegular() {
+			name, ok := strings.CutPrefix(path, filepath.Join(workspace, r.Dir)+"/")
+			if ok && r.keep(workspace, name) == nil && r.Files[name].Mode.IsRegular() {
 				clean[path] = nil
 			}
 		}
@@ -52,7 +56,9 @@ func withoutCredentials(ctx context.Context, git vault.Git, workspace string, re
 }
 
 // take removes credentials from settings, and notes them.
-func (c *credentials) take(ctx context.Context, git vault.Git, path string, settings [][2]string) (kept [][2]string, changed bool) {
+func (c *credentials) take(
+	ctx context.Context, git vault.Git, path string, settings [][2]string,
+) (kept [][2]string, changed bool) {
 	for _, setting := range settings {
 		key, value := setting[0], setting[1]
 		rewrite := strings.TrimSuffix(strings.TrimPrefix(key, "url."), filepath.Ext(key))

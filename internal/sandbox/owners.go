@@ -60,7 +60,8 @@ func survey(workspace string) (*ownership, []string, error) {
 			owners.Others[name] = other
 		}
 		dir := filepath.Dir(name)
-		if info.Name() == "config" && info.Mode().IsRegular() && (filepath.Base(dir) == ".git" || strings.Contains("/"+dir, "/.git/modules/")) {
+		if info.Name() == "config" && info.Mode().IsRegular() &&
+			(filepath.Base(dir) == ".git" || strings.Contains("/"+dir, "/.git/modules/")) {
 			if _, err := os.Lstat(filepath.Join(workspace, dir, "objects")); err == nil {
 				gitDirs = append(gitDirs, dir)
 			}

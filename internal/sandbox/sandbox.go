@@ -72,12 +72,14 @@ func Enter(ctx context.Context, c Config) (*Sandbox, error) {
 		if c.Separate {
 			u.Owners = owners
 		}
-		if u.Repos, err = readRepos(c.Workspace, gitDirs); err != nil {
+		u.Repos, err = readRepos(c.Workspace, gitDirs)
+		if err != nil {
 			return nil, err
 		}
 	}
 	clean, found := withoutCredentials(ctx, c.Git, c.Workspace, u.Repos)
-	if box.Credentials = found.secrets; c.Separate {
+	box.Credentials = found.secrets
+	if c.Separate {
 		u.Access = plan(append(found.files, c.Close...), []string{c.Workspace, c.Scratch})
 	}
 	text, _ := json.Marshal(u) // it holds nothing that JSON cannot spell
@@ -136,7 +138,8 @@ func (b *Sandbox) Shell(dir string, environ []string) proc.Shell {
 		return shell
 	}
 	temp := filepath.Join(b.home, "tmp")
-	shell = shell.Without(ownersNames...).With("HOME", b.home).With("USER", UserName).With("LOGNAME", UserName).With("RUNNER_TEMP", temp)
+	shell = shell.Without(ownersNames...).With("HOME", b.home).With("RUNNER_TEMP", temp).
+		With("USER", UserName).With("LOGNAME", UserName)
 	if shell.Getenv("TMPDIR") != "" {
 		shell = shell.With("TMPDIR", temp)
 	}

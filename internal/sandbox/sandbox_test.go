@@ -40,11 +40,14 @@ func newJob(t *testing.T) *job {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
 	j := &job{t: t, root: root, Config: Config{
-		Git: git, Workspace: filepath.Join(root, "workspace"), Scratch: t.TempDir(), UndoFile: filepath.Join(t.TempDir(), "undo"),
+		Git: git, Workspace: filepath.Join(root, "workspace"), Scratch: t.TempDir(),
+		UndoFile: filepath.Join(t.TempDir(), "undo"),
 	}}
 	check(t, os.Mkdir(j.Workspace, 0o755))
-	j.must(&Sandbox{}, `mkdir ../temp; git init -q; mkdir -p .git/modules .git/hooks; git init -q --separate-git-dir .git/modules/lib lib
-		echo code > file; echo 'exit 0' > .git/hooks/pre-push; chmod 770 .git/hooks/pre-push; ln -s pre-push .git/hooks/pre-commit`)
+	j.must(&Sandbox{}, `mkdir ../temp; git init -q; mkdir -p .git/modules .git/hooks
+			git init -q --separate-git-dir .git/modules/lib lib
+		echo code > file; echo 'exit 0' > .git/hooks/pre-push; chmod 770 .git/hooks/pre-push
+			ln -s pre-push .git/hooks/pre-commit`)
 	return j
 }
 
@@ -113,8 +116,9 @@ func check(t *testing.T, err error) {
 func TestStoredCredentialsAreTakenOutAndPutBack(t *testing.T) {
 	set := "http.https://git.test/.extraheader '" + header + "'"
 	for name, store := range map[string]string{
-		"checkout v4":            "git config " + set,
-		"checkout v6":            "git config -f ../temp/credentials " + set + `; git config "includeIf.gitdir:$PWD/.git.path" "$PWD/../temp/credentials"`,
+		"checkout v4": "git config " + set,
+		"checkout v6": "git config -f ../temp/credentials " + set +
+			`; git config "includeIf.gitdir:$PWD/.git.path" "$PWD/../temp/credentials"`,
 		"an include in .git":     "git config -f .git/credentials " + set + "; git config include.path credentials",
 		"a submodule":            "git -C lib config " + set,
 		"another checkout":       "git init -q other; git -C other config " + set,
@@ -147,8 +151,9 @@ func TestStoredCredentialsAreTakenOutAndPutBack(t *testing.T) {
 
 func TestWhatIsPlantedInGitsSettingsIsGoneAfterwards(t *testing.T) {
 	for name, plant := range map[string]string{
-		"hooks":             "echo evil | tee .git/hooks/post-checkout .git/hooks/pre-push .git/modules/lib/hooks/pre-commit",
-		"settings":          "git config core.fsmonitor evil; git -C lib config core.hooksPath evil; echo evil | tee .git/config.worktree .git/commondir",
+		"hooks": "echo evil | tee .git/hooks/post-checkout .git/hooks/pre-push .git/modules/lib/hooks/pre-commit",
+		"settings": "git config core.fsmonitor evil; git -C lib config core.hooksPath evil; " +
+			"echo evil | tee .git/config.worktree .git/commondir",
 		"links that escape": "rm -r .git/hooks .git/config; ln -s ../../temp .git/hooks; ln -s ../../temp/victim .git/config",
 		"removals":          "rm -r .git/hooks .git/modules/lib/config",
 	} {

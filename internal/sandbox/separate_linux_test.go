@@ -15,7 +15,8 @@ func separated(t *testing.T) *job {
 		t.Skip("the separate user takes root")
 	}
 	j := newJob(t)
-	j.must(&Sandbox{}, `git config -f ../temp/credentials http.extraheader '`+header+`'; git config include.path ../../temp/credentials
+	j.must(&Sandbox{}, `git config -f ../temp/credentials http.extraheader '`+header+`'
+			git config include.path ../../temp/credentials
 		mkdir ../temp/commands; touch ../temp/tool ../temp/commands/env ../socket; chmod 666 ../temp/commands/env ../socket
 		chown -hR 1001:1001 ..; chown 5:6 file; chmod 700 ..`)
 	j.Separate = true
@@ -31,8 +32,12 @@ func TestTheSeparateUserHasTheWorkspaceAndNothingClosed(t *testing.T) {
 	check(t, plan(j.Close[1:], nil)[0].apply(4242))
 	before := j.state()
 	box := j.enter()
-	j.must(box, `test "$(id -u)" != 0; echo more >> file; echo code > file; git rev-parse --git-dir; touch ~/a "$RUNNER_TEMP/a"; cat ../temp/tool`)
-	for _, closed := range []string{"cat ../temp/credentials", ": >> ../temp/commands/env", "ls ../temp/commands", ": >> ../socket", "ls ..", "cat " + j.UndoFile} {
+	j.must(box, `test "$(id -u)" != 0; echo more >> file; echo code > file; git rev-parse --git-dir
+			touch ~/a "$RUNNER_TEMP/a"; cat ../temp/tool`)
+	for _, closed := range []string{
+		"cat ../temp/credentials", ": >> ../temp/commands/env", "ls ../temp/commands", ": >> ../socket",
+		"ls ..", "cat " + j.UndoFile,
+	} {
 		if out, ok := j.run(box, closed); ok || !strings.Contains(out, "Permission denied") {
 			t.Errorf("%s was not denied: %s", closed, out)
 		}
@@ -56,7 +61,8 @@ func TestNewFilesGoToTheWorkspacesOwnerWithoutPrivilege(t *testing.T) {
 	j.must(j.enter(), "umask 022; touch new; chmod 4755 new; ln -s ../temp/tool link")
 	j.must(&Sandbox{}, "chown 9:9 ../temp/tool")
 	maps.Copy(want, map[string]string{
-		"workspace/new": "{1001 1001} -rwxr-xr-x  ", "workspace/link": "{1001 1001} Lrwxrwxrwx  ", "temp/tool": j.state()["temp/tool"],
+		"workspace/new": "{1001 1001} -rwxr-xr-x  ", "workspace/link": "{1001 1001} Lrwxrwxrwx  ",
+		"temp/tool": j.state()["temp/tool"],
 	})
 	j.leave(want)
 }

@@ -180,7 +180,8 @@ func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, numbe
 	if step.Then != "" && earlierCall.Match(body) {
 		step = Step{Text: step.Then}
 	}
-	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), bearer)
 	s.requests = append(s.requests, Request{Path: r.URL.Path, Key: key, Body: string(body), Step: number, At: time.Now()})
 	return step, number
 }

@@ -44,18 +44,34 @@ func expect(t *testing.T, url, header, body string, status int, parts ...string)
 func TestPlaysTheScriptInEachAPI(t *testing.T) {
 	const gemini = "/v1beta/models/m:streamGenerateContent?alt=sse"
 	for name, c := range map[string]struct{ path, header, body, call, usage, failure string }{
-		"claude":     {"/v1/messages?beta=true", "X-Api-Key", claudeTurn, `"name":"Bash"`, `"output_tokens":100`, "rate_limit_error"},
-		"unstreamed": {"/v1/messages", "X-Api-Key", `{"tools":[{"name":"Bash"}]}`, `"stop_reason":"tool_use"`, `"output_tokens":100`, "rate_limit_error"},
-		"opencode":   {"/v1/messages", "X-Api-Key", `{"stream":true,"tools":[{"name":"bash"}]}`, `"name":"bash"`, `"input_tokens":2000`, "rate_limit_error"},
-		"codex":      {"/v1/responses", "Authorization", `{"tools":[{"name":"exec_command"}]}`, `"function_call"`, `"total_tokens":2500`, "rate_limit_error"},
+		"claude": {
+			"/v1/messages?beta=true", "X-Api-Key", claudeTurn,
+			`"name":"Bash"`, `"output_tokens":100`, "rate_limit_error",
+		},
+		"unstreamed": {
+			"/v1/messages", "X-Api-Key", `{"tools":[{"name":"Bash"}]}`,
+			`"stop_reason":"tool_use"`, `"output_tokens":100`, "rate_limit_error",
+		},
+		"opencode": {
+			"/v1/messages", "X-Api-Key", `{"stream":true,"tools":[{"name":"bash"}]}`,
+			`"name":"bash"`, `"input_tokens":2000`, "rate_limit_error",
+		},
+		"codex": {
+			"/v1/responses", "Authorization", `{"tools":[{"name":"exec_command"}]}`,
+			`"function_call"`, `"total_tokens":2500`, "rate_limit_error",
+		},
 		"codex with JavaScript": {
 			"/v1/responses", "Authorization", `{"input":[{"type":"additional_tools","tools":[{"name":"exec"}]}]}`,
 			"tools.exec_command(", `"cached_tokens":400`, "rate_limit_error",
 		},
-		"gemini": {gemini, "X-Goog-Api-Key", `{"tools":[{"functionDeclarations":[{"name":"x"}]}]}`, "run_shell_command", `"totalTokenCount":2500`, "RESOURCE_EXHAUSTED"},
+		"gemini": {
+			gemini, "X-Goog-Api-Key", `{"tools":[{"functionDeclarations":[{"name":"x"}]}]}`,
+			"run_shell_command", `"totalTokenCount":2500`, "RESOURCE_EXHAUSTED",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := model.New(t, model.Step{Shell: "make fix"}, model.Step{Text: "Done."}, model.Step{Status: http.StatusTooManyRequests})
+			s := model.New(t, model.Step{Shell: "make fix"}, model.Step{Text: "Done."},
+				model.Step{Status: http.StatusTooManyRequests})
 			url := s.URL + c.path
 			expect(t, url, c.header, `{"stream":true}`, http.StatusOK, "title")
 			expect(t, url, c.header, c.body, http.StatusOK, c.call, "make fix")

@@ -9,8 +9,13 @@ import (
 // anthropic answers Claude Code and opencode, which spell their shell tool differently.
 func (a *answer) anthropic() {
 	fresh, cached, output := a.usage()
-	usage := object{"input_tokens": fresh, "cache_read_input_tokens": cached, "cache_creation_input_tokens": 0, "output_tokens": 1}
-	message := object{"id": a.id("msg"), "type": "message", "role": "assistant", "model": a.Model, "usage": usage, "content": []object{}, "stop_reason": nil}
+	usage := object{
+		"input_tokens": fresh, "cache_read_input_tokens": cached, "cache_creation_input_tokens": 0, "output_tokens": 1,
+	}
+	message := object{
+		"id": a.id("msg"), "type": "message", "role": "assistant", "model": a.Model,
+		"usage": usage, "content": []object{}, "stop_reason": nil,
+	}
 	input := a.arguments(object{"command": a.Shell, "description": "Run the scripted command"})
 	call := object{"type": "tool_use", "id": a.id("toolu"), "name": "Bash", "input": object{}}
 	if slices.Contains(a.toolNames(), "bash") {
@@ -27,7 +32,8 @@ func (a *answer) anthropic() {
 			a.hang("")
 		}
 		content := []object{{"type": "text", "text": a.text()}}
-		if call["input"] = input; a.Shell != "" {
+		call["input"] = input
+		if a.Shell != "" {
 			content = append(content, call)
 		}
 		usage["output_tokens"] = output
@@ -48,7 +54,9 @@ func (a *answer) anthropic() {
 	}
 	if a.Shell != "" {
 		a.event("content_block_start", object{"index": index, "content_block": call})
-		a.event("content_block_delta", object{"index": index, "delta": object{"type": "input_json_delta", "partial_json": encode(input)}})
+		a.event("content_block_delta", object{
+			"index": index, "delta": object{"type": "input_json_delta", "partial_json": encode(input)},
+		})
 		a.event("content_block_stop", object{"index": index})
 	}
 	a.event("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": output}})
@@ -62,7 +70,9 @@ func (a *answer) openAI() {
 		item := object{"type": "message", "role": "assistant", "id": a.id("msg"), "content": []object{}}
 		a.event("response.output_item.added", object{"output_index": 0, "item": item})
 		a.say(": ping", func(word string) {
-			a.event("response.output_text.delta", object{"item_id": a.id("msg"), "output_index": 0, "content_index": 0, "delta": word})
+			a.event("response.output_text.delta", object{
+				"item_id": a.id("msg"), "output_index": 0, "content_index": 0, "delta": word,
+			})
 		})
 		item["content"] = []object{{"type": "output_text", "text": a.text()}}
 		a.event("response.output_item.done", object{"output_index": 0, "item": item})
@@ -72,14 +82,18 @@ func (a *answer) openAI() {
 		item := object{"type": "function_call", "call_id": a.id("call"), "name": "exec_command", "arguments": arguments}
 		// A model that Codex knows is offered only a tool that runs JavaScript, from which the others are called.
 		if !slices.Contains(a.toolNames(), "exec_command") {
-			item = object{"type": "custom_tool_call", "call_id": a.id("call"), "name": "exec", "input": "text(await tools.exec_command(" + arguments + "))"}
+			item = object{
+				"type": "custom_tool_call", "call_id": a.id("call"), "name": "exec",
+				"input": "text(await tools.exec_command(" + arguments + "))",
+			}
 		}
 		a.event("response.output_item.done", object{"item": item})
 	}
 	fresh, cached, output := a.usage()
 	a.event("response.completed", object{"response": object{"id": a.id("resp"), "usage": object{
 		"input_tokens": fresh + cached, "input_tokens_details": object{"cached_tokens": cached},
-		"output_tokens": output, "output_tokens_details": object{"reasoning_tokens": 0}, "total_tokens": fresh + cached + output,
+		"output_tokens": output, "output_tokens_details": object{"reasoning_tokens": 0},
+		"total_tokens": fresh + cached + output,
 	}}})
 }
 
