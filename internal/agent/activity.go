@@ -3,10 +3,12 @@ package agent
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/redact"
@@ -19,8 +21,8 @@ const (
 	saidLength  = 4000
 )
 
-// activity is what an agent's stream has told of it. Its methods are the events that all presets have in common:
-// parsers call them, with the lock held.
+// activity is what an agent's stream has told of it. Its exported methods are preset.Events, which parsers call with
+// the lock held.
 type activity struct {
 	sync.Mutex
 	secrets *redact.Secrets
@@ -29,8 +31,8 @@ type activity struct {
 	boundary func()
 	// urgent asks the watcher to decide now and not at its next tick.
 	urgent chan struct{}
-	// muted is true during a line that ignore_output matches.
-	muted bool
+	// muted is true during a line that is no progress, and onStderr during one that the log has already.
+	muted, onStderr bool
 
 	// recognised is true once an event of the preset's format was seen, and answered once the model has said anything.
 	recognised, answered bool
@@ -38,8 +40,8 @@ type activity struct {
 	lostEvent bool
 	progress  time.Time
 
-	open       []toolCall
-	background []toolCall
+	open       []openCall
+	background []preset.Call
 	lastCall   string
 	loops      guard.Loops
 
@@ -62,11 +64,15 @@ func (a *activity) brief(text string) string {
 	return logs.Brief(a.secrets, logs.Cut(text, 10*briefLength), briefLength)
 }
 
-func (a *activity) describe(c toolCall) string {
-	return a.brief(strings.TrimSuffix(c.tool+": "+c.input, ": "))
+func (a *activity) describe(c preset.Call) string {
+	return a.brief(strings.TrimSuffix(c.Tool+": "+c.Input, ": "))
 }
 
-func (a *activity) note(format string, args ...any) { fmt.Fprintf(a.log, format+"\n", args...) }
+func (a *activity) note(format string, args ...any) {
+	if !a.onStderr {
+		fmt.Fprintf(a.log, format+"\n", args...)
+	}
+}
 
 func (a *activity) hurry() {
 	select {
@@ -82,8 +88,7 @@ func (a *activity) alive() {
 	}
 }
 
-// working records that the model or a tool did something.
-func (a *activity) working() {
+func (a *activity) Working() {
 	a.alive()
 	a.answered = true
 	if !a.muted {
@@ -91,22 +96,30 @@ func (a *activity) working() {
 	}
 }
 
-// begin records the start of a conversation. An id that would be unsafe as an argument or in a pattern is dropped.
-func (a *activity) begin(conversation string) {
+func (a *activity) NextTurn() {
+	if !a.finalAt.IsZero() {
+		a.Working()
+	}
+}
+
+// conversationID matches the ids that are safe as an argument and in a pattern.
+var conversationID = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`)
+
+func (a *activity) Begin(conversation string) {
 	if a.conversation == "" && conversationID.MatchString(conversation) {
 		a.conversation = conversation
 		a.alive()
 	}
 }
 
-// say records a whole message, and sayPart a piece of one.
-func (a *activity) say(text string) {
-	a.sayPart(text)
+func (a *activity) Say(text string) {
+	a.SayPart(text, false)
 	a.endMessage()
 }
 
-func (a *activity) sayPart(text string) {
-	a.working()
+func (a *activity) SayPart(text string, echo bool) {
+	a.muted = a.muted || echo
+	a.Working()
 	a.dropDoubtful()
 	if a.draft.Len() < 2*saidLength {
 		a.draft.WriteString(text)
@@ -121,22 +134,23 @@ func (a *activity) endMessage() {
 	a.draft.Reset()
 }
 
-// retry records a notice of trouble with the provider. It is no progress.
-func (a *activity) retry(notice string) {
+func (a *activity) Warn(notice string) { a.note("! %s", a.brief(notice)) }
+
+func (a *activity) Retry(notice string) {
 	a.lastRetry = a.brief(notice)
-	a.note("! %s", a.lastRetry)
+	a.Warn(notice)
 }
 
-// refused records that the provider refuses the key. Agents retry that for minutes, to no purpose.
-func (a *activity) refused(notice string) {
+// Refused has the agent stopped, since it would retry for minutes, to no purpose.
+func (a *activity) Refused(notice string) {
 	if a.badKey == "" {
 		a.badKey = "the provider refused the key: " + a.brief(notice)
 	}
 	a.hurry()
 }
 
-// finish records the final event. No call outlives it.
-func (a *activity) finish(ending work.Ending, detail string) {
+// Finish records the final event. No call outlives it.
+func (a *activity) Finish(ending work.Ending, detail string) {
 	a.endMessage()
 	if a.finalAt.IsZero() {
 		a.alive()
@@ -148,13 +162,13 @@ func (a *activity) finish(ending work.Ending, detail string) {
 	}
 }
 
-// spend and pay record this run's totals so far. Where two sources disagree, the greater has seen more.
-func (a *activity) spend(tokens int64) {
+// Spend keeps the greater total where two sources disagree, since that one has seen more. So does Pay.
+func (a *activity) Spend(tokens int64) {
 	a.usage.Tokens = new(max(tokens, valueOf(a.usage.Tokens)))
 	a.hurry()
 }
 
-func (a *activity) pay(usd float64) {
+func (a *activity) Pay(usd float64) {
 	const absurd = 1e9
 	a.usage.CostUSD = new(min(absurd, max(usd, valueOf(a.usage.CostUSD))))
 	a.hurry()

@@ -2,13 +2,14 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
 
-	"salvage/internal/work"
+	"salvage/internal/agent/preset"
 )
 
 // Config is the user's choice of agent.
@@ -28,7 +29,7 @@ type Config struct {
 // Agent is a configured agent. It is safe for concurrent use.
 type Agent struct {
 	config Config
-	preset *preset
+	preset *preset.Preset
 
 	mu sync.Mutex
 	// program is the preset's name until Install gives it a path.
@@ -36,15 +37,12 @@ type Agent struct {
 	conversations map[string]counted
 }
 
-// counted is what the earlier runs of a conversation were charged. Some agents report totals that include it.
+// counted is what the earlier runs of a conversation were charged.
 type counted struct {
-	usage work.Usage
+	preset.Totals
 	// logged is the total in the agent's own log files when the last run ended.
 	logged int64
 }
-
-func (c counted) tokens() int64 { return valueOf(c.usage.Tokens) }
-func (c counted) cost() float64 { return valueOf(c.usage.CostUSD) }
 
 func valueOf[N int64 | float64](known *N) N {
 	if known == nil {
@@ -55,24 +53,35 @@ func valueOf[N int64 | float64](known *N) N {
 
 var versionOrTag = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+-]*$`)
 
+// Names lists the values of the option `agent`.
+func Names() (names []string) {
+	for _, p := range preset.All {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// ModelKeys lists the variables that carry a model key or login.
+func ModelKeys() []string { return preset.ModelKeys() }
+
 // New checks a configuration. Its errors are for the user.
 func New(c Config) (*Agent, error) {
-	if c.Name == "" {
-		c.Name = command.name
-	}
-	c.Command = strings.TrimSpace(c.Command)
-	p := presetNamed(c.Name)
+	c.Name, c.Command = cmp.Or(c.Name, preset.Command.Name), strings.TrimSpace(c.Command)
+	p := preset.Named(c.Name)
 	switch {
 	case p == nil:
 		return nil, fmt.Errorf("agent: %q is not an agent; use one of %s", c.Name, strings.Join(Names(), ", "))
-	case p == command && c.Command == "":
-		return nil, errors.New("command: it is empty, and agent is \"command\"; give the shell line that runs your agent, or set agent to a preset such as claude")
+	case p == preset.Command && c.Command == "":
+		return nil, errors.New(`command: it is empty, and agent is "command"; ` +
+			"give the shell line that runs your agent, or set agent to a preset such as claude")
 	case c.Command != "" && len(c.Args) > 0:
-		return nil, fmt.Errorf("agent_args: %q would be unused, because command replaces the launch line; add the flags to command", strings.Join(c.Args, " "))
+		return nil, fmt.Errorf("agent_args: %q would be unused, because command replaces the launch line; "+
+			"add the flags to command", strings.Join(c.Args, " "))
 	case c.Version != "" && !versionOrTag.MatchString(c.Version):
-		return nil, fmt.Errorf("agent_version: %q is not a version; give an exact one such as 1.2.3, or a tag such as latest", c.Version)
+		return nil, fmt.Errorf("agent_version: %q is not a version; "+
+			"give an exact one such as 1.2.3, or a tag such as latest", c.Version)
 	}
-	return &Agent{config: c, preset: p, program: p.name, conversations: map[string]counted{}}, nil
+	return &Agent{config: c, preset: p, program: p.Name, conversations: map[string]counted{}}, nil
 }
 
 // launchesItself reports whether Salvage writes the launch line, and so can install the agent and add flags.

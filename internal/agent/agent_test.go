@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
@@ -68,30 +69,11 @@ func TestCheck(t *testing.T) {
 }
 
 func TestModelKeys(t *testing.T) {
-	for _, key := range []string{"ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"} {
+	for _, key := range []string{
+		"ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY",
+	} {
 		if !slices.Contains(ModelKeys(), key) {
 			t.Errorf("%s is missing", key)
-		}
-	}
-}
-
-func TestLaunchLines(t *testing.T) {
-	const claudeStream = "-p --output-format stream-json --verbose --include-partial-messages "
-	for _, c := range []struct {
-		preset *preset
-		launch launch
-		want   string
-	}{
-		{claude, launch{extra: []string{"--model", "m"}}, claudeStream + "--dangerously-skip-permissions --model m"},
-		{claude, launch{asRoot: true}, claudeStream + "--allowedTools Bash,Edit,Write,Read,NotebookEdit,WebFetch,WebSearch --permission-mode dontAsk"},
-		{claude, launch{extra: []string{"--permission-mode=plan"}}, claudeStream + "--permission-mode=plan"},
-		{codex, launch{}, "exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox"},
-		{codex, launch{extra: []string{"-s", "read-only"}, resume: "id"}, "exec --json --skip-git-repo-check -s read-only resume id"},
-		{gemini, launch{}, "--output-format stream-json --skip-trust --approval-mode yolo"},
-		{opencode, launch{}, "run --format json"},
-	} {
-		if got := strings.Join(c.preset.args(c.launch), " "); got != c.want {
-			t.Errorf("%s: %s\nwant %s", c.preset.name, got, c.want)
 		}
 	}
 }
@@ -99,17 +81,21 @@ func TestLaunchLines(t *testing.T) {
 func TestDefaultsYieldToTheUsersSettings(t *testing.T) {
 	t.Parallel()
 	const (
-		geminiFile = ".gemini/settings.json"
-		gateway    = "GEMINI_API_KEY=x GOOGLE_GEMINI_BASE_URL=unused"
+		opencodeSettings = "OPENCODE_CONFIG_CONTENT"
+		geminiFile       = ".gemini/settings.json"
+		gateway          = "GEMINI_API_KEY=x GOOGLE_GEMINI_BASE_URL=unused"
 	)
 	for _, c := range []struct{ agent, env, file, text, show, want string }{
 		{agent: "codex", env: "OPENAI_API_KEY=one", show: "printf $CODEX_API_KEY", want: "one"},
 		{agent: "codex", env: "OPENAI_API_KEY=one CODEX_API_KEY=two", show: "printf $CODEX_API_KEY", want: "two"},
 		{agent: "gemini", env: gateway, show: "grep -o gemini-api-key ~/" + geminiFile, want: "gemini-api-key\n"},
 		{agent: "gemini", env: gateway, file: geminiFile, text: "{}", show: "cat ~/" + geminiFile, want: "{}"},
-		{agent: "opencode", env: opencodeSettings + `={"model":"m"}`, show: "echo $" + opencodeSettings, want: `{"model":"m","permission":"allow"}` + "\n"},
-		{agent: "opencode", env: opencodeSettings + `={"permission":"ask"}`, show: "echo $" + opencodeSettings, want: `{"permission":"ask"}` + "\n"},
-		{agent: "opencode", file: ".config/opencode/opencode.jsonc", text: `{"permission": {}}`, show: "echo $" + opencodeSettings, want: "\n"},
+		{agent: "opencode", env: opencodeSettings + `={"model":"m"}`, show: "echo $" + opencodeSettings,
+			want: `{"model":"m","permission":"allow"}` + "\n"},
+		{agent: "opencode", env: opencodeSettings + `={"permission":"ask"}`, show: "echo $" + opencodeSettings,
+			want: `{"permission":"ask"}` + "\n"},
+		{agent: "opencode", file: ".config/opencode/opencode.jsonc", text: `{"permission": {}}`,
+			show: "echo $" + opencodeSettings, want: "\n"},
 	} {
 		r := newRig(t)
 		r.Shell.Env = append(r.Shell.Env, strings.Fields(c.env)...)
@@ -144,7 +130,8 @@ func TestInstall(t *testing.T) {
 		echo "got ${*: -1} [$OPENAI_API_KEY]"; d=$3/node_modules/.bin; mkdir -p $d
 		printf '#!/bin/sh\ncat $FIXTURES/codex.jsonl' > $d/codex; chmod +x $d/codex`)
 	a, dir, err := install("")
-	if err != nil || dir == "" || !a.Installed(r.Shell.Env) || !strings.Contains(r.log.String(), "got @openai/codex@"+codex.version+" []") {
+	asked := "got @openai/codex@" + preset.Named("codex").Version + " []"
+	if err != nil || dir == "" || !a.Installed(r.Shell.Env) || !strings.Contains(r.log.String(), asked) {
 		t.Fatalf("%q, %v, log %s", dir, err, &r.log)
 	}
 	if run := r.run(t.Context(), a); run.Ending != work.Finished {

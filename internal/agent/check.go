@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
@@ -12,18 +13,19 @@ import (
 func (a *Agent) Check(env []string, l work.Limits) error {
 	p, sh := a.preset, proc.Shell{Env: env}
 	switch {
-	case l.MaxTokens > 0 && !p.reportsTokens:
-		return fmt.Errorf("max_tokens: %d cannot be enforced, because agent %q reports no tokens; remove it and set timeout, or set agent to the preset whose stream your command prints",
-			l.MaxTokens, p.name)
-	case l.MaxCostUSD > 0 && p.cost == costNever:
+	case l.MaxTokens > 0 && !p.ReportsTokens:
+		return fmt.Errorf("max_tokens: %d cannot be enforced, because agent %q reports no tokens; "+
+			"remove it and set timeout, or set agent to the preset whose stream your command prints", l.MaxTokens, p.Name)
+	case l.MaxCostUSD > 0 && p.Cost == preset.CostNever:
 		instead := "timeout"
-		if p.reportsTokens {
+		if p.ReportsTokens {
 			instead = "max_tokens"
 		}
-		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because agent %q reports no cost; remove it and set %s", l.MaxCostUSD, p.name, instead)
-	case a.launchesItself() && !anySet(sh, p.keys...) && !p.signedIn(sh, a.config.Args):
-		return fmt.Errorf("agent: %q has no model key; set %s in the environment (in a workflow, under the step's env, from a secret that this event may read)",
-			p.name, p.keys[0])
+		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because agent %q reports no cost; "+
+			"remove it and set %s", l.MaxCostUSD, p.Name, instead)
+	case a.launchesItself() && !p.HasLogin(sh, a.config.Args):
+		return fmt.Errorf("agent: %q has no model key; set %s in the environment "+
+			"(in a workflow, under the step's env, from a secret that this event may read)", p.Name, p.Keys[0])
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
@@ -14,7 +15,7 @@ var cancelled = guard.Decision{Ending: work.Cancelled, Detail: "it was cancelled
 
 // conclude gives the account of a run whose stream is closed. Stopped is why Salvage stopped it, if it did, and comes
 // first: an agent that is interrupted may exit 0, or print a result.
-func conclude(p *preset, s *stream, exit proc.Exit, stopped guard.Decision) work.AgentRun {
+func conclude(p *preset.Preset, s *stream, exit proc.Exit, stopped guard.Decision) work.AgentRun {
 	a := s.activity
 	if !stopped.Stop() {
 		stopped = ownEnding(p, s, exit)
@@ -26,12 +27,13 @@ func conclude(p *preset, s *stream, exit proc.Exit, stopped guard.Decision) work
 	case said == "" && stopped.Ending != work.Finished:
 		said = s.stderr.Tail()
 	}
-	return work.AgentRun{Ending: stopped.Ending, Detail: strings.TrimRight(stopped.Detail, ". "), FinalMessage: said, Usage: a.usage}
+	detail := strings.TrimRight(stopped.Detail, ". ")
+	return work.AgentRun{Ending: stopped.Ending, Detail: detail, FinalMessage: said, Usage: a.usage}
 }
 
 // ownEnding reads the ending of an agent that exited by itself. A preset's exit code proves little: each of them can
 // exit 0 without having finished.
-func ownEnding(p *preset, s *stream, exit proc.Exit) guard.Decision {
+func ownEnding(p *preset.Preset, s *stream, exit proc.Exit) guard.Decision {
 	a := s.activity
 	plain := s.parser == nil || s.unrecognised()
 	switch {
@@ -54,7 +56,7 @@ func ownEnding(p *preset, s *stream, exit proc.Exit) guard.Decision {
 	if why := a.brief(lastLine(s.stderr.Tail())); why != "" {
 		detail += ": " + why
 	}
-	return guard.Decision{Ending: cmp.Or(p.exitCodes[exit.Code], work.Failed), Detail: detail}
+	return guard.Decision{Ending: cmp.Or(p.ExitCodes[exit.Code], work.Failed), Detail: detail}
 }
 
 // killed also knows the codes with which a shell or a launcher reports SIGINT, SIGKILL and SIGTERM.

@@ -13,7 +13,7 @@ import (
 func (w *watcher) mentionQuiet() {
 	l := w.job.Limits
 	first := between(l.Stall/2, time.Second, time.Minute)
-	silence := w.facts.Now.Sub(latest(w.facts.Started, w.output))
+	silence := w.facts.Now.Sub(guard.Latest(w.facts.Started, w.output))
 	if silence < first {
 		w.quietAt = time.Time{}
 	}
@@ -26,7 +26,7 @@ func (w *watcher) mentionQuiet() {
 
 	f := w.facts
 	line := "no progress for " + spell.Roughly(f.Quiet())
-	if w.files.progress.After(latest(f.Started, w.output)) {
+	if w.files.progress.After(guard.Latest(f.Started, w.output)) {
 		line = "no output for " + spell.Roughly(silence) + ", but a file changed " + spell.Roughly(f.Quiet()) + " ago"
 	}
 	if f.Now.Sub(f.Tool) <= w.sampleEvery+w.tick {
@@ -56,8 +56,8 @@ func (w *watcher) mentionFormat() {
 	w.stream.activity.Unlock()
 	if unrecognised && !w.toldFormat {
 		w.toldFormat = true
-		w.job.Console.Warn("the output is not recognised as the JSON stream of %s: any output counts as progress, and tool calls and usage go unseen; check command and agent_version",
-			w.preset.name)
+		w.job.Console.Warn("the output is not recognised as the JSON stream of %s: any output counts as progress, "+
+			"and tool calls and usage go unseen; check command and agent_version", w.preset.Name)
 	}
 }
 
@@ -67,10 +67,11 @@ func (w *watcher) openTool() string {
 	a := w.stream.activity
 	a.Lock()
 	defer a.Unlock()
-	for _, calls := range [][]toolCall{a.open, a.background} {
-		if len(calls) > 0 {
-			return a.describe(calls[len(calls)-1])
-		}
+	if n := len(a.open); n > 0 {
+		return a.describe(a.open[n-1].Call)
+	}
+	if n := len(a.background); n > 0 {
+		return a.describe(a.background[n-1])
 	}
 	return ""
 }
@@ -84,7 +85,8 @@ func (w *watcher) explain(d guard.Decision) *work.Stall {
 	}
 	a.Lock()
 	defer a.Unlock()
-	if stall.LastRetry = a.lastRetry; d.Ending == work.Looping {
+	stall.LastRetry = a.lastRetry
+	if d.Ending == work.Looping {
 		stall.OpenTool = a.lastCall
 	}
 	return stall

@@ -31,11 +31,13 @@ func TestMain(m *testing.M) {
 // prelude gives scripts a short way to print Claude Code's events. $FIXTURES holds a whole run of each preset.
 const prelude = `
 init() { echo '{"type":"system","subtype":"init","session_id":"talk-0001"}'; }
-say() { echo '{"type":"assistant","message":{"content":[{"type":"text","text":"'"$1"'"}]}}'; }
-call() { echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"'$1'","name":"Bash","input":{"command":"'"$2"'"}}]}}'; }
-reply() { echo '{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"'$1'","content":"'"$2"'"}]}}'; }
+block() { echo '{"type":"'$1'","message":{"content":[{'"$2"'}]}}'; }
+say() { block assistant '"type":"text","text":"'"$1"'"'; }
+call() { block assistant '"type":"tool_use","id":"'$1'","name":"Bash","input":{"command":"'"$2"'"}'; }
+reply() { block user '"type":"tool_result","tool_use_id":"'$1'","content":"'"$2"'"'; }
 tasks() { echo '{"type":"system","subtype":"background_tasks_changed","tasks":['"$1"']}'; }
 result() { echo '{"type":"result","subtype":"success","is_error":false,"result":"Done."}'; }
+replay() { local r=$FIXTURES/recordings/$1; cat $r.jsonl; [ ! -e $r.stderr ] || cat $r.stderr >&2; }
 forever() { while :; do printf '%s\n' "$@"; sleep 0.3; done; }
 `
 

@@ -22,7 +22,8 @@ func (w *watcher) lookAtProcesses() {
 	a := w.stream.activity
 	a.Lock()
 	defer a.Unlock()
-	if announced := w.preset.announcesTools && a.recognised && !a.lostEvent; !announced && len(w.sample.Tools) > 0 {
+	announced := w.preset.AnnouncesTools && a.recognised && !a.lostEvent
+	if !announced && len(w.sample.Tools) > 0 {
 		w.facts.Tool = now
 	}
 }
@@ -51,7 +52,7 @@ func (w *watcher) lookAtFiles() {
 		// Something changed and left no date, as a deleted file may.
 		w.files.progress = now
 	default:
-		w.files.progress = latest(before.progress, changed)
+		w.files.progress = guard.Latest(before.progress, changed)
 	}
 }
 
@@ -70,48 +71,50 @@ func (w *watcher) judgeLoop() {
 	look := guard.Look{Tree: w.files.content, At: w.judged, CPU: map[string]time.Duration{}}
 	for _, pid := range slices.Concat(w.sample.Tools, w.sample.Detached) {
 		name := "process " + strconv.Itoa(pid)
-		if look.Running = append(look.Running, name); w.sample.CPU > 0 {
+		look.Running = append(look.Running, name)
+		if w.sample.CPU > 0 {
 			look.CPU[name] = w.sample.CPUOf(pid)
 		}
 	}
 	a.Lock()
 	defer a.Unlock()
 	for _, c := range a.background {
-		look.Running = append(look.Running, "task "+c.id)
+		look.Running = append(look.Running, "task "+c.ID)
 	}
 	for _, c := range a.open {
-		if !c.delegates {
+		if !c.Delegates {
 			// Some providers number their calls anew in each response, so an id alone does not name one.
-			look.Running = append(look.Running, "call "+c.id+" "+c.began.String())
+			look.Running = append(look.Running, "call "+c.ID+" "+c.Began.String())
 		}
 	}
 	w.facts.Looping = a.loops.Judge(w.job.Limits, look)
 }
 
-// ledgerEvery is the time between readings of the agent's log files. Without a budget they only keep the last one short.
-func (w *watcher) ledgerEvery() time.Duration {
+// usageEvery is the time between readings of the usage log. Without a budget they only keep the last one short.
+func (w *watcher) usageEvery() time.Duration {
 	if w.job.Limits.MaxTokens > 0 {
 		return w.tick
 	}
 	return time.Minute
 }
 
-func (w *watcher) readLedger() {
+func (w *watcher) readUsage(last bool) {
 	a := w.stream.activity
 	a.Lock()
 	conversation, called := a.conversation, a.lastCall != ""
 	a.Unlock()
-	if w.ledger == nil || conversation == "" {
+	if w.usageLog == nil || conversation == "" {
 		return
 	}
-	w.logged, w.ledgerAt = w.ledger.total(conversation), time.Now()
+	w.logged, w.usageAt = w.usageLog.Total(conversation, last), time.Now()
 	a.Lock()
 	defer a.Unlock()
 	switch {
 	case w.logged > 0:
-		a.spend(w.logged - w.earlier.logged)
-	case called && w.job.Limits.MaxTokens > 0 && !w.toldLedger && time.Since(w.facts.Started) > time.Minute:
-		w.toldLedger = true
-		w.job.Console.Warn("found no record of usage under %s, so max_tokens cannot stop this run before it ends", w.ledger.home)
+		a.Spend(w.logged - w.earlier.logged)
+	case called && w.job.Limits.MaxTokens > 0 && !w.toldUsage && time.Since(w.facts.Started) > time.Minute:
+		w.toldUsage = true
+		w.job.Console.Warn("found no record of usage under %s, so max_tokens cannot stop this run before it ends",
+			w.usageLog.Home)
 	}
 }

@@ -7,9 +7,6 @@ import (
 	"salvage/internal/logs"
 )
 
-// command is any program. Salvage knows nothing of its output, so all of it is progress.
-var command = &preset{name: "command"}
-
 // lines splits plain output at CR or LF, keeping only the beginning of a long line.
 type lines struct {
 	each func(line []byte)

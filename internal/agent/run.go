@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
@@ -52,12 +53,12 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 	if !a.launchesItself() || !conversationID.MatchString(job.Resume) {
 		job.Resume = ""
 	}
-	defer job.Console.Group("Agent: " + a.preset.name)()
+	defer job.Console.Group("Agent: " + a.preset.Name)()
 	job.Shell = a.prepare(ctx, job)
 
 	run, answered, err := a.runOnce(ctx, job)
 	if err == nil && job.Resume != "" && !answered && (run.Ending == work.Failed || run.Ending == work.Truncated) {
-		job.Console.Say("%s could not resume its conversation (%s); starting a new one", a.preset.name, run.Detail)
+		job.Console.Say("%s could not resume its conversation (%s); starting a new one", a.preset.Name, run.Detail)
 		job.Resume = ""
 		run, _, err = a.runOnce(ctx, job)
 	}
@@ -66,21 +67,21 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 
 func (a *Agent) prepare(ctx context.Context, job Job) proc.Shell {
 	sh, script := job.Shell, ""
-	if a.preset.prepare != nil {
-		sh, script = a.preset.prepare(sh)
+	if a.preset.Prepare != nil {
+		sh, script = a.preset.Prepare(sh)
 	}
 	if script != "" {
 		relay := job.Console.Relay()
 		defer relay.Close()
 		if _, err := runHelper(ctx, sh, proc.Bash(script), time.Minute, relay); err != nil && ctx.Err() == nil {
-			job.Console.Warn("could not write the settings of %s: %v", a.preset.name, err)
+			job.Console.Warn("could not write the settings of %s: %v", a.preset.Name, err)
 		}
 	}
 	if job.Limits.MaxCostUSD > 0 && !a.launchesItself() {
 		sh = sh.With(budgetVariable, budgetLeft(job))
-		if a.preset.cost == costAtEnd {
-			job.Console.Warn("%s reports its cost only when it ends, so max_cost_usd stops this run only if command passes $%s to the agent's own budget flag",
-				a.preset.name, budgetVariable)
+		if a.preset.Cost == preset.CostAtEnd {
+			job.Console.Warn("%s reports its cost only when it ends, so max_cost_usd stops this run only if "+
+				"command passes $%s to the agent's own budget flag", a.preset.Name, budgetVariable)
 		}
 	}
 	return sh
@@ -111,9 +112,9 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, answer
 	c := proc.Bash(a.config.Command)
 	if a.launchesItself() {
 		user := job.Shell.User
-		c = proc.Command{Args: append([]string{program}, a.preset.args(launch{
-			extra: a.config.Args, resume: job.Resume, budgetUSD: budgetLeft(job),
-			asRoot: user == nil && os.Geteuid() == 0 || user != nil && user.UID == 0,
+		c = proc.Command{Args: append([]string{program}, a.preset.Args(preset.Launch{
+			Extra: a.config.Args, Resume: job.Resume, BudgetUSD: budgetLeft(job),
+			AsRoot: user == nil && os.Geteuid() == 0 || user != nil && user.UID == 0,
 		})...)}
 	}
 	// Lingering shows the agent's own exit at once, before the guard could take slow leftovers for a stall.
@@ -143,7 +144,9 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, answer
 		run.Conversation = s.activity.conversation
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.conversations[run.Conversation] = counted{usage: earlier.usage.Plus(run.Usage), logged: max(earlier.logged, w.logged)}
+		earlier.Tokens += valueOf(run.Usage.Tokens)
+		earlier.CostUSD += valueOf(run.Usage.CostUSD)
+		a.conversations[run.Conversation] = counted{earlier.Totals, max(earlier.logged, w.logged)}
 	}
 	return run, s.activity.answered, nil
 }

@@ -22,10 +22,12 @@ func TestANormalRunOfEachPreset(t *testing.T) {
 		r.Limits.Stall, r.Boundary = time.Minute, func() { boundaries++ }
 		r.program(name, "cat > a; cat $FIXTURES/"+name+".jsonl")
 		run := r.run(t.Context(), r.agent(Config{Name: name}))
-		if run.Ending != work.Finished || run.FinalMessage != "All done." || run.Conversation != "talk-0001" || usage(run.Usage) != want.usage {
+		if run.Ending != work.Finished || run.FinalMessage != "All done." || run.Conversation != "talk-0001" ||
+			usage(run.Usage) != want.usage {
 			t.Errorf("%s: %+v, %s", name, run, usage(run.Usage))
 		}
-		log := fmt.Sprintf("::group::Agent: %s\n  | Testing it.\n  | > %s: make test\n  | < ok: 3 passed\n  | All done.\n::endgroup::\n", name, want.tool)
+		log := fmt.Sprintf("::group::Agent: %s\n  | Testing it.\n  | > %s: make test\n  | < ok: 3 passed\n"+
+			"  | All done.\n::endgroup::\n", name, want.tool)
 		if r.log.String() != log || boundaries != 2 || r.written() != r.Prompt {
 			t.Errorf("%s: %d boundaries, prompt %q, log:\n%s", name, boundaries, r.written(), &r.log)
 		}
@@ -36,11 +38,13 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.Limits.Tool = r.Limits.Stall
-	run := r.script("claude", `init; say "key $KEY"; say "${KEY:0:9}\u001b[1m${KEY:9}"; call t1 "use $KEY"; echo $KEY >&2; exec -a $KEY bash -c 'sleep 999; :'`)
+	run := r.script("claude", `init; say "key $KEY"; say "${KEY:0:9}\u001b[1m${KEY:9}"; call t1 "use $KEY"
+			echo $KEY >&2; exec -a $KEY bash -c 'sleep 999; :'`)
 	raw, _ := os.ReadFile(r.RawLog)
 	stderr, _ := os.ReadFile(r.RawLog + ".stderr")
 	for place, text := range map[string]string{
-		"said": run.FinalMessage, "stall": fmt.Sprint(run.Stall), "log": r.log.String(), "raw": string(raw), "stderr": string(stderr),
+		"said": run.FinalMessage, "stall": fmt.Sprint(run.Stall), "log": r.log.String(),
+		"raw": string(raw), "stderr": string(stderr),
 	} {
 		if strings.Contains(text, secret) || !strings.Contains(text, "***") {
 			t.Errorf("%s: %s", place, text)
@@ -50,10 +54,13 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 
 // Scripts that add one response of 1000 tokens to an agent's own log, as that agent does: more than once.
 const (
-	codexLogs = `d=$HOME/.codex/sessions/2030/01/02; mkdir -p $d; n=$((n+1)); t='{"input_tokens":'$((n*900))',"output_tokens":'$((n*100))'}'
-		printf '%s\n' '{"payload":{"thread_token_usage":'$t'}}' '{"payload":{"info":{"total_token_usage":'$t'}}}' >> $d/rollout-1-talk-0001.jsonl; `
+	codexLogs = `d=$HOME/.codex/sessions/2030/01/02; mkdir -p $d; n=$((n+1))
+			t='{"input_tokens":'$((n*900))',"output_tokens":'$((n*100))'}'
+		printf '%s\n' '{"payload":{"thread_token_usage":'$t'}}' '{"payload":{"info":{"total_token_usage":'$t'}}}' \
+			>> $d/rollout-1-talk-0001.jsonl; `
 	geminiLogs = `d=$HOME/.gemini/tmp/w/chats; mkdir -p $d; n=$((n+1))
-		for _ in 1 2; do echo '{"id":"m'$n'","tokens":{"input":900,"cached":200,"output":100}}' >> $d/session-1-talk-000.jsonl; done; `
+		for _ in 1 2; do echo '{"id":"m'$n'","tokens":{"input":900,"cached":200,"output":100}}'; done \
+			>> $d/session-1-talk-000.jsonl; `
 )
 
 func TestBudgetsStopARunningAgent(t *testing.T) {
@@ -64,8 +71,10 @@ func TestBudgetsStopARunningAgent(t *testing.T) {
 		want          string
 	}{
 		{"claude", `head -7 $FIXTURES/claude.jsonl; `, work.Limits{MaxTokens: 1750}, "1250 tokens, $?"},
-		{"codex", `head -1 $FIXTURES/codex.jsonl; ` + codexLogs + codexLogs, work.Limits{MaxTokens: 2500}, "2000 tokens, $?"},
-		{"gemini", `head -1 $FIXTURES/gemini.jsonl; ` + geminiLogs + geminiLogs, work.Limits{MaxTokens: 2500}, "2000 tokens, $?"},
+		{"codex", `head -1 $FIXTURES/codex.jsonl; ` + codexLogs + codexLogs,
+			work.Limits{MaxTokens: 2500}, "2000 tokens, $?"},
+		{"gemini", `head -1 $FIXTURES/gemini.jsonl; ` + geminiLogs + geminiLogs,
+			work.Limits{MaxTokens: 2500}, "2000 tokens, $?"},
 		{"opencode", `head -4 $FIXTURES/opencode.jsonl; `, work.Limits{MaxCostUSD: 1.1}, "1250 tokens, $0.125"},
 	} {
 		t.Run(c.agent, func(t *testing.T) {
@@ -117,7 +126,10 @@ func TestAResumedRunIsChargedOnlyForItself(t *testing.T) {
 			geminiLogs + `head -1 $FIXTURES/gemini.jsonl`, `n=1; ` + geminiLogs + `head -3 $FIXTURES/gemini.jsonl`,
 			"--resume talk-0001", "1000 tokens, $?",
 		},
-		"opencode": {`cat $FIXTURES/opencode.jsonl`, `tail -3 $FIXTURES/opencode.jsonl`, "--session talk-0001", "2500 tokens, $0.375"},
+		"opencode": {
+			`cat $FIXTURES/opencode.jsonl`, `tail -3 $FIXTURES/opencode.jsonl`,
+			"--session talk-0001", "2500 tokens, $0.375",
+		},
 	} {
 		r := newRig(t)
 		r.Limits.Stall, r.Limits.MaxCostUSD = time.Minute, 2
@@ -135,8 +147,10 @@ func TestAResumeThatFailsStartsAfresh(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.Limits.Stall, r.Resume = time.Minute, "gone"
-	r.program("claude", `echo run >> a; [[ $* != *--resume* ]] || { echo 'No conversation found' >&2; exit 1; }; cat $FIXTURES/claude.jsonl`)
-	if run := r.run(t.Context(), r.agent(Config{Name: "claude"})); run.Ending != work.Finished || r.written() != "run\nrun\n" {
+	r.program("claude", `echo run >> a; [[ $* != *--resume* ]] || { echo 'No conversation found' >&2; exit 1; }
+			cat $FIXTURES/claude.jsonl`)
+	run := r.run(t.Context(), r.agent(Config{Name: "claude"}))
+	if run.Ending != work.Finished || r.written() != "run\nrun\n" {
 		t.Errorf("%+v after %q", run, r.written())
 	}
 }

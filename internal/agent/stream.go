@@ -1,19 +1,29 @@
 package agent
 
 import (
+	"cmp"
 	"io"
 	"regexp"
 	"strings"
 	"time"
 
+	"salvage/internal/agent/preset"
+	"salvage/internal/guard"
 	"salvage/internal/logs"
+)
+
+// idleEvent matches the names of events that a timer sends, and idleText such notices in plain text.
+var (
+	idleEvent = regexp.MustCompile(
+		`(?i)(^|[^a-z])(ping|heartbeat|keep.?alive|retry(ing)?|reconnect(ing)?|rate.?limit|status)($|[^a-z])`)
+	idleText = regexp.MustCompile(`(?i)\b(ping|heartbeat|keep.?alive|retrying|reconnecting)\b`)
 )
 
 // stream takes in the output of one run: to the log, to the raw files and to the activity.
 type stream struct {
 	activity *activity
 	ignore   *regexp.Regexp
-	parser   parser
+	parser   preset.Parser
 
 	// stderr is nil for a plain agent, whose two streams share one pipe.
 	stdout, stderr *logs.Capture
@@ -22,14 +32,16 @@ type stream struct {
 	// foreign is when a preset first printed something on stdout that is not of its format.
 	foreign time.Time
 
-	events jsonLines
+	events preset.JSONLines
 	relays []io.WriteCloser
 }
 
-func newStream(p *preset, ignore *regexp.Regexp, job Job, earlier counted) *stream {
+func newStream(p *preset.Preset, ignore *regexp.Regexp, job Job, earlier counted) *stream {
 	s := &stream{ignore: ignore}
-	s.activity = &activity{secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1)}
-	if p.newParser == nil {
+	s.activity = &activity{
+		secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1),
+	}
+	if p.NewParser == nil {
 		var ignored func(string) bool
 		if ignore != nil {
 			ignored = ignore.MatchString
@@ -40,16 +52,18 @@ func newStream(p *preset, ignore *regexp.Regexp, job Job, earlier counted) *stre
 	}
 
 	ignored := func(line string) bool { return idleText.MatchString(line) || ignore != nil && ignore.MatchString(line) }
-	s.parser, s.plain, s.plainErr = p.newParser(earlier), newPlainProgress(ignored), newPlainProgress(ignored)
-	s.events = jsonLines{event: s.event, other: io.MultiWriter(foreignOutput{s}, s.plain, s.relay(job))}
+	s.parser, s.plain, s.plainErr = p.NewParser(earlier.Totals), newPlainProgress(ignored), newPlainProgress(ignored)
+	s.events = preset.JSONLines{Event: s.event, Other: io.MultiWriter(foreignOutput{s}, s.plain, s.relay(job))}
 	s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{&s.events})
 
 	stderr := []io.Writer{s.plainErr, s.relay(job)}
-	if p.onStderr != nil {
+	if p.OnStderr != nil {
 		stderr = append(stderr, &lines{each: func(line []byte) {
 			s.activity.Lock()
 			defer s.activity.Unlock()
-			p.onStderr(string(line), s.activity)
+			s.activity.onStderr = true
+			p.OnStderr(string(line), s.activity)
+			s.activity.onStderr = false
 		}})
 	}
 	path := job.RawLog
@@ -85,9 +99,9 @@ func (s *stream) event(line []byte) {
 	defer a.Unlock()
 	a.muted = s.ignore != nil && s.ignore.Match(line)
 	defer func() { a.muted = false }()
-	if s.parser.parse(line, a) {
+	if s.parser.Parse(line, a) {
 		if !a.recognised {
-			a.recognised, a.progress = true, latest(a.progress, s.plain.last(), s.plainErr.last())
+			a.recognised, a.progress = true, guard.Latest(a.progress, s.plain.last(), s.plainErr.last())
 		}
 		return
 	}
@@ -95,7 +109,7 @@ func (s *stream) event(line []byte) {
 		Type, Subtype string
 		Heartbeat     bool
 	}
-	if !decode(line, &unknown) {
+	if !preset.Decode(line, &unknown) {
 		a.lose()
 		a.note("[an event that could not be read] %s", a.brief(string(line)))
 		return
@@ -119,34 +133,23 @@ func (s *stream) lastProgress() time.Time {
 	case s.activity.recognised:
 		return s.activity.progress
 	default:
-		return latest(s.activity.progress, s.plain.last(), s.plainErr.last())
+		return guard.Latest(s.activity.progress, s.plain.last(), s.plainErr.last())
 	}
 }
 
-// unrecognised reports whether a preset has printed only things that are not of its format. The activity must be locked.
+// unrecognised reports whether a preset has printed only things that are not of its format. It needs the lock.
 func (s *stream) unrecognised() bool { return !s.activity.recognised && !s.foreign.IsZero() }
 
 // close ends the stream, once the process has. Its error says only that a raw log is incomplete.
 func (s *stream) close() error {
 	err := s.stdout.Close()
 	if s.stderr != nil {
-		if stderrErr := s.stderr.Close(); err == nil {
-			err = stderrErr
-		}
-		s.events.end()
+		err = cmp.Or(err, s.stderr.Close())
+		s.events.End()
 	}
 	s.activity.endMessage()
 	for _, relay := range s.relays {
 		relay.Close()
 	}
 	return err
-}
-
-func latest(times ...time.Time) (last time.Time) {
-	for _, t := range times {
-		if t.After(last) {
-			last = t
-		}
-	}
-	return last
 }

@@ -10,20 +10,22 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"pgregory.net/rapid"
-
+	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
 
-func quietStream(p *preset) *stream {
-	return newStream(p, nil, Job{Console: logs.NewConsole(io.Discard, nil, logs.Options{}), Boundary: func() {}}, counted{})
+var claude, gemini = preset.Named("claude"), preset.Named("gemini")
+
+func quietStream(p *preset.Preset) *stream {
+	job := Job{Console: logs.NewConsole(io.Discard, nil, logs.Options{}), Boundary: func() {}}
+	return newStream(p, nil, job, counted{})
 }
 
 // account reads a whole stream in writes of the given size.
-func account(p *preset, data []byte, size int) work.AgentRun {
+func account(p *preset.Preset, data []byte, size int) work.AgentRun {
 	s := quietStream(p)
 	for piece := range slices.Chunk(data, size) {
 		_, _ = s.stdout.Write(piece)
@@ -32,8 +34,8 @@ func account(p *preset, data []byte, size int) work.AgentRun {
 	return conclude(p, s, proc.Exit{}, guard.Decision{})
 }
 
-func fuzz(f *testing.F, p *preset) {
-	fixture, err := os.ReadFile("testdata/" + p.name + ".jsonl")
+func fuzz(f *testing.F, p *preset.Preset) {
+	fixture, err := os.ReadFile("testdata/" + p.Name + ".jsonl")
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -47,7 +49,8 @@ func fuzz(f *testing.F, p *preset) {
 	f.Add([]byte("plain\r\xff\x00\n{\"type\":[\"\\ud800\"]}\n"), uint8(0))
 	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
 		run := account(p, data, int(size)+1)
-		if run.Ending == "" || !utf8.ValidString(run.FinalMessage+run.Detail) || valueOf(run.Usage.Tokens) < 0 || valueOf(run.Usage.CostUSD) < 0 {
+		if run.Ending == "" || !utf8.ValidString(run.FinalMessage+run.Detail) ||
+			valueOf(run.Usage.Tokens) < 0 || valueOf(run.Usage.CostUSD) < 0 {
 			t.Errorf("%+v, %s", run, usage(run.Usage))
 		}
 		if _, err := json.Marshal(run); err != nil {
@@ -57,34 +60,17 @@ func fuzz(f *testing.F, p *preset) {
 }
 
 func FuzzClaude(f *testing.F)   { fuzz(f, claude) }
-func FuzzCodex(f *testing.F)    { fuzz(f, codex) }
+func FuzzCodex(f *testing.F)    { fuzz(f, preset.Named("codex")) }
 func FuzzGemini(f *testing.F)   { fuzz(f, gemini) }
-func FuzzOpencode(f *testing.F) { fuzz(f, opencode) }
-
-func TestShortenedEventsAreStillJSON(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Repeat("x", longestString-rapid.IntRange(0, 40).Draw(t, "room")) +
-			rapid.StringOf(rapid.RuneFrom([]rune("a\"\\\n\x01é"))).Draw(t, "end")
-		line, _ := json.Marshal(map[string]string{"a": text, "id": "kept"})
-		var got map[string]string
-		j := jsonLines{event: func(line []byte) { _ = json.Unmarshal(line, &got) }}
-		for piece := range slices.Chunk(append(line, '\n'), rapid.IntRange(1, 2*longestString).Draw(t, "size")) {
-			_, _ = j.Write(piece)
-		}
-		head, _, cut := strings.Cut(got["a"], " [cut ")
-		if got["id"] != "kept" || !strings.HasPrefix(text, strings.TrimSuffix(head, "\ufffd")) || !cut && head != text {
-			t.Fatalf("id %q, %d bytes of %d", got["id"], len(head), len(text))
-		}
-	})
-}
+func FuzzOpencode(f *testing.F) { fuzz(f, preset.Named("opencode")) }
 
 func TestALostEventLeavesNoCallOpen(t *testing.T) {
 	s := quietStream(gemini)
 	send := func(text string) { _, _ = io.WriteString(s.stdout, text+"\n") }
 	send(`{"type":"tool_use","tool_id":"t1"}`)
-	send(`{"type":"tool_result","tool_id":"t1","output":[` + strings.Repeat("1,", 4*longestEvent) + `1]}`)
-	if len(s.activity.open) != 1 || cap(s.events.line) > 2*longestEvent {
-		t.Errorf("%d calls are open, and %d bytes held", len(s.activity.open), cap(s.events.line))
+	send(`{"type":"tool_result","tool_id":"t1","output":[` + strings.Repeat("1,", 4<<20) + `1]}`)
+	if len(s.activity.open) != 1 {
+		t.Errorf("%d calls are open", len(s.activity.open))
 	}
 	if send(`{"type":"message","role":"assistant","content":"Next."}`); len(s.activity.open) != 0 {
 		t.Error("the call is open after the model went on")
@@ -97,10 +83,10 @@ func BenchmarkStream(b *testing.B) {
 		b.Fatal(err)
 	}
 	for name, c := range map[string]struct {
-		preset     *preset
+		preset     *preset.Preset
 		head, unit string
 	}{
-		"command":     {command, "", "y\n"},
+		"command":     {preset.Command, "", "y\n"},
 		"huge-event":  {claude, `{"type":"user","text":"`, "some text "},
 		"plain-lines": {claude, "", "a line of some other program's output\n"},
 		"events":      {claude, "", string(events)},

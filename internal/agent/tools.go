@@ -5,49 +5,47 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 )
 
-type toolCall struct {
-	id, tool, input string
-	// delegates marks a call that runs another agent, whose own calls do not poll it.
-	delegates bool
+type openCall struct {
+	preset.Call
 	// doubtful marks a call whose end may have been missed.
 	doubtful bool
-	began    time.Time
 }
 
-func (a *activity) startTool(c toolCall) {
+func (a *activity) StartTool(c preset.Call) {
 	const mostOpen = 64
-	a.working()
+	a.Working()
 	a.endMessage()
-	if a.isOpen(c.id) {
+	if a.indexOf(c.ID) >= 0 {
 		return
 	}
 	a.dropDoubtful()
-	if c.began.IsZero() {
-		c.began = time.Now()
+	if c.Began.IsZero() {
+		c.Began = time.Now()
 	}
-	a.open = append(a.open[max(0, len(a.open)-mostOpen+1):], c)
+	a.open = append(a.open[max(0, len(a.open)-mostOpen+1):], openCall{Call: c})
 	a.note("> %s", a.describe(c))
 	a.boundary()
 }
 
-func (a *activity) isOpen(id string) bool {
-	return slices.ContainsFunc(a.open, func(c toolCall) bool { return c.id == id })
+func (a *activity) indexOf(id string) int {
+	return slices.IndexFunc(a.open, func(c openCall) bool { return c.ID == id })
 }
 
-func (a *activity) endTool(id, result string, failed bool) {
-	a.working()
+func (a *activity) EndTool(id, result string, failed bool) {
+	a.Working()
 	mark := "ok"
 	if failed {
 		mark = "failed"
 	}
 	a.note("< %s", strings.TrimSuffix(mark+": "+a.brief(result), ": "))
-	if i := slices.IndexFunc(a.open, func(c toolCall) bool { return c.id == id }); i >= 0 {
+	if i := a.indexOf(id); i >= 0 {
 		c := a.open[i]
-		a.open, a.lastCall = slices.Delete(a.open, i, i+1), a.describe(c)
-		a.loops.Add(guard.Call{Tool: c.tool, Input: c.input, Result: mark + result, Took: time.Since(c.began)})
+		a.open, a.lastCall = slices.Delete(a.open, i, i+1), a.describe(c.Call)
+		a.loops.Add(guard.Call{Tool: c.Tool, Input: c.Input, Result: mark + result, Took: time.Since(c.Began)})
 	}
 	if a.loops.Suspect() {
 		a.hurry()
@@ -55,8 +53,8 @@ func (a *activity) endTool(id, result string, failed bool) {
 	a.boundary()
 }
 
-// setBackground replaces the list of background tasks. When the last one ends, the agent gets its grace time anew.
-func (a *activity) setBackground(tasks []toolCall) {
+// SetBackground replaces the list of background tasks. When the last one ends, the agent gets its grace time anew.
+func (a *activity) SetBackground(tasks []preset.Call) {
 	if len(tasks) < len(a.background) && !a.finalAt.IsZero() {
 		a.finalAt = time.Now()
 	}
@@ -77,5 +75,5 @@ func (a *activity) lose() {
 }
 
 func (a *activity) dropDoubtful() {
-	a.open = slices.DeleteFunc(a.open, func(c toolCall) bool { return c.doubtful })
+	a.open = slices.DeleteFunc(a.open, func(c openCall) bool { return c.doubtful })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/proc"
 	"salvage/internal/work"
@@ -12,7 +13,7 @@ import (
 // watcher gathers the facts about a running agent and puts them to the guard. It looks at processes and files, which
 // is costly, only as often as the limits call for.
 type watcher struct {
-	preset  *preset
+	preset  *preset.Preset
 	job     Job
 	process *proc.Process
 	stream  *stream
@@ -32,26 +33,22 @@ type watcher struct {
 	judged  time.Time
 	quietAt time.Time
 
-	ledger     *ledger
-	ledgerAt   time.Time
+	usageLog   *preset.UsageLog
+	usageAt    time.Time
 	earlier    counted
 	logged     int64
 	toldFormat bool
-	toldLedger bool
+	toldUsage  bool
 }
 
-func newWatcher(p *preset, job Job, process *proc.Process, s *stream, earlier counted) *watcher {
+func newWatcher(p *preset.Preset, job Job, process *proc.Process, s *stream, earlier counted) *watcher {
 	now := time.Now()
-	w := &watcher{
-		preset: p, job: job, process: process, stream: s, earlier: earlier, cpuAt: now,
+	return &watcher{
+		preset: p, job: job, process: process, stream: s, earlier: earlier, cpuAt: now, usageLog: p.UsageLog(job.Shell),
 		facts:       guard.Facts{Started: now, StopBy: job.StopBy},
 		tick:        between(job.Limits.Stall/20, 20*time.Millisecond, time.Second),
 		sampleEvery: between(job.Limits.Stall/4, 250*time.Millisecond, 30*time.Second),
 	}
-	if p.ledger != nil {
-		w.ledger = &ledger{format: p.ledger, home: p.ledger.home(job.Shell)}
-	}
-	return w
 }
 
 func between(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
@@ -77,16 +74,17 @@ func (w *watcher) watch(ctx context.Context) (guard.Decision, *work.Stall) {
 			return cancelled, nil
 		case w.over(ctx):
 			return guard.Decision{}, nil
-		case d.Ending == work.Finished:
-			w.job.Console.Say("stopping the agent: %s", d.Detail)
-			return w.final, nil
-		case d.Ending == work.ProviderError:
-			w.job.Console.Say("stopping the agent: %s", d.Detail)
-			return d, nil
-		case d.Stop():
-			w.job.Console.Say("stopping the agent: %s", d.Detail)
-			return d, w.explain(d)
+		case !d.Stop():
+			continue
 		}
+		w.job.Console.Say("stopping the agent: %s", d.Detail)
+		switch d.Ending {
+		case work.Finished:
+			return w.final, nil
+		case work.ProviderError:
+			return d, nil
+		}
+		return d, w.explain(d)
 	}
 }
 
@@ -103,8 +101,8 @@ func (w *watcher) decide() guard.Decision {
 	if time.Since(w.cpuAt) >= w.sampleEvery {
 		w.lookAtProcesses()
 	}
-	if time.Since(w.ledgerAt) >= w.ledgerEvery() {
-		w.readLedger()
+	if time.Since(w.usageAt) >= w.usageEvery() {
+		w.readUsage(false)
 	}
 	w.judgeLoop()
 	w.readStream()
@@ -138,20 +136,18 @@ func (w *watcher) readStream() {
 	defer a.Unlock()
 	f.Now, f.Spent = time.Now(), w.job.Spent.Plus(a.usage)
 	w.output, w.final, w.badKey = w.stream.lastProgress(), a.final, a.badKey
-	f.Progress = latest(w.output, w.files.progress)
+	f.Progress = guard.Latest(w.output, w.files.progress)
 	if len(a.open)+len(a.background) > 0 {
 		f.Tool = f.Now
 	}
-	if f.Final = a.finalAt; len(a.background) > 0 {
+	f.Final = a.finalAt
+	if len(a.background) > 0 {
 		f.Final = time.Time{}
 	}
 }
 
 // wrapUp takes the last readings, once the stream is closed.
 func (w *watcher) wrapUp() {
-	if w.ledger != nil {
-		w.ledger.searched = time.Time{}
-	}
-	w.readLedger()
+	w.readUsage(true)
 	w.mentionFormat()
 }

@@ -16,7 +16,8 @@ import (
 
 const (
 	buildTask = `'{"task_id":"b1","description":"the build"}'`
-	geminiTry = `'{"type":"message","role":"assistant","content":"Starting "}' '{"type":"message","role":"assistant","content":"now"}'`
+	geminiTry = `'{"type":"message","role":"assistant","content":"Starting "}' ` +
+		`'{"type":"message","role":"assistant","content":"now"}'`
 	claudeTry = `'{"type":"system","subtype":"api_retry","attempt":2,"error_status":529,"error":"overloaded"}'`
 	// poll makes the same call, with the same result, for two seconds.
 	poll = `for i in {1..20}; do call t$i "${CALL:-cat log}"; reply t$i same; ${EACH:-:}; sleep 0.1; done; `
@@ -29,9 +30,11 @@ var streamCases = []struct {
 	shows                       string
 	linux                       bool
 }{
-	{name: "heartbeats in a tool call", agent: "claude", want: work.Stalled, shows: `no progress for [6-9]s while a tool ran.*OpenTool:Bash: make test`,
+	{name: "heartbeats in a tool call", agent: "claude", want: work.Stalled,
+		shows:  `no progress for [6-9]s while a tool ran.*OpenTool:Bash: make test`,
 		script: `init; call t1 'make test'; forever '{"type":"tool_progress","heartbeat":true}'`},
-	{name: "a background task that never ends", agent: "claude", want: work.Stalled, shows: `OpenTool:background task: the build`,
+	{name: "a background task that never ends", agent: "claude", want: work.Stalled,
+		shows:  `OpenTool:background task: the build`,
 		script: `init; tasks ` + buildTask + `; result; sleep 999`},
 	{name: "a silent tool", agent: "claude", want: work.Finished, shows: `a tool is running \(Bash: make\); \ds left`,
 		script: `init; call t1 make; echo '{broken'; sleep 4; reply t1 ok; result`},
@@ -40,8 +43,10 @@ var streamCases = []struct {
 	{name: "a tool's process", agent: "opencode", want: work.Finished, linux: true,
 		script: `head -2 $FIXTURES/opencode.jsonl; setsid sleep 4 & wait; tail -n +3 $FIXTURES/opencode.jsonl`},
 	{name: "a silent computation", want: work.Finished, linux: true, script: `while ((SECONDS < 4)); do :; done`},
-	{name: "slow output without newlines", want: work.Finished, ignore: "^tick$", script: `for i in {1..8}; do printf .; sleep 0.5; done`},
-	{name: "silent, but writing files", want: work.Finished, shows: `but a file changed`, script: `for i in {1..8}; do echo $i > a; sleep 0.5; done`},
+	{name: "slow output without newlines", want: work.Finished, ignore: "^tick$",
+		script: `for i in {1..8}; do printf .; sleep 0.5; done`},
+	{name: "silent, but writing files", want: work.Finished, shows: `but a file changed`,
+		script: `for i in {1..8}; do echo $i > a; sleep 0.5; done`},
 	{name: "unknown events", agent: "claude", want: work.Finished,
 		script: `init; for i in {1..8}; do printf '{"type":"novel","text":"\xff"}\n'; sleep 0.5; done; result`},
 	{name: "another format", agent: "codex", want: work.Finished, shows: `::warning::the output is not recognised`,
@@ -49,39 +54,54 @@ var streamCases = []struct {
 	{name: "activity cancels the grace", agent: "claude", want: work.Finished, shows: `more 8`,
 		script: `init; result; for i in {1..8}; do say "more $i"; sleep 0.5; done; result`},
 
-	{name: "silence", want: work.Stalled, shows: `Detail:no progress for \ds Stall.*FinalMessage:hello.*Processes:.*sleep 999`, script: `echo hello; sleep 999`},
+	{name: "silence", want: work.Stalled,
+		shows:  `Detail:no progress for \ds Stall.*FinalMessage:hello.*Processes:.*sleep 999`,
+		script: `echo hello; sleep 999`},
 	{name: "a file from the future", want: work.Stalled, script: `touch -t 209901010000 a; sleep 999`},
-	{name: "ignored output, in pieces", want: work.Stalled, ignore: `^waiting\.$`, script: `while :; do printf wait; sleep 0.05; printf 'ing.\r\n'; sleep 0.4; done`},
-	{name: "pings", agent: "claude", want: work.Stalled, script: `init; say hi; forever '{"type":"stream_event","event":{"type":"ping"}}' '{"type":"ping"}' text`},
+	{name: "ignored output, in pieces", want: work.Stalled, ignore: `^waiting\.$`,
+		script: `while :; do printf wait; sleep 0.05; printf 'ing.\r\n'; sleep 0.4; done`},
+	{name: "pings", agent: "claude", want: work.Stalled,
+		script: `init; say hi; forever '{"type":"stream_event","event":{"type":"ping"}}' '{"type":"ping"}' text`},
 	{name: "retries", agent: "claude", want: work.Stalled, shows: `LastRetry:attempt 2 failed: overloaded \(HTTP 529\)`,
 		script: `init; forever ` + claudeTry + ` "$(sed -n 2,4p $FIXTURES/claude.jsonl)"`},
 	{name: "reconnecting", agent: "codex", want: work.Stalled, shows: `OpenTool: LastRetry:Reconnecting`,
 		script: `head -6 $FIXTURES/codex.jsonl; forever '{"type":"error","message":"Reconnecting... 1/5"}'`},
 	{name: "the same text again", agent: "gemini", want: work.Stalled, shows: `LastRetry:Attempt 1 failed`,
 		script: `head -6 $FIXTURES/gemini.jsonl; echo 'Attempt 1 failed. Retrying' >&2; forever ` + geminiTry},
-	{name: "the same step again", agent: "opencode", want: work.Stalled, script: `forever "$(head -1 $FIXTURES/opencode.jsonl)"`},
+	{name: "the same step again", agent: "opencode", want: work.Stalled,
+		script: `forever "$(head -1 $FIXTURES/opencode.jsonl)"`},
 	{name: "a huge result closes its call", agent: "claude", want: work.Stalled, shows: `< ok: xxx.*OpenTool: Last`,
-		script: `init; call t1 cat; printf '{"type":"user","message":{"content":[{"content":"'; head -c 20000000 /dev/zero | tr '\0' x
+		script: `init; call t1 cat; printf '{"type":"user","message":{"content":[{"content":"'
+			head -c 20000000 /dev/zero | tr '\0' x
 			echo '","type":"tool_result","tool_use_id":"t1"}]}}'; sleep 999`},
 
-	{name: "one call for ever", agent: "claude", want: work.Looping, shows: `OpenTool:Bash: cat log`, script: `init; while :; do ` + poll + `done`},
+	{name: "one call for ever", agent: "claude", want: work.Looping, shows: `OpenTool:Bash: cat log`,
+		script: `init; while :; do ` + poll + `done`},
 	{name: "one call for ever, beside a server", agent: "claude", want: work.Looping, linux: true,
 		script: `init; (setsid sleep 999 &); while :; do ` + poll + `done`},
-	{name: "polling a task", agent: "claude", want: work.Finished, script: `init; tasks ` + buildTask + `; ` + poll + `tasks; result`},
-	{name: "polling an open call", agent: "claude", want: work.Finished, script: `init; call long make; ` + poll + `result`},
-	{name: "polling a process", agent: "claude", want: work.Finished, linux: true, script: `init; (setsid sleep 999 &); ` + poll + `result`},
-	{name: "sleeping and checking", agent: "claude", want: work.Finished, script: `init; CALL='sleep 30; check'; ` + poll + `result`},
-	{name: "repeats that change files", agent: "claude", want: work.Finished, script: `init; more() { echo x >> a; }; EACH=more; ` + poll + `result`},
+	{name: "polling a task", agent: "claude", want: work.Finished,
+		script: `init; tasks ` + buildTask + `; ` + poll + `tasks; result`},
+	{name: "polling an open call", agent: "claude", want: work.Finished,
+		script: `init; call long make; ` + poll + `result`},
+	{name: "polling a process", agent: "claude", want: work.Finished, linux: true,
+		script: `init; (setsid sleep 999 &); ` + poll + `result`},
+	{name: "sleeping and checking", agent: "claude", want: work.Finished,
+		script: `init; CALL='sleep 30; check'; ` + poll + `result`},
+	{name: "repeats that change files", agent: "claude", want: work.Finished,
+		script: `init; more() { echo x >> a; }; EACH=more; ` + poll + `result`},
 
-	{name: "a result, then a hang", agent: "claude", want: work.Finished, shows: `did not exit`, script: `init; call t1 x; result; sleep 999`},
+	{name: "a result, then a hang", agent: "claude", want: work.Finished, shows: `did not exit`,
+		script: `init; call t1 x; result; sleep 999`},
 	{name: "an error, then a hang", agent: "gemini", want: work.ProviderError,
 		script: `echo '{"type":"result","status":"error","error":{"message":"[API Error: quota]"}}'; sleep 999`},
 	{name: "a bad key", agent: "claude", want: work.ProviderError, shows: `refused the key`,
-		script: `init; echo '{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}'; sleep 999`},
+		script: `init; echo '{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}'
+			sleep 999`},
 	{name: "a bad key for codex", agent: "codex", want: work.ProviderError,
 		script: `echo '{"type":"error","message":"Reconnecting... 1/5 (unexpected status 401 Unauthorized)"}'; sleep 999`},
 	{name: "an orphan that ignores signals", want: work.Finished, script: `trap '' TERM; sleep 999 & exit 0`},
-	{name: "it kills its keeper", agent: "claude", want: work.Failed, linux: true, script: `init; result; kill -KILL $PPID; sleep 999`},
+	{name: "it kills its keeper", agent: "claude", want: work.Failed, linux: true,
+		script: `init; result; kill -KILL $PPID; sleep 999`},
 }
 
 func TestStreams(t *testing.T) {
@@ -111,7 +131,8 @@ func TestStreams(t *testing.T) {
 
 func TestExits(t *testing.T) {
 	t.Parallel()
-	const claudeError = `echo '{"type":"result","subtype":"%s","is_error":true,"terminal_reason":"%s","result":"%s"}'; exit %d`
+	const claudeError = `echo '{"type":"result","subtype":"%s","is_error":true,` +
+		`"terminal_reason":"%s","result":"%s"}'; exit %d`
 	for _, c := range []struct {
 		agent, script string
 		want          work.Ending
@@ -130,13 +151,18 @@ func TestExits(t *testing.T) {
 		{"claude", fmt.Sprintf(claudeError, "success", "api_error", "Overloaded.", 1), work.ProviderError, "Overloaded"},
 		{"claude", fmt.Sprintf(claudeError, "success", "api_error", "Prompt is too long", 1), work.Failed, "too long"},
 		{"claude", fmt.Sprintf(claudeError, "error_max_turns", "max_turns", "", 1), work.Failed, "turns"},
-		{"claude", fmt.Sprintf(claudeError, "error_max_budget_usd", "budget_exhausted", "", 1), work.OverBudget, "budget"},
-		{"claude", fmt.Sprintf(claudeError, "error_during_execution", "aborted_tools", "", 0), work.Failed, "interrupted"},
-		{"codex", `echo '{"type":"turn.failed","error":{"message":"last status: 429"}}'; exit 1`, work.ProviderError, "429"},
+		{"claude", fmt.Sprintf(claudeError, "error_max_budget_usd", "budget_exhausted", "", 1),
+			work.OverBudget, "budget"},
+		{"claude", fmt.Sprintf(claudeError, "error_during_execution", "aborted_tools", "", 0),
+			work.Failed, "interrupted"},
+		{"codex", `echo '{"type":"turn.failed","error":{"message":"last status: 429"}}'; exit 1`,
+			work.ProviderError, "429"},
 		{"codex", `echo '{"type":"turn.failed","error":{"message":"bad patch"}}'; exit 1`, work.Failed, "bad patch"},
 		{"gemini", `echo 'specify GEMINI_API_KEY' >&2; exit 41`, work.ProviderError, "GEMINI_API_KEY"},
-		{"gemini", `printf 'you must specify the GEMINI_API_KEY\nTry again!\n' >&2; exit 41`, work.ProviderError, "it has no key"},
-		{"opencode", `echo '{"type":"error","error":{"name":"APIError","data":{"message":"no"}}}'; exit 1`, work.ProviderError, "no"},
+		{"gemini", `printf 'you must specify the GEMINI_API_KEY\nTry again!\n' >&2; exit 41`,
+			work.ProviderError, "it has no key"},
+		{"opencode", `echo '{"type":"error","error":{"name":"APIError","data":{"message":"no"}}}'; exit 1`,
+			work.ProviderError, "no"},
 		{"opencode", `head -4 $FIXTURES/opencode.jsonl`, work.Truncated, "no result"},
 	} {
 		r := newRig(t)
@@ -151,7 +177,8 @@ func TestCeilings(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.Limits = work.Limits{Stall: 100 * time.Millisecond, Timeout: 2 * time.Second}
-	if run := r.script("command", "sleep 999"); run.Ending != work.Ceiling || !strings.Contains(run.Detail, "timeout of 2s") {
+	run := r.script("command", "sleep 999")
+	if run.Ending != work.Ceiling || !strings.Contains(run.Detail, "timeout of 2s") {
 		t.Errorf("not streaming: %+v", run)
 	}
 	r = newRig(t)
@@ -171,7 +198,8 @@ func TestCancelling(t *testing.T) {
 	run := r.run(ctx, r.agent(Config{Name: "claude", Command: `trap 'tail -1 $FIXTURES/claude.jsonl; exit 0' INT
 		(trap '' TERM; exec sleep 999) & printf $! > a; call t1 x; wait`}))
 	pid, _ := strconv.Atoi(r.written())
-	if run.Ending != work.Cancelled || usage(run.Usage) != "3750 tokens, $0.5" || pid == 0 || syscall.Kill(pid, 0) == nil {
+	if run.Ending != work.Cancelled || usage(run.Usage) != "3750 tokens, $0.5" ||
+		pid == 0 || syscall.Kill(pid, 0) == nil {
 		t.Errorf("%+v, %s, leftover %d", run, usage(run.Usage), pid)
 	}
 }

@@ -3,6 +3,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"salvage/internal/spell"
@@ -66,7 +67,7 @@ func Decide(l work.Limits, f Facts) Decision {
 }
 
 // LastProgress is when the agent last made progress. Starting counts.
-func (f Facts) LastProgress() time.Time { return later(f.Started, f.Progress) }
+func (f Facts) LastProgress() time.Time { return Latest(f.Started, f.Progress) }
 
 // Quiet is the time since progress.
 func (f Facts) Quiet() time.Duration { return f.Now.Sub(f.LastProgress()) }
@@ -74,7 +75,7 @@ func (f Facts) Quiet() time.Duration { return f.Now.Sub(f.LastProgress()) }
 // StallAt is when a streaming agent will have stalled if nothing more is seen. A running tool puts that off, and
 // leaves a whole stall window after it ends, but never beyond the tool allowance.
 func StallAt(l work.Limits, f Facts) time.Time {
-	return earlier(later(f.LastProgress(), f.Tool).Add(l.Stall), f.LastProgress().Add(toolAllowance(l)))
+	return earliest(Latest(f.LastProgress(), f.Tool).Add(l.Stall), f.LastProgress().Add(toolAllowance(l)))
 }
 
 // Ceiling is when the run ends whatever the agent does, and why. It is zero if there is no such time.
@@ -89,7 +90,7 @@ func Ceiling(l work.Limits, f Facts) (at time.Time, why string) {
 // could: a server that the agent left behind may write its log for ever.
 func graceEnd(l work.Limits, f Facts) time.Time {
 	grace := min(time.Minute, l.Stall)
-	return earlier(later(f.Final, f.Progress).Add(grace), f.Final.Add(toolAllowance(l)))
+	return earliest(Latest(f.Final, f.Progress).Add(grace), f.Final.Add(toolAllowance(l)))
 }
 
 func toolAllowance(l work.Limits) time.Duration { return max(l.Tool, l.Stall) }
@@ -104,16 +105,7 @@ func overspent(l work.Limits, u work.Usage) string {
 	return fmt.Sprintf("the task cost $%.4g, and max_cost_usd is %g", *u.CostUSD, l.MaxCostUSD)
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+// Latest is the last of these times.
+func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }

@@ -114,7 +114,8 @@ func (l Look) idleSince(before Look) bool {
 }
 
 // timings are what differs between two runs of the same failing tests.
-var timings = regexp.MustCompile(`\b\d[\d.]* ?([nµum]?s|secs?|seconds?)\b|\b\d+m\d[\d.]*s\b|duration_ms:? [\d.]+|\b\d\d:\d\d:\d\d[\d.]*`)
+var timings = regexp.MustCompile(`\b\d[\d.]* ?([nµum]?s|secs?|seconds?)\b|\b\d+m\d[\d.]*s\b` +
+	`|duration_ms:? [\d.]+|\b\d\d:\d\d:\d\d[\d.]*`)
 
 func (c Call) digest() uint64 {
 	h := fnv.New64a()

@@ -26,7 +26,9 @@ func still(int) Look { return Look{Tree: "same"} }
 // beside has a call each minute, and a process that has used so much CPU time by then.
 func beside(cpu func(minute int) time.Duration) func(int) Look {
 	return func(i int) Look {
-		return Look{Running: []string{"process"}, CPU: map[string]time.Duration{"process": cpu(i)}, At: time.Unix(int64(60*i), 0)}
+		return Look{
+			Running: []string{"process"}, CPU: map[string]time.Duration{"process": cpu(i)}, At: time.Unix(int64(60*i), 0),
+		}
 	}
 }
 
@@ -42,25 +44,31 @@ func TestLoops(t *testing.T) {
 		look func(int) Look
 		want int
 	}{
-		"one failing call":            {failing, still, 8},
-		"a slow failing test":         {always("go test ./wait/...", 10*time.Minute), still, 8},
-		"a pause, then slow test":     {always("sleep 2 && npm test", time.Minute), still, 8},
-		"only timings differ":         {func(i int) Call { return Call{Result: fmt.Sprintf("FAIL\tparser\t0.%03ds", i)} }, still, 8},
-		"parallel calls":              {func(i int) Call { return Call{Input: fmt.Sprint((i + i/2) % 2)} }, still, 16},
-		"short-lived processes":       {failing, func(i int) Look { return Look{Running: []string{fmt.Sprint(i)}} }, 8},
-		"results differ":              {func(i int) Call { return Call{Result: fmt.Sprint(i, " passed")} }, still, 0},
-		"something new at times":      {func(i int) Call { return Call{Input: fmt.Sprint(i / 7)} }, still, 0},
-		"files change":                {failing, func(i int) Look { return Look{Tree: fmt.Sprint(i)} }, 0},
-		"files stop changing":         {failing, func(i int) Look { return Look{Tree: fmt.Sprint(min(i, 19))} }, 24},
-		"polling a task":              {failing, func(int) Look { return Look{Running: []string{"build"}} }, 0},
-		"beside an idle server":       {failing, server, 64},
-		"polling a busy build":        {failing, beside(func(i int) time.Duration { return time.Duration(i) * time.Minute }), 0},
-		"a build that works at times": {failing, beside(func(i int) time.Duration { return time.Duration(i/50) * time.Minute }), 0},
-		"waiting for an idle client":  {always("sleep 60; cat log", time.Minute), server, 0},
-		"a tool that waits":           {func(int) Call { return Call{Tool: "TaskOutput", Took: time.Minute} }, server, 0},
-		"sleep and check":             {always("sleep 30; gh pr checks", 31*time.Second), still, 0},
-		"a waiting command":           {always("gh run watch 12", 2*time.Minute), still, 0},
-		"a waiting loop":              {always("until test -e x; do sleep 1; done", 2*time.Minute), still, 0},
+		"one failing call":        {failing, still, 8},
+		"a slow failing test":     {always("go test ./wait/...", 10*time.Minute), still, 8},
+		"a pause, then slow test": {always("sleep 2 && npm test", time.Minute), still, 8},
+		"only timings differ": {
+			func(i int) Call { return Call{Result: fmt.Sprintf("FAIL\tparser\t0.%03ds", i)} }, still, 8,
+		},
+		"parallel calls":         {func(i int) Call { return Call{Input: fmt.Sprint((i + i/2) % 2)} }, still, 16},
+		"short-lived processes":  {failing, func(i int) Look { return Look{Running: []string{fmt.Sprint(i)}} }, 8},
+		"results differ":         {func(i int) Call { return Call{Result: fmt.Sprint(i, " passed")} }, still, 0},
+		"something new at times": {func(i int) Call { return Call{Input: fmt.Sprint(i / 7)} }, still, 0},
+		"files change":           {failing, func(i int) Look { return Look{Tree: fmt.Sprint(i)} }, 0},
+		"files stop changing":    {failing, func(i int) Look { return Look{Tree: fmt.Sprint(min(i, 19))} }, 24},
+		"polling a task":         {failing, func(int) Look { return Look{Running: []string{"build"}} }, 0},
+		"beside an idle server":  {failing, server, 64},
+		"polling a busy build": {
+			failing, beside(func(i int) time.Duration { return time.Duration(i) * time.Minute }), 0,
+		},
+		"a build that works at times": {
+			failing, beside(func(i int) time.Duration { return time.Duration(i/50) * time.Minute }), 0,
+		},
+		"waiting for an idle client": {always("sleep 60; cat log", time.Minute), server, 0},
+		"a tool that waits":          {func(int) Call { return Call{Tool: "TaskOutput", Took: time.Minute} }, server, 0},
+		"sleep and check":            {always("sleep 30; gh pr checks", 31*time.Second), still, 0},
+		"a waiting command":          {always("gh run watch 12", 2*time.Minute), still, 0},
+		"a waiting loop":             {always("until test -e x; do sleep 1; done", 2*time.Minute), still, 0},
 		"sleep, then check": {func(i int) Call {
 			return []Call{{Input: "sleep 1m", Took: time.Minute}, {Input: "cat status", Took: time.Second}}[i%2]
 		}, still, 0},

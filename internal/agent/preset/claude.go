@@ -1,4 +1,4 @@
-package agent
+package preset
 
 import (
 	"cmp"
@@ -11,41 +11,42 @@ import (
 )
 
 // claude is Claude Code.
-var claude = &preset{
-	name: "claude", npm: "@anthropic-ai/claude-code", version: "2.1.358",
-	keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"},
+var claude = &Preset{
+	Name: "claude", NPM: "@anthropic-ai/claude-code", Version: "2.1.358",
+	Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"},
 	signedIn: func(sh proc.Shell, args []string) bool {
 		dir := directory(sh, "CLAUDE_CONFIG_DIR", ".claude")
 		return anySet(sh, "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY") ||
-			launch{extra: args}.sets("--settings") || mentions(dir, ".credentials.json", "{") ||
+			Launch{Extra: args}.sets("--settings") || mentions(dir, ".credentials.json", "{") ||
 			mentions(dir, "settings.json", "apiKeyHelper", "ANTHROPIC_", "CLAUDE_CODE_USE_") ||
 			mentions(directory(sh, "CLAUDE_CONFIG_DIR", ""), ".claude.json", "oauthAccount", "primaryApiKey")
 	},
-	args: func(l launch) []string {
+	Args: func(l Launch) []string {
 		// Without partial messages a long answer is silence until it ends.
 		args := []string{"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"}
 		switch {
 		case l.sets("--permission-mode", "--dangerously-skip-permissions"):
-		case l.asRoot: // It refuses the flag below.
-			args = append(args, "--allowedTools", "Bash,Edit,Write,Read,NotebookEdit,WebFetch,WebSearch", "--permission-mode", "dontAsk")
+		case l.AsRoot: // It refuses the flag below.
+			const tools = "Bash,Edit,Write,Read,NotebookEdit,WebFetch,WebSearch"
+			args = append(args, "--allowedTools", tools, "--permission-mode", "dontAsk")
 		default:
 			args = append(args, "--dangerously-skip-permissions")
 		}
-		return slices.Concat(args, l.extra, option("--resume", l.resume), option("--max-budget-usd", l.budgetUSD))
+		return slices.Concat(args, l.Extra, option("--resume", l.Resume), option("--max-budget-usd", l.BudgetUSD))
 	},
-	newParser:      func(earlier counted) parser { return &claudeParser{earlier: earlier, pieces: echoes{}} },
-	announcesTools: true, reportsTokens: true, cost: costAtEnd,
+	NewParser:      func(earlier Totals) Parser { return &claudeParser{earlier: earlier, pieces: echoes{}} },
+	AnnouncesTools: true, ReportsTokens: true, Cost: CostAtEnd,
 }
 
 type claudeParser struct {
-	earlier counted
+	earlier Totals
 	// settled is the tokens up to the last result, and live those of the messages since.
 	settled int64
 	live    tally
-	// message is the id of the message that is streaming.
-	message string
-	pieces  echoes
-	retried bool
+	// message is the id of the message that is streaming, and said the last whole text.
+	message, said string
+	pieces        echoes
+	retried       bool
 }
 
 type claudeEvent struct {
@@ -87,27 +88,27 @@ type claudeMessage struct {
 	}
 }
 
-func (p *claudeParser) parse(line []byte, a *activity) bool {
+func (p *claudeParser) Parse(line []byte, to Events) bool {
 	var e claudeEvent
-	if !decode(line, &e) {
+	if !Decode(line, &e) {
 		return false
 	}
 	switch e.Type {
 	case "system":
-		return p.system(&e, a)
+		return p.system(&e, to)
 	case "stream_event":
-		p.partial(&e, a)
+		p.partial(&e, to)
 	case "assistant":
-		p.assistant(&e.Message, a)
+		p.assistant(&e.Message, to)
 	case "user":
 		for _, block := range e.Message.Content[:] {
 			if block.Type == "tool_result" {
-				a.endTool(block.ToolUseID, textOf(block.Content), block.IsError)
+				to.EndTool(block.ToolUseID, textOf(block.Content), block.IsError)
 			}
 		}
 	case "result":
-		a.begin(e.Session)
-		p.result(&e, a)
+		to.Begin(e.Session)
+		p.result(&e, to)
 	case "tool_progress", "rate_limit_event": // A timer sends these, whether or not the tool is getting anywhere.
 	default:
 		return false
@@ -115,33 +116,31 @@ func (p *claudeParser) parse(line []byte, a *activity) bool {
 	return true
 }
 
-func (p *claudeParser) system(e *claudeEvent, a *activity) bool {
+func (p *claudeParser) system(e *claudeEvent, to Events) bool {
 	switch e.Subtype {
 	case "init":
-		a.begin(e.Session)
+		to.Begin(e.Session)
 		// A second init begins another turn, after a background task has ended.
-		if !a.finalAt.IsZero() {
-			a.working()
-		}
+		to.NextTurn()
 	case "api_retry":
 		p.retried = true
 		notice := fmt.Sprintf("attempt %d failed: %s", e.Attempt, e.Error)
 		if e.ErrorStatus != 0 {
 			notice += fmt.Sprintf(" (HTTP %d)", e.ErrorStatus)
 		}
-		if a.retry(notice); e.ErrorStatus == http.StatusUnauthorized || e.Error == "authentication_failed" {
-			a.refused(notice)
+		if to.Retry(notice); e.ErrorStatus == http.StatusUnauthorized || e.Error == "authentication_failed" {
+			to.Refused(notice)
 		}
 	case "model_fallback":
-		a.retry(e.Content)
+		to.Retry(e.Content)
 	case "background_tasks_changed":
-		var tasks []toolCall
+		var tasks []Call
 		for _, task := range e.Tasks[:] {
 			if task.ID != "" {
-				tasks = append(tasks, toolCall{id: task.ID, tool: "background task", input: task.Description})
+				tasks = append(tasks, Call{ID: task.ID, Tool: "background task", Input: task.Description})
 			}
 		}
-		a.setBackground(tasks)
+		to.SetBackground(tasks)
 	case "status", "task_started", "task_updated", "task_notification":
 	default:
 		return false
@@ -151,35 +150,36 @@ func (p *claudeParser) system(e *claudeEvent, a *activity) bool {
 
 // partial reads the model's own stream. Only new content is progress: a retry opens a message again, and a server
 // that has hung may still send pings.
-func (p *claudeParser) partial(e *claudeEvent, a *activity) {
+func (p *claudeParser) partial(e *claudeEvent, to Events) {
 	switch e.Event.Type {
 	case "message_start":
 		p.message = e.Event.Message.ID
-		p.count(p.message, e.Event.Message.Usage, a)
+		p.count(p.message, e.Event.Message.Usage, to)
 	case "message_delta":
-		p.count(cmp.Or(e.MessageID, p.message), &e.Event.Usage, a)
+		p.count(cmp.Or(e.MessageID, p.message), &e.Event.Usage, to)
 	case "content_block_delta":
 		if echo := p.pieces.repeats(string(e.Event.Delta)); !echo || !p.retried {
-			a.working()
+			to.Working()
 		}
 	}
 }
 
-func (p *claudeParser) assistant(m *claudeMessage, a *activity) {
+func (p *claudeParser) assistant(m *claudeMessage, to Events) {
 	if m.Model == "<synthetic>" { // The CLI's own words about an error, which the result repeats.
 		return
 	}
-	a.working()
+	to.Working()
 	clear(p.pieces)
 	p.retried = false
-	p.count(m.ID, m.Usage, a)
+	p.count(m.ID, m.Usage, to)
 	for _, block := range m.Content[:] {
 		switch block.Type {
 		case "text":
-			a.say(block.Text)
+			p.said = block.Text
+			to.Say(block.Text)
 		case "tool_use":
 			delegates := block.Name == "Task" || block.Name == "Agent"
-			a.startTool(toolCall{id: block.ID, tool: block.Name, input: inputOf(block.Input), delegates: delegates})
+			to.StartTool(Call{ID: block.ID, Tool: block.Name, Input: inputOf(block.Input), Delegates: delegates})
 		}
 	}
 }

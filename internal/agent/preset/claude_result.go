@@ -1,4 +1,4 @@
-package agent
+package preset
 
 import (
 	"cmp"
@@ -43,39 +43,41 @@ func (models claudeModels) tokens() (sum int64) {
 }
 
 // count records a message's usage, which comes again with each of its blocks.
-func (p *claudeParser) count(id string, u *claudeUsage, a *activity) {
+func (p *claudeParser) count(id string, u *claudeUsage, to Events) {
 	if u != nil {
 		p.live.add(id, u.input(), tokens(u.Output))
-		a.spend(p.settled + p.live.total)
+		to.Spend(p.settled + p.live.total)
 	}
 }
 
-func (p *claudeParser) result(e *claudeEvent, a *activity) {
+func (p *claudeParser) result(e *claudeEvent, to Events) {
 	reported := max(p.live.total, e.Usage.input()+tokens(e.Usage.Output), e.SinceLast.tokens())
 	if e.SinceLast == nil {
-		reported = max(reported, e.Models.tokens()-p.earlier.tokens()-p.settled)
+		reported = max(reported, e.Models.tokens()-p.earlier.Tokens-p.settled)
 	}
 	p.settled, p.live.total = p.settled+reported, 0
 	if p.settled > 0 || e.Models != nil {
-		a.spend(p.settled)
+		to.Spend(p.settled)
 	}
 	if e.Cost != nil {
-		a.pay(*e.Cost - p.earlier.cost())
+		to.Pay(*e.Cost - p.earlier.CostUSD)
 	}
 
 	message := cmp.Or(e.Result, e.Errors[0], e.Subtype)
 	switch {
 	case e.Subtype == "error_max_budget_usd":
-		a.finish(work.OverBudget, "it reached its cost budget")
+		to.Finish(work.OverBudget, "it reached its cost budget")
 	case e.Subtype == "error_max_turns":
-		a.finish(work.Failed, "it reached its limit of turns")
+		to.Finish(work.Failed, "it reached its limit of turns")
 	case strings.HasPrefix(e.TerminalReason, "aborted"):
-		a.finish(work.Failed, "it was interrupted")
+		to.Finish(work.Failed, "it was interrupted")
 	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
 		// After an API error the subtype is still "success".
-		a.finish(failure(message, e.TerminalReason == "api_error" || e.APIErrorStatus != 0))
+		to.Finish(failure(message, e.TerminalReason == "api_error" || e.APIErrorStatus != 0))
 	default:
-		a.finish(work.Finished, "")
-		a.said = cmp.Or(e.Result, a.said)
+		if e.Result != p.said {
+			to.Say(e.Result)
+		}
+		to.Finish(work.Finished, "")
 	}
 }

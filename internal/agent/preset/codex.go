@@ -1,4 +1,4 @@
-package agent
+package preset
 
 import (
 	"encoding/json"
@@ -10,15 +10,15 @@ import (
 )
 
 // codex is OpenAI's Codex CLI.
-var codex = &preset{
-	name: "codex", npm: "@openai/codex", version: "0.177.3",
-	keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
+var codex = &Preset{
+	Name: "codex", NPM: "@openai/codex", Version: "0.177.3",
+	Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
 	signedIn: func(sh proc.Shell, args []string) bool {
-		return launch{extra: args}.sets("--oss") || strings.Contains(strings.Join(args, " "), "model_provider") ||
+		return Launch{Extra: args}.sets("--oss") || strings.Contains(strings.Join(args, " "), "model_provider") ||
 			mentions(codexHome(sh), "auth.json", "{") ||
 			mentions(codexHome(sh), "config.toml", "model_provider", "cli_auth_credentials_store")
 	},
-	args: func(l launch) []string {
+	Args: func(l Launch) []string {
 		args := []string{"exec", "--json"}
 		if !l.sets("--skip-git-repo-check") {
 			args = append(args, "--skip-git-repo-check")
@@ -26,18 +26,18 @@ var codex = &preset{
 		if !l.sets("--sandbox", "-s", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox") {
 			args = append(args, "--dangerously-bypass-approvals-and-sandbox")
 		}
-		return slices.Concat(args, l.extra, option("resume", l.resume))
+		return slices.Concat(args, l.Extra, option("resume", l.Resume))
 	},
-	prepare: func(sh proc.Shell) (proc.Shell, string) {
+	Prepare: func(sh proc.Shell) (proc.Shell, string) {
 		// Its built-in provider sends no key at all when only the usual variable is set.
 		if !anySet(sh, "CODEX_API_KEY") && anySet(sh, "OPENAI_API_KEY") {
 			sh = sh.With("CODEX_API_KEY", sh.Getenv("OPENAI_API_KEY"))
 		}
 		return sh, ""
 	},
-	newParser:      func(earlier counted) parser { return codexParser{earlier} },
-	announcesTools: true, reportsTokens: true,
-	ledger: &ledgerFormat{
+	NewParser:      func(earlier Totals) Parser { return codexParser{earlier} },
+	AnnouncesTools: true, ReportsTokens: true,
+	usage: &usageFormat{
 		home: codexHome,
 		glob: func(thread string) string { return "sessions/*/*/*/rollout-*" + thread + ".jsonl" },
 		read: func(line []byte, t *tally) {
@@ -49,7 +49,7 @@ var codex = &preset{
 					}
 				}
 			}
-			decode(line, &record)
+			Decode(line, &record)
 			// Both are running totals. The second is older, and lags by the tool that is running.
 			for _, u := range []*codexUsage{record.Payload.Thread, record.Payload.Info.Total} {
 				if u != nil {
@@ -68,7 +68,7 @@ type codexUsage struct {
 	Output int64 `json:"output_tokens"`
 }
 
-type codexParser struct{ earlier counted }
+type codexParser struct{ earlier Totals }
 
 type codexItem struct {
 	ID, Type, Status, Text, Message string
@@ -77,7 +77,7 @@ type codexItem struct {
 	Arguments, Changes, Result      json.RawMessage
 }
 
-func (p codexParser) parse(line []byte, a *activity) bool {
+func (p codexParser) Parse(line []byte, to Events) bool {
 	var e struct {
 		Type, Message string
 		Thread        string `json:"thread_id"`
@@ -85,58 +85,56 @@ func (p codexParser) parse(line []byte, a *activity) bool {
 		Usage         *codexUsage
 		Error         struct{ Message string }
 	}
-	if !decode(line, &e) {
+	if !Decode(line, &e) {
 		return false
 	}
 	switch e.Type {
 	case "thread.started":
-		a.begin(e.Thread)
+		to.Begin(e.Thread)
 	case "turn.started":
-		if !a.finalAt.IsZero() {
-			a.working()
-		}
+		to.NextTurn()
 	case "item.started", "item.updated", "item.completed":
-		e.Item.report(e.Type == "item.completed", a)
+		e.Item.report(e.Type == "item.completed", to)
 	case "error": // Not the end: it retries, and says turn.failed when it gives up.
-		if a.retry(e.Message); keyRefused.MatchString(e.Message) {
-			a.refused(e.Message)
+		if to.Retry(e.Message); keyRefused.MatchString(e.Message) {
+			to.Refused(e.Message)
 		}
 	case "turn.completed":
 		if e.Usage != nil {
-			a.spend(tokens(e.Usage.Input, e.Usage.Output) - p.earlier.tokens())
+			to.Spend(tokens(e.Usage.Input, e.Usage.Output) - p.earlier.Tokens)
 		}
-		a.finish(work.Finished, "")
+		to.Finish(work.Finished, "")
 	case "turn.failed":
-		a.finish(failure(e.Error.Message, false))
+		to.Finish(failure(e.Error.Message, false))
 	default:
 		return false
 	}
 	return true
 }
 
-func (item codexItem) report(completed bool, a *activity) {
-	call := toolCall{id: item.ID, tool: item.Type}
+func (item codexItem) report(completed bool, to Events) {
+	call := Call{ID: item.ID, Tool: item.Type}
 	switch item.Type {
 	case "error": // A mere warning.
-		a.note("! %s", a.brief(item.Message))
+		to.Warn(item.Message)
 		return
 	case "command_execution":
-		call.tool, call.input = "shell", item.Command
+		call.Tool, call.Input = "shell", item.Command
 	case "file_change":
-		call.input = string(item.Changes)
+		call.Input = string(item.Changes)
 	case "mcp_tool_call":
-		call.tool, call.input = item.Server+"."+item.Tool, inputOf(item.Arguments)
+		call.Tool, call.Input = item.Server+"."+item.Tool, inputOf(item.Arguments)
 	case "web_search":
-		call.input = item.Query
+		call.Input = item.Query
 	case "collab_tool_call":
-		call.input, call.delegates = item.Tool, true
+		call.Input, call.Delegates = item.Tool, true
 	default: // Messages, reasoning and plans. A plan stays open for the whole turn, but is no tool.
-		if a.working(); completed && item.Type == "agent_message" {
-			a.say(item.Text)
+		if to.Working(); completed && item.Type == "agent_message" {
+			to.Say(item.Text)
 		}
 		return
 	}
-	if a.startTool(call); completed {
-		a.endTool(item.ID, item.Output+textOf(item.Result), item.Status == "failed")
+	if to.StartTool(call); completed {
+		to.EndTool(item.ID, item.Output+textOf(item.Result), item.Status == "failed")
 	}
 }

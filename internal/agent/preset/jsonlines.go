@@ -1,4 +1,4 @@
-package agent
+package preset
 
 import (
 	"bytes"
@@ -16,15 +16,15 @@ const (
 	longestEvent  = 1 << 20
 )
 
-// jsonLines splits a stream into events in bounded memory. An event is huge because of the file or the output that
+// JSONLines splits a stream into events in bounded memory. An event is huge because of the file or the output that
 // it quotes, so long strings are shortened as they pass and the rest of the event, with its ids, can still be read.
-type jsonLines struct {
-	// event gets each line that begins with a brace, or nil for one that is too long even when shortened.
-	event func(line []byte)
-	// other gets all other lines, as they come.
-	other io.Writer
+type JSONLines struct {
+	// Event gets each line that begins with a brace, or nil for one that is too long even when shortened.
+	Event func(line []byte)
+	// Other gets all other lines, as they come.
+	Other io.Writer
 
-	at   place
+	at   lineState
 	line []byte
 	// room is what may still be kept of this string, and escape how many bytes of an escape are to come.
 	room, escape int
@@ -33,17 +33,17 @@ type jsonLines struct {
 	cut bool
 }
 
-type place int
+type lineState int
 
 const (
-	lineStart place = iota
+	lineStart lineState = iota
 	inOther
 	inEvent
 	inString
 	overflowed
 )
 
-func (j *jsonLines) Write(p []byte) (int, error) {
+func (j *JSONLines) Write(p []byte) (int, error) {
 	// Other lines are passed on in runs, p[from:to], which makes a flood of them cheap.
 	from, to := 0, 0
 	for line := range bytes.Lines(p) {
@@ -63,21 +63,21 @@ func (j *jsonLines) Write(p []byte) (int, error) {
 			text = j.take(text)
 		}
 		if ended {
-			j.end()
+			j.End()
 		}
 	}
 	j.passOn(p[from:to])
 	return len(p), nil
 }
 
-func (j *jsonLines) passOn(text []byte) {
+func (j *JSONLines) passOn(text []byte) {
 	if len(text) > 0 {
-		_, _ = j.other.Write(text)
+		_, _ = j.Other.Write(text)
 	}
 }
 
 // take consumes up to the next quote that begins or ends a string.
-func (j *jsonLines) take(text []byte) (rest []byte) {
+func (j *JSONLines) take(text []byte) (rest []byte) {
 	if j.at == inString {
 		rest = j.takeString(text)
 	} else if quote := bytes.IndexByte(text, '"'); quote < 0 {
@@ -95,12 +95,13 @@ func (j *jsonLines) take(text []byte) (rest []byte) {
 	return rest
 }
 
-func (j *jsonLines) takeString(text []byte) (rest []byte) {
+func (j *JSONLines) takeString(text []byte) (rest []byte) {
 	const afterBackslash = -1
 	kept, end := 0, 0
 	for ; end < len(text) && (text[end] != '"' || j.escape == afterBackslash); end++ {
 		// A string is never cut inside an escape.
-		if j.cut = j.cut || end >= j.room && j.escape == 0; !j.cut {
+		j.cut = j.cut || end >= j.room && j.escape == 0
+		if !j.cut {
 			kept++
 		}
 		switch c := text[end]; {
@@ -126,19 +127,19 @@ func (j *jsonLines) takeString(text []byte) (rest []byte) {
 	return text[end+1:]
 }
 
-// end ends the line. Call it at the end of the stream too, whose last line may lack its newline.
-func (j *jsonLines) end() {
+// End ends the line. Call it at the end of the stream too, whose last line may lack its newline.
+func (j *JSONLines) End() {
 	switch j.at {
 	case inEvent, inString:
-		j.event(j.line)
+		j.Event(j.line)
 	case overflowed:
-		j.event(nil)
+		j.Event(nil)
 	}
 	j.at, j.line = lineStart, j.line[:0]
 }
 
-// decode reads an event. A member of an unexpected type is passed over, since formats drift.
-func decode(line []byte, event any) bool {
+// Decode reads an event. A member of an unexpected type is passed over, since formats drift.
+func Decode(line []byte, event any) bool {
 	err := json.Unmarshal(line, event)
 	var mismatch *json.UnmarshalTypeError
 	return err == nil || errors.As(err, &mismatch)

@@ -1,4 +1,4 @@
-package agent
+package preset
 
 import (
 	"cmp"
@@ -16,21 +16,23 @@ import (
 const opencodeSettings = "OPENCODE_CONFIG_CONTENT"
 
 // opencode works with many providers, and so with any provider's key.
-var opencode = &preset{
-	name: "opencode", npm: "opencode-ai", version: "1.19.5",
-	keys: providerKeys,
+var opencode = &Preset{
+	Name: "opencode", NPM: "opencode-ai", Version: "1.19.5",
+	Keys: providerKeys,
 	signedIn: func(sh proc.Shell, _ []string) bool {
-		return anySet(sh, "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "OPENCODE_AUTH_CONTENT") ||
+		return anySet(sh, "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+			"GOOGLE_APPLICATION_CREDENTIALS", "OPENCODE_AUTH_CONTENT") ||
 			slices.ContainsFunc(sh.Env, func(entry string) bool {
 				name, value, _ := strings.Cut(entry, "=")
 				return strings.HasSuffix(name, "_API_KEY") && value != ""
 			}) ||
-			mentions(directory(sh, "XDG_DATA_HOME", ".local/share"), "opencode/auth.json", "{") || opencodeSets(sh, "provider")
+			mentions(directory(sh, "XDG_DATA_HOME", ".local/share"), "opencode/auth.json", "{") ||
+			opencodeSets(sh, "provider")
 	},
-	args: func(l launch) []string {
-		return slices.Concat([]string{"run", "--format", "json"}, l.extra, option("--session", l.resume))
+	Args: func(l Launch) []string {
+		return slices.Concat([]string{"run", "--format", "json"}, l.Extra, option("--session", l.Resume))
 	},
-	prepare: func(sh proc.Shell) (proc.Shell, string) {
+	Prepare: func(sh proc.Shell) (proc.Shell, string) {
 		// Nobody is there to answer a question. Settings that are not plain JSON are left as they are.
 		var settings map[string]json.RawMessage
 		if anySet(sh, "OPENCODE_PERMISSION") || opencodeSets(sh, "permission") ||
@@ -41,8 +43,8 @@ var opencode = &preset{
 		merged, _ := json.Marshal(settings) // It was JSON a moment ago.
 		return sh.With(opencodeSettings, string(merged)), ""
 	},
-	newParser:     func(counted) parser { return &opencodeParser{} },
-	reportsTokens: true, cost: costLive,
+	NewParser:     func(Totals) Parser { return &opencodeParser{} },
+	ReportsTokens: true, Cost: CostLive,
 }
 
 // opencodeSets reports whether any of the user's settings has this key.
@@ -51,13 +53,13 @@ func opencodeSets(sh proc.Shell, key string) bool {
 	if dir, name := filepath.Split(sh.Getenv("OPENCODE_CONFIG")); mentions(dir, name, key) {
 		return true
 	}
-	for dir, places := range map[string][]string{
-		sh.Dir: {".", ".opencode"}, directory(sh, "XDG_CONFIG_HOME", ".config"): {"opencode"}, sh.Getenv("OPENCODE_CONFIG_DIR"): {"."},
+	for _, place := range [][2]string{
+		{sh.Dir, "."}, {sh.Dir, ".opencode"},
+		{directory(sh, "XDG_CONFIG_HOME", ".config"), "opencode"}, {sh.Getenv("OPENCODE_CONFIG_DIR"), "."},
 	} {
-		for _, place := range places {
-			if mentions(dir, filepath.Join(place, "opencode.json"), key) || mentions(dir, filepath.Join(place, "opencode.jsonc"), key) {
-				return true
-			}
+		dir, name := place[0], filepath.Join(place[1], "opencode.json")
+		if mentions(dir, name, key) || mentions(dir, name+"c", key) {
+			return true
 		}
 	}
 	return strings.Contains(sh.Getenv(opencodeSettings), key)
@@ -87,7 +89,7 @@ type opencodePart struct {
 	}
 }
 
-func (p *opencodeParser) parse(line []byte, a *activity) bool {
+func (p *opencodeParser) Parse(line []byte, to Events) bool {
 	var e struct {
 		Type, SessionID string
 		Part            opencodePart
@@ -96,57 +98,57 @@ func (p *opencodeParser) parse(line []byte, a *activity) bool {
 			Data struct{ Message string }
 		}
 	}
-	if !decode(line, &e) {
+	if !Decode(line, &e) {
 		return false
 	}
 	switch e.Type {
 	case "step_start":
 		if p.inStep {
-			a.retry("the model's response began again")
+			to.Retry("the model's response began again")
 		} else {
-			a.working()
+			to.Working()
 		}
 		p.inStep = true
 	case "text":
-		a.say(e.Part.Text)
+		to.Say(e.Part.Text)
 	case "reasoning":
-		a.working()
+		to.Working()
 	case "tool_use": // It comes when the tool has ended; nothing marks the start.
 		state := e.Part.State
 		began := time.Now().Add(-time.Duration(max(0, state.Time.End-state.Time.Start)) * time.Millisecond)
-		a.startTool(toolCall{id: e.Part.CallID, tool: e.Part.Tool, input: inputOf(state.Input), began: began})
-		a.endTool(e.Part.CallID, state.Output+state.Error, state.Status == "error" || state.Metadata.Exit != 0)
+		to.StartTool(Call{ID: e.Part.CallID, Tool: e.Part.Tool, Input: inputOf(state.Input), Began: began})
+		to.EndTool(e.Part.CallID, state.Output+state.Error, state.Status == "error" || state.Metadata.Exit != 0)
 	case "step_finish":
-		p.finishStep(e.Part, a)
+		p.finishStep(e.Part, to)
 	case "error":
 		fromProvider := e.Error.Name == "APIError" || e.Error.Name == "ProviderAuthError"
-		a.finish(failure(e.Error.Name+": "+e.Error.Data.Message, fromProvider))
+		to.Finish(failure(e.Error.Name+": "+e.Error.Data.Message, fromProvider))
 	default:
 		return false
 	}
-	a.begin(e.SessionID)
+	to.Begin(e.SessionID)
 	return true
 }
 
-func (p *opencodeParser) finishStep(step opencodePart, a *activity) {
+func (p *opencodeParser) finishStep(step opencodePart, to Events) {
 	if !p.inStep && step.ID != "" && step.ID == p.lastStep {
 		return
 	}
 	p.inStep, p.lastStep = false, step.ID
-	a.working()
+	to.Working()
 	if u := step.Tokens; u != nil {
 		p.tokens += cmp.Or(tokens(u.Total), tokens(u.Input, u.Output, u.Reasoning, u.Cache.Read, u.Cache.Write))
-		a.spend(p.tokens)
+		to.Spend(p.tokens)
 	}
 	if step.Cost != nil {
 		p.cost += max(0, *step.Cost)
-		a.pay(p.cost)
+		to.Pay(p.cost)
 	}
 	// It has no final event: a step that asks for no tool is the last.
 	switch step.Reason {
 	case "stop":
-		a.finish(work.Finished, "")
+		to.Finish(work.Finished, "")
 	case "length", "content-filter":
-		a.finish(work.Failed, "the model's answer was cut off: "+step.Reason)
+		to.Finish(work.Failed, "the model's answer was cut off: "+step.Reason)
 	}
 }

@@ -1,4 +1,5 @@
-package agent
+// Package preset knows each agent CLI: how it is launched, and what its stream and its own log files say.
+package preset
 
 import (
 	"path/filepath"
@@ -9,63 +10,69 @@ import (
 	"salvage/internal/work"
 )
 
-// presets is the table of agents. A new one is a file and an entry here.
-var presets = []*preset{claude, codex, gemini, opencode, command}
+// All is the table of agents. A new one is a file and an entry here.
+var All = []*Preset{claude, codex, gemini, opencode, Command}
 
-// preset is all that is particular to one agent.
-type preset struct {
-	// name is also the name of its program.
-	name string
-	// npm and version say what to install.
-	npm, version string
+// Command is any program. Salvage knows nothing of its output, so all of it is progress.
+var Command = &Preset{Name: "command"}
 
-	// keys are the variables that carry its key. The first is the one to suggest.
-	keys []string
+// Preset is all that is particular to one agent.
+type Preset struct {
+	// Name is also the name of its program. NPM and Version say what to install.
+	Name, NPM, Version string
+
+	// Keys are the variables that carry its key. The first is the one to suggest.
+	Keys []string
 	// signedIn reports whether it can do without any of them: by a cloud provider, a stored login or its own settings.
 	signedIn func(sh proc.Shell, args []string) bool
 
-	// args returns the arguments of its launch line.
-	args func(launch) []string
-	// prepare, if set, returns the shell to run it in, and perhaps a script to run there first.
-	prepare func(proc.Shell) (proc.Shell, string)
+	// Args returns the arguments of its launch line.
+	Args func(Launch) []string
+	// Prepare, if set, returns the shell to run it in, and perhaps a script to run there first.
+	Prepare func(proc.Shell) (proc.Shell, string)
 
-	// newParser is nil for an agent whose output is plain text.
-	newParser func(earlier counted) parser
-	// onStderr, if set, reads a line of its stderr.
-	onStderr func(line string, a *activity)
-	// exitCodes gives the meaning of exits that come with no final event.
-	exitCodes map[int]work.Ending
-	// announcesTools is true if its stream says when a tool starts. Otherwise its processes must tell.
-	announcesTools bool
+	// NewParser is nil for an agent whose output is plain text.
+	NewParser func(earlier Totals) Parser
+	// OnStderr, if set, reads a line of its stderr.
+	OnStderr func(line string, to Events)
+	// ExitCodes gives the meaning of exits that come with no final event.
+	ExitCodes map[int]work.Ending
+	// AnnouncesTools is true if its stream says when a tool starts. Otherwise its processes must tell.
+	AnnouncesTools bool
 
-	reportsTokens bool
-	cost          costReport
-	// ledger, if set, is where it logs its usage, since its stream has none until the end.
-	ledger *ledgerFormat
+	ReportsTokens bool
+	Cost          CostReport
+	// usage, if set, is where it logs its usage, since its stream has none until the end.
+	usage *usageFormat
 }
 
-// costReport is when an agent says what it has cost.
-type costReport int
+// HasLogin reports whether the agent has a key, or can do without one.
+func (p *Preset) HasLogin(sh proc.Shell, args []string) bool {
+	return anySet(sh, p.Keys...) || p.signedIn(sh, args)
+}
 
+// CostReport is when an agent says what it has cost.
+type CostReport int
+
+// The times at which a cost is reported. CostAtEnd leaves a budget to the agent's own flag.
 const (
-	costNever costReport = iota
-	// costAtEnd leaves a cost budget to the agent's own flag.
-	costAtEnd
-	costLive
+	CostNever CostReport = iota
+	CostAtEnd
+	CostLive
 )
 
-// launch is what varies in a launch line.
-type launch struct {
-	// extra are the user's arguments.
-	extra  []string
-	asRoot bool
-	// resume is a conversation's id, and budgetUSD what is left to spend. Either may be empty.
-	resume, budgetUSD string
+// Launch is what varies in a launch line.
+type Launch struct {
+	// Extra are the user's arguments.
+	Extra  []string
+	AsRoot bool
+	// Resume is a conversation's id, and BudgetUSD what is left to spend. Either may be empty.
+	Resume, BudgetUSD string
 }
 
 // sets reports whether the user gave any of these flags, which Salvage then leaves to them.
-func (l launch) sets(flags ...string) bool {
-	return slices.ContainsFunc(l.extra, func(arg string) bool {
+func (l Launch) sets(flags ...string) bool {
+	return slices.ContainsFunc(l.Extra, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
 		return slices.Contains(flags, name)
 	})
@@ -79,24 +86,10 @@ func option(flag, value string) []string {
 	return []string{flag, value}
 }
 
-// parser reads the stream of one run.
-type parser interface {
-	// parse reports the meaning of one line of JSON to the activity, and whether it knew the event.
-	parse(line []byte, a *activity) (known bool)
-}
-
-// Names lists the values of the option `agent`.
-func Names() []string {
-	names := make([]string, len(presets))
-	for i, p := range presets {
-		names[i] = p.name
-	}
-	return names
-}
-
-func presetNamed(name string) *preset {
-	if i := slices.Index(Names(), name); i >= 0 {
-		return presets[i]
+// Named returns the agent of this name, or nil.
+func Named(name string) *Preset {
+	if i := slices.IndexFunc(All, func(p *Preset) bool { return p.Name == name }); i >= 0 {
+		return All[i]
 	}
 	return nil
 }
@@ -114,10 +107,11 @@ var providerKeys = []string{
 // credentials are not among them, since tests may need those.
 func ModelKeys() []string {
 	keys := slices.Concat(providerKeys, []string{
-		"ANTHROPIC_CUSTOM_HEADERS", "COPILOT_GITHUB_TOKEN", "CURSOR_API_KEY", "LLM_API_KEY", opencodeSettings, "OPENCODE_AUTH_CONTENT",
+		"ANTHROPIC_CUSTOM_HEADERS", "COPILOT_GITHUB_TOKEN", "CURSOR_API_KEY", "LLM_API_KEY",
+		opencodeSettings, "OPENCODE_AUTH_CONTENT",
 	})
-	for _, p := range presets {
-		keys = append(keys, p.keys...)
+	for _, p := range All {
+		keys = append(keys, p.Keys...)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)

@@ -1,63 +1,17 @@
-package agent
+package preset
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"salvage/internal/proc"
 )
 
-// untrustedDir reads a directory that the agent controls, for a Salvage that may be root. No link leads out of it,
-// and nothing in it can make a read block.
-type untrustedDir struct{ root *os.Root }
-
-func openUntrusted(dir string) (untrustedDir, error) {
-	if dir == "" {
-		return untrustedDir{}, fs.ErrNotExist
-	}
-	// The dot makes the open fail, and not wait, if the name is that of a pipe.
-	root, err := os.OpenRoot(dir + "/.")
-	return untrustedDir{root}, err
-}
-
-func (d untrustedDir) Open(name string) (fs.File, error) { return d.open(name) }
-
-func (d untrustedDir) open(name string) (*os.File, error) {
-	f, err := d.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
-		f.Close()
-		return nil, errors.New(name + " is not a regular file")
-	}
-	return f, nil
-}
-
-// mentions reports whether a settings file holds any of these words.
-func mentions(dir, name string, words ...string) bool {
-	d, err := openUntrusted(dir)
-	if err != nil {
-		return false
-	}
-	defer d.root.Close()
-	f, err := d.open(name)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	text, _ := io.ReadAll(io.LimitReader(f, 4<<20))
-	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
-}
-
-// ledgerFormat describes the files in which an agent logs its usage.
-type ledgerFormat struct {
+// usageFormat describes the files in which an agent logs its usage.
+type usageFormat struct {
 	home func(proc.Shell) string
 	// glob matches, under home, the files of one conversation.
 	glob func(conversation string) string
@@ -65,35 +19,39 @@ type ledgerFormat struct {
 	read func(line []byte, t *tally)
 }
 
-// ledger follows those files as they grow.
-type ledger struct {
-	format   *ledgerFormat
-	home     string
-	files    []*ledgerFile
+// UsageLog follows those files as they grow.
+type UsageLog struct {
+	// Home is the directory that holds them.
+	Home     string
+	format   *usageFormat
+	files    []*usageFile
 	searched time.Time
 	tally    tally
 }
 
-type ledgerFile struct {
+type usageFile struct {
 	name   string
 	offset int64
-	lines  jsonLines
+	lines  JSONLines
 }
 
-// total reads what is new and returns the tokens of the whole conversation, or 0 if there is no record of it.
-func (l *ledger) total(conversation string) int64 {
-	const mostAtOnce = 32 << 20
-	dir, err := openUntrusted(l.home)
-	if err != nil {
-		return l.tally.total
+// UsageLog returns nil for an agent whose stream reports usage as it goes.
+func (p *Preset) UsageLog(sh proc.Shell) *UsageLog {
+	if p.usage == nil {
+		return nil
 	}
-	defer dir.root.Close()
-	if len(l.files) == 0 || time.Since(l.searched) > 30*time.Second {
-		l.search(dir, conversation)
+	return &UsageLog{Home: p.usage.home(sh), format: p.usage}
+}
+
+// Total reads what is new and returns the tokens of the whole conversation, or 0 if there is no record of it.
+// The last reading always looks for new files.
+func (l *UsageLog) Total(conversation string, last bool) int64 {
+	if last || len(l.files) == 0 || time.Since(l.searched) > 30*time.Second {
+		l.search(conversation)
 	}
-	room := int64(mostAtOnce)
+	room := int64(32 << 20)
 	for _, file := range l.files {
-		if f, err := dir.open(file.name); err == nil {
+		if f, err := untrustedDir(l.Home).open(file.name); err == nil {
 			n, _ := io.Copy(&file.lines, io.NewSectionReader(f, file.offset, room))
 			file.offset, room = file.offset+n, room-n
 			f.Close()
@@ -102,18 +60,19 @@ func (l *ledger) total(conversation string) int64 {
 	return l.tally.total
 }
 
-func (l *ledger) search(dir untrustedDir, conversation string) {
+func (l *UsageLog) search(conversation string) {
 	const mostFiles = 8
 	l.searched = time.Now()
-	names, _ := fs.Glob(dir, l.format.glob(conversation))
+	names, _ := fs.Glob(untrustedDir(l.Home), l.format.glob(conversation))
 	read := func(line []byte) {
 		if bytes.Contains(line, []byte("token")) {
 			l.format.read(line, &l.tally)
 		}
 	}
 	for _, name := range names {
-		if len(l.files) < mostFiles && !slices.ContainsFunc(l.files, func(f *ledgerFile) bool { return f.name == name }) {
-			l.files = append(l.files, &ledgerFile{name: name, lines: jsonLines{event: read, other: io.Discard}})
+		known := slices.ContainsFunc(l.files, func(f *usageFile) bool { return f.name == name })
+		if !known && len(l.files) < mostFiles {
+			l.files = append(l.files, &usageFile{name: name, lines: JSONLines{Event: read, Other: io.Discard}})
 		}
 	}
 }

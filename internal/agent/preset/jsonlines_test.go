@@ -1,0 +1,38 @@
+package preset
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestShortenedEventsAreStillJSON(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Repeat("x", longestString-rapid.IntRange(0, 40).Draw(t, "room")) +
+			rapid.StringOf(rapid.RuneFrom([]rune("a\"\\\n\x01é"))).Draw(t, "end")
+		line, _ := json.Marshal(map[string]string{"a": text, "id": "kept"})
+		var got map[string]string
+		j := JSONLines{Event: func(line []byte) { _ = json.Unmarshal(line, &got) }}
+		for piece := range slices.Chunk(append(line, '\n'), rapid.IntRange(1, 2*longestString).Draw(t, "size")) {
+			_, _ = j.Write(piece)
+		}
+		head, _, cut := strings.Cut(got["a"], " [cut ")
+		if got["id"] != "kept" || !strings.HasPrefix(text, strings.TrimSuffix(head, "\ufffd")) || !cut && head != text {
+			t.Fatalf("id %q, %d bytes of %d", got["id"], len(head), len(text))
+		}
+	})
+}
+
+func TestAnEndlessEventTakesBoundedMemory(t *testing.T) {
+	lost := false
+	j := JSONLines{Event: func(line []byte) { lost = line == nil }}
+	for range 64 {
+		_, _ = j.Write([]byte(`{"a":[` + strings.Repeat("1,", longestEvent/8)))
+	}
+	if j.End(); !lost || cap(j.line) > 2*longestEvent {
+		t.Errorf("lost: %t, with %d bytes held", lost, cap(j.line))
+	}
+}
