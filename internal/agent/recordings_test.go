@@ -17,29 +17,26 @@ var recordedEndings = []struct {
 	name *regexp.Regexp
 	want work.Ending
 }{
-	{regexp.MustCompile(`-http\d+$|-late-error$|-no-key$|^claude-refused$|^(codex|gemini|opencode)-alt-key$`), work.ProviderError},
+	{regexp.MustCompile(`-http\d+$|-late-error$|-no-key$|^claude-refused$`), work.ProviderError},
 	{regexp.MustCompile(`-max-budget$`), work.OverBudget},
 	{regexp.MustCompile(`-sig\w+-resume$`), work.Finished},
 	// Claude Code answers SIGINT with an error result, and Codex answers either signal with a bare exit code 1.
 	{regexp.MustCompile(`^claude-sigint|^codex-sig(int|term)`), work.Failed},
 	{regexp.MustCompile(`-sig(int|term|kill)|^gemini-prompt-\d+m$`), work.Truncated},
-	{regexp.MustCompile(`^claude-(max-turns|root|prompt-12m)$|^codex-prompt-\d+m$|^gemini-untrusted$`), work.Failed},
-	{regexp.MustCompile(`-hang|-stdin-prompt-open$|^(codex|opencode)-stdin-open$|^codex-refused$|^claude-tool-timeout$`), work.Stalled},
+	{regexp.MustCompile(`^claude-(max-turns|root)$|^codex-prompt-\d+m$|^gemini-untrusted$`), work.Failed},
+	{regexp.MustCompile(`-hang|^codex-refused$|^claude-tool-timeout$`), work.Stalled},
 	{regexp.MustCompile(``), work.Finished},
 }
 
-// TestRecordings replays streams of the real CLIs. $SALVAGE_RECORDINGS names a directory that holds
-// <agent>-<scenario>.jsonl, perhaps a .stderr beside it, and each one's exit in timing.json.
+// TestRecordings replays what the real CLIs printed against a scripted model: <agent>-<scenario>.jsonl, and perhaps
+// a .stderr beside it. exits.json has each one's exit code, a negative signal, or null for one that stayed alive.
 func TestRecordings(t *testing.T) {
-	dir := os.Getenv("SALVAGE_RECORDINGS")
-	if dir == "" {
-		t.Skip("SALVAGE_RECORDINGS is not set")
-	}
 	t.Parallel()
-	var timing map[string]struct{ Exit any }
-	text, err := os.ReadFile(filepath.Join(dir, "timing.json"))
+	const dir = "testdata/recordings"
+	var exits map[string]*int
+	text, err := os.ReadFile(filepath.Join(dir, "exits.json"))
 	if err == nil {
-		err = json.Unmarshal(text, &timing)
+		err = json.Unmarshal(text, &exits)
 	}
 	files, _ := filepath.Glob(filepath.Join(dir, "*.jsonl"))
 	if err != nil || len(files) == 0 {
@@ -50,15 +47,14 @@ func TestRecordings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			end := "sleep 999"
-			if code, exited := timing[name].Exit.(float64); exited && code < 0 {
-				end = fmt.Sprintf("kill %g $$", code)
-			} else if exited {
-				end = fmt.Sprint("exit ", code)
+			if code := exits[name]; code != nil && *code < 0 {
+				end = fmt.Sprintf("kill %d $$", *code)
+			} else if code != nil {
+				end = fmt.Sprint("exit ", *code)
 			}
 			agent, scenario, _ := strings.Cut(name, "-")
 			r := newRig(t)
-			r.Shell = r.Shell.With("RECORDING", filepath.Join(dir, name))
-			run := r.script(agent, `cat "$RECORDING.jsonl"; [ ! -e "$RECORDING.stderr" ] || cat "$RECORDING.stderr" >&2; `+end)
+			run := r.script(agent, "replay "+name+"; "+end)
 			t.Logf("%s (%s), %s", run.Ending, run.Detail, usage(run.Usage))
 			for _, e := range recordedEndings {
 				if e.name.MatchString(name) {
