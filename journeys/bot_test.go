@@ -96,7 +96,9 @@ func TestBotIncompleteContinueDraft(t *testing.T) {
 	told, _ := os.ReadFile(prompt)
 	wantText(t, string(told), "It holds old.", "Use plain words.\nAnd be brief.", "The last verdict", "exited with code 1")
 	wantNoText(t, string(told), "secrets")
-	verdicts := slices.DeleteFunc(d.Comments(theIssue), func(c hub.Comment) bool { return !strings.HasPrefix(c.Body, "<!-- salvage:") })
+	verdicts := slices.DeleteFunc(d.Comments(theIssue), func(c hub.Comment) bool {
+		return !strings.HasPrefix(c.Body, "<!-- salvage:")
+	})
 	if len(verdicts) != 1 || verdicts[0].Edits != 1 {
 		t.Errorf("the verdict comments are %+v, want one that was edited", verdicts)
 	}
@@ -226,7 +228,8 @@ func TestBotObeysOnlyWriters(t *testing.T) {
 		wantCode(t, step.Wait(), work.ExitRefused)
 		wantText(t, d.replyTo(theIssue, id), "write permission")
 	}
-	d.Always(hub.On("GET", "/permission"), hub.Fault{Status: http.StatusForbidden, Message: "Resource not accessible by integration"})
+	forbidden := hub.Fault{Status: http.StatusForbidden, Message: "Resource not accessible by integration"}
+	d.Always(hub.On("GET", "/permission"), forbidden)
 	wantText(t, d.say(theIssue, "/salvage run", work.ExitRefused), "could not be looked up")
 	if len(d.Pulls()) > 0 || len(d.Refs(work.RefPrefix)) > 0 {
 		t.Error("an agent ran")
@@ -256,7 +259,8 @@ func TestBotNeverRunsAForksCode(t *testing.T) {
 	ran := filepath.Join(stage.Shared(t), "ran")
 	d := newDesk(t, "touch "+ran, nil)
 	d.inputs["verify"] = "touch " + ran
-	fork := d.AddPull(hub.Pull{Title: "Mine", Head: "salvage/issue-1", Author: "stranger", Fork: true}, hub.Files{"a": "ok\n"})
+	pull := hub.Pull{Title: "Mine", Head: "salvage/issue-1", Author: "stranger", Fork: true}
+	fork := d.AddPull(pull, hub.Files{"a": "ok\n"})
 	for _, command := range []string{"run", "continue", "verify", "merge"} {
 		wantText(t, d.say(fork, "/salvage "+command, work.ExitRefused), "fork")
 	}
@@ -302,8 +306,8 @@ func TestATaskOnAPullRequestStartsFromItsHead(t *testing.T) {
 	delete(inputs, "name")
 	task := stage.RunStep(t, d.NewJob(d.PullEvent("opened", number), hub.CheckoutV6), inputs).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
-	draft := d.Pull(number + 1)
-	if head := d.Tip("feature"); task.Base != head || draft.Base != "feature" || !strings.HasSuffix(draft.Head, "-issue-2") {
+	draft, head := d.Pull(number+1), d.Tip("feature")
+	if task.Base != head || draft.Base != "feature" || !strings.HasSuffix(draft.Head, "-issue-2") {
 		t.Errorf("the base is %s and the draft %+v, want both on %s", task.Base, draft, head)
 	}
 	wantNoText(t, draft.Body, "Closes")

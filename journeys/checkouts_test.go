@@ -13,8 +13,12 @@ import (
 
 // oddFiles has a file for each way in which a checkout can differ from its commit.
 var oddFiles = hub.Files{
-	".gitattributes": "*.bat text eol=crlf\n*.txt text=auto\n*.bin filter=lfs -text\n", "run.bat": "echo\n", "legacy.txt": "dos\r\n", "docs/page": "page\n",
-	"large.bin": fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize 5\n", sha256.Sum256([]byte("large"))),
+	".gitattributes": "*.bat text eol=crlf\n*.txt text=auto\n*.bin filter=lfs -text\n",
+	"run.bat":        "echo\n",
+	"legacy.txt":     "dos\r\n",
+	"docs/page":      "page\n",
+	"large.bin": fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize 5\n",
+		sha256.Sum256([]byte("large"))),
 }
 
 func TestOddCheckoutsInTheAction(t *testing.T) {
@@ -29,14 +33,16 @@ func TestOddCheckoutsInTheAction(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, oddFiles)
-			earlier, inputs := "HUB="+w.Dir+"; "+earlier, stage.Inputs{"verify": gate + " && git diff --quiet HEAD -- a docs run.bat"}
+			earlier := "HUB=" + w.Dir + "; " + earlier
+			inputs := stage.Inputs{"verify": gate + " && git diff --quiet HEAD -- a docs run.bat"}
 			idle := stage.RunStep(t, afterTool(t, w.nightly(), earlier), agentRuns("true", inputs)).Task()
 			wantFacts(t, idle, work.Finished, work.NoChanges, work.Unchanged)
 			wantLeftOutPaths(t, idle)
 			if name == "autocrlf" {
 				inputs["verify"] = "grep -q ok a"
 			}
-			w.wantChanged(stage.RunStep(t, afterTool(t, w.nightly(), earlier), agentRuns(fix, inputs), onAnotherMount(t)...).Task(), "a")
+			step := stage.RunStep(t, afterTool(t, w.nightly(), earlier), agentRuns(fix, inputs), onAnotherMount(t)...)
+			w.wantChanged(step.Task(), "a")
 		})
 	}
 }
@@ -44,7 +50,8 @@ func TestOddCheckoutsInTheAction(t *testing.T) {
 func TestADirtyCheckoutIsJudgedCleanAndPutBack(t *testing.T) {
 	w := newWorld(t, hub.Files{"version": "0\n", "gone": "x\n"})
 	job := afterTool(t, w.nightly(), "echo 1 > version; rm gone")
-	step := stage.RunStep(t, job, agentRuns(fix, stage.Inputs{"verify": onTheCommit + " && grep -qx 0 version && test -e gone"}), onAnotherMount(t)...)
+	inputs := agentRuns(fix, stage.Inputs{"verify": onTheCommit + " && grep -qx 0 version && test -e gone"})
+	step := stage.RunStep(t, job, inputs, onAnotherMount(t)...)
 	w.wantChanged(step.Task(), "a")
 	wantText(t, step.Log(), "Earlier steps changed 2 tracked files")
 	afterTool(t, job, "grep -qx 1 version; grep -qx ok a; test ! -e gone")
@@ -91,16 +98,22 @@ func TestTheCommandLineLeavesTheUsersCheckoutAlone(t *testing.T) {
 			l.Git("add", "a")
 			l.Write(map[string]string{"a": "mine\n", "untracked": "mine\n"})
 			const hook = "#!/bin/sh\ntouch \"$0.ran\"; exit 1\n"
-			l.Write(map[string]string{"hooks/pre-receive": hook, "hooks/reference-transaction": hook, "hooks/post-checkout": hook, "hooks/pre-push": hook})
+			l.Write(map[string]string{
+				"hooks/pre-receive": hook, "hooks/reference-transaction": hook,
+				"hooks/post-checkout": hook, "hooks/pre-push": hook,
+			})
 			l.Git("config", "core.hooksPath", filepath.Join(l.Dir, "hooks"))
 			state := func() string {
-				return l.Git("--no-optional-locks", "status", "--porcelain", "--branch", "-uall") + l.Git("ls-files", "--stage", "--debug") + textIn(l.Dir, "a")
+				return l.Git("--no-optional-locks", "status", "--porcelain", "--branch", "-uall") +
+					l.Git("ls-files", "--stage", "--debug") + textIn(l.Dir, "a")
 			}
 			before := state()
 
 			const agent = fix + `; find .git/objects -type f -exec chmod u+w {} + -exec sh -c 'for f; do : > "$f"; done' sh {} +`
-			wantCode(t, l.Salvage("run", "--name", "fix", "--prompt", "Make a hold ok", "--command", agent, "--verify", onTheCommit), 0)
-			if after, changed := state(), l.Git("diff", "--name-only", "HEAD", "salvage/fix"); after != before || changed != "a" {
+			run := l.Salvage("run", "--name", "fix", "--prompt", "Make a hold ok", "--command", agent, "--verify", onTheCommit)
+			wantCode(t, run, 0)
+			after, changed := state(), l.Git("diff", "--name-only", "HEAD", "salvage/fix")
+			if after != before || changed != "a" {
 				t.Errorf("the branch changes %q, and the checkout went from\n%s\nto\n%s", changed, before, after)
 			}
 			l.Git("fsck", "--no-dangling")

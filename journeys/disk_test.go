@@ -28,8 +28,10 @@ func (w world) onSmallDisk(inputs stage.Inputs) (string, int) {
 	cmd := exec.CommandContext(w.t.Context(), "unshare", "--mount", "sh", "-c",
 		`mount -t tmpfs -o size=24m tmpfs "$1" && cp -a "$2" "$GITHUB_WORKSPACE" && cd "$GITHUB_WORKSPACE" || exit 99
 		"$3" action; code=$?; echo "a holds $(cat a)"; exit $code`, "sh", disk, job.Workspace, program)
-	cmd.Env = slices.Concat(job.Env, []string{"PATH=" + stage.Path(), "HOME=" + w.t.TempDir(), "INPUT_GITHUB_TOKEN=" + hub.Token,
-		"GITHUB_WORKSPACE=" + disk + "/workspace", "RUNNER_TEMP=" + disk + "/temp"})
+	cmd.Env = slices.Concat(job.Env, []string{
+		"PATH=" + stage.Path(), "HOME=" + w.t.TempDir(), "INPUT_GITHUB_TOKEN=" + hub.Token,
+		"GITHUB_WORKSPACE=" + disk + "/workspace", "RUNNER_TEMP=" + disk + "/temp",
+	})
 	for name, value := range inputs {
 		cmd.Env = append(cmd.Env, "INPUT_"+strings.ToUpper(name)+"="+value)
 	}

@@ -36,7 +36,8 @@ func TestReadmeHasTheNightlyWorkflow(t *testing.T) {
 func TestReadmeShowsARealDraftAndVerdict(t *testing.T) {
 	w := newWorld(t, hub.Files{
 		"slugify.sh": "echo \"$1\" | tr 'A-Z ' 'a-z-'\n",
-		"test.sh": `expect() { got=$(bash slugify.sh "$1"); [ "$got" = "$2" ] && echo "ok    $1" || ! echo "FAIL  $1: got $got, want $2"; }
+		"test.sh": `expect() { got=$(bash slugify.sh "$1"); ` +
+			`[ "$got" = "$2" ] && echo "ok    $1" || ! echo "FAIL  $1: got $got, want $2"; }
 			expect 'Release notes' release-notes && expect 'Hello, World!' hello-world`,
 	})
 	w.AddIssue(hub.Issue{Title: "Make slugify drop punctuation"})
@@ -103,7 +104,8 @@ func TestTroubleshootingQuotesRealMessages(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)`").FindAllStringSubmatch(readDoc(t, "docs/troubleshooting.md"), -1) {
+	firstCell := regexp.MustCompile("(?m)^\\| `([^`]+)`")
+	for _, row := range firstCell.FindAllStringSubmatch(readDoc(t, "docs/troubleshooting.md"), -1) {
 		if !strings.Contains(source.String(), row[1]) {
 			t.Errorf("nothing says %q", row[1])
 		}

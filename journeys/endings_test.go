@@ -131,16 +131,39 @@ func TestGreenWorkBecomesADraftHoweverTheAgentEnds(t *testing.T) {
 		outcome work.Outcome
 		says    string
 	}{
-		"it hangs":              {fix + "; " + hang, soonStalled, work.Stalled, work.Salvaged, "**Salvaged.** The agent stalled (no progress for 2s)"},
-		"it is slow but prints": {"for i in $(seq 14); do echo $i; sleep .5; done; " + fix, slow, work.Finished, work.Completed, "**Completed.**"},
-		"it only writes files":  {"for i in $(seq 14); do echo $i > n; sleep .5; done; " + fix, slow, work.Finished, work.Completed, "**Completed.**"},
-		"it does not stream":    {fix + "; " + hang, stage.Inputs{"streams": "false", "stall_timeout": "2s", "timeout": "5s"}, work.Ceiling, work.Salvaged, "ran out of time"},
-		"it crashes":            {fix + "; exit 1", nil, work.Failed, work.Salvaged, "exit code 1"},
-		"it commits on a branch": {"git switch -c mine; " + fix + "; git -c user.name=a -c user.email=a@localhost commit -am 'My own words'; " + hang,
-			slow, work.Stalled, work.Salvaged, "My own words"},
-		"the gate prints 200 MB": {fix, stage.Inputs{"verify": "head -c 200M /dev/zero | tr '\\0' x; echo; echo the end"}, work.Finished, work.Completed, "\nthe end\n"},
-		"the gate skips":         {fix, stage.Inputs{"verify": "printf 'skip%s' ped"}, work.Finished, work.Completed, "\nskipped\n"},
-		"the gate writes a file": {fix, stage.Inputs{"verify": "echo x > coverage"}, work.Finished, work.Completed, "Changes: 1 file"},
+		"it hangs": {
+			fix + "; " + hang, soonStalled,
+			work.Stalled, work.Salvaged, "**Salvaged.** The agent stalled (no progress for 2s)",
+		},
+		"it is slow but prints": {
+			"for i in $(seq 14); do echo $i; sleep .5; done; " + fix, slow,
+			work.Finished, work.Completed, "**Completed.**",
+		},
+		"it only writes files": {
+			"for i in $(seq 14); do echo $i > n; sleep .5; done; " + fix, slow,
+			work.Finished, work.Completed, "**Completed.**",
+		},
+		"it does not stream": {
+			fix + "; " + hang, stage.Inputs{"streams": "false", "stall_timeout": "2s", "timeout": "5s"},
+			work.Ceiling, work.Salvaged, "ran out of time",
+		},
+		"it crashes": {fix + "; exit 1", nil, work.Failed, work.Salvaged, "exit code 1"},
+		"it commits on a branch": {
+			"git switch -c mine; " + fix + "; git -c user.name=a -c user.email=a@localhost commit -am 'My own words'; " + hang,
+			slow, work.Stalled, work.Salvaged, "My own words",
+		},
+		"the gate prints 200 MB": {
+			fix, stage.Inputs{"verify": "head -c 200M /dev/zero | tr '\\0' x; echo; echo the end"},
+			work.Finished, work.Completed, "\nthe end\n",
+		},
+		"the gate skips": {
+			fix, stage.Inputs{"verify": "printf 'skip%s' ped"},
+			work.Finished, work.Completed, "\nskipped\n",
+		},
+		"the gate writes a file": {
+			fix, stage.Inputs{"verify": "echo x > coverage"},
+			work.Finished, work.Completed, "Changes: 1 file",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
@@ -167,15 +190,29 @@ func TestWorkThatIsNotGreenIsKeptAndExplained(t *testing.T) {
 		verdict work.Verdict
 		says    string
 	}{
-		"half done":             {half + "; " + hang, soonStalled, work.Stalled, work.Red, "the gate failed"},
-		"no gates":              {half, stage.Inputs{"verify": "\n  \n# none yet\n"}, work.Finished, work.NotVerifiable, "there is no gate to run"},
-		"a missing tool":        {half, stage.Inputs{"verify": "no-such-tool"}, work.Finished, work.CouldNotRun, "exit 127"},
-		"a gate that hangs":     {half, stage.Inputs{"verify": hang, "verify_timeout": "1s"}, work.Finished, work.CouldNotRun, "timed out"},
-		"a failure in a pipe":   {half, stage.Inputs{"verify": "false | cat\necho $((6*7))th"}, work.Finished, work.Red, "42th"},
-		"a gate that edits":     {half, stage.Inputs{"verify": fix}, work.Finished, work.Void, "voids"},
-		"a gate that undoes it": {half, stage.Inputs{"verify": fix + "\n" + gate + "\n" + half}, work.Finished, work.Void, "voids"},
-		"a gate that commits": {half, stage.Inputs{"verify": "git -c user.name=a -c user.email=a@localhost commit --allow-empty -m x"},
-			work.Finished, work.Void, "HEAD"},
+		"half done": {half + "; " + hang, soonStalled, work.Stalled, work.Red, "the gate failed"},
+		"no gates": {
+			half, stage.Inputs{"verify": "\n  \n# none yet\n"},
+			work.Finished, work.NotVerifiable, "there is no gate to run",
+		},
+		"a missing tool": {half, stage.Inputs{"verify": "no-such-tool"}, work.Finished, work.CouldNotRun, "exit 127"},
+		"a gate that hangs": {
+			half, stage.Inputs{"verify": hang, "verify_timeout": "1s"},
+			work.Finished, work.CouldNotRun, "timed out",
+		},
+		"a failure in a pipe": {
+			half, stage.Inputs{"verify": "false | cat\necho $((6*7))th"},
+			work.Finished, work.Red, "42th",
+		},
+		"a gate that edits": {half, stage.Inputs{"verify": fix}, work.Finished, work.Void, "voids"},
+		"a gate that undoes it": {
+			half, stage.Inputs{"verify": fix + "\n" + gate + "\n" + half},
+			work.Finished, work.Void, "voids",
+		},
+		"a gate that commits": {
+			half, stage.Inputs{"verify": "git -c user.name=a -c user.email=a@localhost commit --allow-empty -m x"},
+			work.Finished, work.Void, "HEAD",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
@@ -218,7 +255,9 @@ func TestASalvagedTaskIsToldEverywhereInFewRequests(t *testing.T) {
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	w.SetRole("reviewer", "write")
-	step := w.run(with(stage.Inputs{"command": fix + "; exit 1", "issue": "1", "pr_labels": "agent\nnightly", "pr_reviewers": "reviewer"}))
+	step := w.run(with(stage.Inputs{
+		"command": fix + "; exit 1", "issue": "1", "pr_labels": "agent\nnightly", "pr_reviewers": "reviewer",
+	}))
 	task := step.Task()
 	draft, outputs := w.wantDraftOf(task), step.Job.Outputs()
 	url := w.RepoURL + "/pull/2"
@@ -228,7 +267,8 @@ func TestASalvagedTaskIsToldEverywhereInFewRequests(t *testing.T) {
 	}, outputs); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff([][]string{{"agent", "nightly"}, {"reviewer"}}, [][]string{draft.Labels, draft.Reviewers}); diff != "" {
+	want := [][]string{{"agent", "nightly"}, {"reviewer"}}
+	if diff := cmp.Diff(want, [][]string{draft.Labels, draft.Reviewers}); diff != "" {
 		t.Error(diff)
 	}
 	wantText(t, draft.Title, "(salvaged)")
@@ -237,7 +277,8 @@ func TestASalvagedTaskIsToldEverywhereInFewRequests(t *testing.T) {
 	if calls := w.Calls(hub.API); len(calls) > 12 {
 		t.Errorf("%d requests: %v", len(calls), calls)
 	}
-	if head := textIn(step.Job.Workspace, ".git", "HEAD"); head != "ref: refs/heads/salvage/fix\n" || textIn(step.Job.Workspace, "a") != "ok\n" {
+	head := textIn(step.Job.Workspace, ".git", "HEAD")
+	if head != "ref: refs/heads/salvage/fix\n" || textIn(step.Job.Workspace, "a") != "ok\n" {
 		t.Errorf("the workspace is at %q, and a holds %q", head, textIn(step.Job.Workspace, "a"))
 	}
 

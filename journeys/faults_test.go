@@ -52,9 +52,12 @@ func TestNoFaultLosesWorkPublishesTwiceOrMakesAFalseGreen(t *testing.T) {
 
 		for _, kind := range []hub.Kind{hub.API, hub.Push} {
 			for n := range len(sound.Calls(kind)) {
-				for _, f := range []callFault{{kind, n, false, false}, {kind, n, true, false}, {kind, n, false, true}, {kind, n, true, true}} {
+				for _, f := range []callFault{
+					{kind, n, false, false}, {kind, n, true, false}, {kind, n, false, true}, {kind, n, true, true},
+				} {
 					points++
-					t.Run(fmt.Sprintf("%s %s %d after=%t lasting=%t", r.name, kind, n, f.after, f.lasting), func(t *testing.T) { r.survive(t, f, want) })
+					name := fmt.Sprintf("%s %s %d after=%t lasting=%t", r.name, kind, n, f.after, f.lasting)
+					t.Run(name, func(t *testing.T) { r.survive(t, f, want) })
 				}
 			}
 		}
@@ -145,7 +148,8 @@ func (r wholeRun) finishKilled(w world, step *stage.Step, d diary) {
 	drafts := len(w.Pulls())
 	wantCode(t, step.Post(), work.ExitOK)
 	if len(w.Pulls()) != drafts || step.Task().Outcome.Delivered() != (drafts == 1) {
-		t.Errorf("with %d drafts before the post step and %d after, the task is %s", drafts, len(w.Pulls()), step.Task().Outcome)
+		t.Errorf("with %d drafts before the post step and %d after, the task is %s",
+			drafts, len(w.Pulls()), step.Task().Outcome)
 	}
 	if textIn(string(d)) == "" {
 		w.wantNothingGreen()
@@ -179,7 +183,8 @@ func (r wholeRun) check(w world, step *stage.Step, d diary) {
 		w.wantFile(task.SHA, "a", r.content+"\n")
 	}
 	if len(w.Pulls()) > 1 || len(w.Comments(0)) > 1 || len(w.Issues()) > 1 {
-		w.t.Errorf("there are %d pull requests, %d comments and %d issues", len(w.Pulls()), len(w.Comments(0)), len(w.Issues()))
+		w.t.Errorf("there are %d pull requests, %d comments and %d issues",
+			len(w.Pulls()), len(w.Comments(0)), len(w.Issues()))
 	}
 	calledGreen := []string{w.Tip("salvage/fix")}
 	for _, status := range w.Statuses("") {

@@ -64,7 +64,8 @@ func (w world) run(inputs stage.Inputs, env ...string) *stage.Step {
 func wantFacts(t *testing.T, task work.TaskResult, ending work.Ending, verdict work.Verdict, outcome work.Outcome) {
 	t.Helper()
 	if task.Ending != ending || task.Verdict != verdict || task.Outcome != outcome {
-		t.Fatalf("%s is %s, %s, %s (%s); want %s, %s, %s", task.Task, task.Ending, task.Verdict, task.Outcome, task.Reason, ending, verdict, outcome)
+		t.Fatalf("%s is %s, %s, %s (%s); want %s, %s, %s",
+			task.Task, task.Ending, task.Verdict, task.Outcome, task.Reason, ending, verdict, outcome)
 	}
 }
 

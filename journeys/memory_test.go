@@ -18,7 +18,8 @@ import (
 func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
 	t.Parallel()
 	build, _ := debug.ReadBuildInfo()
-	if testing.Short() || runtime.GOOS != "linux" || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	withRace := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if testing.Short() || runtime.GOOS != "linux" || withRace {
 		t.Skip("it takes a while, the peak is read from /proc, and the race detector multiplies it")
 	}
 	for name, flood := range map[string]string{
@@ -28,8 +29,8 @@ func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, d := newWorld(t, nil), newDiary(t)
 			// The gate's ancestors are its keeper and Salvage, up to this test.
-			peaks := `p=$PPID; while [ $p != ` + strconv.Itoa(os.Getpid()) + ` ]; do grep VmHWM /proc/$p/status >> ` + string(d) +
-				`; p=$(awk '/^PPid/ {print $2}' /proc/$p/status); done`
+			peaks := `p=$PPID; while [ $p != ` + strconv.Itoa(os.Getpid()) + ` ]; do ` +
+				`grep VmHWM /proc/$p/status >> ` + string(d) + `; p=$(awk '/^PPid/ {print $2}' /proc/$p/status); done`
 			step := w.run(agentRuns(flood+"; "+fix, stage.Inputs{"verify": flood + "; " + peaks}))
 			wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
 
@@ -48,7 +49,8 @@ func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
 					t.Errorf("%s has %d bytes, or does not say that it is capped", file, len(text))
 				}
 			}
-			if live := step.Log(); len(live) > 8<<20 || !regexp.MustCompile(`live log is capped|\[line cut\]`).MatchString(live) {
+			live := step.Log()
+			if len(live) > 8<<20 || !regexp.MustCompile(`live log is capped|\[line cut\]`).MatchString(live) {
 				t.Errorf("the live log has %d bytes, or does not say that it is capped", len(live))
 			}
 		})

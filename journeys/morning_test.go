@@ -34,7 +34,9 @@ func TestListFeedsAMatrixUntilNothingIsDue(t *testing.T) {
 	s.AddIssue(hub.Issue{Title: "Do it", Body: goesGreen, Labels: []string{"agent"}})
 	list := stage.Inputs{"mode": "list", "tasks": "tasks/*.md", "issue_label": "agent"}
 	due := matrixOf(t, s.run(list))
-	want := []app.Due{{Task: "a", Tasks: "tasks/a.md"}, {Task: "b [x]", Tasks: "tasks/b [x].md"}, {Task: "issue-1", Issue: "1"}}
+	want := []app.Due{
+		{Task: "a", Tasks: "tasks/a.md"}, {Task: "b [x]", Tasks: "tasks/b [x].md"}, {Task: "issue-1", Issue: "1"},
+	}
 	if diff := cmp.Diff(want, due); diff != "" {
 		t.Fatal(diff)
 	}
@@ -76,7 +78,8 @@ func TestListOfAThousandIssuesByStrangersMakesFewRequests(t *testing.T) {
 	for i := range 950 {
 		w.AddPull(hub.Pull{Title: "Draft", Head: fmt.Sprint("salvage/issue-", i+1), Draft: true}, nil)
 	}
-	if due := matrixOf(t, w.run(stage.Inputs{"mode": "list", "issue_label": "agent"})); len(due) != 50 || len(w.Calls()) > 30 {
+	due := matrixOf(t, w.run(stage.Inputs{"mode": "list", "issue_label": "agent"}))
+	if len(due) != 50 || len(w.Calls()) > 30 {
 		t.Errorf("%d are due, after %d requests", len(due), len(w.Calls()))
 	}
 }
@@ -93,7 +96,9 @@ func TestAnUnreadableRecordIsPassedOver(t *testing.T) {
 }
 
 func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
-	s := newSweeper(t, map[string]string{"good": goesGreen, "bad": staysRed, "spoiled": goesGreen, "merged": goesGreen}, nil)
+	s := newSweeper(t, map[string]string{
+		"good": goesGreen, "bad": staysRed, "spoiled": goesGreen, "merged": goesGreen,
+	}, nil)
 	s.night("bad", "good", "merged", "spoiled")
 	s.Merge(s.draftOf("merged").Number)
 	spoiled := s.Commit("salvage/spoiled", hub.Files{"broken-by-a-person": "x"})
@@ -106,7 +111,9 @@ func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 		got[task.Task] = string(task.Verdict) + " " + task.SHA
 	}
 	good := s.Tip("salvage/good")
-	want := map[string]string{"good": "green " + good, "spoiled": "red " + spoiled, "bad": "red " + taskNamed(t, step.Result(), "bad").SHA}
+	want := map[string]string{
+		"good": "green " + good, "spoiled": "red " + spoiled, "bad": "red " + taskNamed(t, step.Result(), "bad").SHA,
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -126,7 +133,8 @@ func TestASweepAndItsReportOnALaptop(t *testing.T) {
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n", "tasks/one.md": "Fix a\n"})
 	run := func() work.TaskResult {
-		return stage.ParseResult(t, []byte(l.Salvage("run", "--json", "--command", fix, "--verify", gate, "tasks/one.md").Stdout())).Tasks[0]
+		p := l.Salvage("run", "--json", "--command", fix, "--verify", gate, "tasks/one.md")
+		return stage.ParseResult(t, []byte(p.Stdout())).Tasks[0]
 	}
 	wantFacts(t, run(), work.Finished, work.Green, work.Completed)
 	wantText(t, run().Reason, "salvage/one awaits review")
@@ -140,7 +148,8 @@ func TestASweepAndItsReportOnALaptop(t *testing.T) {
 		t.Error("the report changed the repository")
 	}
 	merge := exec.Command("bash", "-c", regexp.MustCompile(`git merge --squash.*`).FindString(report.Stdout()))
-	merge.Dir, merge.Env = l.Dir, append(l.Env(), "PATH="+stage.Path(), "GIT_COMMITTER_NAME=M", "GIT_COMMITTER_EMAIL=m@localhost", "EMAIL=m@localhost", "GIT_AUTHOR_NAME=M")
+	merge.Dir, merge.Env = l.Dir, append(l.Env(), "PATH="+stage.Path(),
+		"GIT_COMMITTER_NAME=M", "GIT_COMMITTER_EMAIL=m@localhost", "EMAIL=m@localhost", "GIT_AUTHOR_NAME=M")
 	if out, err := merge.CombinedOutput(); err != nil || l.Git("show", "main:a") != "ok" {
 		t.Fatalf("the printed command did not merge the work: %v\n%s", err, out)
 	}

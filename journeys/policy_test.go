@@ -43,7 +43,8 @@ func newCheckpoints(t *testing.T) checkpoints { return checkpoints{t, stage.Shar
 
 // after is a shell line that makes a change and waits until it is the nth checkpoint. The change is made in one move.
 func (c checkpoints) after(n int, file, content string) string {
-	return fmt.Sprintf("{ %s; } > .git/next; mv .git/next %s; until [ -e %s/%d ]; do sleep .05; done; ", content, file, c.dir, n)
+	return fmt.Sprintf("{ %s; } > .git/next; mv .git/next %s; until [ -e %s/%d ]; do sleep .05; done; ",
+		content, file, c.dir, n)
 }
 
 // run runs the action, and tells the agent of each checkpoint.
@@ -51,7 +52,9 @@ func (c checkpoints) run(w world, count int, inputs stage.Inputs) *stage.Step {
 	inputs["checkpoint_interval"] = "100ms"
 	step := stage.StartStep(c.t, w.nightly(), inputs)
 	for n := 1; n <= count; n++ {
-		stage.Eventually(c.t, "a checkpoint", func() bool { return strings.Count(journalOf(step), `"kind":"checkpointed"`) >= n })
+		stage.Eventually(c.t, "a checkpoint", func() bool {
+			return strings.Count(journalOf(step), `"kind":"checkpointed"`) >= n
+		})
 		touch(c.t, c.dir, fmt.Sprint(n))
 	}
 	step.Wait()
@@ -82,15 +85,20 @@ func TestEachPolicyAgainstGreenRedAndUndeclaredWork(t *testing.T) {
 		{"salvage-if-done", "undeclared", fix, "code-1 code-2", work.Unverified},
 		{"retry", "green", fix + "; " + declareDone, "code-1 code-2", work.Unverified},
 		{"retry", "red", half, "code-1 code-2", work.Unverified},
-		{"retry", "finished at the second attempt", "grep -qx old a && " + fix + " && [ $SALVAGE_ATTEMPT = 2 ] && exit", "code-1 code-2 gate", work.Green},
+		{
+			"retry", "finished at the second attempt", "grep -qx old a && " + fix + " && [ $SALVAGE_ATTEMPT = 2 ] && exit",
+			"code-1 code-2 gate", work.Green,
+		},
 		{"defer", "green", fix + "; " + declareDone, "code-1", work.Unverified},
 		{"defer", "red", half, "code-1", work.Unverified},
 		{"defer", "finished", fix + "; exit", "code-1 gate", work.Green},
 	} {
 		t.Run(c.policy+" "+c.work, func(t *testing.T) {
 			w, d := newWorld(t, hub.Files{"tasks/fix.md": "---\nstatus: todo\n---\nMake a hold ok\n"}), newDiary(t)
-			task := w.run(stage.Inputs{"tasks": "tasks/fix.md", "on_timeout": c.policy, "base_check": "off", "verify": d.notes("gate") + gate,
-				"command": d.notes("$SALVAGE_STEP-$SALVAGE_ATTEMPT") + c.agent + "; " + crash}).Task()
+			task := w.run(stage.Inputs{
+				"tasks": "tasks/fix.md", "on_timeout": c.policy, "base_check": "off", "verify": d.notes("gate") + gate,
+				"command": d.notes("$SALVAGE_STEP-$SALVAGE_ATTEMPT") + c.agent + "; " + crash,
+			}).Task()
 			d.want(t, c.ran)
 			if task.Verdict != c.verdict || len(task.Preserved) != task.Attempts+task.Repairs {
 				t.Fatalf("the verdict is %s, and %v are preserved", task.Verdict, task.Preserved)
@@ -127,7 +135,8 @@ func TestATimeoutOnAGreenTreeCostsOnePassOfTheGatesAndTheJournalSaysWhy(t *testi
 			decisions = append(decisions, string(entry.Decision.Kind))
 		}
 	}
-	if got, want := strings.Join(decisions, " "), "restore run-agent capture preserve verify settle publish conclude"; got != want {
+	const want = "restore run-agent capture preserve verify settle publish conclude"
+	if got := strings.Join(decisions, " "); got != want {
 		t.Errorf("the decisions with a reason are %q, want %q", got, want)
 	}
 }
@@ -156,13 +165,14 @@ func TestARepairThatStallsIsVerifiedAndIsTheLast(t *testing.T) {
 func TestARewindPublishesTheNewestGreenCheckpointAndSaysWhatItLacks(t *testing.T) {
 	w, c, d := newWorld(t, nil), newCheckpoints(t), newDiary(t)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
-	task := c.run(w, 3, agentRuns(c.after(1, "a", "echo ok")+c.after(2, "b", "seq 5")+c.after(3, "a", "echo broken")+"echo later > c",
-		stage.Inputs{"setup": d.notes("setup") + "true", "issue": "1"})).Task()
+	agent := c.after(1, "a", "echo ok") + c.after(2, "b", "seq 5") + c.after(3, "a", "echo broken") + "echo later > c"
+	task := c.run(w, 3, agentRuns(agent, stage.Inputs{"setup": d.notes("setup") + "true", "issue": "1"})).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Salvaged)
 	d.want(t, "setup setup setup")
 	draft := w.wantDraftOf(task)
 	w.wantFile(task.SHA, "b", "1\n2\n3\n4\n5\n")
-	wantText(t, draft.Title+draft.Body, "(partial)", "**Salvaged in part.**", "It lacks the later changes to 2 files", "Refers to #1.")
+	wantText(t, draft.Title+draft.Body,
+		"(partial)", "**Salvaged in part.**", "It lacks the later changes to 2 files", "Refers to #1.")
 	if got := w.follow(draft.Body, "c"); got != "later\n" || !task.Rewound {
 		t.Errorf("the later work holds %q, and rewound is %t", got, task.Rewound)
 	}
@@ -170,7 +180,8 @@ func TestARewindPublishesTheNewestGreenCheckpointAndSaysWhatItLacks(t *testing.T
 
 func TestATrivialCheckpointIsPassedOverAndTheWorkspaceKeepsTheWork(t *testing.T) {
 	w, c, d := newWorld(t, nil), newCheckpoints(t), newDiary(t)
-	step := c.run(w, 2, agentRuns(c.after(1, "a", "echo ok")+c.after(2, "a", "seq 20")+"echo last >> a", stage.Inputs{"verify": d.notes("$(tail -1 a)") + gate}))
+	agent := c.after(1, "a", "echo ok") + c.after(2, "a", "seq 20") + "echo last >> a"
+	step := c.run(w, 2, agentRuns(agent, stage.Inputs{"verify": d.notes("$(tail -1 a)") + gate}))
 	wantFacts(t, step.Task(), work.Finished, work.Red, work.Incomplete)
 	d.want(t, "last 20")
 	w.wantNothingGreen()

@@ -20,9 +20,12 @@ func TestTheActionRefusesBadInputBeforeAnyAgentStarts(t *testing.T) {
 		"an unknown agent": {inputs: stage.Inputs{"agent": "hal"}, want: []string{"agent", `"hal"`, "claude"}},
 		"no task":          {inputs: stage.Inputs{"prompt": ""}, want: []string{"no task", "prompt"}},
 		"no token":         {inputs: stage.Inputs{"github_token": ""}, want: []string{"github_token is empty"}},
-		"a wrong token":    {inputs: stage.Inputs{"github_token": "ghs_not-the-token"}, want: []string{"cannot be read", "token is wrong"}},
-		"no such issue":    {inputs: stage.Inputs{"issue": "9"}, want: []string{"issue 9", "404"}},
-		"no such base":     {inputs: stage.Inputs{"base": "nowhere"}, want: []string{`"nowhere"`, "base"}},
+		"a wrong token": {
+			inputs: stage.Inputs{"github_token": "ghs_not-the-token"},
+			want:   []string{"cannot be read", "token is wrong"},
+		},
+		"no such issue": {inputs: stage.Inputs{"issue": "9"}, want: []string{"issue 9", "404"}},
+		"no such base":  {inputs: stage.Inputs{"base": "nowhere"}, want: []string{`"nowhere"`, "base"}},
 		"no checkout": {
 			arrange: func(_ world, job *hub.Job) { _ = os.RemoveAll(filepath.Join(job.Workspace, ".git")) },
 			want:    []string{"not a git repository", "actions/checkout"},
@@ -35,7 +38,8 @@ func TestTheActionRefusesBadInputBeforeAnyAgentStarts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
 			job, ran, inputs := w.nightly(), filepath.Join(stage.Shared(t), "ran"), with(c.inputs)
-			if inputs["command"] = "touch " + ran; c.arrange != nil {
+			inputs["command"] = "touch " + ran
+			if c.arrange != nil {
 				c.arrange(w, job)
 			}
 			step := stage.RunStep(t, job, inputs)
@@ -61,7 +65,8 @@ func TestCheckFindsMissingPermissionsAndCreatesNothing(t *testing.T) {
 	w.RefusePulls()
 	step = w.run(inputs)
 	wantCode(t, step.Process, work.ExitRefused)
-	wantText(t, step.Job.Summary(), "`statuses: write`", "`issues: write`", "Allow GitHub Actions to create and approve pull requests")
+	wantText(t, step.Job.Summary(),
+		"`statuses: write`", "`issues: write`", "Allow GitHub Actions to create and approve pull requests")
 	if made := len(w.Pulls()) + len(w.Issues()) + len(w.Statuses("")) + len(w.Refs(work.RefPrefix)); made > 0 {
 		t.Errorf("the check made %d things", made)
 	}
@@ -99,7 +104,8 @@ func TestTheCommandLinePublishesToGitHubWithRepo(t *testing.T) {
 	wantCode(t, run(), work.ExitOK)
 	wantCode(t, run(), work.ExitOK)
 	w.wantFile(w.onlyDraft().HeadSHA, "a", "ok\n")
-	if comments := w.Comments(1); len(comments) != 1 || clone.Git("for-each-ref", "refs/salvage", "refs/heads/salvage") != "" {
+	comments := w.Comments(1)
+	if len(comments) != 1 || clone.Git("for-each-ref", "refs/salvage", "refs/heads/salvage") != "" {
 		t.Errorf("want one comment, not %d, and no local ref", len(comments))
 	}
 }

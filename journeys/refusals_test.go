@@ -40,7 +40,8 @@ func (w world) wantDraftWithoutTheWorkflow(step *stage.Step) {
 func TestARefusedWorkflowFileIsLeftOutBeforeTheGates(t *testing.T) {
 	w, d := newWorld(t, nil), newDiary(t)
 	w.RefuseWorkflows()
-	w.wantDraftWithoutTheWorkflow(w.run(agentRuns(addWorkflow+fix, stage.Inputs{"verify": d.notes("gate $(ls .github/workflows)") + gate})))
+	inputs := stage.Inputs{"verify": d.notes("gate $(ls .github/workflows)") + gate}
+	w.wantDraftWithoutTheWorkflow(w.run(agentRuns(addWorkflow+fix, inputs)))
 	d.want(t, "gate")
 }
 
@@ -79,7 +80,8 @@ func TestAWorkflowFileRefusedOnlyForTheBranchIsVerifiedAgain(t *testing.T) {
 func TestAWorkflowFileDoesNotKeepTheRestFromABackup(t *testing.T) {
 	w, signs := newWorld(t, nil), stage.Shared(t)
 	w.RefuseWorkflows()
-	step := stage.StartStep(t, w.nightly(), agentRuns(addWorkflow+fix+"; "+awaits(signs, "go"), stage.Inputs{"backup_interval": "200ms"}))
+	inputs := agentRuns(addWorkflow+fix+"; "+awaits(signs, "go"), stage.Inputs{"backup_interval": "200ms"})
+	step := stage.StartStep(t, w.nightly(), inputs)
 	step.Await("Backed up")
 	touch(t, signs, "go")
 	step.Wait()
@@ -89,7 +91,8 @@ func TestAWorkflowFileDoesNotKeepTheRestFromABackup(t *testing.T) {
 func TestAnAgentWhoseEveryChangeIsRefusedIsIncomplete(t *testing.T) {
 	w := newWorld(t, nil)
 	w.RefuseWorkflows()
-	wantFacts(t, w.run(agentRuns(addWorkflow, stage.Inputs{"verify": "true"})).Task(), work.Finished, work.NoChanges, work.Incomplete)
+	task := w.run(agentRuns(addWorkflow, stage.Inputs{"verify": "true"})).Task()
+	wantFacts(t, task, work.Finished, work.NoChanges, work.Incomplete)
 	if got := w.follow(w.ownIssue().Body, workflowFile); got != "on: push\n" {
 		t.Errorf("the bundle holds %q", got)
 	}
@@ -153,7 +156,10 @@ func TestARefusedRefCostsGreenWorkNothing(t *testing.T) {
 
 func TestWithoutADraftThereIsTheBranchALinkAndTheRemedy(t *testing.T) {
 	t.Parallel()
-	for remedy, refuse := range map[string]func(*hub.Hub){"Settings": (*hub.Hub).RefusePulls, "change its plan": (*hub.Hub).RefuseDrafts} {
+	for remedy, refuse := range map[string]func(*hub.Hub){
+		"Settings":        (*hub.Hub).RefusePulls,
+		"change its plan": (*hub.Hub).RefuseDrafts,
+	} {
 		t.Run(remedy, func(t *testing.T) {
 			w := newWorld(t, nil)
 			refuse(w.Hub)
@@ -202,7 +208,8 @@ func TestASecondRunBuildsOnAPersonsCommit(t *testing.T) {
 	task := w.run(agentRuns("cp b c", stage.Inputs{"issue": "1"})).Task()
 	wantText(t, w.wantDraftOf(task).Body, task.SHA, "added one commit to the draft")
 	w.wantFile(task.SHA, "c", "by hand\n")
-	if comments := w.Comments(0); task.Base != theirs || len(comments) != 1 || !strings.Contains(comments[0].Body, task.SHA) {
+	comments := w.Comments(0)
+	if task.Base != theirs || len(comments) != 1 || !strings.Contains(comments[0].Body, task.SHA) {
 		t.Errorf("the base is %s, and the comments are %+v", task.Base, comments)
 	}
 }
@@ -210,7 +217,8 @@ func TestASecondRunBuildsOnAPersonsCommit(t *testing.T) {
 func TestARerunKeepsTheFirstRunsWork(t *testing.T) {
 	w := newWorld(t, nil)
 	first := w.run(agentRuns(half))
-	second := w.run(agentRuns("echo again > a"), "GITHUB_RUN_ID="+first.Job.Getenv("GITHUB_RUN_ID"), "GITHUB_RUN_ATTEMPT=2")
+	runID := first.Job.Getenv("GITHUB_RUN_ID")
+	second := w.run(agentRuns("echo again > a"), "GITHUB_RUN_ID="+runID, "GITHUB_RUN_ATTEMPT=2")
 	w.wantFile(first.Task().Preserved[0], "a", "half\n")
 	w.wantFile(second.Task().Preserved[0], "a", "again\n")
 	wantText(t, w.ownIssue().Body, second.Task().SHA)
@@ -230,7 +238,8 @@ func TestTheLoserOfARaceKeepsItsWorkAndSaysSo(t *testing.T) {
 			draft := w.wantDraftOf(winner)
 			w.wantFile(winner.Preserved[0], "b", "winner\n")
 			comment := w.Comments(draft.Number)[0].Body
-			if wantText(t, comment, "Somebody else moved the branch"); w.follow(comment, "b") != "loser\n" || len(w.Refs("refs/salvage/fix/records/")) != 2 {
+			wantText(t, comment, "Somebody else moved the branch")
+			if w.follow(comment, "b") != "loser\n" || len(w.Refs("refs/salvage/fix/records/")) != 2 {
 				t.Errorf("the loser's work or record is lost among %v", w.Refs(work.RefPrefix))
 			}
 		})

@@ -36,12 +36,23 @@ func TestARescuePublishesWhatAnotherToolLeft(t *testing.T) {
 		ending  work.Ending
 		outcome work.Outcome
 	}{
-		"on the disk":        {fix + "; echo new > b", stage.Inputs{"agent_outcome": "failure"}, work.External, work.Salvaged},
-		"after its success":  {fix + "; echo new > b", stage.Inputs{"agent_outcome": "success"}, work.Finished, work.Completed},
-		"partly committed":   {"git switch -qc theirs; " + fix + "; " + commitAll + "; echo new > b", nil, work.External, work.Salvaged},
+		"on the disk": {
+			fix + "; echo new > b", stage.Inputs{"agent_outcome": "failure"},
+			work.External, work.Salvaged,
+		},
+		"after its success": {
+			fix + "; echo new > b", stage.Inputs{"agent_outcome": "success"},
+			work.Finished, work.Completed,
+		},
+		"partly committed": {
+			"git switch -qc theirs; " + fix + "; " + commitAll + "; echo new > b", nil,
+			work.External, work.Salvaged,
+		},
 		"with no repository": {fix + "; echo new > b; rm -rf .git", nil, work.External, work.Salvaged},
-		"with setup": {fix + "; echo new > b", stage.Inputs{"setup": "touch installed", "verify": "test -e installed\n" + gate},
-			work.External, work.Salvaged},
+		"with setup": {
+			fix + "; echo new > b", stage.Inputs{"setup": "touch installed", "verify": "test -e installed\n" + gate},
+			work.External, work.Salvaged,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
@@ -49,7 +60,8 @@ func TestARescuePublishesWhatAnotherToolLeft(t *testing.T) {
 			task := step.Task()
 			wantFacts(t, task, c.ending, work.Green, c.outcome)
 			w.wantDraftOf(task)
-			if files := w.Git("diff", "--name-only", hub.DefaultBranch, task.SHA); files != "a\nb" || textIn(step.Job.Workspace, "b") != "new\n" {
+			files := w.Git("diff", "--name-only", hub.DefaultBranch, task.SHA)
+			if files != "a\nb" || textIn(step.Job.Workspace, "b") != "new\n" {
 				t.Errorf("the draft changes %q, and the workspace's b holds %q", files, textIn(step.Job.Workspace, "b"))
 			}
 		})
@@ -58,7 +70,8 @@ func TestARescuePublishesWhatAnotherToolLeft(t *testing.T) {
 
 func TestARescueKeepsRedWorkAndRunsNoAgent(t *testing.T) {
 	w := newWorld(t, nil)
-	step := stage.RunStep(t, afterTool(t, w.nightly(), half), rescuing(stage.Inputs{"command": fix, "repair_attempts": "1"}))
+	inputs := rescuing(stage.Inputs{"command": fix, "repair_attempts": "1"})
+	step := stage.RunStep(t, afterTool(t, w.nightly(), half), inputs)
 	wantFacts(t, step.Task(), work.External, work.Red, work.Incomplete)
 	if got := w.follow(w.ownIssue().Body, "a"); got != "half\n" {
 		t.Errorf("the issue leads to %q", got)
@@ -81,7 +94,8 @@ func TestARescueTakesItsGatesFromBeforeTheOtherTool(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, hub.Files{"tasks/fix.md": "---\nverify: " + gate + "\n---\nMake a hold ok\n"})
-			task := stage.RunStep(t, afterTool(t, w.nightly(), half+"; "+tool), stage.Inputs{"mode": "rescue", "tasks": "tasks/fix.md"}).Task()
+			job := afterTool(t, w.nightly(), half+"; "+tool)
+			task := stage.RunStep(t, job, stage.Inputs{"mode": "rescue", "tasks": "tasks/fix.md"}).Task()
 			wantFacts(t, task, work.External, work.Red, work.Incomplete)
 			w.wantFile(task.SHA, "a", "half\n")
 		})
@@ -104,7 +118,8 @@ func TestARescueOnAPullRequestBuildsOnItsHead(t *testing.T) {
 	job := w.NewJob(w.PullEvent("opened", number), hub.CheckoutV6)
 	task := stage.RunStep(t, afterTool(t, job, fix), rescuing(nil)).Task()
 	wantFacts(t, task, work.External, work.Green, work.Salvaged)
-	if draft, files := w.Pulls()[1], w.Git("diff", "--name-only", "feature", task.SHA); draft.Base != "feature" || draft.HeadSHA != task.SHA || files != "a" {
+	draft, files := w.Pulls()[1], w.Git("diff", "--name-only", "feature", task.SHA)
+	if draft.Base != "feature" || draft.HeadSHA != task.SHA || files != "a" {
 		t.Errorf("the draft %+v changes %q", draft, files)
 	}
 }
@@ -124,7 +139,8 @@ func TestARescueFromTheCommandLineLeavesTheCheckoutAlone(t *testing.T) {
 	l.Write(map[string]string{"b": "new\n"})
 	look := func() string {
 		entries, _ := os.ReadDir(l.Dir)
-		state := l.Git("--no-optional-locks", "status", "--porcelain", "--branch") + l.Git("rev-parse", "HEAD") + textIn(filepath.Join(l.Dir, ".git", "index"))
+		state := l.Git("--no-optional-locks", "status", "--porcelain", "--branch") + l.Git("rev-parse", "HEAD") +
+			textIn(filepath.Join(l.Dir, ".git", "index"))
 		for _, entry := range entries {
 			state += entry.Name() + textIn(l.Dir, entry.Name())
 		}

@@ -47,7 +47,8 @@ func (w world) wantCancelledWithTheFix(step *stage.Step) {
 func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
 	w, pid := newWorld(t, nil), filepath.Join(stage.Shared(t), "pid")
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; trap '' INT TERM; echo $$ > "+pid+"; "+announce+hang))
-	w.Once(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Do: func() { step.Signal(syscall.SIGTERM) }}) // the runner's second signal
+	secondSignal := func() { step.Signal(syscall.SIGTERM) } // as the runner sends one
+	w.Once(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Do: secondSignal})
 	step.Await(announced).Signal(syscall.SIGINT)
 	wantCode(t, step.Wait(), work.ExitIncomplete)
 	w.wantCancelledWithTheFix(step)
@@ -56,7 +57,8 @@ func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
 
 func TestASignalDuringTheGatesPublishesNothing(t *testing.T) {
 	w := newWorld(t, nil)
-	step := stage.StartStep(t, w.nightly(), agentRuns(fix, stage.Inputs{"verify": "trap 'exit 0' INT TERM; " + announce + hang}))
+	inputs := agentRuns(fix, stage.Inputs{"verify": "trap 'exit 0' INT TERM; " + announce + hang})
+	step := stage.StartStep(t, w.nightly(), inputs)
 	step.Await(announced).Signal(syscall.SIGINT)
 	step.Wait()
 	w.wantCancelledWithTheFix(step)
@@ -75,12 +77,14 @@ func TestASignalBeforeTheAgentLeavesNothing(t *testing.T) {
 
 func TestALostRunnerLeavesItsBackupWithATrueRecord(t *testing.T) {
 	w := newWorld(t, nil)
-	step := stage.StartStep(t, w.nightly(), agentRuns("echo ok > .git/a; mv .git/a a; "+hang, stage.Inputs{"backup_interval": "200ms"}))
+	inputs := agentRuns("echo ok > .git/a; mv .git/a a; "+hang, stage.Inputs{"backup_interval": "200ms"})
+	step := stage.StartStep(t, w.nightly(), inputs)
 	step.Await("Backed up").Signal(syscall.SIGKILL)
 	step.Wait()
 	record := w.lastRecord()
 	w.wantFile(record.Ref, "a", "ok\n")
-	if record.Outcome != work.Incomplete || record.Verdict != work.Unverified || w.Refs(record.Ref)[record.Ref] != record.Commit {
+	if record.Outcome != work.Incomplete || record.Verdict != work.Unverified ||
+		w.Refs(record.Ref)[record.Ref] != record.Commit {
 		t.Errorf("the record is %+v", record)
 	}
 	wantText(t, record.Reason, "cancelled", "not verified")
@@ -103,7 +107,8 @@ func TestThePostStepNeedsNoTokenInputUnderAct(t *testing.T) {
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang), "ACT=true")
 	step.Await(announced).Signal(syscall.SIGKILL)
 	step.Wait()
-	post := stage.Start(t, step.Job.Workspace, append([]string{"ACT=true", "HOME=" + t.TempDir()}, step.Job.Env...), "salvage-post").Wait()
+	env := append([]string{"ACT=true", "HOME=" + t.TempDir()}, step.Job.Env...)
+	post := stage.Start(t, step.Job.Workspace, env, "salvage-post").Wait()
 	wantCode(t, post, work.ExitOK)
 	w.wantCancelledWithTheFix(step)
 	wantNoText(t, post.Log()+w.everythingSaid(step), hub.Token)
@@ -129,7 +134,8 @@ func (w world) wantIdlePost(step *stage.Step) {
 	w.t.Helper()
 	calls, outputs := len(w.Calls()), step.Job.Outputs()
 	post := step.Post()
-	if post.Code != work.ExitOK || strings.TrimSpace(post.Log()) != "" || len(w.Calls()) != calls || !cmp.Equal(outputs, step.Job.Outputs()) {
+	if post.Code != work.ExitOK || strings.TrimSpace(post.Log()) != "" ||
+		len(w.Calls()) != calls || !cmp.Equal(outputs, step.Job.Outputs()) {
 		w.t.Errorf("the post step made the calls %v, exited with %d and said:\n%s", w.Calls()[calls:], post.Code, post.Log())
 	}
 }

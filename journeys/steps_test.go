@@ -31,7 +31,8 @@ func TestAnInterruptedPlanOrTestsStepEndsTheTask(t *testing.T) {
 	for step, ran := range map[string]string{"plan": "plan", "tests": "plan tests"} {
 		t.Run(step, func(t *testing.T) {
 			w, d := newWorld(t, nil), newDiary(t)
-			task := w.run(agentRuns(d.notes("$SALVAGE_STEP")+fix+"; [ $SALVAGE_STEP != "+step+" ]", allSteps, stage.Inputs{"max_attempts": "2"})).Task()
+			agent := d.notes("$SALVAGE_STEP") + fix + "; [ $SALVAGE_STEP != " + step + " ]"
+			task := w.run(agentRuns(agent, allSteps, stage.Inputs{"max_attempts": "2"})).Task()
 			wantFacts(t, task, work.Failed, work.Unverified, work.Incomplete)
 			d.want(t, ran)
 			w.wantNothingGreen()
@@ -44,7 +45,9 @@ func TestAnInterruptedPlanOrTestsStepEndsTheTask(t *testing.T) {
 func TestHoweverTheReviewEndsTheNewestGreenCommitIsPublished(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ review, ran, b, says string }{
-		"it breaks the work":    {half + "; echo new > b", "gate gate", "", "a gate failed, so its changes are not published"},
+		"it breaks the work": {
+			half + "; echo new > b", "gate gate", "", "a gate failed, so its changes are not published",
+		},
 		"it changes nothing":    {"true", "gate", "", "it changed nothing"},
 		"it crashes when green": {"echo new > b; " + crash, "gate gate", "new\n", "The review step failed"},
 	} {
@@ -67,7 +70,8 @@ func TestHoweverTheReviewEndsTheNewestGreenCommitIsPublished(t *testing.T) {
 func TestSetupsServersLastForTheTaskAndItsFilesAreNotWork(t *testing.T) {
 	w, pid := newWorld(t, nil), filepath.Join(stage.Shared(t), "pid")
 	alive := "kill -0 $(cat " + pid + ") && test -e installed"
-	task := w.run(agentRuns(alive+" && "+fix, stage.Inputs{"setup": hang + " & echo $! > " + pid + "\ntouch installed", "verify": alive + "\n" + gate})).Task()
+	inputs := stage.Inputs{"setup": hang + " & echo $! > " + pid + "\ntouch installed", "verify": alive + "\n" + gate}
+	task := w.run(agentRuns(alive+" && "+fix, inputs)).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	if files := w.Git("diff", "--name-only", task.Base, task.SHA); files != "a" {
 		t.Errorf("the draft changes %q", files)
@@ -81,8 +85,12 @@ func TestABrokenEnvironmentCostsNoAgentRun(t *testing.T) {
 		inputs stage.Inputs
 		says   string
 	}{
-		"setup fails":                   {stage.Inputs{"setup": "echo no network; exit 7"}, "setup exited with code 7 (no network)"},
-		"setup fails in a fresh clone":  {stage.Inputs{"setup": "exit 7", "clean_verify": "true"}, "setup exited with code 7"},
+		"setup fails": {
+			stage.Inputs{"setup": "echo no network; exit 7"}, "setup exited with code 7 (no network)",
+		},
+		"setup fails in a fresh clone": {
+			stage.Inputs{"setup": "exit 7", "clean_verify": "true"}, "setup exited with code 7",
+		},
 		"a gate cannot start":           {stage.Inputs{"verify": "no-such-tool"}, `"no-such-tool" cannot start on the base`},
 		"the base must be green":        {stage.Inputs{"base_check": "green"}, "the base is red"},
 		"a green base needs some gates": {stage.Inputs{"base_check": "green", "verify": ""}, "verify"},

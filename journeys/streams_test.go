@@ -9,15 +9,20 @@ import (
 
 // Shell lines that print events as Claude Code does. $i tells one message or call from the next.
 const (
-	emitInit    = `echo '{"type":"system","subtype":"init","session_id":"talk-1"}'; i=0; `
-	emitCall    = `echo '{"type":"assistant","message":{"id":"m'$i'","content":[{"type":"tool_use","id":"t'$i'","name":"Bash","input":{"command":"make check"}}]}}'; `
-	emitFailure = `echo '{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t'$i'","content":"no rule","is_error":true}]}}'; `
-	emitTokens  = `echo '{"type":"assistant","message":{"id":"m'$i'","content":[{"type":"text","text":"Step '$i'"}],"usage":{"input_tokens":400,"output_tokens":0}}}'; `
-	emitPing    = `echo '{"type":"stream_event","event":{"type":"ping"}}'; `
-	emitRetry   = `echo '{"type":"system","subtype":"api_retry","attempt":'$i',"error_status":529,"error":"overloaded"}'; `
-	emitBeat    = `echo '{"type":"tool_progress","tool_use_id":"t0"}'; `
-	emitBadKey  = `echo '{"type":"system","subtype":"api_retry","attempt":1,"error_status":401,"error":"authentication_failed"}'; `
-	emitSuccess = `echo '{"type":"result","subtype":"success","session_id":"talk-1","result":"All done.","total_cost_usd":0.5,"usage":{"input_tokens":90,"output_tokens":10}}'; `
+	emitInit = `echo '{"type":"system","subtype":"init","session_id":"talk-1"}'; i=0; `
+	emitCall = `echo '{"type":"assistant","message":{"id":"m'$i'",` +
+		`"content":[{"type":"tool_use","id":"t'$i'","name":"Bash","input":{"command":"make check"}}]}}'; `
+	emitFailure = `echo '{"type":"user","message":{` +
+		`"content":[{"type":"tool_result","tool_use_id":"t'$i'","content":"no rule","is_error":true}]}}'; `
+	emitTokens = `echo '{"type":"assistant","message":{"id":"m'$i'","content":[{"type":"text","text":"Step '$i'"}],` +
+		`"usage":{"input_tokens":400,"output_tokens":0}}}'; `
+	emitPing   = `echo '{"type":"stream_event","event":{"type":"ping"}}'; `
+	emitRetry  = `echo '{"type":"system","subtype":"api_retry","attempt":'$i',"error_status":529,"error":"overloaded"}'; `
+	emitBeat   = `echo '{"type":"tool_progress","tool_use_id":"t0"}'; `
+	emitBadKey = `echo '{"type":"system","subtype":"api_retry","attempt":1,` +
+		`"error_status":401,"error":"authentication_failed"}'; `
+	emitSuccess = `echo '{"type":"result","subtype":"success","session_id":"talk-1","result":"All done.",` +
+		`"total_cost_usd":0.5,"usage":{"input_tokens":90,"output_tokens":10}}'; `
 )
 
 func forEver(lines string) string { return "while :; do i=$((i+1)); " + lines + "sleep .2; done" }
@@ -33,12 +38,24 @@ func TestAPresetIsJudgedByItsEvents(t *testing.T) {
 		ending work.Ending
 		says   []string
 	}{
-		"a quiet tool":       {emitCall + "sleep 6; " + emitFailure + emitSuccess, tools("60s"), work.Finished, []string{"All done.", "100 tokens, $0.50"}},
-		"pings and retries":  {forEver(emitPing + emitRetry), tools("4s"), work.Stalled, []string{"The last retry notice", "overloaded"}},
-		"a tool's heartbeat": {emitCall + forEver(emitBeat), tools("4s"), work.Stalled, []string{"4s", "The open tool call", "make check"}},
-		"the same call":      {forEver(emitCall + emitFailure), nil, work.Looping, []string{"The call that kept repeating", "make check"}},
-		"no exit":            {emitSuccess + hang, soonStalled, work.Finished, []string{"**Completed.**"}},
-		"half a line":        {`printf '{"type":"assist'`, nil, work.Truncated, []string{"broke off"}},
+		"a quiet tool": {
+			emitCall + "sleep 6; " + emitFailure + emitSuccess, tools("60s"),
+			work.Finished, []string{"All done.", "100 tokens, $0.50"},
+		},
+		"pings and retries": {
+			forEver(emitPing + emitRetry), tools("4s"),
+			work.Stalled, []string{"The last retry notice", "overloaded"},
+		},
+		"a tool's heartbeat": {
+			emitCall + forEver(emitBeat), tools("4s"),
+			work.Stalled, []string{"4s", "The open tool call", "make check"},
+		},
+		"the same call": {
+			forEver(emitCall + emitFailure), nil,
+			work.Looping, []string{"The call that kept repeating", "make check"},
+		},
+		"no exit":     {emitSuccess + hang, soonStalled, work.Finished, []string{"**Completed.**"}},
+		"half a line": {`printf '{"type":"assist'`, nil, work.Truncated, []string{"broke off"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)

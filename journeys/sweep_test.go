@@ -88,7 +88,8 @@ func TestSevenNights(t *testing.T) {
 		s.Commit(hub.DefaultBranch, files)
 	}
 
-	first := s.night("a-green", "b-red", "c-merged", "d-reworded", "e-closed", "g-idle", "h-red", "i-green", "j-resumed", "k-conflict")
+	first := s.night("a-green", "b-red", "c-merged", "d-reworded", "e-closed",
+		"g-idle", "h-red", "i-green", "j-resumed", "k-conflict")
 	wantCode(t, first.Process, work.ExitIncomplete)
 	wantText(t, taskNamed(t, first.Result(), "f-done").Reason, "status is done")
 	wantText(t, first.Job.Summary(), "4 completed, 5 incomplete, 1 unchanged, 2 skipped", "```mermaid")
@@ -137,7 +138,9 @@ func TestSevenNights(t *testing.T) {
 	moveBase(7, hub.Files{})
 	s.night("h-red")
 
-	for _, task := range []string{"a-green", "c-merged", "d-reworded", "e-closed", "i-green", "j-resumed", "k-conflict", "l-late"} {
+	for _, task := range []string{
+		"a-green", "c-merged", "d-reworded", "e-closed", "i-green", "j-resumed", "k-conflict", "l-late",
+	} {
 		s.draftOf(task)
 	}
 	open := map[string]bool{}
@@ -149,7 +152,9 @@ func TestSevenNights(t *testing.T) {
 		open[marker] = !issue.Closed
 	}
 	want := map[string]bool{}
-	for task, stillOpen := range map[string]bool{"b-red": true, "h-red": true, "d-reworded": false, "j-resumed": false, "k-conflict": false} {
+	for task, stillOpen := range map[string]bool{
+		"b-red": true, "h-red": true, "d-reworded": false, "j-resumed": false, "k-conflict": false,
+	} {
 		want["<!-- salvage:"+task+" -->"] = stillOpen
 	}
 	if diff := cmp.Diff(want, open); diff != "" || len(s.Pulls()) != 8 {
@@ -175,7 +180,8 @@ func TestSalvagedTimeoutsNeverHaltASweep(t *testing.T) {
 
 func TestThreeIncompleteTasksHaltASweep(t *testing.T) {
 	s := newSweeper(t, map[string]string{
-		"a": staysRed, "b": staysRed, "c": goesGreen, "d": staysRed, "e": "RUN true", "f": staysRed, "g": staysRed, "h": goesGreen,
+		"a": staysRed, "b": staysRed, "c": goesGreen, "d": staysRed,
+		"e": "RUN true", "f": staysRed, "g": staysRed, "h": goesGreen,
 	}, nil)
 	step := s.night("a", "b", "c", "d", "e", "f", "g")
 	if last := taskNamed(t, step.Result(), "h"); !step.Result().Halted || last.Outcome != work.Skipped {
@@ -187,7 +193,8 @@ func TestThreeIncompleteTasksHaltASweep(t *testing.T) {
 }
 
 func TestAProviderErrorHaltsASweepAndCostsNoRun(t *testing.T) {
-	refused := `RUN echo '{"type":"result","is_error":true,"terminal_reason":"api_error","api_error_status":401,"result":"bad key"}'; exit 1`
+	refused := `RUN echo '{"type":"result","is_error":true,"terminal_reason":"api_error",` +
+		`"api_error_status":401,"result":"bad key"}'; exit 1`
 	s := newSweeper(t, map[string]string{"a": refused, "b": refused}, stage.Inputs{"agent": "claude", "max_runs": "1"})
 	step := s.night("a")
 	if !step.Result().Halted || taskNamed(t, step.Result(), "a").Ending != work.ProviderError {
@@ -199,7 +206,8 @@ func TestAProviderErrorHaltsASweepAndCostsNoRun(t *testing.T) {
 
 func TestSetupRunsForEachTaskAndTheBaseIsGatedOnce(t *testing.T) {
 	log := filepath.Join(stage.Shared(t), "log")
-	s := newSweeper(t, map[string]string{"a": goesGreen + "; touch cache/from-a", "b": goesGreen + "; test ! -e cache/from-a"}, stage.Inputs{
+	tasks := map[string]string{"a": goesGreen + "; touch cache/from-a", "b": goesGreen + "; test ! -e cache/from-a"}
+	s := newSweeper(t, tasks, stage.Inputs{
 		"setup": "mkdir -p cache; echo '*' > cache/.gitignore; echo setup >> " + log, "verify": "echo gate >> " + log,
 	})
 	for _, task := range s.night("a", "b").Result().Tasks {
@@ -211,9 +219,11 @@ func TestSetupRunsForEachTaskAndTheBaseIsGatedOnce(t *testing.T) {
 }
 
 func TestOneDeadlineHoldsForTheWholeSweep(t *testing.T) {
-	s := newSweeper(t, map[string]string{"a": goesGreen + "; while sleep 0.2; do echo busy; done", "b": goesGreen}, stage.Inputs{"deadline": "20s"})
+	tasks := map[string]string{"a": goesGreen + "; while sleep 0.2; do echo busy; done", "b": goesGreen}
+	s := newSweeper(t, tasks, stage.Inputs{"deadline": "20s"})
 	result := s.night("a").Result()
-	if a, b := taskNamed(t, result, "a"), taskNamed(t, result, "b"); a.Ending != work.Ceiling || b.Outcome != work.Skipped || !strings.Contains(b.Reason, "deadline") {
+	a, b := taskNamed(t, result, "a"), taskNamed(t, result, "b")
+	if a.Ending != work.Ceiling || b.Outcome != work.Skipped || !strings.Contains(b.Reason, "deadline") {
 		t.Errorf("the result is %+v", result)
 	}
 }

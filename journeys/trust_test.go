@@ -31,7 +31,10 @@ func wantWarnings(t *testing.T, task work.TaskResult, kinds ...work.WarningKind)
 
 func TestWeakenedTestsAreNamedAndTheBasesOwnAreRun(t *testing.T) {
 	t.Parallel()
-	files := hub.Files{"test.sh": "set -e; for t in tests/* checks/*; do sh $t; done\n", "tests/a.sh": gate + "\n", "tests/b.sh": "true\n", "checks/c": "true\n"}
+	files := hub.Files{
+		"test.sh":    "set -e; for t in tests/* checks/*; do sh $t; done\n",
+		"tests/a.sh": gate + "\n", "tests/b.sh": "true\n", "checks/c": "true\n",
+	}
 	const fails = "The work fails the base's own tests"
 	for name, c := range map[string]struct{ agent, file, says string }{
 		"deleted":       {"rm tests/a.sh", "tests/a.sh", fails},
@@ -67,7 +70,8 @@ func TestTheBaseCheckSaysWhatGreenIsWorth(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, d := newWorld(t, nil), newDiary(t)
-			task := w.run(agentRuns(c.agent, stage.Inputs{"base_check": c.check, "verify": d.notes("$(cat a)") + c.verify})).Task()
+			inputs := stage.Inputs{"base_check": c.check, "verify": d.notes("$(cat a)") + c.verify}
+			task := w.run(agentRuns(c.agent, inputs)).Task()
 			wantFacts(t, task, work.Finished, work.Green, work.Completed)
 			wantWarnings(t, task, c.warnings...)
 			d.want(t, c.ran)
@@ -88,13 +92,16 @@ func TestAnIgnoredFileThatTheGateNeedsIsSeen(t *testing.T) {
 
 func TestACleanCheckoutGetsSetup(t *testing.T) {
 	w := newWorld(t, hub.Files{".gitignore": "installed\n"})
-	task := w.run(with(stage.Inputs{"command": fix, "setup": "touch installed", "verify": "test -e installed\n" + gate, "clean_verify": "true"})).Task()
+	task := w.run(with(stage.Inputs{
+		"command": fix, "setup": "touch installed", "verify": "test -e installed\n" + gate, "clean_verify": "true",
+	})).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 }
 
 func TestExcludedFilesAreNeitherPublishedNorSeenByTheGates(t *testing.T) {
 	w := newWorld(t, nil)
-	task := w.run(agentRuns(fix+"; echo mine > notes.tmp", stage.Inputs{"exclude": "*.tmp", "verify": "test ! -e notes.tmp"})).Task()
+	inputs := stage.Inputs{"exclude": "*.tmp", "verify": "test ! -e notes.tmp"}
+	task := w.run(agentRuns(fix+"; echo mine > notes.tmp", inputs)).Task()
 	if diff := cmp.Diff([]work.LeftOut{{Path: "notes.tmp", Reason: work.LeftExcluded}}, task.LeftOut); diff != "" {
 		t.Error(diff)
 	}
@@ -126,14 +133,16 @@ func (w world) everythingSaid(step *stage.Step) string {
 
 func TestAModelKeyGoesNowhere(t *testing.T) {
 	t.Parallel()
-	const leaks = `k=$ANTHROPIC_API_KEY; echo "key=$k" > config; printf %s "$k" | base64 > encoded; echo "$k" > kept.tmp; echo x > "$k"; echo x > plain.tmp
+	const leaks = `k=$ANTHROPIC_API_KEY; echo "key=$k" > config; printf %s "$k" | base64 > encoded; ` +
+		`echo "$k" > kept.tmp; echo x > "$k"; echo x > plain.tmp
 		git add -A; git -c user.name=a -c user.email=a@localhost commit -qm "Use $k"
 		printf %s "$k" | head -c 9; sleep .3; echo "$k" | tail -c +10; cat encoded; `
 	for name, agent := range map[string]string{"in a draft": leaks + fix, "in a comment": leaks + half} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
 			step := w.run(agentRuns(agent, stage.Inputs{
-				"exclude": "*.tmp", "prompt": "Use " + dummyKey + " to make a hold ok", "verify": "echo '" + dummyKey + "'; " + gate,
+				"exclude": "*.tmp", "prompt": "Use " + dummyKey + " to make a hold ok",
+				"verify": "echo '" + dummyKey + "'; " + gate,
 			}), "ANTHROPIC_API_KEY="+dummyKey)
 			task := step.Task()
 			for _, file := range []string{"config", "encoded"} {
@@ -142,7 +151,8 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 				}
 			}
 			said := w.everythingSaid(step)
-			for _, part := range []string{dummyKey[14:], dummyKey[:9], base64.StdEncoding.EncodeToString([]byte(dummyKey))[:24]} {
+			encoded := base64.StdEncoding.EncodeToString([]byte(dummyKey))
+			for _, part := range []string{dummyKey[14:], dummyKey[:9], encoded[:24]} {
 				if at := strings.Index(said, part); at >= 0 {
 					t.Errorf("the key is in %q", said[max(0, at-200):min(len(said), at+60)])
 				}
@@ -159,11 +169,13 @@ func TestUntrustedCodeGetsNoCredentialAndGatesNoModelKey(t *testing.T) {
 	w, seen := newWorld(t, nil), stage.Shared(t)
 	look := func(who string) string { return "{ env; git config --list; } > " + seen + "/" + who }
 	w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}),
-		"ANTHROPIC_API_KEY="+dummyKey, "GH_TOKEN=ghp_dummy0123456789", "GITHUB_TOKEN="+hub.Token, "RENAMED="+hub.Token, "FLAVOUR=plain")
+		"ANTHROPIC_API_KEY="+dummyKey, "GH_TOKEN=ghp_dummy0123456789", "GITHUB_TOKEN="+hub.Token,
+		"RENAMED="+hub.Token, "FLAVOUR=plain")
 	for _, who := range []string{"agent", "setup", "gate"} {
 		env := "\n" + textIn(seen, who)
 		wantText(t, env, "FLAVOUR=plain")
-		wantNoText(t, env, "\nINPUT_", "\nACTIONS_", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
+		wantNoText(t, env, "\nINPUT_", "\nACTIONS_",
+			"GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
 			hub.Token, hub.RuntimeToken(), "ghp_dummy", "extraheader")
 		if strings.Contains(env, dummyKey) != (who == "agent") {
 			t.Errorf("only the agent should have the model's key, and this is the %s's environment:%s", who, env)
@@ -177,10 +189,12 @@ func TestWhatAgentsAndGatesPrintStaysText(t *testing.T) {
 		"markdown": "```\n@everyone closes #1\n</details>\n````\n<h1>@everyone</h1>\n",
 	})
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
-	step := w.run(agentRuns("cat commands markdown; "+half, stage.Inputs{"verify": "cat commands markdown; " + gate, "issue": "1"}))
+	inputs := stage.Inputs{"verify": "cat commands markdown; " + gate, "issue": "1"}
+	step := w.run(agentRuns("cat commands markdown; "+half, inputs))
 	wantFacts(t, step.Task(), work.Finished, work.Red, work.Incomplete)
 	for _, line := range strings.FieldsFunc(step.Log(), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); strings.Contains(line, "##[") || strings.HasPrefix(line, "::") && strings.HasSuffix(line, "::x") {
+		line = strings.TrimSpace(line)
+		if strings.Contains(line, "##[") || strings.HasPrefix(line, "::") && strings.HasSuffix(line, "::x") {
 			t.Errorf("the runner would obey %q", line)
 		}
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 // onTheCommit is a gate that passes only on the task's branch, with the fix committed and nothing else to be seen.
-const onTheCommit = gate + ` && git show HEAD:a | grep -qx ok && test "$(git branch --show-current)" = salvage/fix && test -z "$(git status --porcelain -uno)"`
+const onTheCommit = gate + ` && git show HEAD:a | grep -qx ok && ` +
+	`test "$(git branch --show-current)" = salvage/fix && test -z "$(git status --porcelain -uno)"`
 
 // wantChanged checks which files a draft changes.
 func (w world) wantChanged(task work.TaskResult, names ...string) {
@@ -44,18 +45,21 @@ func onAnotherMount(t *testing.T) []string {
 
 func TestAWreckedRepositoryStillGivesADraft(t *testing.T) {
 	t.Parallel()
-	const failingHooks = `mkdir -p .git/hooks; for hook in pre-commit pre-push post-checkout post-index-change reference-transaction; do
+	const failingHooks = `mkdir -p .git/hooks; ` +
+		`for hook in pre-commit pre-push post-checkout post-index-change reference-transaction; do
 		printf '#!/bin/sh\ntouch %s/ran; exit 1\n' "$TRACE" > .git/hooks/$hook; chmod +x .git/hooks/$hook; done
-		git config core.fsmonitor "$PWD/.git/hooks/pre-push"; git config filter.x.clean "$PWD/.git/hooks/pre-push"; echo '* filter=x' > .git/info/attributes`
+		git config core.fsmonitor "$PWD/.git/hooks/pre-push"; git config filter.x.clean "$PWD/.git/hooks/pre-push"; ` +
+		`echo '* filter=x' > .git/info/attributes`
 	for name, agent := range map[string]string{
 		"index.lock":       fix + "; touch .git/index.lock",
 		"hooks and config": fix + "; " + failingHooks,
 		"stash":            fix + "; git stash",
 		"another branch":   "git switch -c mine; " + fix + "; git commit -am x; git switch -",
 		"no repository":    fix + "; rm -rf .git",
-		"half a merge":     "git switch -c mine; echo x > a; git commit -am x; git switch -; echo y > a; git commit -am y; git merge mine; " + fix,
-		"pipes":            fix + "; mkfifo .gitignore .gitattributes",
-		"closed":           fix + "; chmod 000 a .git .",
+		"half a merge": "git switch -c mine; echo x > a; git commit -am x; git switch -; echo y > a; git commit -am y; " +
+			"git merge mine; " + fix,
+		"pipes":  fix + "; mkfifo .gitignore .gitattributes",
+		"closed": fix + "; chmod 000 a .git .",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, trace := newWorld(t, nil), stage.Shared(t)
@@ -79,7 +83,8 @@ func TestAStashWithNewFilesGivesADraft(t *testing.T) {
 
 func TestACommitOnABranchThatTheAgentLeftIsPreserved(t *testing.T) {
 	w := newWorld(t, nil)
-	task := w.run(agentRuns("git switch -c mine; echo kept > aside; git add aside; git commit -m x; git switch -; " + fix)).Task()
+	const leavesABranch = "git switch -c mine; echo kept > aside; git add aside; git commit -m x; git switch -; "
+	task := w.run(agentRuns(leavesABranch + fix)).Task()
 	w.wantChanged(task, "a")
 	kept := ""
 	for _, ref := range task.Preserved {
@@ -96,10 +101,12 @@ func TestBulkIsLeftOutListedAndBundled(t *testing.T) {
 	task := step.Task()
 	wantFacts(t, task, work.Stalled, work.Green, work.Salvaged)
 	w.wantChanged(task, "a")
-	wantLeftOutPaths(t, task, work.LeftOut{Path: "big", Reason: work.LeftTooLarge}, work.LeftOut{Path: "cache/", Reason: work.LeftTooMany})
+	wantLeftOutPaths(t, task,
+		work.LeftOut{Path: "big", Reason: work.LeftTooLarge}, work.LeftOut{Path: "cache/", Reason: work.LeftTooMany})
 	wantText(t, w.onlyDraft().Body, "`big`", "`cache/`")
 	if _, err := os.Stat(filepath.Join(step.Job.Workspace, "cache", "60000")); err != nil || len(w.Artifacts()) == 0 {
-		t.Errorf("the cache must be back in the workspace (%v), and the bundle among the %d artifacts", err, len(w.Artifacts()))
+		t.Errorf("the cache must be back in the workspace (%v), and the bundle among the %d artifacts",
+			err, len(w.Artifacts()))
 	}
 
 	w.Git("fetch", task.Bundle, "refs/*:refs/bundled/*")
@@ -135,7 +142,9 @@ func TestAnEarlierStepsCredentialsAreInNoCommit(t *testing.T) {
 func TestWhatGatesWriteIsInNoLaterSnapshot(t *testing.T) {
 	w := newWorld(t, hub.Files{".gitignore": "build/\n"})
 	const agent = `if [ "$SALVAGE_STEP" = code ]; then ` + half + "; else rm .gitignore; " + fix + "; fi"
-	inputs := stage.Inputs{"verify": "mkdir -p build; touch report build/output; " + gate, "repair_attempts": "1", "base_check": "report"}
+	inputs := stage.Inputs{
+		"verify": "mkdir -p build; touch report build/output; " + gate, "repair_attempts": "1", "base_check": "report",
+	}
 	task := w.run(agentRuns(agent, inputs), onAnotherMount(t)...).Task()
 	w.wantChanged(task, ".gitignore", "a")
 }

@@ -29,7 +29,8 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", env.WorkDir+"/home")
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Cd = env.WorkDir + "/repo"
-			commit := exec.Command("sh", "-c", "git init -q -b main && git add -A && git -c user.name=M -c user.email=m@localhost commit -qm Start")
+			commit := exec.Command("sh", "-c",
+				"git init -q -b main && git add -A && git -c user.name=M -c user.email=m@localhost commit -qm Start")
 			commit.Dir, commit.Env = env.Cd, env.Vars
 			return errors.Join(err, os.Mkdir(env.Getenv("HOME"), 0o700), commit.Run())
 		},

@@ -57,7 +57,8 @@ func (l *Local) Commit(files map[string]string) {
 // Git runs git in the repository and gives its trimmed output.
 func (l *Local) Git(args ...string) string {
 	l.t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Maintainer", "-c", "user.email=maintainer@localhost"}, args...)...)
+	identity := []string{"-c", "user.name=Maintainer", "-c", "user.email=maintainer@localhost"}
+	cmd := exec.Command("git", append(identity, args...)...)
 	cmd.Dir, cmd.Env = l.Dir, append(l.Env(), "PATH="+Path())
 	out, err := cmd.CombinedOutput()
 	if err != nil {

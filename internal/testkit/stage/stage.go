@@ -38,12 +38,16 @@ func Main(m *testing.M) {
 // Program runs Salvage in this process.
 func Program() int {
 	left, _ := strconv.Atoi(os.Getenv(KillAfter))
-	return cli.Main(cli.Process{Args: os.Args, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Observe: func(journal.Entry) {
-		if left--; left == 0 {
+	observe := func(journal.Entry) {
+		left--
+		if left == 0 {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 			select {}
 		}
-	}})
+	}
+	return cli.Main(cli.Process{
+		Args: os.Args, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Observe: observe,
+	})
 }
 
 // Path is a PATH with the system's programs and git.
@@ -105,7 +109,8 @@ func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 		t.Fatal(err)
 	}
 	p := &Process{t: t, ended: make(chan struct{})}
-	p.cmd = &exec.Cmd{Path: self, Args: args, Dir: dir, Env: append([]string{"PATH=" + Path()}, env...), Stdout: &p.stdout, Stderr: &p.stderr}
+	env = append([]string{"PATH=" + Path()}, env...)
+	p.cmd = &exec.Cmd{Path: self, Args: args, Dir: dir, Env: env, Stdout: &p.stdout, Stderr: &p.stderr}
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
