@@ -3,8 +3,8 @@ package config
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -14,9 +14,6 @@ import (
 
 // MaxTaskSize is the size in bytes above which a task file is refused. Agents take little more on stdin.
 const MaxTaskSize = 1 << 20
-
-// maxFrontMatter bounds the work of the YAML parser.
-const maxFrontMatter = 64 << 10
 
 // document is a task file cut in two.
 type document struct {
@@ -31,9 +28,15 @@ var (
 	closing = regexp.MustCompile(`(?m)^(-{3,}|\.\.\.)[ \t]*$`)
 )
 
+var (
+	errFileTooLarge = errors.New("the file is over the limit of 1 MiB; move bulky material to files that the task names")
+	errNeverClosed  = errors.New("the front matter that opens here is never closed; add a line of --- after its last key")
+	errClosedEarly  = errors.New("the front matter is empty, and its keys come after it; remove the second line of ---")
+)
+
 func splitDocument(raw []byte) (document, error) {
 	if len(raw) > MaxTaskSize {
-		return document{}, errors.New("the file is over the limit of 1 MiB; move bulky material to files that the task names")
+		return document{}, errFileTooLarge
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
 	if err != nil {
@@ -51,11 +54,11 @@ func splitDocument(raw []byte) (document, error) {
 	end := closing.FindStringIndex(rest)
 	switch {
 	case end == nil:
-		return document{}, lineError{offset, errors.New("the front matter that opens here is never closed; add a line of --- after its last key")}
+		return document{}, lineError{offset, errNeverClosed}
 	case blank(rest[:end[0]]) && startsWithKey(rest[end[1]:]):
-		return document{}, lineError{offset, errors.New("the front matter is empty, and its keys come after it; remove the second line of ---")}
+		return document{}, lineError{offset, errClosedEarly}
 	case end[0] > maxFrontMatter:
-		return document{}, lineError{offset, fmt.Errorf("the front matter is over the limit of %d KiB; move long texts below it", maxFrontMatter>>10)}
+		return document{}, lineError{offset, errTooLarge}
 	}
 	return document{matter: rest[:end[0]], offset: offset, body: trimBody(rest[end[1]:])}, nil
 }
@@ -92,9 +95,10 @@ func Status(text []byte) string {
 			status = m[1]
 		}
 	}
-	for _, e := range entries {
+	for _, e := range slices.Backward(entries) {
 		if squash(e.key) == "status" {
 			status, _ = scalar(e.value)
+			break
 		}
 	}
 	return spellStatus(status)

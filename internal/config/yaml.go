@@ -8,6 +8,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 )
 
@@ -22,14 +23,31 @@ type entry struct {
 // hashedIssue finds `issue: #12`, in which YAML sees only a comment.
 var hashedIssue = regexp.MustCompile(`(?im)^([ \t]*issue[ \t]*:[ \t]*)#(\d+)`)
 
+var errNotKeys = errors.New("the front matter must be lines of `key: value`, with a space after the colon; " +
+	"if this is the task's text, remove the --- above it")
+
+// parse is the only place where Salvage reads YAML.
+func (d document) parse() (*ast.File, error) {
+	tokens := lexer.Tokenize(hashedIssue.ReplaceAllString(d.matter, "$1 $2"))
+	if err := d.checkLimits(tokens); err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err == nil {
+		return file, nil
+	}
+	line, message := 1, err.Error()
+	if bad, ok := errors.AsType[yaml.Error](err); ok && bad.GetToken() != nil {
+		line, message = bad.GetToken().Position.Line, bad.GetMessage()
+	}
+	const remedy = "indent with spaces, and quote a value that holds a colon or begins with a symbol"
+	return nil, lineError{d.offset + line, fmt.Errorf("the front matter is not valid YAML (%s); %s", message, remedy)}
+}
+
 func (d document) entries() ([]entry, error) {
-	file, err := parser.ParseBytes([]byte(hashedIssue.ReplaceAllString(d.matter, "$1 $2")), 0, parser.AllowDuplicateMapKey())
+	file, err := d.parse()
 	if err != nil {
-		line, message := 1, err.Error()
-		if bad, ok := errors.AsType[yaml.Error](err); ok && bad.GetToken() != nil {
-			line, message = bad.GetToken().Position.Line, bad.GetMessage()
-		}
-		return nil, lineError{d.offset + line, fmt.Errorf("the front matter is not valid YAML (%s); indent with spaces, and quote a value that holds a colon or begins with a symbol", message)}
+		return nil, err
 	}
 	var entries []entry
 	for _, doc := range file.Docs {
@@ -38,13 +56,12 @@ func (d document) entries() ([]entry, error) {
 		}
 		mapping, ok := doc.Body.(*ast.MappingNode)
 		if !ok {
-			return nil, lineError{d.offset + doc.Body.GetToken().Position.Line,
-				errors.New("the front matter must be lines of `key: value`, with a space after the colon; if this is the task's text, remove the --- above it")}
+			return nil, lineError{d.offset + doc.Body.GetToken().Position.Line, errNotKeys}
 		}
 		anchors := map[string]ast.Node{}
 		for _, pair := range mapping.Values {
-			key := pair.Key.GetToken()
-			entries = append(entries, entry{key: key.Value, line: d.offset + key.Position.Line, value: resolve(pair.Value, anchors)})
+			key, value := pair.Key.GetToken(), resolve(pair.Value, anchors)
+			entries = append(entries, entry{key: key.Value, line: d.offset + key.Position.Line, value: value})
 		}
 	}
 	return entries, nil
@@ -78,7 +95,8 @@ func scalar(node ast.Node) (string, error) {
 		return "", refuse(strings.TrimSpace(node.String()), "is a mapping to YAML; put it in quotes")
 	}
 	// Dropping a tag would turn `! grep TODO src` into its opposite.
-	return "", refuse(strings.TrimSpace(node.String()), "begins with a symbol that means something to YAML; put it in quotes")
+	const complaint = "begins with a symbol that means something to YAML; put it in quotes"
+	return "", refuse(strings.TrimSpace(node.String()), complaint)
 }
 
 // scalars reads a value that may be one text or a list of them.
