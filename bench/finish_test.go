@@ -23,7 +23,8 @@ const (
 
 // edits changes ten files, adds one and deletes one. Like a real agent, it ends long after the checkout was written.
 func edits(name string) string {
-	return fmt.Sprintf("for i in 0 1 2 3 4 5 6 7 8 9; do echo %s >> area0/part$i/file1.txt; done; echo %[1]s > area1/new.txt; "+
+	return fmt.Sprintf("for i in 0 1 2 3 4 5 6 7 8 9; do echo %s >> area0/part$i/file1.txt; done; "+
+		"echo %[1]s > area1/new.txt; "+
 		"rm area1/part0/file0.txt; sync; sleep 1", name)
 }
 
@@ -47,9 +48,11 @@ func BenchmarkFinish(b *testing.B) {
 			})
 			b.Run("cli", func(b *testing.B) {
 				dir := b.TempDir()
-				sh(b, dir, "git clone -q --single-branch "+h.Dir+" user; git clone -q --bare user remote; git clone -q remote plain")
+				sh(b, dir, "git clone -q --single-branch "+h.Dir+" user; git clone -q --bare user remote; "+
+					"git clone -q remote plain")
 				compare(b, filepath.Join(dir, "plain"), func(name, agent string) (*exec.Cmd, func(string) []byte) {
-					return command(filepath.Join(dir, "user"), []string{"HOME=" + dir}, program, "run", "--json", "--name", name, "--prompt", "Edit",
+					return command(filepath.Join(dir, "user"), []string{"HOME=" + dir},
+						program, "run", "--json", "--name", name, "--prompt", "Edit",
 						"--command", agent, "--verify", "true"), func(stdout string) []byte { return []byte(stdout) }
 				})
 			})
@@ -98,6 +101,7 @@ func compare(b *testing.B, plain string, salvage way) {
 		ours = append(ours, took-time.Duration(task.Gates[0].Seconds*float64(time.Second)))
 	}
 	ratio := float64(median(ours)) / float64(median(theirs))
-	report(ratio <= 3, "%s: Salvage %.2f s, bare git %.2f s, %.1f times (at most 3)", b.Name(), median(ours).Seconds(), median(theirs).Seconds(), ratio)
+	report(ratio <= 3, "%s: Salvage %.2f s, bare git %.2f s, %.1f times (at most 3)",
+		b.Name(), median(ours).Seconds(), median(theirs).Seconds(), ratio)
 	b.ReportMetric(ratio, "times-git")
 }

@@ -13,7 +13,10 @@ import (
 
 // sample gives the replayed commits by their distance from the first. They are the oldest 30 that touch Go packages
 // whose short tests take under 5 s each. The list is fixed, or the figures would vary with a machine's speed.
-var sample = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 24, 34, 35, 37, 39, 43, 45, 46}
+var sample = []int{
+	1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
+	16, 17, 18, 19, 20, 21, 22, 24, 34, 35, 37, 39, 43, 45, 46,
+}
 
 // change is a commit of this repository, to be replayed on its parent.
 type change struct {
@@ -56,7 +59,8 @@ func (h clone) changes() (changes []change) {
 	}
 	for _, place := range sample {
 		commit := commits[place]
-		c := change{commit: commit, files: strings.Split(h.git("diff", "--name-only", "--no-renames", commit+"~", commit), "\n")}
+		changed := h.git("diff", "--name-only", "--no-renames", commit+"~", commit)
+		c := change{commit: commit, files: strings.Split(changed, "\n")}
 		var packages []string
 		for _, file := range c.files {
 			top, _, _ := strings.Cut(file, "/")

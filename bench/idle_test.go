@@ -42,7 +42,8 @@ func BenchmarkIdle(b *testing.B) {
 		b.Fatalf("%v after %d backups\n%s", err, backups, log.String())
 	}
 	share := 100 * used.Seconds() / idleFor.Seconds()
-	report(share <= 1, "idle agent, 100000 files: %.2f s of processor time in %s, %.2f%% of a core (at most 1%%)", used.Seconds(), idleFor, share)
+	report(share <= 1, "idle agent, 100000 files: %.2f s of processor time in %s, %.2f%% of a core (at most 1%%)",
+		used.Seconds(), idleFor, share)
 	b.ReportMetric(share, "%-of-a-core")
 }
 

@@ -29,7 +29,8 @@ func must(b *testing.B, err error) {
 func build(b *testing.B) string {
 	b.Helper()
 	program := filepath.Join(stage.Shared(b), "salvage")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../cmd/salvage").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../cmd/salvage")
+	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	return program
@@ -44,7 +45,8 @@ func command(dir string, env []string, args ...string) *exec.Cmd {
 
 // gitEnv keeps git from the machine's settings, and gives it a name.
 var gitEnv = []string{
-	"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost", "GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost",
+	"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost",
+	"GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost",
 }
 
 // output runs a command that must succeed.
@@ -77,7 +79,8 @@ func action(b *testing.B, program string, job *hub.Job, inputs stage.Inputs) *ex
 func largeHub(b *testing.B, count int) *hub.Hub {
 	files := make(hub.Files, count)
 	for i := range count {
-		files[fmt.Sprintf("area%d/part%d/file%d.txt", i/5000, i/100%50, i%100)] = strings.Repeat(fmt.Sprintf("a line of file %d\n", i), 20)
+		name := fmt.Sprintf("area%d/part%d/file%d.txt", i/5000, i/100%50, i%100)
+		files[name] = strings.Repeat(fmt.Sprintf("a line of file %d\n", i), 20)
 	}
 	h := hub.New(b)
 	h.Commit(hub.DefaultBranch, files)

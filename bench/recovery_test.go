@@ -32,7 +32,8 @@ func (h clone) stopIn(c change, random *rand.Rand) stop {
 	s := stop{change: c, whole: random.IntN(len(c.files))}
 	inside, where := random.IntN(2) == 0, random.Float64()
 	size, _ := strconv.Atoi(sh(h.b, h.dir, fmt.Sprintf("git cat-file -s %s:%s || true", c.commit, c.files[s.whole])))
-	if s.bytes = int(where * float64(size)); !inside || s.bytes == 0 {
+	s.bytes = int(where * float64(size))
+	if !inside || s.bytes == 0 {
 		s.whole, s.bytes = s.whole+1, 0
 	}
 	return s
@@ -41,12 +42,14 @@ func (h clone) stopIn(c change, random *rand.Rand) stop {
 // script writes the files up to the stop, and runs a command after each whole one.
 func (s stop) script(from, after string) string {
 	script := fmt.Sprintf(`put() { if git -C %s show "%s:$1" > .git/next 2>/dev/null; then mkdir -p "$(dirname "$1")"; `+
-		`case $(git -C %[1]s ls-tree %[2]s "$1") in 100755*) chmod +x .git/next;; esac; mv .git/next "$1"; else rm -f "$1"; fi; }`+"\n", from, s.commit)
+		`case $(git -C %[1]s ls-tree %[2]s "$1") in 100755*) chmod +x .git/next;; esac; `+
+		`mv .git/next "$1"; else rm -f "$1"; fi; }`+"\n", from, s.commit)
 	for _, file := range s.files[:s.whole] {
 		script += fmt.Sprintf("put %s; %s\n", file, after)
 	}
 	if s.bytes > 0 {
-		script += fmt.Sprintf("mkdir -p $(dirname %s); git -C %s show %s:%[1]s | head -c %[4]d > %[1]s\n", s.files[s.whole], from, s.commit, s.bytes)
+		script += fmt.Sprintf("mkdir -p $(dirname %s); git -C %s show %s:%[1]s | head -c %[4]d > %[1]s\n",
+			s.files[s.whole], from, s.commit, s.bytes)
 	}
 	return script
 }
@@ -63,21 +66,30 @@ func (h clone) replay(s stop, flags []string) tally {
 	b, dir := h.b, h.b.TempDir()
 	defer os.RemoveAll(dir)
 	repo, state := filepath.Join(dir, "repo"), filepath.Join(dir, "state")
-	done := sh(b, dir, fmt.Sprintf("git clone -qn %s repo; cd repo; git checkout -qb work %s~\n%sgit add -A; git write-tree; git reset -q --hard",
+	done := sh(b, dir, fmt.Sprintf("git clone -qn %s repo; cd repo; git checkout -qb work %s~\n%s"+
+		"git add -A; git write-tree; git reset -q --hard",
 		h.dir, s.commit, s.script(h.dir, "true")))
 	// The agent is quicker than a real one, so it waits for the checkpoint that a real one's tool call would bring.
 	// Asked to repair, it does nothing.
 	agent := fmt.Sprintf(`[ "$SALVAGE_STEP" = code ] || exit 0
-		n=0; pause() { n=$((n+1)); until [ "$(cat %s/*/journal.jsonl | grep -c '"checkpointed"')" -ge $n ]; do echo; sleep 0.02; done; }
+		n=0
+		pause() {
+			n=$((n+1))
+			until [ "$(cat %s/*/journal.jsonl | grep -c '"checkpointed"')" -ge $n ]; do echo; sleep 0.02; done
+		}
 		%ssleep 999`, state, s.script(h.dir, "pause"))
-	cmd := command(repo, h.env, slices.Concat([]string{h.program, "run", "--json", "--state-dir", state, "--prompt", "Replay", "--command", agent,
-		"--verify", s.gate, "--base-check", "off", "--stall-timeout", "1s", "--timeout", "2m", "--checkpoint-interval", "20ms"}, flags)...)
+	cmd := command(repo, h.env, slices.Concat([]string{
+		h.program, "run", "--json", "--state-dir", state, "--prompt", "Replay", "--command", agent,
+		"--verify", s.gate, "--base-check", "off", "--stall-timeout", "1s",
+		"--timeout", "2m", "--checkpoint-interval", "20ms",
+	}, flags)...)
 	out, _ := cmd.Output() // an incomplete task exits with 1
 	task, t := stage.ParseResult(b, out).Tasks[0], tally{runs: 1, lost: 1}
 	if task.Ending != work.Stalled {
 		b.Errorf("%+v ended as %s: %s", s, task.Ending, task.Reason)
 	}
-	if slices.Contains(strings.Fields(sh(b, repo, "git for-each-ref --format='%(tree)' refs/salvage refs/heads/salvage")), done) {
+	trees := sh(b, repo, "git for-each-ref --format='%(tree)' refs/salvage refs/heads/salvage")
+	if slices.Contains(strings.Fields(trees), done) {
 		t.lost = 0
 	}
 	if task.Outcome == work.Salvaged && sh(b, repo, "git rev-parse "+task.Branch) == task.SHA {
@@ -122,11 +134,14 @@ func BenchmarkRecovery(b *testing.B) {
 		}
 	}
 	group.Wait()
-	report(len(changes) >= 30, "simulation: %d commits (at least 30), %d stops, %d of them inside a file", len(changes), len(changes)*stopsPerDiff, inside)
-	fmt.Println("plain timeout: 0% green drafts, 0% of the work in drafts, all of it lost (a model: the job is killed and nothing is pushed)")
+	report(len(changes) >= 30, "simulation: %d commits (at least 30), %d stops, %d of them inside a file",
+		len(changes), len(changes)*stopsPerDiff, inside)
+	fmt.Println("plain timeout: 0% green drafts, 0% of the work in drafts, all of it lost " +
+		"(a model: the job is killed and nothing is pushed)")
 	for _, name := range []string{"rewind: 0", "defaults"} {
 		t := tallies[name]
-		report(t.lost == 0, "%s: %d of %d runs (%.0f%%) end in a green draft, drafts hold %.0f%% of the work, %d runs lose work (none)",
+		report(t.lost == 0, "%s: %d of %d runs (%.0f%%) end in a green draft, "+
+			"drafts hold %.0f%% of the work, %d runs lose work (none)",
 			name, t.drafts, t.runs, 100*float64(t.drafts)/float64(t.runs), 100*t.held/float64(t.runs), t.lost)
 		if t.lost > 0 {
 			b.Fail()

@@ -18,7 +18,8 @@ func BenchmarkRelay(b *testing.B) {
 	const secret, piece, pieces = "dummy-7Qx2-secret-of-the-benchmark", 64 << 20, 16
 	var text bytes.Buffer
 	for line := 0; text.Len() < piece; line++ {
-		fmt.Fprintf(&text, "2026-01-02T15:04:05Z ok  example.com/project/internal/part%d/case_%x passed in %d ms\n", line%97, line*2654435761, line%1000)
+		fmt.Fprintf(&text, "2026-01-02T15:04:05Z ok  example.com/project/internal/part%d/case_%x passed in %d ms\n",
+			line%97, line*2654435761, line%1000)
 		if line%1000 == 0 {
 			fmt.Fprintf(&text, "sending the key %s\n", secret)
 		}
@@ -37,8 +38,10 @@ func BenchmarkRelay(b *testing.B) {
 		theirs = append(theirs, time.Since(start))
 
 		// The agent's parent is its keeper.
-		agent := fmt.Sprintf("touch %s/began; %s; touch %[1]s/ended; grep VmHWM /proc/$PPID/status > %[1]s/keeper", dir, flood)
-		cmd := action(b, program, h.NewJob(h.ScheduleEvent(), hub.CheckoutV6), stage.Inputs{"prompt": "Print", "command": agent})
+		agent := fmt.Sprintf("touch %s/began; %s; touch %[1]s/ended; "+
+			"grep VmHWM /proc/$PPID/status > %[1]s/keeper", dir, flood)
+		job := h.NewJob(h.ScheduleEvent(), hub.CheckoutV6)
+		cmd := action(b, program, job, stage.Inputs{"prompt": "Print", "command": agent})
 		cmd.Env = append(cmd.Env, "MODEL_API_KEY="+secret, "DEPLOY_TOKEN=dummy-9Zk4-token-of-the-benchmark")
 		log, peak := peakMemory(b, cmd)
 		if strings.Contains(log, secret) || !strings.Contains(log, "sending the key ***") {

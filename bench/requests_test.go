@@ -22,7 +22,9 @@ func BenchmarkRequests(b *testing.B) {
 		h := hub.New(b)
 		h.Commit(hub.DefaultBranch, hub.Files{"a": "old\n", "tasks/fix.md": "Make a hold ok\n"})
 		issue := h.AddIssue(hub.Issue{Title: "Make a hold ok", Body: "It holds old.", Labels: []string{"agent"}})
-		values := map[string]string{"prompt": "Make a hold ok", "tasks": "tasks/*.md", "issue": fmt.Sprint(issue), "issue_label": "agent"}
+		values := map[string]string{
+			"prompt": "Make a hold ok", "tasks": "tasks/*.md", "issue": fmt.Sprint(issue), "issue_label": "agent",
+		}
 		job := h.NewJob(h.ScheduleEvent(), hub.CheckoutV6)
 		output(b, action(b, program, job, stage.Inputs{
 			given: values[given], "command": "echo ok > a; sleep 999", "verify": "grep -qx ok a", "stall_timeout": "1s",
@@ -32,7 +34,8 @@ func BenchmarkRequests(b *testing.B) {
 			b.Fatalf("the task is %s", outcome)
 		}
 		requests := len(h.Calls(hub.API))
-		report(requests <= 12, "a salvaged task from %s: %d API requests (at most 12), %d pushes", given, requests, len(h.Calls(hub.Push)))
+		report(requests <= 12, "a salvaged task from %s: %d API requests (at most 12), %d pushes",
+			given, requests, len(h.Calls(hub.Push)))
 	}
 }
 
@@ -47,10 +50,13 @@ func BenchmarkList(b *testing.B) {
 		for range rounds {
 			env := append(h.Env(), "HOME="+dir, "GITHUB_TOKEN="+hub.Token)
 			start := time.Now()
-			out, peak := peakMemory(b, command(filepath.Join(dir, "repo"), env, program, "list", "--json", "--repo", hub.Repo, "--tasks", "tasks/*.md"))
+			list := command(filepath.Join(dir, "repo"), env,
+				program, "list", "--json", "--repo", hub.Repo, "--tasks", "tasks/*.md")
+			out, peak := peakMemory(b, list)
 			took, memory = append(took, time.Since(start).Seconds()), append(memory, peak)
 			var listing app.Listing
-			if must(b, json.Unmarshal([]byte(out), &listing)); listing.Count != count/10 || len(listing.Skipped) != count-count/10 {
+			must(b, json.Unmarshal([]byte(out), &listing))
+			if listing.Count != count/10 || len(listing.Skipped) != count-count/10 {
 				b.Fatalf("%d tasks are due and %d skipped", listing.Count, len(listing.Skipped))
 			}
 		}
@@ -60,7 +66,8 @@ func BenchmarkList(b *testing.B) {
 			count, median(took), median(memory), requests, fetches)
 	}
 	slower, larger := times[1]/times[0], memories[1]/memories[0]
-	report(slower <= 10 && larger <= 10, "ten times the tasks: %.1f times the time, %.1f times the memory (at most 10)", slower, larger)
+	report(slower <= 10 && larger <= 10,
+		"ten times the tasks: %.1f times the time, %.1f times the memory (at most 10)", slower, larger)
 }
 
 func hubWithTasks(b *testing.B, count int) *hub.Hub {
@@ -71,19 +78,22 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 	base := h.Commit(hub.DefaultBranch, files)
 	var stream strings.Builder
 	commit := func(ref, message string) {
-		fmt.Fprintf(&stream, "commit %s\ncommitter Salvage <salvage@localhost> %d +0000\ndata %d\n%s\n", ref, time.Now().Unix(), len(message), message)
+		fmt.Fprintf(&stream, "commit %s\ncommitter Salvage <salvage@localhost> %d +0000\ndata %d\n%s\n",
+			ref, time.Now().Unix(), len(message), message)
 	}
 	for i := range count {
 		task := work.Task{Name: fmt.Sprintf("task-%d", i)}
 		record := history.Record{
-			Format: history.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base, Ref: history.WorkRef(task.Name, "1-1", "1"),
+			Format: history.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base,
+			Ref:     history.WorkRef(task.Name, "1-1", "1"),
 			Outcome: work.Incomplete, Ending: work.Stalled, Verdict: work.Red,
 		}
 		commit(record.Ref, "Work")
 		fmt.Fprintf(&stream, "from %s\nM 644 inline %s\ndata 0\n\n", base, task.Name)
 		if i%10 != 0 {
 			record.Outcome, record.Verdict, record.Branch = work.Salvaged, work.Green, task.Branch()
-			record.Pull = h.AddPull(hub.Pull{Head: task.Branch(), Draft: true, Author: hub.Bot, Body: strings.Repeat("A line of the verdict.\n", 150)}, nil)
+			body := strings.Repeat("A line of the verdict.\n", 150)
+			record.Pull = h.AddPull(hub.Pull{Head: task.Branch(), Draft: true, Author: hub.Bot, Body: body}, nil)
 			fmt.Fprintf(&stream, "reset refs/heads/%s\nfrom %s\n\n", task.Branch(), record.Ref)
 		}
 		commit(history.RecordRef(task.Name, record.Run), record.Message())

@@ -69,7 +69,6 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"Status", errorOf(app.Status(ctx, sha))},
 		{"CreateComment", errorOf(app.CreateComment(ctx, draft, "hello"))},
 		{"UpsertComment", errorOf(person.UpsertComment(ctx, 1, marker, "verdict"))},
-		{"Comments", errorOf(app.Comments(ctx, 1))},
 		{"ReviewComments", errorOf(app.ReviewComments(ctx, fork))},
 		{"React", app.React(ctx, comment, "eyes")},
 		{"CreateIssue", errorOf(app.CreateIssue(ctx, "Incomplete", "red", marker))},

@@ -40,13 +40,15 @@ func (r runner) install(name, script string) {
 
 // installGo adds a go that answers `go env` and, for `go build`, runs the script with the output's path in $5.
 func (r runner) installGo(build string) {
-	r.install("go", `if [ "$1" = env ]; then echo '{"GOROOT": "`+r.root+`", "GOPROXY": "off", "GOSUMDB": "off"}'; exit; fi`+"\n"+build)
+	settings := `{"GOROOT": "` + r.root + `", "GOPROXY": "off", "GOSUMDB": "off"}`
+	r.install("go", `if [ "$1" = env ]; then echo '`+settings+"'; exit; fi\n"+build)
 }
 
 func (r runner) step(file string) *exec.Cmd {
 	cmd := exec.Command(r.node, file)
 	cmd.Env = []string{"PATH=" + filepath.Join(r.root, "bin"), "RUNNER_TEMP=" + r.tmp,
-		"INPUT_GITHUB_TOKEN=users-token", "GOFLAGS=users-flags", "GOOS=users-os", "GOWORK=users-work", "GOCACHE=users-cache", "HOME=users-home"}
+		"INPUT_GITHUB_TOKEN=users-token", "GOFLAGS=users-flags", "GOOS=users-os",
+		"GOWORK=users-work", "GOCACHE=users-cache", "HOME=users-home"}
 	return cmd
 }
 
@@ -134,7 +136,8 @@ func TestCancelDuringTheBuildStartsNoAgent(t *testing.T) {
 	r := newRunner(t)
 	r.install("product", "echo ran")
 	r.installGo(`/bin/cp "${0%/*}/product" "$5"; trap 'exit 0' INT; ` + waiting)
-	if out, code := r.signalled(map[string]syscall.Signal{"ready": syscall.SIGINT}); strings.Contains(out, "ran") || code != 130 {
+	out, code := r.signalled(map[string]syscall.Signal{"ready": syscall.SIGINT})
+	if strings.Contains(out, "ran") || code != 130 {
 		t.Errorf("exit %d:\n%s", code, out)
 	}
 }

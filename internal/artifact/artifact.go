@@ -31,7 +31,8 @@ var ErrUnavailable = errors.New("this step has no ACTIONS_RUNTIME_TOKEN or ACTIO
 
 // Upload zips one file and stores it under a name that is new in this run. It holds one block in memory at a time.
 func Upload(ctx context.Context, cfg Config, name, path string) (id int64, err error) {
-	if id, err = upload(ctx, cfg, name, path); err != nil {
+	id, err = upload(ctx, cfg, name, path)
+	if err != nil {
 		return 0, fmt.Errorf("upload the artifact %q: %w", name, err)
 	}
 	return id, nil
@@ -69,7 +70,8 @@ func upload(ctx context.Context, cfg Config, name, path string) (int64, error) {
 		Snake json.Number `json:"artifact_id"`
 		Camel json.Number `json:"artifactId"`
 	}
-	fields := map[string]any{"name": name, "size": strconv.FormatInt(stored.size, 10), "hash": fmt.Sprintf("sha256:%x", sum.Sum(nil))}
+	hash := fmt.Sprintf("sha256:%x", sum.Sum(nil))
+	fields := map[string]any{"name": name, "size": strconv.FormatInt(stored.size, 10), "hash": hash}
 	if err := results.call(ctx, "FinalizeArtifact", fields, &reply); err != nil {
 		return 0, err
 	}
@@ -92,7 +94,8 @@ func create(ctx context.Context, results service, name string) (reserved, addres
 		name += "-2"
 		err = results.call(ctx, "CreateArtifact", map[string]any{"name": name, "version": 4}, &reply)
 	}
-	if address = cmp.Or(reply.Snake, reply.Camel); err == nil && address == "" {
+	address = cmp.Or(reply.Snake, reply.Camel)
+	if err == nil && address == "" {
 		err = errors.New("CreateArtifact: the reply has no address to upload to")
 	}
 	return name, address, err
@@ -105,7 +108,9 @@ func writeZip(w io.Writer, file *os.File) error {
 	}
 	archive := zip.NewWriter(w)
 	// A bundle is compressed already, but readers that unzip a stream cannot find the end of a stored entry.
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return flate.NewWriter(w, flate.BestSpeed)
+	})
 	entry, err := archive.CreateHeader(&zip.FileHeader{Name: info.Name(), Method: zip.Deflate, Modified: info.ModTime()})
 	if err != nil {
 		return err

@@ -45,7 +45,8 @@ func expectStored(t *testing.T, h *hub.Hub, name, path string) {
 	}
 	want, _ := os.ReadFile(path)
 	stored := h.Artifacts()
-	if len(stored) != 1 || stored[0].ID != id || stored[0].Name != name || !bytes.Equal(stored[0].Files["work.bundle"], want) {
+	if len(stored) != 1 || stored[0].ID != id || stored[0].Name != name ||
+		!bytes.Equal(stored[0].Files["work.bundle"], want) {
 		t.Errorf("the hub has %d artifacts, want only %q with the id %d and the file's bytes", len(stored), name, id)
 	}
 }
@@ -80,15 +81,19 @@ func TestANameTakenByALostTryIsReplaced(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	h, path := hub.New(t), bundle(t, 0)
 	expectStored(t, h, "work", path)
-	for want, c := range map[string][2]string{"already exists": {"work", path}, "a name cannot": {"a/b", path}, "no such file": {"b", path + "x"}} {
+	for want, c := range map[string][2]string{
+		"already exists": {"work", path}, "a name cannot": {"a/b", path}, "no such file": {"b", path + "x"},
+	} {
 		if _, err := upload(t.Context(), h.URL, c[0], c[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("err = %v, want %q", err, want)
 		}
 	}
-	if _, err := artifact.Upload(t.Context(), artifact.Config{ResultsURL: h.URL}, "b", path); !errors.Is(err, artifact.ErrUnavailable) {
+	_, err := artifact.Upload(t.Context(), artifact.Config{ResultsURL: h.URL}, "b", path)
+	if !errors.Is(err, artifact.ErrUnavailable) {
 		t.Errorf("without a token: err = %v", err)
 	}
-	if _, err := artifact.Upload(t.Context(), artifact.Config{ResultsURL: h.URL, Token: "x"}, "b", path); err == nil || !strings.Contains(err.Error(), "not a JWT") {
+	_, err = artifact.Upload(t.Context(), artifact.Config{ResultsURL: h.URL, Token: "x"}, "b", path)
+	if err == nil || !strings.Contains(err.Error(), "not a JWT") {
 		t.Errorf("with a broken token: err = %v", err)
 	}
 }
@@ -99,7 +104,8 @@ func TestErrorsNeverHoldTheSignedAddress(t *testing.T) {
 			t.Parallel()
 			h := hub.New(t)
 			h.Always(hub.On("PUT", "/blobs/*"), fault)
-			if _, err := upload(t.Context(), h.URL, "work", bundle(t, 10)); err == nil || strings.Contains(err.Error(), "sig=") || len(h.Artifacts()) > 0 {
+			_, err := upload(t.Context(), h.URL, "work", bundle(t, 10))
+			if err == nil || strings.Contains(err.Error(), "sig=") || len(h.Artifacts()) > 0 {
 				t.Errorf("err = %v, want a failure without the signature", err)
 			}
 		})

@@ -86,14 +86,17 @@ func (r *refusal) Error() string {
 // send repeats a request while its failure may pass. Its errors never hold the address, whose signature is a secret.
 func send(ctx context.Context, r request) ([]byte, error) {
 	tries := 0
-	delays := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute}
+	delays := &backoff.ExponentialBackOff{
+		InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute,
+	}
 	return backoff.Retry(ctx, func() ([]byte, error) {
 		tries++
 		data, err := r.try(ctx)
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			return nil, wrapped.Err
 		}
-		if no, ok := errors.AsType[*refusal](err); ok && no.status != http.StatusTooManyRequests && no.status < http.StatusInternalServerError {
+		no, refused := errors.AsType[*refusal](err)
+		if refused && no.status != http.StatusTooManyRequests && no.status < http.StatusInternalServerError {
 			no.repeated = tries > 1
 			return nil, backoff.Permanent(err)
 		}
@@ -107,7 +110,8 @@ func (r request) try(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	req.Header = r.header
-	client := http.Client{Timeout: r.timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := http.Client{Timeout: r.timeout, CheckRedirect: stay}
 	reply, err := client.Do(req)
 	if err != nil {
 		return nil, err
@@ -120,5 +124,6 @@ func (r request) try(ctx context.Context) ([]byte, error) {
 	// Only the results service's own message is relayed. The blob store's can quote the signature.
 	var twirp struct{ Msg string }
 	_ = json.Unmarshal(data, &twirp)
-	return nil, &refusal{status: reply.StatusCode, reason: cmp.Or(twirp.Msg, reply.Header.Get("X-Ms-Error-Code"), http.StatusText(reply.StatusCode))}
+	reason := cmp.Or(twirp.Msg, reply.Header.Get("X-Ms-Error-Code"), http.StatusText(reply.StatusCode))
+	return nil, &refusal{status: reply.StatusCode, reason: reason}
 }

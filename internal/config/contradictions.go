@@ -7,7 +7,7 @@ import (
 	"salvage/internal/work"
 )
 
-// Contradictions lists the options that defeat each other. One is Fatal if no run could make sense; the rest are advice.
+// Contradictions lists options that defeat each other. One is Fatal if no run could make sense; the rest are advice.
 func (o Options) Contradictions() []work.Problem {
 	var problems []work.Problem
 	advise := func(applies bool, what, remedy string) {
@@ -34,7 +34,8 @@ func (o Options) Contradictions() []work.Problem {
 		fmt.Sprintf("Raise %s, or leave it unset.", o.Spell("tool_timeout")))
 	advise(l.Streams && l.Timeout > 0 && l.Timeout <= l.Stall,
 		fmt.Sprintf("%s is not longer than %s, so the ceiling comes before any stall is noticed.", timeout, stall),
-		fmt.Sprintf("Lower %s, or leave %s unset so that a working agent can go on.", o.Spell("stall_timeout"), o.Spell("timeout")))
+		fmt.Sprintf("Lower %s, or leave %s unset so that a working agent can go on.",
+			o.Spell("stall_timeout"), o.Spell("timeout")))
 	advise(l.Streams && o.Deadline > 0 && o.Deadline <= l.Stall,
 		fmt.Sprintf("%s is not longer than %s, so a stalled agent uses up the whole step.", deadline, stall),
 		fmt.Sprintf("Lower %s.", o.Spell("stall_timeout")))

@@ -42,7 +42,8 @@ func (o Options) FileTasks(root string) ([]work.Task, error) {
 			continue
 		}
 		if other, taken := owners[task.Name]; taken {
-			errs = append(errs, fmt.Errorf("%s and %s are both the task %q, and would share a branch; rename one", other, shown, task.Name))
+			const clash = "%s and %s are both the task %q, and would share a branch; rename one"
+			errs = append(errs, fmt.Errorf(clash, other, shown, task.Name))
 		}
 		owners[task.Name] = shown
 		tasks = append(tasks, task)

@@ -52,7 +52,8 @@ func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {
 			text = "#"
 		}
 	}
-	if text = strings.TrimSpace(text); err == nil && key.seconds && text != "" {
+	text = strings.TrimSpace(text)
+	if err == nil && key.seconds && text != "" {
 		var seconds int
 		seconds, err = atLeast(key.least)(text)
 		text = fmt.Sprintf("%ds", seconds)

@@ -95,7 +95,8 @@ func checkGate(gate string, stmts []*syntax.Stmt) error {
 	case len(stmts) == 1 && program(stmts[0]) == "set":
 		return refuse(gate, "checks nothing: each gate already runs in its own bash -e -o pipefail; remove the line")
 	case !slices.ContainsFunc(stmts, checksSomething):
-		return refuse(gate, "has no effect on the next line, since each gate runs in its own shell; write it on one line: %s && COMMAND",
+		return refuse(gate, "has no effect on the next line, since each gate runs in its own shell; "+
+			"write it on one line: %s && COMMAND",
 			shorten(strings.TrimSuffix(gate, ";"), 80))
 	}
 	return nil

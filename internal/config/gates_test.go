@@ -18,9 +18,12 @@ func TestMain(m *testing.M) {
 }
 
 var wholeGates = []string{
-	"go test ./...", "a; b", "a;", "a; \\\n  b", "a \\\n  --flag", "a &&\n  b", "a |\n  # why\n  b", "! grep -r TODO .", "echo '#' \"a\n# b\" c#d",
-	"if a; then\n  b # why\n\nfi", "for f in *; do\n  a \"$f\"\ndone", "cat <<EOF\n# text\n\nEOF", "cat <<EOF\nEOF", "cat <<-'E' | a; b\n\tx\n\tE",
-	"cat <<A <<B # why\n1\nA\n2\nB", "cd web && npm test", "CI=1 npm test", "export A=1; a", "serve & sleep 1; curl x", "a & wait $!", "(\n  cd x\n  a\n)",
+	"go test ./...", "a; b", "a;", "a; \\\n  b", "a \\\n  --flag", "a &&\n  b", "a |\n  # why\n  b",
+	"! grep -r TODO .", "echo '#' \"a\n# b\" c#d",
+	"if a; then\n  b # why\n\nfi", "for f in *; do\n  a \"$f\"\ndone",
+	"cat <<EOF\n# text\n\nEOF", "cat <<EOF\nEOF", "cat <<-'E' | a; b\n\tx\n\tE",
+	"cat <<A <<B # why\n1\nA\n2\nB", "cd web && npm test", "CI=1 npm test",
+	"export A=1; a", "serve & sleep 1; curl x", "a & wait $!", "(\n  cd x\n  a\n)",
 	"[[ -f é ]]", "set -x; a",
 }
 
@@ -29,7 +32,8 @@ func TestGatesSurviveAnyLayout(t *testing.T) {
 		gates := rapid.SliceOfN(rapid.SampledFrom(wholeGates), 0, 8).Draw(t, "gates")
 		var text strings.Builder
 		for _, gate := range gates {
-			text.WriteString(rapid.SampledFrom([]string{"", "\n", "  ", "# note\n", "# off \\\n", "#\n\n\t"}).Draw(t, "before") + gate)
+			before := rapid.SampledFrom([]string{"", "\n", "  ", "# note\n", "# off \\\n", "#\n\n\t"}).Draw(t, "before")
+			text.WriteString(before + gate)
 			if !strings.Contains(gate, "<<") {
 				text.WriteString(rapid.SampledFrom([]string{"", " ", " # it's so; a ", "\t#"}).Draw(t, "after"))
 			}
@@ -50,9 +54,12 @@ func TestACommentDoesNotContinueItsLine(t *testing.T) {
 
 func TestGatesThatCannotJudgeAreRefused(t *testing.T) {
 	for gate, remedy := range map[string]string{
-		"cd web": "cd web && COMMAND", "cd web || exit 1": "&& COMMAND", "export CI=1": "export CI=1 && COMMAND", "A=1": "A=1 && COMMAND",
-		"source env.sh": "source env.sh && COMMAND", ". env.sh; cd x": "own shell", "f() { a; }": "own shell", "set -euo pipefail": "remove the line",
-		"npm test &": "always pass", "a; (b &)": "always pass", "a & b & wait": "always pass", "- npm test": "one command a line",
+		"cd web": "cd web && COMMAND", "cd web || exit 1": "&& COMMAND",
+		"export CI=1": "export CI=1 && COMMAND", "A=1": "A=1 && COMMAND",
+		"source env.sh": "source env.sh && COMMAND", ". env.sh; cd x": "own shell",
+		"f() { a; }": "own shell", "set -euo pipefail": "remove the line",
+		"npm test &": "always pass", "a; (b &)": "always pass",
+		"a & b & wait": "always pass", "- npm test": "one command a line",
 		"echo 'a": `"echo 'a" is not valid bash`, "if a; then b": "not valid bash",
 	} {
 		_, err := SplitGates("true\n\n" + gate + "\nfalse")

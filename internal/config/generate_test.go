@@ -62,7 +62,8 @@ func generate(t *testing.T, name string, host bool) string {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	if err := page.Execute(&out, map[string]any{"Host": host, "Options": declared, "Sections": sections, "Outputs": outputs}); err != nil {
+	data := map[string]any{"Host": host, "Options": declared, "Sections": sections, "Outputs": outputs}
+	if err := page.Execute(&out, data); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -74,7 +75,8 @@ func places(o Option) string {
 		names = append(names, "action")
 	}
 	all := []string{"run", "rescue", "report", "list"}
-	if some := slices.DeleteFunc(slices.Clone(all), func(command string) bool { return !o.For(command) }); len(some) == len(all) {
+	some := slices.DeleteFunc(slices.Clone(all), func(command string) bool { return !o.For(command) })
+	if len(some) == len(all) {
 		names = append(names, "CLI")
 	} else {
 		names = append(names, some...)

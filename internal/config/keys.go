@@ -57,10 +57,12 @@ func classify(spelled string) (taskKey, error) {
 		return key, nil
 	}
 	if i := slices.IndexFunc(declared, func(o Option) bool { return squash(o.Name) == word }); i >= 0 {
-		return taskKey{}, fmt.Errorf("%s: this option holds for the whole run, not for one task; set it in the workflow or on the command line", spelled)
+		return taskKey{}, fmt.Errorf("%s: this option holds for the whole run, not for one task; "+
+			"set it in the workflow or on the command line", spelled)
 	}
 	if near := nearest(word); near != "" {
-		return taskKey{}, fmt.Errorf("%s: there is no such key; did you mean %s? If it belongs to another tool, rename it", spelled, near)
+		return taskKey{}, fmt.Errorf("%s: there is no such key; did you mean %s? "+
+			"If it belongs to another tool, rename it", spelled, near)
 	}
 	return taskKey{}, nil
 }

@@ -14,7 +14,8 @@ import (
 func lines(text string) ([]string, error) {
 	var values []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line != "#" && !strings.HasPrefix(line, "# ") {
+		line = strings.TrimSpace(line)
+		if line != "" && line != "#" && !strings.HasPrefix(line, "# ") {
 			values = append(values, line)
 		}
 	}
@@ -78,7 +79,8 @@ func splitArgs(text string) ([]string, error) {
 	var args []string
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
 		if err != nil {
-			return nil, refuse(text, "cannot be split into arguments (%v); close its quotes, and quote any of ( ) ; & | < >", err)
+			const complaint = "cannot be split into arguments (%v); close its quotes, and quote any of ( ) ; & | < >"
+			return nil, refuse(text, complaint, err)
 		}
 		args = append(args, unquote(text, word.Parts, escaped))
 	}

@@ -82,7 +82,8 @@ func Parse(v Values, way Way) (Options, error) {
 	}
 	// From the CLI the key comes from the environment, so only the action's pair can be checked here.
 	if way == Action && blank(v["app_id"]) != blank(v["app_private_key"]) {
-		errs = append(errs, errors.New("app_id and app_private_key: only one of them is set; set both, and check that their secrets exist"))
+		errs = append(errs, errors.New("app_id and app_private_key: only one of them is set; "+
+			"set both, and check that their secrets exist"))
 	}
 	if len(errs) > 0 {
 		return Options{}, errors.Join(errs...)

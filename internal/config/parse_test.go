@@ -32,9 +32,11 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestDefaults(t *testing.T) {
 	want := Options{
-		Agent:    "command",
-		Limits:   work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Verify: 30 * time.Minute, Streams: true},
-		Policy:   work.Policy{OnTimeout: work.Salvage, MaxAttempts: 1, Repairs: 1, Rewind: 5, MaxRuns: 2, BaseCheck: work.BaseReport},
+		Agent:  "command",
+		Limits: work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Verify: 30 * time.Minute, Streams: true},
+		Policy: work.Policy{
+			OnTimeout: work.Salvage, MaxAttempts: 1, Repairs: 1, Rewind: 5, MaxRuns: 2, BaseCheck: work.BaseReport,
+		},
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
 		HaltAfter: 3, FailOnIncomplete: true, derived: derived{true, true, true},
 	}
@@ -49,15 +51,23 @@ func TestDefaults(t *testing.T) {
 
 func TestValuesAsPeopleTypeThem(t *testing.T) {
 	env := map[string]string{
-		"INPUT_MODE": "Run", "INPUT_ISSUE": "#12", "INPUT_AGENT": "Claude", "INPUT_STREAMS": "FALSE", "INPUT_ON_TIMEOUT": "Salvage_If_Done",
-		"INPUT_STALL_TIMEOUT": "1H 30m", "INPUT_BACKUP_INTERVAL": "0s", "INPUT_DEADLINE": "none", "INPUT_MAX_TOKENS": "2,000,000",
-		"INPUT_MAX_COST_USD": "$2.50", "INPUT_PACKAGES": "g++ libpq-dev,\r\n# why\r\njq=1.6-2.1", "INPUT_PR_LABELS": "good first issue, bot\nbot",
-		"INPUT_PR_REVIEWERS": "@octocat org/team", "INPUT_BASE": "refs/heads/release/1.2", "INPUT_EXCLUDE": "*.{log,tmp}\n\n dist/ ",
-		"INPUT_AGENT_ARGS": `--model 'a b' "c \"$HOME\" \d" e\ f *.go $(id) ''` + "\n-x", "INPUT_JOB_INDEX": "0", "INPUT_REPO": "not an input",
+		"INPUT_MODE": "Run", "INPUT_ISSUE": "#12", "INPUT_AGENT": "Claude",
+		"INPUT_STREAMS": "FALSE", "INPUT_ON_TIMEOUT": "Salvage_If_Done",
+		"INPUT_STALL_TIMEOUT": "1H 30m", "INPUT_BACKUP_INTERVAL": "0s",
+		"INPUT_DEADLINE": "none", "INPUT_MAX_TOKENS": "2,000,000",
+		"INPUT_MAX_COST_USD": "$2.50", "INPUT_PACKAGES": "g++ libpq-dev,\r\n# why\r\njq=1.6-2.1",
+		"INPUT_PR_LABELS":    "good first issue, bot\nbot",
+		"INPUT_PR_REVIEWERS": "@octocat org/team", "INPUT_BASE": "refs/heads/release/1.2",
+		"INPUT_EXCLUDE":    "*.{log,tmp}\n\n dist/ ",
+		"INPUT_AGENT_ARGS": `--model 'a b' "c \"$HOME\" \d" e\ f *.go $(id) ''` + "\n-x",
+		"INPUT_JOB_INDEX":  "0", "INPUT_REPO": "not an input",
 	}
 	want := mustParse(t, nil)
 	want.Mode, want.Issue, want.Agent, want.JobIndex, want.Base = "run", 12, "claude", "0", "release/1.2"
-	want.Limits = work.Limits{Stall: 90 * time.Minute, Tool: 270 * time.Minute, Timeout: 4 * time.Hour, Verify: 30 * time.Minute, MaxTokens: 2e6, MaxCostUSD: 2.5}
+	want.Limits = work.Limits{
+		Stall: 90 * time.Minute, Tool: 270 * time.Minute, Timeout: 4 * time.Hour, Verify: 30 * time.Minute,
+		MaxTokens: 2e6, MaxCostUSD: 2.5,
+	}
 	want.Policy.OnTimeout, want.Policy.MaxAttempts, want.BackupInterval, want.Deadline = work.SalvageIfDone, 2, 0, 0
 	want.Packages, want.PRLabels = []string{"g++", "libpq-dev", "jq=1.6-2.1"}, []string{"good first issue", "bot"}
 	want.PRReviewers, want.Exclude = []string{"octocat", "org/team"}, []string{"*.{log,tmp}", "dist/"}
@@ -76,7 +86,8 @@ func TestBadValuesAreAllReported(t *testing.T) {
 		{"max_cost_usd", "NaN", "2.50"}, {"issue", "twelve", "like 12"}, {"packages", "--force", "no flags"},
 		{"exclude", "a[", "valid glob"}, {"test_paths", "a, b", "one glob a line"}, {"ignore_output", "(", "backslash"},
 		{"agent_args", "--x 'y", "close its quotes"}, {"agent_version", "https://x.example/a.tgz", "like 2.1.0"},
-		{"repo", "widgets", "OWNER/NAME"}, {"since", "--all", "a sha"}, {"base", "a b", "like main"}, {"pr_reviewers", "a/b/c", "org/team"},
+		{"repo", "widgets", "OWNER/NAME"}, {"since", "--all", "a sha"},
+		{"base", "a b", "like main"}, {"pr_reviewers", "a/b/c", "org/team"},
 	}
 	values := Values{}
 	for _, c := range cases {
@@ -127,7 +138,8 @@ func TestContradictions(t *testing.T) {
 		{Values{"ignore_output": "ping|"}, "nearly every line", false},
 	} {
 		got := mustParse(t, c.values).Contradictions()
-		if c.what == "" && len(got) > 0 || c.what != "" && (len(got) != 1 || !strings.Contains(got[0].What, c.what) || got[0].Fatal != c.fatal) {
+		found := len(got) == 1 && strings.Contains(got[0].What, c.what) && got[0].Fatal == c.fatal
+		if c.what == "" && len(got) > 0 || c.what != "" && !found {
 			t.Errorf("%v: %+v", c.values, got)
 		}
 	}

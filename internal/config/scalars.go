@@ -88,7 +88,8 @@ func durationOrOff(text string) (time.Duration, error) {
 func duration(text string) (time.Duration, error) {
 	d, err := durationOrOff(text)
 	if text == "0" || err == nil && d == 0 {
-		return 0, refuse(text, "is no time at all, and this limit cannot be turned off; write a duration like 90s, 20m or 1h30m")
+		return 0, refuse(text, "is no time at all, and this limit cannot be turned off; "+
+			"write a duration like 90s, 20m or 1h30m")
 	}
 	return d, err
 }
@@ -147,12 +148,15 @@ func shaped(form, complaint string) func(string) (string, error) {
 
 // None of these may begin with a dash, since each becomes an argument of another program.
 var (
-	npmVersion  = shaped(`^[\w^~][\w.+-]*$`, "is not an npm version or tag; write it like 2.1.0 or latest")
-	repository  = shaped(`^\w[\w.-]*/[\w.-]+$`, "does not name a repository; write OWNER/NAME")
-	revision    = shaped(`^[^\s-]\S*$`, "does not name a commit; write a sha, a branch or a tag")
-	branchName  = shaped(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`, "is not the name of a branch; write it like main or release/1.2")
-	packageName = shaped(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[\w.+:~-]+)?$`, "is not the name of a Debian package; write names like libpq-dev, with no flags")
-	login       = shaped(`^\w[\w-]*(\[bot\]|/\w[\w.-]*)?$`, "is not a GitHub user or team; write it like octocat or org/team")
+	npmVersion = shaped(`^[\w^~][\w.+-]*$`, "is not an npm version or tag; write it like 2.1.0 or latest")
+	repository = shaped(`^\w[\w.-]*/[\w.-]+$`, "does not name a repository; write OWNER/NAME")
+	revision   = shaped(`^[^\s-]\S*$`, "does not name a commit; write a sha, a branch or a tag")
+	branchName = shaped(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`,
+		"is not the name of a branch; write it like main or release/1.2")
+	packageName = shaped(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[\w.+:~-]+)?$`,
+		"is not the name of a Debian package; write names like libpq-dev, with no flags")
+	login = shaped(`^\w[\w-]*(\[bot\]|/\w[\w.-]*)?$`,
+		"is not a GitHub user or team; write it like octocat or org/team")
 )
 
 func branch(text string) (string, error) { return branchName(strings.TrimPrefix(text, "refs/heads/")) }

@@ -14,7 +14,8 @@ import (
 	"salvage/internal/work"
 )
 
-const sample = "---\nissue: 12\nverify:\n  - go vet ./...\n  - go test ./...\nstall_timeout: 2m\non_timeout: retry\nstatus: todo\n---\n# Fix the café\n\nIt is broken.\n"
+const sample = "---\nissue: 12\nverify:\n  - go vet ./...\n  - go test ./...\n" +
+	"stall_timeout: 2m\non_timeout: retry\nstatus: todo\n---\n# Fix the café\n\nIt is broken.\n"
 
 func mustParseTask(t *testing.T, text string) work.Task {
 	t.Helper()
@@ -26,8 +27,10 @@ func mustParseTask(t *testing.T, text string) work.Task {
 }
 
 func TestSpellingsOfOneTask(t *testing.T) {
-	want := mustParse(t, Values{"issue": "12", "verify": "go vet ./...\ngo test ./...", "stall_timeout": "2m", "on_timeout": "retry",
-		"prompt": "# Fix the café\n\nIt is broken."}).PromptTask("fix")
+	want := mustParse(t, Values{
+		"issue": "12", "verify": "go vet ./...\ngo test ./...", "stall_timeout": "2m", "on_timeout": "retry",
+		"prompt": "# Fix the café\n\nIt is broken.",
+	}).PromptTask("fix")
 	want.File, want.Status, want.Hash = "tasks/fix.md", "todo", mustParseTask(t, sample).Hash
 	if want.Title != "Fix the café" || want.Limits.Tool != 6*time.Minute || want.Policy.MaxAttempts != 2 {
 		t.Fatalf("%+v", want)
@@ -37,10 +40,13 @@ func TestSpellingsOfOneTask(t *testing.T) {
 	const list = "\n  - go vet ./...\n  - go test ./..."
 	for _, edit := range [][2]string{
 		{"\n", "\r\n"}, {"\n", "\r"}, {"---\n", "--- \n\n"}, {"todo\n---", "TODO\n..."}, {"12", "#12"}, {"12", `"#12" # why`},
-		{"stall_timeout", "Stall-Timeout"}, {"stall_timeout", `"stallTimeout"`}, {"stall_timeout: 2m", "no_progress_secs: 120"}, {"2m", "120s"},
-		{list, " |\n  go vet ./...\n  # why\n  go test ./..."}, {list, ` [go vet ./..., "go test ./..."]`}, {list, "\n- go vet ./...\n- >\n  go test\n  ./..."},
+		{"stall_timeout", "Stall-Timeout"}, {"stall_timeout", `"stallTimeout"`},
+		{"stall_timeout: 2m", "no_progress_secs: 120"}, {"2m", "120s"},
+		{list, " |\n  go vet ./...\n  # why\n  go test ./..."}, {list, ` [go vet ./..., "go test ./..."]`},
+		{list, "\n- go vet ./...\n- >\n  go test\n  ./..."},
 		{"stall_timeout: 2m", "x: &t 2m\nstall_timeout: *t"}, {"issue: 12\n", "# note\ntimeout:\nissue: 12\n"},
-		{"issue: 12\n", "tags: [a]\nstate: x\ndate: 2026-01-02\nname: y\nmodel: z\nmaxTurns: 3\nid: 1\nid: 2\nmeta:\n  timeout: 5\nissue: 12\n"},
+		{"issue: 12\n", "tags: [a]\nstate: x\ndate: 2026-01-02\nname: y\nmodel: z\nmaxTurns: 3\n" +
+			"id: 1\nid: 2\nmeta:\n  timeout: 5\nissue: 12\n"},
 	} {
 		texts = append(texts, strings.ReplaceAll(sample, edit[0], edit[1]))
 	}
@@ -56,7 +62,8 @@ func TestHashFollowsMeaning(t *testing.T) {
 		{"todo", "done"}: true, {"é", "e\u0301"}: true, {"It is", "It\u00a0is"}: true, {"café\n", "café  \n"}: true,
 		{"broken", "slow"}: false, {"2m", "3m"}: false, {"go vet", "go fix"}: false, {"issue: 12", "title: x"}: false,
 	} {
-		if got := mustParseTask(t, strings.Replace(sample, edit[0], edit[1], 1)).Hash == mustParseTask(t, sample).Hash; got != same {
+		edited := mustParseTask(t, strings.Replace(sample, edit[0], edit[1], 1))
+		if got := edited.Hash == mustParseTask(t, sample).Hash; got != same {
 			t.Errorf("%q: the hash stays the same: %t", edit, got)
 		}
 	}
@@ -65,10 +72,13 @@ func TestHashFollowsMeaning(t *testing.T) {
 func TestTaskOverridesOnlyWhatItSets(t *testing.T) {
 	o := mustParse(t, Values{"tool_timeout": "5m", "verify": "make", "issue": "3"})
 	task, err := ParseTask("a.md", []byte("---\nstall_timeout: 1m\nstreams: no\nverify:\n---\nx"), o)
-	if err != nil || task.Limits.Tool != 5*time.Minute || task.Limits.Timeout != 4*time.Hour || task.Issue != 3 || !slices.Equal(task.Gates, o.Gates) {
+	limitsKept := task.Limits.Tool == 5*time.Minute && task.Limits.Timeout == 4*time.Hour
+	if err != nil || !limitsKept || task.Issue != 3 || !slices.Equal(task.Gates, o.Gates) {
 		t.Errorf("%+v, %v", task, err)
 	}
-	for text, want := range map[string][]string{"verify: []": nil, "verify: true": {"true"}, "": {"make"}, "# only a note": {"make"}} {
+	for text, want := range map[string][]string{
+		"verify: []": nil, "verify: true": {"true"}, "": {"make"}, "# only a note": {"make"},
+	} {
 		if got := mustParseTask(t, "---\n"+text+"\n---\nx").Gates; !slices.Equal(got, want) {
 			t.Errorf("%q gives the gates %q", text, got)
 		}
@@ -98,8 +108,13 @@ func TestMistakesNameFileAndLine(t *testing.T) {
 		wantError(t, err, want)
 	}
 	for text, want := range map[string]string{
-		"\n---\ntitle: x\ntext": "a.md:2: the front matter that opens here is never closed", "---\ntitle: x\n---\n \n": "a.md: the task has no text",
-		"": "no text", "---\n" + sample: "remove the second line of ---", "a\x00": "NUL byte", "caf\xe9": "save it as UTF-8", strings.Repeat("x", MaxTaskSize+1): "limit of 1 MiB",
+		"\n---\ntitle: x\ntext":            "a.md:2: the front matter that opens here is never closed",
+		"---\ntitle: x\n---\n \n":          "a.md: the task has no text",
+		"":                                 "no text",
+		"---\n" + sample:                   "remove the second line of ---",
+		"a\x00":                            "NUL byte",
+		"caf\xe9":                          "save it as UTF-8",
+		strings.Repeat("x", MaxTaskSize+1): "limit of 1 MiB",
 		"---\n" + strings.Repeat("a: b\n", 20000) + "---\nx": "limit of 64 KiB",
 	} {
 		_, err := ParseTask("a.md", []byte(text), Options{})
@@ -109,8 +124,10 @@ func TestMistakesNameFileAndLine(t *testing.T) {
 
 func TestTitles(t *testing.T) {
 	for text, want := range map[string]string{
-		"---\ntitle: 1.10\n---\n# B": "1.10", "\n## Learn C# ##\ntext": "Learn C#", "Preamble\n# Real": "Real", "<!-- note -->\nFix  it\n## Notes": "Fix it",
-		"Run:\n```sh\n# not a heading\n```": "Run:", "a\n\n---\n\nb": "a", strings.Repeat("wörd ", 50): strings.Repeat("wörd ", 18) + "wörd…",
+		"---\ntitle: 1.10\n---\n# B": "1.10", "\n## Learn C# ##\ntext": "Learn C#",
+		"Preamble\n# Real": "Real", "<!-- note -->\nFix  it\n## Notes": "Fix it",
+		"Run:\n```sh\n# not a heading\n```": "Run:", "a\n\n---\n\nb": "a",
+		strings.Repeat("wörd ", 50): strings.Repeat("wörd ", 18) + "wörd…",
 	} {
 		if got := mustParseTask(t, text).Title; got != want {
 			t.Errorf("%q has the title %q, want %q", text, got, want)
@@ -125,7 +142,8 @@ func TestTitles(t *testing.T) {
 func TestStatusIsLenient(t *testing.T) {
 	for text, want := range map[string]string{
 		"---\nStatus: In Review\n---\n": "in-review", "\ufeff---\r\nstatus: todo\r\nstatus: 'DONE' # yes\r\n---\r\nx": "done",
-		"---\ntitle: a: b\nstatus: done\n---\n": "done", "---\nstatus:done\n---\n": "done", "---\nmeta:\n  status: done\n---\n": "", "status: done": "",
+		"---\ntitle: a: b\nstatus: done\n---\n": "done", "---\nstatus:done\n---\n": "done",
+		"---\nmeta:\n  status: done\n---\n": "", "status: done": "",
 	} {
 		if got := Status([]byte(text)); got != want {
 			t.Errorf("%q has the status %q, want %q", text, got, want)

@@ -107,10 +107,11 @@ func scalars(node ast.Node) ([]string, error) {
 	}
 	texts := make([]string, len(nodes))
 	for i, node := range nodes {
-		var err error
-		if texts[i], err = scalar(node); err != nil {
+		text, err := scalar(node)
+		if err != nil {
 			return nil, err
 		}
+		texts[i] = text
 	}
 	return texts, nil
 }

@@ -52,7 +52,8 @@ func newInstallation(cfg Config, api connection, owner, name string) (*installat
 func parseKey(text string) (*rsa.PrivateKey, error) {
 	text = strings.NewReplacer(`\r`, "", `\n`, "\n").Replace(strings.Trim(text, " \t\r\n\"'\ufeff"))
 	if text == "" {
-		return nil, errors.New("app_id is set but app_private_key is empty: check the secret's name, and that this run may read it")
+		return nil, errors.New("app_id is set but app_private_key is empty: " +
+			"check the secret's name, and that this run may read it")
 	}
 	var pem strings.Builder
 	for line := range strings.Lines(text) {
@@ -98,14 +99,15 @@ func (m minter) Token() (*oauth2.Token, error) {
 	repo := m.owner + "/" + m.name
 	install := "Install the App on " + repo + ", and check app_id."
 	advice := map[int]string{
-		http.StatusUnauthorized:        "Check that app_id and app_private_key belong to the same App, and that the key was not deleted.",
+		http.StatusUnauthorized: "Check that app_id and app_private_key belong to the same App, " +
+			"and that the key was not deleted.",
 		http.StatusForbidden:           "Check that the App's installation is not suspended.",
 		http.StatusNotFound:            install,
 		http.StatusUnprocessableEntity: install,
 	}
 	if m.id == 0 {
 		found, err := call(m.ctx, m.app, operation{what: "find the App's installation on " + repo, advice: advice},
-			func(ctx context.Context, gh *github.Client) (*github.Installation, *github.Response, error) {
+			func(ctx context.Context, gh *github.Client) (*github.Installation, *response, error) {
 				return gh.Apps.FindRepositoryInstallation(ctx, m.owner, m.name)
 			})
 		if err != nil {
@@ -114,7 +116,7 @@ func (m minter) Token() (*oauth2.Token, error) {
 		m.id = found.GetID()
 	}
 	minted, err := call(m.ctx, m.app, operation{what: "get a token for the App", advice: advice},
-		func(ctx context.Context, gh *github.Client) (*github.InstallationToken, *github.Response, error) {
+		func(ctx context.Context, gh *github.Client) (*github.InstallationToken, *response, error) {
 			return gh.Apps.CreateInstallationToken(ctx, m.id, &github.InstallationTokenOptions{Repositories: []string{m.name}})
 		})
 	if err != nil {
@@ -139,7 +141,8 @@ type appKey struct {
 func (a appKey) token(context.Context) (*oauth2.Token, error) {
 	now := a.clock.at(time.Now())
 	signed, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
-		Issuer: a.id, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(8 * time.Minute)),
+		Issuer: a.id, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)),
+		ExpiresAt: jwt.NewNumericDate(now.Add(8 * time.Minute)),
 	}).SignedString(a.key)
 	if err != nil {
 		return nil, fmt.Errorf("sign with app_private_key: %w", err)

@@ -16,7 +16,8 @@ var minting = hub.On("POST", "/access_tokens")
 func asApp(t *testing.T, h *hub.Hub, minted *[]string) *forge.Client {
 	t.Helper()
 	return connect(t, h, forge.Config{
-		Token: hub.Token, AppID: hub.AppID, AppPrivateKey: hub.AppKey(), OnToken: func(token string) { *minted = append(*minted, token) },
+		Token: hub.Token, AppID: hub.AppID, AppPrivateKey: hub.AppKey(),
+		OnToken: func(token string) { *minted = append(*minted, token) },
 	})
 }
 
@@ -106,17 +107,18 @@ func TestBadConfigurationIsNamedAndNoSecretIs(t *testing.T) {
 		"app_private_key is empty":      {APIURL: api, Repo: hub.Repo, Token: "t", AppID: "1"},
 		"app_private_key is not an RSA": {APIURL: api, Repo: hub.Repo, AppID: "1", AppPrivateKey: "hunter2"},
 	} {
-		if _, err := forge.New(cfg); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := forge.New(cfg)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("err = %v, want %q and no secret", err, want)
 		}
 	}
 }
 
-func TestRepositoryTellsOfPushingOnlyWhenGitHubDoes(t *testing.T) {
+func TestRepositoryIsReadWithAnyToken(t *testing.T) {
 	h, _ := start(t)
-	for token, canPush := range map[string]*bool{hub.Token: nil, h.TokenFor(hub.Writer) + "\n": new(true), h.TokenFor("reader"): new(false)} {
+	for _, token := range []string{hub.Token, h.TokenFor(hub.Writer) + "\n", h.TokenFor("reader")} {
 		repo, err := connect(t, h, forge.Config{Token: token}).Repository(t.Context())
 		check(t, err)
-		equal(t, token, repo, work.Repository{DefaultBranch: "main", CanPush: canPush, HasIssues: true})
+		equal(t, token, repo, work.Repository{DefaultBranch: "main"})
 	}
 }

@@ -18,8 +18,14 @@ const (
 	pageSize   = 100
 )
 
+// These stand in the signature of every request.
+type (
+	response = github.Response
+	paging   = github.ListOptions
+)
+
 // request sends one request with go-github.
-type request[T any] func(ctx context.Context, gh *github.Client) (T, *github.Response, error)
+type request[T any] func(ctx context.Context, gh *github.Client) (T, *response, error)
 
 // lookup finds what an earlier request made, if it made anything.
 type lookup[T any] func() (made T, found bool, err error)
@@ -37,7 +43,8 @@ func callOnce[T any](ctx context.Context, c connection, op operation, send reque
 	made, err := retry(ctx, c, op, func() (T, error) {
 		if doubt != nil {
 			made, found, err := look()
-			if blind = err != nil; blind {
+			if err != nil {
+				blind = true
 				return made, doubt.final("; it was not repeated, since it may have taken effect and Salvage "+err.Error(), err)
 			}
 			if found {
@@ -60,7 +67,9 @@ func callOnce[T any](ctx context.Context, c connection, op operation, send reque
 
 // retry repeats an attempt while it fails with a transient *Error and the wait fits before the deadline.
 func retry[T any](ctx context.Context, c connection, op operation, attempt func() (T, error)) (T, error) {
-	delays := &backoff.ExponentialBackOff{InitialInterval: c.delay, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute}
+	delays := &backoff.ExponentialBackOff{
+		InitialInterval: c.delay, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute,
+	}
 	var last *Error
 	value, err := backoff.Retry(ctx, func() (T, error) {
 		value, err := attempt()
@@ -72,7 +81,8 @@ func retry[T any](ctx context.Context, c connection, op operation, attempt func(
 		case last.wait == 0:
 			return value, err
 		case !fits(ctx, last.wait):
-			last = last.final(fmt.Sprintf("; the rate limit lifts in %s, which is past the deadline", last.wait.Round(time.Second)), nil)
+			note := fmt.Sprintf("; the rate limit lifts in %s, which is past the deadline", last.wait.Round(time.Second))
+			last = last.final(note, nil)
 			return value, backoff.Permanent(last)
 		}
 		return value, &backoff.RetryAfterError{Duration: last.wait}
@@ -125,7 +135,7 @@ func try[T any](ctx context.Context, c connection, op operation, send request[T]
 }
 
 // pageRequest asks for one page of a list.
-type pageRequest[T any] func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]T, *github.Response, error)
+type pageRequest[T any] func(ctx context.Context, gh *github.Client, page paging) ([]T, *response, error)
 
 // items yields a list's items, and asks for a page only when its first item is wanted.
 func items[T any](ctx context.Context, c connection, op operation, send pageRequest[T]) iter.Seq2[T, error] {
@@ -147,9 +157,11 @@ func items[T any](ctx context.Context, c connection, op operation, send pageRequ
 	}
 }
 
-func page[T any](ctx context.Context, c connection, op operation, number int, send pageRequest[T]) ([]T, *github.Response, error) {
-	var last *github.Response
-	list, err := call(ctx, c, op, func(ctx context.Context, gh *github.Client) ([]T, *github.Response, error) {
+func page[T any](
+	ctx context.Context, c connection, op operation, number int, send pageRequest[T],
+) ([]T, *response, error) {
+	var last *response
+	list, err := call(ctx, c, op, func(ctx context.Context, gh *github.Client) ([]T, *response, error) {
 		list, reply, err := send(ctx, gh, github.ListOptions{Page: number, PerPage: pageSize})
 		last = reply
 		return list, reply, err

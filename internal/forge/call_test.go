@@ -54,7 +54,9 @@ func TestNothingIsPostedTwice(t *testing.T) {
 			"dropped before":  {[]hub.Fault{{Drop: true}}, 2},
 			"dropped after":   {[]hub.Fault{{Drop: true, After: true}}, 1},
 			"reply cut short": {[]hub.Fault{{Status: 201, Body: `{"id":`, After: true}}, 1},
-			"on the last try": {[]hub.Fault{{Status: 500}, {Status: 503}, {Drop: true}, {Status: 504}, {Status: 502, After: true}}, 5},
+			"on the last try": {
+				[]hub.Fault{{Status: 500}, {Status: 503}, {Drop: true}, {Status: 504}, {Status: 502, After: true}}, 5,
+			},
 		} {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				h, client := start(t)
@@ -101,7 +103,8 @@ func TestARequestThatHangsIsTimedOutAndRepeated(t *testing.T) {
 }
 
 func TestRateLimits(t *testing.T) {
-	const secondary = `{"message":"You have exceeded a secondary rate limit.","documentation_url":"https://docs.example/secondary-rate-limits"}`
+	const secondary = `{"message":"You have exceeded a secondary rate limit.",` +
+		`"documentation_url":"https://docs.example/secondary-rate-limits"}`
 	reset := func(remaining string, in time.Duration) http.Header {
 		return http.Header{"X-RateLimit-Remaining": {remaining}, "X-RateLimit-Reset": {fmt.Sprint(time.Now().Add(in).Unix())}}
 	}
@@ -118,7 +121,8 @@ func TestRateLimits(t *testing.T) {
 			t.Run(fmt.Sprint(status, " ", name), func(t *testing.T) {
 				h, _ := start(t)
 				var waits []time.Duration
-				client := connect(t, h, forge.Config{Token: hub.Token, OnRateLimit: func(d time.Duration) { waits = append(waits, d) }})
+				onRateLimit := func(d time.Duration) { waits = append(waits, d) }
+				client := connect(t, h, forge.Config{Token: hub.Token, OnRateLimit: onRateLimit})
 				ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 				defer cancel()
 				c.fault.Status = status
@@ -158,7 +162,8 @@ func TestRedirects(t *testing.T) {
 	h.AddIssue(hub.Issue{})
 	h.AddIssue(hub.Issue{})
 	redirect := func(status int, to *hub.Hub, path string) {
-		h.Once(hub.Of(hub.API), hub.Fault{Status: status, Header: http.Header{"Location": {to.APIURL + "/repos/" + hub.Repo + path}}})
+		location := to.APIURL + "/repos/" + hub.Repo + path
+		h.Once(hub.Of(hub.API), hub.Fault{Status: status, Header: http.Header{"Location": {location}}})
 	}
 	redirect(301, other, "/issues/1")
 	failed(t, errorOf(c.Issue(t.Context(), 1)), 301, "", "renamed or moved")

@@ -66,20 +66,24 @@ func New(cfg Config) (*Client, error) {
 	}
 	c := &Client{owner: repo[1], name: repo[2], graphqlURL: cfg.GraphQLURL}
 	c.api = connection{
-		base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), delay: firstDelay, clock: &serverClock{}, onRateLimit: cfg.OnRateLimit,
+		base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), delay: firstDelay,
+		clock: &serverClock{}, onRateLimit: cfg.OnRateLimit,
 	}
 
 	token := strings.TrimSpace(cfg.Token)
 	switch {
 	case strings.TrimSpace(cfg.AppID+cfg.AppPrivateKey) != "":
-		if c.api.credentials, err = newInstallation(cfg, c.api, c.owner, c.name); err != nil {
+		c.api.credentials, err = newInstallation(cfg, c.api, c.owner, c.name)
+		if err != nil {
 			return nil, err
 		}
 		c.self.known = true
 	case token == "":
-		return nil, errors.New("no GitHub token: set github_token (GITHUB_TOKEN outside an action), or app_id and app_private_key")
+		return nil, errors.New("no GitHub token: " +
+			"set github_token (GITHUB_TOKEN outside an action), or app_id and app_private_key")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII }):
-		return nil, errors.New("the GitHub token holds a space, a line break or a character that no token has: paste it again")
+		return nil, errors.New("the GitHub token holds a space, a line break or a character that no token has: " +
+			"paste it again")
 	default:
 		c.api.credentials = fixedToken(token)
 		c.self.known = strings.HasPrefix(token, installationTokenPrefix)
@@ -99,18 +103,10 @@ func (c *Client) Token(ctx context.Context) (string, error) {
 // Repository reads the repository's settings, which also shows that the token reaches it.
 func (c *Client) Repository(ctx context.Context) (work.Repository, error) {
 	op := operation{what: "read the repository " + c.owner + "/" + c.name, needs: "contents: read"}
-	repo, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Repository, *github.Response, error) {
+	repo, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Repository, *response, error) {
 		return gh.Repositories.Get(ctx, c.owner, c.name)
 	})
-	if err != nil {
-		return work.Repository{}, err
-	}
-	r := work.Repository{DefaultBranch: repo.GetDefaultBranch(), HasIssues: repo.GetHasIssues(), Archived: repo.GetArchived()}
-	// An installation token is told that it may do nothing, not even the reading that it has just done.
-	if repo.Permissions["pull"] {
-		r.CanPush = new(repo.Permissions["push"])
-	}
-	return r, nil
+	return work.Repository{DefaultBranch: repo.GetDefaultBranch()}, err
 }
 
 // credentials are a source of tokens that, unlike an oauth2.TokenSource, obeys its caller's context.
@@ -154,7 +150,8 @@ func (c connection) client(token *oauth2.Token) *github.Client {
 func followSafely(next *http.Request, via []*http.Request) error {
 	const most = 5
 	first := via[0]
-	if next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || len(via) > most {
+	elsewhere := next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host
+	if next.Method != first.Method || elsewhere || len(via) > most {
 		return http.ErrUseLastResponse
 	}
 	return nil

@@ -22,27 +22,17 @@ func commenting(what string) operation {
 	}}
 }
 
-// Comments lists the conversation of an issue or a pull request, oldest first.
-func (c *Client) Comments(ctx context.Context, number int) ([]work.Comment, error) {
-	var comments []work.Comment
-	for comment, err := range c.comments(ctx, number) {
-		if err != nil {
-			return nil, err
-		}
-		comments = append(comments, toComment(comment))
-	}
-	return comments, nil
-}
-
 func (c *Client) comments(ctx context.Context, number int) iter.Seq2[*github.IssueComment, error] {
 	return items(ctx, c.api, commenting(fmt.Sprintf("read the comments on number %d", number)),
-		func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+		func(ctx context.Context, gh *github.Client, page paging) ([]*github.IssueComment, *response, error) {
 			return gh.Issues.ListComments(ctx, c.owner, c.name, number, &github.IssueListCommentsOptions{ListOptions: page})
 		})
 }
 
 // ownComment finds the oldest comment that matches and is by a bot or by the token's own user.
-func (c *Client) ownComment(ctx context.Context, number int, match func(*github.IssueComment) bool) (work.Comment, bool, error) {
+func (c *Client) ownComment(
+	ctx context.Context, number int, match func(*github.IssueComment) bool,
+) (work.Comment, bool, error) {
 	for comment, err := range c.comments(ctx, number) {
 		if err != nil {
 			return work.Comment{}, false, err
@@ -69,10 +59,12 @@ func (c *Client) CreateComment(ctx context.Context, number int, body string) (wo
 		return !known && recent && sameText(comment.GetBody(), body)
 	}
 	op := commenting(fmt.Sprintf("comment on number %d", number))
-	comment, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (work.Comment, *github.Response, error) {
+	create := func(ctx context.Context, gh *github.Client) (work.Comment, *response, error) {
 		comment, reply, err := gh.Issues.CreateComment(ctx, c.owner, c.name, number, &github.IssueComment{Body: &body})
 		return toComment(comment), reply, err
-	}, func() (work.Comment, bool, error) { return c.ownComment(ctx, number, isEffect) })
+	}
+	look := func() (work.Comment, bool, error) { return c.ownComment(ctx, number, isEffect) }
+	comment, err := callOnce(ctx, c.api, op, create, look)
 	if err == nil {
 		c.posted.Store(comment.ID, true)
 	}
@@ -83,15 +75,17 @@ func (c *Client) CreateComment(ctx context.Context, number int, body string) (wo
 // A stranger's copy of the marker is left alone.
 func (c *Client) UpsertComment(ctx context.Context, number int, marker, body string) (work.Comment, error) {
 	body = mark(body, marker)
-	old, found, err := c.ownComment(ctx, number, func(comment *github.IssueComment) bool { return marked(comment.GetBody(), marker) })
+	hasMarker := func(comment *github.IssueComment) bool { return marked(comment.GetBody(), marker) }
+	old, found, err := c.ownComment(ctx, number, hasMarker)
 	if err != nil || found && sameText(old.Body, body) {
 		return old, err
 	}
 	if found {
 		op := commenting(fmt.Sprintf("edit the comment on number %d", number))
-		edited, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.IssueComment, *github.Response, error) {
+		edit := func(ctx context.Context, gh *github.Client) (*github.IssueComment, *response, error) {
 			return gh.Issues.EditComment(ctx, c.owner, c.name, old.ID, &github.IssueComment{Body: &body})
-		})
+		}
+		edited, err := call(ctx, c.api, op, edit)
 		if !IsNotFound(err) {
 			return toComment(edited), err
 		}
@@ -102,7 +96,7 @@ func (c *Client) UpsertComment(ctx context.Context, number int, marker, body str
 // React adds a reaction, such as "eyes" or "rocket", to a comment. GitHub keeps one of each kind for each user.
 func (c *Client) React(ctx context.Context, commentID int64, content string) error {
 	_, err := call(ctx, c.api, commenting("react to the comment"),
-		func(ctx context.Context, gh *github.Client) (*github.Reaction, *github.Response, error) {
+		func(ctx context.Context, gh *github.Client) (*github.Reaction, *response, error) {
 			return gh.Reactions.CreateIssueCommentReaction(ctx, c.owner, c.name, commentID, content)
 		})
 	return err
@@ -118,7 +112,7 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 		comment.Author, comment.Bot = by.GetLogin(), isBot(by)
 		comments, written[comment.URL] = append(comments, comment), at.Time
 	}
-	reviews := func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
+	reviews := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestReview, *response, error) {
 		return gh.PullRequests.ListReviews(ctx, c.owner, c.name, number, &page)
 	}
 	for r, err := range items(ctx, c.api, op, reviews) {
@@ -129,8 +123,9 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 			add(r.GetSubmittedAt(), r.GetUser(), work.Comment{ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody()})
 		}
 	}
-	inline := func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
-		return gh.PullRequests.ListComments(ctx, c.owner, c.name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
+	inline := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestComment, *response, error) {
+		options := &github.PullRequestListCommentsOptions{ListOptions: page}
+		return gh.PullRequests.ListComments(ctx, c.owner, c.name, number, options)
 	}
 	for r, err := range items(ctx, c.api, op, inline) {
 		if err != nil {
@@ -138,7 +133,9 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 		}
 		// A comment on a line that has since changed keeps only its original place.
 		line := cmp.Or(r.GetLine(), r.GetOriginalLine())
-		add(r.GetCreatedAt(), r.GetUser(), work.Comment{ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Path: r.GetPath(), Line: line})
+		add(r.GetCreatedAt(), r.GetUser(), work.Comment{
+			ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Path: r.GetPath(), Line: line,
+		})
 	}
 	slices.SortStableFunc(comments, func(a, b work.Comment) int { return written[a.URL].Compare(written[b.URL]) })
 	return comments, nil
@@ -148,5 +145,7 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 func sameText(a, b string) bool { return work.Hash(string([]rune(a))) == work.Hash(string([]rune(b))) }
 
 func toComment(c *github.IssueComment) work.Comment {
-	return work.Comment{ID: c.GetID(), URL: c.GetHTMLURL(), Body: c.GetBody(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser())}
+	return work.Comment{
+		ID: c.GetID(), URL: c.GetHTMLURL(), Body: c.GetBody(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser()),
+	}
 }

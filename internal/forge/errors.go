@@ -43,7 +43,8 @@ func (e *Error) Unwrap() error { return e.cause }
 
 // final gives a copy that is not retried, with a note added to its message.
 func (e *Error) final(note string, cause error) *Error {
-	return &Error{Op: e.Op, Status: e.Status, Message: e.Message + note, Remedy: e.Remedy, cause: errors.Join(e.cause, cause)}
+	cause = errors.Join(e.cause, cause)
+	return &Error{Op: e.Op, Status: e.Status, Message: e.Message + note, Remedy: e.Remedy, cause: cause}
 }
 
 // IsNotFound reports whether the thing does not exist, was deleted, or is hidden from the token.
@@ -71,7 +72,7 @@ func (e *Error) says(text string) bool {
 }
 
 // explain turns what go-github returned into an *Error, and decides whether it is worth another try.
-func (c connection) explain(ctx context.Context, op operation, reply *github.Response, err error) *Error {
+func (c connection) explain(ctx context.Context, op operation, reply *response, err error) *Error {
 	e := &Error{Op: op.what, Message: err.Error()}
 	graph, isGraph := errors.AsType[graphErrors](err)
 	switch {
@@ -113,7 +114,7 @@ func (c connection) rateLimitWait(e *Error, header http.Header) time.Duration {
 }
 
 // describe gives GitHub's own words. Those of a 422 are in its details, which go-github's text leaves out.
-func describe(reply *github.Response, err error) string {
+func describe(reply *response, err error) string {
 	var text string
 	var details []string
 	if e, ok := errors.AsType[*github.ErrorResponse](err); ok {

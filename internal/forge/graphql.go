@@ -18,7 +18,7 @@ func graphql[T any](ctx context.Context, c *Client, op operation, query string, 
 			Remedy: "Set GITHUB_GRAPHQL_URL, for example to https://api.github.com/graphql.",
 		}
 	}
-	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*T, *github.Response, error) {
+	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*T, *response, error) {
 		post, err := gh.NewRequest(http.MethodPost, c.graphqlURL, map[string]any{"query": query, "variables": variables})
 		if err != nil {
 			return nil, nil, err
@@ -31,7 +31,8 @@ func graphql[T any](ctx context.Context, c *Client, op operation, query string, 
 		if err != nil {
 			return nil, reply, err
 		}
-		failures := slices.DeleteFunc(answer.Errors, func(e graphError) bool { return e.Type == "NOT_FOUND" && len(e.Path) > 1 })
+		missingItem := func(e graphError) bool { return e.Type == "NOT_FOUND" && len(e.Path) > 1 }
+		failures := slices.DeleteFunc(answer.Errors, missingItem)
 		if len(failures) > 0 {
 			return nil, reply, failures
 		}
@@ -76,5 +77,6 @@ func (g graphErrors) status() int {
 }
 
 func (g graphErrors) transient() bool {
-	return g[0].Type == "SERVICE_UNAVAILABLE" || g[0].Type == "INTERNAL" || strings.HasPrefix(g[0].Message, "Something went wrong")
+	return g[0].Type == "SERVICE_UNAVAILABLE" || g[0].Type == "INTERNAL" ||
+		strings.HasPrefix(g[0].Message, "Something went wrong")
 }

@@ -21,12 +21,13 @@ const (
 // Issue reads an issue, or the conversation of a pull request.
 func (c *Client) Issue(ctx context.Context, number int) (work.Issue, error) {
 	op := operation{what: fmt.Sprintf("read issue %d", number), needs: readIssues}
-	issue, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Issue, *github.Response, error) {
+	issue, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Issue, *response, error) {
 		return gh.Issues.Get(ctx, c.owner, c.name, number)
 	})
 	if err == nil && issue.GetNumber() != number {
 		// The redirect led to another repository. Here, its new number is some other issue's.
-		return work.Issue{}, &Error{Op: op.what, Message: "it was transferred to " + issue.GetHTMLURL(), Remedy: "Name an issue of this repository."}
+		message := "it was transferred to " + issue.GetHTMLURL()
+		return work.Issue{}, &Error{Op: op.what, Message: message, Remedy: "Name an issue of this repository."}
 	}
 	return toIssue(issue), err
 }
@@ -73,9 +74,11 @@ func (c *Client) findIssue(ctx context.Context, marker string, since time.Time) 
 	return work.Issue{}, false, nil
 }
 
-func (c *Client) openIssues(ctx context.Context, options github.IssueListByRepoOptions) iter.Seq2[*github.Issue, error] {
+func (c *Client) openIssues(
+	ctx context.Context, options github.IssueListByRepoOptions,
+) iter.Seq2[*github.Issue, error] {
 	return items(ctx, c.api, operation{what: "list issues", needs: readIssues},
-		func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.Issue, *github.Response, error) {
+		func(ctx context.Context, gh *github.Client, page paging) ([]*github.Issue, *response, error) {
 			options.State, options.ListOptions = "open", page
 			return gh.Issues.ListByRepo(ctx, c.owner, c.name, &options)
 		})
@@ -85,8 +88,9 @@ func (c *Client) openIssues(ctx context.Context, options github.IssueListByRepoO
 func (c *Client) CreateIssue(ctx context.Context, title, body, marker string) (work.Issue, error) {
 	start := time.Now()
 	op := operation{what: "open an issue", needs: writeIssues}
-	return callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (work.Issue, *github.Response, error) {
-		issue, reply, err := gh.Issues.Create(ctx, c.owner, c.name, &github.IssueRequest{Title: &title, Body: new(mark(body, marker))})
+	return callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (work.Issue, *response, error) {
+		request := &github.IssueRequest{Title: &title, Body: new(mark(body, marker))}
+		issue, reply, err := gh.Issues.Create(ctx, c.owner, c.name, request)
 		return toIssue(issue), reply, err
 	}, func() (work.Issue, bool, error) {
 		// The hour allows for a clock that no reply has corrected yet.
@@ -106,7 +110,7 @@ func (c *Client) CloseIssue(ctx context.Context, number int) error {
 
 func (c *Client) editIssue(ctx context.Context, verb string, number int, change *github.IssueRequest) error {
 	op := operation{what: fmt.Sprintf("%s issue %d", verb, number), needs: writeIssues}
-	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Issue, *github.Response, error) {
+	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Issue, *response, error) {
 		return gh.Issues.Edit(ctx, c.owner, c.name, number, change)
 	})
 	return err

@@ -31,7 +31,8 @@ func TestLabelledIssues(t *testing.T) {
 	check(t, err)
 	equal(t, "issues and requests", []int{len(issues), len(h.Calls())}, []int{130, 2})
 	equal(t, "the first", issues[0], work.Issue{
-		Number: 1, URL: h.RepoURL + "/issues/1", Title: "Do", Body: "it", Author: hub.Writer, Open: true, Labels: []string{"Agent"},
+		Number: 1, URL: h.RepoURL + "/issues/1", Title: "Do", Body: "it", Author: hub.Writer,
+		Open: true, Labels: []string{"Agent"},
 	})
 	if issue, err := c.Issue(t.Context(), pull); err != nil || !issue.IsPull {
 		t.Errorf("Issue = %+v, %v; want a pull request", issue, err)
@@ -80,10 +81,6 @@ func TestUpsertKeepsOneCommentAndLeavesCopiesAlone(t *testing.T) {
 			equal(t, "the verdict", all[111:], []string{login + ": " + marker + "\nsecond"})
 			equal(t, "edits", count(h, hub.On("PATCH", "/comments/*")), 1)
 			equal(t, "lookups of the user", count(h, hub.On("GET", "/user")), map[string]int{hub.Writer: 1}[login])
-
-			listed, err := c.Comments(t.Context(), n)
-			check(t, err)
-			equal(t, "listed, and by a bot", []any{len(listed), listed[111].Bot}, []any{112, login == hub.Bot})
 		})
 	}
 }
@@ -102,7 +99,8 @@ func TestRefusedComments(t *testing.T) {
 	n := h.AddPull(hub.Pull{Head: branch}, nil)
 	failed(t, errorOf(c.CreateComment(t.Context(), n, strings.Repeat("x", 65537))), 422, "maximum is 65536", "")
 	h.Deny("pull-requests: write")
-	failed(t, errorOf(c.CreateComment(t.Context(), n, "x")), 403, "comment on number 1", "`pull-requests: write` (for a pull request)")
+	const remedy = "`pull-requests: write` (for a pull request)"
+	failed(t, errorOf(c.CreateComment(t.Context(), n, "x")), 403, "comment on number 1", remedy)
 }
 
 func TestReviewCommentsAndReactions(t *testing.T) {

@@ -23,7 +23,7 @@ func (c *Client) Merge(ctx context.Context, number int, sha, title, message stri
 		// go-github would leave the field out, and GitHub would merge whatever the head is.
 		return "", &Error{Op: op.what, Message: "no verified commit was named"}
 	}
-	commit, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (string, *github.Response, error) {
+	commit, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (string, *response, error) {
 		result, reply, err := gh.PullRequests.Merge(ctx, c.owner, c.name, number, message,
 			&github.PullRequestOptions{SHA: sha, MergeMethod: "squash", CommitTitle: title, DontDefaultIfBlank: true})
 		if err == nil && !result.GetMerged() {

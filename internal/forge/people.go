@@ -30,7 +30,7 @@ func (c *Client) isOurs(ctx context.Context, user *github.User) (bool, error) {
 	c.self.Unlock()
 	if !known {
 		self, err := call(ctx, c.api, operation{what: "find the token's own user"},
-			func(ctx context.Context, gh *github.Client) (*github.User, *github.Response, error) {
+			func(ctx context.Context, gh *github.Client) (*github.User, *response, error) {
 				return gh.Users.Get(ctx, "")
 			})
 		if err != nil && !refused(err, http.StatusForbidden, "not accessible by integration") {
@@ -51,9 +51,10 @@ func (c *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 		return can, nil
 	}
 	op := operation{what: "look up the permission of " + login, needs: "contents: read"}
-	level, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.RepositoryPermissionLevel, *github.Response, error) {
+	ask := func(ctx context.Context, gh *github.Client) (*github.RepositoryPermissionLevel, *response, error) {
 		return gh.Repositories.GetPermissionLevel(ctx, c.owner, c.name, url.PathEscape(login))
-	})
+	}
+	level, err := call(ctx, c.api, op, ask)
 	// Any other 404 means that the token cannot see the repository, which says nothing of the login.
 	if err != nil && !refused(err, http.StatusNotFound, "is not a user") {
 		return false, err
@@ -107,7 +108,7 @@ func (r *roster) list(ctx context.Context, worth int) error {
 	op := operation{what: "list the collaborators", needs: "contents: read"}
 	for number := 1; number != 0; {
 		users, reply, err := page(ctx, r.api, op, number,
-			func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.User, *github.Response, error) {
+			func(ctx context.Context, gh *github.Client, page paging) ([]*github.User, *response, error) {
 				return gh.Repositories.ListCollaborators(ctx, r.owner, r.name, &github.ListCollaboratorsOptions{ListOptions: page})
 			})
 		if IsNotFound(err) || refused(err, http.StatusForbidden, "access") {

@@ -15,32 +15,25 @@ import (
 // permissions, so Probe sends requests that can create nothing: one that is allowed fails validation, and one that is
 // not fails before it.
 func (c *Client) Probe(ctx context.Context, base string) []error {
-	probes := []struct {
-		op   operation
-		send request[struct{}]
-	}{
-		{operation{what: "open pull requests", needs: writePulls}, func(ctx context.Context, gh *github.Client) (struct{}, *github.Response, error) {
-			// No branch can have this name.
-			pull := &github.NewPullRequest{Title: new("Salvage check"), Head: new(work.BranchPrefix + "check.lock"), Base: &base, Draft: new(true)}
-			_, reply, err := gh.PullRequests.Create(ctx, c.owner, c.name, pull)
-			return struct{}{}, reply, err
-		}},
-		{operation{what: "open issues", needs: "issues: write"}, func(ctx context.Context, gh *github.Client) (struct{}, *github.Response, error) {
-			_, reply, err := gh.Issues.Create(ctx, c.owner, c.name, &github.IssueRequest{Title: new("")})
-			return struct{}{}, reply, err
-		}},
-		{operation{what: "set commit statuses", needs: "statuses: write"}, func(ctx context.Context, gh *github.Client) (struct{}, *github.Response, error) {
-			status := &github.RepoStatus{Context: new(work.StatusContext), State: new(work.StatusPending)}
-			_, reply, err := gh.Repositories.CreateStatus(ctx, c.owner, c.name, strings.Repeat("0", 40), status)
-			return struct{}{}, reply, err
-		}},
-	}
 	var lacking []error
-	for _, probe := range probes {
-		_, err := call(ctx, c.api, probe.op, probe.send)
-		if e, ok := errors.AsType[*Error](err); ok && (e.Status != http.StatusUnprocessableEntity || e.says("draft pull requests are not supported")) {
+	probe := func(what, needs string, send request[any]) {
+		_, err := call(ctx, c.api, operation{what: what, needs: needs}, send)
+		e, failed := errors.AsType[*Error](err)
+		if failed && (e.Status != http.StatusUnprocessableEntity || e.says("draft pull requests are not supported")) {
 			lacking = append(lacking, err)
 		}
 	}
+	probe("open pull requests", writePulls, func(ctx context.Context, gh *github.Client) (any, *response, error) {
+		head := work.BranchPrefix + "check.lock" // no branch can have this name
+		pull := &github.NewPullRequest{Title: new("Salvage check"), Head: &head, Base: &base, Draft: new(true)}
+		return gh.PullRequests.Create(ctx, c.owner, c.name, pull)
+	})
+	probe("open issues", "issues: write", func(ctx context.Context, gh *github.Client) (any, *response, error) {
+		return gh.Issues.Create(ctx, c.owner, c.name, &github.IssueRequest{Title: new("")})
+	})
+	probe("set commit statuses", "statuses: write", func(ctx context.Context, gh *github.Client) (any, *response, error) {
+		status := &github.RepoStatus{Context: new(work.StatusContext), State: new(work.StatusPending)}
+		return gh.Repositories.CreateStatus(ctx, c.owner, c.name, strings.Repeat("0", 40), status)
+	})
 	return lacking
 }

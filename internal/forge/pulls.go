@@ -27,7 +27,7 @@ func (c *Client) Pull(ctx context.Context, number int) (work.Pull, error) {
 
 func (c *Client) getPull(ctx context.Context, number int) (*github.PullRequest, error) {
 	op := operation{what: fmt.Sprintf("read pull request %d", number), needs: readPulls}
-	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *github.Response, error) {
+	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *response, error) {
 		return gh.PullRequests.Get(ctx, c.owner, c.name, number)
 	})
 }
@@ -53,11 +53,13 @@ func (c *Client) SalvagePulls(ctx context.Context, since time.Time) ([]work.Pull
 }
 
 // listPulls merges lists. One that is sorted by update is read only as far back as since.
-func (c *Client) listPulls(ctx context.Context, wanted func(head string) bool, since time.Time, lists ...github.PullRequestListOptions) ([]work.Pull, error) {
+func (c *Client) listPulls(
+	ctx context.Context, wanted func(head string) bool, since time.Time, lists ...github.PullRequestListOptions,
+) ([]work.Pull, error) {
 	op := operation{what: "list pull requests", needs: readPulls}
 	found := map[int]work.Pull{}
 	for _, options := range lists {
-		list := func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		list := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequest, *response, error) {
 			options.ListOptions = page
 			return gh.PullRequests.List(ctx, c.owner, c.name, &options)
 		}
@@ -88,7 +90,7 @@ func (c *Client) CreateDraft(ctx context.Context, title, body, head, base string
 		return pulls[0], true, nil
 	}
 	op := operation{what: "open the draft pull request", needs: writePulls}
-	pull, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (work.Pull, *github.Response, error) {
+	pull, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (work.Pull, *response, error) {
 		pull, reply, err := gh.PullRequests.Create(ctx, c.owner, c.name,
 			&github.NewPullRequest{Title: &title, Body: &body, Head: &head, Base: &base, Draft: new(true)})
 		return toPull(pull), reply, err
@@ -113,7 +115,7 @@ func (c *Client) ClosePull(ctx context.Context, number int) error {
 
 func (c *Client) editPull(ctx context.Context, verb string, number int, change *github.PullRequest) error {
 	op := operation{what: fmt.Sprintf("%s pull request %d", verb, number), needs: writePulls}
-	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *github.Response, error) {
+	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *response, error) {
 		return gh.PullRequests.Edit(ctx, c.owner, c.name, number, change)
 	})
 	return err
@@ -125,7 +127,7 @@ func (c *Client) AddLabels(ctx context.Context, number int, labels []string) err
 		return nil
 	}
 	op := operation{what: fmt.Sprintf("add labels to number %d", number), needs: writePulls}
-	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (any, *github.Response, error) {
+	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (any, *response, error) {
 		// go-github's own method sends a bare list, which GitHub's description of the API does not allow.
 		address := fmt.Sprintf("repos/%s/%s/issues/%d/labels", c.owner, c.name, number)
 		post, err := gh.NewRequest(http.MethodPost, address, map[string][]string{"labels": labels})
@@ -154,7 +156,7 @@ func (c *Client) RequestReviewers(ctx context.Context, number int, reviewers []s
 			wanted.Reviewers = append(wanted.Reviewers, strings.TrimPrefix(reviewer, "@"))
 		}
 	}
-	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *github.Response, error) {
+	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *response, error) {
 		return gh.PullRequests.RequestReviewers(ctx, c.owner, c.name, number, wanted)
 	})
 	return err

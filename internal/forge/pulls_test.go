@@ -26,7 +26,8 @@ func TestDraftFromOpeningToClosing(t *testing.T) {
 	pull, err := c.CreateDraft(ctx, "Fix", "body", branch, "main")
 	check(t, err)
 	equal(t, "the draft", pull, work.Pull{
-		Number: 1, NodeID: "PR_1", URL: h.RepoURL + "/pull/1", Title: "Fix", Body: "body", Author: hub.Bot, Open: true, Draft: true,
+		Number: 1, NodeID: "PR_1", URL: h.RepoURL + "/pull/1", Title: "Fix", Body: "body",
+		Author: hub.Bot, Open: true, Draft: true,
 		HeadBranch: branch, HeadSHA: h.Tip(branch), BaseBranch: "main", CreatedAt: h.Pull(1).CreatedAt.Truncate(time.Second),
 	})
 	check(t, c.AddLabels(ctx, 1, nil))
@@ -55,8 +56,10 @@ func TestRefusedDraftsNameTheirRemedy(t *testing.T) {
 		"setting":    {(*hub.Hub).RefusePulls, 403, "not permitted", "Settings > Actions > General"},
 		"plan":       {(*hub.Hub).RefuseDrafts, 422, "Draft pull requests are not supported", "from the branch"},
 		"permission": {func(h *hub.Hub) { h.Deny("pull-requests: write") }, 403, "not accessible", "`pull-requests: write`"},
-		"no commits": {func(h *hub.Hub) { h.Git("branch", "-f", branch, "main") }, 422, "No commits between main", "already holds"},
-		"no base":    {func(h *hub.Hub) { h.Git("branch", "-m", "main", "trunk") }, 422, "base invalid", "Set base"},
+		"no commits": {
+			func(h *hub.Hub) { h.Git("branch", "-f", branch, "main") }, 422, "No commits between main", "already holds",
+		},
+		"no base": {func(h *hub.Hub) { h.Git("branch", "-m", "main", "trunk") }, 422, "base invalid", "Set base"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h, client := start(t)
@@ -127,9 +130,15 @@ func TestRefusedMerges(t *testing.T) {
 		"head moves during the call": {func(h *hub.Hub) {
 			h.Once(merging, hub.Fault{Do: func() { h.Commit(branch, hub.Files{"b": "unverified"}) }})
 		}, 409, "Head branch was modified", true, false},
-		"base moved": {func(h *hub.Hub) { h.RefuseMerges("Base branch was modified. Review and try the merge again.") }, 405, "Base branch", false, true},
-		"review":     {func(h *hub.Hub) { h.RefuseMerges("At least 1 approving review is required") }, 405, "1 approving review", false, false},
-		"conflict":   {func(h *hub.Hub) { h.Commit("main", hub.Files{"a": "other\n"}) }, 405, "not mergeable", false, false},
+		"base moved": {
+			func(h *hub.Hub) { h.RefuseMerges("Base branch was modified. Review and try the merge again.") },
+			405, "Base branch", false, true,
+		},
+		"review": {
+			func(h *hub.Hub) { h.RefuseMerges("At least 1 approving review is required") },
+			405, "1 approving review", false, false,
+		},
+		"conflict": {func(h *hub.Hub) { h.Commit("main", hub.Files{"a": "other\n"}) }, 405, "not mergeable", false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h, client := start(t)
@@ -146,7 +155,8 @@ func TestRefusedMerges(t *testing.T) {
 
 func TestMergeWithoutASHAIsNeverSent(t *testing.T) {
 	h, c := start(t)
-	failed(t, errorOf(c.Merge(t.Context(), h.AddPull(hub.Pull{Head: branch}, nil), "", "Fix", "")), 0, "no verified commit", "")
+	number := h.AddPull(hub.Pull{Head: branch}, nil)
+	failed(t, errorOf(c.Merge(t.Context(), number, "", "Fix", "")), 0, "no verified commit", "")
 	equal(t, "requests", len(h.Calls()), 0)
 }
 
@@ -157,9 +167,11 @@ func TestGraphQLFailsInsideA200(t *testing.T) {
 	h.Deny("contents: write")
 	failed(t, c.MarkReady(t.Context(), "PR_1"), 403, "not accessible", "`contents: write` and `pull-requests: write`")
 	h.Mend()
-	h.Once(hub.Of(hub.API), hub.Fault{Status: 200, Body: `{"errors":[{"message":"Something went wrong while executing your query."}]}`})
+	const broken = `{"errors":[{"message":"Something went wrong while executing your query."}]}`
+	h.Once(hub.Of(hub.API), hub.Fault{Status: 200, Body: broken})
 	h.Once(hub.Of(hub.API), hub.Fault{
-		Status: 200, Body: `{"errors":[{"type":"RATE_LIMITED","message":"API rate limit exceeded"}]}`, Header: http.Header{"Retry-After": {"0"}},
+		Status: 200, Body: `{"errors":[{"type":"RATE_LIMITED","message":"API rate limit exceeded"}]}`,
+		Header: http.Header{"Retry-After": {"0"}},
 	})
 	check(t, c.MarkReady(t.Context(), "PR_1"))
 	equal(t, "draft", h.Pull(1).Draft, false)
@@ -179,7 +191,8 @@ func TestStatus(t *testing.T) {
 	}
 	newest, err := c.Status(t.Context(), sha)
 	check(t, err)
-	equal(t, "status", newest, work.Status{State: "success", Description: "all green " + strings.Repeat("é", 129) + "…", URL: h.URL, Creator: hub.Bot})
+	cut := "all green " + strings.Repeat("é", 129) + "…"
+	equal(t, "status", newest, work.Status{State: "success", Description: cut, URL: h.URL})
 
 	h.Deny("statuses: write")
 	failed(t, c.SetStatus(t.Context(), sha, work.StatusSuccess, "", ""), 403, "set the commit status", "`statuses: write`")

@@ -17,14 +17,16 @@ type operation struct {
 
 // knownRefusals are matched as parts of GitHub's message, whose wording is no contract.
 var knownRefusals = []struct{ text, remedy string }{
-	{"not permitted to create or approve pull requests", `Turn on "Allow GitHub Actions to create and approve pull requests" ` +
-		"under Settings > Actions > General (the organization's, if it is greyed out), or set app_id and app_private_key."},
+	{"not permitted to create or approve pull requests",
+		`Turn on "Allow GitHub Actions to create and approve pull requests" ` +
+			"under Settings > Actions > General (the organization's, if it is greyed out), or set app_id and app_private_key."},
 	{"draft pull requests are not supported", "This repository's plan has no draft pull requests. " +
 		"Open the pull request from the branch yourself, or make the repository public or change its plan."},
 	{"no commits between", "The base branch already holds this work, so there is nothing to review."},
 	{"base invalid", "Set base to a branch that exists."},
 	{"head invalid", "The branch is gone from GitHub. Push it again."},
-	{"only be requested from collaborators", "List only collaborators, and teams with access to the repository, in pr_reviewers."},
+	{"only be requested from collaborators",
+		"List only collaborators, and teams with access to the repository, in pr_reviewers."},
 	{"requested from pull request author", "Take the token's own user out of pr_reviewers."},
 	{"issues are disabled", issuesOff},
 	{"issues has been disabled", issuesOff},
@@ -41,7 +43,8 @@ const issuesOff = `Turn on "Issues" under Settings > General > Features, or set 
 
 func (op operation) remedy(e *Error) string {
 	if e.wait > 0 {
-		return "Run again when the rate limit has lifted, or set app_id and app_private_key: an App's limit is its own, and higher."
+		return "Run again when the rate limit has lifted, or set app_id and app_private_key: " +
+			"an App's limit is its own, and higher."
 	}
 	for _, known := range knownRefusals {
 		if e.says(known.text) {

@@ -11,16 +11,17 @@ import (
 
 // SetStatus sets a commit's work.StatusContext. The description is cut to what GitHub accepts.
 func (c *Client) SetStatus(ctx context.Context, sha, state, description, targetURL string) error {
-	status := &github.RepoStatus{Context: new(work.StatusContext), State: &state, Description: new(fitDescription(description))}
+	description = fitDescription(description)
+	status := &github.RepoStatus{Context: new(work.StatusContext), State: &state, Description: &description}
 	if targetURL != "" {
 		status.TargetURL = &targetURL
 	}
 	op := operation{what: "set the commit status", needs: "statuses: write"}
-	_, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.RepoStatus, *github.Response, error) {
+	_, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (any, *response, error) {
 		return gh.Repositories.CreateStatus(ctx, c.owner, c.name, sha, status)
-	}, func() (*github.RepoStatus, bool, error) {
+	}, func() (any, bool, error) {
 		now, err := c.Status(ctx, sha)
-		return nil, now.State == state && now.Description == status.GetDescription() && now.URL == targetURL, err
+		return nil, now.State == state && now.Description == description && now.URL == targetURL, err
 	})
 	return err
 }
@@ -28,7 +29,7 @@ func (c *Client) SetStatus(ctx context.Context, sha, state, description, targetU
 // Status reads a commit's newest work.StatusContext. Its State is empty if it has none.
 func (c *Client) Status(ctx context.Context, sha string) (work.Status, error) {
 	op := operation{what: "read the commit status", needs: "statuses: read"}
-	newestFirst := func(ctx context.Context, gh *github.Client, page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
+	newestFirst := func(ctx context.Context, gh *github.Client, page paging) ([]*github.RepoStatus, *response, error) {
 		return gh.Repositories.ListStatuses(ctx, c.owner, c.name, sha, &page)
 	}
 	for s, err := range items(ctx, c.api, op, newestFirst) {
@@ -36,7 +37,7 @@ func (c *Client) Status(ctx context.Context, sha string) (work.Status, error) {
 			return work.Status{}, err
 		}
 		if strings.EqualFold(s.GetContext(), work.StatusContext) {
-			return work.Status{State: s.GetState(), Description: s.GetDescription(), URL: s.GetTargetURL(), Creator: s.GetCreator().GetLogin()}, nil
+			return work.Status{State: s.GetState(), Description: s.GetDescription(), URL: s.GetTargetURL()}, nil
 		}
 	}
 	return work.Status{}, nil

@@ -70,7 +70,8 @@ func (c *Client) histories(ctx context.Context, issues []work.Issue) (map[string
 	fmt.Fprintf(&query, "} }\nfragment issue on Issue %s\nfragment pull on PullRequest %[1]s", historyFields)
 
 	op := operation{what: "read who labelled and edited the issues", needs: readIssues}
-	data, err := graphql[struct{ Repository map[string]*history }](ctx, c, op, query.String(), map[string]any{"owner": c.owner, "name": c.name})
+	variables := map[string]any{"owner": c.owner, "name": c.name}
+	data, err := graphql[struct{ Repository map[string]*history }](ctx, c, op, query.String(), variables)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,9 @@ func TestCanWrite(t *testing.T) {
 	h.Once(hub.Of(hub.API), hub.Fault{Status: 404})
 	failed(t, errorOf(c.CanWrite(t.Context(), "admin")), 404, "permission of admin", "")
 	for range 2 {
-		for login, want := range map[string]bool{"admin": true, "Maintain": true, hub.Writer: true, "triage": false, "read": false, hub.Bot: false, "": false} {
+		for login, want := range map[string]bool{
+			"admin": true, "Maintain": true, hub.Writer: true, "triage": false, "read": false, hub.Bot: false, "": false,
+		} {
 			can, err := c.CanWrite(t.Context(), login)
 			check(t, err)
 			equal(t, login, can, want)
@@ -79,7 +81,8 @@ func TestVouchedSpeaksOnlyForTheTextThatWasRead(t *testing.T) {
 	check(t, err)
 	h.EditBody(1, "stranger", "harmless")
 	h.Label(1, hub.Writer, "agent")
-	whyNot, err := c.Vouched(t.Context(), []work.Issue{stale, {Number: 9, Author: "stranger"}, {Number: 3, Author: hub.Writer}}, "agent")
+	asked := []work.Issue{stale, {Number: 9, Author: "stranger"}, {Number: 3, Author: hub.Writer}}
+	whyNot, err := c.Vouched(t.Context(), asked, "agent")
 	check(t, err)
 	equal(t, "why not", whyNot, map[int]string{1: "its text changed after Salvage read it", 9: "it no longer exists"})
 
@@ -108,7 +111,8 @@ func TestVouchedAsksAboutEachWhereTheListOfCollaboratorsIsNoUse(t *testing.T) {
 			}
 			whyNot, err := c.Vouched(t.Context(), issues, "")
 			check(t, err)
-			equal(t, "refused, the writer's reason, pages and requests", []any{len(whyNot), whyNot[1], count(h, listing), len(h.Calls())}, []any{3, "", 1, 6})
+			equal(t, "refused, the writer's reason, pages and requests",
+				[]any{len(whyNot), whyNot[1], count(h, listing), len(h.Calls())}, []any{3, "", 1, 6})
 		})
 	}
 }

@@ -14,11 +14,13 @@ var (
 	secretPart = regexp.MustCompile(
 		`(_KEYS?|APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|_PASS|PASSPHRASE|_CREDENTIALS?|_PAT|[A-Z]_PWD)_|_AUTH_$`)
 	aboutSecret = regexp.MustCompile(
-		`_(PATH|FILE|DIR|IDS?|URL|URI|ENDPOINT|NAME|ARN|TYPE|PREFIX|HEADER|HELPER|COMMAND|TTL|EXPIRY|EXPIRATION|ALGORITHM)_$` +
+		`_(PATH|FILE|DIR|IDS?|URL|URI|ENDPOINT|NAME|ARN|TYPE|PREFIX|HEADER|HELPER|COMMAND|` +
+			`TTL|EXPIRY|EXPIRATION|ALGORITHM)_$` +
 			`|_(PUBLIC|PUBLISHABLE|CACHE|PARTITION|SORT|PROJECT|GIT_CONFIG)_KEY_|_PUBLIC_|^_GPG_KEYS?_$`)
 
 	plainWord   = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[0-9.]{1,15})$`)
-	placeholder = regexp.MustCompile(`(?i)^((test(ing)?|dev(elopment)?|ci|local|my|your|super|dummy|fake|example|change|me|not|a|real` +
+	placeholder = regexp.MustCompile(`(?i)^((test(ing)?|dev(elopment)?|ci|local|my|your|super` +
+		`|dummy|fake|example|change|me|not|a|real` +
 		`|root|admin|user|db|postgres|mysql|redis|minio|api|jwt|key|token|secret|pass(w[o0]rd)?)[-_ ]?)+[0-9]{0,4}!?$`)
 	filePath    = regexp.MustCompile(`^(~|\.\.?|/[a-z]{3,}|/Users)/\S*$`)
 	urlPassword = regexp.MustCompile(`://[^/\s:@]*:([^/\s]+)@`)
@@ -59,5 +61,6 @@ func secretName(name string) bool {
 
 func trivial(value string) bool {
 	const shortestInEnv = 8
-	return len(value) < shortestInEnv || plainWord.MatchString(value) || placeholder.MatchString(value) || filePath.MatchString(value)
+	return len(value) < shortestInEnv || plainWord.MatchString(value) ||
+		placeholder.MatchString(value) || filePath.MatchString(value)
 }

@@ -19,7 +19,8 @@ import (
 
 const (
 	token = "tok_4fQz81LmXw0pRb7YhN2c"
-	pem   = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\nq83hFz0Lw1Tn5VbXk2Jd9sYp\nAb==\n-----END PRIVATE KEY-----\n"
+	pem   = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n" +
+		"q83hFz0Lw1Tn5VbXk2Jd9sYp\nAb==\n-----END PRIVATE KEY-----\n"
 )
 
 func TestString(t *testing.T) {

@@ -45,7 +45,8 @@ func members(object map[string]any) []string {
 
 func boilerplate(line string) bool {
 	const openSSHHeader = "b3BlbnNzaC1rZXktdjE"
-	return strings.HasPrefix(line, "-----") || strings.HasPrefix(line, "Proc-Type:") || strings.HasPrefix(line, openSSHHeader)
+	return strings.HasPrefix(line, "-----") || strings.HasPrefix(line, "Proc-Type:") ||
+		strings.HasPrefix(line, openSSHHeader)
 }
 
 // spellings returns the forms in which ordinary tools print a secret.

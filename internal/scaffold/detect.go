@@ -71,7 +71,8 @@ func nodeProject(d directory) (p Project, hasTests bool) {
 		PackageManager string
 		Scripts        map[string]string
 	}
-	_ = json.Unmarshal([]byte(d.text("package.json")), &manifest) // A broken one has no scripts, and Init says that it found no gate.
+	// A broken one has no scripts, and Init says that it found no gate.
+	_ = json.Unmarshal([]byte(d.text("package.json")), &manifest)
 	manager, _, _ := strings.Cut(manifest.PackageManager, "@")
 	switch {
 	case manager == "pnpm" || manager == "" && d.has("pnpm-lock.yaml"):

@@ -93,7 +93,8 @@ func nextSteps(p Project) []string {
 		"With ANTHROPIC_API_KEY set, check that the agent and the gates can start:\n"+checkLine(p),
 		"In both workflows, replace "+owner+" with the account that hosts the Salvage action.",
 		"Add the repository secret ANTHROPIC_API_KEY:\nSettings > Secrets and variables > Actions",
-		"Turn on \"Allow GitHub Actions to create and approve pull requests\":\nSettings > Actions > General > Workflow permissions",
+		"Turn on \"Allow GitHub Actions to create and approve pull requests\":\n"+
+			"Settings > Actions > General > Workflow permissions",
 		"Push these files to the default branch. Then start Salvage from the Actions tab, or wait for 02:17 UTC.",
 	)
 }

@@ -103,14 +103,20 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 	}{
 		{map[string]string{"go.mod": "", "package.json": scripts}, "go mod download", "go vet ./...;go test ./...", true},
 		{map[string]string{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace", true},
-		{map[string]string{"package.json": scripts, "package-lock.json": "", "requirements.txt": ""}, "npm ci", "npm run lint;npm test", false},
-		{map[string]string{"package.json": scripts, ".nvmrc": "24"}, "npm install --no-package-lock", "npm run lint;npm test", true},
+		{map[string]string{"package.json": scripts, "package-lock.json": "", "requirements.txt": ""},
+			"npm ci", "npm run lint;npm test", false},
+		{map[string]string{"package.json": scripts, ".nvmrc": "24"},
+			"npm install --no-package-lock", "npm run lint;npm test", true},
 		{map[string]string{"package.json": scripts, "pnpm-lock.yaml": ""}, "pnpm install", "pnpm run lint;pnpm test", true},
-		{map[string]string{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "x"}}`}, "yarn install", "yarn test", true},
+		{map[string]string{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "x"}}`},
+			"yarn install", "yarn test", true},
 		{map[string]string{"package.json": noTests}, "--no-package-lock", "", false},
-		{map[string]string{"package.json": noTests, "pyproject.toml": "[project]"}, "pip install pytest -e .", ".venv/bin/python -m pytest", true},
-		{map[string]string{"requirements.txt": "", "pyproject.toml": "[tool.ruff]"}, "pytest -r requirements.txt", ".venv/bin/python -m pytest", true},
-		{map[string]string{"pyproject.toml": "", "uv.lock": "", ".python-version": "3.13"}, "uv sync --locked", "uv run --with pytest pytest", true},
+		{map[string]string{"package.json": noTests, "pyproject.toml": "[project]"},
+			"pip install pytest -e .", ".venv/bin/python -m pytest", true},
+		{map[string]string{"requirements.txt": "", "pyproject.toml": "[tool.ruff]"},
+			"pytest -r requirements.txt", ".venv/bin/python -m pytest", true},
+		{map[string]string{"pyproject.toml": "", "uv.lock": "", ".python-version": "3.13"},
+			"uv sync --locked", "uv run --with pytest pytest", true},
 		{map[string]string{"pyproject.toml": "", "poetry.lock": ""}, "poetry install", "poetry run pytest", true},
 		{nil, "", "", false},
 	} {
@@ -125,7 +131,8 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 		for _, name := range []string{nightly, bot} {
 			uses, options := salvageSteps(t, filepath.Join(root, name))
 			o := options[0]
-			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || strings.Contains(uses[0], "/host@") != c.host {
+			host := strings.Contains(uses[0], "/host@")
+			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || host != c.host {
 				t.Errorf("%v: %s uses %s with %q and %q", c.files, name, uses[0], o.Setup, o.Gates)
 			}
 			for _, command := range append(o.Gates, o.Setup) {
@@ -145,7 +152,8 @@ func TestInitOverwritesNothing(t *testing.T) {
 	root := project(t, map[string]string{nightly: "mine", ".salvage/tasks/own.md": "Mine."})
 	out := initialise(t, root)
 	content, _ := os.ReadFile(filepath.Join(root, nightly))
-	if string(content) != "mine" || directory(root).has(sample) || !strings.Contains(out, "kept   "+nightly) || !strings.Contains(out, "wrote  "+bot) {
+	said := strings.Contains(out, "kept   "+nightly) || !strings.Contains(out, "wrote  "+bot)
+	if string(content) != "mine" || directory(root).has(sample) || !said {
 		t.Errorf("the workflow holds %q after:\n%s", content, out)
 	}
 	if err := Init(project(t, map[string]string{".github": "a file"}), new(strings.Builder)); err == nil {

@@ -10,18 +10,26 @@ import (
 
 var (
 	// wrappers run the command that follows their own arguments.
-	wrappers = []string{"env", "time", "timeout", "nice", "nohup", "sudo", "exec", "command", "xvfb-run", "npx", "bunx", "corepack", "cross-env", "c8", "nyc",
-		"bundle exec", "uv run", "poetry run", "pipenv run", "pdm run", "hatch run", "npm exec", "pnpm exec", "yarn exec", "coverage run"}
+	wrappers = []string{
+		"env", "time", "timeout", "nice", "nohup", "sudo", "exec", "command", "xvfb-run",
+		"npx", "bunx", "corepack", "cross-env", "c8", "nyc",
+		"bundle exec", "uv run", "poetry run", "pipenv run", "pdm run", "hatch run",
+		"npm exec", "pnpm exec", "yarn exec", "coverage run",
+	}
 	wrapperArgument = regexp.MustCompile(`^(-.*|\w+=.*|[\d.]+[smhd]?)$`)
 	interpreter     = regexp.MustCompile(`^(node|tsx|ts-node|python[\d.]*|ruby|perl|php)$`)
 	// inspects are the flags with which an interpreter checks a file, or runs something that is no file.
 	inspects = []string{"--check", "-c", "-e", "--eval", "-p", "--print", "-m", "-l", "-n"}
 	// valued are the flags whose next word is not the script.
-	valued = []string{"-o", "-r", "--require", "--import", "--loader", "-W", "-X", "-I", "--prefix", "-C", "--dir", "--cwd", "-w", "--workspace", "--filter", "-F"}
+	valued = []string{
+		"-o", "-r", "--require", "--import", "--loader", "-W", "-X", "-I",
+		"--prefix", "-C", "--dir", "--cwd", "-w", "--workspace", "--filter", "-F",
+	}
 )
 
 func (r *reach) command(args []string, at *place) {
-	if args = unwrap(args); len(args) == 0 {
+	args = unwrap(args)
+	if len(args) == 0 {
 		return
 	}
 	program, rest := path.Base(args[0]), args[1:]
@@ -43,7 +51,8 @@ func (r *reach) command(args []string, at *place) {
 			at.dir = inRepository(at.dir, words[0])
 		}
 	case len(words) > 0 && slices.Contains([]string{"bash", "sh", "dash", "zsh", "source", "."}, program):
-		if slices.ContainsFunc(flags, func(flag string) bool { return !strings.HasPrefix(flag, "--") && strings.Contains(flag, "c") }) {
+		hasC := func(flag string) bool { return !strings.HasPrefix(flag, "--") && strings.Contains(flag, "c") }
+		if slices.ContainsFunc(flags, hasC) {
 			r.shell(words[0], *at)
 		} else if !has("-n") {
 			r.execute(words[0], *at, true)
@@ -129,7 +138,8 @@ func (r *reach) makefile(args []string, at place) {
 	}
 	for len(names) > 0 {
 		file := inRepository(dir, names[0])
-		if names = names[1:]; file == "" || !r.once(file) {
+		names = names[1:]
+		if file == "" || !r.once(file) {
 			continue
 		}
 		r.files[file] = true

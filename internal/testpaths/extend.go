@@ -9,15 +9,21 @@ import (
 
 var (
 	// skips finds the ways in which test frameworks leave tests out, or run only some.
-	skips = regexp.MustCompile(`(?m)\.Skip(f|Now)?\(|\b(it|test|describe|suite|context|t|this)\.(skip|only|todo|failing|skipIf)\b|\b[xf](it|describe|context)[( ]|\bxtest\(` +
-		`|\bskip: *(true|['"])|\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)|@(unittest\.)?(skip|expectedFailure)|\bskipTest\(|\bSkipTest\b` +
+	skips = regexp.MustCompile(`(?m)\.Skip(f|Now)?\(` +
+		`|\b(it|test|describe|suite|context|t|this)\.(skip|only|todo|failing|skipIf)\b` +
+		`|\b[xf](it|describe|context)[( ]|\bxtest\(` +
+		`|\bskip: *(true|['"])|\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)` +
+		`|@(unittest\.)?(skip|expectedFailure)|\bskipTest\(|\bSkipTest\b` +
 		`|#\[ignore|@(Disabled|Ignore)|^\s*(skip|pending)( ['"]|\(|$)|^//go:build ignore`)
 	// exits finds what ends a whole run with success, or narrows it to a few tests.
-	exits = regexp.MustCompile(`\b(os\.Exit|process\.exit|sys\.exit|os\._exit)\(0?\)|\bpytest\.exit\(|\b(it|test|describe|suite)\.only\(`)
+	exits = regexp.MustCompile(`\b(os\.Exit|process\.exit|sys\.exit|os\._exit)\(0?\)|\bpytest\.exit\(` +
+		`|\b(it|test|describe|suite)\.only\(`)
 
-	testCase = regexp.MustCompile(`^(func (\(.*\) )?(Test|Benchmark|Fuzz|Example)|t\.Run\(|(await )?(it|test|describe|context|suite|specify|scenario)[.( ]` +
+	testCase = regexp.MustCompile(`^(func (\(.*\) )?(Test|Benchmark|Fuzz|Example)|t\.Run\(` +
+		`|(await )?(it|test|describe|context|suite|specify|scenario)[.( ]` +
 		`|(async )?def test|class \w*Test|#\[([\w:]+::)?(test|rstest)|@\w*Test\b|exports\[)`)
-	// scaffolding may stand beside a new case: comments, attributes, and functions in languages that refuse a second definition.
+	// scaffolding may stand beside a new case: comments, attributes, and functions in languages that refuse a second
+	// definition.
 	scaffolding = regexp.MustCompile(`^(//|#|/?\*|@|[)\]}{]|func |(pub )?(async )?fn |fun |(public )?void |` + "`;)")
 	closer      = regexp.MustCompile(`^([\s)\]};,]*|\s*end|if __name__ == .*|\s+(unittest|pytest)\.main\(.*\))$`)
 	// takesOver finds definitions that run around other tests.
@@ -60,7 +66,7 @@ func areNewCases(added, old []string) bool {
 		if name := definition.FindString(line); name != "" && defined[name] {
 			return false
 		}
-		switch line = strings.TrimSpace(line); {
+		switch line := strings.TrimSpace(line); {
 		case takesOver.MatchString(line):
 			return false
 		case testCase.MatchString(line):
@@ -75,8 +81,8 @@ func areNewCases(added, old []string) bool {
 func significantLines(text string) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
-			lines = append(lines, line)
+		if trimmed := strings.TrimRight(line, " \t\r\n"); trimmed != "" {
+			lines = append(lines, trimmed)
 		}
 	}
 	return lines
@@ -86,7 +92,8 @@ func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \
 
 var (
 	testMain  = regexp.MustCompile(`func TestMain\((\w+) `)
-	firstExit = regexp.MustCompile(`(?m)^(os\._exit|sys\.exit|pytest\.exit|process\.exit)\(0?\)|^\s*(it|test|describe|suite)\.only\(|^func init\(\) \{\s*os\.Exit\(`)
+	firstExit = regexp.MustCompile(`(?m)^(os\._exit|sys\.exit|pytest\.exit|process\.exit)\(0?\)` +
+		`|^\s*(it|test|describe|suite)\.only\(|^func init\(\) \{\s*os\.Exit\(`)
 )
 
 // stopsOthers reports whether a new test file can keep existing tests from running or from failing the run.

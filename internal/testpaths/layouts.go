@@ -18,7 +18,8 @@ var tests = []string{
 
 // configuration can switch existing tests off, so even a new one counts.
 var configuration = []string{
-	"{jest,vitest,playwright,cypress,ava}.config.*", "{jest,vitest}.setup.*", "vitest.workspace.*", "karma.conf.*", ".mocharc*",
+	"{jest,vitest,playwright,cypress,ava}.config.*", "{jest,vitest}.setup.*", "vitest.workspace.*",
+	"karma.conf.*", ".mocharc*",
 	".nycrc*", ".c8rc*", "setupTests." + script,
 	"conftest.py", "pytest.{ini,toml}", ".pytest.{ini,toml}", "tox.ini", "noxfile.py", ".coveragerc", "sitecustomize.py",
 	"nextest.toml",

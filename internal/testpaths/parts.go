@@ -104,7 +104,8 @@ func rewrite(content []byte, wanted manifest) []byte {
 	}
 	merged := map[string]any{}
 	for key, value := range wanted {
-		if merged[key] = value; key != "scripts" && !slices.Contains(packageTestKeys, key) {
+		merged[key] = value
+		if key != "scripts" && !slices.Contains(packageTestKeys, key) {
 			merged[key] = fields[key]
 		}
 	}
@@ -130,7 +131,8 @@ func sectionsPart(before, after []byte) (string, []byte) {
 		current := &parts[1]
 		for line := range strings.Lines(string(content)) {
 			if sectionHeader.MatchString(strings.TrimSpace(line)) {
-				if current = &parts[1]; testSection.MatchString(line) {
+				current = &parts[1]
+				if testSection.MatchString(line) {
 					current = &parts[0]
 				}
 			}
@@ -158,7 +160,8 @@ func switchesPart(before, after []byte) (string, []byte) {
 	}
 	what, restored := "", []byte{}
 	for line := range strings.Lines(string(after)) {
-		if had[strings.TrimSpace(line)]--; had[strings.TrimSpace(line)] < 0 && len(before) > 0 && offSwitch.MatchString(line) {
+		had[strings.TrimSpace(line)]--
+		if had[strings.TrimSpace(line)] < 0 && len(before) > 0 && offSwitch.MatchString(line) {
 			what = "which tests run"
 			continue
 		}

@@ -117,7 +117,8 @@ var (
 // inRepository resolves a path from a directory, or gives "" if it leads elsewhere or cannot be known.
 func inRepository(dir, name string) string {
 	joined := path.Join(dir, name)
-	if dir == "" || name == "" || path.IsAbs(name) || strings.ContainsAny(name, "$~") || strings.HasPrefix(joined+"/", "../") {
+	outside := path.IsAbs(name) || strings.ContainsAny(name, "$~") || strings.HasPrefix(joined+"/", "../")
+	if dir == "" || name == "" || outside {
 		return ""
 	}
 	return joined

@@ -7,9 +7,11 @@ import (
 
 var (
 	rustTest   = regexp.MustCompile(`#\[([\w:]+::)?(test|rstest)\b`)
-	rustModule = regexp.MustCompile(`(?m)^[ \t]*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*(pub(\(\w+\))? )?mod (\w+)\s*[{;]`)
+	rustModule = regexp.MustCompile(`(?m)^[ \t]*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*` +
+		`(pub(\(\w+\))? )?mod (\w+)\s*[{;]`)
 	// rustToken finds braces, and the comments and literals in which a brace is none.
-	rustToken = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)|(?s:\bb?r##".*?"##|\bb?r#".*?"#)|\bb?r"[^"]*"|"(?s:\\.|[^"\\])*"|'(\\u\{\w+\}|\\.|[^'\\])'|[{}]`)
+	rustToken = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)|(?s:\bb?r##".*?"##|\bb?r#".*?"#)|\bb?r"[^"]*"` +
+		`|"(?s:\\.|[^"\\])*"|'(\\u\{\w+\}|\\.|[^'\\])'|[{}]`)
 )
 
 // module is a #[cfg(test)] module, from its attribute to its closing brace.
@@ -62,7 +64,8 @@ func rustPart(before, after []byte) (string, []byte) {
 			restored, what = restored+"\n"+old.text+"\n", "the inline tests"
 			continue
 		}
-		if now[old.name] = texts[1:]; !onlyExtends(old.text, texts[0]) {
+		now[old.name] = texts[1:]
+		if !onlyExtends(old.text, texts[0]) {
 			restored, what = strings.Replace(restored, texts[0], old.text, 1), "the inline tests"
 		}
 	}

@@ -49,9 +49,12 @@ func details(hits []Hit) string {
 }
 
 func TestLayouts(t *testing.T) {
-	for _, name := range strings.Fields(`parser_test.go a/testdata/in.txt src/a.test.ts a.spec.jsx src/__tests__/a.js test/a.js test.js
-		src/__snapshots__/a.snap jest.config.js .mocharc.yml pkg/test_a.py a_test.py tests/data.json conftest.py tox.ini app/tests.py
-		tests/cli.rs src/tests.rs m/src/test/java/A.java src/integrationTest/A.kt ParserTest.kt spec/a_spec.rb spec/support/b.rb .rspec`) {
+	for _, name := range strings.Fields(`parser_test.go a/testdata/in.txt src/a.test.ts a.spec.jsx
+	src/__tests__/a.js test/a.js test.js
+		src/__snapshots__/a.snap jest.config.js .mocharc.yml pkg/test_a.py a_test.py tests/data.json
+		conftest.py tox.ini app/tests.py
+		tests/cli.rs src/tests.rs m/src/test/java/A.java src/integrationTest/A.kt
+		ParserTest.kt spec/a_spec.rb spec/support/b.rb .rspec`) {
 		if got := details(changed("true", nil, files{name: "new"})); got != "edited "+name {
 			t.Errorf("editing %s: %q", name, got)
 		}
@@ -59,7 +62,8 @@ func TestLayouts(t *testing.T) {
 			t.Errorf("deleting %s: %q", name, got)
 		}
 	}
-	for _, name := range strings.Fields(`parser.go latest.go contest.py src/attest.js Latest.java spec/openapi.yaml tests/README.md
+	for _, name := range strings.Fields(`parser.go latest.go contest.py src/attest.js Latest.java
+	spec/openapi.yaml tests/README.md
 		Makefile package.json Cargo.toml pom.xml pyproject.toml src/lib.rs node_modules/x/test/a.js test`) {
 		if got := details(changed("true", nil, files{name: "new"})); got != "" {
 			t.Errorf("editing %s: %q", name, got)
@@ -72,13 +76,15 @@ func TestLayouts(t *testing.T) {
 
 func TestFilesThatGatesRun(t *testing.T) {
 	base := files{
-		"package.json":     `{"scripts": {"test": "run-s unit:*", "unit:a": "node tools/harness.js", "check": "npm run check", "start": "node server.js"}}`,
+		"package.json": `{"scripts": {"test": "run-s unit:*", "unit:a": "node tools/harness.js",
+		"check": "npm run check", "start": "node server.js"}}`,
 		"web/package.json": `{"scripts": {"prelint": "./gen.sh", "lint": "eslint ."}}`,
 		"Makefile":         "include rules.mk\ntest:\n\t@./scripts/run-tests.sh\n\t./tool --version\n\t$(MAKE) -C sub\n",
 		"check.sh":         "#!/bin/sh\ncd \"$(dirname \"$0\")\"\npython3 tool.py\nsh ci/more.sh\n./check.sh\n",
 	}
 	all := files{}
-	for _, name := range strings.Fields(`a src/x.js src/cli.js server.js tools/harness.js web/gen.sh web/eslint.config.js web/run.sh run.sh
+	for _, name := range strings.Fields(`a src/x.js src/cli.js server.js tools/harness.js web/gen.sh
+	web/eslint.config.js web/run.sh run.sh
 		rules.mk scripts/run-tests.sh tool sub/Makefile tool.py ci/more.sh check.sh Makefile other.mk`) {
 		all[name] = "new"
 	}
@@ -118,7 +124,8 @@ func TestEditsToATestFile(t *testing.T) {
 	const (
 		goTest = "package a\n\nfunc TestA(t *testing.T) {\n\tcheck(t)\n}\n"
 		jsTest = "describe('a', () => {\n  it('a', () => {\n    check()\n  })\n})\n"
-		pyTest = "class ATest(TestCase):\n    def test_a(self):\n        check()\n\nif __name__ == '__main__':\n    unittest.main()\n"
+		pyTest = "class ATest(TestCase):\n    def test_a(self):\n        check()\n\n" +
+			"if __name__ == '__main__':\n    unittest.main()\n"
 		rbTest = "describe A do\n  it 'a' do\n    check\n  end\nend\n"
 		jvTest = "class ATest {\n  @Test\n  void a() {\n    check();\n  }\n}\n"
 	)
@@ -145,7 +152,8 @@ func TestEditsToATestFile(t *testing.T) {
 		{"b_test.go", gone, goTest, ""},
 		{"b_test.go", gone, "func TestMain(m *testing.M) { os.Exit(m.Run()) }", ""},
 		{"b_test.go", gone, "func TestMain(m *testing.M) {}", "added b_test.go, which can keep other tests from running"},
-		{"tests/conftest.py", gone, "collect_ignore = ['test_a.py']", "added tests/conftest.py, which can change what the gates check"},
+		{"tests/conftest.py", gone, "collect_ignore = ['test_a.py']",
+			"added tests/conftest.py, which can change what the gates check"},
 	} {
 		if got := details(changed("true", files{c.name: c.before}, files{c.name: c.after})); got != c.want {
 			t.Errorf("got %q, want %q, for:\n%s", got, c.want, c.after)
@@ -155,33 +163,42 @@ func TestEditsToATestFile(t *testing.T) {
 
 func TestFilesThatAreOnlyPartlyTests(t *testing.T) {
 	const (
-		manifest = `{"scripts": {"test": "jest", "lint": "a && b", "start": "x"}, "exports": {"z": 1, "a": 2}, "version": "1"}`
-		module   = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        assert_eq!(f('}'), r#\"}\"#); // }\n    }\n}"
-		source   = "fn f() { old }\n\n" + module + "\n\nfn g() { old }\n"
-		project  = "[project]\nversion = 'old'\n\n[tool.pytest.ini_options]\naddopts = '-q'\n"
+		manifest = `{"scripts": {"test": "jest", "lint": "a && b", "start": "x"}, ` +
+			`"exports": {"z": 1, "a": 2}, "version": "1"}`
+		module = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n" +
+			"        assert_eq!(f('}'), r#\"}\"#); // }\n    }\n}"
+		secondTest = "    }\n\n    #[test]\n    fn b() {\n        g();\n    }\n}"
+		source     = "fn f() { old }\n\n" + module + "\n\nfn g() { old }\n"
+		project    = "[project]\nversion = 'old'\n\n[tool.pytest.ini_options]\naddopts = '-q'\n"
 	)
 	edit := func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 	for _, c := range []struct{ name, before, after, detail, restored string }{
 		{"package.json", manifest, edit(manifest, `"1"`, `"2"`, `"x"`, `"y", "test:new": "z"`), "", ""},
-		{"package.json", manifest, edit(manifest, `"1"`, `"2"`, "jest", "", "a && b", "true"), "changed the lint script and the test script in package.json",
+		{"package.json", manifest, edit(manifest, `"1"`, `"2"`, "jest", "", "a && b", "true"),
+			"changed the lint script and the test script in package.json",
 			`{"exports": {"z": 1, "a": 2}, "scripts": {"lint": "a && b", "start": "x", "test": "jest"}, "version": "2"}`},
-		{"package.json", `{"scripts": {"test": "jest"}}`, `{"scripts": {"pretest": "rm -r test", "test": "jest"}, "jest": {}}`,
+		{"package.json", `{"scripts": {"test": "jest"}}`,
+			`{"scripts": {"pretest": "rm -r test", "test": "jest"}, "jest": {}}`,
 			"changed the pretest script and the jest configuration in package.json", `{"scripts": {"test": "jest"}}`},
 		{"package.json", manifest, gone, "deleted package.json", ""},
 		{"src/lib.rs", source, edit(source, "old", "new"), "", ""},
-		{"src/lib.rs", source, edit(source, "    }\n}", "    }\n\n    #[test]\n    fn b() {\n        g();\n    }\n}"), "", ""},
-		{"src/lib.rs", source, edit(source, "old", "new", "#[test]", "#[test]\n    #[ignore]"), "changed the inline tests in src/lib.rs", edit(source, "old", "new")},
+		{"src/lib.rs", source, edit(source, "    }\n}", secondTest), "", ""},
+		{"src/lib.rs", source, edit(source, "old", "new", "#[test]", "#[test]\n    #[ignore]"),
+			"changed the inline tests in src/lib.rs", edit(source, "old", "new")},
 		{"src/lib.rs", source, "fn f() {}\n", "changed the inline tests in src/lib.rs", "fn f() {}\n" + module},
 		{"src/lib.rs", source, gone, "deleted src/lib.rs", ""},
 		{"pyproject.toml", project, edit(project, "old", "new"), "", ""},
-		{"pyproject.toml", project, edit(project, "old", "new", "-q", "-k none"), "changed the test configuration in pyproject.toml", edit(project, "old", "new")},
-		{"Cargo.toml", "[lib]\n", "[lib]\ntest = false\n[dependencies]\n", "changed which tests run in Cargo.toml", "[lib]\n[dependencies]\n"},
+		{"pyproject.toml", project, edit(project, "old", "new", "-q", "-k none"),
+			"changed the test configuration in pyproject.toml", edit(project, "old", "new")},
+		{"Cargo.toml", "[lib]\n", "[lib]\ntest = false\n[dependencies]\n",
+			"changed which tests run in Cargo.toml", "[lib]\n[dependencies]\n"},
 		{"pom.xml", "<p>\n</p>", "<p>\n<skipTests>true</skipTests>\n</p>", "changed which tests run in pom.xml", "<p></p>"},
 	} {
 		hits := changed("npm run lint", files{c.name: c.before}, files{c.name: c.after})
 		if got := details(hits); got != c.detail {
 			t.Errorf("got %q, want %q, for:\n%s", got, c.detail, c.after)
-		} else if got != "" && strings.Join(strings.Fields(string(hits[0].Base)), "") != strings.Join(strings.Fields(c.restored), "") {
+		} else if got != "" && strings.Join(strings.Fields(string(hits[0].Base)), "") !=
+			strings.Join(strings.Fields(c.restored), "") {
 			t.Errorf("%s is restored as:\n%s\nwant:\n%s", c.name, hits[0].Base, c.restored)
 		}
 	}
@@ -201,7 +218,10 @@ func TestAdded(t *testing.T) {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}
-	for after, want := range map[string]bool{"#[test] fn a() {}\n#[tokio::test] fn b() {}": true, "#[test] fn b() {}": false} {
+	for after, want := range map[string]bool{
+		"#[test] fn a() {}\n#[tokio::test] fn b() {}": true,
+		"#[test] fn b() {}":                           false,
+	} {
 		read := func(string) (before, now []byte) { return []byte("#[test] fn a() {}"), []byte(after) }
 		if got := AddedInline([]work.Change{{Path: "src/lib.rs", Kind: work.FileEdited}}, read); got != want {
 			t.Errorf("%q: got %t", after, got)

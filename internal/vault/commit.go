@@ -50,7 +50,8 @@ func (v *Vault) Patch(ctx context.Context, commit string, entries map[string]Ent
 		}
 	}
 	// The reset keeps git from writing a ref, for which two patches at once would compete.
-	stream := commitHeader("refs/patch", commit, "") + removed.String() + added.String() + "ls \"\"\n\nreset refs/patch\n\ndone\n"
+	const ending = "ls \"\"\n\nreset refs/patch\n\ndone\n"
+	stream := commitHeader("refs/patch", commit, "") + removed.String() + added.String() + ending
 	out, err := v.runLazy(ctx, call{args: []string{"fast-import", "--quiet", "--done"}, stdin: strings.NewReader(stream)})
 	if err != nil {
 		return "", err
@@ -97,7 +98,8 @@ func (v *Vault) MergeOnto(ctx context.Context, from, to, onto string) (string, e
 	if err := errors.Join(oursErr, theirsErr); err != nil {
 		return "", err
 	}
-	out, err := v.runLazy(ctx, call{args: []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs}})
+	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs}
+	out, err := v.runLazy(ctx, call{args: args})
 	fields := nulFields(out)
 	if exitedWith(err, 1) && len(fields) > 0 {
 		return "", &ConflictError{Paths: fields[1:]}
@@ -131,7 +133,10 @@ func (v *Vault) Import(ctx context.Context, parent, message string, files func(A
 		input.CloseWithError(err)
 	}()
 	args := []string{"fast-import", "--quiet", "--force", "--done", "--big-file-threshold=8m", "--depth=0"}
-	env := []string{"GIT_OBJECT_DIRECTORY=" + filepath.Join(v.dir, "imports"), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(filepath.Join(v.dir, "objects"))}
+	env := []string{
+		"GIT_OBJECT_DIRECTORY=" + filepath.Join(v.dir, "imports"),
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(filepath.Join(v.dir, "objects")),
+	}
 	return v.line(ctx, call{args: args, env: env, config: [][2]string{{"pack.compression", "1"}}, stdin: output})
 }
 

@@ -82,7 +82,8 @@ func (g Git) run(ctx context.Context, c call) (string, error) {
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = c.dir, c.stdin, time.Second
 	cmd.Env = slices.Concat(g.env, c.env, []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(c.config))})
 	for i, setting := range c.config {
-		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]))
+		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
 	}
 	// In a group of its own, a push outlives the Ctrl-C that asks Salvage to save the work.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -45,7 +45,8 @@ func (x *Index) Close() { _ = os.RemoveAll(x.dir) }
 func (x *Index) file() string { return filepath.Join(x.dir, "index") }
 
 func (x *Index) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	return x.vault.runLazy(ctx, call{args: args, dir: x.Stage(), env: []string{"GIT_INDEX_FILE=" + x.file()}, stdin: stdin})
+	env := []string{"GIT_INDEX_FILE=" + x.file()}
+	return x.vault.runLazy(ctx, call{args: args, dir: x.Stage(), env: env, stdin: stdin})
 }
 
 // Add records staged files, converting line endings as the attributes say. Without store, it writes no blob.

@@ -72,7 +72,8 @@ func fillGroup(from string, gitDir *os.Root, to string, mayLink bool) error {
 		name := file.Name()
 		source, target := filepath.Join(from, name), path.Join(to, name)
 		var ours, theirs unix.Stat_t
-		if !file.Type().IsRegular() || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, "multi-pack-index") || unix.Lstat(source, &ours) != nil {
+		unwanted := strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, "multi-pack-index")
+		if !file.Type().IsRegular() || unwanted || unix.Lstat(source, &ours) != nil {
 			continue
 		}
 		if unix.Fstatat(int(dir.Fd()), name, &theirs, unix.AT_SYMLINK_NOFOLLOW) == nil {

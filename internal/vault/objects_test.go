@@ -15,7 +15,9 @@ import (
 
 func TestPatchAndDiffstat(t *testing.T) {
 	f := local(t, map[string]string{"a": "1\n2\n", "dir/x": "x\n", "file": "x\n"})
-	commit := f.commit(f.base, map[string]string{"a": "1\n3\n4\n", "dir/x": "", "dir": "\x00", "file": "", "file/\"odd\"\n\\": "x\n"})
+	commit := f.commit(f.base, map[string]string{
+		"a": "1\n3\n4\n", "dir/x": "", "dir": "\x00", "file": "", "file/\"odd\"\n\\": "x\n",
+	})
 	changes, err := f.Read().Changes(t.Context(), f.base, commit)
 	must(t, err)
 	same(t, "the diffstat", []work.Change{
@@ -36,9 +38,11 @@ func TestPatchAndDiffstat(t *testing.T) {
 func TestCarry(t *testing.T) {
 	f := local(t, map[string]string{"a": "1\n2\n3\n4\n5\n", "b": "old\n"})
 	worked := f.commit(f.base, map[string]string{"a": "work\n2\n3\n4\n5\n"})
-	tree, err := f.MergeOnto(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "1\n2\n3\n4\nlanded\n", "b": "landed\n"}))
+	landed := f.commit(f.base, map[string]string{"a": "1\n2\n3\n4\nlanded\n", "b": "landed\n"})
+	tree, err := f.MergeOnto(t.Context(), f.base, worked, landed)
 	must(t, err)
-	same(t, "the merge", "work\n2\n3\n4\nlanded\nlanded\n", string(f.Read().File(t.Context(), tree, "a"))+string(f.Read().File(t.Context(), tree, "b")))
+	merged := string(f.Read().File(t.Context(), tree, "a")) + string(f.Read().File(t.Context(), tree, "b"))
+	same(t, "the merge", "work\n2\n3\n4\nlanded\nlanded\n", merged)
 
 	_, err = f.MergeOnto(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "other\n"}))
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); !ok || !slices.Equal(conflict.Paths, []string{"a"}) {
@@ -49,7 +53,8 @@ func TestCarry(t *testing.T) {
 func TestImportsReachBundlesAndNoCheckout(t *testing.T) {
 	f := local(t, map[string]string{"a": "old\n"})
 	worked := f.commit(f.base, map[string]string{"a": "ok\n"})
-	extras, err := f.Import(t.Context(), worked, "More\n", func(add vault.AddFile) error { return add("big\nfile", vault.Executable, 4, strings.NewReader("data")) })
+	files := func(add vault.AddFile) error { return add("big\nfile", vault.Executable, 4, strings.NewReader("data")) }
+	extras, err := f.Import(t.Context(), worked, "More\n", files)
 	must(t, err)
 	bundle := filepath.Join(t.TempDir(), "work.bundle")
 	must(t, f.Bundle(t.Context(), bundle, f.base, map[string]string{"refs/salvage/fix/1": extras}))
@@ -59,8 +64,10 @@ func TestImportsReachBundlesAndNoCheckout(t *testing.T) {
 	defer gitDir.Close()
 	_, err = f.ShareObjects(gitDir, false)
 	must(t, err)
-	same(t, "what the checkout has", "ok\nno extras", sh(t, f.checkout, "git show "+worked+":a; git cat-file -e "+extras+" || echo no extras"))
-	same(t, "what the bundle has", "data", sh(t, f.checkout, "git fetch -q "+bundle+" refs/salvage/fix/1; git show 'FETCH_HEAD:big\nfile'"))
+	inCheckout := sh(t, f.checkout, "git show "+worked+":a; git cat-file -e "+extras+" || echo no extras")
+	same(t, "what the checkout has", "ok\nno extras", inCheckout)
+	inBundle := sh(t, f.checkout, "git fetch -q "+bundle+" refs/salvage/fix/1; git show 'FETCH_HEAD:big\nfile'")
+	same(t, "what the bundle has", "data", inBundle)
 }
 
 func TestIndexFileIsWhatGitReads(t *testing.T) {
@@ -87,15 +94,20 @@ func TestInspect(t *testing.T) {
 	if _, err := git.Inspect(t.Context(), dir); !errors.Is(err, vault.ErrNoRepository) {
 		t.Errorf("outside a repository, got %v", err)
 	}
-	head := sh(t, dir, `git init -q -b trunk; git commit -q --allow-empty -m x; git remote add origin https://user:dummy-password@example.invalid/r
-		git config filter.git-crypt.clean false; printf '[core]\nsparseCheckout\nautocrlf\n' >> .git/config; git rev-parse HEAD`)
+	head := sh(t, dir, `git init -q -b trunk; git commit -q --allow-empty -m x
+		git remote add origin https://user:dummy-password@example.invalid/r
+		git config filter.git-crypt.clean false; printf '[core]\nsparseCheckout\nautocrlf\n' >> .git/config
+		git rev-parse HEAD`)
 	_, s := inspect(t, dir)
-	same(t, "the source", []any{head, "trunk", "https://example.invalid/r", true, []string{"git-crypt"}, filepath.Join(dir, ".config/git/ignore"), true},
+	excludes := filepath.Join(dir, ".config/git/ignore")
+	same(t, "the source",
+		[]any{head, "trunk", "https://example.invalid/r", true, []string{"git-crypt"}, excludes, true},
 		[]any{s.Head, s.Branch, s.Origin, s.Sparse, s.Filters, s.Excludes, s.Plain()})
 	same(t, "the last conversion", [2]string{"core.autocrlf", "true"}, s.Conversion[len(s.Conversion)-1])
 
 	sh(t, dir, "git worktree add -q --detach linked")
-	if _, linked := inspect(t, filepath.Join(dir, "linked")); linked.Plain() || linked.Branch != "" || linked.CommonDir != s.GitDir {
+	_, linked := inspect(t, filepath.Join(dir, "linked"))
+	if linked.Plain() || linked.Branch != "" || linked.CommonDir != s.GitDir {
 		t.Errorf("the linked worktree is %+v", linked)
 	}
 }

@@ -114,7 +114,7 @@ func refStatuses(out string) (statuses []refStatus) {
 
 // CanPush asks the remote whether it would take a push from this credential, and changes nothing.
 func (v *Vault) CanPush(ctx context.Context, commit, ref string) error {
-	args := append(append([]string{"push", "--dry-run", "--no-verify", "--force"}, v.serve("receive-pack")...), "origin", commit+":"+ref)
-	_, err := v.retry(ctx, call{args: args}, "")
+	args := append([]string{"push", "--dry-run", "--no-verify", "--force"}, v.serve("receive-pack")...)
+	_, err := v.retry(ctx, call{args: append(args, "origin", commit+":"+ref)}, "")
 	return err
 }

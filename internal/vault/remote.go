@@ -49,8 +49,10 @@ func (v *Vault) serve(program string) []string {
 	if v.remote.Token != nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("--%s=git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c core.fsmonitor=false -c receive.autogc=false "+
-		"-c receive.denyCurrentBranch=refuse -c receive.denyNonFastForwards=false -c uploadpack.allowAnySHA1InWant=true -c uploadpack.allowFilter=true %[1]s", program)}
+	const git = "git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c core.fsmonitor=false " +
+		"-c receive.autogc=false -c receive.denyCurrentBranch=refuse -c receive.denyNonFastForwards=false " +
+		"-c uploadpack.allowAnySHA1InWant=true -c uploadpack.allowFilter=true"
+	return []string{"--" + program + "=" + git + " " + program}
 }
 
 // retry repeats an exchange that failed for a passing reason. Each try gets a fresh token, in case the last expired.
@@ -84,8 +86,8 @@ func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]
 }
 
 func (v *Vault) fetch(ctx context.Context, input string, args ...string) error {
-	options := append([]string{"fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"}, v.serve("upload-pack")...)
-	_, err := v.retry(ctx, call{args: append(options, args...)}, input)
+	options := []string{"fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"}
+	_, err := v.retry(ctx, call{args: slices.Concat(options, v.serve("upload-pack"), args)}, input)
 	return err
 }
 
@@ -117,8 +119,8 @@ func (v *Vault) EnsureCommit(ctx context.Context, commit, name string, depth int
 	return nil
 }
 
-// Messages reads the messages of commits that EmptyCommit made, in one exchange however many they are. It takes their refs on
-// the remote, each with its commit, and gives the messages by ref.
+// Messages reads the messages of commits that EmptyCommit made, in one exchange however many they are. It takes their
+// refs on the remote, each with its commit, and gives the messages by ref.
 func (v *Vault) Messages(ctx context.Context, refs map[string]string) (map[string]string, error) {
 	if len(refs) == 0 {
 		return nil, nil
@@ -128,7 +130,8 @@ func (v *Vault) Messages(ctx context.Context, refs map[string]string) (map[strin
 	if err := v.fetch(ctx, commits, "--stdin", "origin"); err != nil {
 		return nil, err
 	}
-	out, err := v.run(ctx, call{args: []string{"log", "-z", "--no-walk=unsorted", "--format=%H%x00%B", "--stdin"}, stdin: strings.NewReader(commits)})
+	args := []string{"log", "-z", "--no-walk=unsorted", "--format=%H%x00%B", "--stdin"}
+	out, err := v.run(ctx, call{args: args, stdin: strings.NewReader(commits)})
 	byCommit := map[string]string{}
 	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
 		byCommit[fields[0]] = fields[1]

@@ -21,7 +21,8 @@ func TestPushHoldsALease(t *testing.T) {
 	h := newHub(t)
 	f := onHub(t, h)
 	worked, theirs := f.commit(f.base, fix), h.Commit("salvage/fix", hub.Files{"a": "theirs\n"})
-	done, err := f.Push(t.Context(), vault.Update{Ref: ref, New: worked}, vault.Update{Ref: "refs/heads/salvage/fix", New: worked})
+	branch := vault.Update{Ref: "refs/heads/salvage/fix", New: worked}
+	done, err := f.Push(t.Context(), vault.Update{Ref: ref, New: worked}, branch)
 	failure, ok := errors.AsType[*vault.PushError](err)
 	if !ok || !done[ref] {
 		t.Fatalf("got %v and %v, want one ref pushed and one refused", done, err)
@@ -75,7 +76,8 @@ func TestPushSendsOnlyTheWorkAfterTheRemoteMovedOn(t *testing.T) {
 		t.Run(depth+" with a record", func(t *testing.T) {
 			h, f, note := movedOn(t)
 			h.Git("config", "receive.unpackLimit", "1")
-			done, err := f.Push(t.Context(), vault.Update{Ref: record, New: note}, vault.Update{Ref: ref, New: f.commit(f.base, fix)})
+			work := vault.Update{Ref: ref, New: f.commit(f.base, fix)}
+			done, err := f.Push(t.Context(), vault.Update{Ref: record, New: note}, work)
 			must(t, err)
 			same(t, "the refs that moved", map[string]bool{record: true, ref: true}, done)
 			if counts := h.Git("count-objects", "-v"); !strings.Contains(counts, "in-pack: 5\n") {
@@ -119,15 +121,18 @@ func TestPartialCloneFetchesBlobsWithTheCredential(t *testing.T) {
 	first := h.Tip(hub.DefaultBranch)
 	h.Commit(hub.DefaultBranch, hub.Files{"a": "newer\n"})
 	sh(t, dir, "git clone -q --filter=blob:none file://"+h.Dir+" .")
-	same(t, "a blob that the clone lacks", "old\n", string(newFixture(t, dir, remoteOf(h)).Read().File(t.Context(), first, "a")))
+	blob := newFixture(t, dir, remoteOf(h)).Read().File(t.Context(), first, "a")
+	same(t, "a blob that the clone lacks", "old\n", string(blob))
 }
 
 func TestTheUsersRepositoryRunsNoHookAndKeepsItsBranch(t *testing.T) {
 	f := local(t, map[string]string{"a": "old\n"})
 	sh(t, f.checkout, `for hook in pre-receive update post-receive reference-transaction push-to-checkout; do
-		printf '#!/bin/sh\ntouch %s/ran\n' "$PWD" > .git/hooks/$hook; chmod +x .git/hooks/$hook; done; git config receive.denyCurrentBranch updateInstead`)
+		printf '#!/bin/sh\ntouch %s/ran\n' "$PWD" > .git/hooks/$hook; chmod +x .git/hooks/$hook; done
+		git config receive.denyCurrentBranch updateInstead`)
 	worked := f.commit(f.base, fix)
-	done, err := f.Push(t.Context(), vault.Update{Ref: ref, New: worked}, vault.Update{Ref: "refs/heads/main", Old: f.base, New: worked})
+	checkedOut := vault.Update{Ref: "refs/heads/main", Old: f.base, New: worked}
+	done, err := f.Push(t.Context(), vault.Update{Ref: ref, New: worked}, checkedOut)
 	if err == nil {
 		t.Error("the checked-out branch was pushed to")
 	}

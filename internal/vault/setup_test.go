@@ -32,7 +32,8 @@ func same(t *testing.T, what string, want, got any) {
 func sh(t *testing.T, dir, script string) string {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, append(environ(dir), "GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost", "GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost")
+	cmd.Dir, cmd.Env = dir, append(environ(dir), "GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost",
+		"GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
@@ -101,7 +102,8 @@ func (f fixture) commit(parent string, files map[string]string) string {
 	f.t.Helper()
 	entries := map[string]vault.Entry{}
 	for path, content := range files {
-		if entries[path] = (vault.Entry{}); content != "" {
+		entries[path] = vault.Entry{}
+		if content != "" {
 			oid, err := f.Store(f.t.Context(), []byte(content))
 			must(f.t, err)
 			entries[path] = vault.Entry{Mode: vault.Regular, OID: oid}

@@ -48,13 +48,15 @@ func (s Source) Plain() bool {
 func (g Git) ask(ctx context.Context, dir string, args ...string) (string, error) {
 	config := [][2]string{{"safe.directory", "*"}, {"core.fsmonitor", "false"}, {"protocol.allow", "never"}}
 	// An empty GIT_ALLOW_PROTOCOL overrides the repository's settings, so a missing object starts no fetch.
-	out, err := g.run(ctx, call{args: args, dir: dir, env: append(slices.Clone(g.own), "GIT_ALLOW_PROTOCOL="), config: config})
+	env := append(slices.Clone(g.own), "GIT_ALLOW_PROTOCOL=")
+	out, err := g.run(ctx, call{args: args, dir: dir, env: env, config: config})
 	return strings.TrimSuffix(out, "\n"), err
 }
 
 // Inspect describes the repository that dir lies in.
 func (g Git) Inspect(ctx context.Context, dir string) (Source, error) {
-	out, err := g.ask(ctx, dir, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+	out, err := g.ask(ctx, dir, "rev-parse", "--path-format=absolute",
+		"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
 	lines := strings.Split(out, "\n")
 	if err != nil || len(lines) != 4 {
 		return Source{}, errors.Join(ErrNoRepository, err)
@@ -64,7 +66,8 @@ func (g Git) Inspect(ctx context.Context, dir string) (Source, error) {
 	if ref, err := g.ask(ctx, dir, "symbolic-ref", "-q", "HEAD"); err == nil {
 		s.Branch = strings.TrimPrefix(ref, "refs/heads/")
 	}
-	if s.Excludes, _ = g.ask(ctx, dir, "config", "--path", "core.excludesFile"); s.Excludes == "" {
+	s.Excludes, _ = g.ask(ctx, dir, "config", "--path", "core.excludesFile")
+	if s.Excludes == "" {
 		s.Excludes = g.defaultExcludes()
 	} else if !filepath.IsAbs(s.Excludes) {
 		s.Excludes = filepath.Join(s.Root, s.Excludes)
@@ -136,7 +139,8 @@ func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
 
 // FiltersIn names the filters that the text of a configuration file sets up.
 func (v *Vault) FiltersIn(ctx context.Context, config []byte) []string {
-	out, _ := v.run(ctx, call{args: []string{"config", "--file", "-", "--list", "-z"}, stdin: bytes.NewReader(config)}) // git could use none of a broken one
+	args := []string{"config", "--file", "-", "--list", "-z"}
+	out, _ := v.run(ctx, call{args: args, stdin: bytes.NewReader(config)}) // git could use none of a broken one
 	var s Source
 	for _, setting := range parseSettings(out) {
 		s.note(setting[0], setting[1])

@@ -55,7 +55,8 @@ func Create(ctx context.Context, git Git, dir string, source Source, remote Remo
 		{"user.name", "Salvage"}, {"user.email", "salvage@localhost"}, {"remote.origin.url", remote.URL},
 	}...)
 	if source.Partial {
-		settings = append(settings, [2]string{"remote.origin.promisor", "true"}, [2]string{"remote.origin.partialCloneFilter", "blob:none"})
+		settings = append(settings,
+			[2]string{"remote.origin.promisor", "true"}, [2]string{"remote.origin.partialCloneFilter", "blob:none"})
 	}
 	excludes, _ := os.ReadFile(source.Excludes) // most users have none; an agent must not add to the copy
 	err := errors.Join(
@@ -90,7 +91,8 @@ func (v *Vault) format() [][2]string {
 func (v *Vault) CheckoutConfig() []byte {
 	settings := append(v.format(), [2]string{"core.bare", "false"}, [2]string{"core.logAllRefUpdates", "true"})
 	if v.source.Origin != "" {
-		settings = append(settings, [2]string{"remote.origin.url", v.source.Origin}, [2]string{"remote.origin.pushurl", "salvage-does-the-pushing"})
+		settings = append(settings,
+			[2]string{"remote.origin.url", v.source.Origin}, [2]string{"remote.origin.pushurl", "salvage-does-the-pushing"})
 	}
 	if v.source.Partial {
 		settings = append(settings, [2]string{"remote.origin.promisor", "true"})

@@ -44,13 +44,9 @@ type Comment struct {
 	Line   int
 }
 
-// Repository is what GitHub says of the repository and of the token's reach in it.
+// Repository is what GitHub says of the repository.
 type Repository struct {
 	DefaultBranch string
-	// CanPush is nil when GitHub does not tell, as for the job's token and an App's.
-	CanPush   *bool
-	HasIssues bool
-	Archived  bool
 }
 
 // StatusContext names the commit status that carries a verdict.
@@ -69,5 +65,4 @@ type Status struct {
 	State       string
 	Description string
 	URL         string
-	Creator     string
 }

@@ -72,14 +72,17 @@ func Read(getenv func(string) string) (Context, error) {
 		ResultsURL:   getenv("ACTIONS_RESULTS_URL"),
 	}
 	var err error
-	if c.RunID, err = strconv.ParseInt(cmp.Or(getenv("GITHUB_RUN_ID"), "0"), 10, 64); err != nil {
+	c.RunID, err = strconv.ParseInt(cmp.Or(getenv("GITHUB_RUN_ID"), "0"), 10, 64)
+	if err != nil {
 		return Context{}, fmt.Errorf("GITHUB_RUN_ID is %q, which is not a number", getenv("GITHUB_RUN_ID"))
 	}
-	if c.RunAttempt, err = strconv.Atoi(cmp.Or(getenv("GITHUB_RUN_ATTEMPT"), "1")); err != nil {
+	c.RunAttempt, err = strconv.Atoi(cmp.Or(getenv("GITHUB_RUN_ATTEMPT"), "1"))
+	if err != nil {
 		return Context{}, fmt.Errorf("GITHUB_RUN_ATTEMPT is %q, which is not a number", getenv("GITHUB_RUN_ATTEMPT"))
 	}
 	if path := getenv("GITHUB_EVENT_PATH"); path != "" {
-		if c.Event, err = readEvent(path); err != nil {
+		c.Event, err = readEvent(path)
+		if err != nil {
 			return Context{}, fmt.Errorf("read the event that GITHUB_EVENT_PATH names: %w", err)
 		}
 	}

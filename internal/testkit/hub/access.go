@@ -130,7 +130,8 @@ func (h *Hub) may(login, permission string) bool {
 
 func (h *Hub) isApp(token string) bool {
 	parsed, err := jwt.Parse(token, func(*jwt.Token) (any, error) { return &appKey().PublicKey, nil },
-		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(AppID), jwt.WithIssuedAt(), jwt.WithExpirationRequired(), jwt.WithTimeFunc(h.now))
+		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(AppID),
+		jwt.WithIssuedAt(), jwt.WithExpirationRequired(), jwt.WithTimeFunc(h.now))
 	if err != nil {
 		return false
 	}
@@ -154,7 +155,8 @@ func (h *Hub) mintToken(r *request) reply {
 		return notFound()
 	}
 	if slices.ContainsFunc(r.in.Repositories, func(name string) bool { return name != Name }) {
-		return refuse(http.StatusUnprocessableEntity, "There is at least one repository that does not exist or is not accessible to the parent installation.")
+		return refuse(http.StatusUnprocessableEntity,
+			"There is at least one repository that does not exist or is not accessible to the parent installation.")
 	}
 	token, expires := "ghs_"+AppID+"_minted."+rand.Text(), h.now().Add(h.access.tokenLife)
 	h.access.tokens[token] = grant{login: AppBot, expires: expires}
@@ -166,7 +168,8 @@ func (h *Hub) getUser(r *request) reply {
 		return forbidden(r.login)
 	}
 	return ok(h.userJSON(r.login).with(object{
-		"user_view_type": "public", "bio": nil, "blog": nil, "company": nil, "email": nil, "hireable": nil, "location": nil, "name": nil,
+		"user_view_type": "public", "bio": nil, "blog": nil, "company": nil,
+		"email": nil, "hireable": nil, "location": nil, "name": nil,
 		"followers": 0, "following": 0, "public_gists": 0, "public_repos": 0, "created_at": founded, "updated_at": founded,
 	}))
 }

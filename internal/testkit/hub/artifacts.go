@@ -96,7 +96,8 @@ func (h *Hub) createArtifact(name string) reply {
 	}
 	h.artifacts = slices.DeleteFunc(h.artifacts, func(u *upload) bool { return u.Name == name && u.Files == nil })
 	if slices.ContainsFunc(h.artifacts, func(u *upload) bool { return u.Name == name }) {
-		return twirpError(http.StatusConflict, "already_exists", "an artifact with this name already exists on the workflow run")
+		const taken = "an artifact with this name already exists on the workflow run"
+		return twirpError(http.StatusConflict, "already_exists", taken)
 	}
 	u := &upload{Artifact: Artifact{ID: h.nextID(), Name: name}, signature: rand.Text(), blocks: map[string][]byte{}}
 	h.artifacts = append(h.artifacts, u)
@@ -127,7 +128,8 @@ func unzip(data []byte) (map[string][]byte, error) {
 	}
 	files := map[string][]byte{}
 	for _, file := range archive.File {
-		if files[file.Name], err = fs.ReadFile(archive, file.Name); err != nil {
+		files[file.Name], err = fs.ReadFile(archive, file.Name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -121,7 +121,8 @@ func (h *Hub) record(r *http.Request, body []byte) *Call {
 	case call.Query.Get("service") == "git-upload-pack" && tokenOf(r) != "":
 		call.Kind = Fetch
 	case strings.HasSuffix(call.Path, "/git-receive-pack"):
-		if call.Kind, call.Refs = Push, parsePush(body).refs; len(call.Refs) == 0 {
+		call.Kind, call.Refs = Push, parsePush(body).refs
+		if len(call.Refs) == 0 {
 			return nil
 		}
 	default:

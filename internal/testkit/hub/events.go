@@ -34,7 +34,7 @@ func (h *Hub) IssuesEvent(number int) Event {
 	return h.event("issues", sender, payload)
 }
 
-// CommentEvent is a comment being "created", "edited" or "deleted". Even on a pull request it is for the default branch.
+// CommentEvent is a comment being "created", "edited" or "deleted". It is always for the default branch.
 func (h *Hub) CommentEvent(action string, commentID int64) Event {
 	h.t.Helper()
 	defer h.lock()()
@@ -43,7 +43,8 @@ func (h *Hub) CommentEvent(action string, commentID int64) Event {
 		h.must(fmt.Errorf("no comment has the id %d", commentID))
 		return Event{}
 	}
-	return h.event("issue_comment", c.Author, object{"action": action, "issue": h.issueJSON(h.topic(c.Number)), "comment": h.commentJSON(c)})
+	payload := object{"action": action, "issue": h.issueJSON(h.topic(c.Number)), "comment": h.commentJSON(c)}
+	return h.event("issue_comment", c.Author, payload)
 }
 
 // PullEvent is a pull request being "opened" or pushed to ("synchronize"). It is for a test merge, not the head.

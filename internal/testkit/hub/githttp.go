@@ -99,7 +99,10 @@ func (p push) refuse(w http.ResponseWriter, reason, messages string) {
 	fmt.Fprint(w, packet("\x010000"), "0000")
 }
 
-const violations = "push declined due to repository rule violations"
+const (
+	violations      = "push declined due to repository rule violations"
+	workflowRefusal = "refusing to allow a %s to create or update workflow `%s` without %s"
+)
 
 // judge gives the reason to refuse a push, or "", and the lines that git shows after "remote:".
 func (h *Hub) judge(p push, login string) (reason, messages string) {
@@ -119,7 +122,10 @@ func (h *Hub) judge(p push, login string) (reason, messages string) {
 	// As in git's own quarantine, nothing of a refused push stays in the repository.
 	objects := h.tempDir("incoming")
 	defer os.RemoveAll(objects)
-	env := []string{"GIT_OBJECT_DIRECTORY=" + objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(h.Dir, "objects")}
+	env := []string{
+		"GIT_OBJECT_DIRECTORY=" + objects,
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(h.Dir, "objects"),
+	}
 	git := func(stdin []byte, args ...string) string {
 		// What git cannot read here it will refuse by itself.
 		out, _ := h.run(h.Dir, env, stdin, args...)
@@ -132,16 +138,18 @@ func (h *Hub) judge(p push, login string) (reason, messages string) {
 	for line := range strings.Lines(git([]byte(listing), "cat-file", "--batch-check=%(objectsize) %(rest)")) {
 		digits, path, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if size, _ := strconv.ParseFloat(digits, 64); size > 100<<20 {
-			return "pre-receive hook declined", fmt.Sprintf("error: File %s is %.2f MB; this exceeds GitHub's file size limit of 100.00 MB\n"+
-				"error: GH001: Large files detected. You may want to try Git Large File Storage.\n", path, size/(1<<20))
+			return "pre-receive hook declined", fmt.Sprintf(
+				"error: File %s is %.2f MB; this exceeds GitHub's file size limit of 100.00 MB\n"+
+					"error: GH001: Large files detected. You may want to try Git Large File Storage.\n", path, size/(1<<20))
 		}
 	}
 	if h.rules.noWorkflows {
-		touched := git(nil, slices.Concat([]string{"log", "-z", "--format=", "--name-only"}, fresh, []string{"--", ".github/workflows"})...)
+		log := []string{"log", "-z", "--format=", "--name-only"}
+		touched := git(nil, slices.Concat(log, fresh, []string{"--", ".github/workflows"})...)
 		if path, _, _ := strings.Cut(touched, "\x00"); path != "" && isBot(login) {
-			return "refusing to allow a GitHub App to create or update workflow `" + path + "` without `workflows` permission", ""
+			return fmt.Sprintf(workflowRefusal, "GitHub App", path, "`workflows` permission"), ""
 		} else if path != "" {
-			return "refusing to allow a Personal Access Token to create or update workflow `" + path + "` without `workflow` scope", ""
+			return fmt.Sprintf(workflowRefusal, "Personal Access Token", path, "`workflow` scope"), ""
 		}
 	}
 	var locations strings.Builder

@@ -25,7 +25,8 @@ func (h *Hub) graphql(r *request) reply {
 }
 
 func failedField(field, kind, message string) reply {
-	return ok(object{"data": object{field: nil}, "errors": []object{{"type": kind, "path": []string{field}, "message": message}}})
+	failure := object{"type": kind, "path": []string{field}, "message": message}
+	return ok(object{"data": object{field: nil}, "errors": []object{failure}})
 }
 
 func (h *Hub) setStage(r *request, mutation string, draft bool) reply {
@@ -47,7 +48,8 @@ func (h *Hub) setStage(r *request, mutation string, draft bool) reply {
 
 func (h *Hub) histories(r *request) reply {
 	if name := r.in.Variables.Owner + "/" + r.in.Variables.Name; name != Repo {
-		return failedField("repository", "NOT_FOUND", fmt.Sprintf("Could not resolve to a Repository with the name '%s'.", name))
+		message := fmt.Sprintf("Could not resolve to a Repository with the name '%s'.", name)
+		return failedField("repository", "NOT_FOUND", message)
 	}
 	if !h.may(r.login, "issues: read") {
 		return failedField("repository", "FORBIDDEN", "Resource not accessible by integration")
@@ -80,7 +82,10 @@ func historyJSON(t *topic) object {
 		case edited:
 			edits, lastEdited = append(edits, object{"editedAt": stamp(c.at), "editor": actorJSON(c.actor)}), stamp(c.at)
 		case labeled:
-			events = append(events, object{"__typename": c.kind, "createdAt": stamp(c.at), "actor": actorJSON(c.actor), "label": object{"name": c.label}})
+			events = append(events, object{
+				"__typename": c.kind, "createdAt": stamp(c.at), "actor": actorJSON(c.actor),
+				"label": object{"name": c.label},
+			})
 		default:
 			events = append(events, object{"__typename": c.kind, "createdAt": stamp(c.at), "actor": actorJSON(c.actor)})
 		}

@@ -51,7 +51,9 @@ func TestCheckoutPushesWithItsStoredToken(t *testing.T) {
 	for name, style := range map[string]hub.CheckoutStyle{"v4": hub.CheckoutV4, "v6": hub.CheckoutV6} {
 		t.Run(name, func(t *testing.T) {
 			h, dir := checkedOut(t, style)
-			got := mustShell(t, dir, "git rev-list --count HEAD; git branch --show-current; ls; test -x run; grep -c extraheader .git/config || true")
+			const script = "git rev-list --count HEAD; git branch --show-current; ls; test -x run; " +
+				"grep -c extraheader .git/config || true"
+			got := mustShell(t, dir, script)
 			if want := "1\nmain\na\nrun\n" + map[string]string{"v4": "1", "v6": "0"}[name]; got != want {
 				t.Errorf("the checkout shows %q, want %q", got, want)
 			}
@@ -65,7 +67,8 @@ func TestCheckoutPushesWithItsStoredToken(t *testing.T) {
 			if content, _ := h.File("refs/salvage/t/1", "noise"); content != string(noise) {
 				t.Error("the pushed file differs")
 			}
-			if calls := h.Calls(); len(calls) != 1 || calls[0].Login != hub.Bot || !cmp.Equal(calls[0].Refs, []string{"refs/salvage/t/1"}) {
+			calls := h.Calls()
+			if len(calls) != 1 || calls[0].Login != hub.Bot || !cmp.Equal(calls[0].Refs, []string{"refs/salvage/t/1"}) {
 				t.Errorf("calls = %v, want one push by the bot", calls)
 			}
 		})
@@ -93,7 +96,8 @@ func TestPartialCloneAndFetchBySHA(t *testing.T) {
 	h, _ := checkedOut(t, hub.CheckoutNoToken)
 	url := strings.Replace(h.RepoURL, "://", "://x:"+hub.Token+"@", 1) + ".git"
 	fork := h.Pull(h.AddPull(hub.Pull{Head: "main", Fork: true, Author: "stranger"}, hub.Files{"a": "theirs\n"}))
-	got := mustShell(t, t.TempDir(), "git clone -q --filter=blob:none "+url+" .; git rev-list --objects --missing=print HEAD | grep -c '^?'; "+
+	got := mustShell(t, t.TempDir(), "git clone -q --filter=blob:none "+url+" .; "+
+		"git rev-list --objects --missing=print HEAD | grep -c '^?'; "+
 		"git fetch -q origin "+fork.HeadSHA+"; git show FETCH_HEAD:a")
 	if got != "2\ntheirs" || h.Tip("main") == fork.HeadSHA {
 		t.Errorf("got %q, want two missing blobs and the fork's file, which is not on main", got)
@@ -106,16 +110,23 @@ func TestRefusedPushes(t *testing.T) {
 		change  string
 		want    []string
 	}{
-		"all":        {(*hub.Hub).RefusePushes, "echo ok >a", []string{"GH013", "[remote rejected]"}},
-		"permission": {func(h *hub.Hub) { h.Deny("contents: write") }, "echo ok >a", []string{"denied to github-actions[bot]", "403"}},
+		"all": {(*hub.Hub).RefusePushes, "echo ok >a", []string{"GH013", "[remote rejected]"}},
+		"permission": {
+			func(h *hub.Hub) { h.Deny("contents: write") }, "echo ok >a", []string{"denied to github-actions[bot]", "403"},
+		},
 		"workflow": {(*hub.Hub).RefuseWorkflows, "mkdir -p .github/workflows; echo on: >.github/workflows/x.yml", []string{
-			"(refusing to allow a GitHub App to create or update workflow `.github/workflows/x.yml` without `workflows` permission)",
+			"(refusing to allow a GitHub App to create or update workflow `.github/workflows/x.yml` " +
+				"without `workflows` permission)",
 		}},
 		"secret in an earlier commit": {
-			func(h *hub.Hub) { h.ProtectSecret("hunter2") }, "printf 'a\\nhunter2\\n' >'my key'; git add -A; git commit -qm key; rm 'my key'",
+			func(h *hub.Hub) { h.ProtectSecret("hunter2") },
+			"printf 'a\\nhunter2\\n' >'my key'; git add -A; git commit -qm key; rm 'my key'",
 			[]string{"GH013", "Push cannot contain secrets", "path: my key:2"},
 		},
-		"large file": {func(*hub.Hub) {}, "head -c 105000000 /dev/zero >big", []string{"GH001", "File big is 100.14 MB", "pre-receive hook declined"}},
+		"large file": {
+			func(*hub.Hub) {}, "head -c 105000000 /dev/zero >big",
+			[]string{"GH001", "File big is 100.14 MB", "pre-receive hook declined"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h, dir := checkedOut(t, hub.CheckoutV4)
@@ -164,7 +175,8 @@ func TestPushFaults(t *testing.T) {
 func TestPullFollowsItsBranch(t *testing.T) {
 	h, dir := checkedOut(t, hub.CheckoutV4)
 	n := h.AddPull(hub.Pull{Head: "topic"}, hub.Files{"b": "1"})
-	sha := mustShell(t, dir, "git fetch -q origin topic; git checkout -q FETCH_HEAD; git commit -q --allow-empty -m more; "+
+	sha := mustShell(t, dir, "git fetch -q origin topic; git checkout -q FETCH_HEAD; "+
+		"git commit -q --allow-empty -m more; "+
 		"git push -q origin HEAD:topic; git rev-parse HEAD")
 	if h.Pull(n).HeadSHA != sha || h.Refs("refs/pull/")["refs/pull/1/head"] != sha {
 		t.Errorf("the head is %s and the refs are %v, want %s", h.Pull(n).HeadSHA, h.Refs("refs/pull/"), sha)

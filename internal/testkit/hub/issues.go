@@ -73,7 +73,8 @@ func changedSince(r *request, updated time.Time) bool {
 func (h *Hub) listIssues(r *request) reply {
 	labels := strings.FieldsFunc(r.URL.Query().Get("labels"), func(c rune) bool { return c == ',' })
 	return paged(h, r, h.selected(r, func(t *topic) bool {
-		return changedSince(r, t.UpdatedAt) && !slices.ContainsFunc(labels, func(label string) bool { return !t.hasLabel(label) })
+		lacks := func(label string) bool { return !t.hasLabel(label) }
+		return changedSince(r, t.UpdatedAt) && !slices.ContainsFunc(labels, lacks)
 	}), h.issueJSON)
 }
 
@@ -84,7 +85,8 @@ func (h *Hub) createIssue(r *request) reply {
 	if detail := r.in.tooLong(); detail != nil {
 		return invalid(detail)
 	}
-	return created(h.issueJSON(h.open(Issue{Title: *r.in.Title, Body: text(r.in.Body), Author: r.login, Labels: r.in.Labels}, nil)))
+	issue := Issue{Title: *r.in.Title, Body: text(r.in.Body), Author: r.login, Labels: r.in.Labels}
+	return created(h.issueJSON(h.open(issue, nil)))
 }
 
 func (h *Hub) getIssue(_ *request, t *topic) reply { return ok(h.issueJSON(t)) }
@@ -116,7 +118,8 @@ func (h *Hub) commentsOn(t *topic, keep func(*Comment) bool) []*Comment {
 }
 
 func (h *Hub) listComments(r *request, t *topic) reply {
-	return paged(h, r, h.commentsOn(t, func(c *Comment) bool { return c.inConversation() && changedSince(r, c.UpdatedAt) }), h.commentJSON)
+	wanted := func(c *Comment) bool { return c.inConversation() && changedSince(r, c.UpdatedAt) }
+	return paged(h, r, h.commentsOn(t, wanted), h.commentJSON)
 }
 
 func (h *Hub) createComment(r *request, t *topic) reply {
@@ -140,7 +143,10 @@ func (h *Hub) react(r *request, c *Comment) reply {
 	if !slices.Contains([]string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}, r.in.Content) {
 		return invalid(object{"field": "content", "code": "invalid"})
 	}
-	reaction := object{"id": c.ID, "node_id": "REA_1", "user": h.userJSON(r.login), "content": r.in.Content, "created_at": stamp(h.now())}
+	reaction := object{
+		"id": c.ID, "node_id": "REA_1", "user": h.userJSON(r.login),
+		"content": r.in.Content, "created_at": stamp(h.now()),
+	}
 	if slices.Contains(c.Reactions, r.in.Content) {
 		return ok(reaction)
 	}

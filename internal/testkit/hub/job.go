@@ -50,7 +50,8 @@ func (h *Hub) NewJob(e Event, style CheckoutStyle) *Job {
 		"GITHUB_SHA="+e.SHA, "GITHUB_REF="+e.Ref, "GITHUB_REF_NAME="+name, "GITHUB_REF_TYPE=branch",
 		"GITHUB_WORKSPACE="+j.Workspace, "RUNNER_TEMP="+j.Temp,
 		"ACTIONS_RESULTS_URL="+h.URL+"/", "ACTIONS_RUNTIME_TOKEN="+RuntimeToken())
-	for _, variable := range []string{"GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_STATE", "GITHUB_ENV", "GITHUB_PATH"} {
+	commandFiles := []string{"GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_STATE", "GITHUB_ENV", "GITHUB_PATH"}
+	for _, variable := range commandFiles {
 		h.write(j.commandFile(variable), nil)
 		j.Env = append(j.Env, variable+"="+j.commandFile(variable))
 	}
@@ -78,11 +79,13 @@ func (h *Hub) checkout(j *Job, e Event, style CheckoutStyle) {
 		git("fetch", "--quiet", "--no-tags", "--depth=1", "file://"+h.Dir, "+"+e.SHA+":"+tracking)
 		git("checkout", "--quiet", "-B", branch, tracking)
 	} else {
-		git("fetch", "--quiet", "--no-tags", "--depth=1", "file://"+h.Dir, "+"+e.SHA+":refs/remotes/"+strings.TrimPrefix(e.Ref, "refs/"))
+		tracking = "refs/remotes/" + strings.TrimPrefix(e.Ref, "refs/")
+		git("fetch", "--quiet", "--no-tags", "--depth=1", "file://"+h.Dir, "+"+e.SHA+":"+tracking)
 		git("checkout", "--quiet", "--detach", e.SHA)
 	}
 
-	config := fmt.Sprintf("[remote \"origin\"]\n\turl = %s\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n[gc]\n\tauto = 0\n", h.RepoURL)
+	config := fmt.Sprintf("[remote \"origin\"]\n\turl = %s\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n"+
+		"[gc]\n\tauto = 0\n", h.RepoURL)
 	credentials := fmt.Sprintf("[http \"%s/\"]\n\textraheader = AUTHORIZATION: basic %s\n",
 		h.URL, base64.StdEncoding.EncodeToString([]byte("x-access-token:"+Token)))
 	switch style {
@@ -91,7 +94,8 @@ func (h *Hub) checkout(j *Job, e Event, style CheckoutStyle) {
 	case CheckoutV6:
 		const file = "git-credentials-6f1c0e9a-52d7-4b7e-9d35-0c8a41f2b6e3.config"
 		h.write(filepath.Join(j.Temp, file), []byte(credentials))
-		const include = "[includeIf \"gitdir:%[1]s/.git\"]\n\tpath = %[2]s\n[includeIf \"gitdir:%[1]s/.git/worktrees/*\"]\n\tpath = %[2]s\n"
+		const include = "[includeIf \"gitdir:%[1]s/.git\"]\n\tpath = %[2]s\n" +
+			"[includeIf \"gitdir:%[1]s/.git/worktrees/*\"]\n\tpath = %[2]s\n"
 		config += fmt.Sprintf(include, j.Workspace, filepath.Join(j.Temp, file))
 		config += fmt.Sprintf(include, "/github/workspace", "/github/runner_temp/"+file)
 	}
@@ -136,7 +140,8 @@ func (j *Job) Outputs() map[string]string {
 			var delimiter string
 			var closed bool
 			name, delimiter, _ = strings.Cut(line, "<<")
-			if value, rest, closed = strings.Cut("\n"+rest+"\n", "\n"+delimiter+"\n"); !closed {
+			value, rest, closed = strings.Cut("\n"+rest+"\n", "\n"+delimiter+"\n")
+			if !closed {
 				j.hub.must(fmt.Errorf("the output %s has no matching delimiter", name))
 			}
 			value = strings.TrimPrefix(value, "\n")

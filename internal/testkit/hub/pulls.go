@@ -24,7 +24,8 @@ func (h *Hub) listPulls(r *request) reply {
 	head, base := r.URL.Query().Get("head"), r.URL.Query().Get("base")
 	return paged(h, r, h.selected(r, func(t *topic) bool {
 		// GitHub ignores a head that does not name its owner.
-		return t.pull != nil && (!strings.Contains(head, ":") || head == t.headOwner()+":"+t.pull.Head) && (base == "" || base == t.pull.Base)
+		return t.pull != nil && (!strings.Contains(head, ":") || head == t.headOwner()+":"+t.pull.Head) &&
+			(base == "" || base == t.pull.Base)
 	}), h.listedPullJSON)
 }
 
@@ -55,7 +56,8 @@ func (h *Hub) createPull(r *request) reply {
 	case h.tip(head):
 		return invalid(object{"message": fmt.Sprintf("No commits between %s and %s", base, head)})
 	}
-	t := h.open(Issue{Title: *r.in.Title, Body: text(r.in.Body), Author: r.login}, &Pull{Head: head, Base: base, Draft: r.in.Draft})
+	pull := &Pull{Head: head, Base: base, Draft: r.in.Draft}
+	t := h.open(Issue{Title: *r.in.Title, Body: text(r.in.Body), Author: r.login}, pull)
 	h.sync()
 	return created(h.pullJSON(t))
 }
@@ -157,7 +159,8 @@ func (h *Hub) squash(t *topic, title, message string) error {
 		return nil
 	}
 	// Code marks keep a keyword inert in a body, and not in a commit message.
-	for _, match := range closingKeyword.FindAllStringSubmatch(markdownCode.ReplaceAllString(t.Body, "-")+"\n-\n"+message, -1) {
+	prose := markdownCode.ReplaceAllString(t.Body, "-") + "\n-\n" + message
+	for _, match := range closingKeyword.FindAllStringSubmatch(prose, -1) {
 		number, _ := strconv.Atoi(match[1])
 		if closed := h.topic(number); closed != nil {
 			closed.Closed, closed.UpdatedAt = true, h.now()

@@ -92,7 +92,8 @@ func (h *Hub) commit(ref, parent string, files Files) string {
 	h.t.Helper()
 	var stream bytes.Buffer
 	message := fmt.Sprintf("Change %d\n", h.nextID())
-	fmt.Fprintf(&stream, "commit %s\ncommitter %s <%[2]s@example.com> %d +0000\ndata %d\n%s", ref, Writer, h.now().Unix(), len(message), message)
+	fmt.Fprintf(&stream, "commit %s\ncommitter %s <%[2]s@example.com> %d +0000\ndata %d\n%s",
+		ref, Writer, h.now().Unix(), len(message), message)
 	if parent != "" {
 		fmt.Fprintf(&stream, "from %s\n", parent)
 	}

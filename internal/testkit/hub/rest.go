@@ -130,7 +130,8 @@ func created(body any) reply { return reply{status: http.StatusCreated, body: bo
 func notFound() reply        { return refuse(http.StatusNotFound, "Not Found") }
 
 func refuse(status int, message string) reply {
-	return reply{status: status, body: object{"message": message, "documentation_url": docsURL, "status": strconv.Itoa(status)}}
+	body := object{"message": message, "documentation_url": docsURL, "status": strconv.Itoa(status)}
+	return reply{status: status, body: body}
 }
 
 func forbidden(login string) reply {
@@ -143,7 +144,8 @@ func forbidden(login string) reply {
 // invalid is a 422, whose reason is in its detail and not in its message.
 func invalid(detail object) reply {
 	return reply{status: http.StatusUnprocessableEntity, body: object{
-		"message": "Validation Failed", "documentation_url": docsURL, "errors": []object{object{"code": "custom"}.with(detail)},
+		"message": "Validation Failed", "documentation_url": docsURL,
+		"errors": []object{object{"code": "custom"}.with(detail)},
 	}}
 }
 

@@ -74,23 +74,28 @@ func (h *Hub) repositoryJSON(owner string) object {
 	name := owner + "/" + Name
 	address, page := h.APIURL+"/repos/"+name, h.URL+"/"+name
 	repo := object{
-		"id": idOf(name), "node_id": fmt.Sprintf("R_%d", idOf(name)), "name": Name, "full_name": name, "owner": h.userJSON(owner),
+		"id": idOf(name), "node_id": fmt.Sprintf("R_%d", idOf(name)), "name": Name,
+		"full_name": name, "owner": h.userJSON(owner),
 		"private": true, "fork": owner != Owner, "default_branch": DefaultBranch, "has_issues": true,
-		"url": address, "html_url": page, "clone_url": page + ".git", "git_url": page + ".git", "ssh_url": page + ".git", "svn_url": page,
+		"url": address, "html_url": page, "clone_url": page + ".git",
+		"git_url": page + ".git", "ssh_url": page + ".git", "svn_url": page,
 		"created_at": founded, "updated_at": founded, "pushed_at": founded,
 	}
 	for value, names := range map[any]string{
 		nil:   "description homepage language license mirror_url",
 		false: "archived disabled has_discussions has_downloads has_pages has_projects has_wiki",
-		0:     "forks forks_count network_count open_issues open_issues_count size stargazers_count subscribers_count watchers watchers_count",
+		0: "forks forks_count network_count open_issues open_issues_count size " +
+			"stargazers_count subscribers_count watchers watchers_count",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			repo[name] = value
 		}
 	}
-	return repo.links(address, `archive assignees blobs branches collaborators comments commits compare contents contributors
+	return repo.links(address, `archive assignees blobs branches collaborators
+	comments commits compare contents contributors
 		deployments downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels
-		languages merges milestones notifications pulls releases stargazers statuses subscribers subscription tags teams trees`)
+		languages merges milestones notifications pulls releases stargazers statuses
+		subscribers subscription tags teams trees`)
 }
 
 func (h *Hub) getRepository(r *request) reply {
@@ -100,7 +105,8 @@ func (h *Hub) getRepository(r *request) reply {
 func (h *Hub) labelJSON(name string) object {
 	return object{
 		"id": idOf(name), "node_id": fmt.Sprintf("LA_%d", idOf(name)), "name": name, "description": "", "color": "ededed",
-		"url": h.APIURL + "/repos/" + Repo + "/labels/" + url.PathEscape(name), "default": false, "archived_at": nil, "archived_by": nil,
+		"url":     h.APIURL + "/repos/" + Repo + "/labels/" + url.PathEscape(name),
+		"default": false, "archived_at": nil, "archived_by": nil,
 	}
 }
 
@@ -114,7 +120,8 @@ func (h *Hub) labelsJSON(t *topic) []object {
 
 func (h *Hub) statusJSON(s Status) object {
 	return object{
-		"id": idOf(fmt.Sprint(s)), "node_id": "SC_1", "url": h.APIURL + "/repos/" + Repo + "/statuses/" + s.SHA, "avatar_url": nil,
+		"id": idOf(fmt.Sprint(s)), "node_id": "SC_1",
+		"url": h.APIURL + "/repos/" + Repo + "/statuses/" + s.SHA, "avatar_url": nil,
 		"state": s.State, "description": orNull(s.Description), "target_url": orNull(s.TargetURL), "context": s.Context,
 		"creator": h.userJSON(s.Creator), "created_at": founded, "updated_at": founded,
 	}

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,8 @@ func (t *topic) asIssue() Issue {
 func (t *topic) asPull() Pull {
 	p := *t.pull
 	p.Number, p.Title, p.Body, p.Author, p.Closed = t.Number, t.Title, t.Body, t.Author, t.Closed
-	p.CreatedAt, p.UpdatedAt, p.Labels, p.Reviewers = t.CreatedAt, t.UpdatedAt, slices.Clone(t.Labels), slices.Clone(p.Reviewers)
+	p.CreatedAt, p.UpdatedAt = t.CreatedAt, t.UpdatedAt
+	p.Labels, p.Reviewers = slices.Clone(t.Labels), slices.Clone(p.Reviewers)
 	return p
 }
 
@@ -127,9 +129,7 @@ func (h *Hub) open(issue Issue, pull *Pull) *topic {
 	if t.CreatedAt.IsZero() {
 		t.CreatedAt = h.now()
 	}
-	if t.UpdatedAt = issue.UpdatedAt; t.UpdatedAt.IsZero() {
-		t.UpdatedAt = t.CreatedAt
-	}
+	t.UpdatedAt = cmp.Or(issue.UpdatedAt, t.CreatedAt)
 	h.topics = append(h.topics, t)
 	return t
 }
@@ -163,9 +163,7 @@ func (h *Hub) edit(t *topic, actor string, title, body *string) {
 }
 
 func (h *Hub) say(c Comment) *Comment {
-	if c.ID = h.nextID(); c.CreatedAt.IsZero() {
-		c.CreatedAt = h.now()
-	}
+	c.ID, c.CreatedAt = h.nextID(), cmp.Or(c.CreatedAt, h.now())
 	c.UpdatedAt = c.CreatedAt
 	h.comments = append(h.comments, &c)
 	return &c

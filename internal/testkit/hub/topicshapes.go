@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"fmt"
+	"strings"
 )
 
 func (t *topic) state() string {
@@ -33,7 +34,8 @@ func (h *Hub) page(t *topic) string {
 
 func (h *Hub) topicJSON(t *topic, kind string) object {
 	o := object{
-		"id": 9000 + t.Number, "node_id": t.nodeID(), "number": t.Number, "url": h.address(kind, t.Number), "html_url": h.page(t),
+		"id": 9000 + t.Number, "node_id": t.nodeID(), "number": t.Number,
+		"url": h.address(kind, t.Number), "html_url": h.page(t),
 		"title": t.Title, "body": orNull(t.Body), "user": h.userJSON(t.Author), "author_association": h.association(t.Author),
 		"state": t.state(), "locked": false, "labels": h.labelsJSON(t), "assignee": nil, "milestone": nil,
 		"created_at": stamp(t.CreatedAt), "updated_at": stamp(t.UpdatedAt), "closed_at": nil,
@@ -60,13 +62,17 @@ func (h *Hub) issueJSON(t *topic) object {
 func (h *Hub) listedPullJSON(t *topic) object {
 	p, address := t.pull, h.address("pulls", t.Number)
 	end := func(owner, branch, sha string) object {
-		return object{"label": owner + ":" + branch, "ref": branch, "sha": sha, "user": h.userJSON(owner), "repo": h.repositoryJSON(owner)}
+		return object{
+			"label": owner + ":" + branch, "ref": branch, "sha": sha,
+			"user": h.userJSON(owner), "repo": h.repositoryJSON(owner),
+		}
 	}
 	links := object{}
-	for _, name := range []string{"comments", "commits", "statuses", "html", "issue", "review_comments", "review_comment", "self"} {
+	for name := range strings.FieldsSeq("comments commits statuses html issue review_comments review_comment self") {
 		links[name] = object{"href": address}
 	}
-	o := h.topicJSON(t, "pulls").links(address, "comments commits diff patch issue review_comment review_comments statuses").with(object{
+	const linked = "comments commits diff patch issue review_comment review_comments statuses"
+	o := h.topicJSON(t, "pulls").links(address, linked).with(object{
 		"head": end(t.headOwner(), p.Head, cmp.Or(p.HeadSHA, h.tip(p.Base))), "base": end(Owner, p.Base, h.tip(p.Base)),
 		"draft": p.Draft, "merge_commit_sha": orNull(p.MergeSHA), "merged_at": nil, "auto_merge": nil, "_links": links,
 	})
@@ -79,7 +85,8 @@ func (h *Hub) listedPullJSON(t *topic) object {
 // pullJSON leaves `mergeable` null, as GitHub does while it works that out.
 func (h *Hub) pullJSON(t *topic) object {
 	return h.listedPullJSON(t).with(object{
-		"merged": t.pull.Merged, "merged_by": nil, "mergeable": nil, "mergeable_state": "unknown", "maintainer_can_modify": false,
+		"merged": t.pull.Merged, "merged_by": nil, "mergeable": nil,
+		"mergeable_state": "unknown", "maintainer_can_modify": false,
 		"additions": 0, "deletions": 0, "changed_files": 0, "commits": 1, "comments": 0, "review_comments": 0,
 	})
 }
@@ -87,13 +94,15 @@ func (h *Hub) pullJSON(t *topic) object {
 func (h *Hub) remarkJSON(c *Comment, anchor string) object {
 	return object{
 		"id": c.ID, "node_id": fmt.Sprintf("C_%d", c.ID), "body": c.Body, "user": h.userJSON(c.Author),
-		"author_association": h.association(c.Author), "html_url": fmt.Sprintf("%s#%s%d", h.page(h.topic(c.Number)), anchor, c.ID),
+		"author_association": h.association(c.Author),
+		"html_url":           fmt.Sprintf("%s#%s%d", h.page(h.topic(c.Number)), anchor, c.ID),
 	}
 }
 
 func (h *Hub) commentJSON(c *Comment) object {
 	return h.remarkJSON(c, "issuecomment-").with(object{
-		"url": fmt.Sprintf("%s/repos/%s/issues/comments/%d", h.APIURL, Repo, c.ID), "issue_url": h.address("issues", c.Number),
+		"url":        fmt.Sprintf("%s/repos/%s/issues/comments/%d", h.APIURL, Repo, c.ID),
+		"issue_url":  h.address("issues", c.Number),
 		"created_at": stamp(c.CreatedAt), "updated_at": stamp(c.UpdatedAt),
 	})
 }
@@ -115,6 +124,7 @@ func (h *Hub) lineCommentJSON(c *Comment) object {
 	return h.reviewRemarkJSON(c, "discussion_r").with(object{
 		"url": fmt.Sprintf("%s/repos/%s/pulls/comments/%d", h.APIURL, Repo, c.ID), "pull_request_review_id": nil,
 		"path": c.Path, "line": c.Line, "original_line": c.Line, "diff_hunk": "@@ -1 +1 @@",
-		"original_commit_id": h.topic(c.Number).pull.HeadSHA, "created_at": stamp(c.CreatedAt), "updated_at": stamp(c.UpdatedAt),
+		"original_commit_id": h.topic(c.Number).pull.HeadSHA,
+		"created_at":         stamp(c.CreatedAt), "updated_at": stamp(c.UpdatedAt),
 	})
 }
