@@ -57,8 +57,6 @@ func splitDocument(raw []byte) (document, error) {
 		return document{}, lineError{offset, errNeverClosed}
 	case blank(rest[:end[0]]) && startsWithKey(rest[end[1]:]):
 		return document{}, lineError{offset, errClosedEarly}
-	case end[0] > maxFrontMatter:
-		return document{}, lineError{offset, errTooLarge}
 	}
 	return document{matter: rest[:end[0]], offset: offset, body: trimBody(rest[end[1]:])}, nil
 }

@@ -3,14 +3,18 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/token"
 )
 
-// The limits of front matter. The YAML lexer's work grows with the size alone. The parser's grows with the square of
-// the tokens, and it gives each value a copy of all the keys and indexes above it. Aliases are never expanded.
+// The limits of front matter. The YAML lexer may read all that is left at each tab or `<<`, and copies a text once for
+// each blank line at its end. The parser's work grows with the square of the tokens, and it gives each value a copy of
+// the keys and indexes above it. Aliases are never expanded.
 const (
 	maxFrontMatter = 64 << 10
+	maxLookaheads  = 1000
+	maxBlankLines  = 100
 	maxTokens      = 5000
 	maxNesting     = 20
 	maxKeySize     = 256
@@ -18,6 +22,8 @@ const (
 
 var (
 	errTooLarge = overLimit(maxFrontMatter>>10, "KiB; move long texts below it")
+	errManyTabs = overLimit(maxLookaheads, "tabs and << signs; indent with spaces, or move long texts below it")
+	errLongGap  = overLimit(maxBlankLines, "blank lines in a row; remove them")
 	errTooMany  = overLimit(maxTokens, "keys, values and punctuation marks; move long lists below it")
 	errTooDeep  = overLimit(maxNesting, "levels of nesting; flatten it, or quote a text that holds brackets")
 	errLongKey  = overLimit(maxKeySize, "bytes for a key; shorten the key, or quote a text that holds a colon")
@@ -27,8 +33,30 @@ func overLimit(limit int, unitAndRemedy string) error {
 	return fmt.Errorf("the front matter is over the limit of %d %s", limit, unitAndRemedy)
 }
 
-// checkLimits refuses tokens that would cost the parser too much, and names the line on which a limit is passed.
-func (d document) checkLimits(tokens token.Tokens) error {
+// checkText refuses a text that would cost the lexer too much.
+func (d document) checkText() error {
+	if len(d.matter) > maxFrontMatter {
+		return lineError{d.offset, errTooLarge}
+	}
+	lookaheads, blankLines := 0, 0
+	for i, line := range strings.Split(strings.TrimSuffix(d.matter, "\n"), "\n") {
+		lookaheads += strings.Count(line, "\t") + strings.Count(line, "<<")
+		blankLines++
+		if !blank(line) {
+			blankLines = 0
+		}
+		switch {
+		case lookaheads > maxLookaheads:
+			return lineError{d.offset + i + 1, errManyTabs}
+		case blankLines > maxBlankLines:
+			return lineError{d.offset + i + 1, errLongGap}
+		}
+	}
+	return nil
+}
+
+// checkTokens refuses tokens that would cost the parser too much.
+func (d document) checkTokens(tokens token.Tokens) error {
 	tokens = slices.DeleteFunc(slices.Clone(tokens), func(t *token.Token) bool { return t.Type == token.CommentType })
 	var depth nesting
 	explicitKey := false // between a `?` and its colon

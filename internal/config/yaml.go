@@ -28,8 +28,11 @@ var errNotKeys = errors.New("the front matter must be lines of `key: value`, wit
 
 // parse is the only place where Salvage reads YAML.
 func (d document) parse() (*ast.File, error) {
+	if err := d.checkText(); err != nil {
+		return nil, err
+	}
 	tokens := lexer.Tokenize(hashedIssue.ReplaceAllString(d.matter, "$1 $2"))
-	if err := d.checkLimits(tokens); err != nil {
+	if err := d.checkTokens(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
