@@ -42,7 +42,7 @@ var costlyMatter = map[string]struct{ matter, refusal string }{
 	"a long key after ?":   {"? &a " + times("k", 60000) + "\n  [" + times("a,", 2000) + "]", longKey},
 	"merge signs":          {"x: 1\ny: " + times("<<", 32000), ":3: the front matter is over the limit of 1000 tabs"},
 	"tabs in quotes":       {`x: "` + times("a\t", 32000) + `"`, "limit of 1000 tabs"},
-	"blank lines":          {"x: |\n a" + times("\n", 65000), ":103: the front matter is over the limit of 100 blank"},
+	"blank lines":          {"x: |\n a" + times("\n", 65000), ":104: the front matter is over the limit of 100 blank"},
 	"one line too long":    {"x: " + times("a", 70000), "limit of 64 KiB; move"},
 
 	"the deepest":           {"x: " + times("[", 19) + times("]", 19) + "\n" + stairs(20, "y"), ""},
