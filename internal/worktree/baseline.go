@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -43,8 +44,6 @@ type diskState struct {
 	byproducts map[string][]window
 }
 
-func (l *diskState) entry(name string) vault.Entry { return l.Tracked[name] }
-
 func (l *diskState) tracks(name string) bool { return l.Tracked[name].Mode != vault.Absent }
 
 // Baseline is a worktree in which all that changes is work. Its methods may be called concurrently.
@@ -55,21 +54,19 @@ type Baseline struct {
 	head string
 	// watchedSince is when the latest agent began, or zero.
 	watchedSince fileTime
-	// cachedScan is that of a Capture, for as long as neither an agent nor a gate has run since.
+	// cachedScan is that of a Capture, for as long as nothing has written to the disk since.
 	cachedScan *scanResult
 	// last is the latest capture, while it can be used again, and leftOut what that left out.
 	last    *Capture
 	leftOut []work.LeftOut
 	// withheld holds the paths that the remote refused, and returned the commits that StashedWork has given.
-	withheld map[string]work.LeftOutReason
+	withheld reasons
 	returned map[string]bool
 }
 
 func newBaseline(w *workdir, state *diskState) *Baseline {
 	state.byproducts = map[string][]window{}
-	return &Baseline{
-		dir: w, state: state, head: state.Commit, withheld: map[string]work.LeftOutReason{}, returned: map[string]bool{},
-	}
+	return &Baseline{dir: w, state: state, head: state.Commit, withheld: reasons{}, returned: map[string]bool{}}
 }
 
 // Baseline takes the disk as it is now to stand for the commit. Captures apply what changes to that commit.
@@ -80,11 +77,10 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		return nil, err
 	}
 	defer leave()
-	l, err := w.scanBaseline(ctx, root, c.commit, origin)
+	l, err := w.scanBaseline(ctx, root, c.commit, *origin)
 	if err != nil {
 		return nil, err
 	}
-	l.Foreign, l.Private, l.skipped = origin.Foreign, origin.Private, origin.skipped
 	l.Stashes, l.altered = map[string]bool{}, map[string]bool{}
 	for _, stash := range w.reflog("refs/stash") {
 		l.Stashes[stash.commit] = true
@@ -95,29 +91,23 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		}
 	}
 	// Setup may have added to the settings, as `git lfs install` and `git-crypt unlock` do.
-	l.git = w.gitSettings(origin.git.files["config"])
+	l.git = w.gitSettings(root, origin.git.files["config"])
 	l.Filters = slices.Concat(l.Filters, w.Vault.FiltersIn(ctx, l.git.files["config"]))
-	return c.checkout.setBaseline(*l)
+	b := newBaseline(w, l)
+	b.withheld, c.checkout.baseline = c.checkout.baseline.withheld, b
+	return b, b.save()
 }
 
-// setBaseline also saves the baseline, so that the post step can take the snapshot if this process is killed.
-func (c *Checkout) setBaseline(state diskState) (*Baseline, error) {
-	file, err := os.Create(c.dir.baselineFile() + ".part")
+// save lets the post step take the snapshot if this process is killed.
+func (b *Baseline) save() error {
+	file, err := os.Create(b.dir.baselineFile() + ".part")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := errors.Join(gob.NewEncoder(file).Encode(state), file.Close()); err != nil {
-		return nil, err
+	if err := errors.Join(gob.NewEncoder(file).Encode(b.state), file.Close()); err != nil {
+		return err
 	}
-	if err := os.Rename(file.Name(), c.dir.baselineFile()); err != nil {
-		return nil, err
-	}
-	b := newBaseline(c.dir, &state)
-	if c.baseline != nil {
-		b.withheld = c.baseline.withheld
-	}
-	c.baseline = b
-	return b, nil
+	return os.Rename(file.Name(), b.dir.baselineFile())
 }
 
 // Dir is the worktree's directory.
@@ -138,59 +128,44 @@ func (b *Baseline) Withhold(paths []work.LeftOut) {
 	b.last = nil
 }
 
-// unchangedScan gives the scan of the last Capture if the disk is still as that saw it, or else nil.
-func (b *Baseline) unchangedScan() *scanResult {
-	if b.cachedScan != b.dir.latest {
-		return nil
-	}
-	return b.cachedScan
-}
-
 // maxOriginals bounds the copies kept of files that the vault has no blob for. One without a copy comes back as its
 // commit has it, or not at all.
 const maxOriginals = 1 << 30
 
 // scanBaseline reads the disk as a state of a commit, and keeps a copy of each file that it could not otherwise
-// restore. What an earlier state listed or ignored, this one does too.
-func (w *workdir) scanBaseline(ctx context.Context, root *os.Root, commit string, old *diskState) (*diskState, error) {
-	l, err := w.listCommit(ctx, commit, old)
+// restore. It starts from an earlier state, and lists and ignores all that the earlier one did.
+func (w *workdir) scanBaseline(ctx context.Context, root *os.Root, commit string, l diskState) (*diskState, error) {
+	err := os.MkdirAll(w.originals(), 0o700)
+	if err == nil && l.Commit != commit {
+		err = l.listCommit(ctx, w.Vault.Read(), commit)
+	}
 	if err != nil {
 		return nil, err
 	}
-	l.Disk = &scanResult{Dirs: l.TrackedDirs, Ignored: old.Disk.Ignored, Files: old.Disk.Files}
-	l.Disk, err = w.scan(ctx, root, l, nil, false)
+	l.Filters, l.dirty, l.byproducts = w.Vault.Source().Filters, nil, nil
+	l.Disk = &scanResult{Dirs: l.TrackedDirs, Ignored: l.Disk.Ignored, Files: l.Disk.Files}
+	l.Disk, err = w.scan(ctx, root, target{base: &l}, false)
 	if err != nil {
 		return nil, err
 	}
-	l.Filters = w.Vault.Source().Filters
 	w.hashAll(root, l.Disk)
-	return l, w.keepOriginals(root, l)
+	return &l, w.keepOriginals(root, &l)
 }
 
-// listCommit lists a commit's files, unless an earlier state has done that.
-func (w *workdir) listCommit(ctx context.Context, commit string, old *diskState) (*diskState, error) {
-	if old.Commit == commit {
-		return &diskState{
-			Commit: commit, Tree: old.Tree, names: old.names,
-			Tracked: old.Tracked, TrackedDirs: old.TrackedDirs, Submodules: old.Submodules,
-		}, nil
+func (l *diskState) listCommit(ctx context.Context, objects vault.Reader, commit string) (err error) {
+	l.Tracked, err = objects.Files(ctx, commit)
+	l.Commit, l.Tree, l.names = commit, objects.Resolve(ctx, commit+"^{tree}"), slices.Sorted(maps.Keys(l.Tracked))
+	if err != nil || l.Tree == "" {
+		return errors.Join(fmt.Errorf("cannot read the tree of %s", commit), cmp.Or(err, ctx.Err()))
 	}
-	tracked, err := w.Vault.Read().Files(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	l := &diskState{Commit: commit, Tracked: tracked, TrackedDirs: map[string]bool{}, Submodules: map[string]bool{}}
-	l.Tree, l.names = w.Vault.Read().Resolve(ctx, commit+"^{tree}"), slices.Sorted(maps.Keys(tracked))
-	if l.Tree == "" {
-		return nil, errors.Join(fmt.Errorf("cannot read the tree of %s", commit), ctx.Err())
-	}
-	for name, entry := range tracked {
+	l.TrackedDirs, l.Submodules = map[string]bool{}, map[string]bool{}
+	for name, entry := range l.Tracked {
 		addParents(l.TrackedDirs, name)
 		if entry.Mode == vault.Gitlink {
 			l.Submodules[name] = true
 		}
 	}
-	return l, nil
+	return nil
 }
 
 func (w *workdir) keepOriginals(root *os.Root, l *diskState) error {

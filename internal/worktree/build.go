@@ -18,7 +18,11 @@ import (
 
 // buildTree applies the edits that may be published to the baseline's commit.
 func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, disk *scanResult) (Capture, error) {
-	edits, left := b.filterEdits(edits, disk)
+	left, err := b.uncovered(ctx, from, edits, disk)
+	if err != nil {
+		return Capture{}, err
+	}
+	edits = b.filterEdits(edits, disk, left)
 	entries, names := map[string]vault.Entry{}, []string(nil)
 	for _, e := range edits {
 		if e.mode == vault.Absent {
@@ -27,12 +31,7 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 			names = append(names, e.path)
 		}
 	}
-	s, err := b.dir.newStaging(func(name string) vault.Entry {
-		if _, removed := entries[name]; removed {
-			return vault.Entry{}
-		}
-		return b.state.Tracked[name]
-	}, names)
+	s, err := b.dir.newStaging(target{base: b.state, changed: entries}, names)
 	if err != nil {
 		return Capture{}, err
 	}
@@ -49,7 +48,7 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 		case reason == "":
 			staged = append(staged, e.path)
 		default:
-			left = append(left, work.LeftOut{Path: e.path, Reason: reason})
+			left[e.path] = reason
 		}
 	}
 	filters, err := s.index.Filters(ctx, staged)
@@ -57,21 +56,27 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 		return Capture{}, err
 	}
 	staged = slices.DeleteFunc(staged, func(name string) bool {
-		reason := b.state.filterReason(filters[name])
-		if reason != "" {
-			left = append(left, work.LeftOut{Path: name, Reason: reason})
+		switch filter := filters[name]; { // such a file cannot be committed as it is on disk
+		case filter == "lfs":
+			left[name] = work.LeftLFS
+		case filter != "" && slices.Contains(b.state.Filters, filter):
+			left[name] = work.LeftFiltered
 		}
-		return reason != ""
+		return left[name] != ""
 	})
 	added, refused, err := s.add(ctx, staged, true)
 	if err != nil {
 		return Capture{}, err
 	}
 	for _, name := range refused {
-		left = append(left, work.LeftOut{Path: name, Reason: work.LeftUnsupported})
+		left[name] = work.LeftUnsupported
 	}
-	capture := Capture{Tree: b.state.Tree, LeftOut: left}
-	if maps.Copy(entries, added); len(entries) > 0 {
+	capture := Capture{Tree: b.state.Tree}
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		capture.LeftOut = append(capture.LeftOut, work.LeftOut{Path: name, Reason: left[name]})
+	}
+	maps.Copy(entries, added)
+	if len(entries) > 0 {
 		capture.Tree, err = b.dir.Vault.Patch(ctx, b.state.Commit, entries)
 	}
 	return capture, err
@@ -79,12 +84,12 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 
 // stage copies a file for git, and says why it must be left out, if it must.
 func (b *Baseline) stage(ctx context.Context, from *os.Root, s staging, e edit) (work.LeftOutReason, error) {
-	if err := copyFile(from, e.path, s.root, e.path, e.mode, keepOwner); outOfRoom(err) || errors.Is(err, fs.ErrNotExist) {
+	switch err := copyFile(from, e.path, s.root, e.path, e.mode, keepOwner); {
+	case outOfRoom(err) || errors.Is(err, fs.ErrNotExist):
 		return "", err
-	} else if err != nil {
+	case err != nil:
 		return work.LeftUnsupported, nil
-	}
-	if b.isPrivate(s.root, e) {
+	case b.isPrivate(s.root, e):
 		return work.LeftPreExisting, nil
 	}
 	if secret, err := b.dir.holdsSecret(s.root, e); err != nil || !secret {
@@ -135,17 +140,6 @@ func addedLines(before, after []byte) string {
 	return added.String()
 }
 
-// filterReason says why a file with a `filter` attribute cannot be committed as it is on disk.
-func (l *diskState) filterReason(filter string) work.LeftOutReason {
-	switch {
-	case filter == "lfs":
-		return work.LeftLFS
-	case filter != "" && slices.Contains(l.Filters, filter):
-		return work.LeftFiltered
-	}
-	return ""
-}
-
 // staging is a private index with its directory of copies. Each file is checked and hashed from one copy, so an
 // agent cannot swap a secret in between.
 type staging struct {
@@ -154,10 +148,10 @@ type staging struct {
 }
 
 // newStaging starts from some paths of a commit, and the `.gitattributes` files that bear on them.
-func (w *workdir) newStaging(entryOf func(name string) vault.Entry, names []string) (staging, error) {
+func (w *workdir) newStaging(to target, names []string) (staging, error) {
 	dirs, entries := map[string]bool{".": true}, map[string]vault.Entry{}
 	take := func(name string) {
-		if entry := entryOf(name); entry.Mode != vault.Absent {
+		if entry := to.entry(name); entry.Mode != vault.Absent {
 			entries[name] = entry
 		}
 	}

@@ -66,7 +66,7 @@ func (w watcher) Poll(ctx context.Context) (Activity, error) {
 		return Activity{}, err
 	}
 	defer leave()
-	disk, err := w.dir.scan(ctx, root, w.state, nil, false)
+	disk, err := w.dir.scan(ctx, root, target{base: w.state}, false)
 	if err != nil {
 		return Activity{}, err
 	}
@@ -100,7 +100,7 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	}
 	defer leave()
 	b.cachedScan = nil
-	disk, err := b.dir.scan(ctx, root, b.state, nil, final)
+	disk, err := b.dir.scan(ctx, root, target{base: b.state}, final)
 	if err != nil {
 		return Capture{}, err
 	}
@@ -114,19 +114,6 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	if err != nil {
 		return Capture{}, err
 	}
-	if slices.ContainsFunc(edits, func(e edit) bool { return isIgnoreFile(e.path) }) {
-		uncovered, err := b.uncovered(ctx, root, disk)
-		if err != nil {
-			return Capture{}, err
-		}
-		for _, entry := range uncovered {
-			if entry.isDir {
-				entry.path += "/"
-			}
-			capture.LeftOut = append(capture.LeftOut, work.LeftOut{Path: entry.path, Reason: work.LeftPreExisting})
-		}
-	}
-	slices.SortFunc(capture.LeftOut, func(a, b work.LeftOut) int { return strings.Compare(a.Path, b.Path) })
 	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
 		b.cachedScan = disk
@@ -159,10 +146,8 @@ func (b *Baseline) edits(root *os.Root, disk *scanResult) []edit {
 	}
 	if matched < len(b.state.Disk.Files) {
 		for name := range b.state.Disk.Files {
-			if _, present := disk.Files[name]; !present {
-				if !isWithin(disk.Unreadable, name) {
-					edits = append(edits, edit{path: name})
-				}
+			if _, present := disk.Files[name]; !present && !isWithin(disk.Unreadable, name) {
+				edits = append(edits, edit{path: name})
 			}
 		}
 	}

@@ -19,10 +19,16 @@ func TestStashedWork(t *testing.T) {
 	}{
 		{"stash", fix + "git stash -q", []files{fixed}},
 		{"two stashes", fix + "git stash -q; rm src/one; git stash -q", []files{{"src/one": gone}, fixed}},
-		{"untracked too", fix + "echo new > new; echo " + secret + " > key; git stash -qu", []files{{"a": "ok", "new": "new"}}},
+		{
+			"untracked too", fix + "echo new > new; echo " + secret + " > key; git stash -qu",
+			[]files{{"a": "ok", "new": "new"}},
+		},
 		{"ignored too", fix + "echo more >> creds.json; git stash -qa", []files{fixed}},
 		{"another branch", "git switch -qc mine;" + fix + "commit; git switch -q -", []files{fixed}},
-		{"another branch, then more work", "git switch -qc mine;" + fix + "commit; git switch -q -; echo x > x", []files{fixed}},
+		{
+			"another branch, then more work", "git switch -qc mine;" + fix + "commit; git switch -q -; echo x > x",
+			[]files{fixed},
+		},
 		{"a branch that was merged", "git switch -qc mine;" + fix + "commit; git switch -q -; git merge -q mine", nil},
 		{"reset away", fix + "commit; git reset -q --hard HEAD~", []files{fixed}},
 		{"wrecked", fix + "git stash -q; rm -rf .git/objects", nil},
@@ -53,13 +59,17 @@ func TestSubjectsAreTheAgents(t *testing.T) {
 }
 
 func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
-	s := afterAgent(t, fix+"mkdir -p new/cache; echo x > new/x; echo x > x.excluded; truncate -s 600M huge; echo "+secret+" | tee key > new/cache/key")
+	s := afterAgent(t, fix+"mkdir -p new/cache; echo x > new/x; echo x > x.excluded; truncate -s 600M huge; "+
+		"echo "+secret+" | tee key > new/cache/key")
 	for i := range 10_001 {
 		must(t, os.WriteFile(filepath.Join(s.dir, "new", "cache", fmt.Sprint(i)), nil, 0o644))
 	}
 	snapshot := s.capture()
 	same(t, "the snapshot", files{"a": "ok", "new/x": "x"}, s.changes(snapshot.Commit))
-	same(t, "what is left out", reasons{"new/cache/": work.LeftTooMany, "x.excluded": work.LeftExcluded, "huge": work.LeftTooLarge, "key": work.LeftSecret}, reasonsOf(snapshot))
+	same(t, "what is left out", reasons{
+		"new/cache/": work.LeftTooMany, "x.excluded": work.LeftExcluded,
+		"huge": work.LeftTooLarge, "key": work.LeftSecret,
+	}, reasonsOf(snapshot))
 
 	extra, err := s.tree.LeftOutCommit(t.Context(), snapshot.Commit, snapshot.LeftOut)
 	must(t, err)
@@ -183,18 +193,44 @@ func TestAnotherProcessTakesTheLastSnapshot(t *testing.T) {
 	same(t, "what is left out", want.LeftOut, got.LeftOut)
 }
 
+// The post step of a newer release may find the baseline of an older one.
+func TestABaselineOfTheFirstReleaseStillOpens(t *testing.T) {
+	t.Parallel()
+	const sameCommit = "export GIT_AUTHOR_DATE=@1700000000 GIT_COMMITTER_DATE=@1700000000 TZ=UTC\n"
+	s := newSite(t, otherMount(), sameCommit+example+"; echo 'a dummy credential' > creds.json; echo x > .env")
+	config := s.config()
+	stored, err := os.ReadFile("testdata/ef1d2af.baseline")
+	must(t, err)
+	must(t, os.Mkdir(config.Store, 0o700))
+	must(t, os.WriteFile(filepath.Join(config.Store, "baseline"), stored, 0o600))
+	s.tree, err = worktree.OpenFromBaseline(config)
+	must(t, err)
+	s.sh(fix + "rm .gitignore src/one; cp creds.json copy; echo more >> creds.json")
+	snapshot := s.capture()
+	same(t, "the snapshot", files{"a": "ok", ".gitignore": gone, "src/one": gone}, s.changes(snapshot.Commit))
+	const old = work.LeftPreExisting
+	same(t, "what is left out", reasons{".env": old, "copy": old, "creds.json": old}, reasonsOf(snapshot))
+}
+
 func TestOpenForRescue(t *testing.T) {
 	t.Parallel()
 	for _, c := range []cycle{
 		{name: "nothing"},
-		{name: "edits", agent: fix + "rm src/one; echo x > x; git add x; chmod +x src/two", want: files{"a": "ok", "src/one": gone, "x": "x", "src/two": "+x two"}},
+		{
+			name: "edits", agent: fix + "rm src/one; echo x > x; git add x; chmod +x src/two",
+			want: files{"a": "ok", "src/one": gone, "x": "x", "src/two": "+x two"},
+		},
 		{name: "sparse", repo: cloned("--sparse"), agent: fix, want: fixed},
 		{name: "submodule", repo: withSubmodule, agent: fix, want: fixed},
 		{name: "autocrlf", repo: cloned("-c core.autocrlf=true"), agent: fix, want: fixed},
 		{name: "a pipe", agent: fix + "mkfifo .gitattributes", want: fixed},
-		{name: "a repository", agent: fix + "git init -q sub; touch sub/x", want: fixed, left: reasons{"sub/": work.LeftNestedRepo}},
 		{
-			name: "uncovered", agent: "mkdir build; touch .env build/x x; rm .gitignore", want: files{".gitignore": gone, "x": ""},
+			name: "a repository", agent: fix + "git init -q sub; touch sub/x",
+			want: fixed, left: reasons{"sub/": work.LeftNestedRepo},
+		},
+		{
+			name: "uncovered", agent: "mkdir build; touch .env build/x x; rm .gitignore",
+			want: files{".gitignore": gone, "x": ""},
 			left: reasons{".env": work.LeftPreExisting, "build/": work.LeftPreExisting}, status: "?? .env\n?? build/",
 		},
 	} {

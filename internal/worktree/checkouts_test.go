@@ -10,17 +10,20 @@ import (
 
 // cloned makes the example in $OUT/origin, with a second commit, and clones it.
 func cloned(options string) string {
-	return `mkdir "$OUT/origin"; (cd "$OUT/origin"; ` + example + `; mkdir docs; echo doc > docs/doc; echo 1 > src/one; commit
+	return `mkdir "$OUT/origin"; (cd "$OUT/origin"; ` + example + `
+		mkdir docs; echo doc > docs/doc; echo 1 > src/one; commit
 		git config uploadpack.allowFilter true)
 		git clone -q ` + options + ` "file://$OUT/origin" .`
 }
 
 const (
-	withSubmodule = `mkdir "$OUT/lib"; (cd "$OUT/lib"; git init -q; echo lib > lib; commit); git config --global protocol.file.allow always
+	withSubmodule = `mkdir "$OUT/lib"; (cd "$OUT/lib"; git init -q; echo lib > lib; commit)
+		git config --global protocol.file.allow always
 		` + example + `; git submodule -q add "$OUT/lib" vendor/lib; commit`
 	// pointer commits an LFS pointer to the text "large".
 	pointer = example + `; echo '*.bin filter=lfs -text' > .gitattributes
-		printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 5\n' $(printf large | shasum -a 256 | cut -c-64) > x.bin; commit`
+		sum=$(printf large | shasum -a 256 | cut -c-64)
+		printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 5\n' $sum > x.bin; commit`
 	// rot13 stands for a filter that encrypts.
 	rot13  = "git config filter.crypt.clean 'tr a-z n-za-m'; git config filter.crypt.smudge 'tr a-z n-za-m'\n"
 	crypt  = example + "; echo '*.key filter=crypt' > .gitattributes; echo 'gur cynva grkg bs vg' > x.key; commit\n"
@@ -29,46 +32,80 @@ const (
 
 var checkouts = []cycle{
 	{name: "shallow", repo: cloned("--depth=1"), agent: fix + "rm -rf .git", want: fixed},
-	{name: "partial", repo: cloned("--filter=blob:none"), agent: fix + "rm src/one", want: files{"a": "ok", "src/one": gone}},
+	{
+		name: "partial", repo: cloned("--filter=blob:none"),
+		agent: fix + "rm src/one", want: files{"a": "ok", "src/one": gone},
+	},
 	{name: "alternates", repo: cloned(`--reference "$OUT/origin"`), agent: fix + "rm -rf .git", want: fixed},
 	{name: "sparse", repo: cloned("--sparse") + "; git sparse-checkout set src", agent: fix + "rm -rf .git", want: fixed},
 	{name: "sparse index", repo: cloned("") + "; git sparse-checkout set --sparse-index src", agent: fix, want: fixed},
-	{name: "split index", repo: cloned("--sparse") + "; git update-index --split-index --index-version 4", agent: fix, want: fixed},
+	{
+		name: "split index", repo: cloned("--sparse") + "; git update-index --split-index --index-version 4",
+		agent: fix, want: fixed,
+	},
 	{
 		name: "sparse and partial", repo: cloned("--depth=1 --filter=blob:none --sparse") + "; git sparse-checkout set src",
 		agent: fix + "mkdir -p docs; echo x > docs/x", want: files{"a": "ok", "docs/x": "x"},
 	},
-	{name: "SHA-256", repo: "INIT=--object-format=sha256\n" + example, agent: fix + "rm -rf .git src/one", want: files{"a": "ok", "src/one": gone}},
 	{
-		name: "CRLF by attribute", repo: example + "; echo '* text eol=crlf' > src/.gitattributes; commit; rm -r src; git checkout -q src",
-		agent: `printf 'x\r\n' > src/one; echo y > src/y`, want: files{"src/one": "x", "src/y": "y"}, gate: `grep -q $'\r' src/one`,
+		name: "SHA-256", repo: "INIT=--object-format=sha256\n" + example,
+		agent: fix + "rm -rf .git src/one", want: files{"a": "ok", "src/one": gone},
 	},
 	{
-		name: "legacy CRLF", repo: example + `; printf 'x\r\n' | tee dos edited; commit; echo '* text=auto' > .gitattributes; git add .gitattributes; git commit -qm x`,
+		name:  "CRLF by attribute",
+		repo:  example + "; echo '* text eol=crlf' > src/.gitattributes; commit; rm -r src; git checkout -q src",
+		agent: `printf 'x\r\n' > src/one; echo y > src/y`, want: files{"src/one": "x", "src/y": "y"},
+		gate: `grep -q $'\r' src/one`,
+	},
+	{
+		name: "legacy CRLF", repo: example + `; printf 'x\r\n' | tee dos edited; commit
+			echo '* text=auto' > .gitattributes; git add .gitattributes; git commit -qm x`,
 		agent: `printf 'y\r\n' | tee -a edited new`, want: files{"edited": "x\r\ny\r", "new": "y"},
 	},
-	{name: "autocrlf", repo: cloned("-c core.autocrlf=true"), agent: `printf 'ok\r\n' > a; touch src/one`, want: fixed, gate: `grep -q $'\r' a`},
-	{name: "no file modes", repo: example + "; git config core.fileMode false; chmod +x src/*", agent: fix + "chmod +x a", want: fixed},
 	{
-		name: "no links", repo: example + "; ln -s a link; commit; git config core.symlinks false; rm link; git checkout -q link",
+		name: "autocrlf", repo: cloned("-c core.autocrlf=true"),
+		agent: `printf 'ok\r\n' > a; touch src/one`, want: fixed, gate: `grep -q $'\r' a`,
+	},
+	{
+		name: "no file modes", repo: example + "; git config core.fileMode false; chmod +x src/*",
+		agent: fix + "chmod +x a", want: fixed,
+	},
+	{
+		name:  "no links",
+		repo:  example + "; ln -s a link; commit; git config core.symlinks false; rm link; git checkout -q link",
 		agent: "printf src > link", want: files{"link": "-> src"},
 	},
-	{name: "LFS pointers", repo: pointer, agent: fix + "echo new > new.bin", want: fixed, left: reasons{"new.bin": work.LeftLFS}},
 	{
-		name: "submodule", repo: withSubmodule, setup: "git submodule -q update --init", agent: fix + `cd vendor/lib; echo x | tee lib new`,
-		want: fixed, left: reasons{"vendor/lib/lib": work.LeftSubmodule, "vendor/lib/new": work.LeftSubmodule}, gate: "grep -qx lib vendor/lib/lib",
+		name: "LFS pointers", repo: pointer, agent: fix + "echo new > new.bin",
+		want: fixed, left: reasons{"new.bin": work.LeftLFS},
 	},
-	{name: "submodule's directory removed", repo: withSubmodule + "; git submodule -q deinit --all", agent: fix + "rm -r vendor", want: fixed},
 	{
-		name: "submodule checked out by the agent", repo: withSubmodule + "; git submodule -q deinit --all", agent: fix + "git submodule -q update --init",
-		want: fixed, left: reasons{"vendor/lib/": work.LeftSubmodule},
+		name: "submodule", repo: withSubmodule, setup: "git submodule -q update --init",
+		agent: fix + `cd vendor/lib; echo x | tee lib new`,
+		want:  fixed, left: reasons{"vendor/lib/lib": work.LeftSubmodule, "vendor/lib/new": work.LeftSubmodule},
+		gate: "grep -qx lib vendor/lib/lib",
+	},
+	{
+		name: "submodule's directory removed", repo: withSubmodule + "; git submodule -q deinit --all",
+		agent: fix + "rm -r vendor", want: fixed,
+	},
+	{
+		name: "submodule checked out by the agent", repo: withSubmodule + "; git submodule -q deinit --all",
+		agent: fix + "git submodule -q update --init",
+		want:  fixed, left: reasons{"vendor/lib/": work.LeftSubmodule},
 	},
 	{
 		name: "decrypted by setup", repo: crypt, setup: unlock, agent: fix + "echo more | tee -a x.key > new.key",
 		want: fixed, left: reasons{"x.key": work.LeftFiltered, "new.key": work.LeftFiltered},
 	},
-	{name: "changed by setup", setup: "echo generated > src/one; rm src/two", agent: fix, want: fixed, status: "M src/one\n D src/two"},
-	{name: "global ignore file", earlier: "mkdir -p ~/.config/git; echo '*.swp' > ~/.config/git/ignore", agent: fix + "touch a.swp", want: fixed},
+	{
+		name: "changed by setup", setup: "echo generated > src/one; rm src/two",
+		agent: fix, want: fixed, status: "M src/one\n D src/two",
+	},
+	{
+		name: "global ignore file", earlier: "mkdir -p ~/.config/git; echo '*.swp' > ~/.config/git/ignore",
+		agent: fix + "touch a.swp", want: fixed,
+	},
 }
 
 func TestCheckoutsInPlace(t *testing.T) {
@@ -85,8 +122,11 @@ func TestCheckoutsInPlace(t *testing.T) {
 
 func TestOwnCheckoutsLeaveTheUsersAlone(t *testing.T) {
 	t.Parallel()
-	linked := cycle{name: "linked worktree", repo: `mkdir "$OUT/main"; cd "$OUT/main"; ` + example + `; git worktree add -q ../../repo`, agent: fix, want: fixed}
-	overwritten := cycle{name: "objects overwritten", agent: fix + `find .git/objects -type f -exec chmod 666 {} + -exec sh -c 'for f; do echo x > "$f"; done' sh {} +`, want: fixed}
+	linked := cycle{
+		name: "linked worktree", repo: `mkdir "$OUT/main"; cd "$OUT/main"; ` + example + `; git worktree add -q ../../repo`,
+		agent: fix, want: fixed,
+	}
+	overwritten := cycle{name: "objects overwritten", agent: fix + overwriteObjects("666"), want: fixed}
 	for _, c := range append([]cycle{linked, overwritten}, checkouts...) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -103,7 +143,10 @@ func TestOwnCheckoutsLeaveTheUsersAlone(t *testing.T) {
 
 func TestSmudgedByLFS(t *testing.T) {
 	t.Parallel()
-	byHand := cycle{repo: pointer, earlier: "printf large > x.bin; touch -t 200001010000 x.bin", agent: fix, want: fixed, gate: "grep -q large x.bin"}
+	byHand := cycle{
+		repo: pointer, earlier: "printf large > x.bin; touch -t 200001010000 x.bin",
+		agent: fix, want: fixed, gate: "grep -q large x.bin",
+	}
 	s := byHand.site(t, otherMount())
 	same(t, "what earlier steps changed", 0, len(s.open()))
 	byHand.run(t, s)
@@ -113,7 +156,8 @@ func TestSmudgedByLFS(t *testing.T) {
 	}
 	byLFS := cycle{
 		repo:  example + "; git lfs install --local; git lfs track '*.bin'; echo large | tee x.bin y.bin; commit",
-		agent: fix + "echo larger > x.bin; rm y.bin", want: files{"a": "ok", "y.bin": gone}, left: reasons{"x.bin": work.LeftLFS}, gate: "grep -qx large x.bin",
+		agent: fix + "echo larger > x.bin; rm y.bin", want: files{"a": "ok", "y.bin": gone},
+		left: reasons{"x.bin": work.LeftLFS}, gate: "grep -qx large x.bin",
 	}
 	s = byLFS.site(t, otherMount())
 	same(t, "what earlier steps changed", 0, len(s.open()))
@@ -130,7 +174,10 @@ func TestWhatEarlierStepsLeftIsInNoCommit(t *testing.T) {
 		{name: "deleted", agent: fix + "rm creds.json"},
 		{name: "renamed", agent: fix + "mv creds.json src/config.json", left: existed("src/config.json")},
 		{name: "copied over a tracked file", agent: fix + "cp .env src/one", left: existed("src/one")},
-		{name: "uncovered", agent: fix + "rm .gitignore", want: files{"a": "ok", ".gitignore": gone}, left: existed(".env"), status: "?? .env\n?? creds.json"},
+		{
+			name: "uncovered", agent: fix + "rm .gitignore",
+			want: files{"a": "ok", ".gitignore": gone}, left: existed(".env"), status: "?? .env\n?? creds.json",
+		},
 		{name: "decrypted and moved", repo: crypt + unlock, agent: fix + "cp x.key plain", left: existed("plain")},
 	}
 	for i, c := range cycles {
@@ -144,7 +191,8 @@ func TestWhatEarlierStepsLeftIsInNoCommit(t *testing.T) {
 
 func TestEarlierChangesAreSetAsideAndPutBack(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, otherMount(), example+"; echo 'a dummy credential' | tee a src/one; rm src/two; chmod +x .gitignore; git add a")
+	s := newSite(t, otherMount(),
+		example+"; echo 'a dummy credential' | tee a src/one; rm src/two; chmod +x .gitignore; git add a")
 	dirtyBlob := s.sh("git hash-object src/one; git rm -q --cached -f a; git gc -q --prune=now")
 	want := picture(t, s.dir)
 	same(t, "what earlier steps changed", []string{".gitignore", "a", "src/one", "src/two"}, s.open())

@@ -69,7 +69,8 @@ func (c cycle) judge(t tester, s *site, snapshot work.Snapshot) {
 	left := picture(t, s.dir)
 	pinned, err := s.tree.Pin(t.Context(), snapshot.Commit, branch)
 	must(t, err)
-	same(t, "HEAD for the gates", "refs/heads/"+branch+"\n"+snapshot.Commit, s.sh("git symbolic-ref HEAD; git rev-parse HEAD"))
+	head := s.sh("git symbolic-ref HEAD; git rev-parse HEAD")
+	same(t, "HEAD for the gates", "refs/heads/"+branch+"\n"+snapshot.Commit, head)
 	if c.status == "" && c.setup == "" {
 		s.sh("git diff-index --exit-code --stat HEAD") // unlike status, this trusts the index's stat data
 	}

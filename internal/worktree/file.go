@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path"
@@ -182,7 +183,7 @@ func copyFile(from *os.Root, fromName string, to *os.Root, toName string, mode v
 }
 
 // parents yields the directories above a path, nearest first.
-func parents(name string) func(yield func(string) bool) {
+func parents(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for cut := strings.LastIndexByte(name, '/'); cut > 0 && yield(name[:cut]); {
 			cut = strings.LastIndexByte(name[:cut], '/')
@@ -218,6 +219,4 @@ func isWithin(dirs map[string]bool, name string) bool {
 	return found
 }
 
-func keys(set map[string]bool) []string {
-	return slices.AppendSeq(make([]string, 0, len(set)), maps.Keys(set))
-}
+func keys[V any](m map[string]V) []string { return slices.Collect(maps.Keys(m)) }

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"salvage/internal/vault"
@@ -38,26 +41,13 @@ func named(config []byte) []byte {
 }
 
 // gitSettings reads the settings as they are now. The given configuration stands in for one that is gone.
-func (w *workdir) gitSettings(config []byte) gitSettings {
-	s := gitSettings{files: map[string][]byte{"config": config}}
+func (w *workdir) gitSettings(root *os.Root, config []byte) gitSettings {
+	s := gitSettings{files: map[string][]byte{"config": config}, hooks: namesIn(root, ".git/hooks")}
 	for _, name := range settingsFiles {
 		if text := w.gitFile(name); text != nil {
 			s.files[name] = text
 		}
 	}
-	if root, err := os.OpenRoot(w.Dir); err == nil {
-		defer root.Close()
-		s.hooks = namesIn(root, ".git/hooks")
-	}
-	return s
-}
-
-func (w *workdir) foundSettings() gitSettings {
-	s := w.gitSettings(w.Vault.CheckoutConfig())
-	if w.Vault.Source().GitDir == "" { // git could not use the repository
-		s.files = map[string][]byte{"config": w.Vault.CheckoutConfig()}
-	}
-	s.files["config"] = named(s.files["config"])
 	return s
 }
 
@@ -69,12 +59,12 @@ func (b *Baseline) ResetGitDir(ctx context.Context, commit, branch string) error
 		return err
 	}
 	defer leave()
-	to, err := b.dir.target(ctx, b.state, commit)
+	to, err := b.dir.target(ctx, b.state, commit, branch)
 	if err != nil {
 		return err
 	}
 	b.head = commit
-	return b.dir.resetGitDir(root, to, branch, b.dir.index(to, b.dir.latest, false))
+	return b.dir.resetGitDir(root, to, b.dir.index(to, b.dir.latest, false))
 }
 
 // index describes a target's commit to git. For each file that is known to be as a checkout writes it, it has the stat
@@ -89,13 +79,10 @@ func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
 	slices.Sort(names)
 	index := w.Vault.NewIndexFile(len(names))
 	for _, name := range names {
-		entry, changed := to.changed[name]
-		if !changed {
-			entry = to.base.Tracked[name]
-		}
+		_, changed := to.changed[name]
 		f, present := disk.Files[name]
 		_, skipped := to.base.skipped[name]
-		switch {
+		switch entry := to.entry(name); {
 		case entry.Mode == vault.Absent:
 		case f.is(entry) || present && synced && (changed || !to.base.altered[name]):
 			index.Add(name, entry, f.Stamp.Stat, false)
@@ -106,7 +93,7 @@ func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
 	return index.Bytes()
 }
 
-func (w *workdir) resetGitDir(root *os.Root, to target, branch string, index []byte) error {
+func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 	err := errors.Join(makeDirs(root, ".git/refs/heads", w.own), makeDirs(root, ".git/objects/pack", w.own))
 	if err != nil {
 		return err
@@ -121,7 +108,7 @@ func (w *workdir) resetGitDir(root *os.Root, to target, branch string, index []b
 	for _, dir := range made {
 		err = errors.Join(err, w.own(gitDir, dir))
 	}
-	ref, settings := "refs/heads/"+branch, to.base.git
+	ref, settings := "refs/heads/"+to.branch, to.base.git
 	unwanted := slices.Concat(leftovers, []string{ref + ".lock"})
 	for _, hook := range namesIn(gitDir, "hooks") {
 		if info, err := gitDir.Lstat("hooks"); err == nil && info.IsDir() && !slices.Contains(settings.hooks, hook) {
@@ -159,11 +146,10 @@ func namesIn(root *os.Root, dir string) []string {
 // Salvage reads and writes the worktree's `.git` as plain files. Running git there would run whatever the agent
 // configured.
 
-const maxGitFile = 64 << 20
-
 var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 func (w *workdir) gitFile(name string) []byte {
+	const maxGitFile = 64 << 20
 	text, _ := w.readFile(".git/"+name, maxGitFile) // a file that cannot be read counts as absent
 	return text
 }
@@ -215,4 +201,113 @@ func (w *workdir) subjects(ctx context.Context, since string) []string {
 	defer cancel()
 	subjects, _ := objects.Subjects(ctx, since, tip)
 	return subjects
+}
+
+// maxStashes bounds how many stashes, and how many commits, are kept from one agent run.
+const maxStashes = 5
+
+// StashedWork captures work that the agent took off the disk and left in its repository, newest first: its new stashes,
+// its commits on branches that it has left and, if asked, its last commit wherever that is. Each is returned only once.
+func (b *Baseline) StashedWork(ctx context.Context, lastCommit bool) ([]Capture, error) {
+	if b.dir.ReadOnly { // the stashes in a user's own checkout are theirs
+		return nil, nil
+	}
+	b.dir.mu.Lock()
+	defer b.dir.mu.Unlock()
+	var stashes []string
+	for _, stash := range slices.Backward(b.dir.reflog("refs/stash")) {
+		if !b.isOld(stash.commit) && len(stashes) < maxStashes {
+			stashes = append(stashes, stash.commit)
+		}
+	}
+	commits := slices.Concat(stashes, b.leftCommits(ctx, lastCommit))
+	var captures []Capture
+	for _, commit := range commits {
+		// A commit that cannot be read is part of a wrecked repository, and no reason to lose the rest.
+		if capture, err := b.captureCommit(ctx, commit, slices.Contains(stashes, commit)); err == nil {
+			captures = append(captures, capture)
+		} else if errors.Is(err, syscall.ENOSPC) {
+			return nil, err
+		}
+	}
+	for _, commit := range commits {
+		b.returned[commit] = true
+	}
+	return captures, nil
+}
+
+func (b *Baseline) isOld(commit string) bool { return b.state.Stashes[commit] || b.returned[commit] }
+
+// leftCommits reads HEAD's log for the commits that the agent made and then switched away from.
+func (b *Baseline) leftCommits(ctx context.Context, lastCommit bool) []string {
+	log, made := b.dir.reflog("HEAD"), map[string]bool{}
+	var left []string
+	last := ""
+	for i, entry := range log {
+		if strings.HasPrefix(entry.message, "commit") {
+			made[entry.commit], last = true, entry.commit
+		} else if i > 0 && made[log[i-1].commit] && strings.HasPrefix(entry.message, "checkout") {
+			left = append(left, log[i-1].commit)
+		}
+	}
+	var commits []string
+	if lastCommit && last != "" {
+		commits = append(commits, last)
+	}
+	objects, ctx, cancel := b.dir.agentObjects(ctx)
+	defer cancel()
+	_, head := b.dir.head()
+	for _, commit := range slices.Backward(left) {
+		has := func(tip string) bool { return objects.IsAncestor(ctx, commit, tip) }
+		if len(commits) < maxStashes && !has(head) && !slices.ContainsFunc(commits, has) {
+			commits = append(commits, commit)
+		}
+	}
+	return slices.DeleteFunc(commits, b.isOld)
+}
+
+// captureCommit unpacks a commit of the agent's and passes it through the same checks as files on disk.
+func (b *Baseline) captureCommit(ctx context.Context, commit string, isStash bool) (Capture, error) {
+	objects, ctx, cancel := b.dir.agentObjects(ctx)
+	defer cancel()
+	entries, err := objects.Diff(ctx, b.state.Commit, commit)
+	if err != nil {
+		return Capture{}, err
+	}
+	if isStash && objects.Resolve(ctx, commit+"^3") != "" {
+		untracked, err := objects.Files(ctx, commit+"^3")
+		if err != nil {
+			return Capture{}, err
+		}
+		maps.Copy(entries, untracked)
+	}
+	root, err := b.dir.openScratch()
+	if err != nil {
+		return Capture{}, err
+	}
+	defer closeScratch(root)
+	var edits, files []edit
+	var oids []string
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		wasIgnored := !b.state.tracks(name) && isWithin(b.state.Disk.Ignored, name+"/")
+		switch entry := entries[name]; {
+		case entry.Mode == vault.Absent:
+			if _, was := b.state.Disk.Files[name]; was {
+				edits = append(edits, edit{path: name})
+			}
+		case entry.Mode != vault.Gitlink && !b.state.Disk.Files[name].is(entry) && !wasIgnored:
+			files, oids = append(files, edit{path: name, mode: entry.Mode}), append(oids, entry.OID)
+		}
+	}
+	err = objects.Blobs(ctx, oids, func(i int, size int64, content io.Reader) error {
+		files[i].size = size
+		if size > maxFileSize {
+			return nil
+		}
+		return create(root, files[i].path, files[i].mode, content, keepOwner)
+	})
+	if err != nil {
+		return Capture{}, err
+	}
+	return b.buildTree(ctx, root, append(edits, files...), &scanResult{})
 }

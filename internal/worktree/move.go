@@ -108,11 +108,8 @@ func copyEntry(from, to string, entry fs.DirEntry) error {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		err = syscall.Mkfifo(to, uint32(info.Mode().Perm()))
 	case info.Mode()&fs.ModeSymlink != 0:
-		var target string
-		target, err = os.Readlink(from)
-		if err == nil {
-			err = os.Symlink(target, to)
-		}
+		target, readErr := os.Readlink(from)
+		err = errors.Join(readErr, os.Symlink(target, to))
 	case info.Mode().IsRegular():
 		err = copyContent(from, to, info)
 	default:

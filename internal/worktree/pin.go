@@ -19,7 +19,6 @@ type Pinned struct {
 	dir      *workdir
 	baseline *Baseline
 	to       target
-	branch   string
 	// aside holds what was in the way. evicted says where each entry came from, and written what replaced it.
 	aside            string
 	evicted, written []string
@@ -39,7 +38,7 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 		return nil, err
 	}
 	defer leave()
-	to, err := b.dir.target(ctx, b.state, commit)
+	to, err := b.dir.target(ctx, b.state, commit, branch)
 	if err != nil {
 		return nil, err
 	}
@@ -47,15 +46,15 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	if err != nil {
 		return nil, err
 	}
-	p := &Pinned{dir: b.dir, baseline: b, to: to, branch: branch, aside: aside}
-	disk := b.unchangedScan()
+	p := &Pinned{dir: b.dir, baseline: b, to: to, aside: aside}
+	disk := b.cachedScan
 	if disk != nil && to.reachesInto(disk.Ignored) {
 		disk = nil
 	}
 	b.cachedScan = nil
 	disk, p.written, err = b.dir.sync(ctx, root, to, disk, p.moveAside)
 	if err == nil {
-		p.before, err = b.dir.finishSync(ctx, root, to, disk, branch)
+		p.before, err = b.dir.finishSync(ctx, root, to, disk)
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.putBack(root))
@@ -92,12 +91,12 @@ func (p *Pinned) findChanges(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer leave()
-	if branch, commit := p.dir.head(); branch != p.branch {
-		return "HEAD left the branch " + p.branch, nil
+	if branch, commit := p.dir.head(); branch != p.to.branch {
+		return "HEAD left the branch " + p.to.branch, nil
 	} else if commit != p.to.commit {
 		return "HEAD moved to another commit", nil
 	}
-	disk, err := p.dir.scan(ctx, root, p.to.base, p.to.changed, true)
+	disk, err := p.dir.scan(ctx, root, p.to, true)
 	if err != nil {
 		return "", err
 	}
@@ -128,8 +127,8 @@ func (p *Pinned) Unpin(ctx context.Context) error {
 	}
 	defer leave()
 	_, _, err = p.dir.sync(ctx, root, p.to, p.after, func(name string) error { return removeAll(root, name) })
-	if branch, commit := p.dir.head(); err == nil && (branch != p.branch || commit != p.to.commit) {
-		err = p.dir.resetGitDir(root, p.to, p.branch, p.dir.index(p.to, p.dir.latest, false))
+	if branch, commit := p.dir.head(); err == nil && (branch != p.to.branch || commit != p.to.commit) {
+		err = p.dir.resetGitDir(root, p.to, p.dir.index(p.to, p.dir.latest, false))
 	}
 	p.baseline.noteByproducts(p.before, p.began)
 	return errors.Join(err, p.putBack(root))

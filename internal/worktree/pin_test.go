@@ -92,7 +92,8 @@ func TestIgnoredOutputOfGatesStaysOutWhenUncovered(t *testing.T) {
 		s.sh("test -e build/script || echo agent > build/script")
 	}
 	s.sh("rm .gitignore; echo agent > build/taken")
-	same(t, "the snapshot", files{"a": "ok", ".gitignore": gone, "build/script": "agent", "build/taken": "agent"}, s.changes(s.capture().Commit))
+	want := files{"a": "ok", ".gitignore": gone, "build/script": "agent", "build/taken": "agent"}
+	same(t, "the snapshot", want, s.changes(s.capture().Commit))
 }
 
 func TestIgnoredFilesSinceWatch(t *testing.T) {
@@ -108,7 +109,8 @@ func TestCheckOutKeepsInstallsAndLeftOutFiles(t *testing.T) {
 	s := newSite(t, otherMount(), example+"; mkdir build; echo installed > build/tool")
 	s.open()
 	want := picture(t, s.dir)
-	s.sh(fix + "mkdir new src/build; touch new/x src/build/x .env; echo kept > new/x.excluded; echo " + secret + " > src/one")
+	s.sh(fix + "mkdir new src/build; touch new/x src/build/x .env")
+	s.sh("echo kept > new/x.excluded; echo " + secret + " > src/one")
 	snapshot := s.capture()
 	s.tree.Withhold(nil)
 	s.checkOut(s.base, "")

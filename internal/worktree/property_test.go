@@ -23,12 +23,14 @@ func randomEdits(t *rapid.T, label string) string {
 		path := "'./" + strings.Join(names.Draw(t, "path"), "/") + "'"
 		text := rapid.SampledFrom([]string{"", `x\n`, `y\r\n`, `\0`}).Draw(t, "text")
 		return strings.NewReplacer("PATH", path, "TEXT", text).Replace(rapid.SampledFrom([]string{
-			"vacate PATH; printf 'TEXT' > PATH", "vacate PATH; printf 'TEXT' > PATH; chmod +x PATH", "vacate PATH; ln -s ../src PATH",
+			"vacate PATH; printf 'TEXT' > PATH", "vacate PATH; printf 'TEXT' > PATH; chmod +x PATH",
+			"vacate PATH; ln -s ../src PATH",
 			"vacate PATH; mkdir PATH", "vacate PATH", "vacate PATH; mkdir PATH; echo '*.o' > PATH/.gitignore",
 		}).Draw(t, "edit"))
 	})
 	// vacate makes room for a path, whatever is there or above it.
-	const vacate = `vacate() { local dir; dir=$(dirname "$1"); if [ -L "$dir" -o ! -d "$dir" -o "$(cd "$dir" 2>/dev/null && pwd -P)" != "$PWD${dir#.}" ]; then
+	const vacate = `vacate() { local dir; dir=$(dirname "$1")
+		if [ -L "$dir" -o ! -d "$dir" -o "$(cd "$dir" 2>/dev/null && pwd -P)" != "$PWD${dir#.}" ]; then
 		vacate "$dir"; mkdir "$dir"; fi; rm -rf "$1"; }`
 	return fmt.Sprintf("%s\n%s\n", vacate, strings.Join(rapid.SliceOfN(edit, 1, 10).Draw(t, label), "\n"))
 }
@@ -37,7 +39,8 @@ func TestSnapshotsAreWhatGitWouldAdd(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		attributes := rapid.SampledFrom([]string{"", "* text=auto"}).Draw(t, "attributes")
-		s := newSite(t, otherMount(), example+"; echo '"+attributes+"' > .gitattributes\n"+randomEdits(t, "base")+"git add -Af; git commit -qm base; git clean -qffdx")
+		base := "echo '" + attributes + "' > .gitattributes\n" + randomEdits(t, "base")
+		s := newSite(t, otherMount(), example+"; "+base+"git add -Af; git commit -qm base; git clean -qffdx")
 		s.open()
 		c := cycle{agent: randomEdits(t, "agent")}
 		plain := s.sh(`cp -R . "$OUT/plain"; cd "$OUT/plain"` + "\n" + c.agent + "git add -A; git write-tree")

@@ -48,7 +48,6 @@ type scanner struct {
 
 	found   *scanResult
 	unknown []dirEntry
-	rules   *os.Root
 }
 
 type dirEntry struct {
@@ -60,36 +59,33 @@ type dirEntry struct {
 	stamp stamp
 }
 
-// scan lists the worktree. Paths in also are listed even if they are ignored.
-func (w *workdir) scan(
-	ctx context.Context, root *os.Root, known *diskState, also map[string]vault.Entry, force bool,
-) (*scanResult, error) {
-	s := &scanner{dir: w, root: root, known: known, also: also, alsoDirs: map[string]bool{}, force: force}
-	s.fresh = time.Now().UnixNano()
+// scan lists the worktree. Paths that the target changes are listed even if they are ignored.
+func (w *workdir) scan(ctx context.Context, root *os.Root, to target, force bool) (*scanResult, error) {
+	s := &scanner{dir: w, root: root, known: to.base, also: to.changed, force: force, fresh: time.Now().UnixNano()}
+	s.alsoDirs = map[string]bool{}
 	s.found = &scanResult{
-		Files: make(map[string]file, len(known.Tracked)), Dirs: make(map[string]bool, len(known.Disk.Dirs)),
+		Files: make(map[string]file, len(s.known.Tracked)), Dirs: make(map[string]bool, len(s.known.Disk.Dirs)),
 		Ignored: map[string]bool{}, Nested: map[string]bool{}, Unreadable: map[string]bool{}, Pipes: map[string]bool{},
 	}
-	for name, entry := range also {
+	for name, entry := range s.also {
 		if entry.Mode != vault.Absent {
 			addParents(s.alsoDirs, name)
 		}
 	}
-	defer s.close()
 	for level := []string{"."}; len(level) > 0; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		level = s.list(level)
-		if len(level) > 0 || len(s.unknown) == 0 {
+		if len(level) > 0 {
 			continue
 		}
-		ignored, err := s.ignored(ctx, s.unknown)
+		ignored, err := w.ignored(ctx, root, s.unknown)
 		if err != nil {
 			return nil, err
 		}
 		for _, entry := range s.unknown {
-			if ignored[entry.path] || known.isByproduct(entry) {
+			if ignored[entry.path] || s.known.isByproduct(entry) {
 				s.found.Ignored[entry.path] = true
 			} else {
 				level = s.admit(entry, level)
@@ -101,7 +97,7 @@ func (w *workdir) scan(
 		return nil, fmt.Errorf("cannot list %s", w.Dir)
 	}
 	if s.opened {
-		return w.scan(ctx, root, known, also, false)
+		return w.scan(ctx, root, to, false)
 	}
 	w.latest = s.found
 	return s.found, nil

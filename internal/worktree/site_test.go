@@ -85,13 +85,15 @@ func otherMount() string {
 func newSite(t tester, stateParent, script string) *site {
 	t.Helper()
 	top := tempDir(t, "")
-	s := &site{t: t, repo: filepath.Join(top, "repo"), outside: filepath.Join(top, "outside"), state: tempDir(t, stateParent)}
+	s := &site{t: t, repo: filepath.Join(top, "repo"), outside: filepath.Join(top, "outside")}
+	s.state = tempDir(t, stateParent)
 	git, err := exec.LookPath("git")
 	must(t, err)
 	must(t, os.Mkdir(s.repo, 0o755))
 	must(t, os.Mkdir(s.outside, 0o755))
 	s.dir, s.env = s.repo, []string{
-		"PATH=" + filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin", "HOME=" + top, "OUT=" + s.outside, "GIT_CONFIG_NOSYSTEM=1",
+		"PATH=" + filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin",
+		"HOME=" + top, "OUT=" + s.outside, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost", "GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost",
 	}
 	s.sh(script)
@@ -120,7 +122,8 @@ func (s *site) config() worktree.Config {
 	must(s.t, err)
 	source, err := git.Inspect(s.t.Context(), s.repo)
 	must(s.t, err)
-	s.vault, err = vault.Create(s.t.Context(), git, filepath.Join(s.state, "vault"), source, vault.Remote{URL: source.CommonDir})
+	remote := vault.Remote{URL: source.CommonDir}
+	s.vault, err = vault.Create(s.t.Context(), git, filepath.Join(s.state, "vault"), source, remote)
 	must(s.t, err)
 	s.base = source.Head
 	return s.treeConfig()
@@ -203,7 +206,8 @@ func (s *site) changes(commit string) files {
 			changes = files{}
 		}
 		prefix := map[vault.Mode]string{vault.Absent: gone, vault.Executable: "+x ", vault.Symlink: "-> "}[entry.Mode]
-		if changes[name] = prefix; entry.Mode != vault.Absent {
+		changes[name] = prefix
+		if entry.Mode != vault.Absent {
 			changes[name] += strings.TrimSuffix(string(s.vault.Read().File(s.t.Context(), commit, name)), "\n")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"salvage/internal/vault"
 )
@@ -21,7 +22,7 @@ func (w *workdir) sync(
 	dirs := to.dirs()
 	for pass := 1; ; pass++ {
 		if disk == nil {
-			disk, err = w.scan(ctx, root, to.base, to.changed, true)
+			disk, err = w.scan(ctx, root, to, true)
 		}
 		if err != nil {
 			return nil, written, err
@@ -58,17 +59,16 @@ func (w *workdir) sync(
 }
 
 // finishSync hashes a disk that sync has brought to a target, and puts its repository at the target's commit.
-func (w *workdir) finishSync(
-	ctx context.Context, root *os.Root, to target, disk *scanResult, branch string,
-) (_ *scanResult, err error) {
+func (w *workdir) finishSync(ctx context.Context, root *os.Root, to target, disk *scanResult) (*scanResult, error) {
+	var err error
 	if disk == nil {
-		disk, err = w.scan(ctx, root, to.base, to.changed, false)
+		disk, err = w.scan(ctx, root, to, false)
 	}
 	if err != nil {
 		return nil, err
 	}
 	w.hashAll(root, disk)
-	return disk, w.resetGitDir(root, to, branch, w.index(to, disk, true))
+	return disk, w.resetGitDir(root, to, w.index(to, disk, true))
 }
 
 // compare lists the files that must go from the disk, and those that must be written.
@@ -188,7 +188,7 @@ func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []s
 	if err != nil || len(fromCommit) == 0 {
 		return err
 	}
-	s, err := w.newStaging(to.entry, fromCommit)
+	s, err := w.newStaging(to, fromCommit)
 	if err != nil {
 		return err
 	}
@@ -209,17 +209,12 @@ func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []s
 }
 
 func (w *workdir) restoreOriginal(root *os.Root, name string, entry vault.Entry) error {
-	store, err := os.OpenRoot(w.originals())
-	if err != nil {
-		return err
-	}
-	defer store.Close()
 	// A link and a file that holds its target have one sum, so the copy may be either.
-	kind := vault.Regular
-	if info, err := store.Lstat(entry.OID); err == nil && !info.Mode().IsRegular() {
-		kind = vault.Symlink
+	saved := filepath.Join(w.originals(), entry.OID)
+	if link, err := os.Readlink(saved); err == nil {
+		return create(root, name, entry.Mode, strings.NewReader(link), w.own)
 	}
-	content, _, err := open(store, entry.OID, kind)
+	content, err := os.Open(saved)
 	if err != nil {
 		return err
 	}
@@ -227,21 +222,21 @@ func (w *workdir) restoreOriginal(root *os.Root, name string, entry vault.Entry)
 	return create(root, name, entry.Mode, content, w.own)
 }
 
-// target is a state to bring the disk to: a base state, with the paths that another commit changes.
+// target is a state to bring the disk to: a base state, with the paths that a commit on a branch changes.
 type target struct {
-	base    *diskState
-	commit  string
-	changed map[string]vault.Entry
+	base           *diskState
+	commit, branch string
+	changed        map[string]vault.Entry
 }
 
-func (w *workdir) target(ctx context.Context, l *diskState, commit string) (target, error) {
+func (w *workdir) target(ctx context.Context, l *diskState, commit, branch string) (target, error) {
 	changed, err := w.Vault.Read().Diff(ctx, l.Commit, commit)
 	for name := range l.dirty {
 		if _, done := changed[name]; !done {
 			changed[name] = l.Tracked[name]
 		}
 	}
-	to := target{l, commit, changed}
+	to := target{l, commit, branch, changed}
 	to.displace()
 	return to, err
 }
@@ -292,12 +287,7 @@ func (to target) wants(name string) (vault.Entry, bool) {
 
 // reachesInto reports whether the commit changes one of the paths, or something below one.
 func (to target) reachesInto(paths map[string]bool) bool {
-	for name := range to.changed {
-		if isWithin(paths, name+"/") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(keys(to.changed), func(name string) bool { return isWithin(paths, name+"/") })
 }
 
 // dirs gives the directories that should be on disk. No commit has an empty one, so a gate must not see one that the

@@ -53,10 +53,7 @@ type workdir struct {
 	latest *scanResult
 }
 
-func newWorkdir(c Config) (*workdir, error) {
-	w := &workdir{Config: c, latest: &scanResult{}}
-	return w, os.MkdirAll(w.originals(), 0o700)
-}
+func newWorkdir(c Config) *workdir { return &workdir{Config: c, latest: &scanResult{}} }
 
 // enter takes the lock and opens the directory. A link in the directory's place is refused, since it could lead to
 // anything of the user's.
@@ -137,8 +134,6 @@ func (w *workdir) openScratch() (*os.Root, error) {
 }
 
 func closeScratch(root *os.Root) {
-	if root != nil {
-		root.Close()
-		_ = os.RemoveAll(root.Name())
-	}
+	root.Close()
+	_ = os.RemoveAll(root.Name())
 }
