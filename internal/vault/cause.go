@@ -61,7 +61,7 @@ var (
 	rejections = []sign{
 		newSign(RefusedWorkflow, `^refusing to allow an? [\w ]+ to create or update workflow`),
 		newSign(RefusedSecret, `^(github push protection|push cannot contain secrets)`),
-		newSign(RefusedUnsigned, `^(error: )?commits must have (verified|valid) signatures`),
+		newSign(RefusedUnsigned, `^(error: )?commits must have verified signatures`),
 		newSign(RefusedByRule, `^(error: GH0(06|13):|push declined due to repository rule|protected branch)`),
 		newSign(Refused, `^((pre-receive )?hook|push) declined`),
 		diskFull,
