@@ -4,6 +4,8 @@ package journeys
 import (
 	"flag"
 	"maps"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,9 +15,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// Journeys spend their time waiting for stalls, so more of them can run at once than there are cores.
+	// Many journeys wait for a stall, a deadline or a retry, so it takes several for each core to keep it busy.
 	if parallel := flag.Lookup("test.parallel"); parallel != nil {
-		_ = parallel.Value.Set("6")
+		_ = parallel.Value.Set(strconv.Itoa(5 * runtime.GOMAXPROCS(0)))
 	}
 	stage.Main(m)
 }

@@ -15,6 +15,17 @@ import (
 	"salvage/internal/work"
 )
 
+// printsAGigabyte gives a command that repeats a text. Copying a file costs far less than making the text each time.
+func printsAGigabyte(t *testing.T, text string) string {
+	t.Helper()
+	const mebibyte = 1 << 20
+	file := filepath.Join(stage.Shared(t), "mebibyte")
+	if err := os.WriteFile(file, []byte(strings.Repeat(text, mebibyte/len(text)+1)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return "cat $(printf '" + file + " %.0s' {1..1024})"
+}
+
 func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
 	t.Parallel()
 	build, _ := debug.ReadBuildInfo()
@@ -22,12 +33,13 @@ func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
 	if testing.Short() || runtime.GOOS != "linux" || withRace {
 		t.Skip("it takes a while, the peak is read from /proc, and the race detector multiplies it")
 	}
-	for name, flood := range map[string]string{
-		"one line":   `head -c 1G /dev/zero | tr '\0' x`,
-		"many lines": `head -c 1G <(yes 'a line of about the length that a test runner or a compiler prints')`,
+	for name, text := range map[string]string{
+		"one line":   "x",
+		"many lines": "a line of about the length that a test runner or a compiler prints\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, d := newWorld(t, nil), newDiary(t)
+			flood := printsAGigabyte(t, text)
 			// The gate's ancestors are its keeper and Salvage, up to this test.
 			peaks := `p=$PPID; while [ $p != ` + strconv.Itoa(os.Getpid()) + ` ]; do ` +
 				`grep VmHWM /proc/$p/status >> ` + string(d) + `; p=$(awk '/^PPid/ {print $2}' /proc/$p/status); done`

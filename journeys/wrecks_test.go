@@ -96,7 +96,10 @@ func TestACommitOnABranchThatTheAgentLeftIsPreserved(t *testing.T) {
 
 func TestBulkIsLeftOutListedAndBundled(t *testing.T) {
 	w := newWorld(t, nil)
-	const agent = fix + "; truncate -s 101M big; mkdir cache; seq -f cache/%.0f 60000 | xargs touch; " + hang
+	// The files lie in 60 directories, since git's time to import one directory grows with the square of its size.
+	const cache = `mkdir cache cache/{0..59}.d; ` +
+		`seq 59999 | awk '{print "cache/" $1 % 60 ".d/" $1}' | xargs touch cache/60000; `
+	const agent = fix + "; truncate -s 101M big; " + cache + hang
 	step := w.run(agentRuns(agent, soonStalled, stage.Inputs{"verify": gate + " && test ! -e big -a ! -e cache"}))
 	task := step.Task()
 	wantFacts(t, task, work.Stalled, work.Green, work.Salvaged)

@@ -49,8 +49,8 @@ func (c cycle) run(t tester, s *site) {
 	must(t, err)
 
 	c.judge(t, s, snapshot)
-	if again := s.capture(); again.Tree != snapshot.Tree {
-		t.Errorf("after the gates, the snapshot is %v", s.changes(again.Commit))
+	if again := s.captured(); again.Tree != snapshot.Tree {
+		t.Errorf("after the gates, the snapshot is %v", s.changes(again.Tree))
 	}
 
 	s.checkOut(s.base, c.setup)
@@ -61,7 +61,9 @@ func (c cycle) run(t tester, s *site) {
 	}
 	// Programs that an agent plants write there when they run.
 	same(t, "the directory outside", outside, picture(t, s.outside))
-	s.sh("git --git-dir=" + filepath.Join(s.state, "vault") + " fsck --no-dangling " + snapshot.Commit)
+	// The vault has neither kind of index, and checking that would take four more processes.
+	const fsck = " -c core.commitGraph=false -c core.multiPackIndex=false fsck --no-dangling "
+	s.sh("git --git-dir=" + filepath.Join(s.state, "vault") + fsck + snapshot.Commit)
 }
 
 func (c cycle) judge(t tester, s *site, snapshot work.Snapshot) {
@@ -69,8 +71,8 @@ func (c cycle) judge(t tester, s *site, snapshot work.Snapshot) {
 	left := picture(t, s.dir)
 	pinned, err := s.tree.Pin(t.Context(), snapshot.Commit, branch)
 	must(t, err)
-	head := s.sh("git symbolic-ref HEAD; git rev-parse HEAD")
-	same(t, "HEAD for the gates", "refs/heads/"+branch+"\n"+snapshot.Commit, head)
+	head := s.sh("git rev-parse HEAD --symbolic-full-name HEAD")
+	same(t, "HEAD for the gates", snapshot.Commit+"\nrefs/heads/"+branch, head)
 	if c.status == "" && c.setup == "" {
 		s.sh("git diff-index --exit-code --stat HEAD") // unlike status, this trusts the index's stat data
 	}

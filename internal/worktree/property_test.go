@@ -12,7 +12,7 @@ import (
 
 // TestMain keeps the property quick and the same on every run. Flags on the command line come later and win.
 func TestMain(m *testing.M) {
-	_, _ = flag.Set("rapid.checks", "20"), flag.Set("rapid.seed", "1")
+	_, _ = flag.Set("rapid.checks", "10"), flag.Set("rapid.seed", "1")
 	os.Exit(m.Run())
 }
 

@@ -94,6 +94,8 @@ func newSite(t tester, stateParent, script string) *site {
 	s.dir, s.env = s.repo, []string{
 		"PATH=" + filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin",
 		"HOME=" + top, "OUT=" + s.outside, "GIT_CONFIG_NOSYSTEM=1",
+		// Otherwise each commit starts one more git.
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false",
 		"GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@localhost", "GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@localhost",
 	}
 	s.sh(script)
