@@ -1,0 +1,37 @@
+package vault
+
+import (
+	"context"
+
+	"salvage/internal/work"
+)
+
+// Revert gives a commit's tree with some paths as the base has them, or with the given contents.
+func (v *Vault) Revert(
+	ctx context.Context, base, commit string, paths []string, contents map[string][]byte,
+) (string, error) {
+	undo, err := v.Read().Diff(ctx, commit, base)
+	if err != nil {
+		return "", err
+	}
+	entries := map[string]Entry{}
+	for _, path := range paths {
+		entry, changed := undo[path]
+		if content, given := contents[path]; given {
+			entry.Mode = max(entry.Mode, Regular)
+			entry.OID, err = v.Store(ctx, content)
+		}
+		if err != nil {
+			return "", err
+		}
+		if changed {
+			entries[path] = entry
+		}
+	}
+	return v.Patch(ctx, commit, entries)
+}
+
+// Changes lists the files that differ between two commits of the vault.
+func (v *Vault) Changes(ctx context.Context, from, to string) ([]work.Change, error) {
+	return v.Read().Changes(ctx, from, to)
+}
