@@ -125,7 +125,7 @@ func (b *Baseline) Withhold(paths []work.LeftOut) {
 	for _, left := range paths {
 		b.withheld[left.Path] = left.Reason
 	}
-	b.last = nil
+	b.last, b.leftOut = nil, slices.Concat(b.leftOut, paths)
 }
 
 // maxOriginals bounds the copies kept of files that the vault has no blob for. One without a copy comes back as its
