@@ -3,121 +3,82 @@ package action
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"strconv"
 
-	"salvage/internal/app"
-	"salvage/internal/bot"
+	"salvage/internal/command"
 	"salvage/internal/config"
+	"salvage/internal/fault"
+	"salvage/internal/host"
+	"salvage/internal/plan"
 	"salvage/internal/render"
 	"salvage/internal/work"
 	"salvage/internal/workflow"
 )
 
-// Main is the main step. It gives the exit code.
-func Main(ctx context.Context, host app.Host) int {
-	setting, err := read(host)
-	code := work.ExitOK
+// Step is one step of a workflow's job.
+type Step struct {
+	host.Process
+	Runner  workflow.Context
+	Options config.Options
+}
+
+// Read reads the runner's variables and the inputs. Even if it fails, the step can say so.
+func Read(p host.Process) (s Step, err error) {
+	s.Process = p
+	s.Runner, err = workflow.Read(p.Getenv)
+	s.Dir = cmp.Or(s.Runner.Workspace, p.Dir)
 	if err == nil {
-		code, err = perform(ctx, setting)
+		s.Options, err = config.Parse(config.FromInputs(p.Getenv), config.Action)
 	}
-	if err == nil {
-		return code
-	}
-	if setting.Runner != nil {
-		_ = setting.Runner.AppendSummary("**Salvage could not run.**\n\n" + render.Block(host.Secrets.String(app.Explain(err)))) // the log has it too
-	}
-	return host.Fail(err)
+	s.Secrets.Add(s.Options.GitHubToken, s.Options.AppPrivateKey, s.Runner.RuntimeToken)
+	return s, fault.Refusal(err)
 }
 
-// Post is the post step. It fails only if it could not save or report work: the main step has given the verdict on the job.
-func Post(ctx context.Context, host app.Host) int {
-	setting, _ := read(host) // bad inputs were refused by the main step, which then left nothing to finish
-	if setting.Runner == nil {
-		return work.ExitOK
+// Mode is the command to carry out.
+func (s Step) Mode() string {
+	if s.Runner.EventName == "issue_comment" {
+		return cmp.Or(s.Options.Mode, "bot")
 	}
-	outcomes, err := app.Post(ctx, setting)
-	code := work.ExitOK
-	for _, outcome := range outcomes {
-		if err = errors.Join(err, tell(setting, outcome, "")); outcome.Code == work.ExitFailed {
-			code = work.ExitFailed
-		}
-	}
-	if err != nil {
-		host.Fail(err)
-		return work.ExitFailed
-	}
-	return code
+	return cmp.Or(s.Options.Mode, "run")
 }
 
-func read(host app.Host) (app.Setting, error) {
-	runner, err := workflow.Read(host.Getenv)
-	if err != nil {
-		return app.Setting{}, app.Refuse("%w", err)
-	}
-	host.Dir = cmp.Or(runner.Workspace, host.Dir)
-	setting := app.Setting{Host: host, Runner: &runner}
-	if setting.Options, err = config.Parse(config.FromInputs(host.Getenv), config.Action); err != nil {
-		return setting, app.Refuse("%w", err)
-	}
-	host.Secrets.Add(setting.Options.GitHubToken, setting.Options.AppPrivateKey, runner.RuntimeToken)
-	return setting, nil
+// Fail shows an error that ended the step, and gives its exit code.
+func (s Step) Fail(err error) int {
+	_ = s.summarize("**Salvage could not run.**\n\n" + render.Block(fault.Explain(err))) // the log has it too
+	return s.Process.Fail(err)
 }
 
-func perform(ctx context.Context, s app.Setting) (int, error) {
-	mode := s.Options.Mode
-	if mode == "" && s.Runner.EventName == "issue_comment" {
-		mode = "bot"
-	}
-	use := app.Run
-	switch mode {
-	case "list":
-		return work.ExitOK, list(ctx, s)
-	case "check":
-		findings := app.Check(ctx, s)
-		s.Console.Print(findings.String())
-		return findings.Code(), s.Runner.AppendSummary("## Salvage check\n\n" + render.Block(findings.String()))
-	case "bot":
-		use = bot.Answer
-	case "rescue":
-		use = app.Rescue
-	case "report":
-		use = app.Report
-	}
-	outcome, err := use(ctx, s)
-	if err != nil || outcome.Result == nil {
-		return outcome.Code, err
-	}
-	more := ""
-	if mode == "report" {
-		digest := render.Digest(outcome.Reports, outcome.Site)
+// Result writes the outputs, which are those of the worst task, and the summary.
+func (s Step) Result(r command.Result, digest string) error {
+	summary, worst := render.Summary(r.Reports, r.Links, r.Halted), plan.Worst(r.Reports).Result()
+	if digest != "" {
 		s.Console.Print(digest)
-		more = "\n\n" + render.Block(digest)
+		summary += "\n\n" + render.Block(digest)
 	}
-	return outcome.Code, tell(s, outcome, more)
+	return errors.Join(s.summarize(summary), s.Runner.SetOutputs(map[string]string{
+		"result": r.Path, "outcome": string(cmp.Or(worst.Outcome, work.Skipped)),
+		"ending": string(worst.Ending), "verdict": string(worst.Verdict),
+		"sha": worst.SHA, "branch": worst.Branch, "pull_request": worst.PullRequest, "bundle": worst.Bundle,
+	}))
 }
 
-// tell writes the outputs, which are those of the worst task, and the summary.
-func tell(s app.Setting, outcome app.Outcome, more string) error {
-	worst := outcome.Worst().Result()
+// Listing writes the outputs for a job matrix.
+func (s Step) Listing(l command.Listing) error {
+	s.Console.Print(l.String())
+	matrix, _ := json.Marshal(l.Matrix) // it holds only strings
 	return errors.Join(
-		s.Runner.SetOutputs(map[string]string{
-			"result": outcome.Path, "outcome": string(cmp.Or(worst.Outcome, work.Skipped)), "ending": string(worst.Ending), "verdict": string(worst.Verdict),
-			"sha": worst.SHA, "branch": worst.Branch, "pull_request": worst.PullRequest, "bundle": worst.Bundle,
-		}),
-		s.Runner.AppendSummary(s.Secrets.String(render.Summary(outcome.Reports, outcome.Site, outcome.Halted)+more)))
+		s.Runner.SetOutputs(map[string]string{"count": strconv.Itoa(l.Count), "matrix": string(matrix)}),
+		s.summarize("## Salvage tasks\n\n"+render.Block(l.String())))
 }
 
-func list(ctx context.Context, s app.Setting) error {
-	listing, err := app.List(ctx, s)
-	if err != nil {
-		return err
-	}
-	s.Console.Print(listing.String())
-	matrix, _ := json.Marshal(listing.Matrix) // it holds only strings
-	return errors.Join(
-		s.Runner.SetOutputs(map[string]string{"count": strconv.Itoa(listing.Count), "matrix": string(matrix)}),
-		s.Runner.AppendSummary("## Salvage tasks\n\n"+render.Block(s.Secrets.String(listing.String()))))
+// Findings shows the result of a check.
+func (s Step) Findings(f command.Findings) error {
+	s.Console.Print(f.String())
+	return s.summarize("## Salvage check\n\n" + render.Block(f.String()))
+}
+
+func (s Step) summarize(markdown string) error {
+	return s.Runner.AppendSummary(s.Secrets.String(markdown))
 }

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/app"
 	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"
@@ -54,7 +53,10 @@ func BenchmarkList(b *testing.B) {
 				program, "list", "--json", "--repo", hub.Repo, "--tasks", "tasks/*.md")
 			out, peak := peakMemory(b, list)
 			took, memory = append(took, time.Since(start).Seconds()), append(memory, peak)
-			var listing app.Listing
+			var listing struct {
+				Count   int
+				Skipped []any
+			}
 			must(b, json.Unmarshal([]byte(out), &listing))
 			if listing.Count != count/10 || len(listing.Skipped) != count-count/10 {
 				b.Fatalf("%d tasks are due and %d skipped", listing.Count, len(listing.Skipped))

@@ -131,7 +131,7 @@ func TestATimeoutOnAGreenTreeCostsOnePassOfTheGatesAndTheJournalSaysWhy(t *testi
 		if err := json.Unmarshal([]byte(line), &entry); err != nil {
 			t.Fatal(err)
 		}
-		if entry.Decision != nil && entry.Decision.Reason != "" {
+		if entry.Decision != nil && entry.Decision.Words != "" {
 			decisions = append(decisions, string(entry.Decision.Kind))
 		}
 	}

@@ -1,7 +1,7 @@
 // Package bot answers the commands that people with write permission leave in comments.
 //
 // Its settings and gates are the workflow's and the default branch's, which is what is checked out on this event.
-// Nothing is taken from the pull request but the commit to judge.
+// Nothing is taken from the pull request but the commit to verify.
 package bot
 
 import (
@@ -12,32 +12,76 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/app"
-	"salvage/internal/forge"
+	"salvage/internal/config"
+	"salvage/internal/fault"
+	"salvage/internal/history"
 	"salvage/internal/logs"
+	"salvage/internal/plan"
+	"salvage/internal/publish"
+	"salvage/internal/redact"
 	"salvage/internal/render"
+	"salvage/internal/verify"
 	"salvage/internal/work"
+	"salvage/internal/workspace"
 )
 
-const help = "| Command | What it does |\n|---|---|\n" +
-	"| `/salvage run [notes]` | Runs the agent on this issue or pull request |\n" +
-	"| `/salvage continue [notes]` | Has the agent go on from the draft or the preserved work, with your notes and review comments |\n" +
-	"| `/salvage verify` | Runs the gates on the pull request's head |\n" +
-	"| `/salvage merge [sha]` | Squash-merges the verified commit |\n" +
-	"| `/salvage discard` | Closes the draft and deletes the work that Salvage keeps for it |\n" +
-	"| `/salvage status` | Shows what is kept |\n" +
-	"| `/salvage help` | Shows this list |"
+// GitHub is what the bot asks of GitHub. What it has to say goes through Publisher.
+type GitHub interface {
+	CanWrite(ctx context.Context, login string) (bool, error)
+	React(ctx context.Context, commentID int64, content string) error
+	Pull(ctx context.Context, number int) (work.Pull, error)
+	Status(ctx context.Context, sha string) (work.Status, error)
+	ReviewComments(ctx context.Context, number int) ([]work.Comment, error)
+	MarkReady(ctx context.Context, nodeID string) error
+	ConvertToDraft(ctx context.Context, nodeID string) error
+	Merge(ctx context.Context, number int, sha, title, message string) (string, error)
+}
 
-// request is one command being answered.
+// Publisher posts what people read.
+type Publisher interface {
+	Reply(ctx context.Context, number int, text string) error
+	SetStatus(ctx context.Context, e work.Evidence) error
+}
+
+// Git is Salvage's own repository.
+type Git interface {
+	Fetch(ctx context.Context, name string, depth int) (string, error)
+	FetchForkPoint(ctx context.Context, a, b string) (string, error)
+	RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error)
+	Changes(ctx context.Context, from, to string) ([]work.Change, error)
+	MergeOnto(ctx context.Context, from, to, onto string) (string, error)
+	Snapshot(ctx context.Context, base, tree, message string) (work.Snapshot, error)
+}
+
+// Repository is what the commands other than help need.
+type Repository struct {
+	Git     Git
+	History *history.Index
+	Status  func(ctx context.Context, task string) (plan.Status, error)
+	TaskOf  func(ctx context.Context, record history.Record) (work.Task, error)
+	Admit   func(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
+	Verify  func(ctx context.Context, r verify.Request) (work.Evidence, error)
+	Run     func(ctx context.Context, r plan.Request) (work.Report, error)
+	Discard func(ctx context.Context, s plan.Status) (publish.Discarded, error)
+}
+
+// Bot answers one command.
+type Bot struct {
+	Command
+	Options   config.Options
+	Links     work.RunLinks
+	Console   *logs.Console
+	Secrets   *redact.Secrets
+	GitHub    GitHub
+	Publisher Publisher
+	// Open also gives the context to go on with.
+	Open func(ctx context.Context) (context.Context, Repository, error)
+}
+
+// request is a command that is allowed, with what it is about.
 type request struct {
-	app.Setting
-	command
-	forge   *forge.Client
-	site    work.RunLinks
-	issue   work.Issue
-	comment work.Comment
-	// session is opened for every command but help.
-	session *app.Session
+	Bot
+	repo Repository
 	// pull is the pull request that was commented on, if it is one.
 	pull work.Pull
 }
@@ -48,98 +92,81 @@ type answer struct {
 	code int
 }
 
-// Answer carries out the command in the event's comment, if there is one, and replies.
-func Answer(ctx context.Context, setting app.Setting) (app.Outcome, error) {
-	event := setting.Runner.Event
-	if setting.Runner.EventName != "issue_comment" || event.Comment == nil || event.Issue == nil {
-		return app.Outcome{}, app.Refuse("mode: bot needs an issue_comment event, and this one is %q; use another mode", setting.Runner.EventName)
-	}
-	r := &request{Setting: setting, issue: *event.Issue, comment: *event.Comment}
-	var isCommand bool
-	if r.command, isCommand = parse(r.comment.Body); !isCommand || event.Action != "created" || r.comment.Bot {
-		r.Console.Say("Nothing to do: only the first line of a person's new comment can be a command.")
-		return app.Outcome{}, nil
-	}
-	var err error
-	if r.forge, r.site, err = setting.Connect(); err != nil {
-		return app.Outcome{}, err
-	}
-	defer func() {
-		if r.session != nil {
-			r.session.Close(ctx)
-		}
-	}()
-	result, err := r.perform(ctx)
+// Answer carries the command out and replies. It gives the exit code, and fails only if it could not reply.
+func Answer(ctx context.Context, b Bot) (int, error) {
+	result, err := b.perform(ctx)
 	if err != nil {
-		result = answer{failure(err), r.Fail(err)}
+		result = b.failure(err)
 	}
-	outcome := app.Outcome{}
-	if r.session != nil && (r.name == cmdRun || r.name == cmdContinue) && err == nil {
-		outcome = r.session.Outcome()
-	}
-	outcome.Code = max(outcome.Code, result.code)
-	return outcome, r.reply(ctx, result.text)
+	return result.code, b.reply(ctx, result.text)
 }
 
-func (r *request) perform(ctx context.Context) (_ answer, err error) {
-	switch allowed, err := r.forge.CanWrite(ctx, r.comment.Author); {
+func (b Bot) perform(ctx context.Context) (_ answer, err error) {
+	switch allowed, err := b.GitHub.CanWrite(ctx, b.comment.Author); {
 	case err != nil:
-		r.react(ctx, "confused")
-		return answer{}, app.Refuse("your permission could not be looked up, so the command is refused: %s", app.Explain(err))
+		b.react(ctx, "confused")
+		const unknown = "your permission could not be looked up, so the command is refused: %s"
+		return answer{}, fault.Refuse(unknown, fault.Explain(err))
 	case !allowed:
-		r.react(ctx, "-1")
-		return answer{}, app.Refuse("only people with write permission can command Salvage, and %s has none", r.comment.Author)
-	case !slices.Contains(names, r.name):
-		r.react(ctx, "confused")
-		return answer{text: fmt.Sprintf("There is no command %s. Did you mean `/salvage %s`?\n\n%s", render.Code(logs.Cut(r.name, 40)), nearest(r.name), help)}, nil
+		b.react(ctx, "-1")
+		const stranger = "only people with write permission can command Salvage, and %s has none"
+		return answer{}, fault.Refuse(stranger, b.comment.Author)
+	case !slices.Contains(names, b.name):
+		b.react(ctx, "confused")
+		return answer{text: fmt.Sprintf("There is no command %s. Did you mean `/salvage %s`?\n\n%s",
+			render.Code(logs.Cut(b.name, 40)), nearest(b.name), help)}, nil
 	}
-	if r.react(ctx, "eyes"); r.name == cmdHelp {
+	b.react(ctx, "eyes")
+	if b.name == cmdHelp {
 		return answer{text: help}, nil
 	}
-	if r.issue.IsPull {
-		if r.pull, err = r.forge.Pull(ctx, r.issue.Number); err != nil {
-			return answer{}, err
-		}
+	r := request{Bot: b}
+	if b.issue.IsPull {
+		r.pull, err = b.GitHub.Pull(ctx, b.issue.Number)
 	}
-	if r.session, err = app.Open(ctx, r.Setting); err != nil {
+	if err == nil {
+		ctx, r.repo, err = b.Open(ctx)
+	}
+	if err != nil {
 		return answer{}, err
 	}
-	ctx, stop := r.session.Stoppable(ctx)
-	defer stop()
-	handlers := map[string]func(context.Context) (answer, error){
+	return map[string]func(context.Context) (answer, error){
 		cmdRun: r.run, cmdContinue: r.run, cmdVerify: r.verify, cmdMerge: r.merge, cmdDiscard: r.discard, cmdStatus: r.status,
-	}
-	return handlers[r.name](ctx)
+	}[b.name](ctx)
 }
 
-func failure(err error) string {
+// failure logs an error, and gives the answer that tells of it.
+func (b Bot) failure(err error) answer {
+	b.Console.Error("%s", fault.Explain(err))
+	code, lead := fault.ExitCode(err), "Failed"
 	if errors.Is(err, context.Canceled) {
-		return "**Cancelled.** The run was stopped before the command was done."
+		return answer{"**Cancelled.** The run was stopped before the command was done.", code}
 	}
-	lead := "Failed"
-	if app.ExitCode(err) == work.ExitRefused {
+	if code == work.ExitRefused {
 		lead = "Refused"
 	}
-	return fmt.Sprintf("**%s:** %s.", lead, render.Text(strings.TrimSuffix(logs.Cut(app.Explain(err), 2000), ".")))
+	text := strings.TrimSuffix(logs.Brief(b.Secrets, fault.Explain(err), 2000), ".")
+	return answer{fmt.Sprintf("**%s:** %s.", lead, render.Text(text)), code}
 }
 
-func (r *request) react(ctx context.Context, content string) {
-	if err := r.forge.React(ctx, r.comment.ID, content); err != nil {
-		r.Console.Warn("%s", app.Explain(err))
+func (b Bot) warn(err error) {
+	if err != nil {
+		b.Console.Warn("%s", fault.Explain(err))
 	}
+}
+
+func (b Bot) react(ctx context.Context, content string) {
+	b.warn(b.GitHub.React(ctx, b.comment.ID, content))
 }
 
 // reply posts a new comment. It never begins with a command, so a token whose comments start workflows cannot loop.
-func (r *request) reply(ctx context.Context, text string) error {
+func (b Bot) reply(ctx context.Context, text string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
-	_, err := r.forge.CreateComment(ctx, r.issue.Number, r.Secrets.String(text))
-	return err
+	return b.Publisher.Reply(ctx, b.issue.Number, text)
 }
 
 // announce links the run before a command that takes long.
-func (r *request) announce(ctx context.Context, doing, cancelling string) {
-	if err := r.reply(ctx, fmt.Sprintf("%s in [this run](%s).%s", doing, r.site.RunURL, cancelling)); err != nil {
-		r.Console.Warn("%s", app.Explain(err))
-	}
+func (b Bot) announce(ctx context.Context, doing, cancelling string) {
+	b.warn(b.reply(ctx, fmt.Sprintf("%s in [this run](%s).%s", doing, b.Links.RunURL, cancelling)))
 }

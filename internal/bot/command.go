@@ -4,6 +4,11 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"salvage/internal/fault"
+	"salvage/internal/spell"
+	"salvage/internal/work"
+	"salvage/internal/workflow"
 )
 
 // The commands.
@@ -19,52 +24,60 @@ const (
 
 var names = []string{cmdRun, cmdContinue, cmdVerify, cmdMerge, cmdDiscard, cmdStatus, cmdHelp}
 
-// command is what a comment asks for.
-type command struct {
+const help = "| Command | What it does |\n|---|---|\n" +
+	"| `/salvage run [notes]` | Runs the agent on this issue or pull request |\n" +
+	"| `/salvage continue [notes]` | Has the agent go on from the draft or the preserved work, " +
+	"with your notes and review comments |\n" +
+	"| `/salvage verify` | Runs the gates on the pull request's head |\n" +
+	"| `/salvage merge [sha]` | Squash-merges the verified commit |\n" +
+	"| `/salvage discard` | Closes the draft and deletes the work that Salvage keeps for it |\n" +
+	"| `/salvage status` | Shows what is kept |\n" +
+	"| `/salvage help` | Shows this list |"
+
+// Command is what a comment asks for.
+type Command struct {
+	issue   work.Issue
+	comment work.Comment
 	// name is in lower case, and may be none of the known ones.
 	name string
 	// argument is the rest of the first line, and notes that with all further lines.
 	argument, notes string
 }
 
+// Read finds the command in an event. Only the first line of a person's new comment can be one.
+func Read(name string, event workflow.Event) (Command, bool, error) {
+	if name != "issue_comment" || event.Comment == nil || event.Issue == nil {
+		const wrong = "mode: bot needs an issue_comment event, and this one is %q; use another mode"
+		return Command{}, false, fault.Refuse(wrong, name)
+	}
+	c, found := parse(event.Comment.Body)
+	c.issue, c.comment = *event.Issue, *event.Comment
+	return c, found && event.Action == "created" && !c.comment.Bot, nil
+}
+
 // parse reads a comment. Only its first line can be a command, so a quoted one, or one in a code block, is none.
-func parse(body string) (command, bool) {
+func parse(body string) (Command, bool) {
 	blank := func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
 	first, rest, _ := strings.Cut(strings.TrimFunc(strings.ReplaceAll(body, "\r\n", "\n"), blank), "\n")
 	words := strings.FieldsFunc(first, blank)
 	if len(words) == 0 || !strings.EqualFold(words[0], "/salvage") {
-		return command{}, false
+		return Command{}, false
 	}
 	if len(words) == 1 {
-		return command{name: cmdHelp}, true
+		return Command{name: cmdHelp}, true
 	}
 	_, argument, _ := strings.Cut(first[len(words[0]):], words[1])
 	argument = strings.TrimFunc(argument, blank)
 	name := strings.TrimRight(strings.ToLower(words[1]), ".,:;!")
-	return command{name: name, argument: argument, notes: strings.TrimSpace(argument + "\n" + rest)}, true
+	return Command{name: name, argument: argument, notes: strings.TrimSpace(argument + "\n" + rest)}, true
 }
 
-// nearest is the command that takes the fewest edits to reach from a word.
+// nearest is the command that a word most likely stands for.
 func nearest(word string) string {
-	letters := []rune(word)
-	letters = letters[:min(len(letters), 40)]
-	return slices.MinFunc(names, func(a, b string) int { return distance(letters, a) - distance(letters, b) })
-}
-
-func distance(from []rune, to string) int {
-	row := make([]int, len(to)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i, letter := range from {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j, wanted := range to {
-			if letter != wanted {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+	for edits := range 4 {
+		if i := slices.IndexFunc(names, func(name string) bool { return spell.Within(word, name, edits) }); i >= 0 {
+			return names[i]
 		}
 	}
-	return row[len(to)]
+	return cmdHelp
 }

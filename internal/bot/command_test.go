@@ -1,9 +1,12 @@
 package bot
 
-import "testing"
+import (
+	"reflect"
+	"testing"
+)
 
 func TestParse(t *testing.T) {
-	for body, want := range map[string]command{
+	for body, want := range map[string]Command{
 		"/salvage run":                        {name: "run"},
 		"\uFEFF\r\n  /SALVAGE\tVerify  \r\n":  {name: "verify"},
 		"/salvage\u00a0status":                {name: "status"},
@@ -13,11 +16,14 @@ func TestParse(t *testing.T) {
 		"/salvage run\nKeep the API":          {name: "run", notes: "Keep the API"},
 		"/salvage a a":                        {name: "a", argument: "a", notes: "a"},
 	} {
-		if got, ok := parse(body); !ok || got != want {
+		if got, ok := parse(body); !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("parse(%q) = %+v, %v; want %+v", body, got, ok, want)
 		}
 	}
-	for _, body := range []string{"", " \n", "> /salvage run", "`/salvage run`", "```\n/salvage run\n```", "see /salvage run", "Hi\n/salvage run", "/salvagerun"} {
+	for _, body := range []string{
+		"", " \n", "> /salvage run", "`/salvage run`", "```\n/salvage run\n```", "see /salvage run",
+		"Hi\n/salvage run", "/salvagerun",
+	} {
 		if got, ok := parse(body); ok {
 			t.Errorf("parse(%q) found %+v", body, got)
 		}
@@ -25,7 +31,9 @@ func TestParse(t *testing.T) {
 }
 
 func TestNearest(t *testing.T) {
-	for word, want := range map[string]string{"mrege": "merge", "contineu": "continue", "verfy": "verify", "stat": "status", "rerun": "run", "discrad": "discard"} {
+	for word, want := range map[string]string{
+		"mrege": "merge", "contineu": "continue", "verfy": "verify", "stat": "status", "rerun": "run", "discrad": "discard",
+	} {
 		if got := nearest(word); got != want {
 			t.Errorf("nearest(%q) = %q, want %q", word, got, want)
 		}

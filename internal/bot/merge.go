@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/app"
+	"salvage/internal/fault"
 	"salvage/internal/forge"
 	"salvage/internal/render"
 	"salvage/internal/vault"
+	"salvage/internal/verify"
 	"salvage/internal/work"
 )
 
@@ -20,35 +21,37 @@ var shaPrefix = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 // mergeRounds bounds how often the result is verified again for a base that keeps moving.
 const mergeRounds = 3
 
+const verifyAgain = "; comment `/salvage verify`, then merge again"
+
 // merge squashes the pull request, pinned to its verified head.
-func (r *request) merge(ctx context.Context) (answer, error) {
-	if err := r.target(ctx); err != nil {
-		return answer{}, err
+func (r request) merge(ctx context.Context) (answer, error) {
+	head, err := r.gates(ctx)
+	if err == nil {
+		err = r.checkHead(ctx)
 	}
-	if err := r.checkHead(ctx); err != nil {
-		return answer{}, err
-	}
-	task, err := r.gated(ctx)
 	if err != nil {
 		return answer{}, err
 	}
 	for round := 1; ; round++ {
-		base, evidence, err := r.verifyResult(ctx, task, round == 1)
+		base, evidence, err := r.verifyResult(ctx, head, round == 1)
 		if err != nil {
 			return answer{}, err
 		}
 		if evidence != nil && evidence.Verdict != work.Green {
-			lead := fmt.Sprintf("**Not merged.** %s has moved since this work left it, and the result of merging is not green. "+
-				"Bring the branch up to date, then comment `/salvage continue` or `/salvage verify`.", render.Code(r.pull.BaseBranch))
-			return answer{lead + "\n\n" + render.Verification(*evidence, work.RunLinks{Run: r.site.Run, RunURL: r.site.RunURL}), work.ExitIncomplete}, nil
+			text := "**Not merged.** " + render.Code(r.pull.BaseBranch) + " has moved since this work left it, and the result " +
+				"of merging is not green. Bring the branch up to date, then comment `/salvage continue` or `/salvage verify`.\n\n"
+			unpushed := work.RunLinks{Run: r.Links.Run, RunURL: r.Links.RunURL} // GitHub has no page for that commit
+			return answer{text + render.Verification(*evidence, unpushed), work.ExitIncomplete}, nil
 		}
-		merged, err := r.squash(ctx, task, base)
+		merged, err := r.squash(ctx, head.Task, base)
 		switch {
 		case errors.Is(err, forge.ErrBaseMoved) && round < mergeRounds:
 		case errors.Is(err, forge.ErrBaseMoved):
-			return answer{}, app.Refuse("%s keeps moving, so the result could not be verified; try again when it is quiet", r.pull.BaseBranch)
+			return answer{}, fault.Refuse("%s keeps moving, so the result could not be verified; try again when it is quiet",
+				r.pull.BaseBranch)
 		case errors.Is(err, forge.ErrHeadMoved):
-			return answer{}, app.Refuse("the head moved after %.7s was verified, so nothing was merged; comment `/salvage verify`, then merge again", r.pull.HeadSHA)
+			return answer{}, fault.Refuse("the head moved after %.7s was verified, so nothing was merged"+verifyAgain,
+				r.pull.HeadSHA)
 		case err != nil:
 			return answer{}, err
 		default:
@@ -58,64 +61,66 @@ func (r *request) merge(ctx context.Context) (answer, error) {
 }
 
 // checkHead refuses a head that the commenter did not name, or that has no green verdict of its own.
-func (r *request) checkHead(ctx context.Context) error {
+func (r request) checkHead(ctx context.Context) error {
 	head, named := r.pull.HeadSHA, strings.ToLower(strings.Trim(r.argument, "`"))
 	switch {
 	case named != "" && !shaPrefix.MatchString(named):
-		return app.Refuse("%q is not a commit; give at least 7 characters of its sha, or nothing", r.argument)
+		return fault.Refuse("%q is not a commit; give at least 7 characters of its sha, or nothing", r.argument)
 	case head == "" || !strings.HasPrefix(head, named):
-		return app.Refuse("the head is %.7s, not %.7s; look at what was pushed, comment `/salvage verify`, then merge again", head, named)
+		return fault.Refuse("the head is %.7s, not %.7s; look at what was pushed, "+
+			"comment `/salvage verify`, then merge again", head, named)
 	}
-	status, err := r.forge.Status(ctx, head)
+	status, err := r.GitHub.Status(ctx, head)
 	if err == nil && status.State != work.StatusSuccess {
-		return app.Refuse("the head %.7s has no green %s status; comment `/salvage verify`, then merge again", head, work.StatusContext)
+		return fault.Refuse("the head %.7s has no green %s status"+verifyAgain, head, work.StatusContext)
 	}
 	return err
 }
 
 // verifyResult gives the base branch's commit and, if that is not one that the head includes, the verdict on the two
 // merged. The head's own status says nothing of that tree.
-func (r *request) verifyResult(ctx context.Context, task work.Task, announce bool) (string, *work.Evidence, error) {
-	base, fork, err := r.fork(ctx)
+func (r request) verifyResult(ctx context.Context, v verify.Request, announce bool) (string, *work.Evidence, error) {
+	base, fork, err := r.forkPoint(ctx)
 	if err != nil || fork == base {
 		return base, nil, err
 	}
-	v := r.session.Vault
-	tree, err := v.MergeOnto(ctx, fork, r.pull.HeadSHA, base)
+	tree, err := r.repo.Git.MergeOnto(ctx, fork, r.pull.HeadSHA, base)
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
-		return "", nil, app.Refuse("%s has moved, and merging gives %s; resolve them on the branch, then comment `/salvage verify`", r.pull.BaseBranch, conflict)
+		return "", nil, fault.Refuse("%s has moved, and merging gives %s; "+
+			"resolve them on the branch, then comment `/salvage verify`", r.pull.BaseBranch, conflict)
 	} else if err != nil {
 		return "", nil, err
 	}
-	result, err := v.Snapshot(ctx, base, tree, "Merge result\n")
+	result, err := r.repo.Git.Snapshot(ctx, base, tree, "Merge result\n")
 	if err != nil {
 		return "", nil, err
 	}
 	if result.Empty() {
-		return "", nil, app.Refuse("%s already has all of this work; close the pull request", r.pull.BaseBranch)
+		return "", nil, fault.Refuse("%s already has all of this work; close the pull request", r.pull.BaseBranch)
 	}
 	if announce {
 		r.announce(ctx, render.Code(r.pull.BaseBranch)+" has moved, so the result of merging is verified first", "")
 	}
-	evidence, err := r.session.Judge(ctx, task, base, result.Commit)
+	v.Base, v.Commit, v.Task.Policy.BaseCheck = base, result.Commit, work.BaseOff // only the verdict matters here
+	evidence, err := r.repo.Verify(ctx, v)
 	return base, &evidence, err
 }
 
 // squash merges the head onto a base. A draft that cannot be merged is left a draft.
-func (r *request) squash(ctx context.Context, task work.Task, base string) (string, error) {
+func (r request) squash(ctx context.Context, task work.Task, base string) (string, error) {
 	// GitHub's own guard covers only the head, so look at the base as late as possible.
-	now, err := r.forge.Pull(ctx, r.pull.Number)
+	now, err := r.GitHub.Pull(ctx, r.pull.Number)
 	if err != nil {
 		return "", err
 	}
 	ref := "refs/heads/" + r.pull.BaseBranch
-	switch tips, err := r.session.Vault.RemoteRefs(ctx, ref); {
+	switch tips, err := r.repo.Git.RemoteRefs(ctx, ref); {
 	case err != nil:
 		return "", err
 	case now.HeadSHA != r.pull.HeadSHA:
 		return "", forge.ErrHeadMoved
 	case now.BaseBranch != r.pull.BaseBranch:
-		return "", app.Refuse("the pull request now targets %s; merge again if that is intended", now.BaseBranch)
+		return "", fault.Refuse("the pull request now targets %s; merge again if that is intended", now.BaseBranch)
 	case tips[ref] != base:
 		return "", forge.ErrBaseMoved
 	}
@@ -123,7 +128,7 @@ func (r *request) squash(ctx context.Context, task work.Task, base string) (stri
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
 	defer cancel()
 	if now.Draft {
-		if err := r.forge.MarkReady(ctx, now.NodeID); err != nil {
+		if err := r.GitHub.MarkReady(ctx, now.NodeID); err != nil {
 			return "", err
 		}
 	}
@@ -131,23 +136,25 @@ func (r *request) squash(ctx context.Context, task work.Task, base string) (stri
 	if r.isDraft() {
 		message = "Salvage-Task: " + work.Slug(task.Name)
 	}
-	merged, err := r.forge.Merge(ctx, now.Number, r.pull.HeadSHA, render.MergeTitle(now), message)
+	merged, err := r.GitHub.Merge(ctx, now.Number, r.pull.HeadSHA, render.MergeTitle(now), message)
 	if err != nil && now.Draft {
-		if undo := r.forge.ConvertToDraft(ctx, now.NodeID); undo != nil {
-			return "", fmt.Errorf("nothing was merged (%s), and the pull request is left ready for review: %w", app.Explain(err), undo)
+		if undo := r.GitHub.ConvertToDraft(ctx, now.NodeID); undo != nil {
+			return "", fmt.Errorf("nothing was merged (%s), and the pull request is left ready for review: %w",
+				fault.Explain(err), undo)
 		}
 	}
 	return merged, err
 }
 
-func (r *request) mergedText(merged string, verifiedAgain bool) string {
-	text := fmt.Sprintf("**Merged** the verified commit %s into %s as %s.", render.Code(r.pull.HeadSHA[:7]), render.Code(r.pull.BaseBranch), merged)
+func (r request) mergedText(merged string, verifiedAgain bool) string {
+	text := fmt.Sprintf("**Merged** the verified commit %s into %s as %s.",
+		render.Code(r.pull.HeadSHA[:7]), render.Code(r.pull.BaseBranch), merged)
 	if verifiedAgain {
 		text += " The base had moved, and the gates passed on the result too."
 	}
 	if r.Options.AppID == "" {
-		text += "\n\nA merge made with the job's token starts no workflows, so CI and deployments will not run for it. " +
-			"With `app_id` and `app_private_key`, they do."
+		text += "\n\nA merge made with the job's token starts no workflows, so CI and deployments will not run for " +
+			"it. With `app_id` and `app_private_key`, they do."
 	}
 	return text
 }

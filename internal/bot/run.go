@@ -5,58 +5,57 @@ import (
 	"fmt"
 	"strings"
 
-	"salvage/internal/app"
-	"salvage/internal/history"
+	"salvage/internal/fault"
 	"salvage/internal/logs"
+	"salvage/internal/plan"
 	"salvage/internal/render"
 	"salvage/internal/work"
 )
 
 // run has the agent work on the issue or pull request. `continue` also starts it from the preserved work.
-func (r *request) run(ctx context.Context) (answer, error) {
-	if r.issue.IsPull {
-		if err := app.CheckPull(r.pull); err != nil {
-			return answer{}, err
-		}
+func (r request) run(ctx context.Context) (answer, error) {
+	if _, err := r.admit(ctx); err != nil {
+		return answer{}, err
 	}
-	a, err := r.assignment(ctx)
+	a, err := r.taskRequest(ctx)
 	if err != nil {
 		return answer{}, err
 	}
 	r.announce(ctx, "The agent is working", " Cancelling the run keeps what it has done.")
-	report, err := r.session.RunTask(ctx, a)
+	report, err := r.repo.Run(ctx, a)
 	if err != nil {
 		return answer{}, err
 	}
 	here := report.Task.Issue == r.issue.Number || report.Task.Issue == 0
-	return answer{text: render.Reply(report, r.site, here)}, nil
+	return answer{text: render.Reply(report, r.Links, here)}, nil
 }
 
-func (r *request) assignment(ctx context.Context) (app.Assignment, error) {
-	standings, err := r.standings(ctx)
+func (r request) taskRequest(ctx context.Context) (plan.Request, error) {
+	statuses, err := r.statuses(ctx)
 	if err != nil {
-		return app.Assignment{}, err
+		return plan.Request{}, err
 	}
-	a := app.Assignment{Resume: r.name == cmdContinue || r.isDraft(), Notes: r.notes}
-	switch ownIssue := len(standings) > 0 && standings[0].OwnIssue() == r.issue.Number; {
-	case len(standings) == 0 && a.Resume:
-		return a, app.Refuse("Salvage keeps no work for this; comment `/salvage run` to start")
-	case !a.Resume && !ownIssue:
+	a := plan.Request{FromPreserved: r.name == cmdContinue || r.isDraft(), Notes: r.notes}
+	switch ownIssue := len(statuses) > 0 && statuses[0].OwnIssue() == r.issue.Number; {
+	case len(statuses) == 0 && a.FromPreserved:
+		return a, fault.Refuse("Salvage keeps no work for this; comment `/salvage run` to start")
+	case !a.FromPreserved && !ownIssue:
 		// A writer asked for this text as the event has it, which vouches for it as a label does.
-		a.Task, a.Issue = r.Options.IssueTask(r.issue), &r.issue
+		a.Task, a.Issue = r.Options.IssueTask(r.issue), r.issue
 	default:
-		if a.Task, err = r.taskOf(ctx, standings[0].History); err != nil {
-			return a, err
-		}
+		a.Task, err = r.taskOf(ctx, statuses[0].History)
+	}
+	if err != nil {
+		return a, err
 	}
 	notes := []string{a.Notes}
-	if a.Resume {
+	if a.FromPreserved {
 		// With preserved work, its own verdict comes along anyway.
-		if _, unfinished := standings[0].Unfinished(); !unfinished && standings[0].Last().Reason != "" {
-			notes = append([]string{app.LastVerdict(standings[0].Last())}, notes...)
+		if _, unfinished := statuses[0].Unfinished(); !unfinished && statuses[0].Last().Reason != "" {
+			notes = append([]string{render.LastVerdict(statuses[0].Last())}, notes...)
 		}
 	}
-	if pull := r.reviewed(standings); pull != 0 {
+	if pull := r.reviewed(statuses); pull != 0 {
 		reviews, err := r.reviews(ctx, pull)
 		if err != nil {
 			return a, err
@@ -68,9 +67,9 @@ func (r *request) assignment(ctx context.Context) (app.Assignment, error) {
 }
 
 // reviewed is the pull request whose review comments the agent should read, or 0.
-func (r *request) reviewed(standings []history.Standing) int {
+func (r request) reviewed(statuses []plan.Status) int {
 	if !r.isDraft() && r.name == cmdContinue {
-		if draft, open := standings[0].Draft(); open {
+		if draft := statuses[0].Draft(); draft.Open {
 			return draft.Number
 		}
 	}
@@ -78,8 +77,8 @@ func (r *request) reviewed(standings []history.Standing) int {
 }
 
 // reviews gives the review comments of people with write permission. Anybody else's could steer the agent.
-func (r *request) reviews(ctx context.Context, pull int) ([]string, error) {
-	comments, err := r.forge.ReviewComments(ctx, pull)
+func (r request) reviews(ctx context.Context, pull int) ([]string, error) {
+	comments, err := r.GitHub.ReviewComments(ctx, pull)
 	if err != nil {
 		return nil, err
 	}
@@ -89,16 +88,16 @@ func (r *request) reviews(ctx context.Context, pull int) ([]string, error) {
 		if comment.Bot {
 			continue
 		}
-		if allowed, err := r.forge.CanWrite(ctx, comment.Author); err != nil {
+		if allowed, err := r.GitHub.CanWrite(ctx, comment.Author); err != nil {
 			r.Console.Warn("Leaving out a review comment by %s: %v", comment.Author, err)
 		} else if allowed {
-			notes = append(notes, fmt.Sprintf("A review comment%s:\n%s", place(comment), logs.Cut(comment.Body, longest)))
+			notes = append(notes, fmt.Sprintf("A review comment%s:\n%s", lineOf(comment), logs.Cut(comment.Body, longest)))
 		}
 	}
 	return notes[max(0, len(notes)-newest):], nil
 }
 
-func place(comment work.Comment) string {
+func lineOf(comment work.Comment) string {
 	switch {
 	case comment.Path == "":
 		return ""

@@ -1,71 +1,84 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
-	"salvage/internal/app"
+	"salvage/internal/backlog"
+	"salvage/internal/fault"
 	"salvage/internal/render"
+	"salvage/internal/verify"
 	"salvage/internal/work"
+	"salvage/internal/workspace"
 )
 
-// target makes sure that the command has a pull request whose code may be run. On an issue it is the task's draft.
-func (r *request) target(ctx context.Context) error {
-	if r.issue.IsPull {
-		return app.CheckPull(r.pull)
-	}
-	standings, err := r.standings(ctx)
-	if err != nil {
-		return err
-	}
-	for _, standing := range standings {
-		if draft, open := standing.Draft(); open {
-			return app.Refuse("`/salvage %s` is for pull requests; comment it on the draft, %s", r.name, draft.URL)
-		}
-	}
-	return app.Refuse("`/salvage %s` is for pull requests, and this issue has no draft", r.name)
+// admit refuses a pull request that is closed, or whose code may not be run.
+func (r request) admit(ctx context.Context) (workspace.Permit, error) {
+	permit, err := r.repo.Admit(ctx, workspace.Origin{Pulls: []work.Pull{r.pull}})
+	return permit, cmp.Or(err, backlog.CheckOpen(r.pull))
 }
 
-// fork fetches the pull request's head and its base branch, and finds where the first left the second.
-func (r *request) fork(ctx context.Context) (base, fork string, err error) {
-	v := r.session.Vault
-	if base, err = v.Fetch(ctx, "refs/heads/"+r.pull.BaseBranch, 1); err != nil {
+// gates gives the request to verify a pull request's head, less its base. A command on an issue is refused.
+func (r request) gates(ctx context.Context) (v verify.Request, err error) {
+	if !r.issue.IsPull {
+		return v, r.needsPull(ctx)
+	}
+	v.Commit, v.Task = r.pull.HeadSHA, r.Options.IssueTask(r.issue)
+	v.Permit, err = r.admit(ctx)
+	if err == nil && r.isDraft() {
+		v.Task, err = r.taskOf(ctx, r.histories()[0])
+	}
+	return v, err
+}
+
+func (r request) needsPull(ctx context.Context) error {
+	statuses, err := r.statuses(ctx)
+	for _, status := range statuses {
+		if draft := status.Draft(); draft.Open {
+			return fault.Refuse("`/salvage %s` is for pull requests; comment it on the draft, %s", r.name, draft.URL)
+		}
+	}
+	return cmp.Or(err, fault.Refuse("`/salvage %s` is for pull requests, and this issue has no draft", r.name))
+}
+
+// forkPoint fetches the pull request's head and its base branch, and finds where the first left the second.
+func (r request) forkPoint(ctx context.Context) (base, fork string, err error) {
+	base, err = r.repo.Git.Fetch(ctx, "refs/heads/"+r.pull.BaseBranch, 1)
+	if err != nil {
 		return "", "", fmt.Errorf("fetch the branch %s: %w", r.pull.BaseBranch, err)
 	}
-	if fork, err = v.FetchForkPoint(ctx, base, r.pull.HeadSHA); err == nil && fork == "" {
-		err = app.Refuse("this pull request shares no history with %s", r.pull.BaseBranch)
+	fork, err = r.repo.Git.FetchForkPoint(ctx, base, r.pull.HeadSHA)
+	if err == nil && fork == "" {
+		err = fault.Refuse("this pull request shares no history with %s", r.pull.BaseBranch)
 	}
 	return base, fork, err
 }
 
-func (r *request) verify(ctx context.Context) (answer, error) {
-	if err := r.target(ctx); err != nil {
-		return answer{}, err
-	}
-	task, err := r.gated(ctx)
+func (r request) verify(ctx context.Context) (answer, error) {
+	head, err := r.gates(ctx)
 	if err != nil {
 		return answer{}, err
 	}
-	r.announce(ctx, "Running the gates on "+render.Code(r.pull.HeadSHA[:7]), "")
-	_, fork, err := r.fork(ctx)
+	r.announce(ctx, "Running the gates on "+render.Code(head.Commit[:7]), "")
+	_, head.Base, err = r.forkPoint(ctx)
 	if err != nil {
 		return answer{}, err
 	}
-	evidence := work.Evidence{Commit: r.pull.HeadSHA, Verdict: work.NoChanges}
-	if changes, err := r.session.Vault.Read().Changes(ctx, fork, r.pull.HeadSHA); err != nil {
-		return answer{}, err
-	} else if len(changes) > 0 {
-		if evidence, err = r.session.Judge(ctx, task, fork, r.pull.HeadSHA); err != nil {
-			return answer{}, err
-		}
+	evidence := work.Evidence{Commit: head.Commit, Verdict: work.NoChanges}
+	changes, err := r.repo.Git.Changes(ctx, head.Base, head.Commit)
+	if len(changes) > 0 {
+		evidence, err = r.repo.Verify(ctx, head)
 	}
-	result := answer{text: render.Verification(evidence, r.site)}
+	if err != nil {
+		return answer{}, err
+	}
+	result := answer{text: render.Verification(evidence, r.Links)}
 	if evidence.Verdict != work.Green && r.Options.FailOnIncomplete {
 		result.code = work.ExitIncomplete
 	}
-	state, description := render.Status(evidence)
-	if err := r.forge.SetStatus(ctx, evidence.Commit, state, r.Secrets.String(description), r.site.RunURL); err != nil {
-		return answer{failure(err) + "\n\n" + result.text, max(work.ExitFailed, r.Fail(err))}, nil
+	if err := r.Publisher.SetStatus(ctx, evidence); err != nil {
+		return answer{r.failure(err).text + "\n\n" + result.text, work.ExitFailed}, nil
 	}
 	return result, nil
 }

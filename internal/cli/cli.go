@@ -1,4 +1,4 @@
-// Package cli turns a command line into a use case, and its result into output and an exit code.
+// Package cli reads the command line, builds what a command needs, and turns its result into output and an exit code.
 package cli
 
 import (
@@ -11,8 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"salvage/action"
-	"salvage/internal/app"
+	"salvage/internal/host"
 	"salvage/internal/journal"
 	"salvage/internal/logs"
 	"salvage/internal/redact"
@@ -39,33 +38,38 @@ func Main(p Process) int {
 	if filepath.Base(p.Args[0]) == "salvage-post" {
 		args = []string{"post"}
 	}
-	invocation, code, done := parse(args, p.Stdout, p.Stderr)
-	if done {
+	line, code, done := parse(args, p.Stdout, p.Stderr)
+	switch {
+	case done:
 		return code
+	case line.command == "action":
+		return mainStep(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
+	case line.command == "post":
+		return postStep(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
 	}
-	switch invocation.command {
-	case "action":
-		return action.Main(ctx, p.host(p.Stdout, true))
-	case "post":
-		return action.Post(ctx, p.host(p.Stdout, true))
-	}
-	c := command{invocation: invocation, host: p.host(p.Stderr, false)}
-	c.out, c.stdout = logs.NewConsole(p.Stdout, c.host.Secrets, logs.Options{Colour: colours(c.host, p.Stdout)}), p.Stdout
-	code, err := c.run(ctx)
+	t := terminal{Process: p.logTo(p.Stderr, p.colours(p.Stderr)), stdout: p.Stdout}
+	t.out = logs.NewConsole(p.Stdout, t.Secrets, p.colours(p.Stdout))
+	code, err := t.run(ctx, line)
 	if err != nil {
-		return c.host.Fail(err)
+		return t.Fail(err)
 	}
 	return code
 }
 
-func (p Process) host(log io.Writer, runner bool) app.Host {
-	h := app.Host{Environ: p.Environ, Secrets: redact.New(redact.FromEnv(p.Environ)...), Observe: p.Observe}
+func (p Process) logTo(log io.Writer, style logs.Options) host.Process {
+	h := host.Process{Environ: p.Environ, Secrets: redact.New(redact.FromEnv(p.Environ)...), Observe: p.Observe}
+	if h.Observe == nil {
+		h.Observe = func(journal.Entry) {}
+	}
 	h.Dir, _ = os.Getwd() // if it is gone, opening the repository says so
-	h.Console = logs.NewConsole(log, h.Secrets, logs.Options{Runner: runner, Colour: !runner && colours(h, log)})
+	h.Console = logs.NewConsole(log, h.Secrets, style)
+	h.Verdicts = h.Console
 	return h
 }
 
-func colours(h app.Host, w io.Writer) bool {
+func (p Process) colours(w io.Writer) logs.Options {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && h.Getenv("NO_COLOR") == "" && h.Getenv("TERM") != "dumb"
+	env := host.Process{Environ: p.Environ}
+	wanted := env.Getenv("NO_COLOR") == "" && env.Getenv("TERM") != "dumb"
+	return logs.Options{Colour: ok && wanted && term.IsTerminal(int(file.Fd()))}
 }

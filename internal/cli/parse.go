@@ -23,8 +23,8 @@ func version() string {
 	return Version
 }
 
-// invocation is a parsed command line.
-type invocation struct {
+// commandLine is a parsed command line.
+type commandLine struct {
 	command string
 	values  config.Values
 }
@@ -33,7 +33,7 @@ type invocation struct {
 type exit int
 
 // parse reads the arguments. If that was all there was to do, as for --help or a mistake, it gives the exit code.
-func parse(args []string, stdout, stderr io.Writer) (_ invocation, code int, done bool) {
+func parse(args []string, stdout, stderr io.Writer) (_ commandLine, code int, done bool) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -47,7 +47,8 @@ func parse(args []string, stdout, stderr io.Writer) (_ invocation, code int, don
 		Version kong.VersionFlag `help:"Print the version."`
 	}
 	options := []kong.Option{
-		kong.Name("salvage"), kong.Description(description), kong.Writers(stdout, stderr), kong.Vars{"version": "salvage " + version()},
+		kong.Name("salvage"), kong.Description(description), kong.Writers(stdout, stderr),
+		kong.Vars{"version": "salvage " + version()},
 		kong.Exit(func(code int) { panic(exit(code)) }), kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}), kong.Help(withExamples),
 	}
@@ -63,10 +64,10 @@ func parse(args []string, stdout, stderr io.Writer) (_ invocation, code int, don
 	parsed, err := parser.Parse(args)
 	if err != nil {
 		fmt.Fprintf(stderr, "salvage: error: %v; see salvage --help\n", err)
-		return invocation{}, work.ExitRefused, true
+		return commandLine{}, work.ExitRefused, true
 	}
 	name := parsed.Selected().Name
-	return invocation{name, values(grammars[name])}, 0, false
+	return commandLine{name, values(grammars[name])}, 0, false
 }
 
 // grammar makes the struct from which kong learns a command's flags, out of the one declaration of the options.
@@ -96,7 +97,8 @@ func grammar(command string) reflect.Value {
 			add(reflect.TypeFor[string](), o.Name, tags+fmt.Sprintf(` placeholder:%q`, o.Placeholder))
 		}
 		if o.Name == "tasks" {
-			add(reflect.TypeFor[[]string](), o.Name, `arg:"" optional:"" sep:"none" name:"task-file" help:"Task files, as for --tasks."`)
+			const tags = `arg:"" optional:"" sep:"none" name:"task-file" help:"Task files, as for --tasks."`
+			add(reflect.TypeFor[[]string](), o.Name, tags)
 		}
 	}
 	return reflect.New(reflect.StructOf(fields)).Elem()

@@ -1,4 +1,4 @@
-// Package demo runs the real job on a built-in example: a small project with a failing test, and a scripted agent that
+// Package demo is a built-in example for the real job: a small project with a failing test, and a scripted agent that
 // mends it and then hangs.
 package demo
 
@@ -11,8 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"salvage/internal/app"
 	"salvage/internal/config"
+	"salvage/internal/fault"
+	"salvage/internal/host"
 	"salvage/internal/proc"
 )
 
@@ -23,35 +24,28 @@ var (
 	agent string
 )
 
-// Run makes the example in a new temporary folder, which it leaves for the user to look at.
-func Run(ctx context.Context, host app.Host) (int, error) {
+// Make makes the example in a new temporary folder, which is left for the user to look at. It gives the process and
+// the options to run it with.
+func Make(ctx context.Context, p host.Process) (host.Process, config.Options, error) {
 	dir, err := os.MkdirTemp("", "salvage-demo-")
 	if err != nil {
-		return 0, err
+		return p, config.Options{}, err
 	}
 	// The example needs nothing of the user's: no key, and none of their git settings.
-	host.Environ = []string{"PATH=" + host.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
-	host.Dir = filepath.Join(dir, "slugify")
+	p.Environ = []string{"PATH=" + p.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
+	p.Dir = filepath.Join(dir, "slugify")
 	var output strings.Builder
 	create := proc.Bash(project, "-e")
 	create.Stdout = &output
-	if exit, err := (proc.Shell{Dir: dir, Env: host.Environ}).Run(ctx, create); err != nil || exit.Code != 0 {
-		return 0, app.Refuse("the example could not be made, which takes git and bash: %s", cmp.Or(strings.TrimSpace(output.String()), fmt.Sprint(err)))
+	if exit, err := (proc.Shell{Dir: dir, Env: p.Environ}).Run(ctx, create); err != nil || exit.Code != 0 {
+		said := cmp.Or(strings.TrimSpace(output.String()), fmt.Sprint(err))
+		return p, config.Options{}, fault.Refuse("the example could not be made, which takes git and bash: %s", said)
 	}
+	p.Console.Say("This example has a failing test, and a scripted agent that mends it and then hangs. " +
+		"The stall timeout is 8s.")
 	options, err := config.Parse(config.Values{
 		"name": "fix-slugify", "prompt": "Make slugify drop punctuation", "command": agent,
 		"verify": "bash test.sh", "stall_timeout": "8s", "state_dir": filepath.Join(dir, "state"),
 	}, config.CLI)
-	if err != nil {
-		return 0, err
-	}
-	host.Console.Say("This example has a failing test, and a scripted agent that mends it and then hangs. The stall timeout is 8s.")
-	outcome, err := app.Run(ctx, app.Setting{Host: host, Options: options})
-	if err != nil {
-		return 0, err
-	}
-	if branch := outcome.Worst().Delivery.Branch; branch != "" {
-		host.Console.Say("On GitHub this would be a draft pull request. To see the work: git -C %s show %s", host.Dir, branch)
-	}
-	return outcome.Code, nil
+	return p, options, err
 }

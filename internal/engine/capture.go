@@ -6,102 +6,104 @@ import (
 	"slices"
 	"syscall"
 
+	"salvage/internal/logs"
 	"salvage/internal/policy"
-	"salvage/internal/render"
+	"salvage/internal/redact"
 	"salvage/internal/work"
 	"salvage/internal/worktree"
 )
 
-func (e *Engine) capture(ctx context.Context) policy.Event {
-	event, err := e.captureAll(ctx)
+// saver gets a task's work from the worktree to the remote. It changes no state: each of its actions gives an event.
+type saver struct {
+	state     policy.State
+	target    work.Target
+	tree      Tree
+	git       Git
+	publisher Publisher
+	folder    Folder
+	console   *logs.Console
+	secrets   *redact.Secrets
+}
+
+func (l *loop) saver() saver {
+	return saver{l.State, l.Target, l.Tree, l.Git, l.publisher, l.Folder, l.Console, l.Secrets}
+}
+
+func (s saver) capture(ctx context.Context) policy.Event {
+	event, err := s.captureAll(ctx)
 	if errors.Is(err, syscall.ENOSPC) {
-		e.FreeSpace()
-		if retried, again := e.captureAll(ctx); again == nil {
-			retried.Problem = e.problem("saved the work in the space it had reserved, and stopped", err)
+		s.folder.FreeReserve()
+		if retried, again := s.captureAll(ctx); again == nil {
+			retried.Problem = failure(s.secrets, "saved the work in the space it had reserved, and stopped", err)
 			return retried
 		}
 	}
 	switch {
 	case err == nil:
 	case event.Snapshot == nil:
-		event.Problem = e.problem("could not take a snapshot of the worktree", err)
+		event.Problem = failure(s.secrets, "could not take a snapshot of the worktree", err)
 	default:
-		// The tree is captured and will be preserved. What the agent put aside is not, so nothing may be rolled back.
-		event.Problem = e.problem("could not read the agent's stashes", err)
+		event.Problem, event.StashesUnread = failure(s.secrets, "could not read the agent's stashes", err), true
 	}
 	return event
 }
 
-func (e *Engine) captureAll(ctx context.Context) (policy.Event, error) {
+func (s saver) captureAll(ctx context.Context) (policy.Event, error) {
 	event := policy.Event{Kind: policy.Captured}
-	if e.Tree == nil {
-		return event, errors.New("its baseline is gone")
-	}
-	capture, err := e.Tree.Capture(ctx)
+	capture, err := s.tree.Capture(ctx)
 	if err != nil {
 		return event, err
 	}
-	for _, subject := range capture.Subjects {
-		event.Subjects = append(event.Subjects, e.Secrets.String(subject))
-	}
-	snapshot, err := e.snapshot(ctx, capture, event.Subjects)
+	snapshot, err := s.snapshot(ctx, capture, capture.Subjects)
 	if err != nil {
 		return event, err
 	}
-	event.Snapshot = &snapshot
-	for _, path := range capture.Ignored {
-		event.Ignored = append(event.Ignored, e.Secrets.String(path))
-	}
-	shelves, err := e.Tree.StashedWork(ctx, snapshot.Empty())
-	for _, capture := range shelves {
-		shelf, shelfErr := e.snapshot(ctx, capture, event.Subjects)
-		if err = errors.Join(err, shelfErr); shelfErr == nil && !shelf.Empty() && shelf.Tree != snapshot.Tree {
-			event.Shelves = append(event.Shelves, shelf)
+	event.Snapshot, event.Subjects, event.Ignored = &snapshot, capture.Subjects, capture.Ignored
+	stashes, err := s.tree.StashedWork(ctx, snapshot.Empty())
+	for _, capture := range stashes {
+		stash, stashErr := s.snapshot(ctx, capture, event.Subjects)
+		if stashErr == nil && (stash.LacksWork() || !stash.Empty() && stash.Tree != snapshot.Tree) {
+			event.Stashes = append(event.Stashes, stash)
 		}
+		err = errors.Join(err, stashErr)
 	}
 	return event, err
 }
 
 // snapshot makes a captured tree into one commit on the base.
-func (e *Engine) snapshot(ctx context.Context, capture worktree.Capture, subjects []string) (policy.Snapshot, error) {
-	tree := capture.Tree
-	if e.state.Since != "" {
-		var err error
-		if tree, err = e.Vault.MergeOnto(ctx, e.state.Since, tree, e.state.Base); err != nil {
-			return policy.Snapshot{}, err
-		}
+func (s saver) snapshot(ctx context.Context, c worktree.Capture, subjects []string) (_ work.Snapshot, err error) {
+	if s.state.Since != "" {
+		c.Tree, err = s.git.MergeOnto(ctx, s.state.Since, c.Tree, s.state.Base)
 	}
-	return e.commit(ctx, tree, capture.LeftOut, subjects)
+	if err != nil {
+		return work.Snapshot{}, err
+	}
+	return s.commit(ctx, c.Tree, c.LeftOut, subjects)
 }
 
-func (e *Engine) commit(ctx context.Context, tree string, leftOut []work.LeftOut, subjects []string) (policy.Snapshot, error) {
-	all := e.state.Subjects(len(e.state.Runs) - 1)
+func (s saver) commit(ctx context.Context, tree string, left []work.LeftOut, subjects []string) (work.Snapshot, error) {
+	all := s.state.Subjects(s.state.Runs.Last())
 	for _, subject := range subjects {
 		if !slices.Contains(all, subject) {
 			all = append(all, subject)
 		}
 	}
-	made, err := e.Vault.Snapshot(ctx, e.state.Base, tree, e.Secrets.String(render.CommitMessage(e.state.Task, all)))
-	snapshot := policy.Snapshot{Commit: made.Commit, Tree: tree, Lines: made.Lines()}
-	for _, left := range leftOut {
-		snapshot.LeftOut = append(snapshot.LeftOut, work.LeftOut{Path: e.Secrets.String(left.Path), Reason: left.Reason})
-	}
+	snapshot, err := s.publisher.Commit(ctx, s.state.Task, s.state.Base, tree, all)
+	snapshot.LeftOut, snapshot.Changes = left, nil // the state would keep each checkpoint's list to the end
 	return snapshot, err
 }
 
 // trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
-func (e *Engine) trim(ctx context.Context, snapshot policy.Snapshot, refused []work.LeftOut) (policy.Snapshot, error) {
+func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.LeftOut) (work.Snapshot, error) {
 	paths := make([]string, len(refused))
 	for i, left := range refused {
 		paths[i] = left.Path
-		e.Console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
+		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
 	}
-	if e.Tree != nil {
-		e.Tree.Withhold(refused)
-	}
-	tree, err := e.revert(ctx, e.state.Base, snapshot.Commit, paths, nil)
+	s.tree.Withhold(refused)
+	tree, err := s.git.Revert(ctx, s.state.Base, snapshot.Commit, paths, nil)
 	if err != nil {
 		return snapshot, err
 	}
-	return e.commit(ctx, tree, slices.Concat(snapshot.LeftOut, refused), nil)
+	return s.commit(ctx, tree, slices.Concat(snapshot.LeftOut, refused), nil)
 }

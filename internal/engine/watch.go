@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"time"
 
+	"salvage/internal/agent"
 	"salvage/internal/policy"
 	"salvage/internal/work"
 	"salvage/internal/worktree"
@@ -18,46 +20,47 @@ const (
 	longestStretch = 10
 )
 
-// watcher takes checkpoints and backups while an agent runs. Until it is stopped, the engine's state is its alone.
+// watcher takes checkpoints and backups while an agent runs.
 type watcher struct {
-	engine *Engine
-	tree   worktree.Watcher
-	// files and boundary are for the guard.
-	files      func() (time.Time, string)
-	boundaries chan struct{}
-	// unchanged tells of a look of the guard's that found the last checkpoint's files, and so did the next one's job.
-	unchanged chan struct{}
-	stop      func()
+	loop *loop
+	tree worktree.Watcher
+	// boundaries tells of a tool call. unchanged tells of a look of the guard's that found the last checkpoint's files,
+	// and so did the next one's job.
+	boundaries, unchanged chan struct{}
 
 	// onDisk is the tree of the last checkpoint. newest is the last one with changes, which a backup keeps even if the
 	// agent has stashed them since.
 	onDisk     string
-	newest     policy.Snapshot
+	newest     work.Snapshot
 	backedUp   string
 	complained bool
 }
 
-func (e *Engine) watch(ctx context.Context, tree worktree.Watcher) *watcher {
-	w := &watcher{engine: e, tree: tree, boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1)}
-	w.files = func() (time.Time, string) {
-		activity, _ := tree.Poll(ctx) // a worktree that cannot be read shows no progress
+func newWatcher(l *loop) *watcher {
+	return &watcher{loop: l, tree: l.Tree.Watch(), boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1)}
+}
+
+// supervise runs the agent on another goroutine, which touches only the tree and the channels, and watches on this one.
+func (w *watcher) supervise(ctx context.Context, job agent.Job) (run work.AgentRun, err error) {
+	// Agents run the tests between edits, so the tree is most likely whole at a tool call.
+	job.Boundary = func() { signal(w.boundaries) }
+	job.Files = func() (time.Time, string) {
+		activity, _ := w.tree.Poll(ctx) // a worktree that cannot be read shows no progress
 		if activity.Captured {
 			signal(w.unchanged)
 		}
 		return activity.Changed, activity.Content
 	}
-	watching, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	w.stop = func() { cancel(); <-done }
-	go func() {
-		defer close(done)
-		w.loop(watching)
-	}()
-	return w
+	watching, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer stop()
+		run, err = w.loop.Agent.Run(ctx, job)
+	})
+	w.watch(watching)
+	running.Wait()
+	return run, err
 }
-
-// boundary asks for a checkpoint. Agents run the tests between edits, so the tree is most likely whole at a tool call.
-func (w *watcher) boundary() { signal(w.boundaries) }
 
 func signal(to chan<- struct{}) {
 	select {
@@ -66,15 +69,15 @@ func signal(to chan<- struct{}) {
 	}
 }
 
-func (w *watcher) loop(ctx context.Context) {
+func (w *watcher) watch(ctx context.Context) {
 	var due, backups <-chan time.Time
 	var boundaries, unchanged <-chan struct{}
-	every := w.engine.CheckpointEvery
+	every := w.loop.CheckpointEvery
 	if every > 0 {
 		due, boundaries, unchanged = time.After(every), w.boundaries, w.unchanged
 	}
-	if w.engine.BackupEvery > 0 {
-		backups = time.Tick(w.engine.BackupEvery)
+	if w.loop.BackupEvery > 0 {
+		backups = time.Tick(w.loop.BackupEvery)
 	}
 	for cost := time.Duration(0); ; {
 		backup := false
@@ -96,7 +99,8 @@ func (w *watcher) loop(ctx context.Context) {
 		}
 		start := time.Now()
 		changed := w.checkpoint(ctx)
-		if cost = time.Since(start); backup {
+		cost = time.Since(start)
+		if backup {
 			w.backUp(ctx)
 		}
 		if every > 0 && changed {
@@ -122,53 +126,50 @@ func idleWait(every, cost time.Duration) time.Duration {
 
 // checkpoint reports whether the tree has changed since the last one.
 func (w *watcher) checkpoint(ctx context.Context) bool {
-	e := w.engine
 	capture, err := w.tree.Checkpoint(ctx)
-	if err != nil || capture.Tree == w.onDisk {
-		w.complain(ctx, "A checkpoint failed", err)
-		return false
+	var snapshot work.Snapshot
+	if err == nil && capture.Tree != w.onDisk {
+		snapshot, err = w.loop.saver().snapshot(ctx, capture, nil)
 	}
-	snapshot, err := e.snapshot(ctx, capture, nil)
 	if err != nil {
 		w.complain(ctx, "A checkpoint failed", err)
 		return false
 	}
-	if w.onDisk = capture.Tree; snapshot.Empty() {
-		return false
+	w.onDisk = capture.Tree
+	if !snapshot.Empty() {
+		w.note(snapshot)
 	}
-	w.newest = snapshot
-	e.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &snapshot})
-	return true
+	return !snapshot.Empty()
 }
 
-// backUp pushes the newest checkpoint with a record that calls the run cancelled, which is the truth if nothing follows.
+func (w *watcher) note(checkpoint work.Snapshot) {
+	w.newest = checkpoint
+	w.loop.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &checkpoint})
+}
+
+// backUp pushes the newest checkpoint with a record that calls the run cancelled, which is true if nothing follows.
 func (w *watcher) backUp(ctx context.Context) {
-	e := w.engine
 	if w.newest.Empty() || w.newest.Tree == w.backedUp {
 		return
 	}
-	report := policy.Report(e.state)
-	report.Verdict, report.Evidence, report.Warnings = work.Unverified, work.Evidence{}, nil
-	snapshot, ref, err := e.push(ctx, report, e.state.Runs[len(e.state.Runs)-1].Label, w.newest, true)
-	if err != nil {
-		w.complain(ctx, "A backup failed", err)
-	}
-	if ref == "" {
+	saver := w.loop.saver()
+	snapshot, pushed := saver.push(ctx, saver.interim(), w.loop.State.Runs.Last().Label, w.newest)
+	if pushed.Ref == "" {
+		w.complain(ctx, "A backup failed", pushed.Err)
 		return
 	}
 	if snapshot.Commit != w.newest.Commit {
-		w.newest = snapshot
-		e.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &snapshot})
+		w.note(snapshot)
 	}
 	w.backedUp = snapshot.Tree
-	e.record(policy.Event{Kind: policy.BackedUp, Snapshot: &snapshot, Ref: ref})
-	e.Console.Say("Backed up %.7s to %s.", snapshot.Commit, ref)
+	w.loop.record(policy.Event{Kind: policy.BackedUp, Snapshot: &snapshot, Ref: pushed.Ref})
+	w.loop.Console.Say("Backed up %.7s to %s.", snapshot.Commit, pushed.Ref)
 }
 
 // complain warns once. The agent goes on, and the next checkpoint or backup tries again.
 func (w *watcher) complain(ctx context.Context, what string, err error) {
 	if err != nil && ctx.Err() == nil && !w.complained {
 		w.complained = true
-		w.engine.Console.Warn("%s: %v", what, err)
+		w.loop.Console.Warn("%s: %v", what, err)
 	}
 }

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/vault"
 	"salvage/internal/work"
 )
 
-// Ledger is the remote's branches and Salvage's refs, as they were when it was loaded.
-type Ledger struct {
+// Index is the remote's branches and Salvage's refs, as they were when it was loaded.
+type Index struct {
 	// Branches gives the commit of each branch.
 	Branches map[string]string
 	// Unreadable says which records were passed over, and why.
@@ -32,27 +31,33 @@ type History struct {
 	BranchHead string
 }
 
-// Load reads the whole ledger in two exchanges with the remote, however many tasks it has.
-func Load(ctx context.Context, v *vault.Vault) (*Ledger, error) {
+// Remote is where the records are.
+type Remote interface {
+	RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error)
+	Messages(ctx context.Context, refs map[string]string) (map[string]string, error)
+}
+
+// Load reads the whole index in two exchanges with the remote, however many tasks it has.
+func Load(ctx context.Context, v Remote) (*Index, error) {
 	refs, err := v.RemoteRefs(ctx, "refs/heads/*", work.RefPrefix+"*")
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{Branches: map[string]string{}, tasks: map[string]*History{}}
+	x := &Index{Branches: map[string]string{}, tasks: map[string]*History{}}
 	records := map[string]string{}
 	for ref, commit := range refs {
 		if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
-			l.Branches[branch] = commit
+			x.Branches[branch] = commit
 			continue
 		}
 		slug, rest, ok := strings.Cut(strings.TrimPrefix(ref, work.RefPrefix), "/")
 		if !ok || !strings.HasPrefix(ref, work.RefPrefix) {
 			continue
 		}
-		if l.tasks[slug] == nil {
-			l.tasks[slug] = &History{Slug: slug, Refs: map[string]string{}}
+		if x.tasks[slug] == nil {
+			x.tasks[slug] = &History{Slug: slug, Refs: map[string]string{}}
 		}
-		l.tasks[slug].Refs[ref] = commit
+		x.tasks[slug].Refs[ref] = commit
 		if strings.HasPrefix(rest, "records/") {
 			records[ref] = commit
 		}
@@ -71,33 +76,36 @@ func Load(ctx context.Context, v *vault.Vault) (*Ledger, error) {
 			err = errors.New("its base or commit is no sha")
 		}
 		if err != nil {
-			l.Unreadable = append(l.Unreadable, fmt.Sprintf("%s: %v", ref, err))
+			x.Unreadable = append(x.Unreadable, fmt.Sprintf("%s: %v", ref, err))
 			continue
 		}
-		past := l.tasks[work.Slug(record.Task)]
+		past := x.tasks[work.Slug(record.Task)]
 		past.Records = append(past.Records, record)
 	}
-	for _, past := range l.tasks {
+	for _, past := range x.tasks {
 		slices.SortStableFunc(past.Records, func(a, b Record) int { return a.Time.Compare(b.Time) })
 	}
-	return l, nil
+	return x, nil
 }
 
 // Of gives the history of the task with this name or slug, which may be empty.
-func (l *Ledger) Of(task string) History {
+func (x *Index) Of(task string) History {
 	h := History{Slug: work.Slug(task)}
-	if known := l.tasks[h.Slug]; known != nil {
+	if known := x.tasks[h.Slug]; known != nil {
 		h = *known
 	}
-	h.BranchHead = l.Branches[work.BranchPrefix+h.Slug]
+	h.BranchHead = x.Branches[work.BranchPrefix+h.Slug]
 	return h
 }
 
+// Slugs lists the tasks that have a history, in order.
+func (x *Index) Slugs() []string { return slices.Sorted(maps.Keys(x.tasks)) }
+
 // All gives every task's history, in the order of their slugs.
-func (l *Ledger) All() []History {
+func (x *Index) All() []History {
 	var all []History
-	for _, slug := range slices.Sorted(maps.Keys(l.tasks)) {
-		all = append(all, l.Of(slug))
+	for _, slug := range x.Slugs() {
+		all = append(all, x.Of(slug))
 	}
 	return all
 }
@@ -131,14 +139,14 @@ func (h History) OwnIssue() int {
 // FreeRun gives a name for this run that no earlier run of the task has. Two steps of a job share the runner's.
 func (h History) FreeRun(run string) string {
 	name := run
-	for n := 2; len(h.refsOf(name)) > 0; n++ {
+	for n := 2; len(h.RefsOf(name)) > 0; n++ {
 		name = fmt.Sprintf("%s.%d", run, n)
 	}
 	return name
 }
 
-// refsOf lists the refs that one run left.
-func (h History) refsOf(run string) []string {
+// RefsOf lists the refs that one run left.
+func (h History) RefsOf(run string) []string {
 	var refs []string
 	for ref := range h.Refs {
 		if strings.HasPrefix(ref, WorkRef(h.Slug, run, "")) || ref == RecordRef(h.Slug, run) {

@@ -50,6 +50,8 @@ type Record struct {
 	OwnIssue int `json:"own_issue,omitempty"`
 	// Discarded marks the record that a person's discard command leaves. No agent ran for it.
 	Discarded bool `json:"discarded,omitempty"`
+	// Untrusted marks work that may hold a fork's code, which no later run may run either.
+	Untrusted bool `json:"untrusted,omitempty"`
 }
 
 // NewRecord gives the record of a report. Its texts must be masked already.
@@ -59,17 +61,13 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		File: r.Task.File, Issue: r.Task.Issue, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
 		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
+		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted,
 	}
 	if r.Task.File == "" {
 		record.Prompt = r.Task.Prompt
 	}
 	if r.Rewound != nil {
 		record.Rest = r.Rewound.Ref
-	}
-	for _, gate := range r.Evidence.Gates {
-		if gate.Status != work.GatePassed {
-			record.Failing = append(record.Failing, gate)
-		}
 	}
 	return record
 }

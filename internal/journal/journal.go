@@ -7,11 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"sync"
 	"time"
 
 	"salvage/internal/policy"
+	"salvage/internal/work"
 )
 
 // Format is the version of the entries that this release writes.
@@ -21,7 +22,7 @@ const Format = 1
 type Entry struct {
 	Format int       `json:"format"`
 	Time   time.Time `json:"time"`
-	Task   string    `json:"task"`
+	Task   string    `json:"task" mask:"-"`
 
 	Begin    *Begin         `json:"begin,omitempty"`
 	Decision *policy.Action `json:"decision,omitempty"`
@@ -30,57 +31,35 @@ type Entry struct {
 
 // Begin opens a task.
 type Begin struct {
-	Brief policy.Brief `json:"brief"`
-	// Target is where the task's work goes, in the publisher's own terms.
-	Target json.RawMessage `json:"target,omitempty"`
+	Brief  policy.Brief `json:"brief"`
+	Target work.Target  `json:"target"`
 }
 
-// Journal appends entries to a file.
-type Journal struct {
-	mu   sync.Mutex
-	file *os.File
-	// torn is set while the file may end in part of a line.
-	torn bool
-}
-
-// Open opens a journal for appending, and creates it if need be.
-func Open(path string) (*Journal, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &Journal{file: file, torn: info.Size() > 0}, nil
-}
-
-// Append writes an entry. It does not sync: the post step runs on the same kernel, and a lost machine has none.
-func (j *Journal) Append(entry Entry) error {
+// Append adds an entry to a journal, which it creates if need be. It does not sync: the post step runs on the same
+// kernel, and a lost machine has none.
+func Append(path string, entry Entry) error {
 	entry.Format = Format
-	line, err := json.Marshal(entry)
+	line, _ := json.Marshal(entry) // it holds nothing that JSON cannot spell
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	text := string(line) + "\n"
-	if j.torn {
-		text = "\n" + text
+	// A kill or a full disk may have left part of a line.
+	last := []byte{'\n'}
+	if size, _ := file.Seek(0, io.SeekEnd); size > 0 {
+		_, _ = file.ReadAt(last, size-1)
 	}
-	_, err = j.file.WriteString(text)
-	j.torn = err != nil
-	return err
+	if last[0] != '\n' {
+		line = append([]byte{'\n'}, line...)
+	}
+	_, err = file.Write(append(line, '\n'))
+	return errors.Join(err, file.Close())
 }
-
-// Close closes the file.
-func (j *Journal) Close() error { return j.file.Close() }
 
 // Task is a task as a journal left it.
 type Task struct {
 	State  policy.State
-	Target json.RawMessage
+	Target work.Target
 }
 
 // Replay rebuilds the state of each task in a journal, in the order in which they began. A line that was cut off, by
@@ -99,10 +78,12 @@ func Replay(path string) ([]Task, error) {
 		}
 		switch last := len(tasks) - 1; {
 		case entry.Format > Format:
-			return nil, fmt.Errorf("%s has format %d, and this release reads up to %d: upgrade Salvage", path, entry.Format, Format)
+			const newer = "%s has format %d, and this release reads up to %d: upgrade Salvage"
+			return nil, fmt.Errorf(newer, path, entry.Format, Format)
 		case entry.Begin != nil:
 			tasks = append(tasks, Task{State: policy.Begin(entry.Begin.Brief, entry.Time), Target: entry.Begin.Target})
-		case entry.Event != nil && last >= 0 && tasks[last].State.Task.Name == entry.Task && tasks[last].State.Events == entry.Event.Number:
+		case entry.Event == nil || last < 0:
+		case tasks[last].State.Task.Name == entry.Task && tasks[last].State.Events == entry.Event.Number:
 			tasks[last].State = policy.Apply(tasks[last].State, *entry.Event)
 		}
 	}

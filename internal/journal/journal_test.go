@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"salvage/internal/policy"
+	"salvage/internal/render"
 	"salvage/internal/work"
 )
 
@@ -37,10 +38,8 @@ func fileWith(t *testing.T, text []byte) string {
 
 func appendTo(t *testing.T, path string, entries ...Entry) {
 	t.Helper()
-	j := must(Open(path))
-	defer j.Close()
 	for _, entry := range entries {
-		if err := j.Append(entry); err != nil {
+		if err := Append(path, entry); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -48,17 +47,20 @@ func appendTo(t *testing.T, path string, entries ...Entry) {
 
 func TestFormatOneStillReplays(t *testing.T) {
 	task := must(Replay(formatOne))[0]
-	r := policy.Report(task.State)
+	r := render.Narrate(policy.Report(task.State), task.Target)
 	want := work.TaskResult{
-		Task: "fix", Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green, Attempts: 1, Repairs: 1, Rewound: true,
-		SHA: "29aea35d906532f78aa6b7cefd5ac64963bc222a", Branch: "salvage/fix", PullRequest: "https://github.example/acme/widgets/pull/1",
-		Reason:    "The agent stalled (no progress for 3s), and every gate passed on an earlier checkpoint of its work.",
-		Preserved: []string{"refs/salvage/fix/1002-1-1-checkpoint-1", "refs/salvage/fix/1002-1-1", "refs/salvage/fix/1002-1-1-repair-1"},
-		Warnings:  []work.Warning{{Kind: work.WarnBaseRed, Detail: "already red before the agent started: grep -qx ok a"}},
-		LeftOut:   []work.LeftOut{}, Problems: []work.Problem{}, Base: task.State.Base, Gates: r.Result().Gates,
+		Task: "fix", Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green, Attempts: 1, Repairs: 1,
+		SHA: "29aea35d906532f78aa6b7cefd5ac64963bc222a", Branch: "salvage/fix", Rewound: true,
+		PullRequest: "https://github.example/acme/widgets/pull/1",
+		Reason:      "The agent stalled (no progress for 3s), and every gate passed on an earlier checkpoint of its work.",
+		Preserved: []string{
+			"refs/salvage/fix/1002-1-1-checkpoint-1", "refs/salvage/fix/1002-1-1", "refs/salvage/fix/1002-1-1-repair-1",
+		},
+		Warnings: []work.Warning{{Kind: work.WarnBaseRed, Detail: "already red before the agent started: grep -qx ok a"}},
+		LeftOut:  []work.LeftOut{}, Problems: []work.Problem{}, Base: task.State.Base, Gates: r.Result().Gates,
 	}
-	if diff := cmp.Diff(want, r.Result()); diff != "" || !task.State.Concluded {
-		t.Errorf("concluded is %t:\n%s", task.State.Concluded, diff)
+	if diff := cmp.Diff(want, r.Result()); diff != "" || task.State.Phase != policy.Announced {
+		t.Errorf("in phase %d:\n%s", task.State.Phase, diff)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(must(os.ReadFile(formatOne))))
 	for decoder.DisallowUnknownFields(); decoder.More(); {
@@ -72,11 +74,12 @@ func TestWhatIsAppendedIsReplayed(t *testing.T) {
 	path, now := filepath.Join(t.TempDir(), "journal.jsonl"), time.Date(2026, 3, 14, 2, 0, 0, 0, time.UTC)
 	var want []Task
 	for _, name := range []string{"first", "second\n\"quoted\""} {
-		begin := Begin{Brief: policy.Brief{Task: work.Task{Name: name}, Base: "base", Start: "base"}, Target: json.RawMessage(`{"run":"1"}`)}
+		begin := Begin{policy.Brief{Task: work.Task{Name: name}, Base: "base", Start: "base"}, work.Target{Run: "1"}}
 		state := policy.Begin(begin.Brief, now)
 		action := policy.Next(state)
 		event := policy.Event{Kind: policy.Restored, Action: action, Time: now}
-		appendTo(t, path, Entry{Time: now, Task: name, Begin: &begin}, Entry{Task: name, Decision: &action}, Entry{Task: name, Event: &event})
+		appendTo(t, path, Entry{Time: now, Task: name, Begin: &begin}, Entry{Task: name, Decision: &action},
+			Entry{Task: name, Event: &event})
 		want = append(want, Task{State: policy.Apply(state, event), Target: begin.Target})
 	}
 	if diff := cmp.Diff(want, must(Replay(path))); diff != "" {

@@ -32,21 +32,22 @@ func TestEveryRunEndsAndKeepsThePromises(t *testing.T) {
 				m.cancel()
 			}
 			a := Next(m.state)
-			t.Logf("%s %s %s: %s", a.Kind, a.Step, a.Commit, a.Reason)
+			t.Logf("%s %s %s: %s", a.Kind, a.Step, a.Commit, a.Why)
 			if a.Kind == Done {
 				break
 			}
 			account.allow(m, a)
 			m.perform(a)
 		}
-		r := Report(m.state)
+		r := Report(m.state).Report
 		checkResult(m, r)
 		reached[string(r.Outcome)], reached[string(r.Verdict)], reached[string(r.Ending)] = true, true, true
-		reached["rewound"], reached["recovered"] = reached["rewound"] || r.Rewound != nil, reached["recovered"] || r.Recovered
+		reached["rewound"] = reached["rewound"] || r.Rewound != nil
+		reached["recovered"] = reached["recovered"] || r.Recovered
 		reached["reviewed"] = reached["reviewed"] || account.runs[work.StepReview] > 0
 	})
-	for _, want := range strings.Fields("completed salvaged unchanged incomplete skipped green red void could-not-run not-verifiable " +
-		"no-changes unverified cancelled external provider-error over-budget rewound recovered reviewed") {
+	for _, want := range strings.Fields("completed salvaged unchanged incomplete skipped green red void could-not-run " +
+		"not-verifiable no-changes unverified cancelled external provider-error over-budget rewound recovered reviewed") {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no simulated run was %s", want)
 		}
@@ -74,7 +75,7 @@ func TestApplyAndReportLeaveTheirStateAlone(t *testing.T) {
 type account struct {
 	runs    map[work.Step]int
 	repairs int
-	rewinds []int
+	rewinds []ID
 }
 
 // allow fails unless the promises allow an action now.
@@ -82,21 +83,25 @@ func (n *account) allow(m *simulation, a Action) {
 	s, p := m.state, m.state.Task.Policy
 	require := func(holds bool, what string) {
 		if !holds {
-			m.t.Fatalf("%s (%s): %s", a.Kind, a.Reason, what)
+			m.t.Fatalf("%s (%s): %s", a.Kind, a.Why, what)
 		}
 	}
-	require(a.Reason != "", "it has no reason")
+	require(a.Why != "", "it has no reason")
 	if m.cancelled {
-		require(slices.Contains([]ActionKind{Capture, Preserve, Settle, Conclude}, a.Kind), "the run was cancelled")
+		require(slices.Contains([]ActionKind{Capture, Preserve, Decide, Announce}, a.Kind), "the run was cancelled")
+	}
+	if s.Untrusted {
+		require(a.Kind != Restore && a.Kind != Verify, "a fork's code would run")
 	}
 	switch a.Kind {
 	case Restore:
 		require(len(m.unsaved) == 0, "work has not left the machine")
 	case RunAgent:
 		require(m.noAgent == "", "no agent may run after "+m.noAgent)
-		require(s.before(s.AgentsBy()), "the agents' time is over")
-		require(!s.Spent().Reaches(s.Task.Limits), "the budget is spent")
-		switch n.runs[a.Step]++; a.Step {
+		require(s.Deadline.IsZero() || s.Now.Before(s.AgentsBy()), "the agents' time is over")
+		require(!s.Runs.Spent().Reaches(s.Task.Limits), "the budget is spent")
+		n.runs[a.Step]++
+		switch a.Step {
 		case work.StepCode:
 			n.repairs, n.rewinds = 0, nil
 			require(n.runs[a.Step] <= p.MaxAttempts, "no attempt is left")
@@ -111,11 +116,11 @@ func (n *account) allow(m *simulation, a Action) {
 			require(n.runs[a.Step] == 1, "the step has run before")
 		}
 	case Verify:
-		c := s.Candidates[a.Candidate]
-		require(len(s.Task.Gates) == 0 || s.before(s.GatesBy()), "the gates' time is over")
+		c := s.Runs.Candidate(a.Candidate)
+		require(len(s.Task.Gates) == 0 || s.Deadline.IsZero() || s.Now.Before(s.GatesBy()), "the gates' time is over")
 		require(len(s.Task.Gates) == 0 || p.CleanVerify || m.disk == a.Commit, "the worktree holds other work")
 		require(m.verdicts[a.Commit] == "" && a.Commit != base, "there is nothing new to judge")
-		require(c.Origin == Checkpoint || c.Tried, "the work was not preserved first")
+		require(c.Origin == Checkpoint || m.offered[a.Commit], "the work was not preserved first")
 		if c.Origin == Checkpoint && !slices.Contains(n.rewinds, a.Candidate) {
 			n.rewinds = append(n.rewinds, a.Candidate)
 			require(len(n.rewinds) <= p.Rewind, "no rewind is left")
@@ -133,9 +138,9 @@ func checkInterim(t *rapid.T, s State) {
 	if r.Outcome.Delivered() && r.Delivery.Branch == "" {
 		t.Fatalf("the interim outcome is %s, but nothing is published", r.Outcome)
 	}
-	if last := len(s.Runs) - 1; last >= 0 && !s.Runs[last].Captured && strings.Contains(r.Reason, "could not be captured") &&
-		slices.ContainsFunc(s.Candidates, func(c Candidate) bool { return c.Run == last }) {
-		t.Fatalf("a backup's record says: %s", r.Reason)
+	made := s.Runs.Last().Candidates
+	if s.Phase == AgentAtWork && len(made) > 0 && r.Work.Commit != made[len(made)-1].Commit {
+		t.Fatalf("a backup's record names %q", r.Work.Commit)
 	}
 }
 
@@ -144,7 +149,7 @@ func checkResult(m *simulation, r work.Report) {
 	switch green := r.Verdict == work.Green && m.branch != ""; {
 	case len(m.state.Runs) == 0:
 		want = work.Skipped
-	case green && r.Ending == work.Finished && r.Rewound == nil && !r.Recovered && m.state.coding(m.state.Choice.Candidate).Origin == Final:
+	case green && r.Ending == work.Finished && !m.partial[r.Work.Commit]:
 		want = work.Completed
 	case green:
 		want = work.Salvaged
@@ -152,19 +157,22 @@ func checkResult(m *simulation, r work.Report) {
 		!slices.ContainsFunc(r.Work.LeftOut, func(l work.LeftOut) bool { return l.Reason != work.LeftExcluded }):
 		want = work.Unchanged
 	}
-	untried := slices.ContainsFunc(m.state.Candidates, func(c Candidate) bool { return m.unsaved[c.Commit] && !c.Tried })
+	untried := false
+	for commit := range m.unsaved {
+		untried = untried || !m.offered[commit] && commit != uncaptured
+	}
+	proved := m.verdicts[r.Work.Commit] == work.Green && r.Evidence.Commit == r.Work.Commit
 	for what, holds := range map[string]bool{
-		"the outcome should be " + string(want): r.Outcome == want || want == work.Unchanged && m.state.Blocked != "",
+		"the outcome should be " + string(want): r.Outcome == want || want == work.Unchanged && m.state.Failed(),
 		"the branch has another commit":         m.branch == "" || m.branch == r.Work.Commit,
-		"green needs evidence for its commit":   r.Verdict != work.Green || m.verdicts[r.Work.Commit] == work.Green && r.Evidence.Commit == r.Work.Commit,
+		"green needs evidence for its commit":   r.Verdict != work.Green || proved,
 		"the base is never green":               r.Verdict != work.Green || r.Work.Commit != base,
 		"cancelled work is never green":         r.Ending != work.Cancelled || r.Verdict != work.Green,
 		"work was never offered to the remote":  !untried,
 		"unsaved work is called safe":           len(m.unsaved) == 0 || !m.state.Safe(),
-		"the reason is no sentence":             strings.HasSuffix(r.Reason, ".") && !strings.Contains(r.Reason, "  "),
 	} {
 		if !holds {
-			m.t.Fatalf("%s: %s, %s, %s (%s)", what, r.Ending, r.Verdict, r.Outcome, r.Reason)
+			m.t.Fatalf("%s: %s, %s, %s", what, r.Ending, r.Verdict, r.Outcome)
 		}
 	}
 }

@@ -6,122 +6,132 @@ import (
 	"salvage/internal/work"
 )
 
+// Account is a task's result before it is put into words. Its report has no Reason, Timeline or diffstats yet.
+type Account struct {
+	work.Report
+	// Stop is what kept the task from going further, if anything did.
+	Stop Stop
+	// Cancelled is set when a signal came. Agent is then still the run as it had ended, if it had.
+	Cancelled bool
+	// Source is where the work comes from, and Repaired says that a repair made it.
+	Source   Origin
+	Repaired bool
+	// KeptOther says that some work is preserved, even if the report's own is empty.
+	KeptOther bool
+	Trail     []Entry
+}
+
+// Entry is one thing that was tried: a run of the agent or, if Run has no step, the gates on earlier work.
+type Entry struct {
+	Run       Run
+	Candidate Candidate
+	// Verdict is empty for a run whose tree was not for the gates. Same says that the run changed nothing.
+	Verdict work.Verdict
+	Same    bool
+}
+
+// Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
+// it is the last word if the machine is lost.
+func Interim(s State) Account {
+	s.cancel()
+	return Report(s)
+}
+
+// Report derives the result. Before the outcome is decided it is the interim one.
+func Report(s State) Account {
+	if s.Phase < Decided {
+		s.Cancelled = true
+		s.Decision = s.choose()
+	}
+	a := Account{Stop: Stop{Reason: s.Decision.Stop}, Cancelled: s.Cancelled}
+	if a.Stop.Reason == s.Failure.Reason {
+		a.Stop = s.Failure
+	}
+	a.Report = work.Report{
+		Task: s.Task, Outcome: s.Decision.Outcome, Base: s.Base, Untrusted: s.Untrusted, Delivery: s.Delivery,
+		Attempts: len(s.Runs.Of(work.StepCode)), Repairs: len(s.Runs.Of(work.StepRepair)),
+		Usage: s.Runs.Spent(), Spans: s.Spans,
+	}
+	if len(s.Runs) == 0 {
+		// The base's verdict explains a refusal, but green would be taken for a verdict on work.
+		if s.Refused() && s.BaseEvidence != nil && s.BaseEvidence.Verdict != work.Green {
+			a.Evidence, a.Verdict = *s.BaseEvidence, s.BaseEvidence.Verdict
+		}
+		return a
+	}
+	a.Agent, a.Step, a.Ending, a.Trail = s.ending().AgentRun, s.ending().Step, s.ending().Ending, s.trail()
+	if s.Cancelled {
+		a.Ending = work.Cancelled
+	}
+	for _, c := range slices.Backward(s.Runs.Candidates()) {
+		if c.Ref != "" {
+			a.Preserved = append(a.Preserved, c.Ref)
+		}
+	}
+	a.Preserved, a.KeptOther = append(a.Preserved, s.Superseded...), s.Runs.newest(Candidate.kept).ID != 0
+	s.describe(&a, s.Runs.Candidate(s.Decision.Candidate))
+	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
+		a.Outcome = work.Incomplete
+	}
+	return a
+}
+
 // ending is the run that the task's ending describes: the last coding run, or the step that never got that far.
 func (s State) ending() Run {
-	if run, ok := s.Latest(work.StepCode); ok {
-		return run
+	if code := s.Runs.Of(work.StepCode); len(code) > 0 {
+		return code.Last()
 	}
-	return s.Runs[len(s.Runs)-1]
+	return s.Runs.Last()
 }
 
 // verdictOf never calls the work of a cancelled run green, since nothing of it is published.
-func (s State) verdictOf(candidate int) work.Verdict {
-	if candidate == none || s.ending().Step != work.StepCode {
-		return work.Unverified
-	}
-	verdict := s.Candidates[candidate].verdict()
-	if s.Cancelled && (verdict == work.Green || verdict == work.NoChanges) {
+func (s State) verdictOf(c Candidate) work.Verdict {
+	verdict := c.verdict()
+	voided := s.Cancelled && (verdict == work.Green || verdict == work.NoChanges)
+	if voided || c.ID == 0 || s.ending().Step != work.StepCode {
 		return work.Unverified
 	}
 	return verdict
 }
 
-// Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
-// it is the last word if the machine is lost.
-func Interim(s State) work.Report {
-	s.cancelled()
-	return Report(s)
+// describe adds the candidate that was decided on.
+func (s State) describe(a *Account, c Candidate) {
+	a.Work, a.Ref, a.Verdict = c.Snapshot, c.Ref, s.verdictOf(c)
+	a.Evidence = work.Evidence{Commit: c.Commit, Verdict: a.Verdict}
+	if c.ID == 0 {
+		return
+	}
+	if c.Evidence != nil && c.Evidence.Verdict == a.Verdict {
+		a.Evidence, a.Warnings = *c.Evidence, c.Evidence.Warnings
+	}
+	source := s.reviewedSource(c)
+	run := s.Runs.maker(source)
+	a.Subjects, a.Source, a.Repaired = s.Subjects(s.Runs.maker(c)), source.Origin, run.Step == work.StepRepair
+	later := s.Runs.coding(run.Attempt).latestWork()
+	if a.Outcome.Delivered() && source.Origin == Checkpoint && later.Tree != source.Tree {
+		a.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
+	}
+	a.Recovered = source.Origin != Final && a.Rewound == nil && run.Work().ID != 0 && run.Work().Empty()
 }
 
-// Report derives the result. Before the outcome is settled it is the interim one. Diffstats are left for the caller to
-// fill in.
-func Report(s State) work.Report {
-	if s.Choice == nil {
-		s.Cancelled = true
-		s.Choice = choiceOf(s.decide())
-	}
-	r := work.Report{
-		Task: s.Task, Outcome: s.Choice.Outcome, Reason: s.Choice.Reason, Base: s.Base, Delivery: s.Delivery,
-		Attempts: s.count(work.StepCode, 0), Repairs: s.count(work.StepRepair, 0), Usage: s.Spent(), Spans: s.Spans,
-	}
-	if len(s.Runs) == 0 {
-		// The base's verdict explains a refusal, but green would be taken for a verdict on work.
-		if s.Refused() && s.BaseEvidence != nil && s.BaseEvidence.Verdict != work.Green {
-			r.Evidence, r.Verdict = *s.BaseEvidence, s.BaseEvidence.Verdict
+// trail lists the runs and rewinds in order.
+func (s State) trail() []Entry {
+	var trail []Entry
+	for _, run := range s.Runs {
+		entry := Entry{Run: run, Candidate: run.Work(), Same: run.Work().Tree == s.Runs.Candidate(run.From).Tree}
+		if entry.Candidate.ID != 0 && !run.prepares() {
+			entry.Verdict = entry.Candidate.verdict()
 		}
-		return r
-	}
-	r.Agent, r.Step, r.Timeline = s.ending().AgentRun, s.ending().Step, s.story()
-	if s.Cancelled && r.Agent.Ending != work.Cancelled {
-		r.Agent = work.AgentRun{Ending: work.Cancelled, Detail: "after the agent " + ended(r.Agent), FinalMessage: r.Agent.FinalMessage}
-	}
-	r.Ending, r.Verdict = r.Agent.Ending, s.verdictOf(s.Choice.Candidate)
-	for _, c := range s.Candidates {
-		if c.Ref != "" {
-			r.Preserved = append(r.Preserved, c.Ref)
+		trail = append(trail, entry)
+		coding := s.Runs.coding(run.Attempt)
+		if run.Label != coding.Last().Label {
+			continue
 		}
-	}
-	r.Evidence = work.Evidence{Verdict: r.Verdict}
-	if s.Choice.Candidate != none {
-		s.describe(&r, s.Choice.Candidate)
-	}
-	switch hindrance := s.Choice.Hindrance; {
-	case hindrance == "" || slices.ContainsFunc(s.Delivery.Problems, func(p work.Problem) bool { return p.What == hindrance }):
-	case r.Verdict == work.Unverified && r.Evidence.Detail == "" && r.Work.Commit != "" && r.Work.Commit != s.Base:
-		r.Evidence.Detail = hindrance
-	default:
-		r.Timeline = append(r.Timeline, sentence("Salvage went no further: "+hindrance))
-	}
-	if r.Outcome.Delivered() && s.Published && s.Delivery.Branch == "" {
-		r.Outcome = work.Incomplete
-		r.Reason = r.Reason[:len(r.Reason)-1] + ", but it could not be published."
-	}
-	return r
-}
-
-func (s State) describe(r *work.Report, candidate int) {
-	c := s.Candidates[candidate]
-	r.Work, r.Ref = work.Snapshot{Commit: c.Commit, Tree: c.Tree, LeftOut: c.LeftOut}, c.Ref
-	r.Evidence.Commit, r.Subjects = c.Commit, s.Subjects(c.Run)
-	if c.Evidence != nil && c.Evidence.Verdict == r.Verdict {
-		r.Evidence, r.Warnings = *c.Evidence, c.Evidence.Warnings
-	}
-	coding := s.coding(candidate)
-	if r.Outcome.Delivered() && coding.Origin == Checkpoint {
-		if later := s.Candidates[s.fullest(s.Runs[coding.Run].Attempt)]; later.Tree != coding.Tree {
-			r.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
-		}
-	}
-	final := s.Runs[coding.Run].Work
-	r.Recovered = coding.Origin != Final && r.Rewound == nil && final != none && s.Candidates[final].Empty()
-}
-
-// lineage is the runs whose work went into a run's tree, itself included.
-func (s State) lineage(run int) []Run {
-	return slices.DeleteFunc(slices.Clone(s.Runs[:run+1]), func(r Run) bool {
-		return r.Attempt != s.Runs[run].Attempt && r.Step != work.StepPlan && r.Step != work.StepTests
-	})
-}
-
-// Subjects lists the subjects of the agent's own commits up to a run.
-func (s State) Subjects(run int) []string {
-	var subjects []string
-	for _, r := range s.lineage(run) {
-		for _, subject := range r.Subjects {
-			if !slices.Contains(subjects, subject) {
-				subjects = append(subjects, subject)
+		for _, c := range coding.Candidates() {
+			if c.Origin != Final && c.Evidence != nil && len(c.Evidence.Gates) > 0 {
+				trail = append(trail, Entry{Candidate: c, Verdict: c.verdict()})
 			}
 		}
 	}
-	return subjects
-}
-
-// Ignored lists the ignored paths that agents have written since the worktree was last laid down.
-func (s State) Ignored() []string {
-	var paths []string
-	for _, run := range s.Runs[s.LaidBefore:] {
-		paths = append(paths, run.Ignored...)
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return trail
 }

@@ -9,7 +9,10 @@ import (
 	"salvage/internal/work"
 )
 
-const base = "base"
+const (
+	base       = "base"
+	uncaptured = "what could not be captured"
+)
 
 var dusk = time.Date(2026, 3, 14, 2, 0, 0, 0, time.UTC)
 
@@ -27,6 +30,10 @@ type simulation struct {
 	// unsaved holds the commits that agents left and that have not left the machine.
 	unsaved  map[string]bool
 	verdicts map[string]work.Verdict
+	// offered holds the commits whose preserving was tried, and partial those that stem from a checkpoint or a stash.
+	offered, partial map[string]bool
+	// reviewed is the commit that the review began with.
+	reviewed string
 	// noAgent says why no agent may run any more.
 	noAgent   string
 	cancelled bool
@@ -44,12 +51,15 @@ func oneOf[T any](t *rapid.T, label string, values ...T) T {
 
 func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	m := &simulation{t: t, observe: observe, unsaved: map[string]bool{}, verdicts: map[string]work.Verdict{}}
+	m.offered, m.partial = map[string]bool{}, map[string]bool{}
 	b := Brief{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
-		Name: "fix", Gates: []string{"test"}, Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
+		Name: "fix", Gates: []string{"test"},
+		Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
 		Policy: work.Policy{
 			OnTimeout:   oneOf(t, "on_timeout", work.Salvage, work.Salvage, work.SalvageIfDone, work.Retry, work.Defer),
 			BaseCheck:   oneOf(t, "base_check", work.BaseOff, work.BaseReport, work.BaseGreen),
-			MaxAttempts: oneOf(t, "attempts", 2, 1, 3), Repairs: oneOf(t, "repairs", 1, 0, 2), Rewind: oneOf(t, "rewind", 2, 0, 1),
+			MaxAttempts: oneOf(t, "attempts", 2, 1, 3), Repairs: oneOf(t, "repairs", 1, 0, 2),
+			Rewind:      oneOf(t, "rewind", 2, 0, 1),
 			CleanVerify: m.chance("clean_verify", 20), PlanPrompt: oneOf(t, "plan", "", "", "Plan"),
 			TestsPrompt: oneOf(t, "tests", "", "", "Test"), ReviewPrompt: oneOf(t, "review", "", "Review"),
 		},
@@ -62,7 +72,7 @@ func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	}
 	if m.chance("rescue", 10) {
 		b.Start, b.Rescued, b.InPlace = base, oneOf(t, "rescued", work.External, work.Finished), m.chance("in place", 50)
-		m.noAgent = "a rescue"
+		m.noAgent, b.Untrusted = "a rescue", m.chance("fork", 20)
 	}
 	m.state = Begin(b, dusk)
 	return m
@@ -83,17 +93,17 @@ func (m *simulation) cancel() {
 }
 
 // snapshot makes a commit. Few trees exist, so that the same one often comes again.
-func (m *simulation) snapshot() *Snapshot {
+func (m *simulation) snapshot() *work.Snapshot {
 	lines := oneOf(m.t, "lines", 10, 8, 6, 2, 20, 0)
 	if lines == 0 {
-		return &Snapshot{Commit: base, Tree: base}
+		return &work.Snapshot{Commit: base, Tree: base}
 	}
 	m.commits++
-	return &Snapshot{Commit: fmt.Sprint("commit-", m.commits), Tree: fmt.Sprint("tree-", lines), Lines: lines}
+	return &work.Snapshot{Commit: fmt.Sprint("commit-", m.commits), Tree: fmt.Sprint("tree-", lines), Lines: lines}
 }
 
 // refuse gives what is left of a candidate if the remote refuses some of its files, which it does once.
-func (m *simulation) refuse(c Candidate) *Snapshot {
+func (m *simulation) refuse(c Candidate) *work.Snapshot {
 	if c.Empty() || len(c.LeftOut) > 0 || !m.chance("refused", 10) {
 		return nil
 	}
@@ -106,6 +116,7 @@ func (m *simulation) refuse(c Candidate) *Snapshot {
 		m.unsaved[smaller.Commit] = true
 	}
 	delete(m.unsaved, c.Commit)
+	m.partial[smaller.Commit] = m.partial[c.Commit]
 	return smaller
 }
 
@@ -118,40 +129,43 @@ func (m *simulation) perform(a Action) {
 	case interruptible && m.chance("failure", 1):
 		m.apply(Event{Kind: Failed, Action: a, Problem: failure})
 	case a.Kind == Restore:
-		if e.Kind, m.disk = Restored, a.Commit; m.chance("setup fails", 3) {
+		e.Kind, m.disk = Restored, a.Commit
+		if m.chance("setup fails", 3) {
 			e.Evidence = &work.Evidence{Commit: a.Commit, Verdict: work.CouldNotRun, Detail: "setup exited with code 1"}
 		}
 		m.apply(e)
 	case a.Kind == CheckBase:
-		e.Kind, e.Evidence = BaseChecked, m.judge(a.Commit, work.Green, work.Green, work.Red, work.CouldNotRun)
+		e.Kind, e.Evidence = BaseChecked, m.gates(a.Commit, work.Green, work.Green, work.Red, work.CouldNotRun)
 		m.apply(e)
 	case a.Kind == Verify:
-		e.Kind, e.Evidence = Verified, m.judge(a.Commit, work.Red, work.Green, work.Red, work.CouldNotRun, work.Void, work.Unverified)
+		e.Kind = Verified
+		e.Evidence = m.gates(a.Commit, work.Red, work.Green, work.Red, work.CouldNotRun, work.Void, work.Unverified)
 		m.apply(e)
 	case a.Kind == RunAgent:
 		m.runAgent(a)
 	case a.Kind == Capture && m.chance("capture fails", 2):
-		m.unsaved["what could not be captured"] = true
+		m.unsaved[uncaptured] = true
 		m.apply(Event{Kind: Captured, Action: a, Problem: failure})
 	case a.Kind == Capture:
 		m.capture(a)
 	case a.Kind == Preserve:
 		m.preserve(a)
 	case a.Kind == Publish:
-		e.Kind, e.Delivery = Published, new(m.state.Delivery)
-		if e.Snapshot = m.refuse(m.state.Candidates[a.Candidate]); e.Snapshot == nil && !m.chance("branch refused", 10) {
+		e.Kind, e.Delivery = WasPublished, new(m.state.Delivery)
+		e.Snapshot = m.refuse(m.state.Runs.Candidate(a.Candidate))
+		if e.Snapshot == nil && !m.chance("branch refused", 10) {
 			m.branch, e.Delivery.Branch = a.Commit, "salvage/fix"
 			delete(m.unsaved, a.Commit)
 		}
 		m.apply(e)
-	case a.Kind == Settle:
-		m.apply(Event{Kind: Settled, Action: a})
-	case a.Kind == Conclude:
-		m.apply(Event{Kind: Concluded, Action: a})
+	case a.Kind == Decide:
+		m.apply(Event{Kind: WasDecided, Action: a})
+	case a.Kind == Announce:
+		m.apply(Event{Kind: WasAnnounced, Action: a})
 	}
 }
 
-func (m *simulation) judge(commit string, verdicts ...work.Verdict) *work.Evidence {
+func (m *simulation) gates(commit string, verdicts ...work.Verdict) *work.Evidence {
 	evidence := &work.Evidence{Commit: commit, Verdict: work.NotVerifiable}
 	if len(m.state.Task.Gates) > 0 {
 		evidence.Verdict = oneOf(m.t, "verdict", verdicts...)
@@ -164,10 +178,15 @@ func (m *simulation) judge(commit string, verdicts ...work.Verdict) *work.Eviden
 
 func (m *simulation) runAgent(a Action) {
 	m.apply(Event{Kind: AgentStarted, Action: a})
+	if a.Step == work.StepReview {
+		m.reviewed = a.Commit
+	}
 	for range oneOf(m.t, "checkpoints", 3, 0, 1, 5) {
 		if s := m.snapshot(); !s.Empty() {
-			if m.apply(Event{Kind: Checkpointed, Snapshot: s}); m.chance("backup", 20) {
-				m.apply(Event{Kind: BackedUp, Snapshot: s, Ref: "refs/" + m.state.Runs[len(m.state.Runs)-1].Label})
+			m.partial[s.Commit] = true
+			m.apply(Event{Kind: Checkpointed, Snapshot: s})
+			if m.chance("backup", 20) {
+				m.apply(Event{Kind: BackedUp, Snapshot: s, Ref: "refs/" + m.state.Runs.Last().Label})
 			}
 		}
 	}
@@ -176,43 +195,47 @@ func (m *simulation) runAgent(a Action) {
 		return
 	}
 	run := work.AgentRun{Ending: work.Finished, Usage: work.Usage{Tokens: new(int64(100))}}
-	if prepares := a.Step == work.StepPlan || a.Step == work.StepTests; m.chance("interrupted", map[bool]int{true: 15, false: 60}[prepares]) {
-		run.Ending = oneOf(m.t, "ending", work.Stalled, work.Failed, work.Truncated, work.Looping, work.Ceiling, work.OverBudget, work.ProviderError, work.Cancelled)
+	prepares := a.Step == work.StepPlan || a.Step == work.StepTests
+	if m.chance("interrupted", map[bool]int{true: 15, false: 60}[prepares]) {
+		run.Ending = oneOf(m.t, "ending", work.Stalled, work.Failed, work.Truncated, work.Looping, work.Ceiling,
+			work.OverBudget, work.ProviderError, work.Cancelled)
 	}
 	if run.Ending == work.OverBudget || run.Ending == work.ProviderError || run.Ending == work.Cancelled {
 		m.noAgent = string(run.Ending)
 	}
-	m.apply(Event{Kind: AgentEnded, Action: a, Run: &run, Declared: m.chance("declared", 50)})
+	m.apply(Event{Kind: AgentEnded, Action: a, Run: &run, Done: m.chance("declared", 50)})
 }
 
 func (m *simulation) capture(a Action) {
-	e := Event{Kind: Captured, Action: a, Snapshot: m.snapshot(), Subjects: []string{"Fix it"}, Ignored: []string{"cache"}}
+	e := Event{Kind: Captured, Action: a, Snapshot: m.snapshot(), Subjects: []string{"Fix it"}}
 	if m.chance("left out", 10) {
 		e.Snapshot.LeftOut = []work.LeftOut{{Path: "big", Reason: oneOf(m.t, "reason", work.LeftTooLarge, work.LeftExcluded)}}
 	}
-	if shelf := m.snapshot(); !shelf.Empty() && m.chance("stash", 20) {
-		e.Shelves, m.unsaved[shelf.Commit] = []Snapshot{*shelf}, true
+	if stash := m.snapshot(); !stash.Empty() && m.chance("stash", 20) {
+		e.Stashes, m.unsaved[stash.Commit], m.partial[stash.Commit] = []work.Snapshot{*stash}, true, true
 	}
-	if m.disk = e.Snapshot.Commit; !e.Snapshot.Empty() {
+	m.disk, m.partial[e.Snapshot.Commit] = e.Snapshot.Commit, m.partial[m.reviewed]
+	if !e.Snapshot.Empty() {
 		m.unsaved[e.Snapshot.Commit] = true
 	}
 	m.apply(e)
 }
 
 func (m *simulation) preserve(a Action) {
-	c := m.state.Candidates[a.Candidate]
+	c := m.state.Runs.Candidate(a.Candidate)
 	e := Event{Kind: Preserved, Action: a, Snapshot: m.refuse(c)}
 	if e.Snapshot != nil {
 		c.Snapshot = *e.Snapshot
 	}
+	m.offered[c.Commit] = true
 	switch {
 	case c.Empty():
 	case m.chance("push fails", 10):
-		e.Safe = m.chance("bundle uploaded", 50)
+		e.Saved = m.chance("bundle uploaded", 50)
 	default:
-		e.Safe, e.Ref = true, "refs/"+c.Label
+		e.Saved, e.Ref = true, "refs/"+c.Label
 	}
-	if e.Safe {
+	if e.Saved {
 		delete(m.unsaved, c.Commit)
 	}
 	m.apply(e)

@@ -22,13 +22,14 @@ func TestTheReserveBeforeTheDeadline(t *testing.T) {
 		"no gates need no time":             {time.Hour, unchecked, 0, 5 * time.Minute, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := Brief{Allowed: c.deadline, Deadline: dusk.Add(c.deadline)}
+			b := Brief{Clock: Clock{Allowed: c.deadline, Deadline: dusk.Add(c.deadline)}}
 			b.Task.Gates, b.Task.Limits.Verify = make([]string, c.gates), 30*time.Minute
 			if c.baseTook != unchecked {
 				b.BaseEvidence = &work.Evidence{Gates: []work.GateRun{{Gate: work.Gate{Seconds: c.baseTook.Seconds()}}}}
 			}
 			s := Begin(b, dusk)
-			if publishing, gating := b.Deadline.Sub(s.GatesBy()), s.GatesBy().Sub(s.AgentsBy()); publishing != c.publishing || gating != c.gating {
+			publishing, gating := b.Deadline.Sub(s.GatesBy()), s.GatesBy().Sub(s.AgentsBy())
+			if publishing != c.publishing || gating != c.gating {
 				t.Errorf("%s for publishing and %s for the gates, want %s and %s", publishing, gating, c.publishing, c.gating)
 			}
 		})

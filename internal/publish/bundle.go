@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -12,6 +13,14 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/work"
 )
+
+// Artifacts is the host's store of files that belong to a run.
+type Artifacts interface {
+	// Shown turns a path into the one that people are told.
+	Shown(path string) string
+	// Upload gives the file's address, or errors.ErrUnsupported where there is no such store.
+	Upload(ctx context.Context, name, path string) (url string, err error)
+}
 
 // Bundle adds a commit to the task's bundle, and uploads the bundle where it can. It reports whether the commit has
 // left the machine.
@@ -24,19 +33,21 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 	file := filepath.Join(p.BundleDir, slug+".bundle")
 	if err := p.Vault.Bundle(ctx, file, r.Base, refs); err != nil {
 		return d.With(work.Problem{
+			Kind:   work.ProblemBundle,
 			What:   "The bundle could not be written: " + logs.Brief(p.Secrets, err.Error(), longestCause),
 			Remedy: "The work is still in the worktree. Free disk space, and copy it from there.", Fatal: true,
 		}), false
 	}
-	d.Bundle, d.BundleRef, d.Bundled, d.Artifact, d.ArtifactURL = p.Shown(file), ref, refs, "", ""
-	if p.Upload == nil {
-		return d, false
-	}
+	d.Bundle, d.BundleRef, d.Bundled, d.Artifact, d.ArtifactURL = p.Artifacts.Shown(file), ref, refs, "", ""
 	// An artifact's name can be used only once in a run.
 	name := fmt.Sprintf("salvage-%s-%s-%s", slug, p.target.Run, strings.ToLower(rand.Text()[:4]))
-	url, err := p.Upload(ctx, name, file)
+	url, err := p.Artifacts.Upload(ctx, name, file)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return d, false
+	}
 	if err != nil {
 		return d.With(work.Problem{
+			Kind:   work.ProblemBundle,
 			What:   "The bundle could not be uploaded: " + logs.Brief(p.Secrets, err.Error(), longestCause),
 			Remedy: "Upload the file that the step's `bundle` output names in a later step with `if: always()`.",
 		}), false

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,14 +10,24 @@ import (
 	"time"
 
 	"salvage/internal/history"
+	"salvage/internal/redact"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
 
+// Preserved is what came of a push to one of a run's refs.
+type Preserved struct {
+	// Ref is empty if the push failed. Problem and Err then say why, and Refused lists the files that were the cause.
+	Ref     string
+	Problem work.Problem
+	Err     error
+	Refused []work.LeftOut
+}
+
 // Preserve pushes a commit to one of this run's refs, together with a record of the task as the report has it.
-// If the remote refuses some of the commit's files, it lists them.
-func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit string) (ref string, refused []work.LeftOut, err error) {
-	err = p.pushOwn(ctx, func() (map[string]string, error) {
+func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit string) Preserved {
+	r, ref := redact.Fields(p.Secrets, r), ""
+	err := p.pushOwn(ctx, func() (map[string]string, error) {
 		ref = history.WorkRef(r.Task.Name, p.target.Run, label)
 		if r.Work.Commit == commit {
 			r.Ref = ref
@@ -26,17 +37,15 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit s
 		return refs, err
 	})
 	if p.pushed[ref] == commit {
-		return ref, nil, nil
+		return Preserved{Ref: ref}
 	}
-	return "", p.refusedFiles(ctx, err, r.Base, commit), err
+	problem := p.pushProblem(work.ProblemUnpreserved, "The work could not be pushed to its ref", err)
+	return Preserved{Problem: problem, Err: err, Refused: p.refusedFiles(ctx, err, r.Base, commit)}
 }
 
 // record makes the commit of a report's record, and gives it by its ref.
 func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]string, error) {
-	r.BaseBranch = p.target.BaseBranch
-	if r.Delivery.Issue == 0 {
-		r.Delivery.Issue = p.target.OwnIssue
-	}
+	r.Delivery.Issue = cmp.Or(r.Delivery.Issue, p.target.OwnIssue)
 	commit, err := p.Vault.EmptyCommit(ctx, history.NewRecord(r, p.target.Run, time.Now()).Message())
 	return map[string]string{history.RecordRef(r.Task.Name, p.target.Run): commit}, err
 }
@@ -59,10 +68,12 @@ func (p *Publisher) push(ctx context.Context, updates ...vault.Update) (map[stri
 	}
 	err = nil
 	for _, update := range updates {
-		if done[update.Ref] = now[update.Ref] == update.New; done[update.Ref] {
+		done[update.Ref] = now[update.Ref] == update.New
+		if done[update.Ref] {
 			continue
 		}
-		if err = failure; now[update.Ref] != update.Old {
+		err = failure
+		if now[update.Ref] != update.Old {
 			failure.Moved = append(failure.Moved, update.Ref)
 		}
 	}

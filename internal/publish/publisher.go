@@ -1,105 +1,127 @@
 // Package publish gets work and verdicts to where people find them. When one way fails it goes on to the next
 // (a draft, a branch with a compare link, a bundle), and says what happened and what mends it.
+//
+// Nothing leaves with a secret in it, whatever callers pass. Each report is masked as it comes in, before rendering
+// can cut or escape a secret, and each text for GitHub once more as it goes out.
 package publish
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"salvage/internal/redact"
+	"salvage/internal/render"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
 
-// Forge is what publishing needs of GitHub.
-type Forge interface {
-	PullsFrom(ctx context.Context, branch string) ([]work.Pull, error)
-	CreateDraft(ctx context.Context, title, body, head, base string) (work.Pull, error)
-	EditPull(ctx context.Context, number int, title, body string) error
-	AddLabels(ctx context.Context, number int, labels []string) error
-	RequestReviewers(ctx context.Context, number int, reviewers []string) error
-	SetStatus(ctx context.Context, sha, state, description, targetURL string) error
-	UpsertComment(ctx context.Context, number int, marker, body string) (work.Comment, error)
-	FindIssue(ctx context.Context, marker string) (work.Issue, bool, error)
-	CreateIssue(ctx context.Context, title, body, marker string) (work.Issue, error)
-	EditIssue(ctx context.Context, number int, body string) error
-	CloseIssue(ctx context.Context, number int) error
+// Destination is where people review work and read verdicts.
+type Destination interface {
+	// OpenDraft is the open draft of a branch, or the zero Pull.
+	OpenDraft(ctx context.Context, branch string) work.Pull
+	// Draft puts the branch that a report names before a person.
+	Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery
+	// Tell gives people the verdict. Doing it twice posts nothing twice.
+	Tell(ctx context.Context, r work.Report, t work.Target) work.Delivery
 }
+
+// Local is the user's own repository, where the branch is the draft and the terminal has the verdict.
+type Local struct{}
+
+// OpenDraft finds none.
+func (Local) OpenDraft(context.Context, string) work.Pull { return work.Pull{} }
+
+// Draft has nothing to add to the branch.
+func (Local) Draft(_ context.Context, r work.Report, _ work.Target) work.Delivery { return r.Delivery }
+
+// Tell has nowhere to post.
+func (Local) Tell(_ context.Context, r work.Report, _ work.Target) work.Delivery { return r.Delivery }
 
 // Config is what all tasks of a run share.
 type Config struct {
-	Vault *vault.Vault
-	// Forge is nil when work goes to the user's own repository.
-	Forge   Forge
-	Secrets *redact.Secrets
-	Site    work.RunLinks
-	// BundleDir is where bundles are written, and Shown turns such a path into the one that people are told.
+	Vault       *vault.Vault
+	Destination Destination
+	Secrets     *redact.Secrets
+	// BundleDir is where bundles are written, and Artifacts how they leave the machine.
 	BundleDir string
-	Shown     func(path string) string
-	// Upload stores a file as an artifact of the run, and gives its address. It is nil off a runner.
-	Upload            func(ctx context.Context, name, path string) (url string, err error)
-	Labels, Reviewers []string
-}
-
-// Target is where one task's work goes, as seen before its agent started. It is written to the journal.
-type Target struct {
-	// Run names this run's refs.
-	Run        string `json:"run"`
-	BaseBranch string `json:"base_branch"`
-	// BranchHead is the commit that the task's branch had, or empty. The branch is only moved from there.
-	BranchHead string `json:"branch_head,omitempty"`
-	// Draft is the task's open pull request, or 0.
-	Draft       int  `json:"draft,omitempty"`
-	IssueIsPull bool `json:"issue_is_pull,omitempty"`
-	// OwnIssue is the issue that an earlier run opened, and IssueOpen says that one may be open, known or not.
-	OwnIssue  int  `json:"own_issue,omitempty"`
-	IssueOpen bool `json:"issue_open,omitempty"`
-	// Obstacle says why the work cannot go on the task's branch even if it is green.
-	Obstacle string `json:"obstacle,omitempty"`
-	// Inherited are the warnings about earlier commits of the open draft, and Preface begins the story.
-	Inherited []work.Warning `json:"inherited,omitempty"`
-	Preface   string         `json:"preface,omitempty"`
+	Artifacts Artifacts
 }
 
 // Publisher delivers one task.
 type Publisher struct {
 	Config
-	target Target
+	target work.Target
 	// pushed gives the commit of each ref that this run has pushed.
 	pushed map[string]string
-	// changes keeps the diffstats, which every report of the task asks for again.
-	changes map[[2]string][]work.Change
 }
 
 // New returns the publisher of one task.
-func New(c Config, target Target) *Publisher {
-	return &Publisher{Config: c, target: target, pushed: map[string]string{}, changes: map[[2]string][]work.Change{}}
+func New(c Config, target work.Target) *Publisher {
+	return &Publisher{Config: c, target: target, pushed: map[string]string{}}
 }
 
-// Complete adds to a report what only the publisher knows, and the diffstats.
-func (p *Publisher) Complete(ctx context.Context, r work.Report) work.Report {
-	r.BaseBranch, r.IssueIsPull = p.target.BaseBranch, p.target.IssueIsPull
-	if p.target.Preface != "" && r.Outcome != work.Skipped {
-		r.Timeline = append([]string{p.target.Preface}, r.Timeline...)
-	}
-	if r.Outcome.Delivered() && p.target.Draft != 0 {
-		r.Timeline = append([]string{"This run added one commit to the draft. The changes listed here are only that commit's."}, r.Timeline...)
-	}
-	if r.Outcome.Delivered() {
-		r.Warnings = append(r.Warnings[:len(r.Warnings):len(r.Warnings)], p.target.Inherited...)
-	}
-	if r.Work.Commit != "" && r.Work.Commit != r.Base {
-		r.Work.Changes = p.diffstat(ctx, r.Base, r.Work.Commit)
-	}
-	if r.Rewound != nil {
-		r.Rewound.Missing = p.diffstat(ctx, r.Work.Commit, r.Rewound.Commit)
-	}
-	return r
+// Commit makes a tree into the one commit that stands for a task's work.
+func (p *Publisher) Commit(
+	ctx context.Context, task work.Task, base, tree string, subjects []string,
+) (work.Snapshot, error) {
+	message := render.CommitMessage(redact.Fields(p.Secrets, task), redact.Fields(p.Secrets, subjects))
+	return p.Vault.Snapshot(ctx, base, tree, p.Secrets.String(message))
 }
 
-func (p *Publisher) diffstat(ctx context.Context, from, to string) []work.Change {
-	key := [2]string{from, to}
-	if p.changes[key] == nil {
-		p.changes[key], _ = p.Vault.Read().Changes(ctx, from, to) // a report without it is still worth giving
+// Publish puts a green commit on the task's branch and opens or updates its draft. The delivery names the branch only
+// if the commit is on it. If the remote refuses some of the commit's files, it lists them and does nothing more.
+func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, []work.LeftOut) {
+	r = redact.Fields(p.Secrets, r)
+	branch, blocked := r.Task.Branch(), work.Problem{Kind: work.ProblemUnpublished, Fatal: true}
+	if p.target.PublishBlocker != "" {
+		blocked.What, blocked.Remedy = p.target.PublishBlocker, "Fetch the work and merge it by hand."
+		return r.Delivery.With(blocked), nil
 	}
-	return p.changes[key]
+	_, err := p.push(ctx, vault.Update{Ref: "refs/heads/" + branch, Old: p.target.BranchHead, New: r.Work.Commit})
+	if failure, ok := errors.AsType[*vault.PushError](err); ok && len(failure.Moved) > 0 {
+		p.target.Draft = cmp.Or(p.Destination.OpenDraft(ctx, branch).Number, p.target.Draft)
+		blocked.What = fmt.Sprintf("Somebody else moved the branch %s while the agent worked, "+
+			"and their commits were not overwritten.", branch)
+		blocked.Remedy = "Run the task again to carry this work onto the branch, or fetch it and merge it by hand."
+		return r.Delivery.With(blocked), nil
+	}
+	if refused := p.refusedFiles(ctx, err, r.Base, r.Work.Commit); len(refused) > 0 {
+		return r.Delivery, refused
+	}
+	if err != nil {
+		return r.Delivery.With(p.pushProblem(work.ProblemUnpublished, "The branch "+branch+" could not be pushed", err)), nil
+	}
+	r.Delivery.Branch, r.Delivery.Problems = branch, slices.Clone(r.Delivery.Problems)
+	for i, problem := range r.Delivery.Problems {
+		// The work has arrived, so an earlier push that failed has cost nothing.
+		r.Delivery.Problems[i].Fatal = problem.Fatal && problem.Kind != work.ProblemUnpreserved
+	}
+	return p.Destination.Draft(ctx, r, p.target), nil
+}
+
+// Delivered looks whether a run that was killed had already opened its draft. It changes nothing.
+func (p *Publisher) Delivered(ctx context.Context, r work.Report) (work.Delivery, bool) {
+	d, pull := r.Delivery, p.Destination.OpenDraft(ctx, r.Task.Branch())
+	d.Branch, d.Pull, d.PullURL = r.Task.Branch(), pull.Number, pull.URL
+	return d, pull.Open && pull.HeadSHA == r.Work.Commit
+}
+
+// Announce gives people the verdict, and stores the record.
+func (p *Publisher) Announce(ctx context.Context, r work.Report) work.Delivery {
+	if r.Outcome == work.Skipped {
+		return r.Delivery
+	}
+	r = redact.Fields(p.Secrets, r)
+	r.Delivery = p.Destination.Tell(ctx, r, p.target)
+	err := p.pushOwn(ctx, func() (map[string]string, error) { return p.record(ctx, r) })
+	if err == nil || r.Broken() {
+		return r.Delivery
+	}
+	const lost = "The record could not be stored, so the next run will not know of this one"
+	problem := p.pushProblem(work.ProblemRecord, lost, err)
+	problem.Fatal = false
+	return r.Delivery.With(problem)
 }

@@ -77,18 +77,8 @@ func PushRemedy(err error) string {
 
 const longestCause = 600
 
-const unpreserved = "The work could not be pushed to its ref"
-
-// Unpreserved describes a failure of Preserve.
-func (p *Publisher) Unpreserved(err error) work.Problem { return p.pushProblem(unpreserved, err) }
-
 // pushProblem describes a push that failed.
-func (p *Publisher) pushProblem(what string, err error) work.Problem {
+func (p *Publisher) pushProblem(kind work.ProblemKind, what string, err error) work.Problem {
 	said := logs.Brief(p.Secrets, err.Error(), longestCause)
-	return work.Problem{What: what + ": " + said, Remedy: PushRemedy(err), Fatal: true}
-}
-
-// apiProblem describes a request that failed.
-func (p *Publisher) apiProblem(err error) work.Problem {
-	return work.Problem{What: "Salvage " + logs.Brief(p.Secrets, err.Error(), longestCause), Remedy: forge.Remedy(err)}
+	return work.Problem{Kind: kind, What: what + ": " + said, Remedy: PushRemedy(err), Fatal: true}
 }

@@ -35,7 +35,8 @@ var budgets = []budget{
 
 func fit(limit int, render func(budget) string) (text string) {
 	for _, b := range budgets {
-		if text = render(b); len(text) <= limit {
+		text = render(b)
+		if len(text) <= limit {
 			break
 		}
 	}
@@ -65,14 +66,18 @@ type medium struct {
 }
 
 var (
-	markdown = medium{text: Text, code: Code, block: Block, link: link, bold: func(s string) string { return "**" + s + "**" }}
-	terminal = medium{text: oneLine, code: oneLine, block: quoted, bold: oneLine, link: func(label, address string) string {
-		if address == "" {
-			return label
-		}
-		return label + " (" + oneLine(address) + ")"
-	}}
+	markdown = medium{text: Text, code: Code, block: Block, bold: bold, link: link}
+	terminal = medium{text: oneLine, code: oneLine, block: quoted, bold: oneLine, link: plainLink}
 )
+
+func bold(s string) string { return "**" + s + "**" }
+
+func plainLink(label, address string) string {
+	if address == "" {
+		return label
+	}
+	return label + " (" + oneLine(address) + ")"
+}
 
 // quoted sets another program's output apart from Salvage's own words.
 func quoted(s string) string { return "    | " + strings.ReplaceAll(clean(s), "\n", "\n    | ") }
@@ -89,7 +94,7 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"leftOut":  func(all []work.LeftOut) some[work.LeftOut] { return first(all, b.items) },
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
-		"gates":    b.showGates, "said": said, "capital": capital,
+		"gates":    b.showGates, "said": said, "ending": ending, "capital": capital,
 	}
 }
 

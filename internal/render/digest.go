@@ -27,7 +27,8 @@ func Digest(reports []work.Report, s work.RunLinks) string {
 			fmt.Fprintln(&out, "  Note: there are no gates; give the ones that the run had with verify, and its setup")
 		}
 		for _, gate := range r.Evidence.Gates {
-			fmt.Fprintf(&out, "  Gate %s (exit code %d, %.1fs): %s\n", gate.Status, gate.ExitCode, gate.Seconds, Plain(gate.Command))
+			fmt.Fprintf(&out, "  Gate %s (exit code %d, %.1fs): %s\n",
+				gate.Status, gate.ExitCode, gate.Seconds, Plain(gate.Command))
 			if lines := strings.Split(strings.TrimSpace(gate.Tail), "\n"); lines[0] != "" {
 				fmt.Fprintf(&out, "    | %s\n", strings.Join(lines[max(0, len(lines)-3):], "\n    | "))
 			}
@@ -38,7 +39,7 @@ func Digest(reports []work.Report, s work.RunLinks) string {
 		if r.Verdict == work.Green {
 			green++
 			fmt.Fprintf(&out, "  To merge it into %s, on that branch:\n", cmp.Or(Plain(r.BaseBranch), "its base"))
-			if s.RepoURL != "" {
+			if !s.Local() {
 				fmt.Fprintf(&out, "    git fetch origin %s\n", r.Work.Commit)
 			}
 			fmt.Fprintf(&out, "    git merge --squash %s && git commit -C %[1]s\n", r.Work.Commit)

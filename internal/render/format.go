@@ -86,7 +86,8 @@ func (b budget) diffstat(changes []work.Change) string {
 	shown := first(changes, b.items)
 	sizes, width := make([]string, len(shown.Items)), 0
 	for i, c := range shown.Items {
-		if sizes[i] = fmt.Sprintf("+%d -%d", c.Added, c.Deleted); c.Binary {
+		sizes[i] = fmt.Sprintf("+%d -%d", c.Added, c.Deleted)
+		if c.Binary {
 			sizes[i] = "binary"
 		}
 		width = max(width, len(sizes[i]))

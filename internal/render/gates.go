@@ -25,7 +25,8 @@ func (b budget) showGates(gates []work.GateRun) some[gateView] {
 	for _, g := range gates {
 		view := gateView{Mark: "✗", Result: gateResult(g.Gate), Tail: lastLines(g.Tail, b.failing, b.block)}
 		if g.Status == work.GatePassed {
-			if roomForPassed--; roomForPassed < 0 {
+			roomForPassed--
+			if roomForPassed < 0 {
 				continue
 			}
 			view.Mark, view.Tail = "✓", lastLines(g.Tail, b.passing, b.block/2)
@@ -33,9 +34,9 @@ func (b budget) showGates(gates []work.GateRun) some[gateView] {
 			view.Mark = "?"
 		}
 		command := strings.TrimSpace(clean(g.Command))
-		var more bool
-		if view.Command, _, more = strings.Cut(command, "\n"); more {
-			view.Command, view.Script = view.Command+" "+ellipsis, clip(command, b.block)
+		view.Command = command
+		if firstLine, _, more := strings.Cut(command, "\n"); more {
+			view.Command, view.Script = firstLine+" "+ellipsis, clip(command, b.block)
 		}
 		if len(shown.Items) < b.gates {
 			shown.Items = append(shown.Items, view)
@@ -104,24 +105,24 @@ const statusLimit = 140
 
 // Status gives the state and description of the commit status. Only green is success, and only red is failure.
 func Status(e work.Evidence) (state, description string) {
-	state, description = "error", said(e)
+	state, description = work.StatusError, said(e)
 	switch e.Verdict {
 	case work.Green:
-		state = "success"
+		state = work.StatusSuccess
 		if e.BaseTests != nil && e.BaseTests.Verdict == work.Red {
 			description += ", but the work fails the base's own tests"
 		} else if slices.ContainsFunc(e.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnTestsChanged }) {
 			description += ", but the work changed existing tests"
 		}
 	case work.Red:
-		state = "failure"
+		state = work.StatusFailure
 		if i := slices.IndexFunc(e.Gates, func(g work.GateRun) bool { return g.Status == work.GateFailed }); i >= 0 {
 			description += ": " + e.Gates[i].Command
 		}
 	case work.Unverified, "":
-		state = "pending"
+		state = work.StatusPending
 	}
-	if e.Detail != "" && state != "success" && state != "failure" {
+	if e.Detail != "" && e.Verdict != work.Green && e.Verdict != work.Red {
 		description += ": " + e.Detail
 	}
 	description = strings.Map(func(r rune) rune {

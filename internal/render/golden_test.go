@@ -37,7 +37,7 @@ func TestGolden(t *testing.T) {
 		"verification-red.md":    Verification(incomplete().Evidence, site),
 		"commit-message.txt":     CommitMessage(task, []string{"Handle quotes", "", "Add tests"}),
 		"prompt-code.md":         Prompt(PromptData{Task: task, Step: work.StepCode}),
-		"prompt-code-resumed.md": Prompt(PromptData{Task: task, Step: work.StepCode, Resumed: true, Notes: "Keep the API.", Plan: "Edit parser.go.", Tests: "Added TestQuoted."}),
+		"prompt-code-resumed.md": Prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true, Notes: "Keep the API.", Plan: "Edit parser.go.", Tests: "Added TestQuoted."}),
 		"prompt-plan.md":         Prompt(PromptData{Task: task, Step: work.StepPlan}),
 		"prompt-tests.md":        Prompt(PromptData{Task: task, Step: work.StepTests, Plan: "Edit parser.go."}),
 		"prompt-repair.md":       Prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),

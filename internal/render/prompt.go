@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"salvage/internal/work"
@@ -16,8 +15,8 @@ type PromptData struct {
 	Plan, Tests, Code string
 	// Failing is the verdict that a repair has to mend.
 	Failing *work.Evidence
-	// Resumed is true when the tree holds work that an earlier run preserved.
-	Resumed bool
+	// FromPreserved is true when the tree holds work that an earlier run preserved.
+	FromPreserved bool
 	// Notes come from reviewers, or from the last verdict.
 	Notes string
 }
@@ -31,11 +30,6 @@ func Prompt(d PromptData) string {
 	d.Step = cmp.Or(d.Step, work.StepCode)
 	for _, text := range []*string{&d.Plan, &d.Tests, &d.Code, &d.Notes} {
 		*text = clip(strings.TrimSpace(clean(*text)), longestResult)
-	}
-	if d.Failing != nil {
-		failing := *d.Failing
-		failing.Gates = slices.DeleteFunc(slices.Clone(failing.Gates), func(g work.GateRun) bool { return g.Status == work.GatePassed })
-		d.Failing = &failing
 	}
 	return d.Task.Prompt + "\n\n" + markdown.execute("prompt.md.tmpl", promptBudget, struct {
 		PromptData

@@ -55,13 +55,16 @@ func Marker(taskName string) string { return "<!-- salvage:" + work.Slug(taskNam
 func Draft(r work.Report, s work.RunLinks) string {
 	v := newView(r, s)
 	v.InDraft = true
-	return fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
+	return body("report.md.tmpl", v)
+}
+
+func body(template string, v view) string {
+	return fit(bodyLimit, func(b budget) string { return markdown.execute(template, b, v) })
 }
 
 // Comment is the verdict on the task's issue or pull request.
 func Comment(r work.Report, s work.RunLinks) string {
-	v := newView(r, s)
-	return Marker(r.Task.Name) + "\n" + fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
+	return Marker(r.Task.Name) + "\n" + body("report.md.tmpl", newView(r, s))
 }
 
 // Reply answers the comment that asked for a run. Where the verdict comment is in the same conversation, it only says
@@ -69,9 +72,10 @@ func Comment(r work.Report, s work.RunLinks) string {
 func Reply(r work.Report, s work.RunLinks, sameConversation bool) string {
 	v := newView(r, s)
 	if sameConversation && r.Delivery.CommentURL != "" {
-		return strings.TrimSpace(markdown.execute("happened", budgets[0], v)) + "\n\n[The verdict](" + r.Delivery.CommentURL + ") has the details, and says what to do next."
+		return strings.TrimSpace(markdown.execute("happened", budgets[0], v)) +
+			"\n\n[The verdict](" + r.Delivery.CommentURL + ") has the details, and says what to do next."
 	}
-	return fit(bodyLimit, func(b budget) string { return markdown.execute("report.md.tmpl", b, v) })
+	return body("report.md.tmpl", v)
 }
 
 // FetchCommand checks out a preserved commit in a clone.
@@ -88,8 +92,7 @@ func Terminal(r work.Report, s work.RunLinks) string {
 
 // Verification is a verdict on a commit alone, with no agent's run behind it.
 func Verification(e work.Evidence, s work.RunLinks) string {
-	v := newView(work.Report{Verdict: e.Verdict, Evidence: e}, s)
-	return fit(bodyLimit, func(b budget) string { return markdown.execute("verification.md.tmpl", b, v) })
+	return body("verification.md.tmpl", newView(work.Report{Verdict: e.Verdict, Evidence: e}, s))
 }
 
 // CommitMessage is the message of the one commit that is published. The agent's own subjects are in its body.
@@ -97,7 +100,7 @@ func CommitMessage(task work.Task, subjects []string) string {
 	const subjectLimit, lineLimit, listed = 100, 200, 50
 	var rows []string
 	for _, subject := range subjects {
-		if subject = Plain(subject); subject != "" {
+		if subject := Plain(subject); subject != "" {
 			rows = append(rows, "- "+clipChars(subject, lineLimit))
 		}
 	}

@@ -51,9 +51,9 @@ func tally(reports []work.Report) string {
 		counts[r.Outcome]++
 	}
 	var parts []string
-	for _, outcome := range []work.Outcome{work.Completed, work.Salvaged, work.Incomplete, work.Unchanged, work.Skipped} {
-		if n := counts[outcome]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
+	for _, o := range []work.Outcome{work.Completed, work.Salvaged, work.Incomplete, work.Unchanged, work.Skipped} {
+		if counts[o] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[o], o))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no tasks")
@@ -87,7 +87,8 @@ func gantt(reports []work.Report) string {
 				label += " (" + name + ")"
 			}
 			seconds := max(1, int(span.End.Sub(span.Start).Round(time.Second).Seconds()))
-			section += fmt.Sprintf("  %s :%s%s, %ds\n", label, ganttTags[span.Kind], span.Start.UTC().Format("2006-01-02T15:04:05"), seconds)
+			start := span.Start.UTC().Format("2006-01-02T15:04:05")
+			section += fmt.Sprintf("  %s :%s%s, %ds\n", label, ganttTags[span.Kind], start, seconds)
 			times = append(times, span.Start, span.End)
 		}
 		if chart.Len()+len(section) > ganttLimit {

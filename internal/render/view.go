@@ -29,8 +29,8 @@ func newView(r work.Report, s work.RunLinks) view {
 	return view{Report: r, Links: s}
 }
 
-// Local reports whether the work went to the user's own repository, where there is no draft and no bot.
-func (v view) Local() bool { return v.Links.RepoURL == "" }
+// Local reports whether the work went to the user's own repository.
+func (v view) Local() bool { return v.Links.Local() }
 
 // Commit is the commit that was judged or kept, or "" if there is no work.
 func (v view) Commit() string {
@@ -99,7 +99,8 @@ func (v view) FetchBundle() string {
 	if v.Delivery.Artifact != "" {
 		file = "./" + path.Base(file)
 	}
-	return "git fetch " + shellWord(file) + " " + shellWord(cmp.Or(v.OnlyBundled(), v.Delivery.BundleRef)) + " && git switch --detach FETCH_HEAD"
+	ref := cmp.Or(v.OnlyBundled(), v.Delivery.BundleRef)
+	return "git fetch " + shellWord(file) + " " + shellWord(ref) + " && git switch --detach FETCH_HEAD"
 }
 
 // FetchRest is the command that checks out the later work that a rewound draft lacks, or "".

@@ -32,6 +32,9 @@ func (v *Vault) Commit(ctx context.Context, tree, message string, parents ...str
 func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.Snapshot, error) {
 	changes, err := v.Read().Changes(ctx, base, tree)
 	snapshot := work.Snapshot{Commit: base, Tree: tree, Changes: changes}
+	for _, c := range changes {
+		snapshot.Lines += max(1, c.Added+c.Deleted)
+	}
 	if err == nil && !snapshot.Empty() {
 		snapshot.Commit, err = v.Commit(ctx, tree, message, base)
 	}

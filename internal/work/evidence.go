@@ -1,5 +1,7 @@
 package work
 
+import "slices"
+
 // GateStatus is how one gate ended.
 type GateStatus string
 
@@ -31,7 +33,7 @@ func (g Gate) NeverStarted() bool { return g.ExitCode == 126 || g.ExitCode == 12
 
 // Evidence is what the gates said about one commit.
 type Evidence struct {
-	Commit  string    `json:"commit"`
+	Commit  string    `json:"commit" mask:"-"`
 	Verdict Verdict   `json:"verdict"`
 	Gates   []GateRun `json:"gates,omitempty"`
 	// Detail says, in a lower-case clause, why the verdict is void, unverified or could-not-run.
@@ -39,6 +41,14 @@ type Evidence struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 	// BaseTests is the run of the gates with the base's versions of the tests that the work changed.
 	BaseTests *Evidence `json:"base_tests,omitempty"`
+}
+
+// SetupFailed reports whether the gates never ran, because setup failed.
+func (e Evidence) SetupFailed() bool { return e.Verdict == CouldNotRun && len(e.Gates) == 0 }
+
+// Failing lists the gates that did not pass.
+func (e Evidence) Failing() []GateRun {
+	return slices.DeleteFunc(slices.Clone(e.Gates), func(g GateRun) bool { return g.Status == GatePassed })
 }
 
 // WarningKind names a reason to doubt a verdict.
@@ -56,4 +66,6 @@ const (
 type Warning struct {
 	Kind   WarningKind `json:"kind"`
 	Detail string      `json:"detail"`
+	// Commit is set if the warning is about an earlier commit of the draft.
+	Commit string `json:"commit,omitempty" mask:"-"`
 }

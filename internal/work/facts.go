@@ -1,6 +1,7 @@
 // Package work holds the values that Salvage's packages share. It imports the standard library only.
 //
 // These types are written to journals and records. Their JSON names are a stored format: add to them, never rename.
+// Secrets are masked in every text of theirs, except in the names of things, which have the tag mask:"-".
 package work
 
 // Ending says why an agent run stopped.

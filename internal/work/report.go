@@ -1,16 +1,15 @@
 package work
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Report is all that is known about one task in one run. Every text that people read is rendered from it.
 type Report struct {
 	Task Task
 	// IssueIsPull is true when the task's issue is a pull request, which a draft must never close.
 	IssueIsPull bool
-	Outcome     Outcome
+	// Untrusted says that the work may hold a fork's code, which is saved and never run.
+	Untrusted bool
+	Outcome   Outcome
 	// Ending and Verdict are empty for a skipped task.
 	Ending  Ending
 	Verdict Verdict
@@ -21,11 +20,11 @@ type Report struct {
 	Step  Step
 
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
-	Base       string
-	BaseBranch string
+	Base       string `mask:"-"`
+	BaseBranch string `mask:"-"`
 	// Work is the commit that was judged or kept, and Ref the ref that holds it on the remote, if any.
 	Work     Snapshot
-	Ref      string
+	Ref      string `mask:"-"`
 	Evidence Evidence
 	Warnings []Warning
 	// Subjects are those of the commits that the agent made itself.
@@ -36,7 +35,7 @@ type Report struct {
 	Rewound *Rewind
 	// Recovered is set when Work is what the agent had taken off the disk again: a stash, or the last snapshot before.
 	Recovered bool
-	Preserved []string
+	Preserved []string `mask:"-"`
 	Delivery  Delivery
 
 	Attempts int
@@ -47,45 +46,10 @@ type Report struct {
 
 // Rewind describes the later work that a rewound draft lacks.
 type Rewind struct {
-	Commit string
-	Ref    string
+	Commit string `mask:"-"`
+	Ref    string `mask:"-"`
 	// Missing is the difference between the draft and Commit.
 	Missing []Change
-}
-
-// Delivery is where the work went.
-type Delivery struct {
-	// Branch is set once the verified commit is on it.
-	Branch      string `json:"branch,omitempty"`
-	Pull        int    `json:"pull,omitempty"`
-	PullURL     string `json:"pull_url,omitempty"`
-	CompareURL  string `json:"compare_url,omitempty"`
-	Bundle      string `json:"bundle,omitempty"`
-	BundleRef   string `json:"bundle_ref,omitempty"`
-	Artifact    string `json:"artifact,omitempty"`
-	ArtifactURL string `json:"artifact_url,omitempty"`
-	// Bundled gives the commit of each ref in the bundle. BundleRef is the one that was added last.
-	Bundled map[string]string `json:"bundled,omitempty"`
-	// Issue is the issue that Salvage opened for the task, and CommentURL where the verdict can be read.
-	Issue      int       `json:"issue,omitempty"`
-	CommentURL string    `json:"comment_url,omitempty"`
-	Problems   []Problem `json:"problems,omitempty"`
-}
-
-// With gives the delivery with one more problem, unless it has that one already.
-func (d Delivery) With(problem Problem) Delivery {
-	if !slices.Contains(d.Problems, problem) {
-		d.Problems = append(slices.Clone(d.Problems), problem)
-	}
-	return d
-}
-
-// Problem is something that went wrong, and what mends it. Both texts are plain sentences.
-type Problem struct {
-	What   string `json:"what"`
-	Remedy string `json:"remedy,omitempty"`
-	// Fatal marks a failure of Salvage or of publishing, which makes the exit code 3.
-	Fatal bool `json:"fatal,omitempty"`
 }
 
 // SpanKind is how a stretch of time was spent.
@@ -114,3 +78,6 @@ type RunLinks struct {
 	// RepoURL is the repository's web address. It is empty when work goes to the local repository.
 	RepoURL string `json:"repo_url,omitempty"`
 }
+
+// Local reports whether work goes to the user's own repository, where there is no draft and no bot.
+func (l RunLinks) Local() bool { return l.RepoURL == "" }

@@ -1,5 +1,7 @@
 package work
 
+import "slices"
+
 // ResultSchema is the version of the JSON record.
 const ResultSchema = 1
 
@@ -52,10 +54,5 @@ func (r Report) Result() TaskResult {
 
 // Broken reports whether Salvage itself failed on this task or could not publish it.
 func (r Report) Broken() bool {
-	for _, p := range r.Delivery.Problems {
-		if p.Fatal {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Delivery.Problems, func(p Problem) bool { return p.Fatal })
 }

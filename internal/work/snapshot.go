@@ -1,25 +1,27 @@
 package work
 
+import "slices"
+
 // Snapshot is work as one commit on the base.
 type Snapshot struct {
 	// Commit is the base itself when nothing changed.
-	Commit string `json:"commit"`
-	Tree   string `json:"tree"`
-	// Changes lists the files that differ from the base.
-	Changes []Change  `json:"changes,omitempty"`
+	Commit string `json:"commit" mask:"-"`
+	Tree   string `json:"tree" mask:"-"`
+	// Lines counts the changed lines. A file that changed in no line (a binary, a mode) counts as one.
+	Lines   int       `json:"lines"`
 	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// Changes lists the files that differ from the base. It is left to git to store, so that a journal stays small.
+	Changes []Change `json:"-"`
 }
 
 // Empty reports whether the snapshot equals the base.
-func (s Snapshot) Empty() bool { return len(s.Changes) == 0 }
+func (s Snapshot) Empty() bool { return s.Lines == 0 }
 
-// Lines counts the changed lines. A file that changed in no line (a binary, a mode) counts as one.
-func (s Snapshot) Lines() int {
-	lines := 0
-	for _, c := range s.Changes {
-		lines += max(1, c.Added+c.Deleted)
-	}
-	return lines
+// LacksWork reports whether some of the agent's work had to be left out, apart from what is not meant to be published.
+func (s Snapshot) LacksWork() bool {
+	return slices.ContainsFunc(s.LeftOut, func(l LeftOut) bool {
+		return l.Reason != LeftExcluded && l.Reason != LeftPreExisting
+	})
 }
 
 // ChangeKind is what happened to a file.

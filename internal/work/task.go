@@ -10,13 +10,13 @@ import (
 
 // Task is one job for an agent, with everything that judges it. It is fixed before the agent starts.
 type Task struct {
-	Name   string `json:"name"`
+	Name   string `json:"name" mask:"-"`
 	Title  string `json:"title"`
 	Prompt string `json:"prompt"`
 	// Hash identifies the task's text. A task whose hash changes is due again.
-	Hash string `json:"hash"`
+	Hash string `json:"hash" mask:"-"`
 	// File is the task file, with slashes and relative to the repository's root unless it lies outside.
-	File   string `json:"file,omitempty"`
+	File   string `json:"file,omitempty" mask:"-"`
 	Status string `json:"status,omitempty"`
 	// Issue is the issue or pull request that gets the verdict, or 0.
 	Issue  int      `json:"issue,omitempty"`

@@ -1,0 +1,75 @@
+package backlog
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"salvage/internal/history"
+	"salvage/internal/plan"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// Backlog is a run's tasks with their past.
+type Backlog struct {
+	Tasks   Tasks
+	Tracker Tracker
+	History *history.Index
+}
+
+// Read gives the tasks in their order, and says which are not due. It also lists the refs that nobody needs any more:
+// those of these tasks or, with everyTask, of all.
+func (b Backlog) Read(ctx context.Context, everyTask bool) ([]plan.Request, []vault.Update, error) {
+	requests, err := b.Tasks.All(ctx)
+	if err != nil || len(requests) == 1 && !requests[0].Swept && !everyTask {
+		return requests, nil, err
+	}
+	statuses, err := b.statuses(ctx, requests, everyTask)
+	if err != nil {
+		return nil, nil, err
+	}
+	var stale []vault.Update
+	for _, slug := range slices.Sorted(maps.Keys(statuses)) {
+		for _, ref := range statuses[slug].Stale() {
+			stale = append(stale, vault.Update{Ref: ref, Old: statuses[slug].Refs[ref]})
+		}
+	}
+	requests = plan.Order(requests, statuses)
+	return requests, stale, b.checkTrustedAuthors(ctx, requests)
+}
+
+func (b Backlog) statuses(ctx context.Context, requests []plan.Request, all bool) (map[string]plan.Status, error) {
+	if !all && len(requests) == 1 && b.Tasks.Options.IssueLabel == "" {
+		status, err := b.Tracker.Status(ctx, requests[0].Task.Name)
+		return map[string]plan.Status{status.Slug: status}, err
+	}
+	// The task of a merged draft is often gone: its issue was closed, or its file deleted.
+	slugs := b.History.Slugs()
+	for _, r := range requests {
+		slugs = append(slugs, work.Slug(r.Task.Name))
+	}
+	slices.Sort(slugs)
+	return b.Tracker.Statuses(ctx, slices.Compact(slugs))
+}
+
+// checkTrustedAuthors skips the labelled issues whose text no writer vouches for. It asks only about due ones.
+func (b Backlog) checkTrustedAuthors(ctx context.Context, requests []plan.Request) error {
+	labelled := func(r plan.Request) bool { return r.Swept && r.Task.File == "" && r.Skip.Reason == plan.Due }
+	var issues []work.Issue
+	for _, r := range requests {
+		if labelled(r) {
+			issues = append(issues, r.Issue)
+		}
+	}
+	if len(issues) == 0 {
+		return nil
+	}
+	doubts, err := b.Tracker.Vouched(ctx, issues, b.Tasks.Options.IssueLabel)
+	for i, r := range requests {
+		if doubt := doubts[r.Task.Issue]; labelled(r) && doubt != "" {
+			requests[i].Skip = plan.Skip{Reason: plan.UntrustedAuthor, Detail: doubt}
+		}
+	}
+	return err
+}

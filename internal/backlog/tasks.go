@@ -1,0 +1,157 @@
+package backlog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"salvage/internal/config"
+	"salvage/internal/fault"
+	"salvage/internal/history"
+	"salvage/internal/plan"
+	"salvage/internal/render"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// Tasks reads the tasks that the options and the event name.
+type Tasks struct {
+	Options config.Options
+	Event   work.Event
+	Issues  Issues
+	Vault   *vault.Vault
+	// Dir is the real directory that the paths of task files start from.
+	Dir string
+}
+
+// CheckOptions refuses options that name no task, or that name tasks which cannot be reached.
+func CheckOptions(o config.Options, event work.Event, links work.RunLinks) error {
+	prompt, issue, label := o.Spell("prompt"), o.Spell("issue"), o.Spell("issue_label")
+	switch swept := len(o.Tasks) > 0 || o.IssueLabel != ""; {
+	case links.Local() && (o.Issue != 0 || o.IssueLabel != ""):
+		return fault.Refuse("%s and %s need GitHub; add --repo OWNER/NAME and set GITHUB_TOKEN", issue, label)
+	case swept && o.Prompt != "":
+		return fault.Refuse("%s cannot be combined with task files or %s; put its text in a task file, or drop one of them",
+			prompt, label)
+	case !swept && o.Prompt == "" && o.Issue == 0 && event.Issue.Number == 0:
+		return fault.Refuse("there is no task; give %s, task files, %s or %s", prompt, issue, label)
+	}
+	return nil
+}
+
+// eventIssue is the event's issue, unless the options name another.
+func (t Tasks) eventIssue() work.Issue {
+	if t.Options.Issue != 0 && t.Options.Issue != t.Event.Issue.Number {
+		return work.Issue{}
+	}
+	return t.Event.Issue
+}
+
+// Inline is the task of `prompt`. One that an event's issue started has that in its name, or the work for every issue
+// would pile up in one draft.
+func (t Tasks) Inline() plan.Request {
+	name, issue := "", t.eventIssue()
+	if t.Event.Job != "" {
+		name = strings.TrimSuffix(t.Event.Job+"-"+t.Options.JobIndex, "-")
+	}
+	if name != "" && issue.Number != 0 {
+		name += fmt.Sprintf("-issue-%d", issue.Number)
+	}
+	task := t.Options.PromptTask(name)
+	task.Issue = cmp.Or(issue.Number, task.Issue)
+	return plan.Request{Task: task, Issue: issue}
+}
+
+// Files reads the task files.
+func (t Tasks) Files() ([]work.Task, error) {
+	o, root := t.Options, t.Vault.Source().Root
+	if len(o.Tasks) == 0 {
+		return nil, nil
+	}
+	o.Tasks = slices.Clone(o.Tasks)
+	for i, pattern := range o.Tasks {
+		if t.Dir != root && !filepath.IsAbs(pattern) {
+			o.Tasks[i] = filepath.Join(t.Dir, pattern)
+		}
+	}
+	tasks, err := o.FileTasks(root)
+	return tasks, fault.Refusal(err)
+}
+
+// All gathers the run's tasks.
+func (t Tasks) All(ctx context.Context) ([]plan.Request, error) {
+	o := t.Options
+	if o.Prompt != "" {
+		return []plan.Request{t.Inline()}, nil
+	}
+	if len(o.Tasks) == 0 && o.IssueLabel == "" {
+		issue, err := t.loneIssue(ctx)
+		return []plan.Request{{Task: o.IssueTask(issue), Issue: issue, FromPreserved: true}}, err
+	}
+	files, err := t.Files()
+	var all []plan.Request
+	fileOf := map[string]string{}
+	for _, task := range files {
+		task.Issue, fileOf[task.Name] = cmp.Or(task.Issue, t.Event.Issue.Number), task.File
+		all = append(all, plan.Request{Task: task, Issue: t.Event.Issue, Swept: true, FromPreserved: true})
+	}
+	if err != nil || o.IssueLabel == "" {
+		return all, err
+	}
+	issues, err := t.Issues.LabelledIssues(ctx, o.IssueLabel)
+	for _, issue := range issues {
+		task := o.IssueTask(issue)
+		if file := fileOf[task.Name]; file != "" {
+			return nil, fault.Refuse("%s has the name of a labelled issue's task; rename the file", file)
+		}
+		all = append(all, plan.Request{Task: task, Issue: issue, Swept: true, FromPreserved: true})
+	}
+	return all, err
+}
+
+// loneIssue is the issue that is itself the task, if a writer vouches for its text.
+func (t Tasks) loneIssue(ctx context.Context) (issue work.Issue, err error) {
+	issue, vouched := t.eventIssue(), false
+	if issue.Number == 0 {
+		issue, err = t.Issues.Issue(ctx, t.Options.Issue)
+	} else if t.Event.Labeller != "" { // the payload has the text as it stood when the label was applied
+		vouched, err = t.Issues.CanWrite(ctx, t.Event.Labeller)
+	}
+	if err != nil || vouched {
+		return issue, err
+	}
+	doubts, err := t.Issues.Vouched(ctx, []work.Issue{issue}, "")
+	if doubt := doubts[issue.Number]; err == nil && doubt != "" {
+		err = fault.Refuse("the text of issue %d does not count as a task, because %s; %s",
+			issue.Number, doubt, render.VouchRemedy)
+	}
+	return issue, err
+}
+
+// OfRecord gives the task that a record is of. Its gates and limits come from the options and from its task file, never
+// from the record.
+func (t Tasks) OfRecord(ctx context.Context, record history.Record) (work.Task, error) {
+	o := t.Options
+	o.Issue = record.Issue
+	if filepath.IsLocal(record.File) {
+		// On a comment the event's commit is the default branch's, even if the workflow has checked out the pull request.
+		commit := t.Vault.Source().Head
+		if t.Event.Name == "issue_comment" {
+			commit = cmp.Or(t.Event.SHA, commit)
+		}
+		if err := t.Vault.EnsureCommit(ctx, commit, commit, 1); err != nil {
+			return work.Task{}, err
+		}
+		if text := t.Vault.Read().File(ctx, commit, record.File); text != nil {
+			task, err := config.ParseTask(record.File, text, o)
+			return task, fault.Refusal(err)
+		}
+	}
+	o.Name, o.Prompt = record.Task, cmp.Or(record.Prompt, record.Title)
+	task := o.PromptTask("")
+	task.Title, task.Hash = cmp.Or(record.Title, task.Title), record.Hash
+	return task, nil
+}

@@ -1,0 +1,103 @@
+// Package backlog reads what there is to do: the tasks, their drafts and their bases. Package plan decides from that.
+package backlog
+
+import (
+	"cmp"
+	"context"
+
+	"salvage/internal/fault"
+	"salvage/internal/history"
+	"salvage/internal/plan"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// Issues is what reading tasks needs of GitHub.
+type Issues interface {
+	Issue(ctx context.Context, number int) (work.Issue, error)
+	LabelledIssues(ctx context.Context, label string) ([]work.Issue, error)
+	Vouched(ctx context.Context, issues []work.Issue, label string) (doubts map[int]string, err error)
+	CanWrite(ctx context.Context, login string) (bool, error)
+}
+
+// Tracker is where tasks are discussed and their drafts reviewed: GitHub, or the user's own repository.
+type Tracker interface {
+	Issues
+	// Base gives the base of the tasks that are on no pull request, and makes sure that the vault has its commit.
+	Base(ctx context.Context) (plan.Base, error)
+	// PullOf gives the pull request that an issue is, or the zero Pull. The issue is read unless it is the known one.
+	PullOf(ctx context.Context, number int, known work.Issue) (work.Pull, error)
+	// Status gives the status of the task with this name or slug.
+	Status(ctx context.Context, task string) (plan.Status, error)
+	// Statuses gives those of many tasks, by slug, for a number of requests that does not grow with them.
+	Statuses(ctx context.Context, tasks []string) (map[string]plan.Status, error)
+}
+
+// Repository is what both trackers go by.
+type Repository struct {
+	Vault   *vault.Vault
+	History *history.Index
+	Facts   plan.BaseFacts
+	// URL is the remote's, and BaseOption the option `base` as its user spells it.
+	URL, BaseOption string
+}
+
+func (r Repository) baseOn(ctx context.Context, branch string) (plan.Base, error) {
+	base := r.Facts.On(branch)
+	if base.Commit == "" {
+		return base, fault.Refuse("the branch %q does not exist in %s; push it, or name another with %s",
+			branch, r.URL, r.BaseOption)
+	}
+	return base, r.Vault.EnsureCommit(ctx, base.Commit, base.Commit, 1)
+}
+
+// local has no Issues, so CheckOptions refuses the options that need them.
+type local struct {
+	Issues
+	Repository
+}
+
+// Local tracks tasks in the user's own repository. Unless a base is named, work starts from what is checked out.
+func Local(r Repository) Tracker {
+	if r.Facts.Named == "" {
+		r.Facts.Named = cmp.Or(r.Facts.CheckedOut, "HEAD")
+		r.Facts.Tips = map[string]string{r.Facts.Named: r.Facts.Head}
+	}
+	return local{Repository: r}
+}
+
+func (l local) Base(ctx context.Context) (plan.Base, error) { return l.baseOn(ctx, l.Facts.Named) }
+
+func (local) PullOf(context.Context, int, work.Issue) (work.Pull, error) { return work.Pull{}, nil }
+
+// Status counts a branch as merged if the base has its changes, by a merge or a squash.
+func (l local) Status(ctx context.Context, task string) (plan.Status, error) {
+	s := plan.Status{History: l.History.Of(task), BranchIsDraft: true}
+	if s.BranchHead == "" {
+		return s, nil
+	}
+	base, err := l.Base(ctx)
+	if err != nil {
+		return s, err
+	}
+	objects := l.Vault.Read()
+	fork := objects.ForkPoint(ctx, base.Commit, s.BranchHead)
+	s.BranchMerged = fork == s.BranchHead
+	if fork != "" && !s.BranchMerged {
+		tree, err := l.Vault.MergeOnto(ctx, fork, s.BranchHead, base.Commit)
+		s.BranchMerged = err == nil && tree == objects.Resolve(ctx, base.Commit+"^{tree}")
+	}
+	return s, nil
+}
+
+func (l local) Statuses(ctx context.Context, tasks []string) (map[string]plan.Status, error) {
+	all := map[string]plan.Status{}
+	for _, task := range tasks {
+		status, err := l.Status(ctx, task)
+		if err != nil {
+			return nil, err
+		}
+		all[status.Slug] = status
+	}
+	return all, nil
+}

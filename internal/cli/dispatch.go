@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"salvage/internal/backlog"
+	"salvage/internal/command"
+	"salvage/internal/redact"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// output is how a way in shows results.
+type output interface {
+	Listing(command.Listing) error
+	Findings(command.Findings) error
+	// Result shows the result of tasks, and the digest that a report adds.
+	Result(r command.Result, digest string) error
+}
+
+// dispatch carries out a command that the command line and the action both have, and gives its exit code.
+func (in invocation) dispatch(ctx context.Context, name string, out output) (int, error) {
+	to, err := in.connect()
+	switch job := in.host.Job(); name {
+	case "check":
+		findings := in.check(ctx, to, err)
+		return findings.Code(), out.Findings(redact.Fields(in.Secrets, findings))
+	case "run":
+		err = cmp.Or(command.CheckRunOptions(in.options, job.Event, to.links, in.Console), err)
+	case "list":
+		err = cmp.Or(backlog.CheckOptions(in.options, job.Event, to.links), err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	opening := ctx
+	if name == "rescue" { // no signal may keep it from saving the work
+		opening = context.WithoutCancel(ctx)
+	}
+	p, err := in.open(opening, to, name == "rescue")
+	if err != nil {
+		return 0, err
+	}
+	ctx, stop := p.folder.UntilTakenOver(ctx)
+	defer stop()
+	if name == "list" {
+		defer in.close(ctx, p)
+		listing, err := command.List(ctx, p.backlog, in.host.Job().MatrixLimit)
+		if err != nil {
+			return 0, err
+		}
+		return work.ExitOK, out.Listing(listing)
+	}
+	result, err := in.handleTasks(ctx, name, p)
+	if err != nil {
+		return 0, err
+	}
+	if name == "report" {
+		return result.Code, out.Result(result, render.Digest(result.Reports, result.Links))
+	}
+	return result.Code, out.Result(result, "")
+}
+
+func (in invocation) handleTasks(ctx context.Context, name string, p *parts) (command.Result, error) {
+	defer in.close(ctx, p)
+	switch r := p.runner; name {
+	case "rescue":
+		return command.Rescue(ctx, command.RescueParts{
+			Process: in.Process, Backlog: p.backlog, Router: r.Router, Git: p.git, Workspace: p.workspace,
+			Engine: r.Engine, Results: r.Results, Clock: r.Clock,
+		})
+	case "report":
+		return command.Report(ctx, command.ReportParts{
+			Backlog: p.backlog, Vault: p.vault, Workspace: p.workspace, Verifier: r.Verifier, Results: r.Results,
+			Console: in.Console,
+		})
+	}
+	return command.Run(ctx, command.RunParts{Backlog: p.backlog, Runner: p.runner, Vault: p.vault, Console: in.Console})
+}
+
+func (in invocation) check(ctx context.Context, to remote, unconnected error) command.Findings {
+	if unconnected != nil {
+		return command.CheckFailed(in.options, unconnected)
+	}
+	p, err := in.open(ctx, to, false)
+	if err != nil {
+		return command.CheckFailed(in.options, err)
+	}
+	defer in.close(ctx, p)
+	return command.Check(ctx, command.CheckParts{
+		Backlog: p.backlog, Preflight: p.runner.Preflight, Workspace: p.workspace, Verifier: p.runner.Verifier,
+		Probe: to.probe,
+	})
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"salvage/internal/backlog"
+	"salvage/internal/fault"
+	"salvage/internal/forge"
+	"salvage/internal/publish"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// remote is where work goes: a repository on GitHub, or the user's own.
+type remote struct {
+	links work.RunLinks
+	// opened is when the run's time began.
+	opened      time.Time
+	git         func(vault.Source) vault.Remote
+	tracker     func(backlog.Repository) backlog.Tracker
+	destination publish.Destination
+	probe       func(ctx context.Context, baseBranch string) []error
+}
+
+// connect makes no request.
+func (in invocation) connect() (remote, error) {
+	_, links, err := in.host.GitHub(in.options)
+	if err != nil || !links.Local() {
+		to, _, _, err := in.connectGitHub()
+		return to, err
+	}
+	return remote{
+		links: links, opened: time.Now(), tracker: backlog.Local, destination: publish.Local{},
+		git:   func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
+		probe: func(context.Context, string) []error { return nil },
+	}, nil
+}
+
+func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, error) {
+	o := in.options
+	c, links, err := in.host.GitHub(o)
+	if err != nil {
+		return remote{links: links}, nil, nil, err
+	}
+	c.Token, c.AppID, c.AppPrivateKey, c.OnToken = o.GitHubToken, o.AppID, o.AppPrivateKey, in.Console.Mask
+	c.OnRateLimit = func(wait time.Duration) {
+		in.Console.Say("GitHub's rate limit is reached; waiting %s.", wait.Round(time.Second))
+	}
+	client, err := forge.New(c)
+	github := publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
+	return remote{
+		links: links, opened: time.Now(), destination: github, probe: client.Probe,
+		git:     func(vault.Source) vault.Remote { return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token} },
+		tracker: func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
+	}, client, github, fault.Refusal(err)
+}

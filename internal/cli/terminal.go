@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+
+	"salvage/internal/command"
+	"salvage/internal/config"
+	"salvage/internal/demo"
+	"salvage/internal/fault"
+	"salvage/internal/host"
+	"salvage/internal/logs"
+	"salvage/internal/plan"
+	"salvage/internal/scaffold"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// terminal is the command line as a way in. The live log goes to stderr, and the result to stdout.
+type terminal struct {
+	host.Process
+	out    *logs.Console
+	stdout io.Writer
+	json   bool
+}
+
+func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
+	switch line.command {
+	case "init":
+		git, err := vault.NewGit(t.Environ)
+		if err != nil {
+			return 0, fault.Refusal(err)
+		}
+		source, err := host.Local(t.Process).Inspect(ctx, git, true)
+		if err != nil {
+			return 0, err
+		}
+		return work.ExitOK, scaffold.Init(source.Root, t.stdout)
+	case "demo":
+		example, options, err := demo.Make(ctx, t.Process)
+		if err != nil {
+			return 0, err
+		}
+		example.Verdicts = t.out
+		return invocation{example, host.Local(example), options}.dispatch(ctx, "run", demoOutput{t, example.Dir})
+	}
+	options, err := config.Parse(line.values, config.CLI)
+	if err != nil {
+		return 0, fault.Refusal(err)
+	}
+	options.GitHubToken = cmp.Or(t.Getenv("GITHUB_TOKEN"), t.Getenv("GH_TOKEN"))
+	if options.AppID != "" {
+		options.AppPrivateKey = t.Getenv("SALVAGE_APP_PRIVATE_KEY")
+	}
+	t.json = options.JSON
+	if !t.json {
+		t.Verdicts = t.out
+	}
+	return invocation{t.Process, host.Local(t.Process), options}.dispatch(ctx, line.command, t)
+}
+
+func (t terminal) Listing(l command.Listing) error { return t.print(l, l.String()) }
+
+func (t terminal) Findings(f command.Findings) error {
+	return t.print(map[string]any{"schema": 1, "findings": f}, f.String())
+}
+
+func (t terminal) Result(r command.Result, digest string) error {
+	if r.Path != "" {
+		t.Console.Say("The result is in %s, with the journal and the logs beside it.", r.Path)
+	}
+	return t.print(json.RawMessage(r.JSON), digest)
+}
+
+func (t terminal) print(record any, text string) error {
+	if t.json {
+		encoder := json.NewEncoder(t.stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(record)
+	}
+	if text != "" {
+		t.out.Print(text)
+	}
+	return nil
+}
+
+type demoOutput struct {
+	terminal
+	dir string
+}
+
+func (d demoOutput) Result(r command.Result, _ string) error {
+	if branch := plan.Worst(r.Reports).Delivery.Branch; branch != "" {
+		d.Console.Say("On GitHub this would be a draft pull request. To see the work: git -C %s show %s", d.dir, branch)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"salvage/internal/agent"
+	"salvage/internal/backlog"
+	"salvage/internal/command"
+	"salvage/internal/config"
+	"salvage/internal/engine"
+	"salvage/internal/fault"
+	"salvage/internal/history"
+	"salvage/internal/host"
+	"salvage/internal/logs"
+	"salvage/internal/plan"
+	"salvage/internal/policy"
+	"salvage/internal/publish"
+	"salvage/internal/rundir"
+	"salvage/internal/vault"
+	"salvage/internal/verify"
+	"salvage/internal/work"
+	"salvage/internal/workspace"
+)
+
+// invocation is what Salvage is asked to do, and where.
+type invocation struct {
+	host.Process
+	host    host.Host
+	options config.Options
+}
+
+// parts is a run's dependencies, all made at once. Only this package sees them together.
+type parts struct {
+	git       vault.Git
+	vault     *vault.Vault
+	folder    *rundir.Dir
+	backlog   backlog.Backlog
+	workspace *workspace.Workspace
+	runner    command.TaskRunner
+}
+
+// open starts a run: it finds the repository, makes the vault and reads the history. A rescue goes on without whatever
+// it cannot have, since the work is there already. The caller closes the parts.
+func (in invocation) open(ctx context.Context, to remote, rescue bool) (*parts, error) {
+	git, err := vault.NewGit(in.Environ)
+	if err != nil {
+		return nil, fault.Refusal(err)
+	}
+	source, err := in.host.Inspect(ctx, git, rescue)
+	if err != nil {
+		return nil, err
+	}
+	root, err := in.stateRoot()
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(in.Locate(root)+"/", source.Root+"/") {
+		return nil, fault.Refuse("the state folder %s is inside the repository, where it would be taken for work; "+
+			"choose another with --state-dir", root)
+	}
+	folder, err := rundir.Create(ctx, root, to.links.Run)
+	if err != nil {
+		return nil, fault.Refuse("the state folder %s cannot be written: %w", root, err)
+	}
+	v, err := vault.Create(ctx, git, folder.Private("vault"), source, to.git(source))
+	past := &history.Index{}
+	if err == nil {
+		past, err = in.loadHistory(ctx, v, to.git(source).URL, rescue)
+	}
+	if err != nil {
+		in.release(folder, func(string) {}, nil)
+		return nil, err
+	}
+	return in.assemble(to, git, v, folder, past), nil
+}
+
+func (in invocation) stateRoot() (string, error) {
+	if in.options.StateDir != "" {
+		return in.Locate(in.options.StateDir), nil
+	}
+	return in.host.StateRoot()
+}
+
+func (in invocation) loadHistory(ctx context.Context, v *vault.Vault, url string, rescue bool) (*history.Index, error) {
+	past, err := history.Load(ctx, v)
+	if err == nil {
+		for _, why := range past.Unreadable {
+			in.Console.Warn("Passing over the record %s", why)
+		}
+		return past, nil
+	}
+	err = fault.Refuse("the repository %s cannot be read: %s. %s",
+		url, logs.Brief(in.Secrets, err.Error(), 600), publish.PushRemedy(err))
+	if rescue {
+		in.Console.Warn("%v", err)
+		return &history.Index{}, nil
+	}
+	return nil, err
+}
+
+// assemble changes nothing, on the machine or elsewhere.
+func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *rundir.Dir, past *history.Index) *parts {
+	o, job, source := in.options, in.host.Job(), v.Source()
+	clock := policy.Clock{Allowed: o.Deadline}
+	if o.Deadline > 0 {
+		clock.Deadline = to.opened.Add(o.Deadline)
+	}
+	tracker := to.tracker(backlog.Repository{
+		Vault: v, History: past, URL: to.git(source).URL, BaseOption: o.Spell("base"),
+		Facts: plan.BaseFacts{
+			Named: o.Base, Head: source.Head, CheckedOut: source.Branch, Event: job.Event, Tips: past.Branches,
+		},
+	})
+	space := workspace.New(workspace.Config{
+		Process: in.Process, Isolation: job.Isolation, Options: o, Folder: dir, Git: git, Vault: v, Source: source,
+		Event: job.Event, Tips: past.Branches, PullOf: tracker.PullOf,
+	})
+	verifier := &verify.Verifier{
+		Workspace: space, Vault: v, Console: in.Console, Secrets: in.Secrets, LogFile: dir.LogFile,
+		Setup: o.Setup, TestPaths: o.TestPaths, By: clock.GatesBy(),
+	}
+	publishing := publish.Config{
+		Vault: v, Destination: to.destination, Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,
+	}
+	tasks := backlog.Tasks{Options: o, Event: job.Event, Issues: tracker, Vault: v, Dir: in.Locate(".")}
+	return &parts{git, v, dir, backlog.Backlog{Tasks: tasks, Tracker: tracker, History: past}, space, command.TaskRunner{
+		Workspace: space, Verifier: verifier, Console: in.Console, Clock: clock,
+		Router: backlog.Router{Tracker: tracker, Vault: v, Run: to.links.Run},
+		Preflight: &command.Preflight{
+			Agent:     sync.OnceValues(func() (*agent.Agent, error) { return command.NewAgent(o) }),
+			Workspace: space, Vault: v, Links: to.links, Secrets: in.Secrets,
+		},
+		Engine: &engine.Engine{
+			Restore: func(ctx context.Context, r verify.Request) (engine.Tree, verify.Setup, error) {
+				return verifier.Restore(ctx, r)
+			},
+			Publisher: func(t work.Target) engine.Publisher { return publish.New(publishing, t) },
+			Workspace: space, Verifier: verifier, Git: v, Folder: dir, Console: in.Console, Secrets: in.Secrets,
+			Observe: in.Observe, CheckpointEvery: o.CheckpointInterval, BackupEvery: o.BackupInterval,
+		},
+		Results: &command.Results{
+			Totals:  plan.Totals{HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete},
+			Process: in.Process, Host: in.host, Folder: dir, Links: to.links,
+		},
+	}}
+}
+
+// close gives the workspace back and cleans up.
+func (in invocation) close(ctx context.Context, p *parts) {
+	in.release(p.folder, p.workspace.Discard, p.workspace.Leave(context.WithoutCancel(ctx)))
+}
+
+func (in invocation) release(folder *rundir.Dir, discard func(trash string), earlier error) {
+	defer folder.Unlock()
+	kept, err := folder.CleanUp(discard)
+	if kept != "" {
+		in.Console.Say("Work that was not published is still in %s and %s.", kept, in.host.Shown(folder.Private()))
+	}
+	if err := errors.Join(earlier, err, in.host.HandOver(folder.Path())); err != nil {
+		in.Console.Warn("could not clean up: %v", err)
+	}
+}

@@ -1,0 +1,148 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"salvage/internal/backlog"
+	"salvage/internal/config"
+	"salvage/internal/fault"
+	"salvage/internal/plan"
+	"salvage/internal/verify"
+	"salvage/internal/work"
+	"salvage/internal/workspace"
+)
+
+// CheckParts is what Check needs.
+type CheckParts struct {
+	Backlog   backlog.Backlog
+	Preflight *Preflight
+	Workspace *workspace.Workspace
+	Verifier  *verify.Verifier
+	// Probe tries the requests that publishing makes, and changes nothing.
+	Probe func(ctx context.Context, baseBranch string) []error
+}
+
+// CheckFailed is the check of a repository that cannot be opened.
+func CheckFailed(o config.Options, err error) Findings {
+	return append(checkLimits(o), Finding{Fault, "git", fault.Explain(err)})
+}
+
+func checkLimits(o config.Options) (f Findings) {
+	for _, problem := range o.Contradictions() {
+		f.note(map[bool]Level{true: Fault, false: Advice}[problem.Fatal], "limits", "%s %s", problem.What, problem.Remedy)
+	}
+	if len(f) == 0 {
+		f.note(Fine, "limits", "none contradicts another")
+	}
+	return f
+}
+
+// Check looks for all that would stop a run or waste it. It runs setup and the gates on the base, starts no agent,
+// and changes nothing on GitHub.
+func Check(ctx context.Context, p CheckParts) Findings {
+	o := p.Backlog.Tasks.Options
+	f := checkLimits(o)
+	base, err := p.Backlog.Tracker.Base(ctx)
+	hasBase := f.result("git", err, "work starts from %.7s of %s", base.Commit, base.Branch)
+	tasks := p.checkTasks(ctx, &f)
+	for _, task := range tasks {
+		if a, err := p.Preflight.agentFor(task); err == nil && !a.Installed(p.Workspace.Environ) {
+			f.note(Fine, "agent", "%s has its key, and will be installed from npm", o.Agent)
+		} else {
+			f.result("agent", err, "%s is ready", o.Agent)
+		}
+	}
+	if hasBase {
+		p.checkToken(ctx, &f, base)
+		p.checkGates(ctx, &f, tasks, base.Commit)
+	}
+	return f
+}
+
+// checkTasks gives the tasks to check. Without any, it gives one that has only the options.
+func (p CheckParts) checkTasks(ctx context.Context, f *Findings) []work.Task {
+	o := p.Backlog.Tasks.Options
+	if err := backlog.CheckOptions(o, p.Backlog.Tasks.Event, p.Preflight.Links); err != nil {
+		f.note(Advice, "tasks", "%v", err)
+		return []work.Task{o.PromptTask("")}
+	}
+	requests, _, err := p.Backlog.Read(ctx, false)
+	tasks, due := make([]work.Task, len(requests)), 0
+	for i, r := range requests {
+		tasks[i] = r.Task
+		if r.Skip.Reason == plan.Due {
+			due++
+		}
+	}
+	if !f.result("tasks", err, "%d read, %d due", len(tasks), due) || len(tasks) == 0 {
+		return []work.Task{o.PromptTask("")}
+	}
+	return tasks
+}
+
+func (p CheckParts) checkToken(ctx context.Context, f *Findings, base plan.Base) {
+	if p.Preflight.Links.Local() {
+		f.note(Fine, "publishing", "work goes to the local repository; to check a token, add --repo OWNER/NAME")
+		return
+	}
+	failures := append([]error{p.Preflight.checkPush(ctx, base.Commit)}, p.Probe(ctx, base.Branch)...)
+	for _, err := range failures {
+		if err != nil {
+			f.result("token", err, "")
+		}
+	}
+	if errors.Join(failures...) == nil {
+		f.note(Fine, "token", "it may push, and GitHub refused none of the requests for pull requests, issues and statuses")
+	}
+}
+
+// checkGates runs each set of gates on the base, once.
+func (p CheckParts) checkGates(ctx context.Context, f *Findings, tasks []work.Task, base string) {
+	permit, err := p.Workspace.Admit(ctx, workspace.Origin{})
+	if err != nil {
+		f.result("gates", err, "")
+		return
+	}
+	spell, checked := p.Backlog.Tasks.Options.Spell, map[string]work.Evidence{}
+	for _, task := range tasks {
+		key := verify.BaseKey(task, base)
+		if _, seen := checked[key]; !seen {
+			checked[key], err = p.Verifier.Verify(ctx, verify.Request{Task: task, Base: base, Commit: base, Permit: permit})
+			switch evidence := checked[key]; {
+			case err != nil:
+				f.result("gates", err, "")
+			case evidence.Verdict == work.NotVerifiable:
+				f.note(Advice, "gates", "%s has none, so its work can never be green; set %s", task.Name, spell("verify"))
+			case evidence.Verdict == work.Void:
+				f.note(Fault, "gates", "while they ran, %s, which voids every verdict; make them leave tracked files alone",
+					evidence.Detail)
+			case len(evidence.Gates) == 0:
+				f.note(Fault, "setup", "%s; mend %s", evidence.Detail, spell("setup"))
+			}
+		}
+		for _, gate := range checked[key].Gates {
+			f.gate(gate, task, spell)
+		}
+	}
+}
+
+func (f *Findings) gate(gate work.GateRun, task work.Task, spell func(string) string) {
+	command := "`" + strings.Join(strings.Fields(gate.Command), " ") + "`"
+	fails := fmt.Sprintf("%s fails on the base (exit code %d)", command, gate.ExitCode)
+	switch {
+	case gate.Status == work.GatePassed:
+		f.note(Fine, "gates", "%s passes on the base, in %.1fs", command, gate.Seconds)
+	case gate.NeverStarted():
+		f.note(Fault, "gates", "%s cannot start (exit code %d); install what it needs with %s or %s",
+			command, gate.ExitCode, spell("setup"), spell("packages"))
+	case gate.Status == work.GateTimedOut:
+		f.note(Fault, "gates", "%s timed out on the base; raise %s", command, spell("verify_timeout"))
+	case task.Policy.BaseCheck == work.BaseGreen:
+		f.note(Fault, "gates", "%s; mend it, or set %s to report", fails, spell("base_check"))
+	default:
+		f.note(Advice, "gates", "%s, so a task is green only if its work mends that", fails)
+	}
+}

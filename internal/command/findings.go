@@ -1,0 +1,64 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"salvage/internal/fault"
+	"salvage/internal/work"
+)
+
+// Level is how much a finding matters.
+type Level string
+
+// The levels. Only a fault makes the check fail.
+const (
+	Fine   Level = "ok"
+	Advice Level = "note"
+	Fault  Level = "fail"
+)
+
+// Finding is one result of a check. The text of a fault includes its remedy.
+type Finding struct {
+	Level   Level  `json:"level"`
+	Subject string `json:"subject"`
+	Text    string `json:"text"`
+}
+
+// Findings is the result of a check.
+type Findings []Finding
+
+// Code is the exit code.
+func (f Findings) Code() int {
+	if slices.ContainsFunc(f, func(finding Finding) bool { return finding.Level == Fault }) {
+		return work.ExitRefused
+	}
+	return work.ExitOK
+}
+
+// String gives a line for each finding.
+func (f Findings) String() string {
+	var text strings.Builder
+	for _, finding := range f {
+		indented := strings.ReplaceAll(finding.Text, "\n", "\n      ")
+		fmt.Fprintf(&text, "%-4s  %s: %s\n", finding.Level, finding.Subject, indented)
+	}
+	return text.String()
+}
+
+func (f *Findings) note(level Level, subject, format string, args ...any) {
+	if finding := (Finding{level, subject, fmt.Sprintf(format, args...)}); !slices.Contains(*f, finding) {
+		*f = append(*f, finding)
+	}
+}
+
+// result notes a fault or, if there is none, that all is fine.
+func (f *Findings) result(subject string, err error, format string, args ...any) bool {
+	if err != nil {
+		f.note(Fault, subject, "%s", fault.Explain(err))
+	} else {
+		f.note(Fine, subject, format, args...)
+	}
+	return err == nil
+}

@@ -1,0 +1,71 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"salvage/internal/engine"
+	"salvage/internal/logs"
+	"salvage/internal/policy"
+	"salvage/internal/rundir"
+	"salvage/internal/workspace"
+)
+
+// How long the post step waits: for a main step that is still saving, and for the keepers of one that was killed to
+// end their trees.
+const (
+	mainStepWait = 2*engine.SavingGrace + 30*time.Second
+	keeperWait   = 2 * time.Second
+)
+
+// TakeOver stops a main step that is still alive. It reports whether there is a run left to finish, and the folder is
+// then locked.
+func TakeOver(ctx context.Context, dir *rundir.Dir, console *logs.Console) (rundir.ResumeFile, bool) {
+	waiting, cancel := context.WithTimeout(ctx, mainStepWait)
+	defer cancel()
+	if err := dir.TakeOver(waiting); errors.Is(err, context.DeadlineExceeded) {
+		console.Warn("The main step has not ended after %s, so the post step goes on beside it.", mainStepWait)
+	}
+	resume, err := dir.ReadResumeFile()
+	if err != nil {
+		console.Say("The main step was still running, and has now ended by itself.")
+		dir.Unlock()
+		return resume, false
+	}
+	console.Say("The main step was killed. Finishing it from its journal.")
+	time.Sleep(keeperWait)
+	return resume, true
+}
+
+// PostParts is what Post needs.
+type PostParts struct {
+	Folder    *rundir.Dir
+	Workspace *workspace.Workspace
+	Engine    *engine.Engine
+	Results   *Results
+}
+
+// Post saves and reports the work of a run that was killed, whose worktree is in treeDir.
+func Post(ctx context.Context, p PostParts, treeDir string) (Result, error) {
+	tasks, err := p.Folder.Replay()
+	if err != nil {
+		return Result{}, fmt.Errorf("finish the main step: %w", err)
+	}
+	for _, task := range tasks {
+		job := engine.Job{State: task.State, Target: task.Target, Tree: engine.NoTree{}}
+		if task.State.Phase == policy.Announced {
+			p.Results.Add(p.Engine.Finish(ctx, job))
+			continue
+		}
+		// The main step may have opened the task's issue without living to say so.
+		job.Target.IssueOpen = job.Target.IssueOpen || task.State.Task.Issue == 0 && task.State.Phase >= policy.Decided
+		// Without a baseline no agent had started, and the engine says so if one had.
+		if tree, err := p.Workspace.Reopen(treeDir); err == nil {
+			job.Tree = tree
+		}
+		p.Results.show(p.Engine.Finish(ctx, job))
+	}
+	return p.Results.Write(), nil
+}

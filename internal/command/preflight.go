@@ -1,0 +1,100 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"salvage/internal/agent"
+	"salvage/internal/backlog"
+	"salvage/internal/config"
+	"salvage/internal/fault"
+	"salvage/internal/logs"
+	"salvage/internal/publish"
+	"salvage/internal/redact"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+	"salvage/internal/workspace"
+)
+
+// NewAgent checks the options that choose the agent.
+func NewAgent(o config.Options) (*agent.Agent, error) {
+	if !slices.Contains(agent.Names(), o.Agent) {
+		return nil, fault.Refuse("%s: %q is not an agent that Salvage knows; use one of %s",
+			o.Spell("agent"), o.Agent, strings.Join(agent.Names(), ", "))
+	}
+	a, err := agent.New(agent.Config{
+		Name: o.Agent, Command: o.Command, Args: o.AgentArgs, Version: o.AgentVersion, Ignore: o.IgnoreOutput,
+	})
+	return a, fault.Refusal(err)
+}
+
+// CheckRunOptions refuses the options of a run that make no sense, and advises on those that make little.
+func CheckRunOptions(o config.Options, event work.Event, links work.RunLinks, console *logs.Console) error {
+	_, err := NewAgent(o)
+	refusals := []error{backlog.CheckOptions(o, event, links), err}
+	for _, problem := range o.Contradictions() {
+		if problem.Fatal {
+			refusals = append(refusals, fault.Refuse("%s %s", problem.What, problem.Remedy))
+		} else {
+			console.Warn("%s %s", problem.What, problem.Remedy)
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// Preflight finds what would waste an agent's run, before its clock starts.
+type Preflight struct {
+	// Agent gives the same agent each time.
+	Agent     func() (*agent.Agent, error)
+	Workspace *workspace.Workspace
+	Vault     *vault.Vault
+	Links     work.RunLinks
+	Secrets   *redact.Secrets
+
+	ready bool
+}
+
+// agentFor refuses a task for which the agent has no key, or whose budget it cannot keep.
+func (p *Preflight) agentFor(task work.Task) (*agent.Agent, error) {
+	a, err := p.Agent()
+	if err != nil {
+		return nil, err
+	}
+	return a, fault.Refusal(a.Check(p.Workspace.AgentEnviron(), task.Limits))
+}
+
+// checkPush refuses a token that may not push. Any other failure may have passed by the time there is work to push,
+// and the bundle is there if it has not.
+func (p *Preflight) checkPush(ctx context.Context, commit string) error {
+	if p.Links.Local() {
+		return nil
+	}
+	err := p.Vault.CanPush(ctx, commit, work.RefPrefix+"check/push")
+	if vault.CauseOf(err) != vault.Forbidden {
+		return nil
+	}
+	return fault.Refuse("the token may not push to %s: %s. %s",
+		p.Links.RepoURL, logs.Brief(p.Secrets, err.Error(), 300), publish.PushRemedy(err))
+}
+
+// unready is a fault in what every task needs.
+type unready struct{ error }
+
+func (u unready) Unwrap() error { return u.error }
+
+// getReady checks that work can be pushed and installs a missing preset, before the run's first agent.
+func (p *Preflight) getReady(ctx context.Context, a *agent.Agent, base string) (err error) {
+	if p.ready {
+		return nil
+	}
+	if err = p.checkPush(ctx, base); err == nil {
+		err = p.Workspace.InstallAgent(ctx, a)
+	}
+	if err != nil {
+		return unready{err}
+	}
+	p.ready = true
+	return nil
+}

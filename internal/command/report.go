@@ -1,0 +1,132 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"salvage/internal/backlog"
+	"salvage/internal/forge"
+	"salvage/internal/history"
+	"salvage/internal/logs"
+	"salvage/internal/plan"
+	"salvage/internal/render"
+	"salvage/internal/vault"
+	"salvage/internal/verify"
+	"salvage/internal/work"
+	"salvage/internal/workspace"
+)
+
+// ReportParts is what Report needs.
+type ReportParts struct {
+	Backlog   backlog.Backlog
+	Vault     *vault.Vault
+	Workspace *workspace.Workspace
+	Verifier  *verify.Verifier
+	Results   *Results
+	Console   *logs.Console
+}
+
+// Report verifies each piece of kept work again, in a scratch checkout. It changes no branch, ref or checkout, and
+// posts nothing.
+func Report(ctx context.Context, p ReportParts) (Result, error) {
+	files, err := p.Backlog.Tasks.Files()
+	if err != nil {
+		return Result{}, err
+	}
+	statuses, err := p.Backlog.Tracker.Statuses(ctx, p.Backlog.History.Slugs())
+	if err != nil {
+		return Result{}, err
+	}
+	var reports []work.Report
+	code := work.ExitOK
+	for _, slug := range p.Backlog.History.Slugs() {
+		for _, record := range statuses[slug].Kept() {
+			report, err := p.describe(ctx, statuses[slug], record, files)
+			if err == nil {
+				err = p.verify(ctx, &report, statuses[slug], record)
+			}
+			if err != nil {
+				return Result{}, err
+			}
+			reports = append(reports, report)
+			if report.Verdict != work.Green && p.Results.FailOnIncomplete {
+				code = work.ExitIncomplete
+			}
+		}
+	}
+	return p.Results.write(reports, "", code), nil
+}
+
+// describe gives all that merging a record's work would bring.
+func (p ReportParts) describe(
+	ctx context.Context, status plan.Status, record history.Record, files []work.Task,
+) (r work.Report, err error) {
+	r = work.Report{
+		Outcome: record.Outcome, Ending: record.Ending, Reason: record.Reason, Agent: work.AgentRun{Ending: record.Ending},
+		Base: record.Base, BaseBranch: record.BaseBranch,
+		Work: work.Snapshot{Commit: record.Commit}, Ref: record.Ref, Preserved: []string{record.Ref},
+	}
+	if record.Rest != "" {
+		r.Rewound = &work.Rewind{Ref: record.Rest}
+	}
+	if i := slices.IndexFunc(files, func(t work.Task) bool { return t.Name == record.Task }); i >= 0 {
+		r.Task = files[i]
+	} else {
+		r.Task, err = p.Backlog.Tasks.OfRecord(ctx, record)
+	}
+	if err := cmp.Or(err, p.Vault.EnsureCommit(ctx, record.Commit, record.Commit, 2)); err != nil {
+		return r, err
+	}
+	if draft := status.Draft(); record.Branch != "" && status.BranchHead != "" && status.InReview() {
+		// A person may have pushed to the draft, and its head is what would be merged.
+		r.Work.Commit, r.BaseBranch = status.BranchHead, cmp.Or(draft.BaseBranch, r.BaseBranch)
+		r.Delivery = work.Delivery{Branch: record.Branch, Pull: draft.Number, PullURL: draft.URL}
+	}
+	if err := p.Vault.EnsureCommit(ctx, r.Work.Commit, r.Work.Commit, 1); err != nil {
+		return r, err
+	}
+	// The record's base is only where its own run began, which for a draft that was continued is the draft's old head.
+	tip := p.Backlog.History.Branches[r.BaseBranch]
+	if status.BranchIsDraft {
+		tip = cmp.Or(tip, p.Vault.Source().Head)
+	}
+	if status.BranchHead != "" && tip != "" && tip != r.Base {
+		fork, err := p.Vault.FetchForkPoint(ctx, tip, r.Work.Commit)
+		if err != nil {
+			return r, err
+		}
+		if fork != "" && fork != r.Work.Commit {
+			r.Base = fork
+		}
+	}
+	r.Work.Changes, err = p.Vault.Changes(ctx, r.Base, r.Work.Commit)
+	return r, err
+}
+
+func (p ReportParts) verify(ctx context.Context, r *work.Report, status plan.Status, record history.Record) error {
+	origin := workspace.Origin{Untrusted: record.Untrusted}
+	if record.BaseBranch == "" { // a rescue that found no route may have been on a fork's pull request
+		pull, err := p.Backlog.Tracker.PullOf(ctx, record.Issue, work.Issue{})
+		origin.Pulls, origin.Untrusted = []work.Pull{pull}, record.Untrusted || err != nil && !forge.IsNotFound(err)
+	}
+	p.Console.Say("Verifying %s at %.7s.", r.Task.Name, r.Work.Commit)
+	r.Task.Policy.CleanVerify = true
+	start := time.Now()
+	permit, err := p.Workspace.Admit(ctx, origin)
+	if err != nil {
+		r.Evidence, err = work.Evidence{Commit: r.Work.Commit, Verdict: work.Unverified, Detail: err.Error()}, nil
+	} else {
+		request := verify.Request{Task: r.Task, Base: r.Base, Commit: r.Work.Commit, Permit: permit}
+		r.Evidence, err = p.Verifier.Verify(ctx, request)
+	}
+	r.Verdict = r.Evidence.Verdict
+	r.Spans = []work.Span{{Kind: work.SpanGates, Label: "gates", Start: start, End: time.Now()}}
+	if r.Verdict != work.Green {
+		r.Outcome = work.Incomplete
+	}
+	baseChecked := p.Verifier.KnownBase(r.Task, r.Base) != nil
+	r.Warnings = render.Earlier(status.WarningsOf(record, r.Evidence.Warnings, baseChecked))
+	return err
+}

@@ -1,0 +1,71 @@
+// Package command holds Salvage's commands. Each is a function over a struct of just what it needs, which cli builds.
+package command
+
+import (
+	"encoding/json"
+	"os"
+
+	"salvage/internal/host"
+	"salvage/internal/plan"
+	"salvage/internal/policy"
+	"salvage/internal/redact"
+	"salvage/internal/render"
+	"salvage/internal/rundir"
+	"salvage/internal/work"
+)
+
+// Result is the result of a command that handles tasks.
+type Result struct {
+	Links   work.RunLinks
+	Reports []work.Report
+	// Halted says why a sweep stopped early, or is empty.
+	Halted string
+	// JSON is the record, and Path the file that holds it.
+	JSON []byte
+	Path string
+	Code int
+}
+
+// Results gathers what became of a run's tasks.
+type Results struct {
+	plan.Totals
+	Process host.Process
+	Host    host.Host
+	Folder  *rundir.Dir
+	Links   work.RunLinks
+}
+
+// show counts a task that has ended, and shows its verdict.
+func (r *Results) show(report work.Report, state policy.State) work.Report {
+	report = redact.Fields(r.Process.Secrets, report)
+	r.Add(report, state)
+	r.Process.Verdicts.Print(render.Terminal(report, r.Links))
+	r.Host.Annotate(report.Delivery.Problems)
+	if state.Refused() {
+		r.Host.Annotate([]work.Problem{{What: report.Task.Name + ": " + report.Reason, Fatal: true}})
+	}
+	return report
+}
+
+func (r *Results) skip(task work.Task, why plan.Skip) {
+	r.AddSkipped(work.Report{Task: task, Outcome: work.Skipped, Reason: render.Skip(task, why)}, why)
+}
+
+// Write writes the record of tasks that were no sweep.
+func (r *Results) Write() Result { return r.write(r.Reports, "", r.ExitCode(false)) }
+
+func (r *Results) write(reports []work.Report, halted string, code int) Result {
+	reports, path := redact.Fields(r.Process.Secrets, reports), r.Folder.Path("result.json")
+	record := work.Result{Schema: work.ResultSchema, Run: r.Links.Run, Halted: halted != "", Tasks: []work.TaskResult{}}
+	for _, report := range reports {
+		record.Tasks = append(record.Tasks, report.Result())
+	}
+	text, _ := json.MarshalIndent(record, "", "  ") // it holds nothing that JSON cannot spell
+	result := Result{r.Links, reports, halted, append(text, '\n'), r.Host.Shown(path), code}
+	r.Folder.FreeReserve()
+	if err := os.WriteFile(path, result.JSON, 0o600); err != nil {
+		r.Process.Console.Error("The result could not be written: %v", err)
+		result.Path, result.Code = "", work.ExitFailed
+	}
+	return result
+}

@@ -1,0 +1,76 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"salvage/internal/backlog"
+	"salvage/internal/fault"
+	"salvage/internal/logs"
+	"salvage/internal/plan"
+	"salvage/internal/render"
+	"salvage/internal/vault"
+)
+
+// RunParts is what Run needs.
+type RunParts struct {
+	Backlog backlog.Backlog
+	Runner  TaskRunner
+	Vault   *vault.Vault
+	Console *logs.Console
+}
+
+// Run runs the tasks that are due, one after another.
+func Run(ctx context.Context, p RunParts) (Result, error) {
+	options, results := p.Backlog.Tasks.Options, p.Runner.Results
+	// Each job of a matrix has one task, so the first prunes for all.
+	requests, stale, err := p.Backlog.Read(ctx, options.JobIndex == "0")
+	if err != nil {
+		return Result{}, err
+	}
+	for _, r := range requests {
+		if _, err := p.Runner.Preflight.agentFor(r.Task); err != nil && r.Skip.Reason == plan.Due {
+			return Result{}, err
+		}
+	}
+	p.prune(ctx, stale)
+	for i, r := range requests {
+		if skip := results.Skip(r, ctx.Err() != nil); skip.Reason != plan.Due {
+			p.Console.Say("Skipping %s. %s", r.Task.Name, render.Skip(r.Task, skip))
+			results.skip(r.Task, skip)
+			continue
+		}
+		if len(requests) > 1 {
+			p.Console.Say("Task %d of %d: %s", i+1, len(requests), r.Task.Name)
+		}
+		_, err := p.Runner.Run(ctx, r)
+		if _, allFail := errors.AsType[unready](err); allFail || err != nil && len(requests) == 1 {
+			return Result{}, err
+		} else if err != nil { // a fault of this task's own, such as an issue that is gone
+			p.Console.Error("%s could not start: %s", r.Task.Name, fault.Explain(err))
+			results.skip(r.Task, plan.Skip{Reason: plan.CannotStart, Detail: fault.Explain(err)})
+		}
+	}
+	halted := ""
+	if len(requests) == 0 {
+		p.Console.Say("No open issue has the label %q.", options.IssueLabel)
+	} else if requests[0].Swept && results.Halt.Reason != plan.NotHalted {
+		halted = render.Halt(results.Halt)
+		p.Console.Warn("The sweep halted: %s.", halted)
+	}
+	return results.write(results.Reports, halted, results.ExitCode(ctx.Err() != nil)), nil
+}
+
+// prune deletes refs, each only if it is still where it was seen.
+func (p RunParts) prune(ctx context.Context, stale []vault.Update) {
+	for batch := range slices.Chunk(stale, 200) {
+		if _, err := p.Vault.Push(ctx, batch...); err != nil {
+			p.Console.Warn("Old refs could not be pruned, and stay for the next run: %v", err)
+			return
+		}
+	}
+	if len(stale) > 0 {
+		p.Console.Say("Pruned %d refs of drafts that were merged or closed.", len(stale))
+	}
+}

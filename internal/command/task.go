@@ -1,0 +1,84 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"salvage/internal/backlog"
+	"salvage/internal/engine"
+	"salvage/internal/logs"
+	"salvage/internal/plan"
+	"salvage/internal/policy"
+	"salvage/internal/verify"
+	"salvage/internal/work"
+	"salvage/internal/workspace"
+)
+
+// TaskRunner takes tasks from their bases to their verdicts, for a run and for the bot.
+type TaskRunner struct {
+	Preflight *Preflight
+	Router    backlog.Router
+	Workspace *workspace.Workspace
+	Verifier  *verify.Verifier
+	Engine    *engine.Engine
+	Results   *Results
+	Console   *logs.Console
+	Clock     policy.Clock
+}
+
+// Run fails only before the agent has started.
+func (t TaskRunner) Run(ctx context.Context, r plan.Request) (work.Report, error) {
+	agent, err := t.Preflight.agentFor(r.Task)
+	if err != nil {
+		return work.Report{}, err
+	}
+	job, err := t.job(ctx, r)
+	if err == nil && job.State.TimeForAgent() {
+		err = t.Preflight.getReady(ctx, agent, job.State.Base)
+	}
+	if err != nil {
+		return work.Report{}, err
+	}
+	job.Agent = agent
+	return t.Results.show(t.Engine.Run(ctx, job)), nil
+}
+
+func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error) {
+	pull, err := t.Router.Tracker.PullOf(ctx, r.Task.Issue, r.Issue)
+	if err != nil {
+		return engine.Job{}, err
+	}
+	permit, err := t.Workspace.Admit(ctx, workspace.Origin{Pulls: []work.Pull{pull}})
+	if err := cmp.Or(err, backlog.CheckOpen(pull)); err != nil {
+		return engine.Job{}, err
+	}
+	route, err := t.Router.Route(ctx, r.Task, pull)
+	if err != nil {
+		return engine.Job{}, err
+	}
+	if t.Engine.CheckpointEvery == 0 { // backups take snapshots too, but those are not to be rewound to
+		r.Task.Policy.Rewind = 0
+	}
+	brief := policy.Brief{Task: r.Task, Base: route.Base, Start: route.Base, Clock: t.Clock}
+	brief.BaseEvidence = t.Verifier.KnownBase(r.Task, route.Base)
+	job := engine.Job{
+		State: policy.Begin(brief, time.Now()), Target: route.Target, Permit: permit, Notes: r.Notes, Tree: engine.NoTree{},
+	}
+	record, found := route.Status.Unfinished()
+	if !found || !r.FromPreserved || !job.State.TimeForAgent() {
+		return job, nil
+	}
+	if _, err := t.Workspace.Admit(ctx, workspace.Origin{Untrusted: record.Untrusted}); err != nil {
+		t.Console.Say("Not going on from %s: %v.", record.Ref, err)
+		return job, nil
+	}
+	start, err := t.Router.CarryOver(ctx, record, route.Base)
+	if err == nil {
+		t.Console.Say("%s", start.Preface)
+	}
+	job.State.Start, job.Target.Preface = start.Commit, start.Preface
+	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + r.Notes)
+	return job, err
+}

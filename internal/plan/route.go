@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"salvage/internal/work"
+)
+
+// Base is a branch that drafts target, and the commit of it that work starts from.
+type Base struct{ Branch, Commit string }
+
+// BaseFacts decide the base of the tasks that are on no pull request.
+type BaseFacts struct {
+	// Named is the option `base`.
+	Named string
+	// Head and CheckedOut are the commit and the branch of the user's checkout.
+	Head, CheckedOut string
+	Event            work.Event
+	// Tips gives the commit of each branch of the remote.
+	Tips map[string]string
+}
+
+// Branch is the base's branch, or "" for the repository's default.
+func (f BaseFacts) Branch() string {
+	madeByEarlierStep := f.Event.Name != "" && f.Tips[f.CheckedOut] == ""
+	if madeByEarlierStep || strings.HasPrefix(f.CheckedOut, work.BranchPrefix) {
+		return cmp.Or(f.Named, f.Event.Branch)
+	}
+	return cmp.Or(f.Named, f.CheckedOut, f.Event.Branch)
+}
+
+// On gives the base on a branch. It has no commit if the remote has no such branch.
+func (f BaseFacts) On(branch string) Base {
+	tip := f.Tips[branch]
+	// What is checked out may have commits that the remote lacks, and a draft must not bring those along.
+	if branch == f.Event.Branch && f.Event.OnBranch && tip != "" && tip != f.Head {
+		return Base{branch, f.Event.SHA}
+	}
+	return Base{branch, tip}
+}
+
+// Route is where a task starts and where its work goes.
+type Route struct {
+	Status Status
+	Base   string
+	Target work.Target
+}
+
+// NewRoute starts a task from the head of its draft or, without one, from a base: that of the run, or the head of the
+// pull request that the task is on.
+func NewRoute(s Status, run string, base Base, onPull bool) Route {
+	r := Route{Status: s, Base: base.Commit, Target: work.Target{
+		Run: s.FreeRun(run), BaseBranch: base.Branch, BranchHead: s.BranchHead, OwnIssue: s.OwnIssue(), IssueIsPull: onPull,
+	}}
+	if last := s.Last(); last.Run != "" && last.Pull == 0 && last.Outcome != work.Unchanged && !last.Discarded {
+		r.Target.IssueOpen = last.OwnIssue != 0 || last.Issue == 0
+	}
+	if draft := s.Draft(); draft.Open {
+		r.Target.Draft, r.Target.BaseBranch = draft.Number, draft.BaseBranch
+		// This run rewrites the draft's body, which must go on saying that an earlier commit changed tests.
+		r.Target.Inherited = slices.DeleteFunc(s.DraftWarnings(), func(w work.Warning) bool {
+			return w.Kind != work.WarnTestsChanged
+		})
+	}
+	if s.BranchHasWork() {
+		r.Base = s.BranchHead
+	}
+	return r
+}

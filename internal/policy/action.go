@@ -1,0 +1,92 @@
+package policy
+
+import "salvage/internal/work"
+
+// ActionKind is what the engine is to do.
+type ActionKind string
+
+// The actions.
+const (
+	// Restore checks a commit out and runs setup.
+	Restore   ActionKind = "restore"
+	CheckBase ActionKind = "check-base"
+	RunAgent  ActionKind = "run-agent"
+	Capture   ActionKind = "capture"
+	Preserve  ActionKind = "preserve"
+	Verify    ActionKind = "verify"
+	// Decide fixes the outcome. It has no effect but its entry in the journal.
+	Decide ActionKind = "settle"
+	// Publish puts a green commit on the task's branch and opens the draft.
+	Publish ActionKind = "publish"
+	// Announce stores the record and tells people.
+	Announce ActionKind = "conclude"
+	Done     ActionKind = "done"
+)
+
+// Action is one thing to do, and why.
+type Action struct {
+	Kind ActionKind `json:"kind"`
+	Why  Reason     `json:"why,omitempty"`
+	// Words is Why for those who read the journal. The engine fills it in, and no decision reads it.
+	Words     string       `json:"reason"`
+	Candidate ID           `json:"candidate"`
+	Commit    string       `json:"commit,omitempty" mask:"-"`
+	Attempt   int          `json:"attempt,omitempty"`
+	Step      work.Step    `json:"step,omitempty"`
+	Outcome   work.Outcome `json:"outcome,omitempty"`
+	// Conversation is the one that the agent is to go on with, if any.
+	Conversation string `json:"conversation,omitempty" mask:"-"`
+	// Stop is what kept the work at hand from being verified or taken further.
+	Stop Reason `json:"hindrance,omitempty"`
+}
+
+// Reason is the code of a reason.
+type Reason string
+
+// The reasons to act.
+const (
+	FromBase      Reason = "from-base"
+	FromPreserved Reason = "from-preserved"
+	SpareAgent    Reason = "spare-agent"
+	TaskBegins    Reason = "task-begins"
+	StepFinished  Reason = "step-finished"
+	NextAttempt   Reason = "next-attempt"
+	AttemptBegins Reason = "attempt-begins"
+	AgentStopped  Reason = "agent-stopped"
+	SaveFirst     Reason = "save-first"
+	LeftChanges   Reason = "left-changes"
+	ReviewChanged Reason = "review-changed"
+	FilesRefused  Reason = "files-refused"
+	PutAside      Reason = "put-aside"
+	MayBeGreen    Reason = "may-be-green"
+	GateRed       Reason = "gate-red"
+	WorkGreen     Reason = "work-green"
+	NothingToDo   Reason = "nothing-to-do"
+	NothingGreen  Reason = "nothing-green"
+	OutcomeFixed  Reason = "outcome-fixed"
+)
+
+// The reasons to stop.
+const (
+	CancelledEarly  Reason = "cancelled-early"
+	NoGates         Reason = "no-gates"
+	GateCannotStart Reason = "gate-cannot-start"
+	BaseNotGreen    Reason = "base-not-green"
+	SetupFailed     Reason = "setup-failed"
+	SalvageFailed   Reason = "salvage-failed"
+	NoTime          Reason = "no-time"
+	BudgetSpent     Reason = "budget-spent"
+	ProviderFailed  Reason = "provider-failed"
+	InRescue        Reason = "in-rescue"
+	UntrustedCode   Reason = "untrusted-code"
+	PolicyDefers    Reason = "policy-defers"
+	PolicyRetries   Reason = "policy-retries"
+	NotDone         Reason = "not-done"
+	WorkUnsaved     Reason = "work-unsaved"
+)
+
+// Stop is a reason to stop, with the text of the failure where it is one.
+type Stop struct {
+	Reason Reason
+	Detail string
+}

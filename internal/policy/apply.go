@@ -1,0 +1,179 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"salvage/internal/work"
+)
+
+// Apply gives the state after an event. It does not change the state that it is given.
+func Apply(s State, e Event) State {
+	s.Runs = slices.Clone(s.Runs)
+	for i := range s.Runs {
+		s.Runs[i].Candidates = slices.Clone(s.Runs[i].Candidates)
+	}
+	s.Events, s.Now, s.Spans = s.Events+1, e.Time, slices.Concat(s.Spans, e.Spans)
+	if e.Delivery != nil {
+		s.Delivery = *e.Delivery
+	}
+	if e.Problem != nil {
+		s.Failure, s.Delivery = Stop{SalvageFailed, e.Problem.What}, s.Delivery.With(*e.Problem)
+	}
+	subject := s.edit(e.Action.Candidate)
+	switch e.Kind {
+	case Restored:
+		s.restored(e.Action, subject, e.Evidence)
+	case BaseChecked:
+		s.BaseEvidence = e.Evidence
+		if e.Evidence.SetupFailed() {
+			s.Failure = Stop{SetupFailed, e.Evidence.Detail}
+		}
+	case AgentStarted:
+		s.started(e.Action)
+	case Checkpointed:
+		s.add(*e.Snapshot, Checkpoint)
+	case BackedUp:
+		s.moveRef(e.Ref, s.edit(s.Runs.newest(func(c Candidate) bool { return c.Commit == e.Snapshot.Commit }).ID))
+	case AgentEnded:
+		s.lastRun().AgentRun, s.lastRun().Done = *e.Run, e.Done
+		s.Cancelled = s.Cancelled || e.Run.Ending == work.Cancelled
+	case Captured:
+		s.captured(e)
+	case Preserved:
+		s.trim(subject, e.Snapshot)
+		s.moveRef(e.Ref, subject)
+		subject.Save, subject.LeftOutBundled = SaveFailed, e.LeftOutBundled
+		if e.Saved {
+			subject.Save = Saved
+		}
+	case Verified:
+		subject.Evidence = e.Evidence
+	case WasDecided:
+		s.Phase, s.Decision = Decided, e.Action
+		if !subject.Empty() {
+			subject.keep()
+		}
+	case WasPublished:
+		s.Phase = Published
+		if s.Delivery.Branch != "" {
+			subject.Save = Saved
+		}
+		s.trim(subject, e.Snapshot)
+	case WasAnnounced:
+		s.Phase = Announced
+	case Cancelled:
+		s.cancel()
+	}
+	return s
+}
+
+func (s *State) lastRun() *Run { return &s.Runs[len(s.Runs)-1] }
+
+// edit gives a candidate to change. If there is no such candidate, the changes are lost.
+func (s *State) edit(id ID) *Candidate {
+	for _, run := range s.Runs {
+		if i := slices.IndexFunc(run.Candidates, func(c Candidate) bool { return c.ID == id }); i >= 0 {
+			return &run.Candidates[i]
+		}
+	}
+	return &Candidate{}
+}
+
+func (s *State) restored(a Action, subject *Candidate, failure *work.Evidence) {
+	s.Attempt, s.CheckedOut, s.OnDisk, s.Ignored = a.Attempt, a.Commit, a.Candidate, nil
+	if failure == nil {
+		return
+	}
+	s.CheckedOut, s.OnDisk = "", 0
+	if subject.ID != 0 && subject.Evidence == nil {
+		subject.Evidence = failure
+		return
+	}
+	s.Failure = Stop{SetupFailed, failure.Detail}
+	if len(s.Runs) == 0 {
+		s.BaseEvidence = failure
+	}
+}
+
+func (s *State) started(a Action) {
+	label := strconv.Itoa(s.Attempt)
+	switch a.Step {
+	case work.StepCode:
+	case work.StepRepair:
+		label += fmt.Sprintf("-repair-%d", s.repairs()+1)
+	default:
+		label += "-" + string(a.Step)
+	}
+	// Until it is known to have ended in another way, a run was cut off.
+	cutOff := work.AgentRun{Ending: work.Cancelled}
+	s.Runs = append(s.Runs, Run{AgentRun: cutOff, Step: a.Step, Attempt: s.Attempt, Label: label, From: a.Candidate})
+	s.Phase, s.OnDisk = AgentAtWork, 0
+}
+
+// add makes a candidate of the latest run.
+func (s *State) add(snapshot work.Snapshot, origin Origin) {
+	s.LastID++
+	run := s.lastRun()
+	c := Candidate{Snapshot: snapshot, ID: s.LastID, Origin: origin, Label: run.Label}
+	if origin != Final {
+		c.Label += fmt.Sprintf("-%s-%d", origin, c.ID)
+	}
+	if origin != Checkpoint && (!c.Empty() || origin == Final && len(c.LeftOut) > 0) {
+		c.keep()
+	}
+	run.Candidates = append(run.Candidates, c)
+}
+
+func (s *State) captured(e Event) {
+	run := s.lastRun()
+	run.Captured, run.Subjects = e.Snapshot != nil && !e.StashesUnread, e.Subjects
+	s.Phase, s.Ignored = Deciding, slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Ignored, e.Ignored))))
+	for _, stash := range slices.Backward(e.Stashes) {
+		s.add(stash, Stash)
+	}
+	if e.Snapshot != nil {
+		s.add(*e.Snapshot, Final)
+		if s.Rescued == "" || s.InPlace {
+			s.OnDisk = s.LastID
+		}
+	}
+	// If the worktree lost the work, its last stash or checkpoint is all there is.
+	if e.Snapshot == nil || e.Snapshot.Empty() && run.Ending != work.Finished {
+		s.edit(Runs{*run}.newest(hasChanges).ID).keep()
+	}
+}
+
+func hasChanges(c Candidate) bool { return !c.Empty() }
+
+// moveRef notes that a ref names a candidate now, and so no other.
+func (s *State) moveRef(ref string, to *Candidate) {
+	if ref != "" {
+		s.edit(s.Runs.newest(func(c Candidate) bool { return c.Ref == ref }).ID).Ref = ""
+		to.Ref = ref
+	}
+}
+
+// trim replaces a candidate by a smaller one, about which nothing is known or decided yet.
+func (s *State) trim(c *Candidate, smaller *work.Snapshot) {
+	if smaller == nil {
+		return
+	}
+	if c.Ref != "" {
+		// Its ref still holds the whole, which takes up a number. The part gets another ref.
+		s.Superseded, s.LastID = append(slices.Clone(s.Superseded), c.Ref), s.LastID+1
+		c.Label += "-trimmed"
+	}
+	*c = Candidate{Snapshot: *smaller, ID: c.ID, Origin: c.Origin, Label: c.Label, Save: SavePending, Trimmed: c.tried()}
+	s.Phase, s.Decision = Deciding, Action{}
+}
+
+// cancel voids a decision to publish that has not been carried out. A task that is published, or merely being
+// reported on, is past cancelling.
+func (s *State) cancel() {
+	if s.Phase == Decided && s.Decision.Outcome.Delivered() {
+		s.Phase, s.Decision = Deciding, Action{}
+	}
+	s.Cancelled = s.Cancelled || s.Phase < Decided
+}

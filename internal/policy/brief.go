@@ -1,0 +1,69 @@
+// Package policy decides what happens to a task. It is pure: Next gives an action for a state, Apply folds the
+// resulting event into the state, and Report derives the result. Time arrives with the events. Reasons are codes,
+// which package render puts into words.
+//
+// Brief, Action and Event are written to the journal. Their JSON names are a stored format: add to them, never rename.
+package policy
+
+import (
+	"time"
+
+	"salvage/internal/work"
+)
+
+// Brief is what is known about a task before anything runs.
+type Brief struct {
+	Task work.Task `json:"task"`
+	// Base is the parent of every commit made. Start is what the first attempt begins with: the base, or earlier
+	// work carried onto it.
+	Base  string `json:"base" mask:"-"`
+	Start string `json:"start" mask:"-"`
+	// BaseEvidence is set when an earlier task has already gated this base with these settings.
+	BaseEvidence *work.Evidence `json:"base_evidence,omitempty"`
+	Clock
+	// Rescued is the ending of work that another tool left. No agent runs for such a task.
+	Rescued work.Ending `json:"rescued,omitempty"`
+	// Since is the commit on which rescued work was done, if that is not the base.
+	Since string `json:"since,omitempty" mask:"-"`
+	// InPlace says that rescued work can be verified where it lies, without being checked out again.
+	InPlace bool `json:"in_place,omitempty"`
+	// Untrusted says that the workspace will not run this code, so the work can only be saved.
+	Untrusted bool `json:"untrusted,omitempty"`
+}
+
+// Clock is the time that a whole run has. Both fields are zero for no limit.
+type Clock struct {
+	Deadline time.Time     `json:"deadline,omitzero"`
+	Allowed  time.Duration `json:"allowed,omitempty"`
+}
+
+// GatesBy is when the gates must have ended to leave time for publishing. It is zero if there is no deadline.
+func (c Clock) GatesBy() time.Time {
+	if c.Deadline.IsZero() {
+		return time.Time{}
+	}
+	return c.Deadline.Add(-min(5*time.Minute, c.Allowed/10))
+}
+
+// AgentsBy is when an agent must have ended to leave time for the gates too.
+func (s State) AgentsBy() time.Time {
+	if s.Deadline.IsZero() {
+		return time.Time{}
+	}
+	reserve := time.Duration(len(s.Task.Gates)) * s.Task.Limits.Verify
+	if s.BaseEvidence != nil {
+		seconds := 0.0
+		for _, gate := range s.BaseEvidence.Gates {
+			seconds += gate.Seconds
+		}
+		// Gates that take no time still have to wait for the agent to be stopped and its work to be pushed.
+		const handover = 30 * time.Second
+		reserve = max(time.Duration(2*seconds*float64(time.Second)), handover)
+	}
+	return s.GatesBy().Add(-min(reserve, s.Allowed/4))
+}
+
+// TimeForAgent reports whether an agent may still start.
+func (s State) TimeForAgent() bool { return s.Deadline.IsZero() || s.Now.Before(s.AgentsBy()) }
+
+func (s State) timeForGates() bool { return s.Deadline.IsZero() || s.Now.Before(s.GatesBy()) }

@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"encoding/json"
+
+	"salvage/internal/work"
+)
+
+// ID names a candidate within its task. The zero ID names none.
+type ID int
+
+// MarshalJSON counts from 0, with -1 for none, as the journal's format has it.
+func (id ID) MarshalJSON() ([]byte, error) { return json.Marshal(int(id) - 1) }
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (id *ID) UnmarshalJSON(text []byte) error {
+	err := json.Unmarshal(text, (*int)(id))
+	*id++
+	return err
+}
+
+// Origin says where a candidate comes from. Its value is part of a ref's name.
+type Origin string
+
+// The origins.
+const (
+	// Final is the tree that an agent run left.
+	Final Origin = "final"
+	// Stash is a stash, or a commit that the agent left behind.
+	Stash Origin = "shelf"
+	// Checkpoint is a snapshot from the middle of a run.
+	Checkpoint Origin = "checkpoint"
+)
+
+// SaveState says how far a candidate is from having left the machine.
+type SaveState int
+
+// The states of saving.
+const (
+	SaveNotNeeded SaveState = iota
+	SavePending
+	SaveFailed
+	Saved
+)
+
+// Candidate is a snapshot that could be published. The zero Candidate stands for none, and is empty.
+type Candidate struct {
+	work.Snapshot
+	ID     ID
+	Origin Origin
+	// Label tells its ref from the others of this run of the task.
+	Label    string
+	Save     SaveState
+	Ref      string
+	Evidence *work.Evidence
+	// Trimmed is set when the remote refused some of its files after it had been verified.
+	Trimmed bool
+	// LeftOutBundled is set once all that it left out is in the bundle.
+	LeftOutBundled bool
+}
+
+// Unsaved reports whether the candidate is work that has yet to leave the machine.
+func (c Candidate) Unsaved() bool { return c.kept() && c.Save != Saved }
+
+// kept reports whether the candidate is work that is to be preserved, whatever came of trying.
+func (c Candidate) kept() bool { return c.Save != SaveNotNeeded && !c.Empty() }
+
+// tried reports whether the gates' time has been spent on the candidate.
+func (c Candidate) tried() bool { return c.Evidence != nil || c.Trimmed }
+
+func (c *Candidate) keep() { c.Save = max(c.Save, SavePending) }
+
+func (c Candidate) verdict() work.Verdict {
+	switch {
+	case c.Empty():
+		return work.NoChanges
+	case c.Evidence == nil || c.Evidence.Commit != c.Commit:
+		return work.Unverified
+	}
+	return c.Evidence.Verdict
+}

@@ -1,0 +1,306 @@
+package policy
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+	"time"
+
+	"salvage/internal/work"
+)
+
+// turn is one scripted run of the agent. A tree's name says what the gates make of it: it begins with a verdict. It
+// has ten changed lines, or one if its name ends in "-small". The empty name is the base.
+type turn struct {
+	ending      work.Ending
+	tree        string
+	checkpoints []string
+	stash       string
+	// change edits the event that ends the run.
+	change func(*Event)
+}
+
+func tree(name string) *work.Snapshot {
+	switch {
+	case name == "":
+		return &work.Snapshot{Commit: base, Tree: base}
+	case strings.HasSuffix(name, "-small"):
+		return &work.Snapshot{Commit: name, Tree: name, Lines: 1}
+	}
+	return &work.Snapshot{Commit: name, Tree: name, Lines: 10}
+}
+
+// play takes a task to its end, and tells the actions that cost something and the decision. World may change each
+// event before it is applied.
+func play(t *testing.T, b Brief, turns []turn, world func(*Event)) (string, State) {
+	t.Helper()
+	s, told, current := Begin(b, dusk), []string{}, turn{}
+	apply := func(e Event) {
+		e.Time = s.Now.Add(time.Second)
+		if world != nil {
+			world(&e)
+		}
+		s = Apply(s, e)
+	}
+	if b.Rescued != "" {
+		current = turns[0]
+	}
+	for a := Next(s); a.Kind != Done; a = Next(s) {
+		e := Event{Action: a}
+		switch a.Kind {
+		case Restore:
+			e.Kind, told = Restored, append(told, "restore "+a.Commit)
+		case CheckBase:
+			e.Kind, e.Evidence, told = BaseChecked, gates("red"), append(told, "check base")
+		case Verify:
+			e.Kind, e.Evidence, told = Verified, gates(a.Commit), append(told, "verify "+a.Commit)
+		case RunAgent:
+			if len(turns) == 0 {
+				t.Fatalf("after %q, the %s step runs", told, a.Step)
+			}
+			current, turns, told = turns[0], turns[1:], append(told, string(a.Step))
+			apply(Event{Kind: AgentStarted, Action: a})
+			for _, name := range current.checkpoints {
+				apply(Event{Kind: Checkpointed, Snapshot: tree(name)})
+			}
+			e.Kind, e.Run = AgentEnded, &work.AgentRun{Ending: cmp.Or(current.ending, work.Finished)}
+			if current.change != nil {
+				current.change(&e)
+			}
+		case Capture:
+			e.Kind, e.Snapshot = Captured, tree(current.tree)
+			if current.stash != "" {
+				e.Stashes = []work.Snapshot{*tree(current.stash)}
+			}
+		case Preserve:
+			e.Kind, e.Saved, e.Ref = Preserved, true, s.Runs.Candidate(a.Candidate).Label
+		case Decide:
+			e.Kind, told = WasDecided, append(told, strings.Join(strings.Fields(
+				string(a.Outcome)+" "+a.Commit+" "+string(a.Stop)), " "))
+		case Publish:
+			e.Kind, e.Delivery = WasPublished, &work.Delivery{Branch: "salvage/fix"}
+		case Announce:
+			e.Kind = WasAnnounced
+		}
+		apply(e)
+		if len(told) > 50 {
+			t.Fatalf("the task does not end: %q", told)
+		}
+	}
+	return strings.Join(told, ", "), s
+}
+
+func gates(commit string) *work.Evidence {
+	verdict, _, _ := strings.Cut(commit, "-")
+	e := &work.Evidence{Commit: commit, Verdict: work.Verdict(verdict), Gates: []work.GateRun{{}}}
+	if e.Verdict == work.Red {
+		e.Gates[0].Status = work.GateFailed
+	}
+	return e
+}
+
+func defaults() Brief {
+	return Brief{Base: base, Start: base, Task: work.Task{Name: "fix", Gates: []string{"test"}, Policy: work.Policy{
+		OnTimeout: work.Salvage, BaseCheck: work.BaseOff, MaxAttempts: 1, Repairs: 1, Rewind: 5,
+	}}}
+}
+
+type example struct {
+	brief func(b *Brief, p *work.Policy)
+	turns []turn
+	world func(*Event)
+	// want leaves out the first checkout.
+	want string
+}
+
+func playAll(t *testing.T, start Brief, examples map[string]example) {
+	for name, c := range examples {
+		t.Run(name, func(t *testing.T) {
+			b := start
+			if c.brief != nil {
+				c.brief(&b, &b.Task.Policy)
+			}
+			got, _ := play(t, b, c.turns, c.world)
+			if got := strings.TrimPrefix(got, "restore base, "); got != c.want {
+				t.Errorf("\n got: %s\nwant: %s", got, c.want)
+			}
+		})
+	}
+}
+
+func done(e *Event) { e.Done = true }
+
+func onTimeout(value work.OnTimeout, attempts int) func(*Brief, *work.Policy) {
+	return func(_ *Brief, p *work.Policy) { p.OnTimeout, p.MaxAttempts = value, attempts }
+}
+
+func on(kind EventKind, change func(*Event)) func(*Event) {
+	return func(e *Event) {
+		if e.Kind == kind {
+			change(e)
+		}
+	}
+}
+
+func TestOnTimeout(t *testing.T) {
+	stalled := turn{ending: work.Stalled, tree: "green"}
+	playAll(t, defaults(), map[string]example{
+		"salvage verifies": {turns: []turn{stalled}, want: "code, verify green, salvaged green"},
+		"defer keeps the work unverified": {
+			brief: onTimeout(work.Defer, 2), turns: []turn{stalled}, want: "code, incomplete green policy-defers",
+		},
+		"retry uses the spare attempt": {
+			brief: onTimeout(work.Retry, 2), turns: []turn{stalled, {tree: "green-2"}},
+			want: "code, restore base, code, verify green-2, completed green-2",
+		},
+		"retry without one": {
+			brief: onTimeout(work.Retry, 1), turns: []turn{stalled}, want: "code, incomplete green policy-retries",
+		},
+		"salvage-if-done, not declared": {
+			brief: onTimeout(work.SalvageIfDone, 1), turns: []turn{stalled}, want: "code, incomplete green not-done",
+		},
+		"salvage-if-done, declared": {
+			brief: onTimeout(work.SalvageIfDone, 2), turns: []turn{{ending: work.Stalled, tree: "green", change: done}},
+			want: "code, verify green, salvaged green",
+		},
+		"salvage-if-done neither repairs nor rewinds": {
+			brief: onTimeout(work.SalvageIfDone, 1),
+			turns: []turn{{ending: work.Stalled, tree: "red", checkpoints: []string{"green"}, change: done}},
+			want:  "code, verify red, incomplete red",
+		},
+		"a finished step is verified under any value": {
+			brief: onTimeout(work.Defer, 1), turns: []turn{{tree: "green"}}, want: "code, verify green, completed green",
+		},
+		"a cancel is only preserved": {
+			turns: []turn{{ending: work.Cancelled, tree: "green"}}, want: "code, incomplete green",
+		},
+		"no agent follows a provider's error": {
+			brief: onTimeout(work.Retry, 2), turns: []turn{{ending: work.ProviderError, tree: "red"}},
+			want: "code, verify red, incomplete red provider-failed",
+		},
+		"nor a spent budget": {
+			turns: []turn{{ending: work.OverBudget, tree: "red"}}, want: "code, verify red, incomplete red budget-spent",
+		},
+		"no attempt rolls back work that is not saved": {
+			brief: onTimeout(work.Salvage, 2), turns: []turn{{tree: "void"}},
+			world: on(Preserved, func(e *Event) { e.Saved, e.Ref = false, "" }),
+			want:  "code, verify void, incomplete void work-unsaved",
+		},
+	})
+}
+
+func TestRepairAndRewind(t *testing.T) {
+	repairs := func(n int) func(*Brief, *work.Policy) { return func(_ *Brief, p *work.Policy) { p.Repairs = n } }
+	playAll(t, defaults(), map[string]example{
+		"red is repaired": {
+			turns: []turn{{tree: "red"}, {tree: "green"}}, want: "code, verify red, repair, verify green, completed green",
+		},
+		"only red is": {turns: []turn{{tree: "void"}}, want: "code, verify void, incomplete void"},
+		"repairs run out": {
+			brief: repairs(2), turns: []turn{{tree: "red"}, {tree: "red-2"}, {tree: "red-3"}},
+			want: "code, verify red, repair, verify red-2, repair, verify red-3, incomplete red-3",
+		},
+		"an interrupted repair is the last": {
+			brief: repairs(2), turns: []turn{{tree: "red"}, {ending: work.Stalled, tree: "red-2"}},
+			want: "code, verify red, repair, verify red-2, incomplete red-2",
+		},
+		"a rewind follows the repair, newest first": {
+			turns: []turn{{tree: "red", checkpoints: []string{"green"}}, {tree: "red-2", checkpoints: []string{"red-3"}}},
+			want: "code, verify red, repair, verify red-2, restore red-3, verify red-3, " +
+				"restore green, verify green, salvaged green",
+		},
+		"it passes over small checkpoints and trees that were tried": {
+			brief: repairs(0), turns: []turn{{tree: "red", checkpoints: []string{"green-small", "red"}}},
+			want: "code, verify red, incomplete red",
+		},
+		"and stops at its limit": {
+			brief: func(_ *Brief, p *work.Policy) { p.Repairs, p.Rewind = 0, 1 },
+			turns: []turn{{tree: "red", checkpoints: []string{"green", "red-2"}}},
+			want:  "code, verify red, restore red-2, verify red-2, incomplete red",
+		},
+		"a fresh checkout needs no restore": {
+			brief: func(_ *Brief, p *work.Policy) { p.Repairs, p.CleanVerify = 0, true },
+			turns: []turn{{tree: "red", checkpoints: []string{"green"}}},
+			want:  "code, verify red, verify green, salvaged green",
+		},
+		"an interrupted agent's stash is tried": {
+			turns: []turn{{ending: work.Stalled, stash: "green"}}, want: "code, restore green, verify green, salvaged green",
+		},
+		"a finished one's is not": {turns: []turn{{stash: "green"}}, want: "code, unchanged base"},
+		"refused files are taken out, and the rest verified again": {
+			turns: []turn{{tree: "green"}},
+			world: on(WasPublished, func(e *Event) {
+				if e.Action.Commit == "green" {
+					e.Snapshot, e.Delivery = tree("green-small"), nil
+				}
+			}),
+			want: "code, verify green, completed green, verify green-small, completed green-small",
+		},
+	})
+}
+
+func TestSteps(t *testing.T) {
+	review := func(_ *Brief, p *work.Policy) { p.ReviewPrompt, p.Repairs = "Review", 0 }
+	prepare := func(_ *Brief, p *work.Policy) { p.PlanPrompt, p.TestsPrompt, p.MaxAttempts = "Plan", "Test", 2 }
+	playAll(t, defaults(), map[string]example{
+		"a second attempt starts from the tests": {
+			brief: prepare, turns: []turn{{}, {tree: "red"}, {tree: "void"}, {tree: "green"}},
+			want: "plan, tests, code, verify void, restore red, code, verify green, completed green",
+		},
+		"an interrupted plan ends the task": {
+			brief: prepare, turns: []turn{{ending: work.Stalled, tree: "green"}}, want: "plan, incomplete green",
+		},
+		"a review's green work is published": {
+			brief: review, turns: []turn{{tree: "green"}, {ending: work.Stalled, tree: "green-2"}},
+			want: "code, verify green, review, verify green-2, completed green-2",
+		},
+		"a review that breaks the work falls back": {
+			brief: review, turns: []turn{{tree: "green"}, {tree: "red"}},
+			want: "code, verify green, review, verify red, completed green",
+		},
+		"one that changes nothing costs no gates": {
+			brief: review, turns: []turn{{tree: "green"}, {tree: "green"}}, want: "code, verify green, review, completed green",
+		},
+		"a reviewed checkpoint stays salvaged": {
+			brief: review, turns: []turn{{tree: "red", checkpoints: []string{"green"}}, {tree: "green-2"}},
+			want: "code, verify red, restore green, verify green, review, verify green-2, salvaged green-2",
+		},
+	})
+}
+
+func TestBeforeTheAgent(t *testing.T) {
+	check := func(value work.BaseCheck) func(*Brief, *work.Policy) {
+		return func(_ *Brief, p *work.Policy) { p.BaseCheck = value }
+	}
+	green, noSetup := []turn{{tree: "green"}}, &work.Evidence{Verdict: work.CouldNotRun}
+	playAll(t, defaults(), map[string]example{
+		"a red base is only reported": {
+			brief: check(work.BaseReport), turns: green, want: "check base, code, verify green, completed green",
+		},
+		"unless green is asked for": {brief: check(work.BaseGreen), want: "check base, skipped base-not-green"},
+		"a gate that cannot start": {
+			brief: check(work.BaseReport), world: on(BaseChecked, func(e *Event) { e.Evidence.Gates[0].ExitCode = 127 }),
+			want: "check base, skipped gate-cannot-start",
+		},
+		"setup fails": {world: on(Restored, func(e *Event) { e.Evidence = noSetup }), want: "skipped setup-failed"},
+		"setup fails in a fresh checkout": {
+			brief: func(_ *Brief, p *work.Policy) { p.BaseCheck, p.CleanVerify = work.BaseReport, true },
+			world: on(BaseChecked, func(e *Event) { e.Evidence = noSetup }), want: "check base, skipped setup-failed",
+		},
+		"no time": {
+			brief: func(b *Brief, _ *work.Policy) { b.Clock = Clock{dusk, time.Hour} }, want: "skipped no-time",
+		},
+		"preserved work comes after the base check": {
+			brief: func(b *Brief, p *work.Policy) { b.Start, p.BaseCheck = "earlier", work.BaseReport }, turns: green,
+			want: "check base, restore earlier, code, verify green, completed green",
+		},
+		"a rescue runs no agent": {
+			brief: func(b *Brief, _ *work.Policy) { b.Rescued = work.External }, turns: []turn{{tree: "red"}},
+			want: "restore red, verify red, incomplete red",
+		},
+		"and of untrusted code, nothing at all": {
+			brief: func(b *Brief, _ *work.Policy) { b.Rescued, b.Untrusted = work.Finished, true }, turns: green,
+			want: "incomplete green untrusted-code",
+		},
+	})
+}

@@ -1,0 +1,74 @@
+package publish
+
+import (
+	"context"
+	"net/url"
+
+	"salvage/internal/forge"
+	"salvage/internal/logs"
+	"salvage/internal/redact"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// GitHub is the Destination with pull requests, issues and statuses.
+type GitHub struct {
+	forge             maskingForge
+	links             work.RunLinks
+	labels, reviewers []string
+}
+
+// NewGitHub gives each new draft the labels, and asks the reviewers for it.
+func NewGitHub(f Forge, secrets *redact.Secrets, links work.RunLinks, labels, reviewers []string) *GitHub {
+	return &GitHub{forge: maskingForge{f, secrets}, links: links, labels: labels, reviewers: reviewers}
+}
+
+// OpenDraft claims no draft that it cannot see.
+func (g *GitHub) OpenDraft(ctx context.Context, branch string) work.Pull {
+	pulls, _ := g.forge.PullsFrom(ctx, branch)
+	for _, pull := range pulls {
+		if pull.Open {
+			return pull
+		}
+	}
+	return work.Pull{}
+}
+
+// Draft opens or updates the pull request. Failing that, it gives a link to open one.
+func (g *GitHub) Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery {
+	d, body := r.Delivery, render.Draft(r, g.links)
+	// Asking for a new draft also finds the open one, and is right if that was closed while the agent worked.
+	pull, err := g.forge.CreateDraft(ctx, render.Title(r), body, d.Branch, t.BaseBranch)
+	if err != nil && t.Draft != 0 {
+		pull = g.OpenDraft(ctx, d.Branch)
+	}
+	if err != nil && !pull.Open {
+		problem, compare := g.problem(err), url.URL{Path: "/compare/" + t.BaseBranch + "..." + d.Branch}
+		problem.Fatal, d.CompareURL = true, g.links.RepoURL+compare.EscapedPath()+"?expand=1"
+		return d.With(problem)
+	}
+	d.Pull, d.PullURL = pull.Number, pull.URL
+	if pull.Body != body {
+		d = g.noting(d, g.forge.EditPull(ctx, pull.Number, render.Retitle(pull.Title, r), body))
+	}
+	if pull.Number != t.Draft && len(g.labels) > 0 {
+		d = g.noting(d, g.forge.AddLabels(ctx, pull.Number, g.labels))
+	}
+	if pull.Number != t.Draft && len(g.reviewers) > 0 {
+		d = g.noting(d, g.forge.RequestReviewers(ctx, pull.Number, g.reviewers))
+	}
+	return d
+}
+
+// noting adds a request's failure, if there was one, which did no harm to the work.
+func (g *GitHub) noting(d work.Delivery, err error) work.Delivery {
+	if err == nil {
+		return d
+	}
+	return d.With(g.problem(err))
+}
+
+func (g *GitHub) problem(err error) work.Problem {
+	said := logs.Brief(g.forge.secrets, err.Error(), longestCause)
+	return work.Problem{Kind: work.ProblemGitHub, What: "Salvage " + said, Remedy: forge.Remedy(err)}
+}

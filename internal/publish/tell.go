@@ -1,0 +1,72 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"salvage/internal/forge"
+	"salvage/internal/redact"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// Tell sets the commit's status, and puts the verdict where the task's people look: on its issue, else on its draft,
+// else in an issue of its own.
+func (g *GitHub) Tell(ctx context.Context, r work.Report, t work.Target) work.Delivery {
+	// A status says something of the commit, so the base, which stands in for no changes, must never get one.
+	if r.Work.Commit != r.Base && (r.Ref != "" || r.Delivery.Branch != "") {
+		r.Delivery = g.noting(r.Delivery, g.SetStatus(ctx, r.Evidence))
+	}
+	d, marker, body := r.Delivery, render.Marker(r.Task.Name), render.Comment(r, g.links)
+	needsPerson := d.Pull == 0 && r.Outcome != work.Unchanged
+	// A draft's own body is its verdict, until a later run has something else to say.
+	if number := cmp.Or(r.Task.Issue, t.Draft); number != 0 {
+		comment, err := g.forge.UpsertComment(ctx, number, marker, body)
+		d.CommentURL, needsPerson = comment.URL, needsPerson && forge.IsNotFound(err)
+		d = g.noting(d, err)
+	}
+	if !needsPerson && !t.IssueOpen {
+		return d
+	}
+	issue, err := g.editOwnIssue(ctx, t.OwnIssue, marker, body)
+	switch {
+	case err != nil:
+	case issue.Number == 0 && needsPerson:
+		issue, err = g.forge.CreateIssue(ctx, render.IssueTitle(r), body, marker)
+	case issue.Number != 0 && !needsPerson:
+		err = g.forge.CloseIssue(ctx, issue.Number)
+	}
+	d.Issue = issue.Number
+	if needsPerson && issue.Number != 0 {
+		d.CommentURL = issue.URL
+	}
+	return g.noting(d, err)
+}
+
+// editOwnIssue writes the verdict into the issue that Salvage opened for the task. It gives the zero Issue if there is
+// none.
+func (g *GitHub) editOwnIssue(ctx context.Context, known int, marker, body string) (work.Issue, error) {
+	if known != 0 {
+		if err := g.forge.EditIssue(ctx, known, body); !forge.IsNotFound(err) {
+			return work.Issue{Number: known, URL: fmt.Sprintf("%s/issues/%d", g.links.RepoURL, known)}, err
+		}
+	}
+	issue, found, err := g.forge.FindIssue(ctx, marker)
+	if err != nil || !found {
+		return work.Issue{}, err
+	}
+	return issue, g.forge.EditIssue(ctx, issue.Number, body)
+}
+
+// SetStatus shows a verdict on its commit.
+func (g *GitHub) SetStatus(ctx context.Context, e work.Evidence) error {
+	state, description := render.Status(redact.Fields(g.forge.secrets, e))
+	return g.forge.SetStatus(ctx, e.Commit, state, description, g.links.RunURL)
+}
+
+// Reply posts a new comment.
+func (g *GitHub) Reply(ctx context.Context, number int, text string) error {
+	_, err := g.forge.CreateComment(ctx, number, text)
+	return err
+}

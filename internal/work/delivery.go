@@ -1,0 +1,81 @@
+package work
+
+import (
+	"maps"
+	"slices"
+)
+
+// Target is where one task's work goes, as seen before its agent started.
+type Target struct {
+	// Run names this run's refs.
+	Run        string `json:"run" mask:"-"`
+	BaseBranch string `json:"base_branch" mask:"-"`
+	// BranchHead is the commit that the task's branch had, or empty. The branch is only moved from there.
+	BranchHead string `json:"branch_head,omitempty" mask:"-"`
+	// Draft is the task's open pull request, or 0.
+	Draft       int  `json:"draft,omitempty"`
+	IssueIsPull bool `json:"issue_is_pull,omitempty"`
+	// OwnIssue is the issue that an earlier run opened, and IssueOpen says that one may be open, known or not.
+	OwnIssue  int  `json:"own_issue,omitempty"`
+	IssueOpen bool `json:"issue_open,omitempty"`
+	// PublishBlocker says why the work cannot go on the task's branch even if it is green.
+	PublishBlocker string `json:"obstacle,omitempty"`
+	// Inherited are the warnings about earlier commits of the open draft, and Preface begins the timeline.
+	Inherited []Warning `json:"inherited,omitempty"`
+	Preface   string    `json:"preface,omitempty"`
+}
+
+// Delivery is where the work went.
+type Delivery struct {
+	// Branch is set once the verified commit is on it.
+	Branch      string `json:"branch,omitempty" mask:"-"`
+	Pull        int    `json:"pull,omitempty"`
+	PullURL     string `json:"pull_url,omitempty" mask:"-"`
+	CompareURL  string `json:"compare_url,omitempty" mask:"-"`
+	Bundle      string `json:"bundle,omitempty" mask:"-"`
+	BundleRef   string `json:"bundle_ref,omitempty" mask:"-"`
+	Artifact    string `json:"artifact,omitempty" mask:"-"`
+	ArtifactURL string `json:"artifact_url,omitempty" mask:"-"`
+	// Bundled gives the commit of each ref in the bundle. BundleRef is the one that was added last.
+	Bundled map[string]string `json:"bundled,omitempty"`
+	// Issue is the issue that Salvage opened for the task, and CommentURL where the verdict can be read.
+	Issue      int       `json:"issue,omitempty"`
+	CommentURL string    `json:"comment_url,omitempty" mask:"-"`
+	Problems   []Problem `json:"problems,omitempty"`
+}
+
+// With gives the delivery with one more problem, unless it has that one already.
+func (d Delivery) With(problem Problem) Delivery {
+	if !slices.Contains(d.Problems, problem) {
+		d.Problems = append(slices.Clone(d.Problems), problem)
+	}
+	return d
+}
+
+// InBundle reports whether the bundle holds a commit.
+func (d Delivery) InBundle(commit string) bool {
+	return slices.Contains(slices.Collect(maps.Values(d.Bundled)), commit)
+}
+
+// ProblemKind says what went wrong, for decisions and scripts.
+type ProblemKind string
+
+// The kinds of problem.
+const (
+	ProblemSalvage     ProblemKind = "salvage"     // Salvage itself failed
+	ProblemUnpreserved ProblemKind = "unpreserved" // work did not reach its ref
+	ProblemUnpublished ProblemKind = "unpublished" // green work did not reach its branch
+	ProblemGitHub      ProblemKind = "github"      // a request failed
+	ProblemBundle      ProblemKind = "bundle"      // the bundle was not written or not uploaded
+	ProblemLeftOut     ProblemKind = "left-out"    // files are missing from the commit or the bundle
+	ProblemRecord      ProblemKind = "record"      // the record was not stored
+)
+
+// Problem is something that went wrong, and what mends it. Both texts are plain sentences.
+type Problem struct {
+	Kind   ProblemKind `json:"kind,omitempty"`
+	What   string      `json:"what"`
+	Remedy string      `json:"remedy,omitempty"`
+	// Fatal marks a failure of Salvage or of publishing, which makes the exit code 3.
+	Fatal bool `json:"fatal,omitempty"`
+}

@@ -1,0 +1,105 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+
+	"salvage/internal/fault"
+	"salvage/internal/glob"
+	"salvage/internal/spell"
+	"salvage/internal/worktree"
+)
+
+func (w *Workspace) treeConfig(dir, store string) worktree.Config {
+	c := worktree.Config{Dir: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
+	c.Excluded = func(path string) bool { return glob.Match(w.Options.Exclude, path) }
+	if w.box != nil {
+		c.Owner = (*worktree.Owner)(w.box.User)
+	}
+	return c
+}
+
+// CheckOut puts the run's worktree at a commit.
+func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*worktree.CheckedOut, error) {
+	if err := w.prepare(ctx); err != nil {
+		return nil, err
+	}
+	switch c := w.treeConfig(w.treeDir(), "tree"); {
+	case w.checkout != nil:
+	case w.InPlace():
+		checkout, changed, err := worktree.OpenCheckout(ctx, c, w.Source.Head)
+		if err != nil {
+			return nil, err
+		}
+		if len(changed) > 0 {
+			w.Console.Warn("Earlier steps changed %d tracked files (%s). A verdict is about a commit, so those changes are "+
+				"set aside until this step ends. If the gates need them, make them in `setup`.", len(changed), spell.Few(changed))
+		}
+		w.checkout = checkout
+	default:
+		tree, err := worktree.Create(ctx, c, commit, branch)
+		if err == nil {
+			w.checkout = tree.Checkout()
+		}
+		return tree, err
+	}
+	return w.checkout.CheckOut(ctx, commit, branch)
+}
+
+// Fresh makes another checkout, with nothing in it but the commit. The caller removes it.
+func (w *Workspace) Fresh(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error) {
+	if err := w.prepare(ctx); err != nil {
+		return nil, nil, err
+	}
+	name := w.newName("fresh")
+	c := w.treeConfig(w.scratchCheckout(name), name)
+	// What this fails to remove goes with the run's folder.
+	remove := func() { _, _ = worktree.RemoveAll(filepath.Dir(c.Dir)), worktree.RemoveAll(c.Store) }
+	tree, err := worktree.Create(ctx, c, commit, branch)
+	if err != nil {
+		remove()
+	}
+	return tree, remove, err
+}
+
+// OpenForRescue takes over the user's checkout, in which another tool has worked since a commit. Cancelling ctx does
+// not keep it from that.
+func (w *Workspace) OpenForRescue(ctx context.Context, since string) (*worktree.Baseline, error) {
+	// Gates that lack their packages say so themselves, once the work is saved.
+	if err := w.installPackages(ctx); err != nil {
+		w.Console.Warn("%s", fault.Explain(err))
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := w.enter(ctx); err != nil {
+		return nil, err
+	}
+	if !w.InPlace() {
+		c := w.treeConfig(w.Source.Root, "found")
+		c.ReadOnly = true
+		_, tree, err := worktree.OpenForRescue(ctx, c, since)
+		return tree, err
+	}
+	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.Source.Root, "tree"), since)
+	w.checkout = checkout
+	return tree, err
+}
+
+// Reopen gives the worktree of a process that was killed, for its last snapshot.
+func (w *Workspace) Reopen(dir string) (*worktree.Baseline, error) {
+	return worktree.OpenFromBaseline(w.treeConfig(dir, "tree"))
+}
+
+// LeaveAt puts the worktree at a commit for the job's later steps, if they will see it.
+func (w *Workspace) LeaveAt(ctx context.Context, commit, branch string) (err error) {
+	if w.checkout != nil && w.InPlace() {
+		_, err = w.checkout.CheckOut(ctx, commit, branch)
+	}
+	return err
+}
+
+// Discard moves a large checkout into a trash directory, where a person would otherwise wait for its removal.
+func (w *Workspace) Discard(trash string) {
+	if w.checkout != nil && !w.OwnsCheckout {
+		w.checkout.Discard(trash)
+	}
+}

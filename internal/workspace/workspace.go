@@ -1,0 +1,147 @@
+// Package workspace is where untrusted code runs: the sandbox, the checkouts and the shells. It is the one place that
+// refuses a fork's code.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"salvage/internal/config"
+	"salvage/internal/host"
+	"salvage/internal/redact"
+	"salvage/internal/rundir"
+	"salvage/internal/sandbox"
+	"salvage/internal/vault"
+	"salvage/internal/work"
+	"salvage/internal/worktree"
+)
+
+// Config is what a workspace is made from.
+type Config struct {
+	host.Process
+	host.Isolation
+	Options config.Options
+	Folder  *rundir.Dir
+	Git     vault.Git
+	Vault   *vault.Vault
+	Source  vault.Source
+	Event   work.Event
+	// Tips gives the commit of each branch of the remote.
+	Tips   map[string]string
+	PullOf func(ctx context.Context, number int, known work.Issue) (work.Pull, error)
+}
+
+// Workspace changes nothing on the machine until it is first asked for a checkout or an agent.
+type Workspace struct {
+	Config
+	box *sandbox.Sandbox
+	// scratch holds what the agent's user must reach. With a separate user it lies outside the run's private state.
+	scratch string
+	// checkout is the run's worktree, once there is one.
+	checkout *worktree.Checkout
+	made     int
+}
+
+// New returns the workspace of a run. The caller leaves it.
+func New(c Config) *Workspace { return &Workspace{Config: c} }
+
+// InPlace reports whether the run's worktree is the user's checkout, which has what earlier steps installed.
+func (w *Workspace) InPlace() bool { return w.OwnsCheckout && w.Source.Plain() }
+
+func (w *Workspace) treeDir() string {
+	if w.InPlace() {
+		return w.Source.Root
+	}
+	return w.scratchCheckout("checkout")
+}
+
+// scratchCheckout keeps the name of the user's directory, from which some tools take the project's.
+func (w *Workspace) scratchCheckout(name string) string {
+	return filepath.Join(w.scratch, name, filepath.Base(w.Source.Root))
+}
+
+func (w *Workspace) newName(kind string) string {
+	w.made++
+	return kind + "-" + strconv.Itoa(w.made)
+}
+
+// environ is the environment of untrusted code: the process's, less whatever holds one of the credentials.
+func (w *Workspace) environ(more ...string) []string {
+	credentials := redact.New(append(more, w.Options.GitHubToken, w.Options.AppPrivateKey)...)
+	for _, name := range []string{"GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"} {
+		credentials.Add(w.Getenv(name))
+	}
+	return sandbox.Environ(w.Environ, credentials)
+}
+
+// prepare gets ready for untrusted code, unless that has been done.
+func (w *Workspace) prepare(ctx context.Context) error {
+	if w.box != nil {
+		return nil
+	}
+	if err := w.installPackages(ctx); err != nil {
+		return err
+	}
+	return w.enter(ctx)
+}
+
+func (w *Workspace) enter(ctx context.Context) (err error) {
+	if w.SeparateUser {
+		w.scratch, err = os.MkdirTemp("", "salvage-")
+	} else {
+		w.scratch = w.Folder.Private("scratch")
+		err = os.MkdirAll(w.scratch, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	c := sandbox.Config{Git: w.Git, Scratch: w.scratch, UndoFile: w.undoFile(), Separate: w.SeparateUser, Close: w.Closed}
+	if w.OwnsCheckout {
+		c.Workspace = w.Source.Root
+	}
+	if w.OwnsCheckout && !w.InPlace() {
+		w.Console.Warn("The workspace is a linked worktree or keeps its refs in a reftable, so the work happens in a " +
+			"checkout of Salvage's own, without what earlier steps installed. Install it in `setup`.")
+	}
+	resume := rundir.ResumeFile{Workspace: w.Dir, Source: w.Source, Tree: w.treeDir(), Scratch: w.scratch}
+	if w.Getenv("ACT") == "true" {
+		resume.Token = w.Options.GitHubToken
+	}
+	if err := w.Folder.SaveResumeFile(resume); err != nil {
+		return err
+	}
+	box, err := sandbox.Enter(ctx, c)
+	if err != nil {
+		return fmt.Errorf("keep credentials from the agent: %w", err)
+	}
+	w.Secrets.Add(box.Credentials...)
+	w.box, resume.Credentials = box, box.Credentials
+	if err := w.Folder.SaveResumeFile(resume); err != nil {
+		return err
+	}
+	if err := w.Folder.Reserve(); err != nil {
+		w.Folder.FreeReserve()
+		w.Console.Warn("The disk is nearly full: %v", err)
+	}
+	return nil
+}
+
+func (w *Workspace) undoFile() string { return w.Folder.Private("undo.json") }
+
+// AgentIODir makes a directory that the agent can write to, outside the worktree.
+func (w *Workspace) AgentIODir() (string, error) {
+	dir := filepath.Join(w.scratch, w.newName("exchange"))
+	return dir, w.box.Mkdir(dir)
+}
+
+// Leave gives the user's checkout back as it was found, also if a process that was killed had taken it.
+func (w *Workspace) Leave(ctx context.Context) (err error) {
+	if w.checkout != nil && w.InPlace() {
+		err = w.checkout.PutBack(ctx)
+	}
+	return errors.Join(err, sandbox.Leave(w.undoFile()))
+}
