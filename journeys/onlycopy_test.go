@@ -1,0 +1,89 @@
+package journeys
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"salvage/internal/testkit/stage"
+	"salvage/internal/work"
+)
+
+// wantInAFolderThatTheLogNames checks that a person who follows the log finds a file with this content.
+func wantInAFolderThatTheLogNames(t *testing.T, log, name, content string) {
+	t.Helper()
+	paths := regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(os.TempDir()))+`/[^\s,;:)'"]+`).FindAllString(log, -1)
+	found := false
+	for _, path := range paths {
+		_ = filepath.WalkDir(strings.TrimRight(path, "."), func(file string, _ fs.DirEntry, _ error) error {
+			found = found || filepath.Base(file) == name && textIn(file) == content
+			return nil
+		})
+	}
+	if !found {
+		t.Errorf("%s is in none of the folders that the log names: %q", name, paths)
+	}
+}
+
+// The agent writes a file that holds the password, without spelling it.
+const (
+	databasePassword = "DATABASE_PASSWORD=app_dev_pw_42"
+	writeSettings    = "echo password=app_dev_pw_$((6*7)) > settings.py; "
+	writtenSettings  = "password=app_dev_pw_42\n"
+
+	settingsThenAnotherAttempt = "if [ $SALVAGE_ATTEMPT = 1 ]; then " + writeSettings + half + "; else " + fix + "; fi"
+)
+
+func TestAFileLeftOutAsSecretStaysOnTheDisk(t *testing.T) {
+	t.Parallel()
+	for name, agent := range map[string]string{
+		"on the command line":                      writeSettings + fix,
+		"on the command line after a next attempt": settingsThenAnotherAttempt,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := stage.NewLocal(t, map[string]string{"a": "old\n"})
+			p := stage.Start(t, l.Dir, append(l.Env(), databasePassword), "salvage", "run", "--prompt", "Make a hold ok",
+				"--command", agent, "--verify", gate, "--max-attempts", "2", "--repair-attempts", "0").Wait()
+			wantCode(t, p, work.ExitOK)
+			wantInAFolderThatTheLogNames(t, p.Log(), "settings.py", writtenSettings)
+		})
+	}
+	t.Run("in the action after a next attempt", func(t *testing.T) {
+		w := newWorld(t, nil)
+		step := w.run(agentRuns(settingsThenAnotherAttempt, stage.Inputs{"max_attempts": "2"}), databasePassword)
+		wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
+		wantInAFolderThatTheLogNames(t, step.Log(), "settings.py", writtenSettings)
+	})
+	t.Run("in the action after a rewind", func(t *testing.T) {
+		w, c := newWorld(t, nil), newCheckpoints(t)
+		w.ProtectSecret("app_dev_pw_42")
+		step := c.run(w, 1, agentRuns(c.after(1, "a", "echo ok")+half+"; "+writeSettings))
+		wantFacts(t, step.Task(), work.Finished, work.Green, work.Salvaged)
+		wantInAFolderThatTheLogNames(t, step.Log(), "settings.py", writtenSettings)
+	})
+}
+
+func TestABundleOfOtherFilesDoesNotStandInForWorkThatWasNotCaptured(t *testing.T) {
+	t.Parallel()
+	l, tools := stage.NewLocal(t, map[string]string{"a": "old\n"}), stage.Shared(t)
+	git, _ := exec.LookPath("git")
+	// Once the repair has run, this git can make no tree.
+	const failing = "#!/bin/sh\n[ $1 = fast-import ] && [ -e %s/repaired ] && exit 128\nexec %s \"$@\"\n"
+	stage.InRepository(t, tools).Write(map[string]string{"git": fmt.Sprintf(failing, tools, git)})
+
+	agent := "if [ $SALVAGE_STEP = code ]; then " + half + "; echo built > out.bin; " +
+		"else echo hours of work > repair.txt; touch " + tools + "/repaired; fi"
+	p := stage.Start(t, l.Dir, append(l.Env(), "PATH="+tools+":"+stage.Path()), "salvage", "run", "--json",
+		"--prompt", "Make a hold ok", "--command", agent, "--verify", gate, "--exclude", "*.bin").Wait()
+	wantCode(t, p, work.ExitFailed)
+	if task := stage.ParseResult(t, []byte(p.Stdout())).Tasks[0]; task.Bundle == "" || task.Repairs != 1 {
+		t.Fatalf("want a bundle and a repair, got %+v", task)
+	}
+	wantInAFolderThatTheLogNames(t, p.Log(), "repair.txt", "hours of work\n")
+}
