@@ -66,7 +66,8 @@ func TestStatuses(t *testing.T) {
 	} {
 		r, log := newRunner(t)
 		got, err := r.Run(t.Context(), command, "")
-		if err != nil || got.Command != command || got.Status != want.status || got.ExitCode != want.code || !strings.HasSuffix(got.Tail, want.tail) {
+		if err != nil || got.Command != command || got.Status != want.status || got.ExitCode != want.code ||
+			!strings.HasSuffix(got.Tail, want.tail) {
 			t.Errorf("%s: %+v, %v", command, got, err)
 		}
 		if log.Len() > 1<<20 {

@@ -29,7 +29,8 @@ func gateRun(command string, status work.GateStatus, code int, seconds float64, 
 func redGates() []work.GateRun {
 	return []work.GateRun{
 		gateRun("go vet ./...", work.GatePassed, 0, 3.24, ""),
-		gateRun("go test ./...", work.GateFailed, 1, 41.2, "--- FAIL: TestQuoted (0.00s)\n    parser_test.go:31: got 2 fields, want 1\n\x1b[31mFAIL\x1b[0m\n"),
+		gateRun("go test ./...", work.GateFailed, 1, 41.2,
+			"--- FAIL: TestQuoted (0.00s)\n    parser_test.go:31: got 2 fields, want 1\n\x1b[31mFAIL\x1b[0m\n"),
 	}
 }
 
@@ -38,10 +39,14 @@ func salvaged() work.Report {
 	return work.Report{
 		Task: work.Task{Name: "fix-parser", Title: "Fix quoted fields in the parser", Prompt: "Fix quoted fields.", Issue: 12,
 			Gates: []string{"go vet ./...", "go test ./..."}},
-		Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green, Reason: "The agent stalled, and its work is green.",
-		Agent: work.AgentRun{Ending: work.Stalled, Detail: "no progress for 20m", FinalMessage: "Quoted fields parse now. Starting the dev server to check.",
-			Stall: &work.Stall{LastProgress: night.Add(14 * time.Minute), Quiet: 20 * time.Minute, OpenTool: "Bash: make serve", Processes: []string{"make serve"}}},
-		Base: baseSHA, BaseBranch: "main", Ref: "refs/salvage/fix-parser/1234-1-1", Preserved: []string{"refs/salvage/fix-parser/1234-1-1"},
+		Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green,
+		Reason: "The agent stalled, and its work is green.",
+		Agent: work.AgentRun{Ending: work.Stalled, Detail: "no progress for 20m",
+			FinalMessage: "Quoted fields parse now. Starting the dev server to check.",
+			Stall: &work.Stall{LastProgress: night.Add(14 * time.Minute), Quiet: 20 * time.Minute,
+				OpenTool: "Bash: make serve", Processes: []string{"make serve"}}},
+		Base: baseSHA, BaseBranch: "main",
+		Ref: "refs/salvage/fix-parser/1234-1-1", Preserved: []string{"refs/salvage/fix-parser/1234-1-1"},
 		Work: work.Snapshot{Commit: workSHA, Changes: []work.Change{
 			{Path: "parser.go", Kind: work.FileEdited, Added: 24, Deleted: 6},
 			{Path: "quoted_test.go", Kind: work.FileAdded, Added: 40},
@@ -55,7 +60,8 @@ func salvaged() work.Report {
 		Attempts: 1, Usage: work.Usage{Tokens: new(int64(183000)), CostUSD: new(1.92)},
 		Spans: []work.Span{
 			span(work.SpanSetup, "setup", 0, time.Minute), span(work.SpanAgent, "code", time.Minute, 14*time.Minute),
-			span(work.SpanStall, "code", 14*time.Minute, 34*time.Minute), span(work.SpanGates, "", 34*time.Minute, 35*time.Minute),
+			span(work.SpanStall, "code", 14*time.Minute, 34*time.Minute),
+			span(work.SpanGates, "", 34*time.Minute, 35*time.Minute),
 		},
 	}
 }
@@ -99,7 +105,8 @@ func testsChanged() work.Report {
 func branchOnly() work.Report {
 	return with(completed(), func(r *work.Report) {
 		r.Delivery = work.Delivery{Branch: "salvage/fix-parser", CompareURL: repoURL + "/compare/main...salvage/fix-parser",
-			Problems: []work.Problem{{What: "GitHub Actions may not create pull requests here.", Remedy: "Allow it under Settings, Actions, General."}}}
+			Problems: []work.Problem{{What: "GitHub Actions may not create pull requests here.",
+				Remedy: "Allow it under Settings, Actions, General."}}}
 	})
 }
 

@@ -16,7 +16,9 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func TestGolden(t *testing.T) {
 	local := work.RunLinks{Run: "20260314-020000"}
 	task := with(salvaged(), func(r *work.Report) {
-		r.Task.Policy = work.Policy{PlanPrompt: "List the files to change.", TestsPrompt: "Use table tests.", ReviewPrompt: "Look for dead code."}
+		r.Task.Policy = work.Policy{
+			PlanPrompt: "List the files to change.", TestsPrompt: "Use table tests.", ReviewPrompt: "Look for dead code.",
+		}
 	}).Task
 	named := func(name string, r work.Report) work.Report { r.Task.Name = name; return r }
 	for name, got := range map[string]string{
@@ -37,13 +39,15 @@ func TestGolden(t *testing.T) {
 		"verification-red.md":    Verification(incomplete().Evidence, site),
 		"commit-message.txt":     CommitMessage(task, []string{"Handle quotes", "", "Add tests"}),
 		"prompt-code.md":         Prompt(PromptData{Task: task, Step: work.StepCode}),
-		"prompt-code-resumed.md": Prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true, Notes: "Keep the API.", Plan: "Edit parser.go.", Tests: "Added TestQuoted."}),
-		"prompt-plan.md":         Prompt(PromptData{Task: task, Step: work.StepPlan}),
-		"prompt-tests.md":        Prompt(PromptData{Task: task, Step: work.StepTests, Plan: "Edit parser.go."}),
-		"prompt-repair.md":       Prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
-		"prompt-review.md":       Prompt(PromptData{Task: task, Step: work.StepReview, Code: "Quoted fields parse now."}),
-		"summary-empty.md":       Summary(nil, site, ""),
-		"summary.md": Summary([]work.Report{salvaged(), named("faster: lexer #2", incomplete()), named("docs", bundled()), named("idle", unchanged()), skipped()},
+		"prompt-code-resumed.md": Prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true,
+			Notes: "Keep the API.", Plan: "Edit parser.go.", Tests: "Added TestQuoted."}),
+		"prompt-plan.md":   Prompt(PromptData{Task: task, Step: work.StepPlan}),
+		"prompt-tests.md":  Prompt(PromptData{Task: task, Step: work.StepTests, Plan: "Edit parser.go."}),
+		"prompt-repair.md": Prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
+		"prompt-review.md": Prompt(PromptData{Task: task, Step: work.StepReview, Code: "Quoted fields parse now."}),
+		"summary-empty.md": Summary(nil, site, ""),
+		"summary.md": Summary([]work.Report{salvaged(), named("faster: lexer #2", incomplete()),
+			named("docs", bundled()), named("idle", unchanged()), skipped()},
 			site, "Three tasks in a row were incomplete."),
 	} {
 		t.Run(name, func(t *testing.T) {

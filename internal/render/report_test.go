@@ -12,7 +12,9 @@ import (
 func TestEveryEndingAndVerdictOpensHonestly(t *testing.T) {
 	endings := []work.Ending{"", work.Finished, work.Failed, work.Truncated, work.Stalled, work.Looping, work.Ceiling,
 		work.OverBudget, work.Cancelled, work.ProviderError, work.External}
-	verdicts := []work.Verdict{work.Green, work.Red, work.CouldNotRun, work.NotVerifiable, work.Void, work.NoChanges, work.Unverified}
+	verdicts := []work.Verdict{
+		work.Green, work.Red, work.CouldNotRun, work.NotVerifiable, work.Void, work.NoChanges, work.Unverified,
+	}
 	seen := map[string]bool{}
 	for _, ending := range endings {
 		for _, verdict := range verdicts {
@@ -29,16 +31,20 @@ func TestEveryEndingAndVerdictOpensHonestly(t *testing.T) {
 				}
 			}
 			lead := strings.Split(Terminal(r, site), "\n")[:2]
-			if seen[lead[0]] || !strings.HasPrefix(lead[1], "Next: ") || strings.Contains(lead[0], "passed") != (verdict == work.Green) {
+			if seen[lead[0]] || !strings.HasPrefix(lead[1], "Next: ") ||
+				strings.Contains(lead[0], "passed") != (verdict == work.Green) {
 				t.Errorf("%s, %s opens with %q", ending, verdict, lead)
 			}
 			seen[lead[0]] = true
 			comment := Comment(r, site)
-			if wantFetch := verdict != work.Green && verdict != work.NoChanges; strings.Contains(comment, "git fetch origin") != wantFetch {
+			wantFetch := verdict != work.Green && verdict != work.NoChanges
+			if strings.Contains(comment, "git fetch origin") != wantFetch {
 				t.Errorf("%s, %s: a fetch command is wanted: %t\n%s", ending, verdict, wantFetch, comment)
 			}
-			all := comment + Draft(r, site) + Terminal(r, work.RunLinks{}) + Verification(r.Evidence, site) + Summary([]work.Report{r}, site, "")
-			if strings.Contains(all, "could not render") || strings.Contains(all, "<no value>") || strings.Contains(all, "\n\n\n") {
+			all := comment + Draft(r, site) + Terminal(r, work.RunLinks{}) + Verification(r.Evidence, site) +
+				Summary([]work.Report{r}, site, "")
+			if strings.Contains(all, "could not render") || strings.Contains(all, "<no value>") ||
+				strings.Contains(all, "\n\n\n") {
 				t.Errorf("%s, %s:\n%s", ending, verdict, all)
 			}
 		}
@@ -47,8 +53,11 @@ func TestEveryEndingAndVerdictOpensHonestly(t *testing.T) {
 
 func TestFirstLineNeverClaimsWhatIsUnknown(t *testing.T) {
 	for want, r := range map[string]work.Report{
-		"Incomplete. The run was cancelled.\n": {Outcome: work.Incomplete, Ending: work.Cancelled, Verdict: work.Unverified, Base: baseSHA},
-		"Incomplete. The agent did not get to the task, and 1 of 2 gates failed on the base.\n": {Outcome: work.Incomplete, Base: baseSHA,
+		"Incomplete. The run was cancelled.\n": {
+			Outcome: work.Incomplete, Ending: work.Cancelled, Verdict: work.Unverified, Base: baseSHA,
+		},
+		"Incomplete. The agent did not get to the task, and 1 of 2 gates failed on the base.\n": {
+			Outcome: work.Incomplete, Base: baseSHA,
 			Evidence: work.Evidence{Commit: baseSHA, Verdict: work.Red, Gates: redGates()}},
 		"Next: the work is in no ref and no bundle.": with(incomplete(), func(r *work.Report) { r.Ref = "" }),
 		"all that it changed had to be left out": with(unchanged(), func(r *work.Report) {
@@ -74,14 +83,16 @@ func TestOnlyACompletedDraftClosesItsIssue(t *testing.T) {
 			t.Errorf("should only refer to its issue:\n%s", got)
 		}
 	}
-	if got := Comment(completed(), site); strings.Contains(got, "Closes") || !strings.HasPrefix(got, Marker("fix-parser")+"\n") {
+	got := Comment(completed(), site)
+	if strings.Contains(got, "Closes") || !strings.HasPrefix(got, Marker("fix-parser")+"\n") {
 		t.Errorf("comment:\n%s", got)
 	}
 }
 
 func TestFailingGateIsShownAmongVeryMany(t *testing.T) {
 	r := incomplete()
-	r.Evidence.Gates = append(slices.Repeat([]work.GateRun{gateRun("true", work.GatePassed, 0, 0, "")}, 500), r.Evidence.Gates...)
+	passes := slices.Repeat([]work.GateRun{gateRun("true", work.GatePassed, 0, 0, "")}, 500)
+	r.Evidence.Gates = append(passes, r.Evidence.Gates...)
 	if got := Comment(r, site); !strings.Contains(got, "TestQuoted") || !strings.Contains(got, "and 402 more") {
 		t.Errorf("comment:\n%s", got)
 	}
@@ -95,8 +106,10 @@ func TestStatus(t *testing.T) {
 		{salvaged().Evidence, "success", "Both gates passed"},
 		{testsChanged().Evidence, "success", "Both gates passed, but the work fails the base's own tests"},
 		{incomplete().Evidence, "failure", "1 of 2 gates failed: go test ./..."},
-		{work.Evidence{Verdict: work.Red, Gates: []work.GateRun{gateRun("echo 🎉 ✅\nfalse", work.GateFailed, 1, 0, "")}}, "failure", "The gate failed: echo false"},
-		{work.Evidence{Verdict: work.CouldNotRun, Detail: "npm was not found"}, "error", "A gate could not run to the end: npm was not found"},
+		{work.Evidence{Verdict: work.Red, Gates: []work.GateRun{gateRun("echo 🎉 ✅\nfalse", work.GateFailed, 1, 0, "")}},
+			"failure", "The gate failed: echo false"},
+		{work.Evidence{Verdict: work.CouldNotRun, Detail: "npm was not found"},
+			"error", "A gate could not run to the end: npm was not found"},
 		{work.Evidence{Verdict: work.NotVerifiable}, "error", "There is no gate to run"},
 		{work.Evidence{}, "pending", "The gates gave no verdict"},
 	} {
@@ -126,7 +139,8 @@ func TestTheNoteIsDocumentedWordForWord(t *testing.T) {
 		t.Fatal(err)
 	}
 	const task = "  Anything, *as it is*: @me, #1.\n"
-	note, verbatim := strings.CutPrefix(Prompt(PromptData{Task: work.Task{Prompt: task, Gates: []string{"npm run lint", "npm test"}}}), task)
+	prompt := Prompt(PromptData{Task: work.Task{Prompt: task, Gates: []string{"npm run lint", "npm test"}}})
+	note, verbatim := strings.CutPrefix(prompt, task)
 	if !verbatim || !strings.Contains(string(page), strings.TrimSpace(note)) {
 		t.Errorf("the prompt is not the task and then the documented note:\n%s", note)
 	}

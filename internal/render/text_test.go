@@ -32,11 +32,13 @@ var gfm = goldmark.New(goldmark.WithExtensions(extension.GFM))
 // awkward is text made of all that means something to Markdown or to GitHub.
 var awkward = rapid.Custom(func(t *rapid.T) string {
 	piece := rapid.OneOf(rapid.StringN(0, 4, -1), rapid.SampledFrom([]string{
-		" ", " ", "\n", "\n\n", "\r", "\t", "    ", "`", "``", "```", "````\n", "~~~", "~~", "\\", "|", "\\|", "*", "**", "_", "__", "a", "1",
-		"@everyone", "@org/team", "@", "#", "#1", "closes #1", "Fixes acme/widgets#2", "GH-3", "https://x.example/a/b/issues/4", "www.x.example",
-		"a@x.example", "</details>", "<img src=x>", "<!--", "-->", "<https://x.example>", "&#64;me", "&amp;", "[a](b)", "![a](b)", "[a]: b", "[ ] ",
-		"(", ")", ".", "!", "- ", "+ ", "1. ", "2) ", "> ", "---", "===", "$x$", ":smile:", "\x00", "\xff", "\x1b[31m", "\u202e", "\u00a0",
-		"[skip ci]", "[CI SKIP]", "[no ci]", "[skip  actions]", "***NO_CI***", "skip-checks: true", "Salvage-Task: other", "Co-authored-by: x",
+		" ", " ", "\n", "\n\n", "\r", "\t", "    ", "`", "``", "```", "````\n", "~~~", "~~", "\\", "|", "\\|",
+		"*", "**", "_", "__", "a", "1", "@everyone", "@org/team", "@", "#", "#1", "closes #1", "Fixes acme/widgets#2",
+		"GH-3", "https://x.example/a/b/issues/4", "www.x.example", "a@x.example", "</details>", "<img src=x>",
+		"<!--", "-->", "<https://x.example>", "&#64;me", "&amp;", "[a](b)", "![a](b)", "[a]: b", "[ ] ",
+		"(", ")", ".", "!", "- ", "+ ", "1. ", "2) ", "> ", "---", "===", "$x$", ":smile:",
+		"\x00", "\xff", "\x1b[31m", "\u202e", "\u00a0", "[skip ci]", "[CI SKIP]", "[no ci]", "[skip  actions]",
+		"***NO_CI***", "skip-checks: true", "Salvage-Task: other", "Co-authored-by: x",
 	}))
 	return strings.Join(rapid.SliceOfN(piece, 0, 10).Draw(t, "pieces"), "")
 })
@@ -96,7 +98,8 @@ func TestCodeAndBlockHoldTheirText(t *testing.T) {
 		s := "x" + awkward.Draw(t, "text") + "x"
 		document := "a " + Code(s) + " b\n\n" + Block(s) + "\n\nc"
 		structure, prose := parse(document)
-		if !slices.Equal(structure, []string{"Document", "Paragraph", "FencedCodeBlock", "Paragraph"}) || oneLine(prose) != "a b c" {
+		if !slices.Equal(structure, []string{"Document", "Paragraph", "FencedCodeBlock", "Paragraph"}) ||
+			oneLine(prose) != "a b c" {
 			t.Fatalf("%q parses as %v with the prose %q", document, structure, prose)
 		}
 		if !strings.Contains(visible(document), clean(s)) {
@@ -109,7 +112,8 @@ func TestCodeAndBlockHoldTheirText(t *testing.T) {
 func filled(r work.Report, n int, next func() string) work.Report {
 	r.Task.Name, r.Task.Title, r.Task.Issue, r.Reason = next(), next(), 0, next()
 	r.Agent = work.AgentRun{Detail: next(), FinalMessage: next(), Stall: &work.Stall{OpenTool: next(), LastRetry: next()}}
-	r.Evidence.Detail, r.Evidence.Gates, r.Evidence.BaseTests = next(), nil, &work.Evidence{Verdict: work.Red, Detail: next()}
+	r.Evidence.Detail, r.Evidence.Gates = next(), nil
+	r.Evidence.BaseTests = &work.Evidence{Verdict: work.Red, Detail: next()}
 	r.Rewound = &work.Rewind{Commit: restSHA, Ref: "refs/salvage/x/2"}
 	for range n {
 		r.Evidence.Gates = append(r.Evidence.Gates,
@@ -138,7 +142,8 @@ func TestUntrustedTextNeverChangesADocumentsStructure(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := rapid.SampledFrom([]work.Report{salvaged(), incomplete(), bundled()}).Draw(t, "report")
 		harmless := documents(filled(r, 1, func() string { return "x" }))
-		for name, document := range documents(filled(r, 1, func() string { return awkward.Draw(t, "a") + "x" + awkward.Draw(t, "b") })) {
+		text := func() string { return awkward.Draw(t, "a") + "x" + awkward.Draw(t, "b") }
+		for name, document := range documents(filled(r, 1, text)) {
 			want, _ := parse(harmless[name])
 			got, prose := parse(document)
 			if diff := cmp.Diff(want, got); diff != "" || acts.MatchString(prose) || !utf8.ValidString(document) {
@@ -168,24 +173,30 @@ func TestBodiesFitAndEndOutsideAnyFence(t *testing.T) {
 }
 
 func TestSummaryOfManyTasksFits(t *testing.T) {
-	r := with(incomplete(), func(r *work.Report) { r.Task.Name, r.Reason = strings.Repeat("<", 900), strings.Repeat("<", 900) })
+	r := with(incomplete(), func(r *work.Report) {
+		r.Task.Name, r.Reason = strings.Repeat("<", 900), strings.Repeat("<", 900)
+	})
 	got := Summary(slices.Repeat([]work.Report{r}, 600), site, "")
 	if len(got) > 1<<20 || !strings.Contains(got, "600 incomplete") || !strings.Contains(got, "more that need attention") {
 		t.Errorf("the summary has %d bytes and begins %q", len(got), got[:80])
 	}
 }
 
-var inCommits = regexp.MustCompile(`(?i)@\w|#\d|gh-\d|/issues/\d|\[(skip ci|ci skip|no ci|skip actions)\]|\*NO_CI\*|skip-checks:|-by:|\x00`)
+var inCommits = regexp.MustCompile(
+	`(?i)@\w|#\d|gh-\d|/issues/\d|\[(skip ci|ci skip|no ci|skip actions)\]|\*NO_CI\*|skip-checks:|-by:|\x00`)
 
 func TestCommitMessageHasNoSideEffects(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		task := work.Task{Name: awkward.Draw(t, "name"), Title: awkward.Draw(t, "title")}
 		message := CommitMessage(task, rapid.SliceOfN(awkward, 0, 5).Draw(t, "subjects"))
 		above, ok := strings.CutSuffix(message, "\n\nSalvage-Task: "+work.Slug(task.Name)+"\n")
-		if !ok || inCommits.MatchString(above) || strings.Contains(above, "Salvage-Task:") || !utf8.ValidString(message) || message[0] == '\n' {
+		if !ok || inCommits.MatchString(above) || strings.Contains(above, "Salvage-Task:") ||
+			!utf8.ValidString(message) || message[0] == '\n' {
 			t.Fatalf("message %q", message)
 		}
-		if once := Plain(task.Title); Plain(once) != once || strings.ReplaceAll(once, gap, "") != strings.ReplaceAll(oneLine(task.Title), gap, "") {
+		once := Plain(task.Title)
+		if Plain(once) != once ||
+			strings.ReplaceAll(once, gap, "") != strings.ReplaceAll(oneLine(task.Title), gap, "") {
 			t.Fatalf("Plain(%q) = %q", task.Title, once)
 		}
 	})

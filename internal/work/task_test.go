@@ -27,7 +27,8 @@ func TestAnyNameGivesASafeRefOfItsOwn(t *testing.T) {
 		name, other := names.Draw(t, "name"), names.Draw(t, "other")
 		slug := Slug(name)
 		check := exec.Command("git", "check-ref-format", "refs/heads/"+Task{Name: name}.Branch())
-		if check.Env = []string{}; check.Run() != nil || !safe.MatchString(slug) || Slug(slug) != slug {
+		check.Env = []string{}
+		if check.Run() != nil || !safe.MatchString(slug) || Slug(slug) != slug {
 			t.Fatalf("Slug(%q) = %q", name, slug)
 		}
 		if Hash(name) != Hash(other) && slug == Slug(other) {
