@@ -8,6 +8,7 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -15,6 +16,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    lll:
+      line-length: 120
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:
