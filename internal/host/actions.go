@@ -141,7 +141,8 @@ func (a actions) Inspect(ctx context.Context, git vault.Git, wrecked bool) (vaul
 	source, err := a.inspect(ctx, git, wrecked)
 	dir := a.Locate(".")
 	missing := errors.Is(err, vault.ErrNoRepository) || source.Root != "" && source.Root != dir
-	switch {
+	switch _, gone := os.Stat(dir); {
+	case gone != nil: // not even files are left
 	case wrecked && (missing || err != nil):
 		return vault.Source{Root: dir, SHA256: len(a.runner.SHA) == 64}, nil
 	case missing:
