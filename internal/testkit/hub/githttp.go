@@ -2,19 +2,18 @@ package hub
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/cgi"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// serveGit checks credentials and the repository's rules, and leaves the rest to git http-backend.
+// serveGit checks credentials and the repository's rules, and leaves the rest to git.
 func (h *Hub) serveGit(w http.ResponseWriter, r *http.Request) {
 	receiving := r.PathValue("rest") == "git-receive-pack"
 	h.mu.Lock()
@@ -46,15 +45,39 @@ func (h *Hub) serveGit(w http.ResponseWriter, r *http.Request) {
 		}
 		defer h.sync()
 	}
-	git, err := exec.LookPath("git")
-	h.must(err)
-	r.URL.Path = "/" + Repo + ".git/" + r.PathValue("rest")
-	backend := cgi.Handler{
-		Path: git, Args: []string{"http-backend"}, Dir: h.root, Stderr: io.Discard,
-		Env: append(h.gitEnv(), "GIT_PROJECT_ROOT="+h.root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER="+login),
-	}
-	backend.ServeHTTP(w, r)
+	h.runService(w, r)
 }
+
+// runService does the job of git http-backend, which would add two processes to every request.
+func (h *Hub) runService(w http.ResponseWriter, r *http.Request) {
+	service, kind, args := r.PathValue("rest"), "result", []string{"--stateless-rpc", "."}
+	if service == "info/refs" {
+		service, kind, args = r.URL.Query().Get("service"), "advertisement", append(args, "--advertise-refs")
+	}
+	if service != "git-upload-pack" && service != "git-receive-pack" {
+		http.NotFound(w, r)
+		return
+	}
+	body := io.Reader(r.Body)
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		unzipped, err := gzip.NewReader(body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		body = unzipped
+	}
+	w.Header().Set("Content-Type", "application/x-"+service+"-"+kind)
+	if kind == "advertisement" {
+		fmt.Fprint(w, packet("# service="+service+"\n"), "0000")
+	}
+	request, _ := io.ReadAll(body) // git reports a request that is cut short, as it does its other failures
+	env := []string{"GIT_PROTOCOL=" + r.Header.Get("Git-Protocol")}
+	answer, _ := h.run(h.Dir, env, request, append([]string{strings.TrimPrefix(service, "git-")}, args...)...)
+	fmt.Fprint(w, answer)
+}
+
+func packet(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
 
 // push is the request of git's receive-pack protocol.
 type push struct {
@@ -87,7 +110,6 @@ func parsePush(body []byte) push {
 // refuse answers by itself because a hook cannot choose the reason that git prints beside each ref, and that is
 // where GitHub says why.
 func (p push) refuse(w http.ResponseWriter, reason, messages string) {
-	packet := func(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
 	w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
 	for line := range strings.Lines(messages) {
 		fmt.Fprint(w, packet("\x02"+line))

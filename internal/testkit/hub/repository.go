@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -22,8 +23,6 @@ const repositoryConfig = `
 [uploadpack]
 	allowFilter = true
 	allowAnySHA1InWant = true
-[http]
-	receivepack = true
 [receive]
 	hideRefs = refs/pull
 	autogc = false
@@ -50,6 +49,7 @@ func appendFile(path, text string) error {
 func (h *Hub) gitEnv() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + h.root, "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false",
 		"GIT_AUTHOR_NAME=" + Writer, "GIT_AUTHOR_EMAIL=" + Writer + "@example.com",
 		"GIT_COMMITTER_NAME=GitHub", "GIT_COMMITTER_EMAIL=noreply@example.com",
 	}
@@ -137,16 +137,30 @@ func (h *Hub) Tip(branch string) string {
 
 func (h *Hub) tip(branch string) string { return h.refs["refs/heads/"+branch] }
 
+// readRefs reads the refs without starting git. The caller holds the lock, so no push is under way.
+func (h *Hub) readRefs() map[string]string {
+	refs, repository := map[string]string{}, os.DirFS(h.Dir)
+	packed, _ := fs.ReadFile(repository, "packed-refs") // there only if a test has packed them
+	for line := range strings.Lines(string(packed)) {
+		if sha, name, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(name, "refs/") {
+			refs[name] = sha
+		}
+	}
+	h.must(fs.WalkDir(repository, "refs", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasSuffix(name, ".lock") {
+			return err
+		}
+		sha, err := fs.ReadFile(repository, name)
+		refs[name] = strings.TrimSpace(string(sha))
+		return err
+	}))
+	return refs
+}
+
 // sync does what GitHub does when refs have moved: an open pull request follows its branch, or closes with it.
 func (h *Hub) sync() {
-	listing, err := h.git("for-each-ref", "--format=%(refname) %(objectname)")
-	h.must(err)
 	before := h.refs
-	h.refs = map[string]string{}
-	for line := range strings.Lines(listing) {
-		name, sha, _ := strings.Cut(strings.TrimSpace(line), " ")
-		h.refs[name] = sha
-	}
+	h.refs = h.readRefs()
 	var updates bytes.Buffer
 	for _, t := range h.topics {
 		if t.pull == nil || t.Closed {
