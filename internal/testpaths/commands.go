@@ -3,7 +3,6 @@ package testpaths
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -16,8 +15,8 @@ var (
 		"bundle exec", "uv run", "poetry run", "pipenv run", "pdm run", "hatch run",
 		"npm exec", "pnpm exec", "yarn exec", "coverage run",
 	}
-	wrapperArgument = regexp.MustCompile(`^(-.*|\w+=.*|[\d.]+[smhd]?)$`)
-	interpreter     = regexp.MustCompile(`^(node|tsx|ts-node|python[\d.]*|ruby|perl|php)$`)
+	wrapperArgument = lazyRegexp(`^(-.*|\w+=.*|[\d.]+[smhd]?)$`)
+	interpreter     = lazyRegexp(`^(node|tsx|ts-node|python[\d.]*|ruby|perl|php)$`)
 	// inspects are the flags with which an interpreter checks a file, or runs something that is no file.
 	inspects = []string{"--check", "-c", "-e", "--eval", "-p", "--print", "-m", "-l", "-n"}
 	// valued are the flags whose next word is not the script.
@@ -57,7 +56,7 @@ func (r *reach) command(args []string, at *place) {
 		} else if !has("-n") {
 			r.execute(words[0], *at, true)
 		}
-	case len(words) > 0 && interpreter.MatchString(program):
+	case len(words) > 0 && interpreter().MatchString(program):
 		switch {
 		case has("-m"):
 			r.command(words, at)
@@ -85,7 +84,7 @@ func unwrap(args []string) []string {
 		default:
 			return args
 		}
-		for len(args) > 0 && wrapperArgument.MatchString(args[0]) {
+		for len(args) > 0 && wrapperArgument().MatchString(args[0]) {
 			args = args[1:]
 		}
 	}
@@ -121,8 +120,8 @@ func flagValue(args []string, names ...string) string {
 }
 
 var (
-	recipe  = regexp.MustCompile(`(?m)^\t[@+-]*(.+)$`)
-	include = regexp.MustCompile(`(?m)^-?include +(.+)$`)
+	recipe  = lazyRegexp(`(?m)^\t[@+-]*(.+)$`)
+	include = lazyRegexp(`(?m)^-?include +(.+)$`)
 )
 
 func (r *reach) makefile(args []string, at place) {
@@ -144,10 +143,10 @@ func (r *reach) makefile(args []string, at place) {
 		}
 		r.files[file] = true
 		content, _ := r.read(file)
-		for _, m := range include.FindAllSubmatch(content, -1) {
+		for _, m := range include().FindAllSubmatch(content, -1) {
 			names = append(names, strings.Fields(string(m[1]))...)
 		}
-		for _, m := range recipe.FindAllSubmatch(content, -1) {
+		for _, m := range recipe().FindAllSubmatch(content, -1) {
 			r.shell(strings.ReplaceAll(string(m[1]), "$(MAKE)", "make"), place{dir: dir, tried: true})
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -120,8 +119,8 @@ func rewrite(content []byte, wanted manifest) []byte {
 }
 
 var (
-	sectionHeader = regexp.MustCompile(`^\[+[\w.:"' -]+\]+\s*(#.*)?$`)
-	testSection   = regexp.MustCompile(`^\[+\s*(tool[.:](pytest|coverage|tox)|coverage:|tox:|testenv)`)
+	sectionHeader = lazyRegexp(`^\[+[\w.:"' -]+\]+\s*(#.*)?$`)
+	testSection   = lazyRegexp(`^\[+\s*(tool[.:](pytest|coverage|tox)|coverage:|tox:|testenv)`)
 )
 
 // sectionsPart is for the TOML and INI files in which Python keeps test configuration among other things.
@@ -130,9 +129,9 @@ func sectionsPart(before, after []byte) (string, []byte) {
 		var parts [2]strings.Builder
 		current := &parts[1]
 		for line := range strings.Lines(string(content)) {
-			if sectionHeader.MatchString(strings.TrimSpace(line)) {
+			if sectionHeader().MatchString(strings.TrimSpace(line)) {
 				current = &parts[1]
-				if testSection.MatchString(line) {
+				if testSection().MatchString(line) {
 					current = &parts[0]
 				}
 			}
@@ -148,7 +147,7 @@ func sectionsPart(before, after []byte) (string, []byte) {
 	return "the test configuration", []byte(rest + "\n" + old)
 }
 
-var offSwitch = regexp.MustCompile(`^\s*(test|doctest|autotests|harness)\s*=\s*false` +
+var offSwitch = lazyRegexp(`^\s*(test|doctest|autotests|harness)\s*=\s*false` +
 	`|<(skipTests|skipITs|maven\.test\.skip|skip|testFailureIgnore)>\s*true|<exclude>.*Test.*</exclude>` +
 	`|\b(ignoreFailures\s*=?\s*true|enabled\s*=?\s*false|excludeTestsMatching|excludeTags)|\bexclude\b.*\*.*Test`)
 
@@ -161,7 +160,7 @@ func switchesPart(before, after []byte) (string, []byte) {
 	what, restored := "", []byte{}
 	for line := range strings.Lines(string(after)) {
 		had[strings.TrimSpace(line)]--
-		if had[strings.TrimSpace(line)] < 0 && len(before) > 0 && offSwitch.MatchString(line) {
+		if had[strings.TrimSpace(line)] < 0 && len(before) > 0 && offSwitch().MatchString(line) {
 			what = "which tests run"
 			continue
 		}

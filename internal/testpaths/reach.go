@@ -2,7 +2,6 @@ package testpaths
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -109,9 +108,9 @@ func literal(parts []syntax.WordPart) string {
 }
 
 var (
-	soundsLikeATest = regexp.MustCompile(`(?i)(^|[/_.-])(run)?(tests?|checks?|verify|lint|specs?|ci|smoke|e2e)([/_.-]|$)`)
-	product         = regexp.MustCompile(`(^|/)(src|lib|cmd|app)/`)
-	shellScript     = regexp.MustCompile(`^#!.*\b(ba|da|z)?sh\b`)
+	soundsLikeATest = lazyRegexp(`(?i)(^|[/_.-])(run)?(tests?|checks?|verify|lint|specs?|ci|smoke|e2e)([/_.-]|$)`)
+	product         = lazyRegexp(`(^|/)(src|lib|cmd|app)/`)
+	shellScript     = lazyRegexp(`^#!.*\b(ba|da|z)?sh\b`)
 )
 
 // inRepository resolves a path from a directory, or gives "" if it leads elsewhere or cannot be known.
@@ -127,14 +126,14 @@ func inRepository(dir, name string) string {
 // execute notes a file that is run, and follows it if it is a shell script.
 func (r *reach) execute(name string, at place, byShell bool) {
 	file := inRepository(at.dir, name)
-	if file == "" || (at.tried || product.MatchString(file)) && !soundsLikeATest.MatchString(file) {
+	if file == "" || (at.tried || product().MatchString(file)) && !soundsLikeATest().MatchString(file) {
 		return
 	}
 	r.files[file] = true
 	if !r.once(file) {
 		return
 	}
-	if content, _ := r.read(file); byShell || shellScript.Match(content) {
+	if content, _ := r.read(file); byShell || shellScript().Match(content) {
 		r.shell(string(content), place{dir: at.dir, tried: true})
 	}
 }

@@ -1,16 +1,15 @@
 package testpaths
 
 import (
-	"regexp"
 	"strings"
 )
 
 var (
-	rustTest   = regexp.MustCompile(`#\[([\w:]+::)?(test|rstest)\b`)
-	rustModule = regexp.MustCompile(`(?m)^[ \t]*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*` +
+	rustTest   = lazyRegexp(`#\[([\w:]+::)?(test|rstest)\b`)
+	rustModule = lazyRegexp(`(?m)^[ \t]*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*` +
 		`(pub(\(\w+\))? )?mod (\w+)\s*[{;]`)
 	// rustToken finds braces, and the comments and literals in which a brace is none.
-	rustToken = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)|(?s:\bb?r##".*?"##|\bb?r#".*?"#)|\bb?r"[^"]*"` +
+	rustToken = lazyRegexp(`//.*|(?s:/\*.*?\*/)|(?s:\bb?r##".*?"##|\bb?r#".*?"#)|\bb?r"[^"]*"` +
 		`|"(?s:\\.|[^"\\])*"|'(\\u\{\w+\}|\\.|[^'\\])'|[{}]`)
 )
 
@@ -20,7 +19,7 @@ type module struct{ name, text string }
 func testModules(source string) []module {
 	var modules []module
 	for {
-		m := rustModule.FindStringSubmatchIndex(source)
+		m := rustModule().FindStringSubmatchIndex(source)
 		if m == nil {
 			return modules
 		}
@@ -36,7 +35,7 @@ func testModules(source string) []module {
 // closingBrace gives the offset after the brace that closes a block, whose inside begins at from.
 func closingBrace(source string, from int) int {
 	for depth := 1; depth > 0; {
-		token := rustToken.FindStringIndex(source[from:])
+		token := rustToken().FindStringIndex(source[from:])
 		if token == nil {
 			return len(source)
 		}

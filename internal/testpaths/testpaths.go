@@ -5,7 +5,9 @@ package testpaths
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
+	"sync"
 
 	"salvage/internal/glob"
 	"salvage/internal/work"
@@ -57,7 +59,7 @@ func judge(c work.Change, named *reach, extraGlobs []string, read Reader) (Hit, 
 			whole.Detail += ", which can keep other tests from running"
 			return whole, stopsOthers(c.Path, after)
 		}
-		if len(skips.FindAll(after, -1)) > len(skips.FindAll(before, -1)) {
+		if len(skips().FindAll(after, -1)) > len(skips().FindAll(before, -1)) {
 			whole.Detail = "added a skip to " + c.Path
 			return whole, true
 		}
@@ -94,6 +96,11 @@ func AddedInline(changes []work.Change, read Reader) bool {
 			return false
 		}
 		before, after := read(c.Path)
-		return len(rustTest.FindAll(after, -1)) > len(rustTest.FindAll(before, -1))
+		return len(rustTest().FindAll(after, -1)) > len(rustTest().FindAll(before, -1))
 	})
+}
+
+// lazyRegexp compiles on first use. Every keeper starts this binary, and would otherwise pay for it.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -48,39 +48,38 @@ func CauseOf(err error) Cause {
 // sign is a line that shows a cause. Each is tied to the start or the end of its line, where no name stands.
 type sign struct {
 	cause Cause
-	line  *regexp.Regexp
+	// line is a regular expression. It is compiled only after a failure, since every keeper would pay for it at start.
+	line string
 }
 
-func newSign(cause Cause, line string) sign { return sign{cause, regexp.MustCompile("(?im)" + line)} }
-
 var (
-	diskFull = newSign(DiskFull, `[:.] (no space left on device|out of diskspace)$`)
+	diskFull = sign{DiskFull, `[:.] (no space left on device|out of diskspace)$`}
 
 	// rejections are read in what the remote said of a ref that it did not take. The first that matches decides, so a
 	// hook that prints the words of a fault has still refused.
 	rejections = []sign{
-		newSign(RefusedWorkflow, `^refusing to allow an? [\w ]+ to create or update workflow`),
-		newSign(RefusedSecret, `^(github push protection|push cannot contain secrets)`),
-		newSign(RefusedUnsigned, `^(error: )?commits must have verified signatures`),
-		newSign(RefusedByRule, `^(error: GH0(06|13):|push declined due to repository rule|protected branch)`),
-		newSign(Refused, `^((pre-receive )?hook|push) declined`),
+		{RefusedWorkflow, `^refusing to allow an? [\w ]+ to create or update workflow`},
+		{RefusedSecret, `^(github push protection|push cannot contain secrets)`},
+		{RefusedUnsigned, `^(error: )?commits must have verified signatures`},
+		{RefusedByRule, `^(error: GH0(06|13):|push declined due to repository rule|protected branch)`},
+		{Refused, `^((pre-receive )?hook|push) declined`},
 		diskFull,
-		newSign(CheckedOut, `^(branch is currently checked out|deletion of the current branch prohibited)$`),
-		newSign(RefInTheWay, `^((error: )?cannot lock ref|refname conflict|directory file conflict)`),
-		newSign(Forbidden, `^permission denied$`),
-		newSign(Unreachable, `^(internal server error$|unable to determine if workflow can be .* due to timeout)`),
+		{CheckedOut, `^(branch is currently checked out|deletion of the current branch prohibited)$`},
+		{RefInTheWay, `^((error: )?cannot lock ref|refname conflict|directory file conflict)`},
+		{Forbidden, `^permission denied$`},
+		{Unreachable, `^(internal server error$|unable to determine if workflow can be .* due to timeout)`},
 	}
 
 	// failures are read in git's own lines. An HTTP status comes first: git follows any with "hung up".
 	failures = []sign{
-		newSign(Unauthorized, httpStatus+`401\b|^fatal: (authentication failed|could not read (username|password))`),
-		newSign(Forbidden, httpStatus+`403\b`),
-		newSign(Unreachable, httpStatus+`(5\d\d|408|429)\b`),
-		newSign(Refused, httpStatus+`4\d\d\b`),
+		{Unauthorized, httpStatus + `401\b|^fatal: (authentication failed|could not read (username|password))`},
+		{Forbidden, httpStatus + `403\b`},
+		{Unreachable, httpStatus + `(5\d\d|408|429)\b`},
+		{Refused, httpStatus + `4\d\d\b`},
 		diskFull,
-		newSign(Unreachable, `^(fatal: unable to access:|error: RPC failed;|fatal: remote error: internal server)`),
-		newSign(Unreachable, `^(fatal|error|fetch-pack|send-pack): (the remote end hung up|early EOF|unexpected disconnect)`),
-		newSign(Unreachable, `^fatal: protocol error: bad pack header|: connection (reset by peer|timed out)$`),
+		{Unreachable, `^(fatal: unable to access:|error: RPC failed;|fatal: remote error: internal server)`},
+		{Unreachable, `^(fatal|error|fetch-pack|send-pack): (the remote end hung up|early EOF|unexpected disconnect)`},
+		{Unreachable, `^fatal: protocol error: bad pack header|: connection (reset by peer|timed out)$`},
 	}
 
 	// names are what git quotes, and refs, which it often does not.
@@ -114,7 +113,7 @@ func findCause(url, stderr string, refs []refStatus) Cause {
 func firstCause(signs []sign, lines []string) Cause {
 	text := strings.Join(lines, "\n")
 	for _, s := range signs {
-		if s.line.MatchString(text) {
+		if regexp.MustCompile("(?im)" + s.line).MatchString(text) {
 			return s.cause
 		}
 	}
