@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,8 @@ func (v *Vault) Commit(ctx context.Context, tree, message string, parents ...str
 	return commit, err
 }
 
-// Snapshot makes a tree into one commit on the base. A tree that equals the base's needs no commit.
+// Snapshot makes a tree into one commit on the base, which is an object id. A tree that equals the base's needs
+// no commit.
 func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.Snapshot, error) {
 	changes, err := v.Read().Changes(ctx, base, tree)
 	snapshot := work.Snapshot{Commit: base, Tree: tree, Changes: changes}
@@ -37,6 +39,9 @@ func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.
 	}
 	if err == nil && !snapshot.Empty() {
 		snapshot.Commit, err = v.Commit(ctx, tree, message, base)
+	}
+	if err == nil {
+		v.newest.Store(&snapshotOn{base, snapshot.Commit, slices.Clone(changes)})
 	}
 	return snapshot, err
 }

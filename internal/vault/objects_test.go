@@ -105,8 +105,9 @@ func TestInspect(t *testing.T) {
 		[]any{s.Head, s.Branch, s.Origin, s.Sparse, s.Filters, s.Excludes, s.Plain()})
 	same(t, "the last conversion", [2]string{"core.autocrlf", "true"}, s.Conversion[len(s.Conversion)-1])
 
-	sh(t, dir, "git worktree add -q --detach linked")
+	sh(t, dir, "git worktree add -q --detach linked; git config core.excludesFile '~/mine'")
 	_, linked := inspect(t, filepath.Join(dir, "linked"))
+	same(t, "the ignore file that a setting names", filepath.Join(dir, "linked/mine"), linked.Excludes)
 	if linked.Plain() || linked.Branch != "" || linked.CommonDir != s.GitDir {
 		t.Errorf("the linked worktree is %+v", linked)
 	}

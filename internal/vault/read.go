@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -89,6 +90,9 @@ func (r Reader) Diff(ctx context.Context, from, to string) (map[string]Entry, er
 
 // Changes gives the diffstat between two commits or trees.
 func (r Reader) Changes(ctx context.Context, from, to string) ([]work.Change, error) {
+	if known := r.vault.newest.Load(); known != nil && known.base == from && known.commit == to {
+		return slices.Clone(known.changes), nil
+	}
 	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", from, to)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,18 +67,20 @@ func (g Git) Inspect(ctx context.Context, dir string) (Source, error) {
 	if ref, err := g.ask(ctx, dir, "symbolic-ref", "-q", "HEAD"); err == nil {
 		s.Branch = strings.TrimPrefix(ref, "refs/heads/")
 	}
-	s.Excludes, _ = g.ask(ctx, dir, "config", "--path", "core.excludesFile")
-	if s.Excludes == "" {
-		s.Excludes = g.defaultExcludes()
-	} else if !filepath.IsAbs(s.Excludes) {
-		s.Excludes = filepath.Join(s.Root, s.Excludes)
-	}
 	settings, err := g.ask(ctx, dir, "config", "--list", "-z")
 	if err != nil {
 		return Source{}, err
 	}
 	for _, setting := range parseSettings(settings) {
 		s.note(setting[0], setting[1])
+		if setting[0] == "core.excludesfile" {
+			s.Excludes, _ = g.ask(ctx, dir, "config", "--path", setting[0]) // git expands a tilde
+		}
+	}
+	if s.Excludes == "" {
+		s.Excludes = g.defaultExcludes()
+	} else if !filepath.IsAbs(s.Excludes) {
+		s.Excludes = filepath.Join(s.Root, s.Excludes)
 	}
 	return s, nil
 }
@@ -133,6 +136,9 @@ func (g Git) Resolve(ctx context.Context, s Source, revision string) (string, er
 
 // Settings lists a configuration file as keys and values, without following its includes.
 func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
+	if _, err := os.Stat(file); err != nil {
+		return nil, err
+	}
 	out, err := g.run(ctx, call{args: []string{"config", "--file", file, "--list", "-z"}, dir: "/", env: isolated})
 	return parseSettings(out), err
 }

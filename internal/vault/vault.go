@@ -19,6 +19,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"salvage/internal/work"
 )
 
 // Vault is a private bare repository that starts with the objects of the user's.
@@ -32,6 +34,13 @@ type Vault struct {
 	parents sync.Map
 	// pushed is set once the remote holds work of ours, from which git can tell what it need not send.
 	pushed atomic.Bool
+	// newest is the last snapshot that was made. Its diffstat is asked for again, for warnings and for reports.
+	newest atomic.Pointer[snapshotOn]
+}
+
+type snapshotOn struct {
+	base, commit string
+	changes      []work.Change
 }
 
 // Open returns the vault that Create made in dir.
