@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/google/go-github/v60/github"
@@ -107,10 +109,10 @@ func (c *Client) React(ctx context.Context, commentID int64, content string) err
 func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment, error) {
 	op := operation{what: fmt.Sprintf("read the reviews of pull request %d", number), needs: readPulls}
 	var comments []work.Comment
-	written := map[string]time.Time{}
 	add := func(at github.Timestamp, by *github.User, comment work.Comment) {
 		comment.Author, comment.Bot = by.GetLogin(), isBot(by)
-		comments, written[comment.URL] = append(comments, comment), at.Time
+		comment.Issue, comment.Created = number, at.Time
+		comments = append(comments, comment)
 	}
 	reviews := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestReview, *response, error) {
 		return gh.PullRequests.ListReviews(ctx, c.owner, c.name, number, &page)
@@ -135,9 +137,10 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 		line := cmp.Or(r.GetLine(), r.GetOriginalLine())
 		add(r.GetCreatedAt(), r.GetUser(), work.Comment{
 			ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Path: r.GetPath(), Line: line,
+			Updated: r.GetUpdatedAt().Time,
 		})
 	}
-	slices.SortStableFunc(comments, func(a, b work.Comment) int { return written[a.URL].Compare(written[b.URL]) })
+	slices.SortStableFunc(comments, func(a, b work.Comment) int { return a.Created.Compare(b.Created) })
 	return comments, nil
 }
 
@@ -145,7 +148,9 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 func sameText(a, b string) bool { return work.Hash(string([]rune(a))) == work.Hash(string([]rune(b))) }
 
 func toComment(c *github.IssueComment) work.Comment {
+	number, _ := strconv.Atoi(path.Base(c.GetIssueURL())) // GitHub gives the number nowhere else
 	return work.Comment{
 		ID: c.GetID(), URL: c.GetHTMLURL(), Body: c.GetBody(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser()),
+		Issue: number, Created: c.GetCreatedAt().Time, Updated: c.GetUpdatedAt().Time,
 	}
 }

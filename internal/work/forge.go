@@ -35,13 +35,17 @@ type Issue struct {
 
 // Comment is a comment on an issue, or a review comment, which also has a place.
 type Comment struct {
-	ID     int64
-	URL    string
+	ID  int64
+	URL string
+	// Issue is the issue or pull request that it is on.
+	Issue  int
 	Body   string
 	Author string
-	Bot    bool
-	Path   string
-	Line   int
+	// Bot is set if the author is an App or a bot.
+	Bot              bool
+	Created, Updated time.Time
+	Path             string
+	Line             int
 }
 
 // Repository is what GitHub says of the repository.

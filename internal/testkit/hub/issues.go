@@ -122,6 +122,24 @@ func (h *Hub) listComments(r *request, t *topic) reply {
 	return paged(h, r, h.commentsOn(t, wanted), h.commentJSON)
 }
 
+// listAllComments goes by id, and heeds `direction` only together with `sort`.
+func (h *Hub) listAllComments(r *request) reply {
+	comments := slices.DeleteFunc(slices.Clone(h.comments), func(c *Comment) bool {
+		return !c.inConversation() || !changedSince(r, c.UpdatedAt)
+	})
+	query := r.URL.Query()
+	switch query.Get("sort") {
+	case "created":
+		slices.SortStableFunc(comments, func(a, b *Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	case "updated":
+		slices.SortStableFunc(comments, func(a, b *Comment) int { return a.UpdatedAt.Compare(b.UpdatedAt) })
+	}
+	if query.Has("sort") && query.Get("direction") == "desc" {
+		slices.Reverse(comments)
+	}
+	return paged(h, r, comments, h.commentJSON)
+}
+
 func (h *Hub) createComment(r *request, t *topic) reply {
 	if strings.TrimSpace(text(r.in.Body)) == "" {
 		return invalid(object{"field": "data", "code": "unprocessable", "message": "Body cannot be blank"})

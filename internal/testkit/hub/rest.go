@@ -34,6 +34,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	route("GET", repo+"/collaborators/{login}/permission", "", h.getPermission)
 	route("GET", repo+"/issues", "issues: read", h.listIssues)
 	route("POST", repo+"/issues", "issues: write", h.createIssue)
+	route("GET", repo+"/issues/comments", "issues: read", h.listAllComments)
 	route("GET", repo+"/issues/{n}", "", h.onTopic("read", h.getIssue))
 	route("PATCH", repo+"/issues/{n}", "", h.onTopic("write", h.editIssue))
 	route("POST", repo+"/issues/{n}/labels", "", h.onTopic("write", h.addLabels))

@@ -164,7 +164,7 @@ func (h *Hub) edit(t *topic, actor string, title, body *string) {
 
 func (h *Hub) say(c Comment) *Comment {
 	c.ID, c.CreatedAt = h.nextID(), cmp.Or(c.CreatedAt, h.now())
-	c.UpdatedAt = c.CreatedAt
+	c.UpdatedAt = cmp.Or(c.UpdatedAt, c.CreatedAt)
 	h.comments = append(h.comments, &c)
 	return &c
 }
