@@ -25,6 +25,7 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 	var errs []error
 	seen := map[string]entry{}
 	for _, e := range entries {
+		o.applyIfNewer(e)
 		key, err := classify(e.key)
 		if first, twice := seen[key.name]; twice {
 			err = fmt.Errorf("%s: line %d already sets %s; keep one of them", e.key, first.line, first.key)
@@ -39,6 +40,16 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 	o.derive()
 	slices.Sort(matter.identity)
 	return matter, errs
+}
+
+// applyIfNewer sets a newer option. A value that does not fit it is taken for another tool's.
+func (o *Options) applyIfNewer(e entry) {
+	for _, option := range declared {
+		if option.newer && option.PerTask() && squash(option.Name) == squash(e.key) {
+			text, _ := scalar(e.value)
+			_, _ = o.apply(option, e.key, text)
+		}
+	}
 }
 
 func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {

@@ -28,7 +28,7 @@ var taskKeys = func() map[string]taskKey {
 		{spelled: "no_progress_secs", name: "stall_timeout", seconds: true, least: 1},
 	}
 	for _, option := range declared {
-		if option.PerTask() {
+		if option.PerTask() && !option.newer {
 			all = append(all, taskKey{spelled: option.Name, name: option.Name})
 		}
 	}
@@ -56,7 +56,7 @@ func classify(spelled string) (taskKey, error) {
 	if key, ok := taskKeys[word]; ok || slices.Contains(foreignKeys, word) {
 		return key, nil
 	}
-	if i := slices.IndexFunc(declared, func(o Option) bool { return squash(o.Name) == word }); i >= 0 {
+	if slices.ContainsFunc(declared, func(o Option) bool { return squash(o.Name) == word && !o.newer }) {
 		return taskKey{}, fmt.Errorf("%s: this option holds for the whole run, not for one task; "+
 			"set it in the workflow or on the command line", spelled)
 	}

@@ -23,7 +23,10 @@ type Option struct {
 	// expression is a default that only the runner can work out.
 	expression string
 	secret     bool
-	set        setter
+	// newer marks an option that the first release lacks. A task file of that time may hold its name for another tool,
+	// so in front matter it is never an error, has no near misses, and is no part of the task's hash.
+	newer bool
+	set   setter
 }
 
 // scope is the set of places in which an option can be given.

@@ -35,10 +35,10 @@ func TestDefaults(t *testing.T) {
 		Agent:  "command",
 		Limits: work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Verify: 30 * time.Minute, Streams: true},
 		Policy: work.Policy{
-			OnTimeout: work.Salvage, MaxAttempts: 1, Repairs: 1, Rewind: 5, MaxRuns: 2, BaseCheck: work.BaseReport,
+			OnTimeout: work.Salvage, MaxAttempts: 1, Resumes: 3, Repairs: 1, Rewind: 5, MaxRuns: 2, BaseCheck: work.BaseReport,
 		},
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
-		HaltAfter: 3, FailOnIncomplete: true, derived: derived{true, true, true},
+		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true, true},
 	}
 	got := mustParse(t, Values{"stall_timeout": " \n", "verify": "# none\n"})
 	if diff := cmp.Diff(want, got, whole); diff != "" || got.Contradictions() != nil {

@@ -106,6 +106,13 @@ var declared = slices.Concat(
 		Option{Name: "max_attempts", Placeholder: "COUNT", where: forAgent | inTask,
 			Help: "Coding attempts in one run, each from the base. Default: `1`, or `2` under `retry` and `salvage-if-done`.",
 			set:  into(atLeast(1), func(o *Options) *int { return &o.Policy.MaxAttempts })},
+		Option{Name: "resumes", Placeholder: "COUNT", where: forAgent | inTask, newer: true,
+			Help: "Times that an interrupted agent is started again in one attempt. `0` also turns off waiting. " +
+				"Default: `3`, or `0` if `repair_attempts` is `0`.",
+			set: into(atLeast(0), func(o *Options) *int { return &o.Policy.Resumes })},
+		Option{Name: "max_wait", Default: "1h", Placeholder: "DURATION", where: forAgent, newer: true,
+			Help: "The longest that one run waits for the provider, in all; `0s` for not at all.",
+			set:  into(durationOrOff, func(o *Options) *time.Duration { return &o.MaxWait })},
 		Option{Name: "repair_attempts", Default: "1", Placeholder: "COUNT", where: forAgent | inTask,
 			Help: "Agent runs that get the failing output after a red verdict.",
 			set:  into(atLeast(0), func(o *Options) *int { return &o.Policy.Repairs })},

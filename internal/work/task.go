@@ -62,6 +62,7 @@ type Policy struct {
 	OnTimeout    OnTimeout `json:"on_timeout"`
 	MaxAttempts  int       `json:"max_attempts"`
 	Repairs      int       `json:"repairs"`
+	Resumes      int       `json:"resumes,omitempty"`
 	Rewind       int       `json:"rewind"`
 	MaxRuns      int       `json:"max_runs"`
 	BaseCheck    BaseCheck `json:"base_check"`
