@@ -84,5 +84,8 @@ func New(c Config) (*Agent, error) {
 	return &Agent{config: c, preset: p, program: p.Name, conversations: map[string]counted{}}, nil
 }
 
+// IsPreset reports whether the agent's output is read as a known CLI's stream, whoever writes the launch line.
+func (a *Agent) IsPreset() bool { return a.preset != preset.Command }
+
 // launchesItself reports whether Salvage writes the launch line, and so can install the agent and add flags.
 func (a *Agent) launchesItself() bool { return a.config.Command == "" }

@@ -20,7 +20,13 @@ type Job struct {
 	Shell proc.Shell
 	// Prompt must stand by itself even with Resume, since a conversation may turn out to be gone.
 	Prompt string
-	Limits work.Limits
+	// PromptFile is where the agent can also read the prompt.
+	PromptFile string
+	Limits     work.Limits
+	// StepBegan, if set, is when Limits.Timeout counts from, so that it covers a step's resumes and waits together.
+	StepBegan time.Time
+	// MayWait is what is left of max_wait. Zero allows no waiting.
+	MayWait time.Duration
 	// Spent is what the task's earlier runs used. It counts toward the budgets.
 	Spent work.Usage
 	// StopBy is the deadline less the reserve. Zero means none.

@@ -15,7 +15,50 @@ type AgentRun struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Usage covers this run alone, even if it resumed another.
 	Usage Usage `json:"usage"`
+	// Fault is set exactly when Ending is ProviderError.
+	Fault *ProviderFault `json:"fault,omitempty"`
+	// Waited is the time that the run spent in the CLI's own failed retries and waiting. It counts toward max_wait.
+	Waited time.Duration `json:"waited,omitempty"`
+	// Capped is true if the CLI's own turn or cost cap ended the run, which is then Failed and is never resumed.
+	Capped bool `json:"capped,omitempty"`
+	// Declared comes from the end of the closing message, and Question is the reason given with DeclaredBlocked.
+	Declared Declaration `json:"declared,omitempty"`
+	Question string      `json:"question,omitempty"`
+	// Worked is true if a preset's model answered at least once.
+	Worked bool `json:"worked,omitempty"`
+	// PromptUnread is true if a preset's own `command` is known to have read the prompt neither from stdin nor from
+	// its file.
+	PromptUnread bool `json:"prompt_unread,omitempty"`
 }
+
+// Declaration is an agent's own word on its task. It is empty if the agent gave none.
+type Declaration string
+
+// What an agent can declare.
+const (
+	DeclaredDone    Declaration = "done"
+	DeclaredBlocked Declaration = "blocked"
+)
+
+// ProviderFault is why the model's provider would not serve an agent.
+type ProviderFault struct {
+	Kind FaultKind `json:"kind"`
+	// Resets is when the provider said that it would serve again. It is zero if unknown.
+	Resets time.Time `json:"resets,omitzero"`
+}
+
+// FaultKind says whether and how a fault can be waited out.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	// Outage passes by itself: a 5xx, overload, a dropped connection or a plain 429.
+	Outage FaultKind = "outage"
+	// UsageLimit lasts until it resets.
+	UsageLimit FaultKind = "usage-limit"
+	// FatalFault needs a person: a bad key, or no credit.
+	FatalFault FaultKind = "fatal"
+)
 
 // Stall is what the guard saw when it stopped an agent.
 type Stall struct {
