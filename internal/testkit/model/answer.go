@@ -111,9 +111,10 @@ func (a *answer) fail(google bool) {
 	maps.Copy(a.w.Header(), a.Header)
 	kind := cmp.Or(errorKinds[a.Status], [2]string{"api_error", "INTERNAL"})
 	message := fmt.Sprintf("scripted failure %d", a.Status)
+	failure := object{"type": kind[0], "code": kind[0], "message": message}
 	if google {
-		a.json(a.Status, object{"error": object{"code": a.Status, "status": kind[1], "message": message}})
-		return
+		failure = object{"code": a.Status, "status": kind[1], "message": message}
 	}
-	a.json(a.Status, object{"type": "error", "error": object{"type": kind[0], "code": kind[0], "message": message}})
+	maps.Copy(failure, a.Error)
+	a.json(a.Status, object{"type": "error", "error": failure})
 }

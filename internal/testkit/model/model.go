@@ -32,6 +32,11 @@ type Step struct {
 	// Status is an HTTP error to answer with, and Header goes with it.
 	Status int
 	Header http.Header
+	// Error replaces members of that error's JSON, such as "message" or "type".
+	Error map[string]any
+	// For makes the step answer every request for this long after its first, as an outage does. Those requests all
+	// have the step's number.
+	For time.Duration
 	// Hang makes the answer last until the client or the test ends.
 	Hang Hang
 }
@@ -58,6 +63,9 @@ type Request struct {
 	// Step counts the requests that offer tools, from 1. It is 0 for the others, such as one for a title.
 	Step int
 	At   time.Time
+	// Earlier is the text and the tool calls of the model's own turns, as far as the request carried them. What is
+	// only quoted in a prompt is not in it.
+	Earlier string
 }
 
 // Server answers with the steps of its script in turn, and repeats the last.
@@ -70,7 +78,9 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
-	steps    int
+	// steps counts those begun, and until is when the newest gives way to the next.
+	steps int
+	until time.Time
 }
 
 // New starts a server on the loopback interface that stops when the test ends.
@@ -105,35 +115,6 @@ func (s *Server) Keys() []string {
 	}
 	delete(keys, "")
 	return slices.Sorted(maps.Keys(keys))
-}
-
-// prompt is what the three APIs' requests have that matters here.
-type prompt struct {
-	Model  string
-	Stream bool
-	Tools  []tool
-	// Input is a text, or a list of items that may bring tools of their own.
-	Input json.RawMessage
-}
-
-type tool struct {
-	Name                        string
-	Tools, FunctionDeclarations []tool
-}
-
-func (p prompt) toolNames() []string {
-	var items []tool
-	_ = json.Unmarshal(p.Input, &items)
-	tools := slices.Clone(p.Tools)
-	for _, item := range items {
-		tools = append(tools, item.Tools...)
-	}
-	var names []string
-	for i := 0; i < len(tools); i++ {
-		names = append(names, tools[i].Name)
-		tools = slices.Concat(tools, tools[i].Tools, tools[i].FunctionDeclarations)
-	}
-	return names
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
@@ -174,14 +155,21 @@ func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, numbe
 	defer s.mu.Unlock()
 	step = Step{Text: "A scripted title"}
 	if turn {
-		s.steps++
-		step, number = s.script[min(s.steps, len(s.script))-1], s.steps
+		if now := time.Now(); !now.Before(s.until) {
+			s.steps++
+			s.until = now.Add(s.current().For)
+		}
+		step, number = s.current(), s.steps
 	}
 	if step.Then != "" && earlierCall.Match(body) {
 		step = Step{Text: step.Then}
 	}
 	bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), bearer)
-	s.requests = append(s.requests, Request{Path: r.URL.Path, Key: key, Body: string(body), Step: number, At: time.Now()})
+	s.requests = append(s.requests, Request{
+		Path: r.URL.Path, Key: key, Body: string(body), Step: number, At: time.Now(), Earlier: earlierTurns(body),
+	})
 	return step, number
 }
+
+func (s *Server) current() Step { return s.script[min(s.steps, len(s.script))-1] }

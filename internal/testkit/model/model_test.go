@@ -129,3 +129,27 @@ func TestOneStepServesManyConversations(t *testing.T) {
 		expect(t, url, "X-Api-Key", afterCall, http.StatusOK, "Finished", `"stop_reason":"end_turn"`)
 	}
 }
+
+func TestAnOutageLastsForItsTime(t *testing.T) {
+	outage := model.Step{Status: 529, Error: map[string]any{"message": "busy"}, For: time.Second}
+	s := model.New(t, outage, model.Step{Text: "Back"})
+	for range 3 {
+		expect(t, s.URL+"/v1/messages", "X-Api-Key", claudeTurn, 529, "overloaded_error", "busy")
+	}
+	time.Sleep(outage.For)
+	expect(t, s.URL+"/v1/messages", "X-Api-Key", claudeTurn, http.StatusOK, "Back", `"input_tokens":2000`)
+}
+
+func TestARequestShowsTheTurnsThatItCarried(t *testing.T) {
+	for _, body := range []string{
+		`{"messages":[{"role":"user","content":"asked"},{"role":"assistant","content":[{"text":"said"}]}]}`,
+		`{"input":[{"role":"user","content":"asked"},{"type":"function_call","arguments":"said"}]}`,
+		`{"contents":[{"role":"user","parts":[{"text":"asked"}]},{"role":"model","parts":[{"text":"said"}]}]}`,
+	} {
+		s := model.New(t, model.Step{})
+		expect(t, s.URL+"/v1/messages", "X-Api-Key", body, http.StatusOK)
+		if earlier := s.Requests()[0].Earlier; !strings.Contains(earlier, "said") || strings.Contains(earlier, "asked") {
+			t.Errorf("%s carried %q", body, earlier)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package model
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// prompt is what the three APIs' requests have that matters here.
+type prompt struct {
+	Model  string
+	Stream bool
+	Tools  []tool
+	// Input is a text, or a list of items that may bring tools of their own.
+	Input json.RawMessage
+}
+
+type tool struct {
+	Name                        string
+	Tools, FunctionDeclarations []tool
+}
+
+func (p prompt) toolNames() []string {
+	var items []tool
+	_ = json.Unmarshal(p.Input, &items)
+	tools := slices.Clone(p.Tools)
+	for _, item := range items {
+		tools = append(tools, item.Tools...)
+	}
+	var names []string
+	for i := 0; i < len(tools); i++ {
+		names = append(names, tools[i].Name)
+		tools = slices.Concat(tools, tools[i].Tools, tools[i].FunctionDeclarations)
+	}
+	return names
+}
+
+// earlierTurns gathers the strings of the model's own turns in a request to any of the three APIs.
+func earlierTurns(body []byte) string {
+	var request struct{ Messages, Input, Contents []map[string]any }
+	_ = json.Unmarshal(body, &request)
+	var said []string
+	for _, turn := range slices.Concat(request.Messages, request.Input, request.Contents) {
+		kind, _ := turn["type"].(string)
+		if turn["role"] == "assistant" || turn["role"] == "model" || strings.HasSuffix(kind, "_call") {
+			said = append(said, stringsIn(turn)...)
+		}
+	}
+	return strings.Join(said, "\n")
+}
+
+func stringsIn(value any) (found []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case []any:
+		for _, item := range value {
+			found = append(found, stringsIn(item)...)
+		}
+	case map[string]any:
+		for _, member := range value {
+			found = append(found, stringsIn(member)...)
+		}
+	}
+	return found
+}
