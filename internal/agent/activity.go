@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
@@ -38,24 +41,29 @@ type activity struct {
 	recognised, answered bool
 	// lostEvent is true once an event could not be read, so that the list of open calls may be wrong.
 	lostEvent bool
-	progress  time.Time
+	// worked is the last progress of the model or a tool, or else the start.
+	progress, worked time.Time
 
 	open       []openCall
 	background []preset.Call
 	lastCall   string
 	loops      guard.Loops
 
-	// draft is a message that is arriving in pieces, and said the last whole one.
-	draft     strings.Builder
-	said      string
-	lastRetry string
+	// draft is a message that is arriving in pieces, and said the last whole one. A long one lacks its middle.
+	draft []byte
+	said  string
+	// called is true once a tool was called, and saidLast while none was since the last message.
+	called, saidLast bool
+
+	retries retries
 	// badKey is the first sign that the provider refuses the key.
-	badKey string
+	badKey ending
 
 	// final is the agent's own account of its ending, given at finalAt. More work withdraws it.
-	final   guard.Decision
+	final   ending
 	finalAt time.Time
 
+	resumed      charge
 	conversation string
 	usage        work.Usage
 }
@@ -92,7 +100,9 @@ func (a *activity) Working() {
 	a.alive()
 	a.answered = true
 	if !a.muted {
-		a.final, a.finalAt = guard.Decision{}, time.Time{}
+		a.final, a.finalAt = ending{}, time.Time{}
+		a.worked = a.progress
+		a.retries.end()
 	}
 }
 
@@ -121,44 +131,49 @@ func (a *activity) SayPart(text string, echo bool) {
 	a.muted = a.muted || echo
 	a.Working()
 	a.dropDoubtful()
-	if a.draft.Len() < 2*saidLength {
-		a.draft.WriteString(text)
+	a.draft = append(a.draft, text...)
+	if len(a.draft) > 4*saidLength {
+		a.draft = slices.Concat(a.draft[:2*saidLength], []byte("…"), a.draft[len(a.draft)-saidLength:])
 	}
 }
 
 func (a *activity) endMessage() {
-	if text := strings.TrimSpace(a.draft.String()); text != "" {
-		a.said = text
+	if text := strings.TrimSpace(string(a.draft)); text != "" {
+		a.said, a.saidLast = text, true
 		a.note("%s", a.brief(text))
 	}
-	a.draft.Reset()
+	a.draft = a.draft[:0]
 }
 
 func (a *activity) Warn(notice string) { a.note("! %s", a.brief(notice)) }
 
-func (a *activity) Retry(notice string) {
-	a.lastRetry = a.brief(notice)
-	a.Warn(notice)
+func (a *activity) Finish(as work.Ending, detail string) { a.finish(ended(as, detail)) }
+
+func (a *activity) Cap(as work.Ending, detail string) {
+	a.Finish(as, detail)
+	a.final.capped = true
 }
 
-// Refused has the agent stopped, since it would retry for minutes, to no purpose.
-func (a *activity) Refused(notice string) {
-	if a.badKey == "" {
-		a.badKey = "the provider refused the key: " + a.brief(notice)
+func (a *activity) Fail(report fault.Report) {
+	why := cmp.Or(report.Text, "no reason given")
+	if fault.Classify(report, time.Now()) == nil {
+		a.Finish(work.Failed, "it reported an error: "+why)
+		return
 	}
-	a.hurry()
+	a.finish(providerError("the provider failed: "+why, report))
 }
 
-// Finish records the final event. No call outlives it.
-func (a *activity) Finish(ending work.Ending, detail string) {
+// finish records the final event. No call outlives it.
+func (a *activity) finish(end ending) {
 	a.endMessage()
 	if a.finalAt.IsZero() {
 		a.alive()
 		a.finalAt = time.Now()
 	}
-	a.final, a.open = guard.Decision{Ending: ending, Detail: a.brief(detail)}, nil
-	if ending != work.Finished {
-		a.note("! %s", a.final.Detail)
+	end.Detail = a.brief(end.Detail)
+	a.final, a.open = end, nil
+	if end.Ending != work.Finished {
+		a.note("! %s", end.Detail)
 	}
 }
 

@@ -28,27 +28,13 @@ type Config struct {
 
 // Agent is a configured agent. It is safe for concurrent use.
 type Agent struct {
-	config Config
-	preset *preset.Preset
+	config  Config
+	preset  *preset.Preset
+	charged charges
 
 	mu sync.Mutex
 	// program is the preset's name until Install gives it a path.
-	program       string
-	conversations map[string]counted
-}
-
-// counted is what the earlier runs of a conversation were charged.
-type counted struct {
-	preset.Totals
-	// logged is the total in the agent's own log files when the last run ended.
-	logged int64
-}
-
-func valueOf[N int64 | float64](known *N) N {
-	if known == nil {
-		return 0
-	}
-	return *known
+	program string
 }
 
 var versionOrTag = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+-]*$`)
@@ -81,7 +67,7 @@ func New(c Config) (*Agent, error) {
 		return nil, fmt.Errorf("agent_version: %q is not a version; "+
 			"give an exact one such as 1.2.3, or a tag such as latest", c.Version)
 	}
-	return &Agent{config: c, preset: p, program: p.Name, conversations: map[string]counted{}}, nil
+	return &Agent{config: c, preset: p, program: p.Name}, nil
 }
 
 // IsPreset reports whether the agent's output is read as a known CLI's stream, whoever writes the launch line.

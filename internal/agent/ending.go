@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"strings"
+	"time"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
@@ -11,55 +13,128 @@ import (
 	"salvage/internal/work"
 )
 
-var cancelled = guard.Decision{Ending: work.Cancelled, Detail: "it was cancelled from outside"}
+// exitOutage is EX_TEMPFAIL, by which a `command` says that its provider is down.
+const exitOutage = 75
 
-// conclude gives the account of a run whose stream is closed. Stopped is why Salvage stopped it, if it did, and comes
+// ending is why a run ends. Its zero value says that it goes on.
+type ending struct {
+	guard.Decision
+	// report is what the agent said of a provider's error.
+	report fault.Report
+	capped bool
+}
+
+func ended(as work.Ending, detail string) ending {
+	return ending{Decision: guard.Decision{Ending: as, Detail: detail}}
+}
+
+func providerError(detail string, report fault.Report) ending {
+	return ending{Decision: guard.Decision{Ending: work.ProviderError, Detail: detail}, report: report}
+}
+
+var cancelled = ended(work.Cancelled, "it was cancelled from outside")
+
+// settle gives the ending of a run whose stream is closed. Stopped is why Salvage stopped it, if it did, and comes
 // first: an agent that is interrupted may exit 0, or print a result.
-func conclude(p *preset.Preset, s *stream, exit proc.Exit, stopped guard.Decision) work.AgentRun {
-	a := s.activity
-	if !stopped.Stop() {
-		stopped = ownEnding(p, s, exit)
+func settle(p *preset.Preset, s *stream, exit proc.Exit, stopped ending) ending {
+	end, a := stopped, s.activity
+	if !end.Stop() {
+		end = ownEnding(p, s, exit)
+		if p.StatusOf != nil {
+			end.report.Status = cmp.Or(p.StatusOf(exit.Code), end.report.Status)
+		}
 	}
-	said := logs.Cut(logs.Plain(a.secrets, a.said), saidLength)
-	switch {
-	case s.parser == nil || s.unrecognised():
-		said = s.stdout.Tail()
-	case said == "" && stopped.Ending != work.Finished:
-		said = s.stderr.Tail()
+	if end.Ending == work.Finished && !a.called && fault.OnlyALimit(a.said) {
+		a.answered = false
+		return providerError("the provider failed: "+a.brief(a.said), fault.Report{Text: a.said, Kind: work.UsageLimit})
 	}
-	detail := strings.TrimRight(stopped.Detail, ". ")
-	return work.AgentRun{Ending: stopped.Ending, Detail: detail, FinalMessage: said, Usage: a.usage}
+	return end
 }
 
 // ownEnding reads the ending of an agent that exited by itself. A preset's exit code proves little: each of them can
 // exit 0 without having finished.
-func ownEnding(p *preset.Preset, s *stream, exit proc.Exit) guard.Decision {
-	a := s.activity
-	plain := s.parser == nil || s.unrecognised()
+func ownEnding(p *preset.Preset, s *stream, exit proc.Exit) ending {
+	a, last := s.activity, s.lastLine()
 	switch {
 	case exit.Lost:
-		return guard.Decision{Ending: work.Failed, Detail: exit.String()}
-	case plain && exit.Code == 0:
-		return guard.Decision{Ending: work.Finished}
+		return ended(work.Failed, exit.String())
+	case s.isPlain() && exit.Code == 0:
+		return ended(work.Finished, "")
+	case a.final.Ending == work.ProviderError || a.final.capped:
+		return a.final
+	case exit.Code != 0 && !killed(exit) && fault.NamesLimit(last):
+		return providerError("the provider failed: "+a.brief(last), fault.Report{Text: last, Kind: work.UsageLimit})
+	case exit.Code == exitOutage:
+		return providerError("it reported an outage ("+exit.String()+")", fault.Report{Kind: work.Outage})
 	case s.parser == nil:
-		return guard.Decision{Ending: work.Failed, Detail: exit.String()}
+		return ended(work.Failed, exit.String())
 	case a.final.Ending == work.Finished && exit.Code != 0:
-		return guard.Decision{Ending: work.Failed, Detail: exit.String() + ", after it reported success"}
+		return ended(work.Failed, exit.String()+", after it reported success")
 	case a.final.Stop():
 		return a.final
-	case a.badKey != "":
-		return guard.Decision{Ending: work.ProviderError, Detail: a.badKey}
+	case a.badKey.Stop():
+		return a.badKey
 	case exit.Code == 0 || a.recognised && killed(exit):
-		return guard.Decision{Ending: work.Truncated, Detail: "its stream ended with no result (" + exit.String() + ")"}
+		return ended(work.Truncated, "its stream ended with no result ("+exit.String()+")")
 	}
 	detail := exit.String()
-	if why := a.brief(lastLine(s.stderr.Tail())); why != "" {
+	if why := a.brief(likelyReason(s.stderr.Tail())); why != "" {
 		detail += ": " + why
 	}
-	return guard.Decision{Ending: cmp.Or(p.ExitCodes[exit.Code], work.Failed), Detail: detail}
+	if p.StatusOf != nil && p.StatusOf(exit.Code) != 0 {
+		return providerError(detail, fault.Report{FromProvider: true})
+	}
+	return ended(work.Failed, detail)
 }
 
 // killed also knows the codes with which a shell or a launcher reports SIGINT, SIGKILL and SIGTERM.
 func killed(exit proc.Exit) bool {
 	return exit.Signal != 0 || exit.Code == 130 || exit.Code == 137 || exit.Code == 143
+}
+
+// account tells how a run went, once its stream is closed.
+func account(p *preset.Preset, s *stream, end ending, prompt string) work.AgentRun {
+	a, now := s.activity, time.Now()
+	run := work.AgentRun{
+		Ending: end.Ending, Detail: strings.TrimRight(end.Detail, ". "), Capped: end.capped,
+		Conversation: a.conversation, Worked: a.answered, Usage: a.usage,
+	}
+	run.FinalMessage, run.Declared, run.Question = closingWords(s, end, prompt)
+	if end.Ending == work.ProviderError {
+		run.Fault = cmp.Or(fault.Classify(end.report, now), &work.ProviderFault{Kind: work.FatalFault})
+	}
+	if run.Fault != nil && run.Fault.Kind != work.FatalFault && a.recognised {
+		// Some agents retry without a word, and report no usage when no request was served.
+		a.retries.begin(a.worked)
+		if !a.answered {
+			run.Usage = run.Usage.Plus(nothingSpent(p))
+		}
+	}
+	run.Waited = a.retries.total(now)
+	return run
+}
+
+func closingWords(s *stream, end ending, prompt string) (message string, kind work.Declaration, question string) {
+	a := s.activity
+	said := declaration{rest: logs.Plain(a.secrets, a.said)}
+	switch {
+	case s.isPlain():
+		said.rest = s.stdout.Tail()
+	case said.rest == "" && end.Ending != work.Finished:
+		return s.stderr.Tail(), "", ""
+	}
+	if end.Ending != work.ProviderError && (s.isPlain() || a.saidLast) {
+		said = readDeclaration(said.rest, prompt)
+	}
+	if !s.isPlain() {
+		said.rest = logs.Cut(said.rest, saidLength)
+	}
+	return said.rest, said.kind, logs.Cut(said.question, questionLength)
+}
+
+func nothingSpent(p *preset.Preset) work.Usage {
+	if p.Cost == preset.CostNever {
+		return work.Usage{Tokens: new(int64)}
+	}
+	return work.Usage{Tokens: new(int64), CostUSD: new(float64)}
 }

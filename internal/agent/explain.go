@@ -13,7 +13,7 @@ import (
 func (w *watcher) mentionQuiet() {
 	l := w.job.Limits
 	first := between(l.Stall/2, time.Second, time.Minute)
-	silence := w.facts.Now.Sub(guard.Latest(w.facts.Started, w.output))
+	silence := w.facts.Now.Sub(guard.Latest(w.facts.Started, w.output, w.facts.WaitsUntil))
 	if silence < first {
 		w.quietAt = time.Time{}
 	}
@@ -85,7 +85,7 @@ func (w *watcher) explain(d guard.Decision) *work.Stall {
 	}
 	a.Lock()
 	defer a.Unlock()
-	stall.LastRetry = a.lastRetry
+	stall.LastRetry = a.retries.notice
 	if d.Ending == work.Looping {
 		stall.OpenTool = a.lastCall
 	}

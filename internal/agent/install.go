@@ -101,7 +101,7 @@ func runHelper(ctx context.Context, sh proc.Shell, c proc.Command, limit time.Du
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case exit.Code != 0:
-		return "", fmt.Errorf("%s: %s", exit, lastLine(output.Tail()))
+		return "", fmt.Errorf("%s: %s", exit, likelyReason(output.Tail()))
 	}
 	return output.Tail(), nil
 }
@@ -110,9 +110,9 @@ type unclosed struct{ io.Writer }
 
 func (unclosed) Close() error { return nil }
 
-// lastLine picks the line of a failed program's output that is likeliest to say why: the last one that is not part
+// likelyReason picks the line of a failed program's output that is likeliest to say why: the last one that is not part
 // of a stack trace or a pointer to a log.
-func lastLine(tail string) string {
+func likelyReason(tail string) string {
 	for _, line := range slices.Backward(strings.Split(tail, "\n")) {
 		if len(line) > len("});") && !strings.HasPrefix(line, " ") && !strings.Contains(line, "A complete log") {
 			return line

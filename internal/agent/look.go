@@ -101,7 +101,7 @@ func (w *watcher) usageEvery() time.Duration {
 func (w *watcher) readUsage(last bool) {
 	a := w.stream.activity
 	a.Lock()
-	conversation, called := a.conversation, a.lastCall != ""
+	conversation, called := a.conversation, a.called
 	a.Unlock()
 	if w.usageLog == nil || conversation == "" {
 		return
@@ -111,7 +111,7 @@ func (w *watcher) readUsage(last bool) {
 	defer a.Unlock()
 	switch {
 	case w.logged > 0:
-		a.Spend(w.logged - w.earlier.logged)
+		a.Spend(w.logged - a.earlier().logged)
 	case called && w.job.Limits.MaxTokens > 0 && !w.toldUsage && time.Since(w.facts.Started) > time.Minute:
 		w.toldUsage = true
 		w.job.Console.Warn("found no record of usage under %s, so max_tokens cannot stop this run before it ends",

@@ -1,13 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"strconv"
 	"time"
 
-	"salvage/internal/agent/preset"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
@@ -44,9 +42,6 @@ type Job struct {
 	Boundary func()
 }
 
-// budgetVariable tells a `command` what is left of max_cost_usd, so that it can pass that to the agent's own flag.
-const budgetVariable = "SALVAGE_BUDGET_USD"
-
 // Run runs the agent until it ends or must be stopped. No process that it started is alive when Run returns.
 // Cancelling ctx is an ending like any other; the error is only for a failure of Salvage's own.
 func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
@@ -56,87 +51,53 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 	if job.Boundary == nil {
 		job.Boundary = func() {}
 	}
-	if !a.launchesItself() || !conversationID.MatchString(job.Resume) {
+	if job.StepBegan.IsZero() {
+		job.StepBegan = time.Now()
+	}
+	if !a.IsPreset() || !conversationID.MatchString(job.Resume) {
 		job.Resume = ""
 	}
 	defer job.Console.Group("Agent: " + a.preset.Name)()
 	job.Shell = a.prepare(ctx, job)
 
-	run, answered, err := a.runOnce(ctx, job)
-	if err == nil && job.Resume != "" && !answered && (run.Ending == work.Failed || run.Ending == work.Truncated) {
+	run, lost, err := a.runOnce(ctx, job)
+	if lost {
 		job.Console.Say("%s could not resume its conversation (%s); starting a new one", a.preset.Name, run.Detail)
-		job.Resume = ""
+		waited := run.Waited
+		job.Resume, job.MayWait = "", job.MayWait-waited
 		run, _, err = a.runOnce(ctx, job)
+		run.Waited += waited
 	}
+	// A run can end before the agent has named its conversation, which is then still there.
+	run.Conversation = cmp.Or(run.Conversation, job.Resume)
 	return run, err
 }
 
-func (a *Agent) prepare(ctx context.Context, job Job) proc.Shell {
-	sh, script := job.Shell, ""
-	if a.preset.Prepare != nil {
-		sh, script = a.preset.Prepare(sh)
-	}
-	if script != "" {
-		relay := job.Console.Relay()
-		defer relay.Close()
-		if _, err := runHelper(ctx, sh, proc.Bash(script), time.Minute, relay); err != nil && ctx.Err() == nil {
-			job.Console.Warn("could not write the settings of %s: %v", a.preset.Name, err)
-		}
-	}
-	if job.Limits.MaxCostUSD > 0 && !a.launchesItself() {
-		sh = sh.With(budgetVariable, budgetLeft(job))
-		if a.preset.Cost == preset.CostAtEnd {
-			job.Console.Warn("%s reports its cost only when it ends, so max_cost_usd stops this run only if "+
-				"command passes $%s to the agent's own budget flag", a.preset.Name, budgetVariable)
-		}
-	}
-	return sh
-}
-
-func budgetLeft(job Job) string {
-	if job.Limits.MaxCostUSD <= 0 {
-		return ""
-	}
-	const least = 0.0001
-	return strconv.FormatFloat(max(least, job.Limits.MaxCostUSD-valueOf(job.Spent.CostUSD)), 'f', 4, 64)
-}
-
-// runOnce starts the agent once. It also reports whether the model ever answered.
-func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, answered bool, err error) {
+// runOnce starts the agent once. It also reports whether the conversation that it was to resume is lost.
+func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost bool, err error) {
 	if ctx.Err() != nil {
 		return work.AgentRun{Ending: cancelled.Ending, Detail: cancelled.Detail}, false, nil
 	}
-	now := time.Now()
-	if d := guard.Decide(job.Limits, guard.Facts{Now: now, Started: now, StopBy: job.StopBy, Spent: job.Spent}); d.Stop() {
+	if d := guard.Decide(job.Limits, factsAtStart(job)); d.Stop() {
 		return work.AgentRun{Ending: d.Ending, Detail: d.Detail}, false, nil
 	}
-	a.mu.Lock()
-	program, earlier := a.program, a.conversations[job.Resume]
-	a.mu.Unlock()
-
-	s := newStream(a.preset, a.config.Ignore, job, earlier)
-	c := proc.Bash(a.config.Command)
-	if a.launchesItself() {
-		user := job.Shell.User
-		c = proc.Command{Args: append([]string{program}, a.preset.Args(preset.Launch{
-			Extra: a.config.Args, Resume: job.Resume, BudgetUSD: budgetLeft(job),
-			AsRoot: user == nil && os.Geteuid() == 0 || user != nil && user.UID == 0,
-		})...)}
-	}
+	s := newStream(a.preset, a.config.Ignore, job, a.charged.to(job.Resume))
+	sh, c := a.launch(job)
 	// Lingering shows the agent's own exit at once, before the guard could take slow leftovers for a stall.
 	c.Stdin, c.Stdout, c.Linger = job.Prompt, s.stdout, true
 	if s.stderr != nil {
 		c.Stderr = s.stderr
 	}
-	p, err := job.Shell.Start(ctx, c)
+	fileUnread := a.watchPromptFile(job)
+	p, err := sh.Start(ctx, c)
 	if err != nil {
-		_ = s.close()
+		_, _ = s.close(), fileUnread()
 		return work.AgentRun{}, false, fmt.Errorf("start the agent: %w", err)
 	}
 
-	w := newWatcher(a.preset, job, p, s, earlier)
+	w := newWatcher(a.preset, job, p, s)
 	stopped, stall := w.watch(ctx)
-	for _, survivor := range p.Stop() {
+	for _, survivor := range a.stop(p, stopped) {
 		job.Console.Warn("could not end a process that the agent left behind: %s", s.activity.brief(survivor))
 	}
 	if err := s.close(); err != nil {
@@ -144,15 +105,43 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, answer
 	}
 	w.wrapUp()
 
-	run = conclude(a.preset, s, p.Wait(), stopped)
-	run.Stall = stall
-	if a.launchesItself() && s.activity.conversation != "" {
-		run.Conversation = s.activity.conversation
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		earlier.Tokens += valueOf(run.Usage.Tokens)
-		earlier.CostUSD += valueOf(run.Usage.CostUSD)
-		a.conversations[run.Conversation] = counted{earlier.Totals, max(earlier.logged, w.logged)}
+	end := settle(a.preset, s, p.Wait(), stopped)
+	run = account(a.preset, s, end, job.Prompt)
+	run.Stall, run.PromptUnread = stall, fileUnread() && p.StdinUnread()
+	a.charged.add(run, s.activity.earlier(), w.logged)
+	return run, job.Resume != "" && a.lostConversation(s, end), nil
+}
+
+// watchPromptFile returns a function that reports whether a preset's own `command` has left that file unread.
+func (a *Agent) watchPromptFile(job Job) (unread func() bool) {
+	switch {
+	case !a.IsPreset() || a.launchesItself():
+		return func() bool { return false }
+	case job.PromptFile == "":
+		return func() bool { return job.Shell.Getenv("SALVAGE_PROMPT_FILE") == "" }
 	}
-	return run, s.activity.answered, nil
+	return watchFile(job.PromptFile)
+}
+
+func (a *Agent) stop(p *proc.Process, why ending) (survivors []string) {
+	mayGoOn := why.Ending == work.Stalled || why.Ending == work.ProviderError
+	if mayGoOn && a.preset.ForgetsIfInterrupted && a.launchesItself() {
+		p.KillSession()
+	}
+	return p.Stop()
+}
+
+// lostConversation reports whether a resume failed in a way that a new conversation may not.
+func (a *Agent) lostConversation(s *stream, end ending) bool {
+	switch {
+	case s.activity.answered || end.capped:
+		return false
+	case !a.launchesItself():
+		// A `command` may not have tried to resume at all, so only the agent's own words count.
+		return end.Ending == work.Failed && a.preset.SaysLost(end.Detail+"\n"+s.stderr.Tail())
+	case end.Ending == work.ProviderError:
+		return end.report.BadRequest()
+	}
+	// An agent that retried had loaded its conversation, and was kept from it by the provider.
+	return (end.Ending == work.Failed || end.Ending == work.Truncated) && s.activity.retries.notice == ""
 }

@@ -143,24 +143,12 @@ func TestAResumedRunIsChargedOnlyForItself(t *testing.T) {
 	}
 }
 
-func TestAResumeThatFailsStartsAfresh(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	r.Limits.Stall, r.Resume = time.Minute, "gone"
-	r.program("claude", `echo run >> a; [[ $* != *--resume* ]] || { echo 'No conversation found' >&2; exit 1; }
-			cat $FIXTURES/claude.jsonl`)
-	run := r.run(t.Context(), r.agent(Config{Name: "claude"}))
-	if run.Ending != work.Finished || r.written() != "run\nrun\n" {
-		t.Errorf("%+v after %q", run, r.written())
-	}
-}
-
 func TestACommandIsToldItsBudget(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.Limits.MaxCostUSD = 2
 	run := r.script("claude", `printf $SALVAGE_BUDGET_USD > a; init; result`)
-	if r.written() != "2.0000" || !strings.Contains(r.log.String(), "::warning::") || run.Conversation != "" {
+	if r.written() != "2.0000" || !strings.Contains(r.log.String(), "::warning::") {
 		t.Errorf("budget %q, %+v, log %s", r.written(), run, &r.log)
 	}
 }

@@ -36,10 +36,11 @@ type stream struct {
 	relays []io.WriteCloser
 }
 
-func newStream(p *preset.Preset, ignore *regexp.Regexp, job Job, earlier counted) *stream {
+func newStream(p *preset.Preset, ignore *regexp.Regexp, job Job, resumed charge) *stream {
 	s := &stream{ignore: ignore}
 	s.activity = &activity{
 		secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1),
+		worked: time.Now(), resumed: resumed,
 	}
 	if p.NewParser == nil {
 		var ignored func(string) bool
@@ -52,7 +53,7 @@ func newStream(p *preset.Preset, ignore *regexp.Regexp, job Job, earlier counted
 	}
 
 	ignored := func(line string) bool { return idleText.MatchString(line) || ignore != nil && ignore.MatchString(line) }
-	s.parser, s.plain, s.plainErr = p.NewParser(earlier.Totals), newPlainProgress(ignored), newPlainProgress(ignored)
+	s.parser, s.plain, s.plainErr = p.NewParser(), newPlainProgress(ignored), newPlainProgress(ignored)
 	s.events = preset.JSONLines{Event: s.event, Other: io.MultiWriter(foreignOutput{s}, s.plain, s.relay(job))}
 	s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{&s.events})
 
@@ -139,6 +140,23 @@ func (s *stream) lastProgress() time.Time {
 
 // unrecognised reports whether a preset has printed only things that are not of its format. It needs the lock.
 func (s *stream) unrecognised() bool { return !s.activity.recognised && !s.foreign.IsZero() }
+
+// isPlain reports whether the output is text, and no preset's events.
+func (s *stream) isPlain() bool { return s.parser == nil || s.unrecognised() }
+
+// lastLine is the last line of text, as opposed to events, that is not blank. The stream must be closed.
+func (s *stream) lastLine() string {
+	last := func(c *logs.Capture) string {
+		text := strings.TrimSpace(c.Tail())
+		return text[strings.LastIndexByte(text, '\n')+1:]
+	}
+	line := last(s.stdout)
+	// A tail may begin in the middle of an event, so its end tells.
+	if s.parser != nil && (line == "" || strings.HasPrefix(line, "{") || strings.HasSuffix(line, "}")) {
+		return last(s.stderr)
+	}
+	return line
+}
 
 // close ends the stream, once the process has. Its error says only that a raw log is incomplete.
 func (s *stream) close() error {

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"salvage/internal/agent/preset"
-	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
 	"salvage/internal/work"
@@ -21,17 +20,17 @@ var claude, gemini = preset.Named("claude"), preset.Named("gemini")
 
 func quietStream(p *preset.Preset) *stream {
 	job := Job{Console: logs.NewConsole(io.Discard, nil, logs.Options{}), Boundary: func() {}}
-	return newStream(p, nil, job, counted{})
+	return newStream(p, nil, job, charge{})
 }
 
-// account reads a whole stream in writes of the given size.
-func account(p *preset.Preset, data []byte, size int) work.AgentRun {
+// read reads a whole stream in writes of the given size.
+func read(p *preset.Preset, data []byte, size int) work.AgentRun {
 	s := quietStream(p)
 	for piece := range slices.Chunk(data, size) {
 		_, _ = s.stdout.Write(piece)
 	}
 	_ = s.close()
-	return conclude(p, s, proc.Exit{}, guard.Decision{})
+	return account(p, s, settle(p, s, proc.Exit{}, ending{}), "")
 }
 
 func fuzz(f *testing.F, p *preset.Preset) {
@@ -48,10 +47,13 @@ func fuzz(f *testing.F, p *preset.Preset) {
 	}
 	f.Add([]byte("plain\r\xff\x00\n{\"type\":[\"\\ud800\"]}\n"), uint8(0))
 	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
-		run := account(p, data, int(size)+1)
+		run := read(p, data, int(size)+1)
 		if run.Ending == "" || !utf8.ValidString(run.FinalMessage+run.Detail) ||
 			valueOf(run.Usage.Tokens) < 0 || valueOf(run.Usage.CostUSD) < 0 {
 			t.Errorf("%+v, %s", run, usage(run.Usage))
+		}
+		if (run.Fault != nil) != (run.Ending == work.ProviderError) {
+			t.Errorf("%s with the fault %v", run.Ending, run.Fault)
 		}
 		if _, err := json.Marshal(run); err != nil {
 			t.Error(err)

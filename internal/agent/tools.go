@@ -22,6 +22,7 @@ func (a *activity) StartTool(c preset.Call) {
 	if a.indexOf(c.ID) >= 0 {
 		return
 	}
+	a.called, a.saidLast = true, false
 	a.dropDoubtful()
 	if c.Began.IsZero() {
 		c.Began = time.Now()

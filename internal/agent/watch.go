@@ -22,9 +22,9 @@ type watcher struct {
 
 	facts guard.Facts
 	// output is when the stream last showed progress, and final its account of the ending, if any.
-	output time.Time
-	final  guard.Decision
-	badKey string
+	output        time.Time
+	final, badKey ending
+	retries       retries
 
 	sample  proc.Sample
 	cpu     time.Duration
@@ -35,26 +35,29 @@ type watcher struct {
 
 	usageLog   *preset.UsageLog
 	usageAt    time.Time
-	earlier    counted
 	logged     int64
 	toldFormat bool
 	toldUsage  bool
 }
 
-func newWatcher(p *preset.Preset, job Job, process *proc.Process, s *stream, earlier counted) *watcher {
-	now := time.Now()
+func newWatcher(p *preset.Preset, job Job, process *proc.Process, s *stream) *watcher {
 	return &watcher{
-		preset: p, job: job, process: process, stream: s, earlier: earlier, cpuAt: now, usageLog: p.UsageLog(job.Shell),
-		facts:       guard.Facts{Started: now, StopBy: job.StopBy},
+		preset: p, job: job, process: process, stream: s, cpuAt: time.Now(), usageLog: p.UsageLog(job.Shell),
+		facts:       factsAtStart(job),
 		tick:        between(job.Limits.Stall/20, 20*time.Millisecond, time.Second),
 		sampleEvery: between(job.Limits.Stall/4, 250*time.Millisecond, 30*time.Second),
 	}
 }
 
+func factsAtStart(job Job) guard.Facts {
+	now := time.Now()
+	return guard.Facts{Now: now, Started: now, StepBegan: job.StepBegan, StopBy: job.StopBy, Spent: job.Spent}
+}
+
 func between(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
 
 // watch returns when the agent has exited, or with the reason to stop it.
-func (w *watcher) watch(ctx context.Context) (guard.Decision, *work.Stall) {
+func (w *watcher) watch(ctx context.Context) (ending, *work.Stall) {
 	ticker := time.NewTicker(w.tick)
 	defer ticker.Stop()
 	for {
@@ -64,7 +67,7 @@ func (w *watcher) watch(ctx context.Context) (guard.Decision, *work.Stall) {
 		case <-ticker.C:
 		case <-w.stream.activity.urgent:
 		}
-		var d guard.Decision
+		var d ending
 		if !w.over(ctx) {
 			d = w.decide()
 		}
@@ -73,7 +76,7 @@ func (w *watcher) watch(ctx context.Context) (guard.Decision, *work.Stall) {
 		case ctx.Err() != nil:
 			return cancelled, nil
 		case w.over(ctx):
-			return guard.Decision{}, nil
+			return ending{}, nil
 		case !d.Stop():
 			continue
 		}
@@ -84,7 +87,7 @@ func (w *watcher) watch(ctx context.Context) (guard.Decision, *work.Stall) {
 		case work.ProviderError:
 			return d, nil
 		}
-		return d, w.explain(d)
+		return d, w.explain(d.Decision)
 	}
 }
 
@@ -97,7 +100,7 @@ func (w *watcher) over(ctx context.Context) bool {
 	}
 }
 
-func (w *watcher) decide() guard.Decision {
+func (w *watcher) decide() ending {
 	if time.Since(w.cpuAt) >= w.sampleEvery {
 		w.lookAtProcesses()
 	}
@@ -106,8 +109,11 @@ func (w *watcher) decide() guard.Decision {
 	}
 	w.judgeLoop()
 	w.readStream()
-	if w.badKey != "" && !w.final.Stop() {
-		return guard.Decision{Ending: work.ProviderError, Detail: w.badKey}
+	if w.badKey.Stop() && !w.final.Stop() {
+		return w.badKey
+	}
+	if tooLong := w.judgeWait(); tooLong.Stop() {
+		return tooLong
 	}
 	d := guard.Decide(w.job.Limits, w.facts)
 	switch d.Ending {
@@ -124,9 +130,12 @@ func (w *watcher) decide() guard.Decision {
 		w.lookAtProcesses()
 		w.readStream()
 		w.facts.Now = now
+		if tooLong := w.judgeWait(); tooLong.Stop() {
+			return tooLong
+		}
 		d = guard.Decide(w.job.Limits, w.facts)
 	}
-	return d
+	return ending{Decision: d}
 }
 
 // readStream brings the facts up to date with the stream.
@@ -135,7 +144,7 @@ func (w *watcher) readStream() {
 	a.Lock()
 	defer a.Unlock()
 	f.Now, f.Spent = time.Now(), w.job.Spent.Plus(a.usage)
-	w.output, w.final, w.badKey = w.stream.lastProgress(), a.final, a.badKey
+	w.output, w.final, w.badKey, w.retries = w.stream.lastProgress(), a.final, a.badKey, a.retries
 	f.Progress = guard.Latest(w.output, w.files.progress)
 	if len(a.open)+len(a.background) > 0 {
 		f.Tool = f.Now

@@ -36,6 +36,8 @@ var streamCases = []struct {
 	{name: "a background task that never ends", agent: "claude", want: work.Stalled,
 		shows:  `OpenTool:background task: the build`,
 		script: `init; tasks ` + buildTask + `; result; sleep 999`},
+	{name: "an ambient task", agent: "claude", want: work.Finished, shows: `did not exit`,
+		script: `init; tasks '{"task_id":"w1","ambient":true}'; result; sleep 999`},
 	{name: "a silent tool", agent: "claude", want: work.Finished, shows: `a tool is running \(Bash: make\); \ds left`,
 		script: `init; call t1 make; echo '{broken'; sleep 4; reply t1 ok; result`},
 	{name: "a background task after the result", agent: "claude", want: work.Finished, shows: `Detail: Stall.*woke`,

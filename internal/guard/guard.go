@@ -2,6 +2,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,10 @@ import (
 // Facts is what is known of a running agent. A zero time means never.
 type Facts struct {
 	Now, Started time.Time
+	// StepBegan, if set, is when the timeout counts from in place of Started.
+	StepBegan time.Time
+	// WaitsUntil is when a wait for the provider that it has announced, and is allowed, will end.
+	WaitsUntil time.Time
 	// Progress is when it last gave output that counts, or changed a file.
 	Progress time.Time
 	// Tool is when a tool was last seen running.
@@ -69,18 +74,21 @@ func Decide(l work.Limits, f Facts) Decision {
 // LastProgress is when the agent last made progress. Starting counts.
 func (f Facts) LastProgress() time.Time { return Latest(f.Started, f.Progress) }
 
-// Quiet is the time since progress.
-func (f Facts) Quiet() time.Duration { return f.Now.Sub(f.LastProgress()) }
+// Quiet is the time on the stall clock, which starts at progress or at the end of a wait.
+func (f Facts) Quiet() time.Duration { return f.Now.Sub(f.quietSince()) }
+
+func (f Facts) quietSince() time.Time { return Latest(f.LastProgress(), f.WaitsUntil) }
 
 // StallAt is when a streaming agent will have stalled if nothing more is seen. A running tool puts that off, and
 // leaves a whole stall window after it ends, but never beyond the tool allowance.
 func StallAt(l work.Limits, f Facts) time.Time {
-	return earliest(Latest(f.LastProgress(), f.Tool).Add(l.Stall), f.LastProgress().Add(toolAllowance(l)))
+	return earliest(Latest(f.quietSince(), f.Tool).Add(l.Stall), f.quietSince().Add(toolAllowance(l)))
 }
 
 // Ceiling is when the run ends whatever the agent does, and why. It is zero if there is no such time.
 func Ceiling(l work.Limits, f Facts) (at time.Time, why string) {
-	if timeout := f.Started.Add(l.Timeout); l.Timeout > 0 && (f.StopBy.IsZero() || !f.StopBy.Before(timeout)) {
+	timeout := cmp.Or(f.StepBegan, f.Started).Add(l.Timeout)
+	if l.Timeout > 0 && (f.StopBy.IsZero() || !f.StopBy.Before(timeout)) {
 		return timeout, "it reached the timeout of " + spell.Roughly(l.Timeout)
 	}
 	return f.StopBy, "the deadline left it no more time"

@@ -14,8 +14,11 @@ type pipes struct {
 	// theirs are given to the keeper, in the order of its descriptors.
 	theirs          []*os.File
 	orders, reports *os.File
-	stdin           *os.File
-	outputs         []output
+	// stdin is the end that is written. Salvage holds the other too, to see in the end whether anything was read.
+	stdin, stdinReader *os.File
+	// fed gets the number of bytes that were written to stdin.
+	fed     chan int
+	outputs []output
 	// flushed counts the outputs that may still be written to.
 	flushed sync.WaitGroup
 	// err is the first failure to open any of them.
@@ -34,6 +37,7 @@ func openPipes(c Command, user *User) (*pipes, error) {
 	p.reports, reports = p.open(nil)
 	if c.Stdin != "" {
 		stdin, p.stdin = p.open(user)
+		p.stdinReader = stdin
 	} else if p.err == nil {
 		stdin, p.err = os.Open(os.DevNull)
 	}
@@ -73,7 +77,8 @@ func (p *pipes) output(to io.Writer, owner *User) *os.File {
 func (p *pipes) pump(stdin string) {
 	p.closeTheirs()
 	if p.stdin != nil {
-		go feed(p.stdin, stdin)
+		p.fed = make(chan int, 1)
+		go func() { p.fed <- feed(p.stdin, stdin) }()
 	}
 	for _, o := range p.outputs {
 		p.flushed.Add(1)
@@ -86,9 +91,24 @@ func (p *pipes) pump(stdin string) {
 	}
 }
 
-func feed(w *os.File, text string) {
-	_, _ = io.WriteString(w, text) // The reader is free to leave early.
+func feed(w *os.File, text string) (written int) {
+	written, _ = io.WriteString(w, text) // The reader is free to leave early.
 	w.Close()
+	return written
+}
+
+// stdinUnread reports whether all that was written to stdin is still in its pipe. The command must have ended.
+func (p *pipes) stdinUnread() bool {
+	if p.stdin == nil {
+		return false
+	}
+	p.stdin.Close()
+	written, reader := <-p.fed, int(p.stdinReader.Fd())
+	if written == 0 || syscall.SetNonblock(reader, true) != nil {
+		return false
+	}
+	n, _ := syscall.Read(reader, make([]byte, written))
+	return n == written
 }
 
 // flush delivers what is in the pipes now and then leaves the writers alone. It does not wait for EOF, which a
@@ -138,7 +158,9 @@ func (o output) drain(buf []byte) {
 
 func (p *pipes) closeTheirs() {
 	for _, f := range p.theirs {
-		f.Close()
+		if f != p.stdinReader {
+			f.Close()
+		}
 	}
 }
 
@@ -148,6 +170,7 @@ func (p *pipes) close() {
 	p.orders.Close()
 	p.reports.Close()
 	p.stdin.Close()
+	p.stdinReader.Close()
 	for _, o := range p.outputs {
 		o.pipe.Close()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -23,11 +24,12 @@ type Process struct {
 	mu     sync.Mutex
 	orders *gob.Encoder
 
-	// exit may be read once exited is closed, and survivors once done is.
-	exit      Exit
-	survivors []string
-	exited    chan struct{}
-	done      chan struct{}
+	// exit may be read once exited is closed, and survivors and stdinUnread once done is.
+	exit        Exit
+	survivors   []string
+	stdinUnread bool
+	exited      chan struct{}
+	done        chan struct{}
 }
 
 // Start runs a command under a keeper. Cancelling ctx ends the whole tree within two seconds. A command that cannot
@@ -106,6 +108,7 @@ func (p *Process) follow() {
 		signalAll(descendants(processTable(), 0, started.Command), syscall.SIGKILL)
 	}
 	exited()
+	p.stdinUnread = p.pipes.stdinUnread()
 	p.pipes.close()
 	close(p.done)
 }
@@ -132,6 +135,20 @@ func (p *Process) Stop() (survivors []string) {
 	p.stop(patient)
 	return p.survivors
 }
+
+// KillSession sends SIGKILL to the command and to its descendants in its own session, so that they cannot tidy up.
+// Those in other sessions are left to Stop.
+func (p *Process) KillSession() {
+	if started := p.started.Load(); started != nil {
+		own := slices.DeleteFunc(p.Sample().entries, func(e entry) bool { return e.session != started.Command })
+		// All are frozen first, or a child could see its parent die and act on that.
+		signalAll(own, syscall.SIGSTOP)
+		signalAll(own, syscall.SIGKILL)
+	}
+}
+
+// StdinUnread reports whether the command is known to have read none of its Stdin. Call it after Stop.
+func (p *Process) StdinUnread() bool { return closed(p.done) && p.stdinUnread }
 
 func (p *Process) stop(at pace) {
 	if closed(p.done) {

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -86,7 +87,8 @@ func (s Sample) CPUOf(pid int) time.Duration {
 	return 0
 }
 
-// CommandLines returns the command lines of the first living processes. They may hold secrets.
+// CommandLines returns the command lines of the first living processes: those that the command is running, which
+// are the likeliest to have hung, then itself and what was left in the background. They may hold secrets.
 func (s Sample) CommandLines() []string { return commandLines(s.entries) }
 
 // Sample reads the process table once. That costs some tens of microseconds for each process on the machine.
@@ -104,7 +106,13 @@ func (p *Process) Sample() Sample {
 	for _, e := range descendants(table, started.Command, 0) {
 		attached[e.pid] = true
 	}
+	var running, others []entry
 	for _, e := range s.entries {
+		if attached[e.pid] {
+			running = append(running, e)
+		} else {
+			others = append(others, e)
+		}
 		s.CPU += e.cpu + e.reapedCPU
 		switch {
 		case e.zombie || e.session == started.Command:
@@ -114,5 +122,6 @@ func (p *Process) Sample() Sample {
 			s.Detached = append(s.Detached, e.pid)
 		}
 	}
+	s.entries = slices.Concat(running, others)
 	return s
 }

@@ -3,8 +3,6 @@ package preset
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"net/http"
 	"slices"
 
 	"salvage/internal/proc"
@@ -34,12 +32,12 @@ var claude = &Preset{
 		}
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume), option("--max-budget-usd", l.BudgetUSD))
 	},
-	NewParser:      func(earlier Totals) Parser { return &claudeParser{earlier: earlier, pieces: echoes{}} },
+	NewParser:      func() Parser { return &claudeParser{pieces: echoes{}} },
+	lost:           "No conversation found",
 	AnnouncesTools: true, ReportsTokens: true, Cost: CostAtEnd,
 }
 
 type claudeParser struct {
-	earlier Totals
 	// settled is the tokens up to the last result, and live those of the messages since.
 	settled int64
 	live    tally
@@ -47,6 +45,9 @@ type claudeParser struct {
 	message, said string
 	pieces        echoes
 	retried       bool
+	// answered is true once the model has given a message. trouble is what was said of the provider since the last.
+	answered bool
+	trouble  claudeTrouble
 }
 
 type claudeEvent struct {
@@ -66,13 +67,12 @@ type claudeEvent struct {
 	Tasks [32]struct {
 		ID          string `json:"task_id"`
 		Description string
+		Ambient     bool
 	}
 
-	Attempt     int
-	ErrorStatus int `json:"error_status"`
-	Error       string
-	Content     string
+	Content string
 
+	claudeNotice
 	claudeResult
 }
 
@@ -99,7 +99,7 @@ func (p *claudeParser) Parse(line []byte, to Events) bool {
 	case "stream_event":
 		p.partial(&e, to)
 	case "assistant":
-		p.assistant(&e.Message, to)
+		p.assistant(&e, to)
 	case "user":
 		for _, block := range e.Message.Content[:] {
 			if block.Type == "tool_result" {
@@ -109,7 +109,9 @@ func (p *claudeParser) Parse(line []byte, to Events) bool {
 	case "result":
 		to.Begin(e.Session)
 		p.result(&e, to)
-	case "tool_progress", "rate_limit_event": // A timer sends these, whether or not the tool is getting anywhere.
+	case "rate_limit_event":
+		p.trouble.rateLimit(e.claudeNotice)
+	case "tool_progress": // A timer sends this, whether or not the tool is getting anywhere.
 	default:
 		return false
 	}
@@ -124,19 +126,13 @@ func (p *claudeParser) system(e *claudeEvent, to Events) bool {
 		to.NextTurn()
 	case "api_retry":
 		p.retried = true
-		notice := fmt.Sprintf("attempt %d failed: %s", e.Attempt, e.Error)
-		if e.ErrorStatus != 0 {
-			notice += fmt.Sprintf(" (HTTP %d)", e.ErrorStatus)
-		}
-		if to.Retry(notice); e.ErrorStatus == http.StatusUnauthorized || e.Error == "authentication_failed" {
-			to.Refused(notice)
-		}
+		to.Retry(e.retry())
 	case "model_fallback":
-		to.Retry(e.Content)
+		to.Warn(e.Content)
 	case "background_tasks_changed":
 		var tasks []Call
 		for _, task := range e.Tasks[:] {
-			if task.ID != "" {
+			if task.ID != "" && !task.Ambient {
 				tasks = append(tasks, Call{ID: task.ID, Tool: "background task", Input: task.Description})
 			}
 		}
@@ -164,13 +160,15 @@ func (p *claudeParser) partial(e *claudeEvent, to Events) {
 	}
 }
 
-func (p *claudeParser) assistant(m *claudeMessage, to Events) {
+func (p *claudeParser) assistant(e *claudeEvent, to Events) {
+	m := &e.Message
 	if m.Model == "<synthetic>" { // The CLI's own words about an error, which the result repeats.
+		p.trouble.ownWords, p.trouble.name = true, e.Error
 		return
 	}
 	to.Working()
 	clear(p.pieces)
-	p.retried = false
+	p.retried, p.answered, p.trouble = false, true, claudeTrouble{}
 	p.count(m.ID, m.Usage, to)
 	for _, block := range m.Content[:] {
 		switch block.Type {

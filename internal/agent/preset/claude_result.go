@@ -1,9 +1,9 @@
 package preset
 
 import (
-	"cmp"
 	"strings"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/work"
 )
 
@@ -12,6 +12,7 @@ type claudeResult struct {
 	IsError        bool   `json:"is_error"`
 	TerminalReason string `json:"terminal_reason"`
 	APIErrorStatus int    `json:"api_error_status"`
+	APIError       string `json:"api_error"`
 	Result         string
 	Errors         [1]string
 
@@ -53,29 +54,37 @@ func (p *claudeParser) count(id string, u *claudeUsage, to Events) {
 func (p *claudeParser) result(e *claudeEvent, to Events) {
 	reported := max(p.live.total, e.Usage.input()+tokens(e.Usage.Output), e.SinceLast.tokens())
 	if e.SinceLast == nil {
-		reported = max(reported, e.Models.tokens()-p.earlier.Tokens-p.settled)
+		reported = max(reported, e.Models.tokens()-to.Earlier().Tokens-p.settled)
 	}
 	p.settled, p.live.total = p.settled+reported, 0
 	if p.settled > 0 || e.Models != nil {
 		to.Spend(p.settled)
 	}
 	if e.Cost != nil {
-		to.Pay(*e.Cost - p.earlier.CostUSD)
+		cost := *e.Cost
+		// A total that has not grown although tokens were used does not include the earlier runs.
+		if earlier := to.Earlier().CostUSD; cost > earlier || p.settled == 0 {
+			cost -= earlier
+		}
+		to.Pay(cost)
 	}
 
-	message := cmp.Or(e.Result, e.Errors[0], e.Subtype)
+	report := p.trouble.report(e.claudeResult, e.Subtype)
 	switch {
 	case e.Subtype == "error_max_budget_usd":
-		to.Finish(work.OverBudget, "it reached its cost budget")
+		to.Cap(work.OverBudget, "it reached its cost budget")
 	case e.Subtype == "error_max_turns":
-		to.Finish(work.Failed, "it reached its limit of turns")
+		to.Cap(work.Failed, "it reached its limit of turns")
 	case strings.HasPrefix(e.TerminalReason, "aborted"):
 		to.Finish(work.Failed, "it was interrupted")
 	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
 		// After an API error the subtype is still "success".
-		to.Finish(failure(message, e.TerminalReason == "api_error" || e.APIErrorStatus != 0))
+		to.Fail(report)
+	case (p.trouble.ownWords || !p.answered) && report.Kind != "", p.trouble.ownWords && fault.NamesLimit(e.Result):
+		// Some versions call a limit a success. These are not the model's words, so they are no talk about limits.
+		to.Fail(report)
 	default:
-		if e.Result != p.said {
+		if e.Result != p.said && e.Result != "" {
 			to.Say(e.Result)
 		}
 		to.Finish(work.Finished, "")

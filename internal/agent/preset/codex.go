@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
@@ -35,7 +36,8 @@ var codex = &Preset{
 		}
 		return sh, ""
 	},
-	NewParser:      func(earlier Totals) Parser { return codexParser{earlier} },
+	NewParser:      func() Parser { return codexParser{} },
+	lost:           "no rollout found",
 	AnnouncesTools: true, ReportsTokens: true,
 	usage: &usageFormat{
 		home: codexHome,
@@ -68,7 +70,7 @@ type codexUsage struct {
 	Output int64 `json:"output_tokens"`
 }
 
-type codexParser struct{ earlier Totals }
+type codexParser struct{}
 
 type codexItem struct {
 	ID, Type, Status, Text, Message string
@@ -77,7 +79,7 @@ type codexItem struct {
 	Arguments, Changes, Result      json.RawMessage
 }
 
-func (p codexParser) Parse(line []byte, to Events) bool {
+func (codexParser) Parse(line []byte, to Events) bool {
 	var e struct {
 		Type, Message string
 		Thread        string `json:"thread_id"`
@@ -96,16 +98,14 @@ func (p codexParser) Parse(line []byte, to Events) bool {
 	case "item.started", "item.updated", "item.completed":
 		e.Item.report(e.Type == "item.completed", to)
 	case "error": // Not the end: it retries, and says turn.failed when it gives up.
-		if to.Retry(e.Message); keyRefused.MatchString(e.Message) {
-			to.Refused(e.Message)
-		}
+		to.Retry(fault.Report{Text: e.Message}, 0)
 	case "turn.completed":
 		if e.Usage != nil {
-			to.Spend(tokens(e.Usage.Input, e.Usage.Output) - p.earlier.Tokens)
+			to.Spend(tokens(e.Usage.Input, e.Usage.Output) - to.Earlier().Tokens)
 		}
 		to.Finish(work.Finished, "")
 	case "turn.failed":
-		to.Finish(failure(e.Error.Message, false))
+		to.Fail(fault.Report{Text: e.Error.Message})
 	default:
 		return false
 	}

@@ -3,6 +3,7 @@ package preset
 import (
 	"time"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/work"
 )
 
@@ -25,15 +26,17 @@ type Events interface {
 	StartTool(Call)
 	EndTool(id, result string, failed bool)
 	SetBackground(tasks []Call)
-	// Warn and Retry give notices, which are no progress. Refused says that the provider refuses the key.
+	// Warn and Retry give notices, which are no progress. Pause is how long the agent says it will wait, if it does.
 	Warn(notice string)
-	Retry(notice string)
-	Refused(notice string)
-	// Spend and Pay give this run's totals so far.
+	Retry(report fault.Report, pause time.Duration)
+	// Spend and Pay give this run's totals so far. Some agents report sums that include Earlier.
 	Spend(tokens int64)
 	Pay(usd float64)
-	// Finish gives the final event.
+	Earlier() Totals
+	// Finish gives the final event. So does Cap for the agent's own turn or cost cap, and Fail for an error.
 	Finish(ending work.Ending, detail string)
+	Cap(ending work.Ending, detail string)
+	Fail(fault.Report)
 }
 
 // Call is a tool call or a background task.
@@ -44,7 +47,7 @@ type Call struct {
 	Began     time.Time
 }
 
-// Totals are what a conversation's earlier runs were charged. Some agents report sums that include them.
+// Totals are what a conversation's earlier runs were charged.
 type Totals struct {
 	Tokens  int64
 	CostUSD float64

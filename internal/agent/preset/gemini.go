@@ -3,11 +3,14 @@ package preset
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
@@ -28,28 +31,9 @@ var gemini = &Preset{
 		}
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume))
 	},
-	Prepare: func(sh proc.Shell) (proc.Shell, string) {
-		// It infers the auth type from a key alone, but not beside a base URL. Only a settings file can then name it,
-		// and the agent's own user writes that, so that no link in its HOME can lead Salvage astray.
-		gateway := anySet(sh, "GEMINI_API_KEY") && anySet(sh, "GOOGLE_GEMINI_BASE_URL")
-		if !gateway || anySet(sh, geminiClouds...) || geminiHome(sh) == "" {
-			return sh, ""
-		}
-		return sh, `dir=${GEMINI_CLI_HOME:-$HOME}/.gemini; [ -e "$dir/settings.json" ] ||
-			{ mkdir -p "$dir" && echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' > "$dir/settings.json"; }`
-	},
-	NewParser: func(Totals) Parser { return geminiParser{echoes{}} },
-	OnStderr: func(line string, to Events) {
-		switch {
-		case geminiRetry.MatchString(line):
-			if to.Retry(line); keyRefused.MatchString(line) {
-				to.Refused(line)
-			}
-		case strings.Contains(line, "must specify the GEMINI_API_KEY"):
-			to.Finish(work.ProviderError, "it has no key: GEMINI_API_KEY is not set")
-		}
-	},
-	ExitCodes:      map[int]work.Ending{41: work.ProviderError},
+	NewParser: func() Parser { return &geminiParser{pieces: echoes{}} },
+	OnStderr:  readGeminiStderr, StatusOf: geminiStatus,
+	lost: "Error resuming session", ForgetsIfInterrupted: true,
 	AnnouncesTools: true, ReportsTokens: true,
 	usage: &usageFormat{
 		home: geminiHome,
@@ -72,7 +56,34 @@ var gemini = &Preset{
 var (
 	geminiClouds = []string{"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA", "GEMINI_CLI_USE_COMPUTE_ADC"}
 	geminiRetry  = regexp.MustCompile(`^Attempt \d+ failed`)
+	geminiPause  = regexp.MustCompile(`Retrying after (\d+)ms`)
 )
+
+func readGeminiStderr(line string, to Events) {
+	switch {
+	case geminiRetry.MatchString(line):
+		var pause float64
+		if match := geminiPause.FindStringSubmatch(line); match != nil {
+			pause, _ = strconv.ParseFloat(match[1], 64)
+		}
+		to.Retry(fault.Report{Text: line}, milliseconds(pause))
+	case strings.Contains(line, "must specify the GEMINI_API_KEY"):
+		to.Fail(fault.Report{Text: "it has no key: GEMINI_API_KEY is not set", Kind: work.FatalFault})
+	}
+}
+
+// geminiStatus reads an exit code, which is the status modulo 256 or, for a failed login, 41.
+func geminiStatus(exitCode int) int {
+	if exitCode == 41 {
+		return http.StatusUnauthorized
+	}
+	for _, status := range []int{400, 401, 402, 403, 404, 408, 429, 500, 502, 503, 504, 529} {
+		if exitCode == status%256 {
+			return status
+		}
+	}
+	return 0
+}
 
 func geminiHome(sh proc.Shell) string {
 	if home := directory(sh, "GEMINI_CLI_HOME", ""); home != "" {
@@ -81,10 +92,13 @@ func geminiHome(sh proc.Shell) string {
 	return ""
 }
 
-// geminiParser remembers the pieces of the current response: a retry prints them again, and says so nowhere.
-type geminiParser struct{ pieces echoes }
+type geminiParser struct {
+	// pieces are those of the current response: a retry prints them again, and says so nowhere.
+	pieces echoes
+	capped bool
+}
 
-func (p geminiParser) Parse(line []byte, to Events) bool {
+func (p *geminiParser) Parse(line []byte, to Events) bool {
 	var e struct {
 		Type, Role, Content, Status, Output, Message string
 
@@ -92,7 +106,7 @@ func (p geminiParser) Parse(line []byte, to Events) bool {
 		ToolID     string `json:"tool_id"`
 		ToolName   string `json:"tool_name"`
 		Parameters json.RawMessage
-		Error      struct{ Message string }
+		Error      struct{ Type, Message string }
 		// Stats cover this run alone. Cached tokens are inside Input, and thoughts only inside Total.
 		Stats *struct {
 			Total  int64 `json:"total_tokens"`
@@ -116,15 +130,21 @@ func (p geminiParser) Parse(line []byte, to Events) bool {
 	case "tool_result":
 		to.EndTool(e.ToolID, cmp.Or(e.Output, e.Error.Message), e.Status == "error")
 	case "error":
-		to.Retry(e.Message)
+		p.capped = p.capped || strings.Contains(e.Message, "Maximum session turns")
+		to.Warn(e.Message)
 	case "result":
 		if e.Stats != nil {
 			to.Spend(max(tokens(e.Stats.Total), tokens(e.Stats.Input, e.Stats.Output)))
 		}
-		if e.Status == "success" {
+		switch {
+		case p.capped || e.Error.Type == "FatalTurnLimitedError":
+			to.Cap(work.Failed, "it reached its limit of turns")
+		case e.Status == "success":
 			to.Finish(work.Finished, "")
-		} else {
-			to.Finish(failure(e.Error.Message, false))
+		default:
+			// The advice that follows any 429 speaks of quotas and logins, whatever the cause.
+			message, _, _ := strings.Cut(e.Error.Message, "\nPlease wait and try again later")
+			to.Fail(fault.Report{Text: message})
 		}
 	default:
 		return false

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 )
 
 const (
-	// longestString is how much of a JSON string is kept. Once a line is half full, only shortString is.
+	// longestString is how much of a JSON string's beginning is kept, and longestEnd of its end, where a closing
+	// message has its declaration. Once a line is half full, only shortString is kept.
 	longestString = 16 << 10
+	longestEnd    = 4 << 10
 	shortString   = 256
 	longestEvent  = 1 << 20
 )
@@ -31,6 +34,9 @@ type JSONLines struct {
 	// sum is a checksum of what was cut from this string. It is kept, so that different results stay different.
 	sum uint32
 	cut bool
+	// end is the last of what was cut, and dropped is true if that is not all of it.
+	end     []byte
+	dropped bool
 }
 
 type lineState int
@@ -85,6 +91,7 @@ func (j *JSONLines) take(text []byte) (rest []byte) {
 	} else {
 		j.line, rest = append(j.line, text[:quote+1]...), text[quote+1:]
 		j.at, j.room, j.escape, j.sum, j.cut = inString, longestString, 0, 0, false
+		j.end, j.dropped = j.end[:0], false
 		if len(j.line) > longestEvent/2 {
 			j.room = shortString
 		}
@@ -117,14 +124,37 @@ func (j *JSONLines) takeString(text []byte) (rest []byte) {
 	}
 	j.line, j.room = append(j.line, text[:kept]...), j.room-kept
 	j.sum = crc32.Update(j.sum, crc32.IEEETable, text[kept:end])
+	j.keepEnd(text[kept:end])
 	if end == len(text) {
 		return nil
 	}
-	if j.cut {
-		j.line = fmt.Appendf(j.line, " [cut %08x]", j.sum)
-	}
+	j.appendEnd()
 	j.line, j.at = append(j.line, '"'), inEvent
 	return text[end+1:]
+}
+
+func (j *JSONLines) keepEnd(cut []byte) {
+	room := longestEnd
+	if len(j.line) > longestEvent/2 {
+		room = 0
+	}
+	j.dropped = j.dropped || len(j.end)+len(cut) > room
+	j.end = append(j.end, cut[max(0, len(cut)-room):]...)
+	j.end = slices.Delete(j.end, 0, max(0, len(j.end)-room))
+}
+
+func (j *JSONLines) appendEnd() {
+	const longestEscape = len(`\u0000`)
+	from := 0
+	if j.dropped {
+		j.line = fmt.Appendf(j.line, " [cut %08x] ", j.sum)
+		// The end must not begin inside an escape.
+		from = min(longestEscape, len(j.end))
+		for from < len(j.end) && bytes.IndexByte(j.end[from-longestEscape:from], '\\') >= 0 {
+			from++
+		}
+	}
+	j.line = append(j.line, j.end[from:]...)
 }
 
 // End ends the line. Call it at the end of the stream too, whose last line may lack its newline.

@@ -12,7 +12,9 @@ import (
 func TestShortenedEventsAreStillJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Repeat("x", longestString-rapid.IntRange(0, 40).Draw(t, "room")) +
-			rapid.StringOf(rapid.RuneFrom([]rune("a\"\\\n\x01é"))).Draw(t, "end")
+			rapid.StringOf(rapid.RuneFrom([]rune("a\"\\\n\x01é"))).Draw(t, "middle") +
+			strings.Repeat("x", rapid.SampledFrom([]int{0, longestEnd - 20}).Draw(t, "more")) +
+			rapid.StringOf(rapid.RuneFrom([]rune("a\"\\\n\x01é"))).Draw(t, "end") + "the last words"
 		line, _ := json.Marshal(map[string]string{"a": text, "id": "kept"})
 		var got map[string]string
 		j := JSONLines{Event: func(line []byte) { _ = json.Unmarshal(line, &got) }}
@@ -20,7 +22,8 @@ func TestShortenedEventsAreStillJSON(t *testing.T) {
 			_, _ = j.Write(piece)
 		}
 		head, _, cut := strings.Cut(got["a"], " [cut ")
-		if got["id"] != "kept" || !strings.HasPrefix(text, strings.TrimSuffix(head, "\ufffd")) || !cut && head != text {
+		if got["id"] != "kept" || !strings.HasPrefix(text, strings.TrimSuffix(head, "\ufffd")) || !cut && head != text ||
+			!strings.HasSuffix(got["a"], "words") {
 			t.Fatalf("id %q, %d bytes of %d", got["id"], len(head), len(text))
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/agent/fault"
 	"salvage/internal/proc"
 	"salvage/internal/work"
 )
@@ -43,7 +44,8 @@ var opencode = &Preset{
 		merged, _ := json.Marshal(settings) // It was JSON a moment ago.
 		return sh.With(opencodeSettings, string(merged)), ""
 	},
-	NewParser:     func(Totals) Parser { return &opencodeParser{} },
+	NewParser:     func() Parser { return &opencodeParser{} },
+	lost:          "Session not found",
 	ReportsTokens: true, Cost: CostLive,
 }
 
@@ -89,14 +91,36 @@ type opencodePart struct {
 	}
 }
 
+type opencodeError struct {
+	Name string
+	Data struct {
+		Message, ResponseBody string
+		StatusCode            int
+		ResponseHeaders       struct {
+			RetryAfter string `json:"retry-after"`
+		}
+	}
+}
+
+func (e opencodeError) report() fault.Report {
+	report := fault.Report{
+		Text: e.Name + ": " + e.Data.Message, Status: e.Data.StatusCode, FromProvider: e.Name == "APIError",
+		Resets: fault.RetryAfter(e.Data.ResponseHeaders.RetryAfter, time.Now()),
+	}
+	switch {
+	case e.Name == "ProviderAuthError", strings.Contains(e.Data.ResponseBody, "insufficient_quota"):
+		report.Kind = work.FatalFault
+	case fault.NamesLimit(e.Data.ResponseBody):
+		report.Kind = work.UsageLimit
+	}
+	return report
+}
+
 func (p *opencodeParser) Parse(line []byte, to Events) bool {
 	var e struct {
 		Type, SessionID string
 		Part            opencodePart
-		Error           struct {
-			Name string
-			Data struct{ Message string }
-		}
+		Error           opencodeError
 	}
 	if !Decode(line, &e) {
 		return false
@@ -104,7 +128,7 @@ func (p *opencodeParser) Parse(line []byte, to Events) bool {
 	switch e.Type {
 	case "step_start":
 		if p.inStep {
-			to.Retry("the model's response began again")
+			to.Retry(fault.Report{Text: "the model's response began again"}, 0)
 		} else {
 			to.Working()
 		}
@@ -121,8 +145,7 @@ func (p *opencodeParser) Parse(line []byte, to Events) bool {
 	case "step_finish":
 		p.finishStep(e.Part, to)
 	case "error":
-		fromProvider := e.Error.Name == "APIError" || e.Error.Name == "ProviderAuthError"
-		to.Finish(failure(e.Error.Name+": "+e.Error.Data.Message, fromProvider))
+		to.Fail(e.Error.report())
 	default:
 		return false
 	}

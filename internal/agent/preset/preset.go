@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"salvage/internal/proc"
-	"salvage/internal/work"
 )
 
 // All is the table of agents. A new one is a file and an entry here.
@@ -32,11 +31,15 @@ type Preset struct {
 	Prepare func(proc.Shell) (proc.Shell, string)
 
 	// NewParser is nil for an agent whose output is plain text.
-	NewParser func(earlier Totals) Parser
+	NewParser func() Parser
 	// OnStderr, if set, reads a line of its stderr.
 	OnStderr func(line string, to Events)
-	// ExitCodes gives the meaning of exits that come with no final event.
-	ExitCodes map[int]work.Ending
+	// StatusOf, if set, gives the provider's HTTP status that an exit code stands for, or 0.
+	StatusOf func(exitCode int) int
+	// lost is what it says when the conversation to resume is not there.
+	lost string
+	// ForgetsIfInterrupted is true if a signal that it can catch makes it erase the turn from its conversation.
+	ForgetsIfInterrupted bool
 	// AnnouncesTools is true if its stream says when a tool starts. Otherwise its processes must tell.
 	AnnouncesTools bool
 
@@ -50,6 +53,9 @@ type Preset struct {
 func (p *Preset) HasLogin(sh proc.Shell, args []string) bool {
 	return anySet(sh, p.Keys...) || p.signedIn(sh, args)
 }
+
+// SaysLost reports whether the agent's output says that the conversation to resume is not there.
+func (p *Preset) SaysLost(output string) bool { return strings.Contains(output, p.lost) }
 
 // CostReport is when an agent says what it has cost.
 type CostReport int
