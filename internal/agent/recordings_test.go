@@ -12,20 +12,23 @@ import (
 	"salvage/internal/work"
 )
 
-// recordedEndings gives the ending of each recorded scenario by its name. The first match counts; the rest finished.
+// recordedEndings gives the ending of each recorded scenario by its name. The first match counts.
 var recordedEndings = []struct {
-	name *regexp.Regexp
-	want work.Ending
+	name  string
+	want  work.Ending
+	fault work.FaultKind
 }{
-	{regexp.MustCompile(`-http\d+$|-late-error$|-no-key$|^claude-refused$`), work.ProviderError},
-	{regexp.MustCompile(`-max-budget$`), work.OverBudget},
-	{regexp.MustCompile(`-sig\w+-resume$`), work.Finished},
+	{`-http(429|5\d\d)$|^claude-refused$`, work.ProviderError, work.Outage},
+	{`-usage-limit$|-waits$`, work.ProviderError, work.UsageLimit},
+	{`-http40\d$|-late-error$|-no-(key|credit)$`, work.ProviderError, work.FatalFault},
+	{`-max-budget$`, work.OverBudget, ""},
+	{`-resume$`, work.Finished, ""},
 	// Claude Code answers SIGINT with an error result, and Codex answers either signal with a bare exit code 1.
-	{regexp.MustCompile(`^claude-sigint|^codex-sig(int|term)`), work.Failed},
-	{regexp.MustCompile(`-sig(int|term|kill)|^gemini-prompt-\d+m$`), work.Truncated},
-	{regexp.MustCompile(`^claude-(max-turns|root)$|^codex-prompt-\d+m$|^gemini-untrusted$`), work.Failed},
-	{regexp.MustCompile(`-hang|^codex-refused$|^claude-tool-timeout$`), work.Stalled},
-	{regexp.MustCompile(``), work.Finished},
+	{`^claude-sigint|^codex-sig(int|term)`, work.Failed, ""},
+	{`-sig(int|term|kill)|^gemini-prompt-2m$`, work.Truncated, ""},
+	{`^claude-(max-turns|root)$|^codex-prompt-2m$|^gemini-untrusted$`, work.Failed, ""},
+	{`-hang|^codex-refused$|^claude-tool-timeout$`, work.Stalled, ""},
+	{``, work.Finished, ""},
 }
 
 // TestRecordings replays what the real CLIs printed against a scripted model: <agent>-<scenario>.jsonl, and perhaps
@@ -57,12 +60,21 @@ func TestRecordings(t *testing.T) {
 			run := r.script(agent, "replay "+name+"; "+end)
 			t.Logf("%s (%s), %s", run.Ending, run.Detail, usage(run.Usage))
 			for _, e := range recordedEndings {
-				if e.name.MatchString(name) {
-					if run.Ending != e.want {
-						t.Errorf("want %s", e.want)
+				if regexp.MustCompile(e.name).MatchString(name) {
+					if run.Ending != e.want || faultKind(run) != e.fault {
+						t.Errorf("the fault is %q; want %s and %q", faultKind(run), e.want, e.fault)
 					}
 					break
 				}
+			}
+			if faultKind(run) == work.UsageLimit && run.Fault.Resets.IsZero() {
+				t.Error("want a reset time")
+			}
+			if scenario == "stalled-resume" && (run.Declared != work.DeclaredDone || run.FinalMessage != "Mended.") {
+				t.Errorf("it declared %q after %q", run.Declared, run.FinalMessage)
+			}
+			if strings.HasPrefix(scenario, "sig") && run.Conversation == "" {
+				t.Error("want a conversation to resume")
 			}
 			if strings.HasPrefix(scenario, "normal") && valueOf(run.Usage.Tokens) != 3750 {
 				t.Error("want 3750 tokens")
