@@ -23,8 +23,15 @@ const strays = "(nohup sleep 900 >/dev/null 2>&1 &); (setsid sleep 901 >/dev/nul
 // runCLI has `salvage run` drive a real agent, in a local repository, and checks what must hold however it ends.
 func runCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.Step) (work.Result, *model.Server) {
 	t.Helper()
+	record, server := recordCLI(t, c, stall, code, script...)
+	return stage.ParseResult(t, record), server
+}
+
+// recordCLI is runCLI for a test that reads the JSON result itself.
+func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.Step) ([]byte, *model.Server) {
+	t.Helper()
 	program := filepath.Join(released(t), "salvage")
-	island, repo := newIsland(t), stage.NewLocal(t, project(nil))
+	island, repo := newBareIsland(t), stage.NewLocal(t, project(nil))
 	server := model.New(t, script...)
 	env, args := c.at(server)
 	node, err := exec.LookPath("node")
@@ -46,20 +53,19 @@ func runCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.
 	island.wantDeserted()
 	wantOnlyModelKey(t, server)
 	wantNoText(t, log+record.String(), modelKey, "not recognised")
-	result := stage.ParseResult(t, record.Bytes())
 	if code == work.ExitOK {
 		if changed := repo.Git("diff", "--name-only", "main", "salvage/fix"); changed != "slugify.js" {
 			t.Errorf("the branch changes %q, want only slugify.js", changed)
 		}
 	}
-	return result, server
+	return record.Bytes(), server
 }
 
 func TestARealAgentFinishes(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
 		result, server := runCLI(t, c, patience, work.ExitOK,
 			model.Step{Text: "Mending it.", Shell: strays + writes(fixed), Args: c.wait},
-			model.Step{Text: "Done."})
+			model.Step{Text: done})
 		task := wantFacts(t, result, work.Finished, work.Green, work.Completed)
 		wantText(t, turn(t, server, 1).Body, prompt)
 		if tokens := task.Usage.Tokens; tokens == nil || *tokens != 3750 {
@@ -80,7 +86,7 @@ func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 func TestARealAgentsSilentToolOutlastsTheStallTimeout(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
 		result, server := runCLI(t, c, shortStall, work.ExitOK,
-			model.Step{Shell: writes(fixed) + "; sleep 28", Args: c.wait}, model.Step{Text: "Done."})
+			model.Step{Shell: writes(fixed) + "; sleep 28", Args: c.wait}, model.Step{Text: done})
 		wantFacts(t, result, work.Finished, work.Green, work.Completed)
 		if silence := turn(t, server, 2).At.Sub(turn(t, server, 1).At); silence <= shortStall {
 			t.Errorf("the agent waited only %s for its tool", silence)
@@ -99,14 +105,23 @@ func TestARealAgentWithABadKeyIsNotLeftToRetry(t *testing.T) {
 	})
 }
 
+func TestGeminisShellHasTheGatesVariablesOnARunner(t *testing.T) {
+	t.Parallel()
+	c := gemini
+	c.env = append(slices.Clone(c.env), "GITHUB_SHA=0123abc", "CI=true", "DATABASE_URL=postgres:///app", "NPM_TOKEN=x")
+	const show = `echo "<$GITHUB_SHA $CI $DATABASE_URL $NPM_TOKEN $SALVAGE_STEP ${GEMINI_API_KEY:-no key}>"; `
+	_, server := runCLI(t, c, patience, work.ExitOK, model.Step{Shell: show + writes(fixed)}, model.Step{Text: done})
+	wantText(t, turn(t, server, 2).Body, "0123abc true postgres:///app x code no key")
+}
+
 // In the image no agent is installed, and each runs as the separate user.
 func TestAMissingAgentIsInstalledAndItsRepairResumesTheConversation(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
 		r := newRunner(t, onAnIsland, nil)
 		const firstTry = "Underscores-should-do."
 		server := model.New(t,
-			model.Step{Text: firstTry, Shell: writes(wrong), Args: c.wait}, model.Step{Text: "Done."},
-			model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Text: "Repaired."})
+			model.Step{Text: firstTry, Shell: writes(wrong), Args: c.wait}, model.Step{Text: done},
+			model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Text: done})
 		env, args := c.at(server)
 		downloads, npm := npmDownloads(t)
 		r.options, r.env = append(r.options, downloads...), slices.Concat(r.env, env, npm)

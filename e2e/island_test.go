@@ -18,15 +18,34 @@ import (
 // island is a network with nothing but a loopback interface. Real agents run nowhere else, so they reach only the
 // servers of their own test.
 //
-// An idle container holds it, so that other containers can join it under Docker and Podman alike. The test's thread
-// moves in for good and ends with the test: every listener that it opens and every program that it starts is there.
+// The test's thread moves in for good and ends with the test: every listener that it opens and every program that it
+// starts is there.
 type island struct {
 	t *testing.T
-	// network is the value of the engine's --network.
+	// network is the value of the engine's --network, and holder the process that it names. A bare island has neither.
 	network        string
 	holder, thread int
 }
 
+// newBareIsland makes an island for a test that starts no container.
+func newBareIsland(t *testing.T) *island {
+	t.Helper()
+	runtime.LockOSThread()
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		t.Fatalf("make a network, which takes root: %v", err)
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	check(t, err)
+	defer unix.Close(socket)
+	loopback, err := unix.NewIfreq("lo")
+	check(t, err)
+	loopback.SetUint16(unix.IFF_UP)
+	check(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
+	wantNoWayOut(t)
+	return &island{t: t, thread: unix.Gettid()}
+}
+
+// newIsland has an idle container hold the island, so that others can join it under Docker and Podman alike.
 func newIsland(t *testing.T) *island {
 	t.Helper()
 	name := container(t)
@@ -43,6 +62,12 @@ func newIsland(t *testing.T) *island {
 	if err != nil {
 		t.Fatalf("join a container's network, which takes root and an engine on this machine: %v", err)
 	}
+	wantNoWayOut(t)
+	return &island{t: t, network: "container:" + name, holder: holder, thread: unix.Gettid()}
+}
+
+func wantNoWayOut(t *testing.T) {
+	t.Helper()
 	interfaces, err := net.Interfaces()
 	check(t, err)
 	for _, i := range interfaces {
@@ -50,7 +75,6 @@ func newIsland(t *testing.T) *island {
 			t.Fatalf("the island has a way out: %s", i.Name)
 		}
 	}
-	return &island{t: t, network: "container:" + name, holder: holder, thread: unix.Gettid()}
 }
 
 // start starts a program on the island.
@@ -72,7 +96,7 @@ func (i *island) wantDeserted() {
 	all, err := procfs.AllProcs()
 	check(i.t, err)
 	for _, p := range all {
-		if p.PID != i.holder && network(p.PID) == network(i.holder) {
+		if p.PID != i.holder && network(p.PID) == network(i.thread) {
 			args, _ := p.CmdLine()
 			i.t.Errorf("process %d is left: %s", p.PID, strings.Join(args, " "))
 		}

@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,9 @@ import (
 // modelKey opens nothing but the scripted model server.
 const modelKey = "dummy-model-key-7Qx3Lm9Zr2"
 
+// done is the model's closing message. One that declares nothing would have the agent asked again.
+const done = "Mended.\n\nSALVAGE: done"
+
 // cli says how to point a real agent at the scripted model server, whose address takes the place of "URL".
 type cli struct {
 	name string
@@ -22,26 +27,30 @@ type cli struct {
 	args string
 	// wait has the arguments that keep its shell tool from returning while a command runs.
 	wait map[string]any
+	// outage is the failed requests after which it gives up on its provider soonest.
+	outage []model.Step
 }
 
 var (
-	claude = cli{name: "claude", env: []string{
+	claude = cli{name: "claude", outage: slices.Repeat([]model.Step{{Status: 529}}, 3), env: []string{
 		"ANTHROPIC_API_KEY=" + modelKey, "ANTHROPIC_BASE_URL=URL", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 	}}
 	codex = cli{
 		name: "codex", env: []string{"OPENAI_API_KEY=" + modelKey}, wait: map[string]any{"yield_time_ms": 30_000},
 		args: `-c model_provider=scripted -c 'model_providers.scripted=` +
 			`{name="scripted",base_url="URL/v1",env_key="OPENAI_API_KEY",wire_api="responses"}'`,
+		outage: []model.Step{{Status: http.StatusTooManyRequests}},
 	}
 	gemini = cli{
 		name: "gemini", env: []string{"GEMINI_API_KEY=" + modelKey, "GOOGLE_GEMINI_BASE_URL=URL"},
-		args: "--model gemini-2.5-pro",
+		args:   "--model gemini-2.5-pro",
+		outage: []model.Step{{Status: http.StatusRequestTimeout}},
 	}
 	opencode = cli{name: "opencode", args: "--model anthropic/claude-sonnet-4-5", env: []string{
 		"ANTHROPIC_API_KEY=" + modelKey,
 		`OPENCODE_CONFIG_CONTENT={"provider": {"anthropic": {"options": {"baseURL": "URL/v1"}}}}`,
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
-	}}
+	}, outage: slices.Repeat([]model.Step{{Status: 500, Header: http.Header{"Retry-After-Ms": {"10"}}}}, 6)}
 )
 
 // at gives the variables and the agent_args for a server.

@@ -92,7 +92,7 @@ func TestUntrustedCodeFindsEverySecretClosed(t *testing.T) {
 	for name, agent := range map[string]func(*runner, stage.Inputs){
 		"a test agent": func(_ *runner, inputs stage.Inputs) { inputs["command"] = "./probe agent" + plant + writes(fixed) },
 		"claude": func(r *runner, inputs stage.Inputs) {
-			env, _ := claude.at(model.New(r.t, model.Step{Shell: "./probe agent" + plant + writes(fixed), Then: "Done."}))
+			env, _ := claude.at(model.New(r.t, model.Step{Shell: "./probe agent" + plant + writes(fixed), Then: done}))
 			r.env, r.options, inputs["agent"] = append(r.env, env...), append(r.options, claudeInstalled(r.t)), "claude"
 		},
 	} {

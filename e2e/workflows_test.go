@@ -54,7 +54,7 @@ func TestTheReadmesWorkflowSalvagesClaudesFix(t *testing.T) {
 
 func TestTheReadmesWorkflowKeepsRedWorkAndSaysSo(t *testing.T) {
 	t.Parallel()
-	a := newAct(t, hub.Files{fixTask: task(stallsSoon, "issue: 1")})
+	a := newAct(t, hub.Files{fixTask: task(stallsSoon, "issue: 1", "resumes: 0")})
 	issue := a.hub.AddIssue(hub.Issue{Title: prompt})
 	a.model(model.Step{Shell: writes(wrong)}, model.Step{Hang: model.MidStream}, model.Step{Text: "I cannot mend it."})
 	a.options = []string{claudeInstalled(t)}
@@ -71,7 +71,7 @@ func TestTheReadmesWorkflowKeepsRedWorkAndSaysSo(t *testing.T) {
 }
 
 // mends is a script for any number of conversations, in any order: each makes the fix once, and ends.
-func mends() model.Step { return model.Step{Shell: writes(fixed), Then: "Done."} }
+func mends() model.Step { return model.Step{Shell: writes(fixed), Then: done} }
 
 func TestTheMatrixRunsAJobForEachDueTaskAndThenNone(t *testing.T) {
 	t.Parallel()
@@ -132,7 +132,7 @@ func TestTheHostActionUsesAToolchainFromAnEarlierStep(t *testing.T) {
 	a := newAct(t, hub.Files{
 		fixTask: task("base_check: off"), "go.mod": "module slugify\n\ngo 1.21\n", "slugify.go": "package slugify\n",
 	})
-	a.model(model.Step{Shell: "echo $(id -u) $(go version) && " + writes(fixed), Then: "Done."})
+	a.model(model.Step{Shell: "echo $(id -u) $(go version) && " + writes(fixed), Then: done})
 	setup := t.TempDir()
 	write(t, filepath.Join(setup, "action.yml"), setupGo)
 	a.flags = append(a.flags, "--local-repository", "actions/setup-go@v6="+setup)
