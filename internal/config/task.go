@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -54,7 +55,7 @@ func (o Options) task(name, title, prompt string, identity ...string) work.Task 
 	}
 	return work.Task{
 		Name:   name,
-		Title:  shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt), name)), " "), longestTitle),
+		Title:  cmp.Or(shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt))), " "), longestTitle), name),
 		Prompt: prompt,
 		Hash:   work.Hash(parts...),
 		Issue:  o.Issue,
@@ -99,15 +100,16 @@ func titleOf(text string) string {
 }
 
 // shorten cuts a text to a number of characters, at a word's end if one is near.
+// shorten never cuts a word in two, since a part of a secret could not be masked. Scripts without spaces cut anywhere.
 func shorten(text string, longest int) string {
 	if utf8.RuneCountInString(text) <= longest {
 		return text
 	}
-	cut := string([]rune(text)[:longest-1])
-	if space := strings.LastIndexByte(cut, ' '); space > len(cut)*2/3 {
-		cut = cut[:space]
+	inWord := func(r rune) bool { return r != ' ' && !unicode.Is(unicode.Lo, r) }
+	if cut := strings.TrimSpace(strings.TrimRightFunc(string([]rune(text)[:longest-1]), inWord)); cut != "" {
+		return cut + "…"
 	}
-	return cut + "…"
+	return ""
 }
 
 // lineError is a mistake on one line of a task file.

@@ -122,6 +122,19 @@ func TestMistakesNameFileAndLine(t *testing.T) {
 	}
 }
 
+func TestATitleHoldsNoPartOfAWordThatMayBeASecret(t *testing.T) {
+	key := "sk-" + strings.Repeat("x", 105)
+	for prompt, want := range map[string]string{
+		"Call the API with " + key + " and fix it": "Call the API with…",
+		key + " is the key":                        "task",
+		strings.Repeat("語", 120):                   strings.Repeat("語", 99) + "…",
+	} {
+		if got := (Options{Prompt: prompt}).PromptTask("").Title; got != want {
+			t.Errorf("the title is %q, want %q", got, want)
+		}
+	}
+}
+
 func TestTitles(t *testing.T) {
 	for text, want := range map[string]string{
 		"---\ntitle: 1.10\n---\n# B": "1.10", "\n## Learn C# ##\ntext": "Learn C#",
