@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/spell"
+
 	"github.com/goccy/go-yaml/ast"
 )
 
@@ -13,6 +15,7 @@ type frontMatter struct {
 	title, status string
 	// identity has each of Salvage's keys but status, in a form that does not depend on spelling or order.
 	identity []string
+	ignored  []error
 }
 
 // applyFrontMatter sets the options that a task file names, and derives the defaults anew.
@@ -25,7 +28,9 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 	var errs []error
 	seen := map[string]entry{}
 	for _, e := range entries {
-		o.applyIfNewer(e)
+		if err := o.applyIfNewer(e); err != nil {
+			matter.ignored = append(matter.ignored, lineError{e.line, err})
+		}
 		key, err := classify(e.key)
 		if first, twice := seen[key.name]; twice {
 			err = fmt.Errorf("%s: line %d already sets %s; keep one of them", e.key, first.line, first.key)
@@ -42,14 +47,27 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 	return matter, errs
 }
 
-// applyIfNewer sets a newer option. A value that does not fit it is taken for another tool's.
-func (o *Options) applyIfNewer(e entry) {
+// applyIfNewer sets a newer option. What does not fit one may be another tool's, so its error is only to be warned of.
+func (o *Options) applyIfNewer(e entry) error {
 	for _, option := range declared {
-		if option.newer && option.PerTask() && squash(option.Name) == squash(e.key) {
-			text, _ := scalar(e.value)
-			_, _ = o.apply(option, e.key, text)
+		switch name, key := squash(option.Name), squash(e.key); {
+		case !option.newer || !spell.Within(key, name, 1):
+		case !option.PerTask():
+			return fmt.Errorf("%s: %s holds for the whole run, not for one task", e.key, option.Name)
+		case key != name:
+			return fmt.Errorf("%s: there is no such key; did you mean %s?", e.key, option.Name)
+		default:
+			text, err := scalar(e.value)
+			if err != nil {
+				return fmt.Errorf("%s: %w", e.key, err)
+			}
+			if !blank(text) {
+				_, err = o.apply(option, e.key, text)
+			}
+			return err
 		}
 	}
+	return nil
 }
 
 func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {

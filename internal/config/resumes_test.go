@@ -1,6 +1,7 @@
 package config
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -48,6 +49,24 @@ func TestNewerKeysSpoilNoTaskFileAndChangeNoHash(t *testing.T) {
 		task := mustParseTask(t, "---\ntitle: x\n"+matter+"\n---\ntext")
 		if task.Hash != plain.Hash || task.Policy != plain.Policy {
 			t.Errorf("%q changes the task to %+v", matter, task)
+		}
+	}
+}
+
+func TestWhatDoesNotFitANewKeyOnlyWarns(t *testing.T) {
+	for matter, want := range map[string]string{
+		"resumes: 2":        "",
+		"resumes:":          "",
+		"results: none":     "",
+		"resumes: [cv.pdf]": "a.md:2: resumes: ",
+		"Resumes: often":    "often",
+		"resume: 2":         "did you mean resumes?",
+		"max-wait: 2h":      "for the whole run",
+	} {
+		task, err := ParseTask("a.md", []byte("---\n"+matter+"\n---\nText"), Options{})
+		got := strings.Join(task.Advice, "\n")
+		if err != nil || !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%q gives %v and the advice %q, want %q", matter, err, got, want)
 		}
 	}
 }

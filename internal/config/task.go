@@ -45,6 +45,9 @@ func ParseTask(file string, text []byte, o Options) (work.Task, error) {
 	base := path.Base(file)
 	task := o.task(cmp.Or(strings.TrimSuffix(base, path.Ext(base)), base), matter.title, doc.body, matter.identity...)
 	task.File, task.Status = file, matter.status
+	for _, err := range matter.ignored {
+		task.Advice = append(task.Advice, fmt.Sprintf("%v (the line is ignored)", inFile(file, err)))
+	}
 	return task, nil
 }
 

@@ -23,6 +23,8 @@ type Task struct {
 	Gates  []string `json:"gates"`
 	Limits Limits   `json:"limits"`
 	Policy Policy   `json:"policy"`
+	// Advice is about lines of the task's file that are ignored.
+	Advice []string `json:"-"`
 }
 
 // Limits bound one task. A zero Timeout, MaxTokens or MaxCostUSD means no limit.
