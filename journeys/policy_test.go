@@ -97,7 +97,7 @@ func TestEachPolicyAgainstGreenRedAndUndeclaredWork(t *testing.T) {
 			w, d := newWorld(t, hub.Files{"tasks/fix.md": "---\nstatus: todo\n---\nMake a hold ok\n"}), newDiary(t)
 			task := w.run(stage.Inputs{
 				"tasks": "tasks/fix.md", "on_timeout": c.policy, "base_check": "off", "verify": d.notes("gate") + gate,
-				"command": d.notes("$SALVAGE_STEP-$SALVAGE_ATTEMPT") + c.agent + "; " + crash,
+				"command": d.notes("$SALVAGE_STEP-$SALVAGE_ATTEMPT") + c.agent + "; " + crash, "resumes": "0",
 			}).Task()
 			d.want(t, c.ran)
 			if task.Verdict != c.verdict || len(task.Preserved) != task.Attempts+task.Repairs {
@@ -121,7 +121,7 @@ func TestEachPolicyAgainstGreenRedAndUndeclaredWork(t *testing.T) {
 func TestATimeoutOnAGreenTreeCostsOnePassOfTheGatesAndTheJournalSaysWhy(t *testing.T) {
 	w, d := newWorld(t, nil), newDiary(t)
 	step := w.run(agentRuns(d.notes("agent")+fix+"; "+hang, soonStalled,
-		stage.Inputs{"verify": d.notes("gate") + gate, "max_attempts": "3", "repair_attempts": "2"}))
+		stage.Inputs{"verify": d.notes("gate") + gate, "max_attempts": "3", "repair_attempts": "2", "resumes": "0"}))
 	wantFacts(t, step.Task(), work.Stalled, work.Green, work.Salvaged)
 	d.want(t, "agent gate")
 

@@ -62,7 +62,7 @@ func (s saver) captureAll(ctx context.Context) (policy.Event, error) {
 	stashes, err := s.tree.StashedWork(ctx, snapshot.Empty())
 	for _, capture := range stashes {
 		stash, stashErr := s.snapshot(ctx, capture, event.Subjects)
-		if stashErr == nil && (stash.LacksWork() || !stash.Empty() && stash.Tree != snapshot.Tree) {
+		if stashErr == nil && (stash.Lacks(work.LeftPreExisting) || !stash.Empty() && stash.Tree != snapshot.Tree) {
 			event.Stashes = append(event.Stashes, stash)
 		}
 		err = errors.Join(err, stashErr)

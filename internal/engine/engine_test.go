@@ -70,7 +70,7 @@ func TestWhatTheEngineDoesAndInWhichOrder(t *testing.T) {
 		},
 		"left-out files go to the bundle": {
 			arrange: func(w *world) { w.leftOut = []work.LeftOut{{Path: "blob", Reason: work.LeftTooLarge}} },
-			calls:   start + "capture, preserve @fix, bundle @fix+rest, verify @fix, publish @fix, announce completed",
+			calls:   start + "capture, preserve @fix, bundle @fix+rest, verify @fix, publish @fix, announce salvaged",
 		},
 		"a disk that is full at the capture": {
 			arrange: func(w *world) { w.fail["capture"] = []error{errFull} },
@@ -113,7 +113,7 @@ func TestWhatIsPublishedWithoutRefusedFilesWasVerifiedWithoutThem(t *testing.T) 
 			report, _ := w.run(t.Context())
 			calls := strings.Join(w.calls, ", ") + ","
 			rest := calls
-			for _, call := range []string{"preserve @fix,", "verify @fix,", "publish @fix,", "announce completed,"} {
+			for _, call := range []string{"preserve @fix,", "verify @fix,", "publish @fix,", "announce salvaged,"} {
 				var found bool
 				_, rest, found = strings.Cut(rest, call)
 				if !found {

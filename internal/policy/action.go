@@ -1,6 +1,10 @@
 package policy
 
-import "salvage/internal/work"
+import (
+	"time"
+
+	"salvage/internal/work"
+)
 
 // ActionKind is what the engine is to do.
 type ActionKind string
@@ -11,9 +15,11 @@ const (
 	Restore   ActionKind = "restore"
 	CheckBase ActionKind = "check-base"
 	RunAgent  ActionKind = "run-agent"
-	Capture   ActionKind = "capture"
-	Preserve  ActionKind = "preserve"
-	Verify    ActionKind = "verify"
+	// Wait lets time pass until the provider may serve again.
+	Wait     ActionKind = "wait"
+	Capture  ActionKind = "capture"
+	Preserve ActionKind = "preserve"
+	Verify   ActionKind = "verify"
 	// Decide fixes the outcome. It has no effect but its entry in the journal.
 	Decide ActionKind = "settle"
 	// Publish puts a green commit on the task's branch and opens the draft.
@@ -34,6 +40,10 @@ type Action struct {
 	Attempt   int          `json:"attempt,omitempty"`
 	Step      work.Step    `json:"step,omitempty"`
 	Outcome   work.Outcome `json:"outcome,omitempty"`
+	// Resume counts the times that the agent is started again in this step, from 1.
+	Resume int `json:"resume,omitempty"`
+	// Until is when a wait ends.
+	Until time.Time `json:"until,omitzero"`
 	// Conversation is the one that the agent is to go on with, if any.
 	Conversation string `json:"conversation,omitempty" mask:"-"`
 	// Stop is what kept the work at hand from being verified or taken further.
@@ -52,6 +62,11 @@ const (
 	StepFinished  Reason = "step-finished"
 	NextAttempt   Reason = "next-attempt"
 	AttemptBegins Reason = "attempt-begins"
+	Interrupted   Reason = "interrupted"
+	Undeclared    Reason = "undeclared"
+	ProviderDown  Reason = "provider-down"
+	WaitOver      Reason = "wait-over"
+	FallBack      Reason = "fall-back"
 	AgentStopped  Reason = "agent-stopped"
 	SaveFirst     Reason = "save-first"
 	LeftChanges   Reason = "left-changes"

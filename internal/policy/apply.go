@@ -37,8 +37,11 @@ func Apply(s State, e Event) State {
 	case BackedUp:
 		s.moveRef(e.Ref, s.edit(s.Runs.newest(func(c Candidate) bool { return c.Commit == e.Snapshot.Commit }).ID))
 	case AgentEnded:
-		s.lastRun().AgentRun, s.lastRun().Done = *e.Run, e.Done
+		run := s.lastRun()
+		run.AgentRun, run.Done, run.Ended = *e.Run, run.Done || e.Done, e.Time
 		s.Cancelled = s.Cancelled || e.Run.Ending == work.Cancelled
+	case Waited:
+		s.lastRun().WaitEnded = e.Time
 	case Captured:
 		s.captured(e)
 	case Preserved:
@@ -98,18 +101,25 @@ func (s *State) restored(a Action, subject *Candidate, failure *work.Evidence) {
 }
 
 func (s *State) started(a Action) {
-	label := strconv.Itoa(s.Attempt)
+	// Until it is known to have ended in another way, a run was cut off.
+	before, cutOff := s.Runs.Last(), work.AgentRun{Ending: work.Cancelled}
+	s.Runs = append(s.Runs, Run{
+		AgentRun: cutOff, Step: a.Step, Attempt: s.Attempt, Label: strconv.Itoa(s.Attempt), From: a.Candidate,
+		Why: a.Why, Resume: a.Resume, StepBegan: s.Now, Began: s.Now,
+	})
+	s.Phase, s.OnDisk = AgentAtWork, 0
+	run := s.lastRun()
 	switch a.Step {
 	case work.StepCode:
 	case work.StepRepair:
-		label += fmt.Sprintf("-repair-%d", s.repairs()+1)
+		run.Label += fmt.Sprintf("-repair-%d", s.repairs())
 	default:
-		label += "-" + string(a.Step)
+		run.Label += "-" + string(a.Step)
 	}
-	// Until it is known to have ended in another way, a run was cut off.
-	cutOff := work.AgentRun{Ending: work.Cancelled}
-	s.Runs = append(s.Runs, Run{AgentRun: cutOff, Step: a.Step, Attempt: s.Attempt, Label: label, From: a.Candidate})
-	s.Phase, s.OnDisk = AgentAtWork, 0
+	if a.Resume > 0 {
+		run.Label += fmt.Sprintf("-resume-%d", a.Resume)
+		run.StepBegan, run.Done = before.StepBegan, before.Done
+	}
 }
 
 // add makes a candidate of the latest run.
@@ -138,6 +148,11 @@ func (s *State) captured(e Event) {
 		if s.Rescued == "" || s.InPlace {
 			s.OnDisk = s.LastID
 		}
+	}
+	// A resume that changed nothing takes over what is preserved already, or an outage would leave a ref for each try.
+	from, left := s.edit(run.From), s.edit(run.Work().ID)
+	if run.Resume > 0 && from.Save == Saved && from.Tree == left.Tree && len(from.LeftOut)+len(left.LeftOut) == 0 {
+		left.Snapshot, left.Label, left.Save, left.Ref, from.Ref = from.Snapshot, from.Label, Saved, from.Ref, ""
 	}
 	// If the worktree lost the work, its last stash or checkpoint is all there is.
 	if e.Snapshot == nil || e.Snapshot.Empty() && run.Ending != work.Finished {

@@ -29,6 +29,10 @@ type Brief struct {
 	InPlace bool `json:"in_place,omitempty"`
 	// Untrusted says that the workspace will not run this code, so the work can only be saved.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// MustDeclare says that the agent's end is no sign that the task is done, as a model ends whenever it stops talking.
+	MustDeclare bool `json:"must_declare,omitempty"`
+	// MaxWait is what earlier tasks have left of max_wait.
+	MaxWait time.Duration `json:"max_wait,omitempty"`
 }
 
 // Clock is the time that a whole run has. Both fields are zero for no limit.
@@ -60,10 +64,21 @@ func (s State) AgentsBy() time.Time {
 		const handover = 30 * time.Second
 		reserve = max(time.Duration(2*seconds*float64(time.Second)), handover)
 	}
+	// Each tree that a resume may have to fall back to takes setup and the gates once more.
+	var setup time.Duration
+	for _, span := range s.Spans {
+		if span.Kind == work.SpanSetup {
+			setup = max(setup, span.End.Sub(span.Start))
+		}
+	}
+	reserve += time.Duration(s.interruptedTrees()) * (setup + reserve)
 	return s.GatesBy().Add(-min(reserve, s.Allowed/4))
 }
 
 // TimeForAgent reports whether an agent may still start.
 func (s State) TimeForAgent() bool { return s.Deadline.IsZero() || s.Now.Before(s.AgentsBy()) }
 
-func (s State) timeForGates() bool { return s.Deadline.IsZero() || s.Now.Before(s.GatesBy()) }
+// TimeForGates reports whether anything but publishing may still be done.
+func (c Clock) TimeForGates(now time.Time) bool {
+	return c.Deadline.IsZero() || now.Before(c.GatesBy())
+}

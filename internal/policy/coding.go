@@ -12,7 +12,7 @@ import (
 func (s State) afterCoding(last Run) Action {
 	final, code := last.Work(), s.Runs.Of(work.StepCode).Last()
 	onTimeout := s.Task.Policy.OnTimeout
-	if slices.Contains([]work.Ending{work.Finished, work.ProviderError, work.OverBudget, work.External}, code.Ending) {
+	if !code.resumable() && code.Ending != work.Ceiling {
 		onTimeout = work.Salvage
 	}
 	switch {
@@ -58,52 +58,12 @@ func (s State) afterCoding(last Run) Action {
 func (s State) unchanged(run Run) bool {
 	stashed := s.Runs.newest(func(c Candidate) bool { return c.Origin == Stash && !c.Empty() }).ID != 0
 	chose := run.Ending == work.Finished || run.Ending == work.External && !stashed
-	return chose && run.Work().Empty() && !run.Work().LacksWork()
-}
-
-// fallbacks lists what a run left, then what it began with, and so on back to the coding step.
-func (s State) fallbacks(run Run) []Candidate {
-	if run.Step == "" || run.prepares() {
-		return nil
-	}
-	left, from := run.Work(), s.Runs.Candidate(run.From)
-	var list []Candidate
-	if run.Step != work.StepReview || left.Tree != from.Tree {
-		list = append(list, left)
-	}
-	if run.Step != work.StepReview && left.Empty() && run.Ending != work.Finished {
-		list = append(list, slices.DeleteFunc(Runs{run}.Candidates(), func(c Candidate) bool { return c.Origin != Stash })...)
-	}
-	if from.ID != 0 && from.Origin != Final {
-		return append(list, from)
-	}
-	return append(list, s.fallbacks(s.Runs.maker(from))...)
-}
-
-// rewinds lists the attempt's checkpoints that are worth the gates' time, newest first.
-func (s State) rewinds() []Candidate {
-	runs := s.Runs.coding(s.Attempt)
-	tried, left := map[string]bool{}, s.Task.Policy.Rewind
-	for _, c := range runs.Candidates() {
-		tried[c.Tree] = tried[c.Tree] || c.tried()
-		if c.Origin == Checkpoint && c.tried() {
-			left--
-		}
-	}
-	lines := runs.latestWork().Lines
-	return slices.DeleteFunc(runs.Candidates(), func(c Candidate) bool {
-		worthIt := left > 0 && !tried[c.Tree] && 2*c.Lines >= lines
-		return c.Origin != Checkpoint || !c.tried() && !worthIt
+	// What a resume undid was still work, which not resuming would have kept.
+	undone := slices.ContainsFunc(s.Runs.coding(s.Attempt), func(r Run) bool {
+		interrupted := r.Label != run.Label && r.Ending != work.Finished
+		return !r.Work().Empty() || interrupted && Runs{r}.newest(Candidate.kept).ID != 0
 	})
-}
-
-// latestWork is the furthest that some runs got: their last tree with changes or, if the agent undid them all, their
-// last snapshot with any.
-func (runs Runs) latestWork() Candidate {
-	if c := runs.newest(func(c Candidate) bool { return c.Origin == Final && !c.Empty() }); c.ID != 0 {
-		return c
-	}
-	return runs.newest(hasChanges)
+	return chose && !undone && !run.Work().Lacks(work.LeftPreExisting)
 }
 
 func (s State) whyVerify(c Candidate) Reason {
@@ -114,20 +74,23 @@ func (s State) whyVerify(c Candidate) Reason {
 		return PutAside
 	case c.Origin == Checkpoint:
 		return MayBeGreen
-	case s.Runs.maker(c).Step == work.StepReview:
+	case s.Runs.Maker(c).Step == work.StepReview:
 		return ReviewChanged
+	case c.ID != s.Runs.Last().Work().ID:
+		return FallBack
 	}
 	return LeftChanges
 }
 
-func (s State) repairs() int { return len(s.Runs.coding(s.Attempt).Of(work.StepRepair)) }
+func (s State) repairs() int { return s.Runs.coding(s.Attempt).started(work.StepRepair) }
 
-// dueRepair reports whether a candidate gets a repair, provided that an agent may run. An interrupted repair is the
-// last one.
+// dueRepair reports whether a candidate gets a repair, provided that an agent may run. Repairs go on from the last
+// tree. If that was not worth one, the tree at an interruption gets it. An interrupted repair is the last one.
 func (s State) dueRepair(c Candidate) bool {
 	last := s.Runs.Last()
-	mayFollow := last.Step == work.StepCode || last.Step == work.StepRepair && last.Ending == work.Finished
-	return c.ID == last.Work().ID && c.verdict() == work.Red && mayFollow && s.repairs() < s.Task.Policy.Repairs
+	follows := last.Step == work.StepRepair && last.Ending == work.Finished && c.ID == last.Work().ID
+	first := last.Step == work.StepCode && c.Origin == Final
+	return (first || follows) && c.verdict() == work.Red && s.repairs() < s.Task.Policy.Repairs
 }
 
 func (s State) afterGreen(green Candidate) Action {
@@ -136,23 +99,33 @@ func (s State) afterGreen(green Candidate) Action {
 			return a
 		}
 	}
-	if s.ending().Ending == work.Finished && s.reviewedSource(green).Origin == Final {
+	// In a rescue, nothing tells what another tool changed from what an earlier step left.
+	lacks := green.Lacks(work.LeftPreExisting) || s.Rescued == "" && green.Lacks()
+	if s.ending().Ending == work.Finished && s.stemsFrom(green, s.ending()) && !lacks {
 		return s.decide(green, work.Completed, WorkGreen)
 	}
 	return s.decide(green, work.Salvaged, WorkGreen)
 }
 
+// stemsFrom reports whether a candidate is the tree that a run left, or was built on that by runs that all left theirs.
+func (s State) stemsFrom(c Candidate, run Run) bool {
+	maker := s.Runs.Maker(c)
+	return c.Origin == Final && (maker.Label == run.Label || s.stemsFrom(s.Runs.Candidate(maker.From), run))
+}
+
 // reviewedSource is the candidate itself or, for a review's, the green one that was reviewed.
 func (s State) reviewedSource(c Candidate) Candidate {
-	if run := s.Runs.maker(c); run.Step == work.StepReview {
-		return s.Runs.Candidate(run.From)
+	if run := s.Runs.Maker(c); run.Step == work.StepReview {
+		return s.reviewedSource(s.Runs.Candidate(run.From))
 	}
 	return c
 }
 
 // nextAttempt starts again, or gives up if it cannot. stop says why the work at hand was not verified, if so.
 func (s State) nextAttempt(stop Reason) Action {
-	switch more, noAgent := s.Attempt < s.Task.Policy.MaxAttempts, s.noAgent(); {
+	// An agent that is blocked would only ask its question again.
+	more := s.Attempt < s.Task.Policy.MaxAttempts && s.ending().Ending != work.Blocked
+	switch noAgent := s.noAgent(); {
 	case more && noAgent == "" && !s.Safe():
 		return s.giveUp(cmp.Or(stop, WorkUnsaved))
 	case (more || s.dueRepair(s.Runs.Last().Work())) && noAgent != "" && noAgent != InRescue:
@@ -174,26 +147,10 @@ func (s State) decide(c Candidate, outcome work.Outcome, why Reason) Action {
 // giveUp decides that the task is incomplete, and names the work to carry on from.
 func (s State) giveUp(stop Reason) Action {
 	kept := s.workToKeep()
-	if stop == "" && kept.ID != 0 && s.verdictOf(kept) == work.Unverified && !s.Cancelled && !s.timeForGates() {
+	if stop == "" && kept.ID != 0 && s.verdictOf(kept) == work.Unverified && !s.Cancelled && !s.TimeForGates(s.Now) {
 		stop = NoTime
 	}
 	a := s.decide(kept, work.Incomplete, NothingGreen)
 	a.Stop = stop
 	return a
-}
-
-func (s State) workToKeep() Candidate {
-	// While the agent is at work, this is for the record beside a backup.
-	if c := (Runs{s.Runs.Last()}).newest(hasChanges); s.Phase == AgentAtWork && c.ID != 0 {
-		return c
-	}
-	for attempt := s.Attempt; attempt > 0; attempt-- {
-		if c := s.Runs.coding(attempt).latestWork(); c.kept() {
-			return c
-		}
-	}
-	if c := s.Runs.newest(Candidate.kept); c.ID != 0 {
-		return c
-	}
-	return s.Runs.Last().Work()
 }

@@ -17,6 +17,7 @@ const (
 	Checkpointed EventKind = "checkpointed"
 	BackedUp     EventKind = "backed-up"
 	AgentEnded   EventKind = "agent-ended"
+	Waited       EventKind = "waited"
 	Captured     EventKind = "captured"
 	Preserved    EventKind = "preserved"
 	Verified     EventKind = "verified"

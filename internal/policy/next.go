@@ -31,13 +31,16 @@ func (s State) act(kind ActionKind, c Candidate, why Reason) Action {
 
 // choose gives the next action of a task whose work is all preserved, and whose outcome is open.
 func (s State) choose() Action {
-	switch last := s.Runs.Last(); {
+	last := s.Runs.Last()
+	switch again, resumes := s.resume(last); {
 	case len(s.Runs) == 0:
 		return s.begin()
 	case s.Cancelled:
 		return s.giveUp("")
 	case last.Attempt < s.Attempt:
 		return s.startStep(work.StepCode, AttemptBegins)
+	case resumes:
+		return again
 	case !last.prepares():
 		return s.afterCoding(last)
 	case last.Ending == work.Finished:
@@ -104,13 +107,19 @@ func (s State) stepAfter(step work.Step) work.Step {
 
 // noAgent says why no agent may run again, or gives "".
 func (s State) noAgent() Reason {
+	if s.ProviderFailed() && s.Runs.Last().WaitEnded.IsZero() && !s.Failed() {
+		return ProviderFailed
+	}
+	return s.limitReached()
+}
+
+// limitReached says why no agent may run again, even if its provider serves.
+func (s State) limitReached() Reason {
 	switch {
 	case s.Failed():
 		return s.Failure.Reason
 	case s.Rescued != "":
 		return InRescue
-	case s.Runs.Saw(work.ProviderError):
-		return ProviderFailed
 	case s.Runs.Saw(work.OverBudget) || s.Runs.Spent().Reaches(s.Task.Limits):
 		return BudgetSpent
 	case !s.TimeForAgent():
@@ -142,18 +151,28 @@ func (s State) runFrom(c Candidate, step work.Step, why Reason) (Action, bool) {
 	}
 	a := s.startStep(step, why)
 	if step == work.StepRepair { // a reviewer comes to the work fresh
-		a.Conversation = s.Runs.maker(c).Conversation
+		a.Conversation = s.Runs.Maker(c).Conversation
 	}
 	return a, true
+}
+
+// sameWasTried reports whether the attempt has had a verdict on a candidate's tree. A repair may have mended something
+// outside the tree, so its own is always verified.
+func (s State) sameWasTried(c Candidate) bool {
+	if c.Trimmed || c.Origin == Final && s.Runs.Maker(c).Step == work.StepRepair {
+		return false
+	}
+	attempt := s.Runs.where(func(r Run) bool { return r.Attempt == s.Attempt })
+	return attempt.newest(func(other Candidate) bool { return other.Tree == c.Tree && other.tried() }).ID != 0
 }
 
 // verify gives the next action towards a verdict on a candidate, if it lacks one and can still get one.
 func (s State) verify(c Candidate, why Reason) (Action, bool) {
 	switch {
-	case c.Empty() || c.Evidence != nil || s.Failed() || s.Untrusted:
+	case c.Empty() || c.Evidence != nil || s.Failed() || s.Untrusted || s.sameWasTried(c):
 		return Action{}, false
 	case len(s.Task.Gates) == 0:
-	case !s.timeForGates():
+	case !s.TimeForGates(s.Now):
 		return Action{}, false
 	case s.OnDisk != c.ID && !s.Task.Policy.CleanVerify:
 		return s.act(Restore, c, why), s.Safe()

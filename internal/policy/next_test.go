@@ -2,15 +2,18 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"salvage/internal/work"
 )
 
 // turn is one scripted run of the agent. A tree's name says what the gates make of it: it begins with a verdict. It
-// has ten changed lines, or one if its name ends in "-small". The empty name is the base.
+// has ten changed lines, or one if its name ends in "-small". With "-twice", two gates fail. No name is the base.
 type turn struct {
 	ending      work.Ending
 	tree        string
@@ -32,18 +35,18 @@ func tree(name string) *work.Snapshot {
 
 // play takes a task to its end, and tells the actions that cost something and the decision. World may change each
 // event before it is applied.
-func play(t *testing.T, b Brief, turns []turn, world func(*Event)) (string, State) {
+func play(t rapid.TB, b Brief, next func(work.Step) turn, world func(*Event)) (string, State) {
 	t.Helper()
 	s, told, current := Begin(b, dusk), []string{}, turn{}
 	apply := func(e Event) {
-		e.Time = s.Now.Add(time.Second)
+		e.Time = cmp.Or(e.Time, s.Now)
 		if world != nil {
 			world(&e)
 		}
 		s = Apply(s, e)
 	}
 	if b.Rescued != "" {
-		current = turns[0]
+		current = next(work.StepCode)
 	}
 	for a := Next(s); a.Kind != Done; a = Next(s) {
 		e := Event{Action: a}
@@ -55,10 +58,10 @@ func play(t *testing.T, b Brief, turns []turn, world func(*Event)) (string, Stat
 		case Verify:
 			e.Kind, e.Evidence, told = Verified, gates(a.Commit), append(told, "verify "+a.Commit)
 		case RunAgent:
-			if len(turns) == 0 {
-				t.Fatalf("after %q, the %s step runs", told, a.Step)
+			current, told = next(a.Step), append(told, string(a.Step))
+			if a.Resume > 0 {
+				told[len(told)-1] = strings.TrimSpace(fmt.Sprintf("%s %d %s", a.Step, a.Resume, a.Conversation))
 			}
-			current, turns, told = turns[0], turns[1:], append(told, string(a.Step))
 			apply(Event{Kind: AgentStarted, Action: a})
 			for _, name := range current.checkpoints {
 				apply(Event{Kind: Checkpointed, Snapshot: tree(name)})
@@ -67,6 +70,8 @@ func play(t *testing.T, b Brief, turns []turn, world func(*Event)) (string, Stat
 			if current.change != nil {
 				current.change(&e)
 			}
+		case Wait:
+			e.Kind, e.Time, told = Waited, a.Until, append(told, "wait "+a.Until.Sub(s.Now).String())
 		case Capture:
 			e.Kind, e.Snapshot = Captured, tree(current.tree)
 			if current.stash != "" {
@@ -83,7 +88,7 @@ func play(t *testing.T, b Brief, turns []turn, world func(*Event)) (string, Stat
 			e.Kind = WasAnnounced
 		}
 		apply(e)
-		if len(told) > 50 {
+		if len(told) > 100 {
 			t.Fatalf("the task does not end: %q", told)
 		}
 	}
@@ -95,6 +100,9 @@ func gates(commit string) *work.Evidence {
 	e := &work.Evidence{Commit: commit, Verdict: work.Verdict(verdict), Gates: []work.GateRun{{}}}
 	if e.Verdict == work.Red {
 		e.Gates[0].Status = work.GateFailed
+	}
+	if strings.HasSuffix(commit, "-twice") {
+		e.Gates = append(e.Gates, e.Gates[0])
 	}
 	return e
 }
@@ -110,7 +118,8 @@ type example struct {
 	turns []turn
 	world func(*Event)
 	// want leaves out the first checkout.
-	want string
+	want  string
+	check func(Account) bool
 }
 
 func playAll(t *testing.T, start Brief, examples map[string]example) {
@@ -120,7 +129,16 @@ func playAll(t *testing.T, start Brief, examples map[string]example) {
 			if c.brief != nil {
 				c.brief(&b, &b.Task.Policy)
 			}
-			got, _ := play(t, b, c.turns, c.world)
+			got, s := play(t, b, func(step work.Step) turn {
+				if len(c.turns) == 0 {
+					t.Fatalf("the %s step runs once too often", step)
+				}
+				defer func() { c.turns = c.turns[1:] }()
+				return c.turns[0]
+			}, c.world)
+			if c.check != nil && !c.check(Report(s)) {
+				t.Errorf("the report is %+v", Report(s))
+			}
 			if got := strings.TrimPrefix(got, "restore base, "); got != c.want {
 				t.Errorf("\n got: %s\nwant: %s", got, c.want)
 			}
@@ -140,6 +158,10 @@ func on(kind EventKind, change func(*Event)) func(*Event) {
 			change(e)
 		}
 	}
+}
+
+func leaveOut(reason work.LeftOutReason) func(*Event) {
+	return on(Captured, func(e *Event) { e.Snapshot.LeftOut = []work.LeftOut{{Path: "big", Reason: reason}} })
 }
 
 func TestOnTimeout(t *testing.T) {
@@ -235,6 +257,12 @@ func TestRepairAndRewind(t *testing.T) {
 				}
 			}),
 			want: "code, verify green, completed green, verify green-small, completed green-small",
+		},
+		"work that was left out is not completed": {
+			turns: []turn{{tree: "green"}}, world: leaveOut(work.LeftTooLarge), want: "code, verify green, salvaged green",
+		},
+		"unless it is excluded": {
+			turns: []turn{{tree: "green"}}, world: leaveOut(work.LeftExcluded), want: "code, verify green, completed green",
 		},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -44,10 +45,12 @@ func TestEveryRunEndsAndKeepsThePromises(t *testing.T) {
 		reached[string(r.Outcome)], reached[string(r.Verdict)], reached[string(r.Ending)] = true, true, true
 		reached["rewound"] = reached["rewound"] || r.Rewound != nil
 		reached["recovered"] = reached["recovered"] || r.Recovered
+		reached["resumed"], reached["waited"] = reached["resumed"] || r.Resumes > 0, reached["waited"] || m.waited > 0
 		reached["reviewed"] = reached["reviewed"] || account.runs[work.StepReview] > 0
 	})
 	for _, want := range strings.Fields("completed salvaged unchanged incomplete skipped green red void could-not-run " +
-		"not-verifiable no-changes unverified cancelled external provider-error over-budget rewound recovered reviewed") {
+		"not-verifiable no-changes unverified cancelled external provider-error over-budget rewound recovered " +
+		"reviewed resumed waited blocked") {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no simulated run was %s", want)
 		}
@@ -73,9 +76,9 @@ func TestApplyAndReportLeaveTheirStateAlone(t *testing.T) {
 
 // account counts what a task has been given: runs of each step, and repairs and rewinds in its current attempt.
 type account struct {
-	runs    map[work.Step]int
-	repairs int
-	rewinds []ID
+	runs                         map[work.Step]int
+	repairs, resumes, codingRuns int
+	rewinds                      []ID
 }
 
 // allow fails unless the promises allow an action now.
@@ -96,14 +99,23 @@ func (n *account) allow(m *simulation, a Action) {
 	switch a.Kind {
 	case Restore:
 		require(len(m.unsaved) == 0, "work has not left the machine")
+	case Wait:
+		require(len(m.unsaved) == 0, "work has not left the machine")
+		require(p.Resumes > 0 && m.ended.Fault != nil && m.ended.Fault.Kind != work.FatalFault, "nothing is to be waited for")
+		require(m.waited+a.Until.Sub(s.Runs.Last().Ended) <= s.MaxWait+time.Minute, "max_wait is used up")
+		require(s.Deadline.IsZero() || a.Until.Before(s.AgentsBy()), "the agents' time will be over")
 	case RunAgent:
 		require(m.noAgent == "", "no agent may run after "+m.noAgent)
 		require(s.Deadline.IsZero() || s.Now.Before(s.AgentsBy()), "the agents' time is over")
 		require(!s.Runs.Spent().Reaches(s.Task.Limits), "the budget is spent")
+		if a.Resume > 0 {
+			n.allowResume(m, a, require)
+			return
+		}
 		n.runs[a.Step]++
 		switch a.Step {
 		case work.StepCode:
-			n.repairs, n.rewinds = 0, nil
+			n.repairs, n.resumes, n.codingRuns, n.rewinds = 0, 0, 1, nil
 			require(n.runs[a.Step] <= p.MaxAttempts, "no attempt is left")
 		case work.StepRepair:
 			n.repairs++
@@ -123,11 +135,26 @@ func (n *account) allow(m *simulation, a Action) {
 		require(c.Origin == Checkpoint || m.offered[a.Commit], "the work was not preserved first")
 		if c.Origin == Checkpoint && !slices.Contains(n.rewinds, a.Candidate) {
 			n.rewinds = append(n.rewinds, a.Candidate)
-			require(len(n.rewinds) <= p.Rewind, "no rewind is left")
+			require(len(n.rewinds) <= p.Rewind*max(1, n.codingRuns), "no rewind is left")
 		}
 	case Publish:
 		require(m.verdicts[a.Commit] == work.Green && a.Commit != base, "the gates did not pass on this commit")
 		require(m.branch == "", "it is published already")
+	}
+}
+
+func (n *account) allowResume(m *simulation, a Action, require func(bool, string)) {
+	task, ended := m.state.Task, m.ended
+	require(len(m.unsaved) == 0 && m.disk == a.Commit, "the worktree does not hold work that is saved")
+	require(ended.Ending != work.Ceiling && ended.Ending != work.Blocked && !ended.Capped, "it must not go on")
+	require(task.Limits.MaxTokens == 0 || ended.Usage.Tokens != nil, "the budget cannot be kept")
+	require(task.Limits.Timeout == 0 || m.state.Now.Sub(m.stepBegan) < task.Limits.Timeout, "its time is over")
+	if a.Step == work.StepCode {
+		n.codingRuns++
+	}
+	if ended.Ending != work.ProviderError {
+		n.resumes++
+		require(a.Step == work.StepCode && n.resumes <= task.Policy.Resumes, "no resume is left")
 	}
 }
 
@@ -149,7 +176,8 @@ func checkResult(m *simulation, r work.Report) {
 	switch green := r.Verdict == work.Green && m.branch != ""; {
 	case len(m.state.Runs) == 0:
 		want = work.Skipped
-	case green && r.Ending == work.Finished && !m.partial[r.Work.Commit]:
+	case green && r.Ending == work.Finished && !m.partial[r.Work.Commit] && m.latest[r.Work.Commit] &&
+		!slices.ContainsFunc(r.Work.LeftOut, func(l work.LeftOut) bool { return l.Reason != work.LeftExcluded }):
 		want = work.Completed
 	case green:
 		want = work.Salvaged

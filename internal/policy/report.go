@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"salvage/internal/work"
 )
@@ -16,6 +17,8 @@ type Account struct {
 	// Source is where the work comes from, and Repaired says that a repair made it.
 	Source   Origin
 	Repaired bool
+	// FellBack says that the work stems from the tree at an interruption, not from the last one.
+	FellBack bool
 	// KeptOther says that some work is preserved, even if the report's own is empty.
 	KeptOther bool
 	Trail     []Entry
@@ -28,6 +31,8 @@ type Entry struct {
 	// Verdict is empty for a run whose tree was not for the gates. Same says that the run changed nothing.
 	Verdict work.Verdict
 	Same    bool
+	// Resumed is why the agent was started again after the run, if it was.
+	Resumed Reason
 }
 
 // Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
@@ -49,7 +54,8 @@ func Report(s State) Account {
 	}
 	a.Report = work.Report{
 		Task: s.Task, Outcome: s.Decision.Outcome, Base: s.Base, Untrusted: s.Untrusted, Delivery: s.Delivery,
-		Attempts: len(s.Runs.Of(work.StepCode)), Repairs: len(s.Runs.Of(work.StepRepair)),
+		Attempts: s.Runs.started(work.StepCode), Repairs: s.Runs.started(work.StepRepair),
+		Resumes: len(s.Runs.where(Run.spendsResume)), ProviderFailed: s.ProviderFailed(),
 		Usage: s.Runs.Spent(), Spans: s.Spans,
 	}
 	if len(s.Runs) == 0 {
@@ -70,6 +76,7 @@ func Report(s State) Account {
 	}
 	a.Preserved, a.KeptOther = append(a.Preserved, s.Superseded...), s.Runs.newest(Candidate.kept).ID != 0
 	s.describe(&a, s.Runs.Candidate(s.Decision.Candidate))
+	s.declaration(&a)
 	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
 		a.Outcome = work.Incomplete
 	}
@@ -82,6 +89,25 @@ func (s State) ending() Run {
 		return code.Last()
 	}
 	return s.Runs.Last()
+}
+
+// declaration adds what the agent said of the task, or that it said nothing.
+func (s State) declaration(a *Account) {
+	ending, done := s.ending(), false
+	for _, run := range s.Runs.where(func(r Run) bool { return r.Attempt == ending.Attempt }) {
+		done = done || run.Done && !run.prepares()
+		if run.Ending == work.Blocked && run.Step != work.StepReview {
+			a.Question = run.Question
+		}
+		// A bare declaration says less than the words that came before the request for it.
+		if run.Label == ending.Label && run.Why == Undeclared {
+			said := []string{s.Runs.Maker(s.Runs.Candidate(run.From)).FinalMessage, run.FinalMessage}
+			a.Agent.FinalMessage = strings.TrimSpace(strings.Join(slices.Compact(said), "\n\n"))
+		}
+	}
+	if s.MustDeclare && a.Step == work.StepCode && a.Ending == work.Finished && !done {
+		a.Warnings = append(slices.Clone(a.Warnings), work.Warning{Kind: work.WarnUndeclared})
+	}
 }
 
 // verdictOf never calls the work of a cancelled run green, since nothing of it is published.
@@ -105,33 +131,48 @@ func (s State) describe(a *Account, c Candidate) {
 		a.Evidence, a.Warnings = *c.Evidence, c.Evidence.Warnings
 	}
 	source := s.reviewedSource(c)
-	run := s.Runs.maker(source)
-	a.Subjects, a.Source, a.Repaired = s.Subjects(s.Runs.maker(c)), source.Origin, run.Step == work.StepRepair
-	later := s.Runs.coding(run.Attempt).latestWork()
-	if a.Outcome.Delivered() && source.Origin == Checkpoint && later.Tree != source.Tree {
+	run := s.Runs.Maker(source)
+	a.Subjects, a.Source, a.Repaired = s.Subjects(s.Runs.Maker(c)), source.Origin, run.Step == work.StepRepair
+	coding := s.Runs.coding(run.Attempt)
+	a.FellBack = source.Origin == Final && len(coding) > 0 && !s.stemsFrom(source, coding.Of(work.StepCode).Last())
+	if later := s.laterWork(source); a.Outcome.Delivered() && later.ID != 0 {
 		a.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
 	}
-	a.Recovered = source.Origin != Final && a.Rewound == nil && run.Work().ID != 0 && run.Work().Empty()
+	emptied := coding.Last().Work().ID != 0 && coding.Last().Work().Empty()
+	a.Recovered = emptied && a.Rewound == nil && (source.Origin != Final || a.FellBack)
 }
 
 // trail lists the runs and rewinds in order.
 func (s State) trail() []Entry {
 	var trail []Entry
-	for _, run := range s.Runs {
+	for i, run := range s.Runs {
 		entry := Entry{Run: run, Candidate: run.Work(), Same: run.Work().Tree == s.Runs.Candidate(run.From).Tree}
-		if entry.Candidate.ID != 0 && !run.prepares() {
+		if i+1 < len(s.Runs) && s.Runs[i+1].Resume > 0 {
+			entry.Resumed = s.Runs[i+1].Why
+		} else if entry.Candidate.ID != 0 && !run.prepares() {
 			entry.Verdict = entry.Candidate.verdict()
 		}
 		trail = append(trail, entry)
-		coding := s.Runs.coding(run.Attempt)
-		if run.Label != coding.Last().Label {
-			continue
-		}
-		for _, c := range coding.Candidates() {
-			if c.Origin != Final && c.Evidence != nil && len(c.Evidence.Gates) > 0 {
-				trail = append(trail, Entry{Candidate: c, Verdict: c.verdict()})
-			}
+		if coding := s.Runs.coding(run.Attempt); run.Label == coding.Last().Label {
+			trail = append(trail, s.earlierWorkTried(coding)...)
 		}
 	}
 	return trail
+}
+
+func (s State) earlierWorkTried(coding Runs) []Entry {
+	interrupted := func(c Candidate) bool {
+		return slices.ContainsFunc(coding, func(r Run) bool { return r.Resume > 0 && r.From == c.ID })
+	}
+	var trees, others []Entry
+	for _, c := range coding.Candidates() {
+		switch entry := (Entry{Candidate: c, Verdict: c.verdict()}); {
+		case c.Evidence == nil || len(c.Evidence.Gates) == 0:
+		case c.Origin != Final:
+			others = append(others, entry)
+		case interrupted(c):
+			trees = append(trees, entry)
+		}
+	}
+	return append(trees, others...)
 }

@@ -34,6 +34,13 @@ type simulation struct {
 	offered, partial map[string]bool
 	// reviewed is the commit that the review began with.
 	reviewed string
+	// ended is the last run of the agent, and waited the time that Salvage has waited for the provider.
+	ended     work.AgentRun
+	waited    time.Duration
+	stepBegan time.Time
+	// latest holds the commits that the last coding run left, and those built on them.
+	latest         map[string]bool
+	buildsOnLatest bool
 	// noAgent says why no agent may run any more.
 	noAgent   string
 	cancelled bool
@@ -51,7 +58,7 @@ func oneOf[T any](t *rapid.T, label string, values ...T) T {
 
 func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	m := &simulation{t: t, observe: observe, unsaved: map[string]bool{}, verdicts: map[string]work.Verdict{}}
-	m.offered, m.partial = map[string]bool{}, map[string]bool{}
+	m.offered, m.partial, m.latest = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	b := Brief{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
 		Name: "fix", Gates: []string{"test"},
 		Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
@@ -64,6 +71,8 @@ func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 			TestsPrompt: oneOf(t, "tests", "", "", "Test"), ReviewPrompt: oneOf(t, "review", "", "Review"),
 		},
 	}}
+	b.Task.Policy.Resumes, b.MustDeclare = oneOf(t, "resumes", 3, 0, 1), m.chance("preset", 50)
+	b.MaxWait, b.Task.Limits.Timeout = oneOf(t, "max_wait", time.Hour, 20*time.Second), oneOf(t, "timeout", 0, time.Minute)
 	if m.chance("no gates", 5) {
 		b.Task.Gates = nil
 	}
@@ -72,7 +81,7 @@ func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	}
 	if m.chance("rescue", 10) {
 		b.Start, b.Rescued, b.InPlace = base, oneOf(t, "rescued", work.External, work.Finished), m.chance("in place", 50)
-		m.noAgent, b.Untrusted = "a rescue", m.chance("fork", 20)
+		m.noAgent, m.buildsOnLatest, b.Untrusted, b.MustDeclare = "a rescue", true, m.chance("fork", 20), false
 	}
 	m.state = Begin(b, dusk)
 	return m
@@ -116,12 +125,12 @@ func (m *simulation) refuse(c Candidate) *work.Snapshot {
 		m.unsaved[smaller.Commit] = true
 	}
 	delete(m.unsaved, c.Commit)
-	m.partial[smaller.Commit] = m.partial[c.Commit]
+	m.partial[smaller.Commit] = true
 	return smaller
 }
 
 func (m *simulation) perform(a Action) {
-	interruptible := a.Kind == Restore || a.Kind == CheckBase || a.Kind == RunAgent || a.Kind == Verify
+	interruptible := a.Kind == Restore || a.Kind == CheckBase || a.Kind == RunAgent || a.Kind == Verify || a.Kind == Wait
 	failure := &work.Problem{What: "Salvage failed", Fatal: true}
 	switch e := (Event{Action: a}); {
 	case interruptible && m.chance("signal during", 1):
@@ -143,6 +152,10 @@ func (m *simulation) perform(a Action) {
 		m.apply(e)
 	case a.Kind == RunAgent:
 		m.runAgent(a)
+	case a.Kind == Wait:
+		m.waited, m.noAgent = m.waited+a.Until.Sub(m.state.Now), ""
+		m.state.Now = a.Until
+		m.apply(Event{Kind: Waited, Action: a})
 	case a.Kind == Capture && m.chance("capture fails", 2):
 		m.unsaved[uncaptured] = true
 		m.apply(Event{Kind: Captured, Action: a, Problem: failure})
@@ -178,9 +191,16 @@ func (m *simulation) gates(commit string, verdicts ...work.Verdict) *work.Eviden
 
 func (m *simulation) runAgent(a Action) {
 	m.apply(Event{Kind: AgentStarted, Action: a})
-	if a.Step == work.StepReview {
+	if a.Resume == 0 {
+		m.stepBegan = m.state.Now
+	}
+	if a.Step == work.StepReview && a.Resume == 0 {
 		m.reviewed = a.Commit
 	}
+	if a.Step == work.StepCode {
+		m.latest = map[string]bool{}
+	}
+	m.buildsOnLatest = a.Step == work.StepCode || m.latest[a.Commit]
 	for range oneOf(m.t, "checkpoints", 3, 0, 1, 5) {
 		if s := m.snapshot(); !s.Empty() {
 			m.partial[s.Commit] = true
@@ -198,8 +218,19 @@ func (m *simulation) runAgent(a Action) {
 	prepares := a.Step == work.StepPlan || a.Step == work.StepTests
 	if m.chance("interrupted", map[bool]int{true: 15, false: 60}[prepares]) {
 		run.Ending = oneOf(m.t, "ending", work.Stalled, work.Failed, work.Truncated, work.Looping, work.Ceiling,
-			work.OverBudget, work.ProviderError, work.Cancelled)
+			work.OverBudget, work.ProviderError, work.ProviderError, work.Blocked, work.Cancelled)
 	}
+	if run.Ending == work.ProviderError {
+		run.Fault = &work.ProviderFault{Kind: oneOf(m.t, "fault", work.Outage, work.UsageLimit, work.FatalFault)}
+		if m.chance("resets", 50) {
+			run.Fault.Resets = m.state.Now.Add(oneOf(m.t, "reset", 10*time.Second, 2*time.Hour, -time.Hour))
+		}
+	}
+	if m.chance("usage unknown", 10) {
+		run.Usage, run.Worked = work.Usage{}, true
+	}
+	run.Capped = run.Ending == work.Failed && m.chance("capped", 30)
+	m.ended = run
 	if run.Ending == work.OverBudget || run.Ending == work.ProviderError || run.Ending == work.Cancelled {
 		m.noAgent = string(run.Ending)
 	}
@@ -219,6 +250,14 @@ func (m *simulation) capture(a Action) {
 		m.unsaved[e.Snapshot.Commit] = true
 	}
 	m.apply(e)
+	// A resume that changed nothing goes on with the commit that is preserved already.
+	if left := m.state.Runs.Last().Work(); left.Commit != m.disk {
+		delete(m.unsaved, m.disk)
+		m.disk = left.Commit
+	}
+	if m.buildsOnLatest {
+		m.latest[m.disk] = true
+	}
 }
 
 func (m *simulation) preserve(a Action) {

@@ -15,6 +15,13 @@ type Run struct {
 	Label   string
 	// From is the candidate that the run began with, and that the task falls back to if nothing comes of the run.
 	From ID
+	// Why it was started. Resume counts the earlier runs of the same step that it goes on from.
+	Why    Reason
+	Resume int
+	// StepBegan is when the first of those began, and Began and Ended are the run's own times.
+	StepBegan, Began, Ended time.Time
+	// WaitEnded is set once Salvage has waited for the provider after the run.
+	WaitEnded time.Time
 	// Done says that the agent declared the task done.
 	Done bool
 	// Candidates are the snapshots of its work, oldest first.
@@ -46,6 +53,11 @@ func (runs Runs) Last() Run {
 // Of gives the runs of some steps.
 func (runs Runs) Of(steps ...work.Step) Runs {
 	return runs.where(func(r Run) bool { return slices.Contains(steps, r.Step) })
+}
+
+// started counts the times that a step was begun, not resumed.
+func (runs Runs) started(step work.Step) int {
+	return len(runs.where(func(r Run) bool { return r.Step == step && r.Resume == 0 }))
 }
 
 // coding gives an attempt's coding and repair runs.
@@ -98,8 +110,8 @@ func (runs Runs) Candidate(id ID) Candidate {
 	return runs.newest(func(c Candidate) bool { return c.ID == id })
 }
 
-// maker is the run that made a candidate, or the zero Run.
-func (runs Runs) maker(c Candidate) Run {
+// Maker is the run that made a candidate, or the zero Run.
+func (runs Runs) Maker(c Candidate) Run {
 	for _, run := range runs {
 		if (Runs{run}).Candidate(c.ID).ID != 0 {
 			return run

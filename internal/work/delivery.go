@@ -23,6 +23,8 @@ type Target struct {
 	// Inherited are the warnings about earlier commits of the open draft, and Preface begins the timeline.
 	Inherited []Warning `json:"inherited,omitempty"`
 	Preface   string    `json:"preface,omitempty"`
+	// Heard is the id of the newest comment that the agent is given. It is nil if the comments were not read.
+	Heard *int64 `json:"heard,omitempty"`
 }
 
 // Delivery is where the work went.

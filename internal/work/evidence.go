@@ -60,7 +60,13 @@ const (
 	WarnBaseRed      WarningKind = "base-red"
 	WarnBaseGreen    WarningKind = "base-green"
 	WarnIgnoredFiles WarningKind = "ignored-files"
+	WarnUndeclared   WarningKind = "undeclared"
 )
+
+// In reports whether one of the warnings is of this kind.
+func (k WarningKind) In(warnings []Warning) bool {
+	return slices.ContainsFunc(warnings, func(w Warning) bool { return w.Kind == k })
+}
 
 // Warning tells a reviewer what a verdict is worth.
 type Warning struct {

@@ -19,6 +19,7 @@ const (
 	Cancelled     Ending = "cancelled"
 	ProviderError Ending = "provider-error"
 	External      Ending = "external"
+	Blocked       Ending = "blocked"
 )
 
 // Verdict says what the gates said about one commit.

@@ -18,6 +18,14 @@ type Report struct {
 	// Agent is the run that Ending describes, and Step its purpose.
 	Agent AgentRun
 	Step  Step
+	// Question is why the agent declared that it cannot go on, if it did.
+	Question string
+	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
+	ProviderFailed bool
+	// Interruptions are those of the coding step, and the provider's in any step.
+	Interruptions []Interruption
+	// Heard is the id of the newest comment that the agent was given. It is nil if the comments were not read.
+	Heard *int64
 
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
 	Base       string `mask:"-"`
@@ -31,6 +39,8 @@ type Report struct {
 	Subjects []string
 	// Timeline has a plain-text sentence for each attempt, repair, rewind and review, where there was more than one run.
 	Timeline []string
+	// Resumed has those of them that tell of a run that the agent was started again after.
+	Resumed []string
 	// Rewound is set when Work is an earlier checkpoint.
 	Rewound *Rewind
 	// Recovered is set when Work is what the agent had taken off the disk again: a stash, or the last snapshot before.
@@ -40,9 +50,19 @@ type Report struct {
 
 	Attempts int
 	Repairs  int
+	Resumes  int
 	Usage    Usage
 	Spans    []Span
 }
+
+// Interruption is a run of the agent that was cut short. Its reason is a sentence.
+type Interruption struct {
+	Ending Ending `json:"ending"`
+	Reason string `json:"reason"`
+}
+
+// Undeclared reports whether the agent finished without saying that the task is done.
+func (r Report) Undeclared() bool { return WarnUndeclared.In(r.Warnings) }
 
 // Rewind describes the later work that a rewound draft lacks.
 type Rewind struct {
@@ -61,6 +81,7 @@ const (
 	SpanAgent SpanKind = "agent"
 	SpanStall SpanKind = "stall"
 	SpanGates SpanKind = "gates"
+	SpanWait  SpanKind = "wait"
 )
 
 // Span is a stretch of a task's time. Its label is Salvage's own word, such as "repair" or "base".

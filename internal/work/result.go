@@ -34,6 +34,10 @@ type TaskResult struct {
 	Warnings    []Warning `json:"warnings"`
 	Usage       Usage     `json:"usage"`
 	Problems    []Problem `json:"problems"`
+
+	Resumes       int            `json:"resumes"`
+	Interruptions []Interruption `json:"interruptions"`
+	Question      string         `json:"question"`
 }
 
 // Result gives the report in the form of the record.
@@ -49,6 +53,7 @@ func (r Report) Result() TaskResult {
 		Attempts: r.Attempts, Repairs: r.Repairs, Rewound: r.Rewound != nil, Gates: gates,
 		LeftOut: append([]LeftOut{}, r.Work.LeftOut...), Warnings: append([]Warning{}, r.Warnings...),
 		Usage: r.Usage, Problems: append([]Problem{}, r.Delivery.Problems...),
+		Resumes: r.Resumes, Interruptions: append([]Interruption{}, r.Interruptions...), Question: r.Question,
 	}
 }
 

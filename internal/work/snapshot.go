@@ -17,10 +17,10 @@ type Snapshot struct {
 // Empty reports whether the snapshot equals the base.
 func (s Snapshot) Empty() bool { return s.Lines == 0 }
 
-// LacksWork reports whether some of the agent's work had to be left out, apart from what is not meant to be published.
-func (s Snapshot) LacksWork() bool {
+// Lacks reports whether anything was left out, apart from what `exclude` names and for the other reasons given.
+func (s Snapshot) Lacks(apartFrom ...LeftOutReason) bool {
 	return slices.ContainsFunc(s.LeftOut, func(l LeftOut) bool {
-		return l.Reason != LeftExcluded && l.Reason != LeftPreExisting
+		return l.Reason != LeftExcluded && !slices.Contains(apartFrom, l.Reason)
 	})
 }
 
