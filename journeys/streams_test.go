@@ -21,8 +21,8 @@ const (
 	emitBeat   = `echo '{"type":"tool_progress","tool_use_id":"t0"}'; `
 	emitBadKey = `echo '{"type":"system","subtype":"api_retry","attempt":1,` +
 		`"error_status":401,"error":"authentication_failed"}'; `
-	emitSuccess = `echo '{"type":"result","subtype":"success","session_id":"talk-1","result":"All done.",` +
-		`"total_cost_usd":0.5,"usage":{"input_tokens":90,"output_tokens":10}}'; `
+	emitSuccess = `echo '{"type":"result","subtype":"success","session_id":"talk-1",` +
+		`"result":"All done.\nSALVAGE: done","total_cost_usd":0.5,"usage":{"input_tokens":90,"output_tokens":10}}'; `
 )
 
 func forEver(lines string) string { return "while :; do i=$((i+1)); " + lines + "sleep .2; done" }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"salvage/internal/history"
+	"salvage/internal/logs"
 	"salvage/internal/plan"
 	"salvage/internal/vault"
 	"salvage/internal/work"
@@ -16,12 +17,18 @@ type Backlog struct {
 	Tasks   Tasks
 	Tracker Tracker
 	History *history.Index
+	Console *logs.Console
 }
 
 // Read gives the tasks in their order, and says which are not due. It also lists the refs that nobody needs any more:
 // those of these tasks or, with everyTask, of all.
 func (b Backlog) Read(ctx context.Context, everyTask bool) ([]plan.Request, []vault.Update, error) {
 	requests, err := b.Tasks.All(ctx)
+	for _, r := range requests {
+		for _, advice := range r.Task.Advice {
+			b.Console.Warn("%s", advice)
+		}
+	}
 	if err != nil || len(requests) == 1 && !requests[0].Swept && !everyTask {
 		return requests, nil, err
 	}
@@ -35,6 +42,7 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) ([]plan.Request, []va
 			stale = append(stale, vault.Update{Ref: ref, Old: statuses[slug].Refs[ref]})
 		}
 	}
+	b.readAnswers(ctx, requests, statuses)
 	requests = plan.Order(requests, statuses)
 	return requests, stale, b.checkTrustedAuthors(ctx, requests)
 }

@@ -16,6 +16,9 @@ type Forge interface {
 	Pull(ctx context.Context, number int) (work.Pull, error)
 	PullsFrom(ctx context.Context, branch string) ([]work.Pull, error)
 	SalvagePulls(ctx context.Context, since time.Time) ([]work.Pull, error)
+	CommentsOn(ctx context.Context, numbers []int) ([]work.Comment, error)
+	CommentsSince(ctx context.Context, since time.Time) ([]work.Comment, error)
+	ByWriters(ctx context.Context, comments []work.Comment) ([]work.Comment, error)
 }
 
 type gitHub struct {

@@ -4,6 +4,7 @@ package backlog
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"salvage/internal/fault"
 	"salvage/internal/history"
@@ -27,6 +28,9 @@ type Tracker interface {
 	Base(ctx context.Context) (plan.Base, error)
 	// PullOf gives the pull request that an issue is, or the zero Pull. The issue is read unless it is the known one.
 	PullOf(ctx context.Context, number int, known work.Issue) (work.Pull, error)
+	// Comments gives what people with write permission said in some conversations, oldest first, and never what Salvage
+	// did. Those before since may be missing. Even with an error it gives what it could read.
+	Comments(ctx context.Context, numbers []int, since time.Time) ([]work.Comment, error)
 	// Status gives the status of the task with this name or slug.
 	Status(ctx context.Context, task string) (plan.Status, error)
 	// Statuses gives those of many tasks, by slug, for a number of requests that does not grow with them.
@@ -69,6 +73,8 @@ func Local(r Repository) Tracker {
 func (l local) Base(ctx context.Context) (plan.Base, error) { return l.baseOn(ctx, l.Facts.Named) }
 
 func (local) PullOf(context.Context, int, work.Issue) (work.Pull, error) { return work.Pull{}, nil }
+
+func (local) Comments(context.Context, []int, time.Time) ([]work.Comment, error) { return nil, nil }
 
 // Status counts a branch as merged if the base has its changes, by a merge or a squash.
 func (l local) Status(ctx context.Context, task string) (plan.Status, error) {

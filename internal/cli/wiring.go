@@ -126,8 +126,9 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 		Vault: v, Destination: to.destination, Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,
 	}
 	tasks := backlog.Tasks{Options: o, Event: job.Event, Issues: tracker, Vault: v, Dir: in.Locate(".")}
-	return &parts{git, v, dir, backlog.Backlog{Tasks: tasks, Tracker: tracker, History: past}, space, command.TaskRunner{
-		Workspace: space, Verifier: verifier, Console: in.Console, Clock: clock,
+	todo := backlog.Backlog{Tasks: tasks, Tracker: tracker, History: past, Console: in.Console}
+	return &parts{git, v, dir, todo, space, command.TaskRunner{
+		Workspace: space, Verifier: verifier, Console: in.Console, Clock: clock, MaxWait: o.MaxWait,
 		Router: backlog.Router{Tracker: tracker, Vault: v, Run: to.links.Run},
 		Preflight: &command.Preflight{
 			Agent:     sync.OnceValues(func() (*agent.Agent, error) { return command.NewAgent(o) }),

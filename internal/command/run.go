@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"salvage/internal/backlog"
 	"salvage/internal/fault"
@@ -36,7 +37,8 @@ func Run(ctx context.Context, p RunParts) (Result, error) {
 	}
 	p.prune(ctx, stale)
 	for i, r := range requests {
-		if skip := results.Skip(r, ctx.Err() != nil); skip.Reason != plan.Due {
+		late := !p.Runner.Clock.TimeForGates(time.Now())
+		if skip := results.Skip(r, ctx.Err() != nil, late); skip.Reason != plan.Due {
 			p.Console.Say("Skipping %s. %s", r.Task.Name, render.Skip(r.Task, skip))
 			results.skip(r.Task, skip)
 			continue

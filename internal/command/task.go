@@ -8,9 +8,12 @@ import (
 
 	"salvage/internal/backlog"
 	"salvage/internal/engine"
+	"salvage/internal/fault"
+	"salvage/internal/history"
 	"salvage/internal/logs"
 	"salvage/internal/plan"
 	"salvage/internal/policy"
+	"salvage/internal/render"
 	"salvage/internal/verify"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -26,6 +29,8 @@ type TaskRunner struct {
 	Results   *Results
 	Console   *logs.Console
 	Clock     policy.Clock
+	// MaxWait is for all of the run's tasks together.
+	MaxWait time.Duration
 }
 
 // Run fails only before the agent has started.
@@ -41,7 +46,7 @@ func (t TaskRunner) Run(ctx context.Context, r plan.Request) (work.Report, error
 	if err != nil {
 		return work.Report{}, err
 	}
-	job.Agent = agent
+	job.Agent, job.State.MustDeclare = agent, agent.IsPreset()
 	return t.Results.show(t.Engine.Run(ctx, job)), nil
 }
 
@@ -62,23 +67,47 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 		r.Task.Policy.Rewind = 0
 	}
 	brief := policy.Brief{Task: r.Task, Base: route.Base, Start: route.Base, Clock: t.Clock}
-	brief.BaseEvidence = t.Verifier.KnownBase(r.Task, route.Base)
+	brief.BaseEvidence, brief.MaxWait = t.Verifier.KnownBase(r.Task, route.Base), t.MaxWait-t.Results.Waited
 	job := engine.Job{
 		State: policy.Begin(brief, time.Now()), Target: route.Target, Permit: permit, Notes: r.Notes, Tree: engine.NoTree{},
 	}
-	record, found := route.Status.Unfinished()
-	if !found || !r.FromPreserved || !job.State.TimeForAgent() {
+	if !job.State.TimeForAgent() {
 		return job, nil
 	}
+	t.addComments(ctx, &job, route.Status)
+	if record, found := route.Status.Unfinished(); found && r.FromPreserved {
+		err = t.carryOver(ctx, &job, record)
+	}
+	// An answer means nothing without its question.
+	if asked := route.Status.LastQuestion(); asked != "" && (r.FromPreserved || len(job.Comments) > 0) {
+		job.Notes = strings.TrimSpace(job.Notes + "\n\n" + render.LastQuestion(asked))
+	}
+	return job, err
+}
+
+func (t TaskRunner) addComments(ctx context.Context, job *engine.Job, status plan.Status) {
+	comments, err := t.Router.Tracker.Comments(ctx, status.Conversations(job.State.Task), time.Time{})
+	job.Comments = comments
+	if err != nil {
+		t.Console.Warn("Comments could not be read, so the agent may miss some: %s", fault.Explain(err))
+		return
+	}
+	job.Target.Heard = new(int64)
+	for _, c := range comments {
+		*job.Target.Heard = max(*job.Target.Heard, c.ID)
+	}
+}
+
+func (t TaskRunner) carryOver(ctx context.Context, job *engine.Job, record history.Record) error {
 	if _, err := t.Workspace.Admit(ctx, workspace.Origin{Untrusted: record.Untrusted}); err != nil {
 		t.Console.Say("Not going on from %s: %v.", record.Ref, err)
-		return job, nil
+		return nil
 	}
-	start, err := t.Router.CarryOver(ctx, record, route.Base)
+	start, err := t.Router.CarryOver(ctx, record, job.State.Base)
 	if err == nil {
 		t.Console.Say("%s", start.Preface)
 	}
 	job.State.Start, job.Target.Preface = start.Commit, start.Preface
-	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + r.Notes)
-	return job, err
+	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + job.Notes)
+	return err
 }

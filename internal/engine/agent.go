@@ -1,9 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -16,30 +15,18 @@ import (
 )
 
 func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, error) {
-	task := l.State.Task
-	shell, err := l.Workspace.AgentShell(l.Permit, l.Tree.Dir())
+	job, err := l.agentJob(ctx, a)
 	if err != nil {
 		return policy.Event{}, err
 	}
-	dir, err := l.Workspace.AgentIODir()
-	if err != nil {
-		return policy.Event{}, err
+	if a.Resume > 0 {
+		l.Console.Say("%s", render.Resuming(l.State.Runs.Last(), a))
+	} else {
+		l.Console.Say("Starting the %s step: %s.", a.Step, a.Words)
 	}
-	promptFile, doneFile := filepath.Join(dir, "prompt.md"), filepath.Join(dir, "done")
-	job := agent.Job{
-		Prompt: prompt(l.State, a, l.Notes), Resume: a.Conversation,
-		Limits: task.Limits, Spent: l.State.Runs.Spent(), StopBy: l.State.AgentsBy(),
-		RawLog: l.Folder.LogFile(task, string(a.Step)), Console: l.Console, Secrets: l.Secrets,
-		Shell: shell.With("SALVAGE_TASK", task.Name).With("SALVAGE_STEP", string(a.Step)).
-			With("SALVAGE_ATTEMPT", strconv.Itoa(a.Attempt)).
-			With("SALVAGE_PROMPT_FILE", promptFile).With("SALVAGE_DONE_FILE", doneFile),
-	}
-	if err := os.WriteFile(promptFile, []byte(job.Prompt), 0o644); err != nil {
-		return policy.Event{}, err
-	}
-	l.Console.Say("Starting the %s step: %s.", a.Step, a.Words)
-	statusBefore, watcher := status(l.Tree, task), newWatcher(l)
+	statusBefore, watcher := status(l.Tree, l.State.Task), newWatcher(l)
 	l.record(policy.Event{Kind: policy.AgentStarted, Action: a})
+	job.StepBegan = l.State.Runs.Last().StepBegan
 
 	start := time.Now()
 	run, err := watcher.supervise(ctx, job)
@@ -48,23 +35,49 @@ func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, err
 		run.Ending, run.Detail = work.Failed, "Salvage could not run it"
 		event.Problem = failure(l.Secrets, "could not run the agent", err)
 	}
-	_, noDoneFile := os.Lstat(doneFile)
-	now := status(l.Tree, task)
-	event.Done = noDoneFile == nil || now != statusBefore && (now == "done" || now == "in-review")
+	now := status(l.Tree, l.State.Task)
+	byStatus := now != statusBefore && (now == "done" || now == "in-review")
+	event.Done = l.files.declaration(&run, l.Secrets) || byStatus && run.Ending != work.Blocked
 	return event, nil
 }
 
-func prompt(s policy.State, a policy.Action, notes string) string {
+func (l *loop) agentJob(ctx context.Context, a policy.Action) (agent.Job, error) {
+	s := l.State
+	shell, err := l.Workspace.AgentShell(l.Permit, l.Tree.Dir())
+	if err := cmp.Or(err, l.files.clear()); err != nil {
+		return agent.Job{}, err
+	}
+	shell = shell.With("SALVAGE_TASK", s.Task.Name).With("SALVAGE_STEP", string(a.Step)).
+		With("SALVAGE_ATTEMPT", strconv.Itoa(a.Attempt)).With("SALVAGE_PROMPT_FILE", l.files.path(promptFile)).
+		With("SALVAGE_DONE_FILE", l.files.path(doneFile)).With("SALVAGE_BLOCKED_FILE", l.files.path(blockedFile)).
+		Without("SALVAGE_RESUME")
+	if a.Resume > 0 {
+		shell = shell.With("SALVAGE_RESUME", strconv.Itoa(a.Resume))
+	}
+	job := agent.Job{
+		Shell: shell, Prompt: l.prompt(ctx, a), PromptFile: l.files.path(promptFile), Resume: a.Conversation,
+		Limits: s.Task.Limits, Spent: s.Runs.Spent(), StopBy: s.AgentsBy(), MayWait: s.MayWait(),
+		RawLog: l.Folder.LogFile(s.Task, string(a.Step)), Console: l.Console, Secrets: l.Secrets,
+	}
+	return job, l.files.root.WriteFile(promptFile, []byte(job.Prompt), 0o644)
+}
+
+func (l *loop) prompt(ctx context.Context, a policy.Action) string {
+	s := l.State
 	said := func(steps ...work.Step) string { return s.Runs.Of(steps...).Last().FinalMessage }
 	data := render.PromptData{
-		Task: s.Task, Step: a.Step, Notes: notes, Plan: said(work.StepPlan), Tests: said(work.StepTests),
-		FromPreserved: s.Start != s.Base && a.Attempt == 1,
+		Task: s.Task, Step: a.Step, Notes: l.Notes, Comments: l.Comments,
+		Plan: said(work.StepPlan), Tests: said(work.StepTests), FromPreserved: s.Start != s.Base && a.Attempt == 1,
+		DoneFile: l.files.path(doneFile), BlockedFile: l.files.path(blockedFile),
 	}
+	from := s.Runs.Candidate(a.Candidate)
+	if a.Resume > 0 {
+		data.Resume = &render.Resume{After: s.Runs.Last().AgentRun, Changes: l.diffstat(ctx, s.Base, from.Commit)}
+	}
+	// A step that is resumed is told again what it was told at its start.
+	origin := s.StepOrigin(a)
 	if a.Step == work.StepRepair || a.Step == work.StepReview {
-		data.Code = said(work.StepCode, work.StepRepair)
-	}
-	if a.Step == work.StepRepair {
-		data.Failing = s.Runs.Candidate(a.Candidate).Evidence
+		data.Code, data.Failing = s.Runs.Maker(origin).FinalMessage, origin.Evidence
 	}
 	return render.Prompt(data)
 }
@@ -77,6 +90,9 @@ func status(tree Tree, task work.Task) string {
 
 func spans(a policy.Action, run work.AgentRun, start, end time.Time) []work.Span {
 	working := work.Span{Kind: work.SpanAgent, Label: string(a.Step), Start: start, End: end}
+	if a.Resume > 0 {
+		working.Label += " resumed"
+	}
 	if run.Ending != work.Stalled || run.Stall == nil {
 		return []work.Span{working}
 	}

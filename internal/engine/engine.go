@@ -98,9 +98,10 @@ type Job struct {
 	State  policy.State
 	Target work.Target
 	Permit workspace.Permit
-	// Agent and Notes, which are for it, are needed only where the policy runs one.
-	Agent Agent
-	Notes string
+	// Agent is needed only where the policy runs one. Notes and Comments are for it.
+	Agent    Agent
+	Notes    string
+	Comments []work.Comment
 	// Tree holds work that is there already, or is NoTree.
 	Tree Tree
 }

@@ -21,16 +21,18 @@ type loop struct {
 	Job
 	publisher Publisher
 	stopSetup func()
+	files     *agentFiles
 	// diffstats are by pair of commits. Every report of the task asks for them again.
 	diffstats map[[2]string][]work.Change
 }
 
 func (e *Engine) newLoop(job Job) *loop {
-	return &loop{e, job, e.Publisher(job.Target), func() {}, map[[2]string][]work.Change{}}
+	files := &agentFiles{makeDir: e.Workspace.AgentIODir}
+	return &loop{e, job, e.Publisher(job.Target), func() {}, files, map[[2]string][]work.Change{}}
 }
 
 func (l *loop) run(ctx context.Context) work.Report {
-	defer func() { l.stopSetup(); l.Folder.Ended(l.State) }()
+	defer func() { l.stopSetup(); l.files.close(); l.Folder.Ended(l.State) }()
 	for noted := false; ; {
 		if ctx.Err() != nil && !noted {
 			noted = true
@@ -72,6 +74,8 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 		return l.verify(ctx, a)
 	case policy.RunAgent:
 		return l.runAgent(ctx, a)
+	case policy.Wait:
+		return l.wait(ctx, a), nil
 	case policy.Capture:
 		return l.saver().capture(saving), nil
 	case policy.Preserve:
@@ -116,6 +120,17 @@ func (l *loop) verify(ctx context.Context, a policy.Action) (policy.Event, error
 	return policy.Event{Kind: kind, Evidence: &evidence, Spans: []work.Span{span}}, err
 }
 
+// wait ends early if the run is cancelled.
+func (l *loop) wait(ctx context.Context, a policy.Action) policy.Event {
+	l.Console.Say("%s", render.Waiting(l.State.Runs.Last(), l.State.Now, a.Until))
+	start := time.Now()
+	select {
+	case <-time.After(time.Until(a.Until)):
+	case <-ctx.Done():
+	}
+	return policy.Event{Kind: policy.Waited, Spans: []work.Span{{Kind: work.SpanWait, Start: start, End: time.Now()}}}
+}
+
 func (l *loop) record(event policy.Event) {
 	event.Number, event.Time = l.State.Events, time.Now()
 	l.State = policy.Apply(l.State, event)
@@ -133,21 +148,22 @@ func (l *loop) write(entry journal.Entry) {
 	l.Observe(entry)
 }
 
+func (l *loop) diffstat(ctx context.Context, from, to string) []work.Change {
+	key := [2]string{from, to}
+	if l.diffstats[key] == nil && from != to {
+		l.diffstats[key], _ = l.Git.Changes(ctx, from, to) // a report or a prompt without it is still worth giving
+	}
+	return l.diffstats[key]
+}
+
 // report describes the task in full.
 func (l *loop) report(ctx context.Context) work.Report {
-	diffstat := func(from, to string) []work.Change {
-		key := [2]string{from, to}
-		if l.diffstats[key] == nil {
-			l.diffstats[key], _ = l.Git.Changes(ctx, from, to) // a report without it is still worth giving
-		}
-		return l.diffstats[key]
-	}
 	r := render.Narrate(policy.Report(l.State), l.Target)
 	if !r.Work.Empty() {
-		r.Work.Changes = diffstat(r.Base, r.Work.Commit)
+		r.Work.Changes = l.diffstat(ctx, r.Base, r.Work.Commit)
 	}
 	if r.Rewound != nil {
-		r.Rewound.Missing = diffstat(r.Work.Commit, r.Rewound.Commit)
+		r.Rewound.Missing = l.diffstat(ctx, r.Work.Commit, r.Rewound.Commit)
 	}
 	return r
 }

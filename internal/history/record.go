@@ -34,6 +34,11 @@ type Record struct {
 	Ending  work.Ending  `json:"ending"`
 	Verdict work.Verdict `json:"verdict"`
 	Reason  string       `json:"reason"`
+	// Question is why the agent could not go on, and Heard the id of the newest comment that it was given.
+	Question string `json:"question,omitempty"`
+	Heard    *int64 `json:"heard,omitempty"`
+	// ProviderFailed marks a run that ended for the provider's sake, if Ending does not say so.
+	ProviderFailed bool `json:"provider_failed,omitempty"`
 	// Failing holds the gates that did not pass, for the next agent's prompt.
 	Failing  []work.GateRun `json:"failing,omitempty"`
 	Warnings []work.Warning `json:"warnings,omitempty"`
@@ -62,6 +67,7 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
 		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted,
+		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed,
 	}
 	if r.Task.File == "" {
 		record.Prompt = r.Task.Prompt
@@ -71,6 +77,9 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 	}
 	return record
 }
+
+// Undeclared reports whether the agent finished without saying that the task is done.
+func (r Record) Undeclared() bool { return work.WarnUndeclared.In(r.Warnings) }
 
 // RecordRef is the ref of a run's record of a task.
 func RecordRef(task, run string) string { return work.Task{Name: task}.Refs() + "records/" + run }

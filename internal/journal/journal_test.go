@@ -56,8 +56,11 @@ func TestFormatOneStillReplays(t *testing.T) {
 		Preserved: []string{
 			"refs/salvage/fix/1002-1-1-checkpoint-1", "refs/salvage/fix/1002-1-1", "refs/salvage/fix/1002-1-1-repair-1",
 		},
-		Warnings: []work.Warning{{Kind: work.WarnBaseRed, Detail: "already red before the agent started: grep -qx ok a"}},
-		LeftOut:  []work.LeftOut{}, Problems: []work.Problem{}, Base: task.State.Base, Gates: r.Result().Gates,
+		Warnings: []work.Warning{
+			{Kind: work.WarnBaseRed, Detail: "already red before the agent started: grep -qx ok a"},
+		},
+		Interruptions: []work.Interruption{{Ending: work.Stalled, Reason: "The agent stalled (no progress for 3s)."}},
+		LeftOut:       []work.LeftOut{}, Problems: []work.Problem{}, Base: task.State.Base, Gates: r.Result().Gates,
 	}
 	if diff := cmp.Diff(want, r.Result()); diff != "" || task.State.Phase != policy.Announced {
 		t.Errorf("in phase %d:\n%s", task.State.Phase, diff)

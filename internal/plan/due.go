@@ -3,9 +3,11 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"salvage/internal/history"
 	"salvage/internal/work"
 )
 
@@ -37,12 +39,14 @@ const (
 	DraftClosed
 	DraftGone
 	BranchGone
+	AwaitsAnswer
 	NothingToChange
 	RunsUsed
 	UntrustedAuthor
 	MatrixFull
 	RunCancelled
 	SweepHalted
+	TooLate
 	CannotStart
 )
 
@@ -53,10 +57,46 @@ type Skip struct {
 	Draft  int
 	Detail string
 	Halt   Halt
+	// AnswerOn is an issue or pull request on which a writer's comment would make the task due, or 0.
+	AnswerOn int
 }
 
 // NotDue says why a sweep passes a task over.
 func NotDue(task work.Task, s Status) Skip {
+	runs := s.runsThatCount(task)
+	skip := s.notDue(task, runs)
+	if len(runs) == 0 {
+		return skip
+	}
+	last := runs[len(runs)-1]
+	asked := last.Question != "" && (skip.Reason == DraftOpen || skip.Reason == DraftMerged)
+	parked := skip.Reason == AwaitsAnswer || skip.Reason == NothingToChange || skip.Reason == RunsUsed
+	if task.Status == "done" || !asked && !parked {
+		return skip
+	}
+	if slices.ContainsFunc(s.Comments, func(c work.Comment) bool { return isNewTo(last, c) }) {
+		return Skip{}
+	}
+	skip.AnswerOn = cmp.Or(s.Conversations(task)...)
+	return skip
+}
+
+// runsThatCount lists the runs on a task's present text. An outage or a bad key says nothing about the task, so a run
+// that it ended counts only for the draft that it opened.
+func (s Status) runsThatCount(task work.Task) []history.Record {
+	var runs []history.Record
+	for _, r := range s.Records {
+		switch provider := r.ProviderFailed || r.Ending == work.ProviderError; {
+		case r.Hash != task.Hash:
+			runs = nil
+		case !provider || s.drafted(r):
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}
+
+func (s Status) notDue(task work.Task, runs []history.Record) Skip {
 	switch {
 	case s.Draft().Open:
 		return Skip{Reason: DraftOpen, Draft: s.Draft().Number}
@@ -65,26 +105,37 @@ func NotDue(task work.Task, s Status) Skip {
 	case task.Status == "done":
 		return Skip{Reason: StatusDone}
 	}
-	spent := 0
-	for _, r := range slices.Backward(s.Records) {
-		if r.Hash != task.Hash {
-			break
-		}
-		switch {
+	for i, r := range slices.Backward(runs) {
+		// A run that a later one followed was answered, or was run again by hand.
+		switch last := i == len(runs)-1; {
 		case r.Discarded:
 			return Skip{Reason: Discarded}
-		case s.drafted(r):
+		case s.drafted(r) && (last || r.Question == ""):
 			return Skip{Reason: s.fate(r.Pull), Draft: r.Pull}
-		case r.Outcome == work.Unchanged:
+		case last && r.Question != "":
+			return Skip{Reason: AwaitsAnswer}
+		case last && r.Outcome == work.Unchanged && !r.Undeclared():
 			return Skip{Reason: NothingToChange}
-		case r.Ending != work.ProviderError: // an outage or a bad key says nothing about the task
-			spent++
 		}
 	}
-	if spent >= task.Policy.MaxRuns {
+	if len(runs) >= task.Policy.MaxRuns {
 		return Skip{Reason: RunsUsed}
 	}
 	return Skip{}
+}
+
+// isNewTo reports whether a run's agent never saw a comment. Ids need no clock, and tell of a comment that was written
+// while the agent worked.
+func isNewTo(r history.Record, c work.Comment) bool {
+	if r.Heard != nil {
+		return c.ID > *r.Heard
+	}
+	return c.Created.After(r.Time)
+}
+
+// Conversations lists where people talk about a task: its issue, its own issue and its open draft.
+func (s Status) Conversations(task work.Task) []int {
+	return slices.DeleteFunc([]int{task.Issue, s.OwnIssue(), s.Draft().Number}, func(n int) bool { return n == 0 })
 }
 
 func (s Status) fate(draft int) SkipReason {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -45,6 +46,38 @@ func TestNotDue(t *testing.T) {
 	}
 	if got := NotDue(work.Task{Status: "done"}, status(nil)).Reason; got != StatusDone {
 		t.Errorf("a task that is done has reason %d", got)
+	}
+}
+
+func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
+	heard := new(int64(10))
+	blocked := record{Question: "Which?", Heard: heard}
+	withDraft := record{Question: "Which?", Heard: heard, Pull: 7}
+	outage := record{ProviderFailed: true, Heard: new(int64(11))}
+	undeclared := record{Outcome: work.Unchanged, Heard: heard, Warnings: []work.Warning{{Kind: work.WarnUndeclared}}}
+	for name, c := range map[string]struct {
+		status        Status
+		before, after SkipReason
+	}{
+		"blocked":                      {status(nil, blocked), AwaitsAnswer, Due},
+		"blocked, with a draft":        {status(open, withDraft), DraftOpen, Due},
+		"which was merged":             {status(merged, withDraft), DraftMerged, Due},
+		"but not rejected":             {status([]work.Pull{{Number: 7}}, withDraft), DraftClosed, DraftClosed},
+		"nor any other draft":          {status(open, drafted), DraftOpen, DraftOpen},
+		"unchanged":                    {status(nil, record{Outcome: work.Unchanged, Heard: heard}), NothingToChange, Due},
+		"undeclared":                   {status(nil, undeclared), Due, Due},
+		"undeclared until max_runs":    {status(nil, undeclared, undeclared), RunsUsed, Due},
+		"an outage hears no answer":    {status(nil, blocked, outage), AwaitsAnswer, Due},
+		"a run that heard it does":     {status(nil, blocked, record{Heard: new(int64(11))}), RunsUsed, RunsUsed},
+		"a record with no comments":    {status(nil, red, red), RunsUsed, Due},
+		"a discarded task stays there": {status(nil, blocked, record{Discarded: true}), Discarded, Discarded},
+	} {
+		c.status.Comments = []work.Comment{{ID: 10}}
+		before := NotDue(task("t"), c.status).Reason
+		c.status.Comments = append(c.status.Comments, work.Comment{ID: 11, Created: time.Unix(100, 0)})
+		if after := NotDue(task("t"), c.status).Reason; before != c.before || after != c.after {
+			t.Errorf("%s: reason %d and then %d, want %d and %d", name, before, after, c.before, c.after)
+		}
 	}
 }
 

@@ -54,7 +54,9 @@ func NewRoute(s Status, run string, base Base, onPull bool) Route {
 	r := Route{Status: s, Base: base.Commit, Target: work.Target{
 		Run: s.FreeRun(run), BaseBranch: base.Branch, BranchHead: s.BranchHead, OwnIssue: s.OwnIssue(), IssueIsPull: onPull,
 	}}
-	if last := s.Last(); last.Run != "" && last.Pull == 0 && last.Outcome != work.Unchanged && !last.Discarded {
+	last := s.Last()
+	neededPerson := last.Question != "" || last.Pull == 0 && (last.Outcome != work.Unchanged || last.Undeclared())
+	if last.Run != "" && neededPerson && !last.Discarded {
 		r.Target.IssueOpen = last.OwnIssue != 0 || last.Issue == 0
 	}
 	if draft := s.Draft(); draft.Open {

@@ -14,6 +14,8 @@ type Status struct {
 	Pulls []work.Pull
 	// BranchIsDraft is set where there are no pull requests. The branch is then open until it is deleted or BranchMerged.
 	BranchIsDraft, BranchMerged bool
+	// Comments are writers' on the task, where they have been read. They include no commands.
+	Comments []work.Comment
 }
 
 // Draft is the task's open pull request, or the zero Pull.
@@ -51,7 +53,7 @@ func (s Status) drafted(r history.Record) bool {
 // Unfinished is the newest work that never reached a draft and that nothing has superseded.
 func (s Status) Unfinished() (history.Record, bool) {
 	for _, r := range slices.Backward(s.Records) {
-		if r.Discarded || s.drafted(r) || r.Outcome == work.Unchanged {
+		if r.Discarded || s.drafted(r) || r.Outcome == work.Unchanged && !r.Undeclared() {
 			break
 		}
 		if s.Holds(r) {
@@ -59,6 +61,16 @@ func (s Status) Unfinished() (history.Record, bool) {
 		}
 	}
 	return history.Record{}, false
+}
+
+// LastQuestion is the newest question that no draft has followed, or "".
+func (s Status) LastQuestion() string {
+	for _, r := range slices.Backward(s.Records) {
+		if r.Question != "" || r.Discarded || s.drafted(r) {
+			return r.Question
+		}
+	}
+	return ""
 }
 
 // PendingDraft is the newest run whose draft is not yet known to be dealt with: its work is still kept.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"salvage/internal/policy"
 	"salvage/internal/work"
@@ -33,13 +34,15 @@ type Totals struct {
 
 	Reports []work.Report
 	Halt    Halt
+	// Waited is the time that counts toward max_wait.
+	Waited time.Duration
 	// ran counts the tasks that got an agent, and refused those that something in the environment kept from one.
 	ran, refused, streak int
 }
 
 // Add counts a task that the engine has taken to its end.
 func (t *Totals) Add(report work.Report, state policy.State) {
-	t.Reports = append(t.Reports, report)
+	t.Reports, t.Waited = append(t.Reports, report), t.Waited+state.Waited()
 	switch {
 	case len(state.Runs) > 0:
 		t.ran++
@@ -47,14 +50,14 @@ func (t *Totals) Add(report work.Report, state policy.State) {
 		t.refused++
 	}
 	switch {
-	case report.Outcome == work.Incomplete:
+	case report.Outcome == work.Incomplete && report.Ending != work.Blocked:
 		t.streak++
 	case report.Outcome.Delivered() && report.Rewound == nil:
 		t.streak = 0
 	}
 	t.Halt = Halt{Task: report.Task.Name, Streak: t.streak}
 	switch {
-	case state.Runs.Saw(work.ProviderError):
+	case state.ProviderFailed():
 		t.Halt.Reason = ProviderFailed
 	case !state.Safe():
 		t.Halt.Reason = WorkUnsaved
@@ -73,14 +76,16 @@ func (t *Totals) AddSkipped(report work.Report, why Skip) {
 	}
 }
 
-// Skip says why a task does not start now.
-func (t *Totals) Skip(r Request, cancelled bool) Skip {
+// Skip says why a task does not start now. Late means that only the time for publishing is left.
+func (t *Totals) Skip(r Request, cancelled, late bool) Skip {
 	switch {
 	case r.Skip.Reason != Due:
 	case cancelled:
 		return Skip{Reason: RunCancelled}
 	case t.Halt.Reason != NotHalted:
 		return Skip{Reason: SweepHalted, Halt: t.Halt}
+	case late:
+		return Skip{Reason: TooLate}
 	}
 	return r.Skip
 }

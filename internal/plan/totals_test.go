@@ -15,6 +15,8 @@ func add(totals *Totals, word string) {
 	switch word {
 	case "rewound":
 		r.Outcome, r.Rewound = work.Salvaged, &work.Rewind{}
+	case "blocked":
+		r.Outcome, r.Ending = work.Incomplete, work.Blocked
 	case "no-provider":
 		r.Outcome, s.Runs[0].Ending = work.Incomplete, work.ProviderError
 	case "uncaptured":
@@ -40,6 +42,7 @@ func TestHaltingAndTheExitCode(t *testing.T) {
 		"incomplete salvaged incomplete":  {NotHalted, 1},
 		"incomplete unchanged incomplete": {TooManyIncomplete, 1},
 		"incomplete rewound incomplete":   {TooManyIncomplete, 1},
+		"blocked blocked incomplete":      {NotHalted, 1},
 		"no-provider":                     {ProviderFailed, 1},
 		"uncaptured":                      {WorkUnsaved, 1},
 		"unpublished completed":           {NotHalted, 3},
@@ -53,7 +56,7 @@ func TestHaltingAndTheExitCode(t *testing.T) {
 		if halt, code := totals.Halt.Reason, totals.ExitCode(false); halt != want.halt || code != want.code {
 			t.Errorf("%q: halt %d and exit code %d, want %v", tasks, halt, code, want)
 		}
-		if skipped := totals.Skip(Request{}, false).Reason == SweepHalted; skipped != (want.halt != NotHalted) {
+		if skipped := totals.Skip(Request{}, false, false).Reason == SweepHalted; skipped != (want.halt != NotHalted) {
 			t.Errorf("%q: the next task is skipped: %t", tasks, skipped)
 		}
 	}

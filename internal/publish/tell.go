@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"salvage/internal/forge"
 	"salvage/internal/redact"
@@ -19,11 +20,13 @@ func (g *GitHub) Tell(ctx context.Context, r work.Report, t work.Target) work.De
 		r.Delivery = g.noting(r.Delivery, g.SetStatus(ctx, r.Evidence))
 	}
 	d, marker, body := r.Delivery, render.Marker(r.Task.Name), render.Comment(r, g.links)
-	needsPerson := d.Pull == 0 && r.Outcome != work.Unchanged
+	needsPerson := r.Question != "" || d.Pull == 0 && (r.Outcome != work.Unchanged || r.Undeclared())
 	// A draft's own body is its verdict, until a later run has something else to say.
 	if number := cmp.Or(r.Task.Issue, t.Draft); number != 0 {
 		comment, err := g.forge.UpsertComment(ctx, number, marker, body)
-		d.CommentURL, needsPerson = comment.URL, needsPerson && forge.IsNotFound(err)
+		// A question is asked on an issue, where it stays open when the draft is merged.
+		asksElsewhere := r.Question != "" && r.Task.Issue == 0
+		d.CommentURL, needsPerson = comment.URL, needsPerson && (forge.IsNotFound(err) || asksElsewhere)
 		d = g.noting(d, err)
 	}
 	if !needsPerson && !t.IssueOpen {
@@ -67,6 +70,6 @@ func (g *GitHub) SetStatus(ctx context.Context, e work.Evidence) error {
 
 // Reply posts a new comment.
 func (g *GitHub) Reply(ctx context.Context, number int, text string) error {
-	_, err := g.forge.CreateComment(ctx, number, text)
+	_, err := g.forge.CreateComment(ctx, number, strings.TrimRight(text, "\n")+"\n\n"+render.ReplyMarker)
 	return err
 }

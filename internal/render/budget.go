@@ -3,6 +3,7 @@ package render
 import (
 	"embed"
 	"fmt"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -94,7 +95,12 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"leftOut":  func(all []work.LeftOut) some[work.LeftOut] { return first(all, b.items) },
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
-		"gates":    b.showGates, "said": said, "ending": ending, "capital": capital,
+		"gates":    b.showGates, "said": said, "ending": ending, "ended": ended, "sentence": sentence, "capital": capital,
+		"word": shellWord, "moment": moment,
+		"question": func(s string) string { return wrap(clip(clean(s), b.block)) },
+		"list": func(first string, more ...[]string) []string {
+			return slices.DeleteFunc(append([]string{first}, slices.Concat(more...)...), func(s string) bool { return s == "" })
+		},
 	}
 }
 

@@ -21,6 +21,24 @@ func TestGolden(t *testing.T) {
 		}
 	}).Task
 	named := func(name string, r work.Report) work.Report { r.Task.Name = name; return r }
+	prompt := func(d PromptData) string {
+		d.DoneFile, d.BlockedFile = "/tmp/io/done", "/tmp/io/blocked"
+		return Prompt(d)
+	}
+	resume := func(after work.AgentRun) string {
+		return prompt(PromptData{Task: task, Resume: &Resume{After: after, Changes: salvaged().Work.Changes}})
+	}
+	resumed := with(completed(), func(r *work.Report) {
+		r.Resumed, r.Resumes = []string{"Attempt 1 stalled (no progress for 20m); Salvage resumed it."}, 1
+		r.Timeline = append(r.Resumed, "The resumed agent finished; every gate passed.")
+	})
+	undeclared := with(completed(), func(r *work.Report) {
+		r.Agent.FinalMessage = "I did the first of three parts."
+		r.Warnings = []work.Warning{{Kind: work.WarnUndeclared, Detail: "the agent did not say that the task is done"}}
+	})
+	blocked := with(salvaged(), func(r *work.Report) {
+		r.Ending, r.Agent, r.Question = work.Blocked, work.AgentRun{}, "Should @everyone get `v2`?\n```\nCloses #1"
+	})
 	for name, got := range map[string]string{
 		"draft-completed.md":     Draft(completed(), site),
 		"draft-salvaged.md":      Draft(salvaged(), site),
@@ -38,13 +56,23 @@ func TestGolden(t *testing.T) {
 		"verification-green.md":  Verification(salvaged().Evidence, site),
 		"verification-red.md":    Verification(incomplete().Evidence, site),
 		"commit-message.txt":     CommitMessage(task, []string{"Handle quotes", "", "Add tests"}),
-		"prompt-code.md":         Prompt(PromptData{Task: task, Step: work.StepCode}),
-		"prompt-code-resumed.md": Prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true,
+		"prompt-code.md":         prompt(PromptData{Task: task, Step: work.StepCode}),
+		"prompt-code-resumed.md": prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true,
 			Notes: "Keep the API.", Plan: "Edit parser.go.", Tests: "Added TestQuoted."}),
-		"prompt-plan.md":   Prompt(PromptData{Task: task, Step: work.StepPlan}),
-		"prompt-tests.md":  Prompt(PromptData{Task: task, Step: work.StepTests, Plan: "Edit parser.go."}),
-		"prompt-repair.md": Prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
-		"prompt-review.md": Prompt(PromptData{Task: task, Step: work.StepReview, Code: "Quoted fields parse now."}),
+		"prompt-plan.md":       prompt(PromptData{Task: task, Step: work.StepPlan}),
+		"prompt-tests.md":      prompt(PromptData{Task: task, Step: work.StepTests, Plan: "Edit parser.go."}),
+		"prompt-repair.md":     prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
+		"prompt-review.md":     prompt(PromptData{Task: task, Step: work.StepReview, Code: "Quoted fields parse now."}),
+		"draft-undeclared.md":  Draft(undeclared, site),
+		"comment-resumed.md":   Comment(resumed, site),
+		"comment-blocked.md":   Comment(blocked, site),
+		"terminal-blocked.txt": Terminal(with(blocked, func(r *work.Report) { r.Delivery.PullURL = "" }), local),
+		"summary-resumed.md":   Summary([]work.Report{resumed, named("vague", undeclared), named("asks", blocked)}, site, ""),
+		"prompt-stalled.md":    resume(salvaged().Agent),
+		"prompt-undeclared.md": resume(work.AgentRun{Ending: work.Finished, FinalMessage: "Part one is in."}),
+		"prompt-answered.md": prompt(PromptData{Task: task, Notes: LastQuestion("Which database?"), Comments: []work.Comment{
+			{Author: "maintainer", Body: "SQLite."}, {Author: "owner", Body: "No,\r\nPostgres."},
+		}}),
 		"summary-empty.md": Summary(nil, site, ""),
 		"summary.md": Summary([]work.Report{salvaged(), named("faster: lexer #2", incomplete()),
 			named("docs", bundled()), named("idle", unchanged()), skipped()},

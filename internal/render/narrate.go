@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"salvage/internal/policy"
 	"salvage/internal/work"
@@ -21,6 +22,7 @@ var endings = map[work.Ending]string{
 	work.Cancelled:     "%s was cancelled",
 	work.ProviderError: "%s's model provider failed",
 	work.External:      "another tool ran %s",
+	work.Blocked:       "%s could not go on",
 }
 
 var verdicts = map[work.Verdict]string{
@@ -36,17 +38,26 @@ var verdicts = map[work.Verdict]string{
 // Narrate puts an account of a task into words: its reason and its timeline.
 func Narrate(a policy.Account, target work.Target) work.Report {
 	r := a.Report
-	r.BaseBranch, r.IssueIsPull = target.BaseBranch, target.IssueIsPull
+	r.BaseBranch, r.IssueIsPull, r.Heard = target.BaseBranch, target.IssueIsPull, target.Heard
 	if r.Outcome == work.Skipped {
 		r.Reason = refusal(a)
 		return r
 	}
 	switch {
 	case a.Cancelled && r.Agent.Ending != work.Cancelled:
-		detail := "after " + ended("the agent", r.Agent)
-		r.Agent = work.AgentRun{Ending: r.Ending, Detail: detail, FinalMessage: r.Agent.FinalMessage}
+		after := "after " + ended("the agent", r.Agent)
+		r.Agent = work.AgentRun{Ending: r.Ending, Detail: after, FinalMessage: r.Agent.FinalMessage}
 	case a.Cancelled:
 		r.Agent.Detail = cmp.Or(r.Agent.Detail, "Salvage itself was stopped")
+	}
+	r.Agent.Detail, r.Interruptions, r.Warnings = detail(r.Agent), interruptions(a.Trail), slices.Clone(r.Warnings)
+	if i := slices.IndexFunc(r.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnUndeclared }); i >= 0 {
+		r.Warnings[i].Detail = "the agent did not say that the task is done, so parts of it may be missing"
+	}
+	for _, entry := range a.Trail {
+		if resumed(entry) != "" {
+			r.Resumed = append(r.Resumed, sentence(tried(entry)))
+		}
 	}
 	stop := cmp.Or(a.Stop.Detail, reason(a.Stop.Reason))
 	r.Reason, r.Timeline = sentence(whatStopped(a)+whatCameOfIt(a, stop)), timeline(a.Trail)
@@ -86,10 +97,10 @@ func ending(who string, e work.Ending) string {
 }
 
 func ended(who string, run work.AgentRun) string {
-	if run.Detail == "" || run.Ending == work.Finished {
+	if detail(run) == "" || run.Ending == work.Finished {
 		return ending(who, run.Ending)
 	}
-	return fmt.Sprintf("%s (%s)", ending(who, run.Ending), run.Detail)
+	return fmt.Sprintf("%s (%s)", ending(who, run.Ending), detail(run))
 }
 
 func whatStopped(a policy.Account) string {
@@ -98,6 +109,8 @@ func whatStopped(a policy.Account) string {
 		return ending("the run", work.Cancelled)
 	case a.Step != work.StepCode:
 		return ended(fmt.Sprintf("the %s step", a.Step), a.Agent)
+	case a.Undeclared():
+		return "the agent finished without declaring the task done"
 	}
 	return ended("the agent", a.Agent)
 }
@@ -109,6 +122,8 @@ func whatCameOfIt(a policy.Account, stop string) string {
 		return " and left no changes on disk; what it had put aside or tried before is preserved"
 	case a.Outcome == work.Unchanged:
 		return " and left no changes"
+	case a.Outcome == work.Salvaged && a.Work.Lacks():
+		said += " on " + source(a) + ", some of which had to be left out"
 	case a.Verdict == work.Green && a.Outcome.Delivered():
 		said += " on " + source(a)
 	case a.Verdict == work.Green:
@@ -138,6 +153,8 @@ func source(a policy.Account) string {
 		return "the work that it had put aside"
 	case a.Source == policy.Checkpoint:
 		return "an earlier checkpoint of its work"
+	case a.FellBack:
+		return "its work up to an earlier interruption"
 	case a.Repaired:
 		return "its work after a repair"
 	}
@@ -146,7 +163,7 @@ func source(a policy.Account) string {
 
 // timeline tells the runs and rewinds in order. One run that was verified as it stood needs none.
 func timeline(trail []policy.Entry) []string {
-	if len(trail) < 2 {
+	if len(trail) == 0 || len(trail) == 1 && resumed(trail[0]) == "" {
 		return nil
 	}
 	lines := make([]string, len(trail))
@@ -163,6 +180,10 @@ func tried(e policy.Entry) string {
 		return fmt.Sprintf("tried the work put aside in %.7s: %s", e.Candidate.Commit, said)
 	case e.Candidate.Origin == policy.Checkpoint:
 		return fmt.Sprintf("tried the checkpoint %.7s: %s", e.Candidate.Commit, said)
+	case e.Run.Step == "":
+		return fmt.Sprintf("tried the tree at an earlier interruption, %.7s: %s", e.Candidate.Commit, said)
+	case e.Run.Step == work.StepCode && e.Run.Resume > 0:
+		who = "the resumed agent"
 	case e.Run.Step == work.StepCode:
 		who = fmt.Sprintf("attempt %d", e.Run.Attempt)
 	case e.Run.Step == work.StepRepair:
@@ -172,5 +193,9 @@ func tried(e policy.Entry) string {
 	case e.Verdict != "" && e.Verdict != work.Green:
 		said += ", so its changes are not published"
 	}
-	return strings.TrimSuffix(ended(who, e.Run.AgentRun)+"; "+said, "; ")
+	clauses := []string{ended(who, e.Run.AgentRun), resumed(e), said}
+	if e.Run.Waited >= time.Second {
+		clauses[0] += ", having waited " + elapsed(e.Run.Waited) + " for its provider"
+	}
+	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
 }

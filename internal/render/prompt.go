@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"salvage/internal/work"
@@ -17,8 +18,19 @@ type PromptData struct {
 	Failing *work.Evidence
 	// FromPreserved is true when the tree holds work that an earlier run preserved.
 	FromPreserved bool
-	// Notes come from reviewers, or from the last verdict.
-	Notes string
+	// Notes come from reviewers, or from the last verdict. Comments are writers', oldest first.
+	Notes    string
+	Comments []work.Comment
+	// Resume is set when the agent is started again in the same step.
+	Resume *Resume
+	// DoneFile and BlockedFile are given as paths, since some CLIs hide variables from their shells.
+	DoneFile, BlockedFile string
+}
+
+// Resume is how the run before ended, and the files that differ from the base.
+type Resume struct {
+	After   work.AgentRun
+	Changes []work.Change
 }
 
 // promptBudget gives an agent more of an output than a reviewer gets, and stays far below what its stdin takes.
@@ -31,8 +43,29 @@ func Prompt(d PromptData) string {
 	for _, text := range []*string{&d.Plan, &d.Tests, &d.Code, &d.Notes} {
 		*text = clip(strings.TrimSpace(clean(*text)), longestResult)
 	}
+	comments := newestComments(d.Comments)
+	dropped := len(d.Comments) - len(comments)
+	d.Comments = comments
 	return d.Task.Prompt + "\n\n" + markdown.execute("prompt.md.tmpl", promptBudget, struct {
 		PromptData
-		Gates string
-	}{d, strings.Join(d.Task.Gates, "\n")})
+		Gates   string
+		Dropped int
+	}{d, strings.Join(d.Task.Gates, "\n"), dropped})
+}
+
+// newestComments keeps as many of the newest as fit, since an answer is at the end of its conversation.
+func newestComments(all []work.Comment) []work.Comment {
+	const longest, room = 16_000, 64_000
+	var kept []work.Comment
+	size := 0
+	for _, c := range slices.Backward(all) {
+		c.Body = clip(strings.TrimSpace(clean(c.Body)), longest)
+		size += len(c.Body) + len(c.Author)
+		if size > room {
+			break
+		}
+		kept = append(kept, c)
+	}
+	slices.Reverse(kept)
+	return kept
 }

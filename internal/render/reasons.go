@@ -17,6 +17,11 @@ var reasons = map[policy.Reason]string{
 	policy.SpareAgent:    "a broken environment should cost no agent run",
 	policy.TaskBegins:    "the task begins",
 	policy.StepFinished:  "the step before it finished",
+	policy.Interrupted:   "the agent was interrupted, and half a change is often green",
+	policy.Undeclared:    "the agent has not declared the task done or blocked",
+	policy.ProviderDown:  "the provider may serve again by then",
+	policy.WaitOver:      "the wait for the provider is over",
+	policy.FallBack:      "the tree at an earlier interruption may be green",
 	policy.AgentStopped:  "the agent has ended",
 	policy.SaveFirst:     "work leaves the machine before it is verified or changed",
 	policy.LeftChanges:   "the agent left changes",
@@ -83,8 +88,12 @@ const VouchRemedy = "somebody with write permission must read it and label it an
 
 // Skip says in a sentence why a task is passed over.
 func Skip(task work.Task, s plan.Skip) string {
-	const remedy = "; change its text to run it again."
+	remedy := "; change its text to run it again."
+	if s.AnswerOn != 0 {
+		remedy = fmt.Sprintf("; comment on issue %d, or change its text, to run it again.", s.AnswerOn)
+	}
 	return map[plan.SkipReason]string{
+		plan.AwaitsAnswer:    "The agent is blocked" + remedy,
 		plan.DraftOpen:       fmt.Sprintf("Its draft %d is open.", s.Draft),
 		plan.BranchAwaits:    fmt.Sprintf("Its branch %s awaits review; merge or delete it.", task.Branch()),
 		plan.StatusDone:      "Its status is done.",
@@ -99,6 +108,7 @@ func Skip(task work.Task, s plan.Skip) string {
 		plan.MatrixFull:      "It is due, but a matrix holds 256 jobs; a later run takes it.",
 		plan.RunCancelled:    "The run was cancelled before it started.",
 		plan.SweepHalted:     "The sweep halted before it: " + Halt(s.Halt) + ".",
+		plan.TooLate:         sentence(reason(policy.NoTime)),
 		plan.CannotStart:     "It could not start: " + s.Detail,
 	}[s.Reason]
 }
@@ -116,6 +126,11 @@ func Halt(h plan.Halt) string {
 		return fmt.Sprintf("%d tasks in a row were incomplete", h.Streak)
 	}
 	return ""
+}
+
+// LastQuestion tells an agent what an earlier run asked.
+func LastQuestion(question string) string {
+	return "An earlier run could not go on. It said:\n\n" + Block(question)
 }
 
 // LastVerdict tells an agent how the previous run went.

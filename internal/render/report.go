@@ -29,7 +29,8 @@ func Retitle(title string, r work.Report) string {
 	} else if r.Outcome == work.Salvaged {
 		mark = salvagedMark
 	}
-	return clipChars(strings.TrimSuffix(strings.TrimSuffix(title, partialMark), salvagedMark), titleLimit-len(mark)) + mark
+	title = strings.TrimSuffix(strings.TrimSuffix(title, partialMark), salvagedMark)
+	return clipChars(title, titleLimit-len(mark)) + mark
 }
 
 // MergeTitle is the subject of the commit that squashes a pull request. That the work is partial stays true in history,
@@ -38,8 +39,11 @@ func MergeTitle(pull work.Pull) string {
 	return fmt.Sprintf("%s (#%d)", Plain(strings.TrimSuffix(pull.Title, salvagedMark)), pull.Number)
 }
 
-// IssueTitle is the title of the issue that a task gets if it has none and no draft either. The body is its Comment.
+// IssueTitle is the title of the issue that Salvage opens for a task that needs a person. The body is its Comment.
 func IssueTitle(r work.Report) string {
+	if r.Question != "" {
+		return clipChars("Blocked task: "+taskTitle(r.Task), titleLimit)
+	}
 	if r.Outcome.Delivered() {
 		return clipChars("Work without a pull request: "+taskTitle(r.Task), titleLimit)
 	}

@@ -139,7 +139,10 @@ func TestTheNoteIsDocumentedWordForWord(t *testing.T) {
 		t.Fatal(err)
 	}
 	const task = "  Anything, *as it is*: @me, #1.\n"
-	prompt := Prompt(PromptData{Task: work.Task{Prompt: task, Gates: []string{"npm run lint", "npm test"}}})
+	prompt := Prompt(PromptData{
+		Task:     work.Task{Prompt: task, Gates: []string{"npm run lint", "npm test"}},
+		DoneFile: "/path/to/done", BlockedFile: "/path/to/blocked",
+	})
 	note, verbatim := strings.CutPrefix(prompt, task)
 	if !verbatim || !strings.Contains(string(page), strings.TrimSpace(note)) {
 		t.Errorf("the prompt is not the task and then the documented note:\n%s", note)

@@ -33,7 +33,8 @@ func Summary(reports []work.Report, s work.RunLinks, halted string) string {
 		} else {
 			ran = append(ran, v)
 		}
-		if r.Outcome == work.Incomplete || len(r.Delivery.Problems) > 0 || r.Outcome.Delivered() && r.Delivery.PullURL == "" {
+		needsPerson := r.Outcome == work.Incomplete || r.Outcome.Delivered() && r.Delivery.PullURL == ""
+		if needsPerson || len(r.Delivery.Problems)+len(r.Resumed) > 0 || r.Question != "" || r.Undeclared() {
 			notes = append(notes, v)
 		}
 	}
@@ -64,7 +65,9 @@ const ganttLimit = 40_000
 
 var (
 	notForMermaid = regexp.MustCompile(`[^\pL\pN_.-]+`)
-	ganttTags     = map[work.SpanKind]string{work.SpanSetup: "done, ", work.SpanAgent: "active, ", work.SpanStall: "crit, "}
+	ganttTags     = map[work.SpanKind]string{
+		work.SpanSetup: "done, ", work.SpanAgent: "active, ", work.SpanStall: "crit, ", work.SpanWait: "crit, ",
+	}
 )
 
 func mermaidName(name string) string {

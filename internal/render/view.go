@@ -132,5 +132,13 @@ func (v view) CanContinue() bool {
 
 // Closes reports whether merging the draft should close the task's issue.
 func (v view) Closes() bool {
-	return v.Outcome == work.Completed && v.Rewound == nil && !v.IssueIsPull
+	return v.Outcome == work.Completed && v.Rewound == nil && !v.IssueIsPull && !v.Undeclared()
+}
+
+// LastWords is the agent's closing message, unless that opens the text already.
+func (v view) LastWords() string {
+	if v.Agent.FinalMessage == v.Question || v.Question == "" && v.Undeclared() {
+		return ""
+	}
+	return v.Agent.FinalMessage
 }

@@ -97,7 +97,7 @@ func (b *Baseline) stage(ctx context.Context, from *os.Root, s staging, e edit) 
 	}
 	// A value that the repository has anyway, such as a test database's password, is no reason to lose an edit.
 	if before := b.dir.Vault.Read().File(ctx, b.state.Commit, e.path); b.dir.Secrets.Contains(string(before)) {
-		after, err := readRegular(s.root, e.path, maxFileSize)
+		after, err := ReadRegular(s.root, e.path, maxFileSize)
 		if err == nil && !b.dir.Secrets.Contains(addedLines(before, after)) {
 			return "", nil
 		}

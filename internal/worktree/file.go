@@ -65,7 +65,9 @@ func openDir(root *os.Root, dir string) (*os.File, error) {
 	return root.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 }
 
-func readRegular(root *os.Root, name string, limit int64) ([]byte, error) {
+// ReadRegular reads up to limit bytes of a file that an agent controls. It follows no link out of the root, and never
+// waits for a pipe.
+func ReadRegular(root *os.Root, name string, limit int64) ([]byte, error) {
 	content, _, err := open(root, name, vault.Regular)
 	if err != nil {
 		return nil, err

@@ -82,7 +82,7 @@ func (w *workdir) readFile(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer root.Close()
-	return readRegular(root, path, limit)
+	return ReadRegular(root, path, limit)
 }
 
 func (w *workdir) originals() string    { return filepath.Join(w.Store, "originals") }

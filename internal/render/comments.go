@@ -1,0 +1,23 @@
+package render
+
+import (
+	"regexp"
+	"strings"
+)
+
+// ReplyMarker is the last line of the bot's replies. With a personal token, nothing else tells them from a person's.
+const ReplyMarker = "<!-- salvage -->"
+
+// unmarkedReply matches how the replies of the first release begin, which have no marker.
+var unmarkedReply = regexp.MustCompile(`^(\*\*(Completed|Salvaged|Salvaged in part|Incomplete|Unchanged|Skipped|` +
+	`Cancelled|Not merged)\.\*\* |\*\*(Refused|Failed):\*\* |\*\*(Merged|Discarded)\*\* the |\*\*(Verdict:|Task) \x60|` +
+	`(The agent is working|Running the gates on \S+|\S+ has moved, so the result of merging is verified first) in \[|` +
+	`The head \x60[0-9a-f]{7}\x60 has |Salvage keeps no work for this\. |` +
+	`There is no command \x60|\| Command \| What it does \|)`)
+
+// IsOwn reports whether Salvage wrote a comment. One that quotes Salvage's is a person's.
+func IsOwn(body string) bool {
+	body = strings.TrimSpace(body)
+	return strings.HasPrefix(body, "<!-- salvage:") || strings.HasSuffix(body, "\n"+ReplyMarker) ||
+		unmarkedReply.MatchString(body)
+}

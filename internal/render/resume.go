@@ -1,0 +1,69 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"salvage/internal/policy"
+	"salvage/internal/work"
+)
+
+func moment(t time.Time) string { return t.UTC().Format("15:04:05 UTC on 2006-01-02") }
+
+// detail completes an ending, with the time at which the provider said that it would serve again.
+func detail(run work.AgentRun) string {
+	if run.Fault == nil || run.Fault.Resets.IsZero() {
+		return run.Detail
+	}
+	return strings.TrimPrefix(run.Detail+"; it resets at "+moment(run.Fault.Resets), "; ")
+}
+
+// Waiting is the live log's line before a wait.
+func Waiting(after policy.Run, now, until time.Time) string {
+	return fmt.Sprintf("%s Waiting %s, until %s.",
+		sentence(ended("the agent", after.AgentRun)), elapsed(until.Sub(now)), moment(until))
+}
+
+// Resuming is the live log's line before the agent is started again.
+func Resuming(after policy.Run, a policy.Action) string {
+	how := fmt.Sprintf("Resuming the %s step", a.Step)
+	if a.Conversation != "" {
+		how += " in the same conversation"
+	}
+	switch a.Why {
+	case policy.WaitOver:
+		return "The wait is over. " + how + "."
+	case policy.Undeclared:
+		return "The agent finished without declaring the task done. " + how + ", to ask it."
+	}
+	return sentence(ended("the agent", after.AgentRun)) + " " + how + "."
+}
+
+// resumed says what Salvage did after a run that it waited after or went on from, or gives "".
+func resumed(e policy.Entry) string {
+	waited := "Salvage waited " + elapsed(e.Run.Pause())
+	switch {
+	case e.Resumed == policy.WaitOver:
+		return waited + " and resumed it"
+	case e.Resumed == policy.Undeclared:
+		return "it had not declared the task done, so Salvage asked it"
+	case e.Resumed != "":
+		return "Salvage resumed it"
+	case e.Run.Pause() > 0:
+		return waited
+	}
+	return ""
+}
+
+// interruptions lists the coding runs that were cut short, and the runs of any step that the provider failed.
+func interruptions(trail []policy.Entry) []work.Interruption {
+	var all []work.Interruption
+	for _, e := range trail {
+		byItself := e.Run.Ending == work.Finished || e.Run.Ending == work.Blocked || e.Run.Ending == work.External
+		if e.Run.Ending == work.ProviderError || e.Run.Step == work.StepCode && !byItself {
+			all = append(all, work.Interruption{Ending: e.Run.Ending, Reason: sentence(ended("the agent", e.Run.AgentRun))})
+		}
+	}
+	return all
+}
