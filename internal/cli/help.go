@@ -38,7 +38,7 @@ var commands = []struct{ name, summary, examples string }{
 	{"check", "Find what would stop a run, without starting an agent.", `
   salvage check --agent claude --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md`},
 	{"init", "Write workflows and a sample task for this repository.", ""},
-	{"demo", "Salvage a stalled agent's work on a built-in example. Needs no key or network.", ""},
+	{"demo", "See a stalled agent through a built-in example. Needs no key or network.", ""},
 	{"action", "The GitHub Action's entry point. Reads INPUT_* and the runner's variables.", ""},
 	{"post", "The GitHub Action's post step. Finishes a run that was killed.", ""},
 }

@@ -1,5 +1,5 @@
 // Package demo is a built-in example for the real job: a small project with a failing test, and a scripted agent that
-// mends it and then hangs.
+// hangs halfway and finishes when it is resumed.
 package demo
 
 import (
@@ -41,11 +41,11 @@ func Make(ctx context.Context, p host.Process) (host.Process, config.Options, er
 		said := cmp.Or(strings.TrimSpace(output.String()), fmt.Sprint(err))
 		return p, config.Options{}, fault.Refuse("the example could not be made, which takes git and bash: %s", said)
 	}
-	p.Console.Say("This example has a failing test, and a scripted agent that mends it and then hangs. " +
-		"The stall timeout is 8s.")
+	p.Console.Say("This example has a failing test, and a scripted agent that hangs halfway through the task. " +
+		"The stall timeout is 5s.")
 	options, err := config.Parse(config.Values{
-		"name": "fix-slugify", "prompt": "Make slugify drop punctuation", "command": agent,
-		"verify": "bash test.sh", "stall_timeout": "8s", "state_dir": filepath.Join(dir, "state"),
+		"name": "fix-slugify", "prompt": "Make slugify drop punctuation, and say so in the README", "command": agent,
+		"verify": "bash test.sh", "stall_timeout": "5s", "state_dir": filepath.Join(dir, "state"),
 	}, config.CLI)
 	return p, options, err
 }

@@ -8,6 +8,8 @@ slugify() {
 }
 END
 
+echo 'slugify turns a title into part of a URL.' >README.md
+
 cat >test.sh <<'END'
 . ./slugify.sh
 failed=0
