@@ -30,7 +30,7 @@ func TestGolden(t *testing.T) {
 	}
 	resumed := with(completed(), func(r *work.Report) {
 		r.Resumed, r.Resumes = []string{"Attempt 1 stalled (no progress for 20m); Salvage resumed it."}, 1
-		r.Timeline = append(r.Resumed, "The resumed agent finished; every gate passed.")
+		r.Timeline = []string{r.Resumed[0], "The resumed agent finished; every gate passed."}
 	})
 	undeclared := with(completed(), func(r *work.Report) {
 		r.Agent.FinalMessage = "I did the first of three parts."
