@@ -1,150 +1,131 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"runtime"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
-
-	"salvage/internal/testkit/stage"
-	"salvage/internal/work"
 )
 
-const (
-	seed         = 1
-	stopsPerDiff = 2
+const seed = 1
+
+var commits = flag.Int("commits", len(sample), "how many commits Recovery replays")
+
+var (
+	agents = []string{"recovers", "silent", "worsens"}
+	// faults has a usage limit in each of its two forms, which take turns.
+	faults = [][]string{{"stall"}, {"crash"}, {"outage"}, {"limit", "limit-until"}}
 )
 
-// stop is where an agent stalls: after some whole files, and some bytes of the next.
-type stop struct {
-	change
-	whole, bytes int
+// pair is a trial under the defaults and under `resumes: 0`.
+type pair struct {
+	trial
+	resumed, plain outcome
 }
 
-// stopIn draws a file. Half the time the agent has finished it, and else it is anywhere inside it.
-func (h clone) stopIn(c change, random *rand.Rand) stop {
-	s := stop{change: c, whole: random.IntN(len(c.files))}
-	inside, where := random.IntN(2) == 0, random.Float64()
-	size, _ := strconv.Atoi(sh(h.b, h.dir, fmt.Sprintf("git cat-file -s %s:%s || true", c.commit, c.files[s.whole])))
-	s.bytes = int(where * float64(size))
-	if !inside || s.bytes == 0 {
-		s.whole, s.bytes = s.whole+1, 0
-	}
-	return s
-}
-
-// script writes the files up to the stop, and runs a command after each whole one.
-func (s stop) script(from, after string) string {
-	script := fmt.Sprintf(`put() { if git -C %s show "%s:$1" > .git/next 2>/dev/null; then mkdir -p "$(dirname "$1")"; `+
-		`case $(git -C %[1]s ls-tree %[2]s "$1") in 100755*) chmod +x .git/next;; esac; `+
-		`mv .git/next "$1"; else rm -f "$1"; fi; }`+"\n", from, s.commit)
-	for _, file := range s.files[:s.whole] {
-		script += fmt.Sprintf("put %s; %s\n", file, after)
-	}
-	if s.bytes > 0 {
-		script += fmt.Sprintf("mkdir -p $(dirname %s); git -C %s show %s:%[1]s | head -c %[4]d > %[1]s\n",
-			s.files[s.whole], from, s.commit, s.bytes)
-	}
-	return script
-}
-
-// tally sums up the runs of one setting.
-type tally struct {
-	runs, drafts, lost int
-	// held adds up the share of its work that each run's draft holds.
-	held float64
-}
-
-// replay runs Salvage on an agent that stalls at a stop.
-func (h clone) replay(s stop, flags []string) tally {
-	b, dir := h.b, h.b.TempDir()
-	defer os.RemoveAll(dir)
-	repo, state := filepath.Join(dir, "repo"), filepath.Join(dir, "state")
-	done := sh(b, dir, fmt.Sprintf("git clone -qn %s repo; cd repo; git checkout -qb work %s~\n%s"+
-		"git add -A; git write-tree; git reset -q --hard",
-		h.dir, s.commit, s.script(h.dir, "true")))
-	// The agent is quicker than a real one, so it waits for the checkpoint that a real one's tool call would bring.
-	// Asked to repair, it does nothing.
-	agent := fmt.Sprintf(`[ "$SALVAGE_STEP" = code ] || exit 0
-		n=0
-		pause() {
-			n=$((n+1))
-			until [ "$(cat %s/*/journal.jsonl | grep -c '"checkpointed"')" -ge $n ]; do echo; sleep 0.02; done
+// trials draws one stop in each change, at which every agent is interrupted. The faults rotate as in a Latin square,
+// so each agent meets each of them equally often, give or take one.
+func (h clone) trials(changes []change) (pairs []*pair) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for i, c := range changes {
+		s, undoes := h.stopIn(c, random), random.IntN(2) == 0
+		for j, agent := range agents {
+			forms := faults[(i+j)%len(faults)]
+			pairs = append(pairs, &pair{trial: trial{s, agent, forms[i/len(faults)%len(forms)], undoes}})
 		}
-		%ssleep 999`, state, s.script(h.dir, "pause"))
-	cmd := command(repo, h.env, slices.Concat([]string{
-		h.program, "run", "--json", "--state-dir", state, "--prompt", "Replay", "--command", agent,
-		"--verify", s.gate, "--base-check", "off", "--stall-timeout", "1s",
-		"--timeout", "2m", "--checkpoint-interval", "20ms",
-	}, flags)...)
-	out, _ := cmd.Output() // an incomplete task exits with 1
-	task, t := stage.ParseResult(b, out).Tasks[0], tally{runs: 1, lost: 1}
-	if task.Ending != work.Stalled {
-		b.Errorf("%+v ended as %s: %s", s, task.Ending, task.Reason)
 	}
-	trees := sh(b, repo, "git for-each-ref --format='%(tree)' refs/salvage refs/heads/salvage")
-	if slices.Contains(strings.Fields(trees), done) {
-		t.lost = 0
-	}
-	if task.Outcome == work.Salvaged && sh(b, repo, "git rev-parse "+task.Branch) == task.SHA {
-		t.drafts, t.held = 1, min(1, changedLines(b, repo, task.SHA)/changedLines(b, repo, done))
-	}
-	return t
+	return pairs
 }
 
-func changedLines(b *testing.B, repo, tree string) (lines float64) {
-	for row := range strings.Lines(sh(b, repo, "git diff --numstat --no-renames HEAD "+tree)) {
-		var added, deleted float64
-		_, _ = fmt.Sscan(row, &added, &deleted) // a binary file has no counts
-		lines += max(1, added+deleted)
-	}
-	return lines
+// tally counts the runs of one agent under one setting.
+type tally struct{ runs, whole, completed, green, lost, starts int }
+
+func (t *tally) add(o outcome) {
+	count := map[bool]int{true: 1}
+	t.runs++
+	t.whole += count[o.whole]
+	t.completed += count[o.completed]
+	t.green += count[o.green]
+	t.lost += count[o.lost]
+	t.starts += o.starts
 }
 
-// BenchmarkRecovery is a simulation: a script replays this repository's commits and stalls at random points.
+func (t tally) String() string {
+	return fmt.Sprintf("%d runs, %d whole, %d completed, %d green drafts, %d lose work, %d starts of the agent",
+		t.runs, t.whole, t.completed, t.green, t.lost, t.starts)
+}
+
+// targets are what each pair is held to.
+var targets = []struct {
+	name  string
+	holds func(*pair) bool
+}{
+	{"the agent that recovers delivers the whole change, as completed", func(p *pair) bool {
+		return p.agent != "recovers" || p.resumed.whole && p.resumed.completed
+	}},
+	{"a green draft under resumes: 0 means one with resumes too", func(p *pair) bool {
+		return p.resumed.green || !p.plain.green
+	}},
+	{"only the whole change is completed", func(p *pair) bool {
+		return (p.resumed.whole || !p.resumed.completed) && (p.plain.whole || !p.plain.completed)
+	}},
+	{"no run loses work", func(p *pair) bool { return !p.resumed.lost && !p.plain.lost }},
+}
+
+// BenchmarkRecovery is a simulation: a script replays this repository's commits and is interrupted at seeded points.
 func BenchmarkRecovery(b *testing.B) {
-	h, random := newClone(b), rand.New(rand.NewPCG(seed, 0))
-	changes := h.changes()
-	settings := map[string][]string{"rewind: 0": {"--rewind", "0"}, "defaults": nil}
-	tallies, places := map[string]tally{}, make(chan struct{}, runtime.NumCPU()+1)
-	var mu sync.Mutex
+	h := newClone(b)
+	pairs := h.trials(h.changes(sample[:min(*commits, len(sample))]))
+	// A run spends most of its time waiting for a stall or the provider.
+	places := make(chan struct{}, 4*runtime.NumCPU())
 	var group sync.WaitGroup
-	inside := 0
-	for _, c := range changes {
-		for range stopsPerDiff {
-			s := h.stopIn(c, random)
-			inside += min(s.bytes, 1)
-			for name, flags := range settings {
-				places <- struct{}{}
-				group.Go(func() {
-					defer func() { <-places }()
-					one := h.replay(s, flags)
-					mu.Lock()
-					defer mu.Unlock()
-					t := tallies[name]
-					tallies[name] = tally{t.runs + one.runs, t.drafts + one.drafts, t.lost + one.lost, t.held + one.held}
-				})
-			}
-		}
+	start := func(into *outcome, t trial, flags ...string) {
+		places <- struct{}{}
+		group.Go(func() {
+			defer func() { <-places }()
+			*into = h.replay(t, flags...)
+		})
+	}
+	for _, p := range pairs {
+		start(&p.resumed, p.trial)
+		start(&p.plain, p.trial, "--resumes", "0")
 	}
 	group.Wait()
-	report(len(changes) >= 30, "simulation: %d commits (at least 30), %d stops, %d of them inside a file",
-		len(changes), len(changes)*stopsPerDiff, inside)
-	fmt.Println("plain timeout: 0% green drafts, 0% of the work in drafts, all of it lost " +
-		"(a model: the job is killed and nothing is pushed)")
-	for _, name := range []string{"rewind: 0", "defaults"} {
-		t := tallies[name]
-		report(t.lost == 0, "%s: %d of %d runs (%.0f%%) end in a green draft, "+
-			"drafts hold %.0f%% of the work, %d runs lose work (none)",
-			name, t.drafts, t.runs, 100*float64(t.drafts)/float64(t.runs), 100*t.held/float64(t.runs), t.lost)
-		if t.lost > 0 {
-			b.Fail()
+	if b.Failed() {
+		return
+	}
+	printTallies(pairs)
+	for _, target := range targets {
+		misses := 0
+		for _, p := range pairs {
+			if !target.holds(p) {
+				misses++
+				fmt.Printf("--- %s\nwith resumes:\n%s\nwithout:\n%s\n", p.trial, p.resumed.log, p.plain.log)
+				b.Fail()
+			}
 		}
+		report(misses == 0, "%s (%d exceptions)", target.name, misses)
+	}
+}
+
+func printTallies(pairs []*pair) {
+	var inside, atEnd int
+	for i := 0; i < len(pairs); i += len(agents) {
+		inside += min(pairs[i].bytes, 1)
+		atEnd += pairs[i].whole / len(pairs[i].files)
+	}
+	fmt.Printf("simulation: %d commits; %d stops are inside a file, and %d after the last one\n",
+		len(pairs)/len(agents), inside, atEnd)
+	for _, agent := range agents {
+		var resumed, plain tally
+		for _, p := range pairs {
+			if p.agent == agent {
+				resumed.add(p.resumed)
+				plain.add(p.plain)
+			}
+		}
+		fmt.Printf("%-8s  defaults:   %s\n%-8[1]s  resumes: 0: %[3]s\n", agent, resumed, plain)
 	}
 }
