@@ -159,7 +159,7 @@ func (s State) runFrom(c Candidate, step work.Step, why Reason) (Action, bool) {
 // sameWasTried reports whether the attempt has had a verdict on a candidate's tree. A repair may have mended something
 // outside the tree, so its own is always verified.
 func (s State) sameWasTried(c Candidate) bool {
-	if c.Trimmed || c.Origin == Final && s.Runs.Maker(c).Step == work.StepRepair {
+	if last := s.Runs.Last(); c.Trimmed || last.Step == work.StepRepair && c.ID == last.Work().ID {
 		return false
 	}
 	attempt := s.Runs.where(func(r Run) bool { return r.Attempt == s.Attempt })

@@ -178,6 +178,11 @@ func TestWaitingForTheProvider(t *testing.T) {
 		"a stall after a wait still gets its resume": {
 			turns: []turn{down, stalls(""), works}, want: "code, wait 5s, code 1, code 2, verify green, completed green",
 		},
+		"a tree that a repair left twice is verified once": {
+			brief: func(_ *Brief, p *work.Policy) { p.Repairs = 1 },
+			turns: []turn{{tree: "red"}, fails(work.Outage, 0, "red-2"), {tree: "red-2"}},
+			want:  "code, verify red, repair, wait 5s, repair 1, verify red-2, incomplete red-2",
+		},
 		"any step is waited for": {
 			brief: func(_ *Brief, p *work.Policy) { p.Repairs = 1 },
 			turns: []turn{{tree: "red"}, fails(work.Outage, 0, "red"), works},
