@@ -45,7 +45,9 @@ func TestReadmeShowsARealDraftAndVerdict(t *testing.T) {
 	inputs["command"] = `sed -i "s/'a-z-'/& | tr -d ,/" slugify.sh`
 	w.run(inputs)
 	verdict := w.Comments(1)[0].Body
-	inputs["command"], inputs["stall_timeout"] = `sed -i "s/'a-z-'/& | tr -d ',!'/" slugify.sh; sleep 3600`, "3s"
+	inputs["command"] = thenResumed(`sed -i "s/'a-z-'/& | tr -d ,/" slugify.sh; sleep 3600`,
+		`sed -i "s/-d ,/-d ',!'/" slugify.sh`)
+	inputs["stall_timeout"], inputs["resumes"] = "3s", "3"
 	inputs["name"], inputs["prompt"] = "slugify", "Make slugify drop punctuation"
 	w.run(inputs)
 
