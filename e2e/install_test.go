@@ -44,7 +44,7 @@ func wantDemo(t *testing.T, program string) {
 	t.Helper()
 	demo := command(t, program, "demo")
 	demo.Env = append(demo.Env, "TMPDIR="+t.TempDir())
-	wantText(t, start(t, demo).exits(work.ExitOK).log(), "Salvaged", "show salvage/fix-slugify")
+	wantText(t, start(t, demo).exits(work.ExitOK).log(), "Resuming", "Completed", "show salvage/fix-slugify")
 }
 
 func TestTheReleaseArchiveSalvagesTheDemo(t *testing.T) {
