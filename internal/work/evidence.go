@@ -20,12 +20,26 @@ type Gate struct {
 	// ExitCode follows the shell: 128 plus the signal for a gate that was killed.
 	ExitCode int     `json:"exit_code"`
 	Seconds  float64 `json:"seconds"`
+	// Tests is set if the gate reported on its tests.
+	Tests *Tests `json:"tests,omitempty"`
 }
 
 // GateRun is a gate's result with the end of its output, secrets masked.
 type GateRun struct {
 	Gate
 	Tail string `json:"tail,omitempty"`
+	// Failures are the first of its failing tests, with their own messages.
+	Failures []TestFailure `json:"messages,omitempty"`
+	// Cases has every test by name, for comparing two passes of one run.
+	Cases map[string]TestStatus `json:"-"`
+	// ReportNotes name, each in a lower-case clause, the reports that were missing, stale, cut off or too large.
+	ReportNotes []string `json:"report_notes,omitempty"`
+	// CasesPartial says that a report was cut off or too large, so that a test may have run though Cases lacks it.
+	CasesPartial bool `json:"cases_partial,omitempty"`
+	// Unbuilt says that the gate failed, at least in part, because code did not compile or load.
+	Unbuilt bool `json:"unbuilt,omitempty"`
+	// FailsOnBase says that the base fails this gate too.
+	FailsOnBase bool `json:"fails_on_base,omitempty"`
 }
 
 // NeverStarted reports whether the shell could not find or execute the gate's program.
@@ -56,11 +70,16 @@ type WarningKind string
 
 // The warnings.
 const (
-	WarnTestsChanged WarningKind = "tests-changed"
-	WarnBaseRed      WarningKind = "base-red"
-	WarnBaseGreen    WarningKind = "base-green"
-	WarnIgnoredFiles WarningKind = "ignored-files"
-	WarnUndeclared   WarningKind = "undeclared"
+	WarnTestsChanged    WarningKind = "tests-changed"
+	WarnBaseRed         WarningKind = "base-red"
+	WarnBaseGreen       WarningKind = "base-green"
+	WarnIgnoredFiles    WarningKind = "ignored-files"
+	WarnUndeclared      WarningKind = "undeclared"
+	WarnFlaky           WarningKind = "flaky"
+	WarnInPlace         WarningKind = "in-place"
+	WarnTestsGone       WarningKind = "tests-gone"
+	WarnConflictMarkers WarningKind = "conflict-markers"
+	WarnStrayFiles      WarningKind = "stray-files"
 )
 
 // In reports whether one of the warnings is of this kind.

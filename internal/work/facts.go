@@ -29,6 +29,7 @@ type Verdict string
 const (
 	Green         Verdict = "green"
 	Red           Verdict = "red"
+	NoWorse       Verdict = "no-worse"
 	CouldNotRun   Verdict = "could-not-run"
 	NotVerifiable Verdict = "not-verifiable"
 	Void          Verdict = "void"

@@ -19,10 +19,12 @@ type Task struct {
 	File   string `json:"file,omitempty" mask:"-"`
 	Status string `json:"status,omitempty"`
 	// Issue is the issue or pull request that gets the verdict, or 0.
-	Issue  int      `json:"issue,omitempty"`
-	Gates  []string `json:"gates"`
-	Limits Limits   `json:"limits"`
-	Policy Policy   `json:"policy"`
+	Issue int      `json:"issue,omitempty"`
+	Gates []string `json:"gates"`
+	// Reports are globs of the JUnit XML files that the gates write.
+	Reports []string `json:"reports,omitempty"`
+	Limits  Limits   `json:"limits"`
+	Policy  Policy   `json:"policy"`
 	// Advice is about lines of the task's file that are ignored.
 	Advice []string `json:"-"`
 }
@@ -54,24 +56,28 @@ type BaseCheck string
 
 // The values of base_check.
 const (
-	BaseReport BaseCheck = "report"
-	BaseGreen  BaseCheck = "green"
-	BaseOff    BaseCheck = "off"
+	BaseReport  BaseCheck = "report"
+	BaseGreen   BaseCheck = "green"
+	BaseOff     BaseCheck = "off"
+	BaseCompare BaseCheck = "compare"
 )
 
 // Policy says how hard Salvage tries for green.
 type Policy struct {
-	OnTimeout    OnTimeout `json:"on_timeout"`
-	MaxAttempts  int       `json:"max_attempts"`
-	Repairs      int       `json:"repairs"`
-	Resumes      int       `json:"resumes,omitempty"`
-	Rewind       int       `json:"rewind"`
-	MaxRuns      int       `json:"max_runs"`
-	BaseCheck    BaseCheck `json:"base_check"`
-	CleanVerify  bool      `json:"clean_verify"`
-	PlanPrompt   string    `json:"plan_prompt,omitempty"`
-	TestsPrompt  string    `json:"tests_prompt,omitempty"`
-	ReviewPrompt string    `json:"review_prompt,omitempty"`
+	OnTimeout   OnTimeout `json:"on_timeout"`
+	MaxAttempts int       `json:"max_attempts"`
+	Repairs     int       `json:"repairs"`
+	Resumes     int       `json:"resumes,omitempty"`
+	Rewind      int       `json:"rewind"`
+	MaxRuns     int       `json:"max_runs"`
+	BaseCheck   BaseCheck `json:"base_check"`
+	// CleanVerify is clean_verify: true, and SecondOpinion is clean_verify: auto.
+	CleanVerify   bool   `json:"clean_verify"`
+	SecondOpinion bool   `json:"second_opinion,omitempty"`
+	Prove         bool   `json:"prove,omitempty"`
+	PlanPrompt    string `json:"plan_prompt,omitempty"`
+	TestsPrompt   string `json:"tests_prompt,omitempty"`
+	ReviewPrompt  string `json:"review_prompt,omitempty"`
 }
 
 // Namespaces of Salvage's branches and refs.
