@@ -39,11 +39,16 @@ inputs:
   verify:
     description: "The gates, one command a line. Work is green only if every one exits 0."
   base_check:
-    description: "Gates the base before an agent is paid for. `report`: stop only if a gate cannot start. `green`: stop unless green. `off`: do not."
+    description: "Gates the base before an agent is paid for. `report`: stop only if a gate cannot start. `green`: stop unless green. `compare`: as `report`, and work that fails only tests that the base fails too gets a draft. `off`: do not."
     default: "report"
   clean_verify:
-    description: "Run the gates in a fresh checkout plus `setup`, where ignored files cannot help them."
-    default: "false"
+    description: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. `auto`: there and in the workspace. `true`: only there. `false`: only in the workspace."
+    default: "auto"
+  prove:
+    description: "Run the tests of green work on the base too, to show that they fail without the change."
+    default: "true"
+  test_reports:
+    description: "Globs of the JUnit XML files that the gates write inside the repository, one a line."
   test_paths:
     description: "Globs of tests and test configuration, one a line, added to the built-in ones."
   stall_timeout:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"reflect"
@@ -87,6 +88,9 @@ func grammar(command string) reflect.Value {
 		}
 		tags := fmt.Sprintf(`name:%q help:%q group:%q`, o.Flag(), help, o.Group())
 		switch {
+		case o.IsBool && o.Default == "auto":
+			add(reflect.TypeFor[boolOrAuto](), o.Name, tags+fmt.Sprintf(` xor:%q`, o.Name))
+			add(reflect.TypeFor[negation](), o.Name, fmt.Sprintf(`name:"no-%s" hidden:"" xor:%q`, o.Flag(), o.Name))
 		case o.IsBool && o.Default == "true":
 			add(reflect.TypeFor[*bool](), o.Name, tags+` negatable:""`)
 		case o.IsBool:
@@ -104,6 +108,24 @@ func grammar(command string) reflect.Value {
 	return reflect.New(reflect.StructOf(fields)).Elem()
 }
 
+// boolOrAuto is a flag that takes its value only after an equals sign, so that a task file may follow the bare flag.
+type boolOrAuto string
+
+// negation is the flag that sets a boolOrAuto to false.
+type negation bool
+
+func (*boolOrAuto) IsBool() bool { return true }
+
+func (b *boolOrAuto) Decode(ctx *kong.DecodeContext) error {
+	text := "true"
+	if ctx.Scan.Peek().Type == kong.FlagValueToken {
+		text = ctx.Scan.Pop().String()
+	}
+	// Every other switch takes these two from kong.
+	*b = boolOrAuto(cmp.Or(map[string]string{"1": "true", "0": "false"}[text], text))
+	return nil
+}
+
 // values gives what was typed, by option.
 func values(parsed reflect.Value) config.Values {
 	typed := config.Values{}
@@ -112,6 +134,12 @@ func values(parsed reflect.Value) config.Values {
 		switch value := value.Interface().(type) {
 		case string:
 			typed[option] = value
+		case boolOrAuto:
+			typed[option] = string(value)
+		case negation:
+			if value {
+				typed[option] = "false"
+			}
 		case []string:
 			typed[option] = strings.Trim(typed[option]+"\n"+strings.Join(value, "\n"), "\n")
 		case *bool:

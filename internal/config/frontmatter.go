@@ -57,7 +57,7 @@ func (o *Options) applyIfNewer(e entry) error {
 		case key != name:
 			return fmt.Errorf("%s: there is no such key; did you mean %s?", e.key, option.Name)
 		default:
-			text, err := scalar(e.value)
+			text, err := e.text(option.IsList)
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.key, err)
 			}
@@ -70,17 +70,23 @@ func (o *Options) applyIfNewer(e entry) error {
 	return nil
 }
 
-func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {
-	text, err := scalar(e.value)
-	if key.name == "verify" {
-		var texts []string
-		texts, err = scalars(e.value)
-		text = strings.Join(texts, "\n")
-		// An empty list means no gates, where an empty value means the run's.
-		if _, isList := e.value.(*ast.SequenceNode); isList && blank(text) {
-			text = "#"
-		}
+// text gives an entry's value as it would stand in an input.
+func (e entry) text(isList bool) (string, error) {
+	if !isList {
+		return scalar(e.value)
 	}
+	texts, err := scalars(e.value)
+	text := strings.Join(texts, "\n")
+	// An empty list means none, where an empty value means the run's.
+	if _, isSequence := e.value.(*ast.SequenceNode); isSequence && blank(text) {
+		text = "#"
+	}
+	return text, err
+}
+
+func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {
+	option, _ := lookup(key.name)
+	text, err := e.text(option.IsList)
 	text = strings.TrimSpace(text)
 	if err == nil && key.seconds && text != "" {
 		var seconds int
@@ -97,7 +103,6 @@ func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {
 		matter.title = text
 		matter.identity = append(matter.identity, "title="+text)
 	default:
-		option, _ := lookup(key.name)
 		value, err := o.apply(option, e.key, text)
 		if err != nil {
 			return err

@@ -69,6 +69,16 @@ func globs(text string) ([]string, error) {
 	return patterns, nil
 }
 
+var leavesRoot = regexp.MustCompile(`^\{?(/|~/)|(^|[/{,])\.\.($|[/},])`)
+
+func globsInside(text string) ([]string, error) {
+	patterns, err := globs(text)
+	if i := slices.IndexFunc(patterns, leavesRoot.MatchString); i >= 0 {
+		return nil, refuse(patterns[i], "is not inside the repository; write it from the root, like build/reports/*.xml")
+	}
+	return patterns, err
+}
+
 var (
 	escaped         = regexp.MustCompile(`\\(.)`)
 	escapedInQuotes = regexp.MustCompile("\\\\([\"$`\\\\])")

@@ -28,6 +28,7 @@ type Options struct {
 	Packages []string
 	Setup    string
 	Gates    []string
+	Reports  []string
 	Limits   work.Limits
 	Policy   work.Policy
 	// Zero turns each of these off.

@@ -62,6 +62,20 @@ func boolean(text string) (bool, error) {
 	return false, refuse(text, "is neither true nor false; write one of those")
 }
 
+// setCleanVerify gives true and false as booleans, since that is how they stand in the hashes of tasks.
+func setCleanVerify(o *Options, text string) (any, error) {
+	if strings.EqualFold(text, "auto") {
+		o.Policy.CleanVerify, o.Policy.SecondOpinion = false, true
+		return "auto", nil
+	}
+	clean, err := boolean(text)
+	if err != nil {
+		return nil, refuse(text, "is not one of the choices; write auto, true or false")
+	}
+	o.Policy.CleanVerify, o.Policy.SecondOpinion = clean, false
+	return clean, nil
+}
+
 var (
 	decimal      = regexp.MustCompile(`^(\d+(\.\d+)?|\.\d+)$`)
 	grouped      = regexp.MustCompile(`^\d{1,3}([,_]\d{3})+$`)

@@ -57,14 +57,15 @@ func (o Options) task(name, title, prompt string, identity ...string) work.Task 
 		parts[i] = untouched(part)
 	}
 	return work.Task{
-		Name:   name,
-		Title:  cmp.Or(shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt))), " "), longestTitle), name),
-		Prompt: prompt,
-		Hash:   work.Hash(parts...),
-		Issue:  o.Issue,
-		Gates:  slices.Clone(o.Gates),
-		Limits: o.Limits,
-		Policy: o.Policy,
+		Name:    name,
+		Title:   cmp.Or(shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt))), " "), longestTitle), name),
+		Prompt:  prompt,
+		Hash:    work.Hash(parts...),
+		Issue:   o.Issue,
+		Gates:   slices.Clone(o.Gates),
+		Reports: slices.Clone(o.Reports),
+		Limits:  o.Limits,
+		Policy:  o.Policy,
 	}
 }
 
