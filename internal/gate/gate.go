@@ -11,6 +11,7 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/proc"
 	"salvage/internal/redact"
+	"salvage/internal/testreport"
 	"salvage/internal/work"
 )
 
@@ -21,16 +22,29 @@ type Runner struct {
 	Timeout time.Duration
 	Console *logs.Console
 	Secrets *redact.Secrets
+	// Reports are globs of JUnit XML files, relative to Shell.Dir.
+	Reports []string
+	// PassBegan, if set, is when the first of several gates started. A report written since then belongs to an
+	// earlier gate, and is not named as stale.
+	PassBegan time.Time
 }
+
+// NoReport is among a gate's ReportNotes if Reports is set and matches nothing of that gate's, new or stale.
+const NoReport = testreport.NoReport
 
 // Run runs one gate and stores its output at logPath. Nothing that it started is alive when Run returns.
 // The error is ctx's, or a failure of Salvage's own; whatever the gate does is in the result.
 func (r Runner) Run(ctx context.Context, command, logPath string) (work.GateRun, error) {
-	result, p, err := r.run(ctx, "Gate: "+command, command, logPath)
+	reports := testreport.Watch(r.Shell.Dir, r.Reports)
+	defer reports.Close()
+	tests := testreport.New(r.Secrets, r.Shell.Dir)
+	result, p, err := r.run(ctx, "Gate: "+command, command, logPath, tests)
 	if err != nil {
 		return work.GateRun{}, err
 	}
 	r.stop(p)
+	tests.Read(ctx, reports, r.PassBegan)
+	tests.Fill(&result)
 	return result, ctx.Err()
 }
 
@@ -43,7 +57,7 @@ func (r Runner) Setup(ctx context.Context, script, logPath string) (result work.
 	if ctx.Err() != nil {
 		return work.GateRun{}, end, ctx.Err()
 	}
-	result, p, err := r.run(life, "Setup", script, logPath)
+	result, p, err := r.run(life, "Setup", script, logPath, testreport.New(r.Secrets, r.Shell.Dir))
 	if err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()
@@ -63,12 +77,15 @@ func (r Runner) Setup(ctx context.Context, script, logPath string) (result work.
 }
 
 // run runs a script until it ends or its time is up. Unless there is an error, the caller must stop the process.
-func (r Runner) run(ctx context.Context, title, script, logPath string) (work.GateRun, *proc.Process, error) {
+func (r Runner) run(
+	ctx context.Context, title, script, logPath string, tests *testreport.Results,
+) (work.GateRun, *proc.Process, error) {
 	if ctx.Err() != nil {
 		return work.GateRun{}, nil, ctx.Err()
 	}
 	defer r.Console.Group(title)()
 	output := logs.NewCapture(r.Secrets, logPath, r.Console.Relay())
+	output.Translate(tests.Stream)
 	command := proc.Bash(script, "-e", "-o", "pipefail")
 	// Lingering keeps the time that leftovers take to die out of the gate's own.
 	command.Stdout, command.Linger = output, true

@@ -16,6 +16,8 @@ type Capture struct {
 	file    *file
 	tail    ring
 	onward  io.WriteCloser
+	// translator, if set, stands before the tail and onward.
+	translator io.WriteCloser
 }
 
 // NewCapture returns a capture that stores to path, unless that is empty, and passes masked output to onward.
@@ -26,6 +28,12 @@ func NewCapture(secrets *redact.Secrets, path string, onward io.WriteCloser) *Ca
 	}
 	c.masked = secrets.Writer(writerFunc(c.keep))
 	return c
+}
+
+// Translate puts a writer of the caller's between the masked stream and what people read, which is the tail and
+// onward. The stored log stays as it came. Call it before the first write; Close closes that writer.
+func (c *Capture) Translate(translator func(shown io.Writer) io.WriteCloser) {
+	c.translator = translator(writerFunc(c.show))
 }
 
 type writerFunc func([]byte)
@@ -39,6 +47,14 @@ func (c *Capture) keep(masked []byte) {
 	if c.file != nil {
 		c.file.write(masked)
 	}
+	if c.translator != nil {
+		_, _ = c.translator.Write(masked)
+	} else {
+		c.show(masked)
+	}
+}
+
+func (c *Capture) show(masked []byte) {
 	c.tail.write(masked)
 	_, _ = c.onward.Write(masked)
 }
@@ -48,6 +64,9 @@ func (c *Capture) Write(p []byte) (int, error) { return c.masked.Write(p) }
 // Close ends the stream and closes onward. Its error says that the stored log is incomplete; nothing else is.
 func (c *Capture) Close() error {
 	_ = c.masked.Close()
+	if c.translator != nil {
+		_ = c.translator.Close()
+	}
 	_ = c.onward.Close()
 	if c.file == nil {
 		return nil

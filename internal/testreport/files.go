@@ -1,0 +1,133 @@
+package testreport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// NoReport is the note for a gate that wrote no file that the globs match.
+const NoReport = "no test report was written"
+
+// What is read of one gate's reports.
+const (
+	maxFiles   = 5000
+	fileBytes  = 64 << 20
+	totalBytes = 256 << 20
+)
+
+// Files are the reports in a checkout as they were before a gate.
+type Files struct {
+	// root is opened before the gate, which could put something else at its path. It is nil if that failed.
+	root   *os.Root
+	globs  []string
+	before map[string]fs.FileInfo
+	// unsure says that the search was cut short, so that a file missing from before may be old all the same.
+	unsure bool
+	began  time.Time
+}
+
+// Watch notes the files in dir that match the globs. The caller must close the result.
+func Watch(dir string, globs []string) *Files {
+	f := &Files{globs: globs, began: time.Now()}
+	if len(globs) > 0 {
+		f.root, _ = os.OpenRoot(dir)
+	}
+	f.before, f.unsure = find(f.root, globs)
+	return f
+}
+
+// Close releases the checkout.
+func (f *Files) Close() {
+	if f.root != nil {
+		_ = f.root.Close()
+	}
+}
+
+// Read takes in the reports that were written since Watch, and names those that were not. It passes over in silence
+// the ones written since others, unless that is zero: they belong to an earlier gate.
+func (r *Results) Read(ctx context.Context, f *Files, others time.Time) {
+	if len(f.globs) == 0 {
+		return
+	}
+	after, cut := find(f.root, f.globs)
+	if cut {
+		r.incomplete("the search for test reports stopped at its limit of %d reports or %d files", maxFiles, maxEntries)
+	}
+	var stale []string
+	written, room := false, int64(totalBytes)
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		info := after[path]
+		switch {
+		case ctx.Err() != nil:
+			return
+		case f.unchanged(path, info):
+			if others.IsZero() || info.ModTime().Before(others) {
+				stale = append(stale, path)
+			}
+			continue
+		case info.Size() > fileBytes:
+			r.incomplete("the test report %s is over %d MiB and was not read", r.name(path), fileBytes>>20)
+		case info.Size() > room:
+			r.incomplete("the test reports are over %d MiB together, and some were not read", totalBytes>>20)
+		default:
+			room -= info.Size()
+			r.readFile(f.root, path, info)
+		}
+		written = true
+	}
+	switch {
+	case len(stale) == 1:
+		r.note(fmt.Sprintf("the test report %s is older than the gate and was not read", r.name(stale[0])))
+	case len(stale) > 1:
+		r.note(fmt.Sprintf("the test report %s and %d more are older than the gate and were not read",
+			r.name(stale[0]), len(stale)-1))
+	case !written && !cut:
+		r.note(NoReport)
+	}
+}
+
+func (f *Files) unchanged(path string, now fs.FileInfo) bool {
+	was := f.before[path]
+	if was == nil {
+		return f.unsure && now.ModTime().Before(f.began)
+	}
+	return os.SameFile(was, now) && was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
+}
+
+func (r *Results) readFile(root *os.Root, path string, info fs.FileInfo) {
+	file, err := openRegular(root, path, info)
+	if err == nil {
+		defer file.Close()
+		err = r.readJUnit(io.LimitReader(file, info.Size()))
+	}
+	switch {
+	case errors.Is(err, errNotJUnit):
+		r.note(fmt.Sprintf("the test report %s %v", r.name(path), err))
+	case err != nil:
+		r.incomplete("the test report %s %v", r.name(path), err)
+	}
+}
+
+// openRegular opens the file that info describes, and nothing that has since taken its place.
+func openRegular(root *os.Root, path string, info fs.FileInfo) (*os.File, error) {
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("is not a regular file")
+	}
+	file, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, errors.New("could not be opened")
+	}
+	if opened, err := file.Stat(); err != nil || !opened.Mode().IsRegular() || !os.SameFile(info, opened) {
+		_ = file.Close()
+		return nil, errors.New("changed while it was read")
+	}
+	return file, nil
+}

@@ -1,0 +1,60 @@
+<?xml version="1.0" encoding="utf-8"?>
+<testsuites>
+	<testcase name="adds #1" time="0.006834" classname="test" file="/checkout/a.test.mjs"/>
+	<testcase name="skips" time="0.000392" classname="test" file="/checkout/a.test.mjs">
+		<skipped type="skipped" message="later"/>
+	</testcase>
+	<testcase name="to do" time="0.001277" classname="test" file="/checkout/a.test.mjs" failure="not yet">
+		<skipped type="todo" message="true"/>
+		<failure type="testCodeFailure" message="not yet">
+[Error [ERR_TEST_FAILURE]: not yet] {
+  code: 'ERR_TEST_FAILURE',
+  failureType: 'testCodeFailure',
+  cause: AssertionError [ERR_ASSERTION]: not yet
+      at TestContext.&lt;anonymous> (file:///checkout/a.test.mjs:5:44) {
+    generatedMessage: false,
+    code: 'ERR_ASSERTION',
+    actual: undefined,
+    expected: undefined,
+    operator: 'fail',
+    diff: 'simple'
+  }
+}
+		</failure>
+	</testcase>
+	<testsuite name="table" time="0.002521" disabled="0" errors="0" tests="2" failures="1" skipped="0" hostname="host">
+		<testcase name="good" time="0.000388" classname="test" file="/checkout/a.test.mjs"/>
+		<testsuite name="inner" time="0.001312" disabled="0" errors="0" tests="1" failures="1" skipped="0" hostname="host">
+			<testcase name="fails" time="0.000800" classname="test" file="/checkout/a.test.mjs" failure="got 3, want 4">
+				<failure type="testCodeFailure" message="got 3, want 4">
+[Error [ERR_TEST_FAILURE]: got 3, want 4] {
+  code: 'ERR_TEST_FAILURE',
+  failureType: 'testCodeFailure',
+  cause: AssertionError [ERR_ASSERTION]: got 3, want 4
+      at TestContext.&lt;anonymous> (file:///checkout/a.test.mjs:6:100) {
+    generatedMessage: false,
+    code: 'ERR_ASSERTION',
+    actual: 3,
+    expected: 4,
+    operator: '==',
+    diff: 'simple'
+  }
+}
+				</failure>
+			</testcase>
+		</testsuite>
+	</testsuite>
+	<testcase name="b.test.mjs" time="0.317175" classname="test" file="/checkout/b.test.mjs" failure="test failed">
+		<failure type="testCodeFailure" message="test failed">
+[Error: test failed] { code: 'ERR_TEST_FAILURE', failureType: 'testCodeFailure', cause: 'test failed', exitCode: 1, signal: null }
+		</failure>
+	</testcase>
+	<!-- tests 6 -->
+	<!-- suites 2 -->
+	<!-- pass 2 -->
+	<!-- fail 2 -->
+	<!-- cancelled 0 -->
+	<!-- skipped 1 -->
+	<!-- todo 1 -->
+	<!-- duration_ms 860.679703 -->
+</testsuites>
