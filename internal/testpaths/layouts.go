@@ -16,6 +16,19 @@ var tests = []string{
 	"*_{spec,test}.rb", "**/spec/**/*.rb", "**/spec/fixtures/", "*.feature",
 }
 
+// fixtures are the usual places of the data that tests read.
+var fixtures = []string{
+	"testdata/", "test{-,_}data/", "fixtures/", "__fixtures__/", "test{-,_,}{fixtures,Fixtures}/",
+	"__snapshots__/", "*.snap", "*.golden", "**/{test,tests,spec}/**/{data,resources,assets,files,corpus,snapshots}/",
+}
+
+// helpers are the usual places of code that only tests use.
+var helpers = []string{
+	"test{-,_,}{util,utils,helper,helpers,kit,support}/",
+	"test{-,_,}{util,utils,helper,helpers,Utils,Helpers}.*",
+	"conftest.py", "{jest,vitest}.setup.*", "setupTests." + script, "{spec,rails}_helper.rb", "**/spec/support/",
+}
+
 // configuration can switch existing tests off, so even a new one counts.
 var configuration = []string{
 	"{jest,vitest,playwright,cypress,ava}.config.*", "{jest,vitest}.setup.*", "vitest.workspace.*",
@@ -50,3 +63,14 @@ var toolConfiguration = map[string][]string{
 func isTest(path string, extraGlobs []string) bool {
 	return glob.Match(extraGlobs, path) || glob.Match(tests, path) && !glob.Match(prose, path)
 }
+
+// IsTest reports whether a path is a test, or a fixture, snapshot or helper that belongs to tests.
+func IsTest(path string, extraGlobs []string) bool {
+	if glob.Match(vendored, path) {
+		return glob.Match(extraGlobs, path)
+	}
+	return isTest(path, extraGlobs) || IsFixture(path) || glob.Match(helpers, path)
+}
+
+// IsFixture reports whether a path is data that tests read.
+func IsFixture(path string) bool { return glob.Match(fixtures, path) }
