@@ -17,6 +17,7 @@ import (
 type Index struct {
 	vault *Vault
 	dir   string
+	env   []string
 }
 
 // Index starts from some entries. For attributes to apply, their files must be among them. The caller closes it.
@@ -39,13 +40,16 @@ func (v *Vault) Index(entries map[string]Entry) (*Index, error) {
 // Stage is the staging directory.
 func (x *Index) Stage() string { return filepath.Join(x.dir, "stage") }
 
+// Use makes the index find objects wherever a reader does.
+func (x *Index) Use(objects Reader) { x.env = objects.env }
+
 // Close removes the index and its staging directory.
 func (x *Index) Close() { _ = os.RemoveAll(x.dir) }
 
 func (x *Index) file() string { return filepath.Join(x.dir, "index") }
 
 func (x *Index) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	env := []string{"GIT_INDEX_FILE=" + x.file()}
+	env := append([]string{"GIT_INDEX_FILE=" + x.file()}, x.env...)
 	return x.vault.runLazy(ctx, call{args: args, dir: x.Stage(), env: env, stdin: stdin})
 }
 

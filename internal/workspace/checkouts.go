@@ -48,11 +48,32 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 
 // Fresh makes another checkout, with nothing in it but the commit. The caller removes it.
 func (w *Workspace) Fresh(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error) {
+	return w.fresh(ctx, commit, branch, nil)
+}
+
+// HasEarlierFiles reports whether the run's worktree is the user's checkout, and held what a fresh one lacks when
+// Salvage found it: ignored or untracked files, or checked-out submodules. It is false until that worktree is opened.
+func (w *Workspace) HasEarlierFiles() bool {
+	return w.checkout != nil && w.InPlace() && len(w.checkout.EarlierFiles()) > 0
+}
+
+// FreshWithEarlierFiles is Fresh with a link to each of the earlier files. What is written through one of them changes
+// the run's worktree.
+func (w *Workspace) FreshWithEarlierFiles(
+	ctx context.Context, commit, branch string,
+) (*worktree.CheckedOut, func(), error) {
+	return w.fresh(ctx, commit, branch, w.checkout)
+}
+
+func (w *Workspace) fresh(
+	ctx context.Context, commit, branch string, earlier *worktree.Checkout,
+) (*worktree.CheckedOut, func(), error) {
 	if err := w.prepare(ctx); err != nil {
 		return nil, nil, err
 	}
 	name := w.newName("fresh")
 	c := w.treeConfig(w.scratchCheckout(name), name)
+	c.Earlier = earlier
 	// What this fails to remove goes with the run's folder.
 	remove := func() { _, _ = worktree.RemoveAll(filepath.Dir(c.Dir)), worktree.RemoveAll(c.Store) }
 	tree, err := worktree.Create(ctx, c, commit, branch)

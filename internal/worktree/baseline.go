@@ -35,8 +35,10 @@ type diskState struct {
 	names []string
 	// dirty lists the tracked paths that an earlier step changed. Salvage works with the commit's versions of them.
 	dirty map[string]bool
-	// altered lists the tracked files that setup changed.
-	altered map[string]bool
+	// altered lists the tracked files that setup changed or deleted, and modified those for which git would say so.
+	altered, modified map[string]bool
+	// heads gives the commit of each submodule that is checked out.
+	heads map[string]string
 	// skipped holds what a sparse checkout leaves out.
 	skipped map[string]vault.Entry
 	git     gitSettings
@@ -81,18 +83,16 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Stashes, l.altered = map[string]bool{}, map[string]bool{}
+	l.Stashes = map[string]bool{}
 	for _, stash := range w.reflog("refs/stash") {
 		l.Stashes[stash.commit] = true
-	}
-	for name, f := range l.Disk.Files {
-		if entry, tracked := l.Tracked[name]; tracked && !f.is(entry) && !f.same(c.disk.Files[name]) {
-			l.altered[name] = true
-		}
 	}
 	// Setup may have added to the settings, as `git lfs install` and `git-crypt unlock` do.
 	l.git = w.gitSettings(root, origin.git.files["config"])
 	l.Filters = slices.Concat(l.Filters, w.Vault.FiltersIn(ctx, l.git.files["config"]))
+	if err := w.noteAltered(ctx, root, l, c.disk); err != nil {
+		return nil, err
+	}
 	b := newBaseline(w, l)
 	b.withheld, c.checkout.baseline = c.checkout.baseline.withheld, b
 	return b, b.save()
@@ -149,6 +149,7 @@ func (w *workdir) scanBaseline(ctx context.Context, root *os.Root, commit string
 		return nil, err
 	}
 	w.hashAll(root, l.Disk)
+	l.heads = w.submoduleHeads(&l)
 	return &l, w.keepOriginals(root, &l)
 }
 

@@ -53,7 +53,14 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(c.Dir, 0o755), c.Vault.Checkout(ctx, tree, c.Dir), w.ownAll()); err != nil {
+	if err := errors.Join(os.MkdirAll(c.Dir, 0o755), c.Vault.Checkout(ctx, tree, c.Dir)); err != nil {
+		return nil, err
+	}
+	settings := map[string][]byte{"config": named(c.Vault.CheckoutConfig())}
+	if c.Earlier != nil {
+		settings["info/exclude"], err = c.Earlier.linkEarlierFiles(c.Dir)
+	}
+	if err := errors.Join(err, w.ownAll()); err != nil {
 		return nil, err
 	}
 	root, leave, err := w.enter()
@@ -65,7 +72,7 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 	if err != nil {
 		return nil, err
 	}
-	origin.skipped, origin.git.files = skipped, map[string][]byte{"config": named(c.Vault.CheckoutConfig())}
+	origin.skipped, origin.git.files = skipped, settings
 	to := target{base: origin, commit: commit, branch: branch}
 	err = w.resetGitDir(root, to, w.index(to, origin.Disk, true))
 	return &CheckedOut{checkout: newCheckout(w, origin), commit: commit, disk: origin.Disk}, err
@@ -220,7 +227,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 	if err == nil {
 		disk, err = w.finishSync(ctx, root, to, disk)
 	}
-	if err != nil {
+	if err := errors.Join(err, w.resetSubmodules(ctx, root, c.origin)); err != nil {
 		return nil, err
 	}
 	c.baseline.leftOut = nil

@@ -44,7 +44,7 @@ func named(config []byte) []byte {
 func (w *workdir) gitSettings(root *os.Root, config []byte) gitSettings {
 	s := gitSettings{files: map[string][]byte{"config": config}, hooks: namesIn(root, ".git/hooks")}
 	for _, name := range settingsFiles {
-		if text := w.gitFile(name); text != nil {
+		if text := w.gitFile(".git", name); text != nil {
 			s.files[name] = text
 		}
 	}
@@ -148,18 +148,20 @@ func namesIn(root *os.Root, dir string) []string {
 
 var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
-func (w *workdir) gitFile(name string) []byte {
+func (w *workdir) gitFile(gitDir, name string) []byte {
 	const maxGitFile = 64 << 20
-	text, _ := w.readFile(".git/"+name, maxGitFile) // a file that cannot be read counts as absent
+	text, _ := w.readFile(gitDir+"/"+name, maxGitFile) // a file that cannot be read counts as absent
 	return text
 }
 
 // head reads the branch that is checked out and its commit. Each is empty if there is none.
-func (w *workdir) head() (branch, commit string) {
-	commit = strings.TrimSpace(string(w.gitFile("HEAD")))
+func (w *workdir) head() (branch, commit string) { return w.headIn(".git") }
+
+func (w *workdir) headIn(gitDir string) (branch, commit string) {
+	commit = strings.TrimSpace(string(w.gitFile(gitDir, "HEAD")))
 	if ref, attached := strings.CutPrefix(commit, "ref: "); attached {
-		branch, commit = strings.TrimPrefix(ref, "refs/heads/"), strings.TrimSpace(string(w.gitFile(ref)))
-		for line := range strings.Lines(string(w.gitFile("packed-refs"))) {
+		branch, commit = strings.TrimPrefix(ref, "refs/heads/"), strings.TrimSpace(string(w.gitFile(gitDir, ref)))
+		for line := range strings.Lines(string(w.gitFile(gitDir, "packed-refs"))) {
 			if packed, found := strings.CutSuffix(line, " "+ref+"\n"); found && commit == "" {
 				commit = packed
 			}
@@ -176,7 +178,7 @@ type reflogEntry struct{ commit, message string }
 // reflog reads a ref's log, oldest first.
 func (w *workdir) reflog(ref string) []reflogEntry {
 	var entries []reflogEntry
-	for line := range strings.Lines(string(w.gitFile("logs/" + ref))) {
+	for line := range strings.Lines(string(w.gitFile(".git", "logs/"+ref))) {
 		meta, message, _ := strings.Cut(line, "\t")
 		if fields := strings.Fields(meta); len(fields) > 1 && objectID.MatchString(fields[1]) {
 			entries = append(entries, reflogEntry{fields[1], message})
@@ -185,10 +187,10 @@ func (w *workdir) reflog(ref string) []reflogEntry {
 	return entries
 }
 
-// agentObjects reads what the agent committed. The time limit is for a pipe in the place of an object.
-func (w *workdir) agentObjects(ctx context.Context) (vault.Reader, context.Context, context.CancelFunc) {
+// objectsIn reads a repository that the agent can write to. The time limit is for a pipe in the place of an object.
+func (w *workdir) objectsIn(ctx context.Context, gitDir string) (vault.Reader, context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	return w.Vault.Read().Also(filepath.Join(w.Dir, ".git", "objects")), ctx, cancel
+	return w.Vault.Read().Also(filepath.Join(w.Dir, gitDir, "objects")), ctx, cancel
 }
 
 // subjects lists the subjects of the commits that the agent made on top of one. A wrecked repository has none.
@@ -197,7 +199,7 @@ func (w *workdir) subjects(ctx context.Context, since string) []string {
 	if tip == "" || tip == since {
 		return nil
 	}
-	objects, ctx, cancel := w.agentObjects(ctx)
+	objects, ctx, cancel := w.objectsIn(ctx, ".git")
 	defer cancel()
 	subjects, _ := objects.Subjects(ctx, since, tip)
 	return subjects
@@ -254,7 +256,7 @@ func (b *Baseline) leftCommits(ctx context.Context, lastCommit bool) []string {
 	if lastCommit && last != "" {
 		commits = append(commits, last)
 	}
-	objects, ctx, cancel := b.dir.agentObjects(ctx)
+	objects, ctx, cancel := b.dir.objectsIn(ctx, ".git")
 	defer cancel()
 	_, head := b.dir.head()
 	for _, commit := range slices.Backward(left) {
@@ -268,7 +270,7 @@ func (b *Baseline) leftCommits(ctx context.Context, lastCommit bool) []string {
 
 // captureCommit unpacks a commit of the agent's and passes it through the same checks as files on disk.
 func (b *Baseline) captureCommit(ctx context.Context, commit string, isStash bool) (Capture, error) {
-	objects, ctx, cancel := b.dir.agentObjects(ctx)
+	objects, ctx, cancel := b.dir.objectsIn(ctx, ".git")
 	defer cancel()
 	entries, err := objects.Diff(ctx, b.state.Commit, commit)
 	if err != nil {

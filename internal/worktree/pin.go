@@ -30,8 +30,8 @@ type Pinned struct {
 }
 
 // Pin makes the disk exactly the baseline plus a commit, on a branch. Everything else that is not ignored is moved
-// aside until Unpin, so the gates cannot lean on a file that the commit lacks. Straight after Capture, it goes by
-// what that saw.
+// aside until Unpin, so the gates cannot lean on a file that the commit lacks. Submodules that are checked out go to
+// their recorded commits. Straight after Capture, it goes by what that saw.
 func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, error) {
 	root, leave, err := b.dir.enter()
 	if err != nil {
@@ -46,13 +46,19 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	if err != nil {
 		return nil, err
 	}
-	p := &Pinned{dir: b.dir, baseline: b, to: to, aside: aside}
+	moved, drift := b.dir.withSubmodules(ctx, &to)
+	p := &Pinned{dir: b.dir, baseline: b, to: to, aside: aside, changes: drift}
 	disk := b.cachedScan
-	if disk != nil && to.reachesInto(disk.Ignored) {
+	if disk != nil && (len(moved) > 0 || to.reachesInto(disk.Ignored)) {
 		disk = nil
 	}
 	b.cachedScan = nil
 	disk, p.written, err = b.dir.sync(ctx, root, to, disk, p.moveAside)
+	for _, s := range moved {
+		if err == nil {
+			err = b.dir.detach(root, s, p.moveAside)
+		}
+	}
 	if err == nil {
 		p.before, err = b.dir.finishSync(ctx, root, to, disk)
 	}
@@ -75,7 +81,8 @@ func (p *Pinned) moveAside(name string) error {
 }
 
 // TrackedChanges runs a gate, and then says how the worktree has left the commit since Pin, or gives "" if it has not.
-// Untracked files do not count. The first change stands, even if a later gate undoes it.
+// Untracked and excluded files do not count, and a submodule that Pin could not move does. The first change stands,
+// even if a later gate undoes it.
 func (p *Pinned) TrackedChanges(ctx context.Context, gate func()) (_ string, err error) {
 	p.after = nil
 	gate()
@@ -107,7 +114,9 @@ func (p *Pinned) findChanges(ctx context.Context) (string, error) {
 		}
 	}
 	p.dir.hash(root, disk, changed)
-	changed = slices.DeleteFunc(changed, func(name string) bool { return disk.Files[name].same(p.before.Files[name]) })
+	changed = slices.DeleteFunc(changed, func(name string) bool {
+		return disk.Files[name].same(p.before.Files[name]) || p.dir.Excluded(name)
+	})
 	slices.Sort(changed)
 	p.after = disk
 	switch len(changed) {

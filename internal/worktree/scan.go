@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"strings"
 	"sync"
@@ -28,6 +29,13 @@ type scanResult struct {
 	Pipes map[string]bool
 	// Newest is the latest change time of any file or directory.
 	Newest int64
+}
+
+// clone gives a copy whose files and directories may be changed.
+func (s *scanResult) clone() *scanResult {
+	c := *s
+	c.Files, c.Dirs = maps.Clone(s.Files), maps.Clone(s.Dirs)
+	return &c
 }
 
 // scanner walks the worktree level by level, and asks git only about paths that it does not know.

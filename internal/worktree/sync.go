@@ -185,18 +185,26 @@ func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []s
 	err := w.Vault.Read().Blobs(ctx, oids, func(i int, _ int64, content io.Reader) error {
 		return create(root, fromBlobs[i], to.base.Disk.Files[fromBlobs[i]].Stamp.Mode, content, w.own)
 	})
-	if err != nil || len(fromCommit) == 0 {
+	if err != nil {
 		return err
 	}
-	s, err := w.newStaging(to, fromCommit)
+	return w.export(ctx, root, to, fromCommit)
+}
+
+// export writes files of a target's commit as a checkout would.
+func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	s, err := w.newStaging(to, names)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	if err := s.index.Export(ctx, fromCommit); err != nil {
+	if err := s.index.Export(ctx, names); err != nil {
 		return err
 	}
-	for _, name := range fromCommit {
+	for _, name := range names {
 		entry := to.entry(name)
 		if info, err := s.root.Lstat(name); err == nil && info.Mode().IsRegular() && entry.Mode == vault.Symlink {
 			entry.Mode = vault.Regular // core.symlinks is off

@@ -40,6 +40,8 @@ type Config struct {
 	Owner *Owner
 	// ReadOnly marks the user's own checkout, from which work is only captured.
 	ReadOnly bool
+	// Earlier is a worktree to whose earlier files Create links, or nil.
+	Earlier  *Checkout
 	Secrets  Secrets
 	Excluded func(path string) bool
 }

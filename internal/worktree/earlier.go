@@ -1,0 +1,86 @@
+package worktree
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// EarlierFiles lists the outermost paths that the worktree had when Salvage found it, and that a fresh checkout lacks:
+// what was ignored or untracked, and the submodules that were checked out.
+func (c *Checkout) EarlierFiles() []string {
+	c.dir.mu.Lock()
+	defer c.dir.mu.Unlock()
+	l, untracked, found := c.origin, map[string]bool{}, map[string]bool{}
+	for dir := range l.Disk.Dirs {
+		if !l.TrackedDirs[dir] {
+			untracked[dir] = true
+		}
+	}
+	for _, name := range slices.Concat(keys(l.Disk.Ignored), keys(l.Disk.Files), keys(untracked)) {
+		if outermost, inside := within(untracked, name); inside {
+			found[outermost] = true
+		} else if !l.tracks(name) {
+			found[name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+var specialInPattern = regexp.MustCompile(`[\\*?\[ ]`)
+
+// linkEarlierFiles gives a directory that holds only a commit a link to each of the earlier files, where the commit
+// leaves room. It returns rules that ignore the links, since one such as `build/` matches no link.
+func (c *Checkout) linkEarlierFiles(dir string) (rules []byte, err error) {
+	names := c.EarlierFiles()
+	from, leave, err := c.dir.enter()
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	for i := 0; i < len(names); i++ {
+		name := names[i]
+		source, err := from.Lstat(name)
+		if err != nil || underFile(root, name) {
+			continue
+		}
+		// The only empty directories in a checkout are those of submodules.
+		if info, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			if err != nil || !info.IsDir() || !source.IsDir() {
+				continue
+			}
+			if root.Remove(name) != nil {
+				for _, child := range namesIn(from, name) {
+					names = append(names, name+"/"+child)
+				}
+				continue
+			}
+		}
+		err = errors.Join(makeDirs(root, path.Dir(name), keepOwner), root.Symlink(filepath.Join(c.dir.Dir, name), name))
+		if err != nil {
+			return nil, err
+		}
+		rules = append(rules, "/"+specialInPattern.ReplaceAllString(name, `\$0`)+"\n"...)
+	}
+	return rules, nil
+}
+
+// underFile reports whether a file or a link stands where a path needs a directory.
+func underFile(root *os.Root, name string) bool {
+	for dir := range parents(name) {
+		if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,221 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"salvage/internal/vault"
+)
+
+// submodule is one that is checked out, with the files of the commit at which it should be.
+type submodule struct {
+	dir, commit string
+	files       map[string]vault.Entry
+}
+
+// gitDirOf gives the repository of a nested checkout, or "" if that is not inside the worktree.
+func (w *workdir) gitDirOf(dir string) string {
+	const longestPath = 4096
+	text, _ := w.readFile(dir+"/.git", longestPath) // a directory cannot be read
+	to, isPointer := strings.CutPrefix(strings.TrimSpace(string(text)), "gitdir: ")
+	switch {
+	case !isPointer:
+		return dir + "/.git"
+	case filepath.IsAbs(to):
+		to, _ = filepath.Rel(w.Dir, to) // both are absolute
+	default:
+		to = path.Join(dir, to)
+	}
+	if !filepath.IsLocal(to) {
+		return ""
+	}
+	return to
+}
+
+// headOf gives the commit at which a nested checkout says it is, or "".
+func (w *workdir) headOf(dir string) (commit string) {
+	if gitDir := w.gitDirOf(dir); gitDir != "" {
+		_, commit = w.headIn(gitDir)
+	}
+	return commit
+}
+
+// submoduleHeads gives the commit of each repository in or at a submodule's path. One whose repository is gone is
+// still where an earlier state had it.
+func (w *workdir) submoduleHeads(l *diskState) map[string]string {
+	heads := map[string]string{}
+	maps.Copy(heads, l.heads)
+	for dir := range l.Disk.Nested {
+		if isWithin(l.Submodules, dir+"/") {
+			if commit := w.headOf(dir); commit != "" {
+				heads[dir] = commit
+			}
+		}
+	}
+	maps.DeleteFunc(heads, func(dir, _ string) bool { return !l.Disk.Nested[dir] && !l.Disk.hasFilesIn(dir) })
+	return heads
+}
+
+func (s *scanResult) hasFilesIn(dir string) bool {
+	return slices.ContainsFunc(keys(s.Files), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
+}
+
+// readSubmodule lists a commit of a submodule. It has no files if that repository cannot give them.
+func (w *workdir) readSubmodule(ctx context.Context, dir, commit string) submodule {
+	s, gitDir := submodule{dir: dir, commit: commit}, w.gitDirOf(dir)
+	objects, ctx, cancel := w.objectsIn(ctx, gitDir)
+	defer cancel()
+	if gitDir == "" || objects.Resolve(ctx, commit+"^{tree}") == "" {
+		return s
+	}
+	files, err := objects.Files(ctx, commit)
+	// The objects are the agent's to change, and git checks no path in an index that Salvage writes.
+	unsafe := func(name string) bool { return path.Clean("/"+name) != "/"+name || forbiddenName.MatchString(name) }
+	if err == nil && !slices.ContainsFunc(keys(files), unsafe) {
+		s.files = files
+	}
+	return s
+}
+
+// withSubmodules makes a target hold each checked-out submodule's files as its commit records them. It lists the
+// submodules whose repositories are elsewhere, and has a clause for the first whose files are out of reach.
+func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submodule, drift string) {
+	heads, inner := to.base.heads, map[string]vault.Entry{}
+	dirs := slices.Sorted(maps.Keys(heads))
+	for _, dir := range dirs {
+		recorded, isInner := inner[dir]
+		if !isInner {
+			recorded = to.entry(dir)
+		}
+		if recorded.Mode != vault.Gitlink || w.Excluded(dir) || w.Excluded(dir+"/") {
+			continue
+		}
+		isThere := heads[dir] == recorded.OID && w.headOf(dir) == recorded.OID
+		if isThere && !slices.ContainsFunc(dirs, func(other string) bool { return strings.HasPrefix(other, dir+"/") }) {
+			continue
+		}
+		s := w.readSubmodule(ctx, dir, recorded.OID)
+		for name, entry := range s.files {
+			if entry.Mode == vault.Gitlink {
+				inner[dir+"/"+name] = entry
+			}
+		}
+		if heads[dir] != s.commit && w.layOver(ctx, to, s) != nil {
+			if drift == "" {
+				drift = fmt.Sprintf("the submodule %s is not at its recorded commit %.7s", dir, s.commit)
+			}
+		} else if !isThere && s.files != nil {
+			moved = append(moved, s)
+		}
+	}
+	return moved, drift
+}
+
+var errOutOfReach = errors.New("the submodule's files take a fetch or a filter")
+
+// layOver gives a target a copy of its base, in which a submodule's files are those of another of its commits.
+func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
+	from := w.readSubmodule(ctx, s.dir, to.base.heads[s.dir])
+	if s.files == nil || from.files == nil {
+		return errOutOfReach
+	}
+	change := target{base: to.base, changed: map[string]vault.Entry{}}
+	var names []string
+	for _, name := range slices.Concat(keys(from.files), keys(s.files)) {
+		if _, done := change.changed[s.dir+"/"+name]; !done && s.files[name] != from.files[name] {
+			change.changed[s.dir+"/"+name] = s.files[name]
+			if _, isFile := change.wants(s.dir + "/" + name); isFile {
+				names = append(names, name)
+			}
+		}
+	}
+	files, err := w.keepFromSubmodule(ctx, s, names)
+	if err != nil {
+		return err
+	}
+	change.displace()
+	base := *to.base
+	base.Disk = base.Disk.clone()
+	base.Disk.Dirs = change.dirs()
+	for name := range change.changed {
+		delete(base.Disk.Files, name)
+	}
+	maps.Copy(base.Disk.Files, files)
+	to.base = &base
+	return nil
+}
+
+// keepFromSubmodule checks files of a submodule out among the originals, and gives them by their paths in the worktree.
+func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []string) (map[string]file, error) {
+	stage, err := w.newStaging(target{base: &diskState{Tracked: s.files}}, names)
+	if err != nil {
+		return nil, err
+	}
+	defer stage.close()
+	objects, ctx, cancel := w.objectsIn(ctx, w.gitDirOf(s.dir))
+	defer cancel()
+	stage.index.Use(objects)
+	if filters, err := stage.index.Filters(ctx, names); err != nil || len(filters) > 0 {
+		return nil, errors.Join(err, errOutOfReach)
+	}
+	store, err := os.OpenRoot(w.originals())
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	if err := stage.index.Export(ctx, names); err != nil {
+		return nil, err
+	}
+	files := map[string]file{}
+	for _, name := range names {
+		f := file{Stamp: stamp{Mode: s.files[name].Mode}}
+		f.Sum = w.sum(stage.root, name, f.Stamp)
+		if err := copyFile(stage.root, name, store, f.Sum, f.Stamp.Mode, keepOwner); err != nil {
+			return nil, err
+		}
+		files[s.dir+"/"+name] = f
+	}
+	return files, nil
+}
+
+// detach puts a submodule's HEAD and index at its commit. Each goes to evict first.
+func (w *workdir) detach(root *os.Root, s submodule, evict func(name string) error) error {
+	if w.headOf(s.dir) == "" || s.files == nil {
+		return nil
+	}
+	index := w.Vault.NewIndexFile(len(s.files))
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		index.Add(name, s.files[name], vault.Stat{}, false)
+	}
+	gitDir := w.gitDirOf(s.dir)
+	for name, content := range map[string][]byte{"HEAD": []byte(s.commit + "\n"), "index": index.Bytes()} {
+		name = path.Join(gitDir, name)
+		if _, err := root.Lstat(name); err == nil {
+			if err := evict(name); err != nil {
+				return err
+			}
+		}
+		if err := create(root, name, vault.Regular, bytes.NewReader(content), w.own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resetSubmodules puts the repositories of submodules back where they were in a state whose files are on disk.
+func (w *workdir) resetSubmodules(ctx context.Context, root *os.Root, l *diskState) (err error) {
+	for dir, commit := range l.heads {
+		if w.headOf(dir) != commit {
+			err = errors.Join(err, w.detach(root, w.readSubmodule(ctx, dir, commit), root.RemoveAll))
+		}
+	}
+	return err
+}
