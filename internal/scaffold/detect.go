@@ -15,6 +15,9 @@ type Project struct {
 	// Setup is one shell line, or empty.
 	Setup string
 	Gates []string
+	// Report is the JUnit XML file that a gate writes, or empty. It lies where git ignores it, so that an agent who
+	// runs the gate does not add it to the work.
+	Report string
 	// Toolchain holds the steps that install what the container lacks. With any, the host action is used.
 	Toolchain []Step
 }
@@ -50,7 +53,7 @@ func Detect(root string) (Project, bool) {
 	node, nodeHasTests := nodeProject(d)
 	switch {
 	case d.has("go.mod"):
-		return Project{Kind: "Go", Setup: "go mod download", Gates: []string{"go vet ./...", "go test ./..."},
+		return Project{Kind: "Go", Setup: "go mod download", Gates: []string{"go vet ./...", "go test -json ./..."},
 			Toolchain: []Step{{Uses: "actions/setup-go@v6", With: "go-version-file: go.mod"}}}, true
 	case d.has("Cargo.toml"):
 		// GitHub's runners have rustup, whose cargo installs the toolchain that a project pins.
@@ -92,7 +95,8 @@ func nodeProject(d directory) (p Project, hasTests bool) {
 	}
 	// npm init writes a test script that only fails.
 	if test := manifest.Scripts["test"]; test != "" && !strings.Contains(test, "no test specified") {
-		p.Gates, hasTests = append(p.Gates, manager+" test"), true
+		gate, report := nodeTestGate(manager, test)
+		p.Gates, p.Report, hasTests = append(p.Gates, gate), report, true
 	}
 	version := ""
 	for _, file := range []string{".node-version", ".nvmrc"} {
@@ -112,6 +116,30 @@ func nodeProject(d directory) (p Project, hasTests bool) {
 	return p, hasTests
 }
 
+// These match a script that is one command, and so passes any further flag to its runner.
+var (
+	nodeRunner = regexp.MustCompile(`^node( [^&|;]*)? --test( [^&|;]*)?$`)
+	vitest     = regexp.MustCompile(`^vitest( [^&|;<>#]*)?$`)
+)
+
+// nodeTestGate asks the test script for each test's result, if its runner can give that and no reporter is chosen.
+func nodeTestGate(manager, script string) (gate, report string) {
+	gate = manager + " test"
+	switch {
+	case strings.Contains(script, "reporter") || strings.Contains(script, "--outputFile"):
+	case nodeRunner.MatchString(script):
+		// Node would take a flag after the script's file names for one more file.
+		gate = `NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" ` + gate
+	case vitest.MatchString(script):
+		if manager == "npm" {
+			gate += " --"
+		}
+		report = "node_modules/.cache/junit.xml"
+		gate += " --reporter=default --reporter=junit --outputFile.junit=" + report
+	}
+	return gate, report
+}
+
 var installable = regexp.MustCompile(`(?m)^\[(project|build-system)\]`)
 
 func pythonProject(d directory) Project {
@@ -121,11 +149,13 @@ func pythonProject(d directory) Project {
 	}
 	switch {
 	case d.has("uv.lock"):
-		return Project{Kind: "Python (uv)", Setup: "uv sync --locked", Gates: []string{"uv run --with pytest pytest"},
-			Toolchain: []Step{python, {Run: "pipx install uv"}}}
+		return Project{Kind: "Python (uv)", Setup: "uv sync --locked", Toolchain: []Step{python, {Run: "pipx install uv"}}}.
+			withPytest("uv run --with pytest pytest", ".venv")
 	case d.has("poetry.lock"):
-		return Project{Kind: "Python (Poetry)", Setup: "poetry install", Gates: []string{"poetry run pytest"},
-			Toolchain: []Step{python, {Run: "pipx install poetry"}}}
+		// Poetry's environment is outside the checkout, so the report needs a folder of its own.
+		setup := `poetry install && mkdir -p .test-reports && echo "*" > .test-reports/.gitignore`
+		return Project{Kind: "Python (Poetry)", Setup: setup, Toolchain: []Step{python, {Run: "pipx install poetry"}}}.
+			withPytest("poetry run pytest", ".test-reports")
 	}
 	// The environment ignores itself, whatever the project's .gitignore says.
 	setup := `python3 -m venv .venv && echo "*" > .venv/.gitignore && .venv/bin/pip install pytest`
@@ -137,5 +167,12 @@ func pythonProject(d directory) Project {
 	if d.has("setup.py") || installable.MatchString(d.text("pyproject.toml")) {
 		setup += " -e ."
 	}
-	return Project{Kind: "Python", Setup: setup, Gates: []string{".venv/bin/python -m pytest"}, Toolchain: []Step{python}}
+	return Project{Kind: "Python", Setup: setup, Toolchain: []Step{python}}.
+		withPytest(".venv/bin/python -m pytest", ".venv")
+}
+
+func (p Project) withPytest(command, ignoredFolder string) Project {
+	p.Report = ignoredFolder + "/junit.xml"
+	p.Gates = []string{command + " --junitxml=" + p.Report}
+	return p
 }

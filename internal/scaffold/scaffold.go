@@ -108,6 +108,9 @@ func checkLine(p Project) string {
 	for _, gate := range p.Gates {
 		line += " --verify '" + gate + "'"
 	}
+	if p.Report != "" {
+		line += " --test-reports " + p.Report
+	}
 	if len(p.Gates) == 0 {
 		line += " --verify 'YOUR TEST COMMAND'"
 	}

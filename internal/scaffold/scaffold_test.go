@@ -94,14 +94,18 @@ func lint(t *testing.T, files ...string) {
 }
 
 func TestInitWritesWhatSalvageAccepts(t *testing.T) {
-	const scripts = `{"scripts": {"lint": "eslint .", "test": "node --test"}}`
+	const scripts = `{"scripts": {"lint": "eslint .", "test": "jest"}}`
 	const noTests = `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`
+	script := func(test string) map[string]string {
+		return map[string]string{"package.json": `{"scripts": {"test": "` + test + `"}}`}
+	}
 	for _, c := range []struct {
 		files        map[string]string
 		setup, gates string
 		host         bool
 	}{
-		{map[string]string{"go.mod": "", "package.json": scripts}, "go mod download", "go vet ./...;go test ./...", true},
+		{map[string]string{"go.mod": "", "package.json": scripts},
+			"go mod download", "go vet ./...;go test -json ./...", true},
 		{map[string]string{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace", true},
 		{map[string]string{"package.json": scripts, "package-lock.json": "", "requirements.txt": ""},
 			"npm ci", "npm run lint;npm test", false},
@@ -112,12 +116,18 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 			"yarn install", "yarn test", true},
 		{map[string]string{"package.json": noTests}, "--no-package-lock", "", false},
 		{map[string]string{"package.json": noTests, "pyproject.toml": "[project]"},
-			"pip install pytest -e .", ".venv/bin/python -m pytest", true},
+			"pip install pytest -e .", ".venv/bin/python -m pytest --junitxml=.venv/junit.xml", true},
 		{map[string]string{"requirements.txt": "", "pyproject.toml": "[tool.ruff]"},
-			"pytest -r requirements.txt", ".venv/bin/python -m pytest", true},
+			"pytest -r requirements.txt", ".venv/bin/python -m pytest --junitxml=.venv/junit.xml", true},
 		{map[string]string{"pyproject.toml": "", "uv.lock": "", ".python-version": "3.13"},
-			"uv sync --locked", "uv run --with pytest pytest", true},
-		{map[string]string{"pyproject.toml": "", "poetry.lock": ""}, "poetry install", "poetry run pytest", true},
+			"uv sync --locked", "uv run --with pytest pytest --junitxml=.venv/junit.xml", true},
+		{map[string]string{"pyproject.toml": "", "poetry.lock": ""},
+			".test-reports/.gitignore", "poetry run pytest --junitxml=.test-reports/junit.xml", true},
+		{script("node --test test/"), "", `NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" npm test`, false},
+		{script("node --test --test-reporter=dot"), "", "npm test", false},
+		{script("vitest run"), "",
+			"npm test -- --reporter=default --reporter=junit --outputFile.junit=node_modules/.cache/junit.xml", false},
+		{script("vitest run && tsc"), "", "npm test", false},
 		{nil, "", "", false},
 	} {
 		root := project(t, c.files)
@@ -135,7 +145,11 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || host != c.host {
 				t.Errorf("%v: %s uses %s with %q and %q", c.files, name, uses[0], o.Setup, o.Gates)
 			}
-			for _, command := range append(o.Gates, o.Setup) {
+			report := strings.Join(o.Reports, ";")
+			if (report != "") != strings.Contains(c.gates, "junit") || !strings.HasSuffix(c.gates, report) {
+				t.Errorf("%v: %s reads the report %q", c.files, name, report)
+			}
+			for _, command := range append(o.Gates, o.Setup, report) {
 				if command != "" && !slices.Contains(args, command) {
 					t.Errorf("the check line %q lacks %q", args, command)
 				}
