@@ -62,7 +62,7 @@ func (g *goTest) event(line []byte) bool {
 		return false
 	}
 	// `go tool test2json` names no package unless it is told one.
-	if e.Package == "" && e.Test == "" && e.Output == "" && g.packages[""] == nil {
+	if e.Package == "" && e.Test == "" && g.packages[""] == nil {
 		return false
 	}
 	e.Package = g.bounded(e.Package)

@@ -191,8 +191,8 @@ func (t *tap) startsAnew(p *tapPoint) bool {
 	switch {
 	case root.seen == 0:
 		return false
-	case root.plan > 0:
-		return root.seen == root.plan
+	case root.seen == root.plan:
+		return true
 	case p.depth > 0 || t.versioned:
 		return false
 	case t.sure:

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -33,7 +32,7 @@ type xmlText struct{ *bufio.Reader }
 func newXMLText(file io.Reader) xmlText {
 	raw := bufio.NewReader(file)
 	start, _ := raw.Peek(200)
-	var charset encoding.Encoding = unicode.UTF8
+	charset := unicode.UTF8
 	switch {
 	case bytes.HasPrefix(start, []byte("<\x00")):
 		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
