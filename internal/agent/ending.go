@@ -65,7 +65,7 @@ func ownEnding(p *preset.Preset, s *stream, exit proc.Exit) ending {
 	case exit.Code != 0 && !killed(exit) && fault.NamesLimit(last):
 		return providerError("the provider failed: "+a.brief(last), fault.Report{Text: last, Kind: work.UsageLimit})
 	case exit.Code == exitOutage:
-		return providerError("it reported an outage ("+exit.String()+")", fault.Report{Kind: work.Outage})
+		return providerError(exit.String()+", an outage", fault.Report{Kind: work.Outage})
 	case s.parser == nil:
 		return ended(work.Failed, exit.String())
 	case a.final.Ending == work.Finished && exit.Code != 0:
