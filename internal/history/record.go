@@ -39,6 +39,13 @@ type Record struct {
 	Heard    *int64 `json:"heard,omitempty"`
 	// ProviderFailed marks a run that ended for the provider's sake, if Ending does not say so.
 	ProviderFailed bool `json:"provider_failed,omitempty"`
+	// Proof is set for green work.
+	Proof work.ProofKind `json:"proof,omitempty"`
+	// SameOnBase says that the base failed as the work did, and Whole that nothing else kept it from being completed.
+	SameOnBase bool `json:"same_on_base,omitempty"`
+	Whole      bool `json:"whole,omitempty"`
+	// Rechecked marks a run in which no agent ran: kept work was verified again on a mended base.
+	Rechecked bool `json:"rechecked,omitempty"`
 	// Failing holds the gates that did not pass, for the next agent's prompt.
 	Failing  []work.GateRun `json:"failing,omitempty"`
 	Warnings []work.Warning `json:"warnings,omitempty"`
@@ -67,7 +74,8 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
 		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted,
-		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed,
+		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
+		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Whole: r.Evidence.SameOnBase && r.Whole,
 	}
 	if r.Task.File == "" {
 		record.Prompt = r.Task.Prompt

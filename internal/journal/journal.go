@@ -18,7 +18,7 @@ import (
 // Format is the version of the entries that this release writes.
 const Format = 1
 
-// Entry is one line. Exactly one of Begin, Decision and Event is set.
+// Entry is one line. Exactly one of Begin, Decision, Pass and Event is set.
 type Entry struct {
 	Format int       `json:"format"`
 	Time   time.Time `json:"time"`
@@ -26,7 +26,17 @@ type Entry struct {
 
 	Begin    *Begin         `json:"begin,omitempty"`
 	Decision *policy.Action `json:"decision,omitempty"`
+	Pass     *Pass          `json:"pass,omitempty"`
 	Event    *policy.Event  `json:"event,omitempty"`
+}
+
+// Pass is a decision on the way to one verdict. A replay does not need it.
+type Pass struct {
+	Kind   work.PassKind `json:"kind"`
+	Commit string        `json:"commit"`
+	Reason string        `json:"reason"`
+	// Skipped is "known" if an earlier pass on the same tree stands in for it, or "no-time".
+	Skipped string `json:"skipped,omitempty"`
 }
 
 // Begin opens a task.

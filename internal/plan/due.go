@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"salvage/internal/history"
+	"salvage/internal/policy"
 	"salvage/internal/work"
 )
 
@@ -22,7 +23,9 @@ type Request struct {
 	FromPreserved bool
 	// Notes are for the agent. Only writers' words belong in them.
 	Notes string
-	Skip  Skip
+	// Recheck is set if kept work may need no agent, but only a base that has been mended.
+	Recheck *policy.Recheck
+	Skip    Skip
 }
 
 // SkipReason is the code of a reason to pass a task over.
@@ -82,14 +85,14 @@ func NotDue(task work.Task, s Status) Skip {
 }
 
 // runsThatCount lists the runs on a task's present text. An outage or a bad key says nothing about the task, so a run
-// that it ended counts only for the draft that it opened.
+// that it ended counts only for the draft that it opened. So does a run with no agent.
 func (s Status) runsThatCount(task work.Task) []history.Record {
 	var runs []history.Record
 	for _, r := range s.Records {
 		switch provider := r.ProviderFailed || r.Ending == work.ProviderError; {
 		case r.Hash != task.Hash:
 			runs = nil
-		case !provider || s.drafted(r):
+		case !provider && !r.Rechecked || s.drafted(r):
 			runs = append(runs, r)
 		}
 	}
@@ -124,6 +127,26 @@ func (s Status) notDue(task work.Task, runs []history.Record) Skip {
 	return Skip{}
 }
 
+// recheck gives the check of kept work that failed only as its base did, if the base has moved.
+// It is made whatever max_runs says, but once: the run that makes it leaves a newer record.
+func recheck(task work.Task, s Status, skip Skip) *policy.Recheck {
+	kept, found := s.Unfinished()
+	waits := found && kept.SameOnBase && !kept.Rechecked && kept.Hash == task.Hash && kept.Question == ""
+	if !waits || !s.BaseMoved || task.Policy.BaseCheck == work.BaseOff || skip.Reason != Due && skip.Reason != RunsUsed {
+		return nil
+	}
+	check := &policy.Recheck{Ending: kept.Ending, Whole: kept.Whole, Only: skip.Reason == RunsUsed}
+	for _, gate := range kept.Failing {
+		check.Gates = append(check.Gates, gate.Command)
+	}
+	return check
+}
+
+// HasNews reports whether the last run never saw one of some comments.
+func (s Status) HasNews(comments []work.Comment) bool {
+	return slices.ContainsFunc(comments, func(c work.Comment) bool { return isNewTo(s.Last(), c) })
+}
+
 // isNewTo reports whether a run's agent never saw a comment. Ids need no clock, and tell of a comment that was written
 // while the agent worked.
 func isNewTo(r history.Record, c work.Comment) bool {
@@ -156,6 +179,10 @@ func Order(requests []Request, statuses map[string]Status) []Request {
 	for i, r := range requests {
 		if status := statuses[work.Slug(r.Task.Name)]; r.Swept {
 			requests[i].Skip, tried[r.Task.Name] = NotDue(r.Task, status), status.Last().Time
+			requests[i].Recheck = recheck(r.Task, status, requests[i].Skip)
+		}
+		if requests[i].Recheck != nil {
+			requests[i].Skip = Skip{}
 		}
 	}
 	slices.SortStableFunc(requests, func(a, b Request) int { return tried[a.Task.Name].Compare(tried[b.Task.Name]) })

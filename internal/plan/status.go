@@ -14,6 +14,8 @@ type Status struct {
 	Pulls []work.Pull
 	// BranchIsDraft is set where there are no pull requests. The branch is then open until it is deleted or BranchMerged.
 	BranchIsDraft, BranchMerged bool
+	// BaseMoved says that the branch which the last run began on is at another commit now.
+	BaseMoved bool
 	// Comments are writers' on the task, where they have been read. They include no commands.
 	Comments []work.Comment
 }

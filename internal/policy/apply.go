@@ -40,6 +40,9 @@ func Apply(s State, e Event) State {
 		run := s.lastRun()
 		run.AgentRun, run.Done, run.Ended = *e.Run, run.Done || e.Done, e.Time
 		s.Cancelled = s.Cancelled || e.Run.Ending == work.Cancelled
+	case TakenUp:
+		s.takeUp(s.Recheck.Ending)
+		s.InPlace, s.MustDeclare = true, false
 	case Waited:
 		s.lastRun().WaitEnded = e.Time
 	case Captured:

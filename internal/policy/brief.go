@@ -31,8 +31,20 @@ type Brief struct {
 	Untrusted bool `json:"untrusted,omitempty"`
 	// MustDeclare says that the agent's end is no sign that the task is done, as a model ends whenever it stops talking.
 	MustDeclare bool `json:"must_declare,omitempty"`
+	// Recheck is set when the work in Start failed only where its base did, and the base has moved since.
+	Recheck *Recheck `json:"recheck,omitempty"`
 	// MaxWait is what earlier tasks have left of max_wait.
 	MaxWait time.Duration `json:"max_wait,omitempty"`
+}
+
+// Recheck is kept work that is verified again, with no agent, if some gates pass on the base now.
+type Recheck struct {
+	Gates []string `json:"gates"`
+	// Ending is that of the run which made the work, and Whole says that it would have been completed.
+	Ending work.Ending `json:"ending"`
+	Whole  bool        `json:"whole,omitempty"`
+	// Only says that the task is not due for an agent.
+	Only bool `json:"only,omitempty"`
 }
 
 // Clock is the time that a whole run has. Both fields are zero for no limit.
@@ -64,12 +76,15 @@ func (s State) AgentsBy() time.Time {
 		const handover = 30 * time.Second
 		reserve = max(time.Duration(2*seconds*float64(time.Second)), handover)
 	}
-	// Each tree that a resume may have to fall back to takes setup and the gates once more.
+	// A second opinion takes setup and the gates once more, and so does each tree that a resume may fall back to.
 	var setup time.Duration
 	for _, span := range s.Spans {
 		if span.Kind == work.SpanSetup {
 			setup = max(setup, span.End.Sub(span.Start))
 		}
+	}
+	if s.Task.Policy.SecondOpinion {
+		reserve += reserve/2 + setup
 	}
 	reserve += time.Duration(s.interruptedTrees()) * (setup + reserve)
 	return s.GatesBy().Add(-min(reserve, s.Allowed/4))

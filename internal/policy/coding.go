@@ -12,7 +12,7 @@ import (
 func (s State) afterCoding(last Run) Action {
 	final, code := last.Work(), s.Runs.Of(work.StepCode).Last()
 	onTimeout := s.Task.Policy.OnTimeout
-	if !code.resumable() && code.Ending != work.Ceiling {
+	if !code.resumable() && code.Ending != work.Ceiling || s.rechecks() {
 		onTimeout = work.Salvage
 	}
 	switch {
@@ -30,7 +30,8 @@ func (s State) afterCoding(last Run) Action {
 	}
 	salvages := onTimeout == work.Salvage
 	options := s.fallbacks(last)
-	if salvages {
+	noWorse := slices.IndexFunc(options, func(c Candidate) bool { return c.verdict() == work.NoWorse })
+	if salvages && noWorse < 0 { // no checkpoint is likely to have mended the base
 		options = append(options, s.rewinds()...)
 	}
 	for _, c := range options {
@@ -42,11 +43,16 @@ func (s State) afterCoding(last Run) Action {
 			return s.afterGreen(c)
 		case c.verdict() == work.NotVerifiable:
 			return s.giveUp("")
-		case salvages && s.dueRepair(c):
-			if a, ok := s.runFrom(c, work.StepRepair, GateRed); ok {
+		case salvages && s.whyRepair(c) != "":
+			if a, ok := s.runFrom(c, work.StepRepair, s.whyRepair(c)); ok {
 				return a
 			}
+		case c.verdict() == work.NoWorse && c.Origin == Checkpoint:
+			return s.decide(c, work.Salvaged, NoWorse)
 		}
+	}
+	if noWorse >= 0 {
+		return s.decide(options[noWorse], work.Salvaged, NoWorse)
 	}
 	if s.Failed() || last.Step == work.StepReview {
 		return s.giveUp(s.Failure.Reason)
@@ -84,14 +90,25 @@ func (s State) whyVerify(c Candidate) Reason {
 
 func (s State) repairs() int { return s.Runs.coding(s.Attempt).started(work.StepRepair) }
 
-// dueRepair reports whether a candidate gets a repair, provided that an agent may run. Repairs go on from the last
-// tree. If that was not worth one, the tree at an interruption gets it. An interrupted repair is the last one.
-func (s State) dueRepair(c Candidate) bool {
+// whyRepair says why a candidate gets a repair, provided that an agent may run, or gives "". Repairs go on from the
+// last tree. If that was not worth one, the tree at an interruption gets it. An interrupted repair is the last one.
+func (s State) whyRepair(c Candidate) Reason {
 	last := s.Runs.Last()
 	follows := last.Step == work.StepRepair && last.Ending == work.Finished && c.ID == last.Work().ID
 	first := last.Step == work.StepCode && c.Origin == Final
-	return (first || follows) && c.verdict() == work.Red && s.repairs() < s.Task.Policy.Repairs
+	switch verdict := c.verdict(); {
+	case !first && !follows || s.repairs() >= s.Task.Policy.Repairs:
+	case verdict == work.Red || verdict == work.NoWorse:
+		return GateRed
+	case verdict == work.Void:
+		return Voided
+	case verdict == work.CouldNotRun && s.BaseEvidence != nil && slices.ContainsFunc(c.Evidence.Gates, timedOutAnew):
+		return GateTimedOut
+	}
+	return ""
 }
+
+func timedOutAnew(g work.GateRun) bool { return g.Status == work.GateTimedOut && !g.FailsOnBase }
 
 func (s State) afterGreen(green Candidate) Action {
 	if s.Task.Policy.ReviewPrompt != "" && s.Runs.Last().Step != work.StepReview {
@@ -99,12 +116,17 @@ func (s State) afterGreen(green Candidate) Action {
 			return a
 		}
 	}
-	// In a rescue, nothing tells what another tool changed from what an earlier step left.
-	lacks := green.Lacks(work.LeftPreExisting) || s.Rescued == "" && green.Lacks()
-	if s.ending().Ending == work.Finished && s.stemsFrom(green, s.ending()) && !lacks {
+	if s.whole(green) {
 		return s.decide(green, work.Completed, WorkGreen)
 	}
 	return s.decide(green, work.Salvaged, WorkGreen)
+}
+
+// whole reports whether a candidate is all the work of an agent that finished.
+func (s State) whole(c Candidate) bool {
+	// In a rescue, nothing tells what another tool changed from what an earlier step left.
+	lacks := c.Lacks(work.LeftPreExisting) || s.Rescued == "" && c.Lacks() || s.rechecks() && !s.Recheck.Whole
+	return s.ending().Ending == work.Finished && s.stemsFrom(c, s.ending()) && !lacks
 }
 
 // stemsFrom reports whether a candidate is the tree that a run left, or was built on that by runs that all left theirs.
@@ -128,7 +150,7 @@ func (s State) nextAttempt(stop Reason) Action {
 	switch noAgent := s.noAgent(); {
 	case more && noAgent == "" && !s.Safe():
 		return s.giveUp(cmp.Or(stop, WorkUnsaved))
-	case (more || s.dueRepair(s.Runs.Last().Work())) && noAgent != "" && noAgent != InRescue:
+	case (more || s.whyRepair(s.Runs.Last().Work()) != "") && noAgent != "" && noAgent != InRescue:
 		return s.giveUp(cmp.Or(stop, noAgent))
 	case !more || noAgent != "":
 		return s.giveUp(stop)

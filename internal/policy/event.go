@@ -17,6 +17,7 @@ const (
 	Checkpointed EventKind = "checkpointed"
 	BackedUp     EventKind = "backed-up"
 	AgentEnded   EventKind = "agent-ended"
+	TakenUp      EventKind = "taken-up"
 	Waited       EventKind = "waited"
 	Captured     EventKind = "captured"
 	Preserved    EventKind = "preserved"

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"salvage/internal/work"
@@ -20,7 +21,7 @@ func Next(s State) Action {
 	case s.Phase == Deciding:
 		return s.choose()
 	case s.Phase == Decided && s.Decision.Outcome.Delivered():
-		return s.act(Publish, chosen, WorkGreen)
+		return s.act(Publish, chosen, cmp.Or(s.Decision.Why, WorkGreen))
 	}
 	return s.act(Announce, chosen, OutcomeFixed)
 }
@@ -68,12 +69,25 @@ func (s State) begin() Action {
 		return Action{Kind: Restore, Why: FromBase, Commit: s.Base, Attempt: 1}
 	case unchecked:
 		return Action{Kind: CheckBase, Why: SpareAgent, Commit: s.Base, Attempt: s.Attempt}
+	case s.Recheck != nil && s.Recheck.Only && !s.baseMended():
+		return skip(BaseNotMended)
+	case s.CheckedOut == s.Start && s.baseMended():
+		return s.act(TakeUp, Candidate{}, BaseMended)
 	case s.CheckedOut == s.Start:
 		return s.startStep(s.stepAfter(""), TaskBegins)
 	case s.Start == s.Base:
 		return Action{Kind: Restore, Why: FromBase, Commit: s.Start, Attempt: 1}
 	}
 	return Action{Kind: Restore, Why: FromPreserved, Commit: s.Start, Attempt: 1}
+}
+
+// baseMended reports whether each gate that kept work failed together with its base passes on the base now.
+func (s State) baseMended() bool {
+	if s.Recheck == nil || s.BaseEvidence == nil || s.Start == s.Base || len(s.BaseEvidence.Gates) < len(s.Task.Gates) {
+		return false
+	}
+	stillFails := func(g work.GateRun) bool { return slices.Contains(s.Recheck.Gates, g.Command) }
+	return !slices.ContainsFunc(s.BaseEvidence.Failing(), stillFails)
 }
 
 // refusal says why no agent should be paid for, if there is a reason.
@@ -86,6 +100,8 @@ func (s State) refusal() Reason {
 	case check == work.BaseOff || base == nil:
 	case slices.ContainsFunc(base.Gates, work.GateRun.NeverStarted):
 		return GateCannotStart
+	case base.Verdict == work.Void:
+		return BaseVoid
 	case check == work.BaseGreen && base.Verdict != work.Green && base.Verdict != work.Unverified:
 		return BaseNotGreen
 	}

@@ -12,7 +12,8 @@ import (
 	"salvage/internal/work"
 )
 
-// turn is one scripted run of the agent. A tree's name says what the gates make of it: it begins with a verdict. It
+// turn is one scripted run of the agent. A tree's name says what the gates make of it: it begins with a verdict, with
+// "same" for no-worse or with "slow" for a timeout. It
 // has ten changed lines, or one if its name ends in "-small". With "-twice", two gates fail. No name is the base.
 type turn struct {
 	ending      work.Ending
@@ -70,6 +71,8 @@ func play(t rapid.TB, b Brief, next func(work.Step) turn, world func(*Event)) (s
 			if current.change != nil {
 				current.change(&e)
 			}
+		case TakeUp:
+			e.Kind, current = TakenUp, next(work.StepCode)
 		case Wait:
 			e.Kind, e.Time, told = Waited, a.Until, append(told, "wait "+a.Until.Sub(s.Now).String())
 		case Capture:
@@ -98,8 +101,13 @@ func play(t rapid.TB, b Brief, next func(work.Step) turn, world func(*Event)) (s
 func gates(commit string) *work.Evidence {
 	verdict, _, _ := strings.Cut(commit, "-")
 	e := &work.Evidence{Commit: commit, Verdict: work.Verdict(verdict), Gates: []work.GateRun{{}}}
-	if e.Verdict == work.Red {
+	switch verdict {
+	case "red":
 		e.Gates[0].Status = work.GateFailed
+	case "same":
+		e.Verdict = work.NoWorse
+	case "slow":
+		e.Verdict, e.Gates[0].Status = work.CouldNotRun, work.GateTimedOut
 	}
 	if strings.HasSuffix(commit, "-twice") {
 		e.Gates = append(e.Gates, e.Gates[0])
@@ -204,9 +212,9 @@ func TestOnTimeout(t *testing.T) {
 			turns: []turn{{ending: work.OverBudget, tree: "red"}}, want: "code, verify red, incomplete red budget-spent",
 		},
 		"no attempt rolls back work that is not saved": {
-			brief: onTimeout(work.Salvage, 2), turns: []turn{{tree: "void"}},
+			brief: onTimeout(work.Salvage, 2), turns: []turn{{tree: "slow"}},
 			world: on(Preserved, func(e *Event) { e.Saved, e.Ref = false, "" }),
-			want:  "code, verify void, incomplete void work-unsaved",
+			want:  "code, verify slow, incomplete slow work-unsaved",
 		},
 	})
 }
@@ -217,7 +225,25 @@ func TestRepairAndRewind(t *testing.T) {
 		"red is repaired": {
 			turns: []turn{{tree: "red"}, {tree: "green"}}, want: "code, verify red, repair, verify green, completed green",
 		},
-		"only red is": {turns: []turn{{tree: "void"}}, want: "code, verify void, incomplete void"},
+		"so is void": {
+			turns: []turn{{tree: "void"}, {tree: "green"}}, want: "code, verify void, repair, verify green, completed green",
+		},
+		"but no work that the gates could not judge": {
+			turns: []turn{{tree: "unverified"}}, want: "code, verify unverified, incomplete unverified",
+		},
+		"a gate that times out on the work alone": {
+			brief: baseCheck(work.BaseReport), turns: []turn{{tree: "slow"}, {tree: "green"}},
+			want: "check base, code, verify slow, repair, verify green, completed green",
+		},
+		"one that does so on the base too": {
+			brief: baseCheck(work.BaseReport), turns: []turn{{tree: "slow"}},
+			world: on(Verified, func(e *Event) { e.Evidence.Gates[0].FailsOnBase = true }),
+			want:  "check base, code, verify slow, incomplete slow",
+		},
+		"no-worse is repaired first, and is fallen back to": {
+			turns: []turn{{tree: "same", checkpoints: []string{"green"}}, {tree: "red"}},
+			want:  "code, verify same, repair, verify red, salvaged same",
+		},
 		"repairs run out": {
 			brief: repairs(2), turns: []turn{{tree: "red"}, {tree: "red-2"}, {tree: "red-3"}},
 			want: "code, verify red, repair, verify red-2, repair, verify red-3, incomplete red-3",
@@ -272,8 +298,8 @@ func TestSteps(t *testing.T) {
 	prepare := func(_ *Brief, p *work.Policy) { p.PlanPrompt, p.TestsPrompt, p.MaxAttempts = "Plan", "Test", 2 }
 	playAll(t, defaults(), map[string]example{
 		"a second attempt starts from the tests": {
-			brief: prepare, turns: []turn{{}, {tree: "red"}, {tree: "void"}, {tree: "green"}},
-			want: "plan, tests, code, verify void, restore red, code, verify green, completed green",
+			brief: prepare, turns: []turn{{}, {tree: "red"}, {tree: "slow"}, {tree: "green"}},
+			want: "plan, tests, code, verify slow, restore red, code, verify green, completed green",
 		},
 		"an interrupted plan ends the task": {
 			brief: prepare, turns: []turn{{ending: work.Stalled, tree: "green"}}, want: "plan, incomplete green",
@@ -296,10 +322,39 @@ func TestSteps(t *testing.T) {
 	})
 }
 
-func TestBeforeTheAgent(t *testing.T) {
-	check := func(value work.BaseCheck) func(*Brief, *work.Policy) {
-		return func(_ *Brief, p *work.Policy) { p.BaseCheck = value }
+func baseCheck(value work.BaseCheck) func(*Brief, *work.Policy) {
+	return func(_ *Brief, p *work.Policy) { p.BaseCheck = value }
+}
+
+func TestKeptWorkOnAMendedBase(t *testing.T) {
+	kept := func(check Recheck) func(*Brief, *work.Policy) {
+		check.Gates, check.Ending = []string{""}, work.Finished
+		return func(b *Brief, p *work.Policy) { b.Start, b.Recheck, p.BaseCheck = "kept", &check, work.BaseReport }
 	}
+	mended := on(BaseChecked, func(e *Event) { e.Evidence = &work.Evidence{Gates: []work.GateRun{passed}} })
+	const start = "check base, restore kept, "
+	playAll(t, defaults(), map[string]example{
+		"needs no agent": {
+			brief: kept(Recheck{Whole: true, Only: true}), world: mended, turns: []turn{{tree: "green"}},
+			want: start + "verify green, completed green", check: func(a Account) bool { return a.Rechecked },
+		},
+		"is no more whole than it was": {
+			brief: kept(Recheck{}), world: mended, turns: []turn{{tree: "green"}}, want: start + "verify green, salvaged green",
+		},
+		"gets no repair": {
+			brief: kept(Recheck{}), world: mended, turns: []turn{{tree: "red"}}, want: start + "verify red, incomplete red",
+		},
+		"waits while the base is red": {brief: kept(Recheck{Only: true}), want: "check base, skipped base-not-mended"},
+		"unless the task is due anyway": {
+			brief: kept(Recheck{}), turns: []turn{{tree: "green"}}, want: start + "code, verify green, completed green",
+		},
+	})
+}
+
+var passed = work.GateRun{Gate: work.Gate{Status: work.GatePassed}}
+
+func TestBeforeTheAgent(t *testing.T) {
+	check := baseCheck
 	green, noSetup := []turn{{tree: "green"}}, &work.Evidence{Verdict: work.CouldNotRun}
 	playAll(t, defaults(), map[string]example{
 		"a red base is only reported": {
@@ -309,6 +364,10 @@ func TestBeforeTheAgent(t *testing.T) {
 		"a gate that cannot start": {
 			brief: check(work.BaseReport), world: on(BaseChecked, func(e *Event) { e.Evidence.Gates[0].ExitCode = 127 }),
 			want: "check base, skipped gate-cannot-start",
+		},
+		"a void base": {
+			brief: check(work.BaseReport), world: on(BaseChecked, func(e *Event) { e.Evidence.Verdict = work.Void }),
+			want: "check base, skipped base-void",
 		},
 		"setup fails": {world: on(Restored, func(e *Event) { e.Evidence = noSetup }), want: "skipped setup-failed"},
 		"setup fails in a fresh checkout": {

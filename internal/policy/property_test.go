@@ -50,7 +50,7 @@ func TestEveryRunEndsAndKeepsThePromises(t *testing.T) {
 	})
 	for _, want := range strings.Fields("completed salvaged unchanged incomplete skipped green red void could-not-run " +
 		"not-verifiable no-changes unverified cancelled external provider-error over-budget rewound recovered " +
-		"reviewed resumed waited blocked") {
+		"reviewed resumed waited blocked no-worse") {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no simulated run was %s", want)
 		}
@@ -120,7 +120,8 @@ func (n *account) allow(m *simulation, a Action) {
 		case work.StepRepair:
 			n.repairs++
 			require(n.repairs <= p.Repairs, "no repair is left")
-			require(m.verdicts[a.Commit] == work.Red && m.disk == a.Commit, "the worktree does not hold red work")
+			mendable := slices.Contains([]work.Verdict{work.Red, work.Void, work.NoWorse}, m.verdicts[a.Commit])
+			require(mendable && m.disk == a.Commit, "the worktree does not hold work to mend")
 		case work.StepReview:
 			require(m.verdicts[a.Commit] == work.Green && m.disk == a.Commit, "the worktree does not hold green work")
 			fallthrough
@@ -138,7 +139,7 @@ func (n *account) allow(m *simulation, a Action) {
 			require(len(n.rewinds) <= p.Rewind*max(1, n.codingRuns), "no rewind is left")
 		}
 	case Publish:
-		require(m.verdicts[a.Commit] == work.Green && a.Commit != base, "the gates did not pass on this commit")
+		require(m.verdicts[a.Commit].Drafts() && a.Commit != base, "the gates did not pass on this commit")
 		require(m.branch == "", "it is published already")
 	}
 }
@@ -179,7 +180,7 @@ func checkResult(m *simulation, r work.Report) {
 	case green && r.Ending == work.Finished && !m.partial[r.Work.Commit] && m.latest[r.Work.Commit] &&
 		!slices.ContainsFunc(r.Work.LeftOut, func(l work.LeftOut) bool { return l.Reason != work.LeftExcluded }):
 		want = work.Completed
-	case green:
+	case green, r.Verdict == work.NoWorse && m.branch != "":
 		want = work.Salvaged
 	case r.Verdict == work.NoChanges && (r.Ending == work.Finished || r.Ending == work.External) &&
 		!slices.ContainsFunc(r.Work.LeftOut, func(l work.LeftOut) bool { return l.Reason != work.LeftExcluded }):

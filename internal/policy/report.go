@@ -77,6 +77,7 @@ func Report(s State) Account {
 	a.Preserved, a.KeptOther = append(a.Preserved, s.Superseded...), s.Runs.newest(Candidate.kept).ID != 0
 	s.describe(&a, s.Runs.Candidate(s.Decision.Candidate))
 	s.declaration(&a)
+	a.Whole, a.Rechecked = s.whole(s.Runs.Candidate(s.Decision.Candidate)) && !a.Undeclared(), s.rechecks()
 	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
 		a.Outcome = work.Incomplete
 	}
@@ -113,7 +114,7 @@ func (s State) declaration(a *Account) {
 // verdictOf never calls the work of a cancelled run green, since nothing of it is published.
 func (s State) verdictOf(c Candidate) work.Verdict {
 	verdict := c.verdict()
-	voided := s.Cancelled && (verdict == work.Green || verdict == work.NoChanges)
+	voided := s.Cancelled && (verdict.Drafts() || verdict == work.NoChanges)
 	if voided || c.ID == 0 || s.ending().Step != work.StepCode {
 		return work.Unverified
 	}

@@ -105,9 +105,9 @@ func TestResume(t *testing.T) {
 			check: func(a Account) bool { return a.Recovered },
 		},
 		"a repair that the last tree was not worth goes to the one before": {
-			brief: repairs, turns: []turn{stalls("red"), {tree: "void"}, {tree: "green"}},
-			want:  "code, code 1, verify void, restore red, verify red, repair, verify green, salvaged green",
-			check: func(a Account) bool { return a.Rewound.Commit == "void" },
+			brief: repairs, turns: []turn{stalls("red"), {tree: "slow"}, {tree: "green"}},
+			want:  "code, code 1, verify slow, restore red, verify red, repair, verify green, salvaged green",
+			check: func(a Account) bool { return a.Rewound.Commit == "slow" },
 		},
 		"what fails least is carried on": {
 			turns: []turn{stalls("red"), {tree: "red-twice", checkpoints: []string{"red-2"}}},
@@ -235,7 +235,7 @@ func TestResumingNeverLeavesLessThanNotResuming(t *testing.T) {
 	gained := 0
 	rapid.Check(t, func(t *rapid.T) {
 		trees := rapid.Custom(func(t *rapid.T) string {
-			verdict := oneOf(t, "verdict", "red", "red", "green", "void")
+			verdict := oneOf(t, "verdict", "red", "red", "green", "void", "slow", "same")
 			return fmt.Sprint(verdict, "-", rapid.IntRange(1, 3).Draw(t, "n"), oneOf(t, "kind", "", "-small", "-twice"))
 		})
 		orNone := rapid.OneOf(trees, trees, rapid.Just(""))

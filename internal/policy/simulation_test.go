@@ -125,7 +125,7 @@ func (m *simulation) refuse(c Candidate) *work.Snapshot {
 		m.unsaved[smaller.Commit] = true
 	}
 	delete(m.unsaved, c.Commit)
-	m.partial[smaller.Commit] = true
+	m.partial[smaller.Commit], m.latest[smaller.Commit] = true, m.latest[c.Commit]
 	return smaller
 }
 
@@ -148,7 +148,8 @@ func (m *simulation) perform(a Action) {
 		m.apply(e)
 	case a.Kind == Verify:
 		e.Kind = Verified
-		e.Evidence = m.gates(a.Commit, work.Red, work.Green, work.Red, work.CouldNotRun, work.Void, work.Unverified)
+		e.Evidence = m.gates(a.Commit, work.Red, work.Green, work.Red, work.CouldNotRun, work.Void, work.Unverified,
+			work.NoWorse)
 		m.apply(e)
 	case a.Kind == RunAgent:
 		m.runAgent(a)

@@ -164,11 +164,19 @@ type State struct {
 func Begin(b Brief, now time.Time) State {
 	s := State{Brief: b, Now: now}
 	if b.Rescued != "" {
-		s.Phase, s.Attempt = AgentAtWork, 1
-		s.Runs = Runs{{AgentRun: work.AgentRun{Ending: b.Rescued}, Step: work.StepCode, Attempt: 1, Label: "1"}}
+		s.takeUp(b.Rescued)
 	}
 	return s
 }
+
+// takeUp stands in for the run of an agent that made the work elsewhere. No agent runs after it.
+func (s *State) takeUp(ending work.Ending) {
+	s.Phase, s.Attempt, s.Rescued = AgentAtWork, 1, ending
+	s.Runs = Runs{{AgentRun: work.AgentRun{Ending: ending}, Step: work.StepCode, Attempt: 1, Label: "1"}}
+}
+
+// rechecks reports whether the task's work is kept work that is being verified again.
+func (s State) rechecks() bool { return s.Recheck != nil && s.Rescued != "" }
 
 // Safe reports whether all work has left the machine, so that the worktree may be rolled back.
 func (s State) Safe() bool {

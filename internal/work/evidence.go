@@ -1,6 +1,9 @@
 package work
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // GateStatus is how one gate ended.
 type GateStatus string
@@ -55,7 +58,57 @@ type Evidence struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 	// BaseTests is the run of the gates with the base's versions of the tests that the work changed.
 	BaseTests *Evidence `json:"base_tests,omitempty"`
+	// Fresh says that the gates ran in a fresh checkout.
+	Fresh bool `json:"fresh,omitempty"`
+	// Mended lists the tracked files that setup changed, though it leaves them alone on the base.
+	Mended []string `json:"mended,omitempty"`
+	// SameOnBase says that all that failed fails on the base too, and in the same way.
+	SameOnBase bool  `json:"same_on_base,omitempty"`
+	Proof      Proof `json:"proof,omitzero"`
+	// Dropped lists the passes for which there was no time.
+	Dropped []PassKind `json:"dropped,omitempty"`
 }
+
+// PassKind says on what, and where, the gates are run once.
+type PassKind string
+
+// The passes.
+const (
+	PassWorkspace    PassKind = "workspace"     // the commit, where the agent worked
+	PassFresh        PassKind = "fresh"         // the commit, in a fresh checkout
+	PassFreshAgain   PassKind = "fresh-again"   // the same, when those two differ
+	PassBaseFresh    PassKind = "base-fresh"    // the base, in a fresh checkout
+	PassEarlierFiles PassKind = "earlier-files" // the commit, in a fresh checkout that borrows earlier steps' files
+	PassBaseTests    PassKind = "base-tests"    // the commit with the base's versions of the tests that it changed
+	PassProof        PassKind = "proof"         // the base with the commit's tests
+)
+
+// ProofKind says what the tests show about a change.
+type ProofKind string
+
+// The kinds of proof.
+const (
+	Proved       ProofKind = "proved"
+	Unproved     ProofKind = "unproved"
+	Untested     ProofKind = "untested"
+	TestsOnly    ProofKind = "tests-only"
+	ProofUnknown ProofKind = "unknown"
+)
+
+// Proof is what the tests show about green work.
+type Proof struct {
+	Kind ProofKind `json:"kind"`
+	// By names the first of the tests that fail without the change and pass with it, or with ByGates the gates.
+	By      []string `json:"by,omitempty"`
+	ByGates bool     `json:"by_gates,omitempty"`
+	// Unbuilt says that without the change they merely do not build.
+	Unbuilt bool `json:"unbuilt,omitempty"`
+	// Detail says, in a lower-case clause, why the proof is unknown, or unproved though something fails.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Word is the kind, which is unknown where no proof was tried.
+func (p Proof) Word() ProofKind { return cmp.Or(p.Kind, ProofUnknown) }
 
 // SetupFailed reports whether the gates never ran, because setup failed.
 func (e Evidence) SetupFailed() bool { return e.Verdict == CouldNotRun && len(e.Gates) == 0 }

@@ -37,6 +37,9 @@ const (
 	Unverified    Verdict = "unverified"
 )
 
+// Drafts reports whether work with this verdict gets a draft.
+func (v Verdict) Drafts() bool { return v == Green || v == NoWorse }
+
 // Outcome says what became of the work.
 type Outcome string
 
@@ -49,7 +52,7 @@ const (
 	Skipped    Outcome = "skipped"
 )
 
-// Delivered reports whether the outcome stands for green work on the task's branch.
+// Delivered reports whether the outcome stands for work on the task's branch.
 func (o Outcome) Delivered() bool { return o == Completed || o == Salvaged }
 
 // Step is the purpose of one agent run. The agent sees it as SALVAGE_STEP.

@@ -22,6 +22,10 @@ type Report struct {
 	Question string
 	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
 	ProviderFailed bool
+	// Whole says that only the verdict could keep the work from being completed.
+	Whole bool
+	// Rechecked says that no agent ran: kept work was verified again, since its base was mended.
+	Rechecked bool
 	// Interruptions are those of the coding step, and the provider's in any step.
 	Interruptions []Interruption
 	// Heard is the id of the newest comment that the agent was given. It is nil if the comments were not read.

@@ -38,6 +38,8 @@ type TaskResult struct {
 	Resumes       int            `json:"resumes"`
 	Interruptions []Interruption `json:"interruptions"`
 	Question      string         `json:"question"`
+	Proof         ProofKind      `json:"proof"`
+	ProvedBy      []string       `json:"proved_by"`
 }
 
 // Result gives the report in the form of the record.
@@ -54,6 +56,7 @@ func (r Report) Result() TaskResult {
 		LeftOut: append([]LeftOut{}, r.Work.LeftOut...), Warnings: append([]Warning{}, r.Warnings...),
 		Usage: r.Usage, Problems: append([]Problem{}, r.Delivery.Problems...),
 		Resumes: r.Resumes, Interruptions: append([]Interruption{}, r.Interruptions...), Question: r.Question,
+		Proof: r.Evidence.Proof.Word(), ProvedBy: append([]string{}, r.Evidence.Proof.By...),
 	}
 }
 
