@@ -47,9 +47,12 @@ func newWorld(t *testing.T, files hub.Files) world {
 	return w
 }
 
-// with gives the inputs of the task "fix" with the example's gate, changed by others.
+// with gives the inputs of the task "fix" with the example's gate, changed by others. Each verdict takes one pass of
+// the gates, so that journeys about other things can count them and stay quick.
 func with(others stage.Inputs) stage.Inputs {
-	inputs := stage.Inputs{"name": "fix", "prompt": "Make a hold ok", "verify": gate}
+	inputs := stage.Inputs{
+		"name": "fix", "prompt": "Make a hold ok", "verify": gate, "clean_verify": "false", "prove": "false",
+	}
 	maps.Copy(inputs, others)
 	return inputs
 }

@@ -97,7 +97,8 @@ func TestEachPolicyAgainstGreenRedAndUndeclaredWork(t *testing.T) {
 			w, d := newWorld(t, hub.Files{"tasks/fix.md": "---\nstatus: todo\n---\nMake a hold ok\n"}), newDiary(t)
 			task := w.run(stage.Inputs{
 				"tasks": "tasks/fix.md", "on_timeout": c.policy, "base_check": "off", "verify": d.notes("gate") + gate,
-				"command": d.notes("$SALVAGE_STEP-$SALVAGE_ATTEMPT") + c.agent + "; " + crash, "resumes": "0",
+				"command": d.notes("$SALVAGE_STEP-$SALVAGE_ATTEMPT") + c.agent + "; " + crash,
+				"resumes": "0", "clean_verify": "false", "prove": "false",
 			}).Task()
 			d.want(t, c.ran)
 			if task.Verdict != c.verdict || len(task.Preserved) != task.Attempts+task.Repairs {

@@ -165,8 +165,9 @@ func TestStoredJournalsThatAKillCutShortStillReplay(t *testing.T) {
 			if err != nil || len(tasks) != 1 {
 				t.Fatalf("got %d tasks and %v", len(tasks), err)
 			}
-			// The reason is prose, which a release may reword.
+			// The reason is prose, which a release may reword. No proof was tried in those runs.
 			got := policy.Report(tasks[0].State).Result()
+			want.Proof = work.ProofUnknown
 			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Reason"), cmpopts.EquateEmpty()); diff != "" {
 				t.Error(diff)
 			}

@@ -84,7 +84,7 @@ func TestAnIgnoredFileThatTheGateNeedsIsSeen(t *testing.T) {
 	inputs := agentRuns(fix+"; touch local.env", stage.Inputs{"verify": "test -e local.env", "clean_verify": "true"})
 	wantFacts(t, w.run(inputs).Task(), work.Finished, work.Red, work.Incomplete)
 
-	delete(inputs, "clean_verify")
+	inputs["clean_verify"] = "false"
 	task := w.run(inputs).Task()
 	wantWarnings(t, task, work.WarnIgnoredFiles)
 	wantText(t, w.wantDraftOf(task).Body, "ignored-files", "local.env")

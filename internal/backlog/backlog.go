@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -41,6 +42,12 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) ([]plan.Request, []va
 		for _, ref := range statuses[slug].Stale() {
 			stale = append(stale, vault.Update{Ref: ref, Old: statuses[slug].Refs[ref]})
 		}
+	}
+	for slug, status := range statuses {
+		// On a detached HEAD, the base is no branch.
+		kept, _ := status.Unfinished()
+		status.BaseMoved = cmp.Or(b.History.Branches[kept.BaseBranch], b.Tasks.Vault.Source().Head) != kept.Base
+		statuses[slug] = status
 	}
 	b.readAnswers(ctx, requests, statuses)
 	requests = plan.Order(requests, statuses)

@@ -44,7 +44,7 @@ func (r request) describe(status plan.Status) string {
 		text += fmt.Sprintf(" has [an open draft](%s).", draft.URL)
 	}
 	const runsShown = 10
-	text += "\n\n| Run | Outcome | Ending | Verdict | Kept in |\n|---|---|---|---|---|"
+	text += "\n\n| Run | Outcome | Ending | Verdict | Proof | Kept in |\n|---|---|---|---|---|---|"
 	for _, record := range status.Records[max(0, len(status.Records)-runsShown):] {
 		kept, outcome := "", string(record.Outcome)
 		if status.Holds(record) {
@@ -53,8 +53,9 @@ func (r request) describe(status plan.Status) string {
 		if record.Discarded {
 			outcome = "discarded"
 		}
-		text += fmt.Sprintf("\n| %s | %s | %s | %s | %s |", render.Text(record.Run), render.Text(outcome),
-			render.Text(string(record.Ending)), render.Text(string(record.Verdict)), kept)
+		text += fmt.Sprintf("\n| %s | %s | %s | %s | %s | %s |", render.Text(record.Run), render.Text(outcome),
+			render.Text(string(record.Ending)), render.Text(string(record.Verdict)),
+			render.Text(render.ProofWord(record.Proof, record.Warnings)), kept)
 	}
 	if record, found := status.Unfinished(); found {
 		text += fmt.Sprintf("\n\nThe newest work that is in no draft is %s. "+

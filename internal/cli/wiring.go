@@ -14,6 +14,7 @@ import (
 	"salvage/internal/fault"
 	"salvage/internal/history"
 	"salvage/internal/host"
+	"salvage/internal/journal"
 	"salvage/internal/logs"
 	"salvage/internal/plan"
 	"salvage/internal/policy"
@@ -120,7 +121,8 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 	})
 	verifier := &verify.Verifier{
 		Workspace: space, Vault: v, Console: in.Console, Secrets: in.Secrets, LogFile: dir.LogFile,
-		Setup: o.Setup, TestPaths: o.TestPaths, By: clock.GatesBy(),
+		Journal: func(entry journal.Entry) error { defer in.Observe(entry); return dir.Append(entry) },
+		Setup:   o.Setup, TestPaths: o.TestPaths, By: clock.GatesBy(),
 	}
 	publishing := publish.Config{
 		Vault: v, Destination: to.destination, Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,

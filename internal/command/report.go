@@ -112,7 +112,7 @@ func (p ReportParts) verify(ctx context.Context, r *work.Report, status plan.Sta
 		origin.Pulls, origin.Untrusted = []work.Pull{pull}, record.Untrusted || err != nil && !forge.IsNotFound(err)
 	}
 	p.Console.Say("Verifying %s at %.7s.", r.Task.Name, r.Work.Commit)
-	r.Task.Policy.CleanVerify = true
+	r.Task.Policy.CleanVerify, r.Task.Policy.SecondOpinion = true, false
 	start := time.Now()
 	permit, err := p.Workspace.Admit(ctx, origin)
 	if err != nil {

@@ -78,6 +78,10 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if record, found := route.Status.Unfinished(); found && r.FromPreserved {
 		err = t.carryOver(ctx, &job, record)
 	}
+	// What people have said since is for an agent, and a recheck runs none.
+	if r.Recheck != nil && (r.Recheck.Only || !route.Status.HasNews(job.Comments)) {
+		job.State.Recheck = r.Recheck
+	}
 	// An answer means nothing without its question.
 	if asked := route.Status.LastQuestion(); asked != "" && (r.FromPreserved || len(job.Comments) > 0) {
 		job.Notes = strings.TrimSpace(job.Notes + "\n\n" + render.LastQuestion(asked))

@@ -15,6 +15,13 @@ import (
 )
 
 func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, error) {
+	var mended []string
+	if evidence := l.State.Runs.Candidate(a.Candidate).Evidence; evidence != nil {
+		mended = evidence.Mended
+	}
+	if err := l.Verifier.Revive(ctx, l.request(a), l.Tree, mended); err != nil {
+		return policy.Event{}, err
+	}
 	job, err := l.agentJob(ctx, a)
 	if err != nil {
 		return policy.Event{}, err

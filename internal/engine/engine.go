@@ -42,6 +42,7 @@ type Workspace interface {
 // Verifier gives verdicts.
 type Verifier interface {
 	VerifyIn(ctx context.Context, r verify.Request, tree verify.Tree) (work.Evidence, error)
+	Revive(ctx context.Context, r verify.Request, tree verify.Tree, mended []string) error
 }
 
 // Publisher delivers a task's work and its verdict.

@@ -203,6 +203,8 @@ func (w *world) LeaveAt(ctx context.Context, commit, _ string) error {
 	return w.call(ctx, "leave", commit)
 }
 
+func (w *world) Revive(context.Context, verify.Request, verify.Tree, []string) error { return nil }
+
 func (w *world) VerifyIn(ctx context.Context, r verify.Request, _ verify.Tree) (work.Evidence, error) {
 	if r.Commit != "@"+w.read() {
 		w.t.Errorf("%s is verified in a worktree that holds %q", r.Commit, w.read())

@@ -76,6 +76,9 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 		return l.runAgent(ctx, a)
 	case policy.Wait:
 		return l.wait(ctx, a), nil
+	case policy.TakeUp:
+		l.Console.Say("Verifying the kept work again, with no agent: %s.", a.Words)
+		return policy.Event{Kind: policy.TakenUp}, nil
 	case policy.Capture:
 		return l.saver().capture(saving), nil
 	case policy.Preserve:
@@ -88,15 +91,17 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 	return policy.Event{Kind: policy.WasDecided}, nil
 }
 
-func (l *loop) request(commit string) verify.Request {
-	s := l.State
-	return verify.Request{Task: s.Task, Base: s.Base, Commit: commit, Permit: l.Permit, Ignored: s.Ignored}
+func (l *loop) request(a policy.Action) verify.Request {
+	return verify.Request{
+		Task: l.State.Task, Base: l.State.Base, Commit: a.Commit, Permit: l.Permit, Ignored: l.State.Ignored,
+		Rewind: a.Why == policy.MayBeGreen,
+	}
 }
 
 func (l *loop) restore(ctx context.Context, a policy.Action) (policy.Event, error) {
 	l.stopSetup()
 	l.Console.Say("Checking out %.7s: %s.", a.Commit, a.Words)
-	tree, setup, err := l.Restore(ctx, l.request(a.Commit))
+	tree, setup, err := l.Restore(ctx, l.request(a))
 	l.stopSetup = setup.Stop
 	if err == nil && setup.Failure == nil {
 		l.Tree = tree
@@ -112,7 +117,7 @@ func (l *loop) verify(ctx context.Context, a policy.Action) (policy.Event, error
 	} else if len(l.State.Task.Gates) > 0 {
 		l.Console.Say("Running the gates on %.7s: %s.", a.Commit, a.Words)
 	}
-	evidence, err := l.Verifier.VerifyIn(ctx, l.request(a.Commit), l.Tree)
+	evidence, err := l.Verifier.VerifyIn(ctx, l.request(a), l.Tree)
 	if err == nil {
 		l.Console.Say("The verdict on %.7s is %s.", a.Commit, evidence.Verdict)
 	}

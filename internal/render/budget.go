@@ -96,7 +96,10 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
 		"gates":    b.showGates, "said": said, "ending": ending, "ended": ended, "sentence": sentence, "capital": capital,
-		"word": shellWord, "moment": moment,
+		"pass": Pass, "proofWord": ProofWord, "doubts": doubts,
+		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },
+		"brief": func(s string) string { return clip(oneLine(s), 120) },
+		"word":  shellWord, "moment": moment,
 		"question": func(s string) string { return wrap(clip(clean(s), b.block)) },
 		"list": func(first string, more ...[]string) []string {
 			return slices.DeleteFunc(append([]string{first}, slices.Concat(more...)...), func(s string) bool { return s == "" })

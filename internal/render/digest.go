@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"salvage/internal/spell"
 	"salvage/internal/work"
 )
 
@@ -18,6 +19,10 @@ func Digest(reports []work.Report, s work.RunLinks) string {
 	green := 0
 	for _, r := range reports {
 		fmt.Fprintf(&out, "%s: %s at %.7s, %s\n", Plain(r.Task.Name), r.Verdict, r.Work.Commit, totals(r.Work.Changes))
+		if proof := r.Evidence.Proof; proof.Kind != "" {
+			by := strings.TrimSuffix(", by "+Plain(spell.Few(proof.By)), ", by ")
+			fmt.Fprintf(&out, "  Proof: %s%s\n", ProofWord(proof.Kind, r.Warnings), by)
+		}
 		fmt.Fprintf(&out, "  Its run: %s\n", Plain(r.Reason))
 		fmt.Fprintf(&out, "  Kept in: %s\n", cmp.Or(r.Delivery.PullURL, r.Ref))
 		if r.Evidence.Detail != "" {

@@ -16,6 +16,8 @@ type gateView struct {
 	// Command is the first line, and Script the whole of a command that has more.
 	Command, Script string
 	Tail            string
+	Failures        some[work.TestFailure]
+	Notes           []string
 }
 
 // showGates keeps the gates in order. If some must go, those that passed go first.
@@ -23,7 +25,8 @@ func (b budget) showGates(gates []work.GateRun) some[gateView] {
 	shown := some[gateView]{More: max(0, len(gates)-b.gates)}
 	roomForPassed := b.gates - (len(gates) - counted(gates, work.GatePassed))
 	for _, g := range gates {
-		view := gateView{Mark: "✗", Result: gateResult(g.Gate), Tail: lastLines(g.Tail, b.failing, b.block)}
+		view := gateView{Mark: "✗", Result: gateResult(g.Gate) + tested(g), Tail: lastLines(g.Tail, b.failing, b.block)}
+		view.Failures, view.Notes = b.failures(g), first(g.ReportNotes, b.items).Items
 		if g.Status == work.GatePassed {
 			roomForPassed--
 			if roomForPassed < 0 {
@@ -43,6 +46,29 @@ func (b budget) showGates(gates []work.GateRun) some[gateView] {
 		}
 	}
 	return shown
+}
+
+// failures gives the first of a gate's failing tests, each with the start of its message.
+func (b budget) failures(g work.GateRun) some[work.TestFailure] {
+	shown := first(slices.Clone(g.Failures), max(1, b.items/4))
+	for i, failure := range shown.Items {
+		shown.Items[i].Message = clip(strings.TrimSpace(clean(failure.Message)), b.block/6)
+	}
+	if g.Tests != nil {
+		shown.More = max(0, g.Tests.Failed-len(shown.Items))
+	}
+	return shown
+}
+
+// tested completes a gate's result with its tests, and with how the base fares.
+func tested(g work.GateRun) (text string) {
+	if g.FailsOnBase {
+		text = ", and on the base too"
+	}
+	if t := g.Tests; t != nil {
+		text += fmt.Sprintf("; %s passed, %d failed, %d skipped", count(t.Passed, "test"), t.Failed, t.Skipped)
+	}
+	return text
 }
 
 func gateResult(g work.Gate) string {
@@ -89,6 +115,8 @@ func said(e work.Evidence) string {
 		return share(work.GatePassed) + " passed"
 	case work.Red:
 		return share(work.GateFailed) + " failed"
+	case work.NoWorse:
+		return share(work.GateFailed) + " failed only in tests that the base fails too"
 	case work.CouldNotRun:
 		return share(work.GateCouldNotRun, work.GateTimedOut) + " could not run to the end"
 	case work.NotVerifiable:
@@ -103,7 +131,8 @@ func said(e work.Evidence) string {
 
 const statusLimit = 140
 
-// Status gives the state and description of the commit status. Only green is success, and only red is failure.
+// Status gives the state and description of the commit status. Only green is success, and only a gate that failed is
+// a failure.
 func Status(e work.Evidence) (state, description string) {
 	state, description = work.StatusError, said(e)
 	switch e.Verdict {
@@ -114,7 +143,7 @@ func Status(e work.Evidence) (state, description string) {
 		} else if slices.ContainsFunc(e.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnTestsChanged }) {
 			description += ", but the work changed existing tests"
 		}
-	case work.Red:
+	case work.Red, work.NoWorse:
 		state = work.StatusFailure
 		if i := slices.IndexFunc(e.Gates, func(g work.GateRun) bool { return g.Status == work.GateFailed }); i >= 0 {
 			description += ": " + e.Gates[i].Command

@@ -39,6 +39,22 @@ func TestGolden(t *testing.T) {
 	blocked := with(salvaged(), func(r *work.Report) {
 		r.Ending, r.Agent, r.Question = work.Blocked, work.AgentRun{}, "Should @everyone get `v2`?\n```\nCloses #1"
 	})
+	proved := with(completed(), func(r *work.Report) {
+		r.Evidence.Fresh, r.Evidence.Proof = true, work.Proof{Kind: work.Proved, By: []string{"TestQuoted", "TestEscaped"}}
+		r.Evidence.Gates[1].Tests = &work.Tests{Passed: 212, Skipped: 3}
+	})
+	doubtful := with(testsChanged(), func(r *work.Report) {
+		r.Evidence.Proof = work.Proof{Kind: work.Proved, By: []string{"go test ./..."}, ByGates: true, Unbuilt: true}
+		r.Evidence.Dropped = []work.PassKind{work.PassFresh}
+		r.Warnings = []work.Warning{{Kind: work.WarnInPlace, Detail: "there was no time"}}
+	})
+	noWorse := with(completed(), func(r *work.Report) {
+		r.Outcome, r.Verdict, r.Evidence.Verdict, r.Evidence.SameOnBase = work.Salvaged, work.NoWorse, work.NoWorse, true
+		gate := &r.Evidence.Gates[1]
+		gate.Status, gate.ExitCode, gate.FailsOnBase, gate.Tail = work.GateFailed, 1, true, "FAIL"
+		gate.Tests, gate.ReportNotes = &work.Tests{Passed: 210, Failed: 2}, []string{"the test report a.xml is cut off"}
+		gate.Failures = []work.TestFailure{{Name: "TestDial", Message: "no network", OnBase: true}}
+	})
 	for name, got := range map[string]string{
 		"draft-completed.md":     Draft(completed(), site),
 		"draft-salvaged.md":      Draft(salvaged(), site),
@@ -72,6 +88,14 @@ func TestGolden(t *testing.T) {
 		"prompt-undeclared.md": resume(work.AgentRun{Ending: work.Finished, FinalMessage: "Part one is in."}),
 		"prompt-answered.md": prompt(PromptData{Task: task, Notes: LastQuestion("Which database?"), Comments: []work.Comment{
 			{Author: "maintainer", Body: "SQLite."}, {Author: "owner", Body: "No,\r\nPostgres."},
+		}}),
+		"draft-proved.md":       Draft(proved, site),
+		"draft-no-worse.md":     Draft(noWorse, site),
+		"terminal-doubtful.txt": Terminal(doubtful, site),
+		"terminal-no-worse.txt": Terminal(noWorse, site),
+		"prompt-no-worse.md":    prompt(PromptData{Task: task, Step: work.StepRepair, Failing: &noWorse.Evidence}),
+		"prompt-void.md": prompt(PromptData{Task: task, Step: work.StepRepair, Failing: &work.Evidence{
+			Verdict: work.Void, Mended: []string{"go.sum"}, Detail: "setup changed go.sum, which it leaves alone on the base",
 		}}),
 		"summary-empty.md": Summary(nil, site, ""),
 		"summary.md": Summary([]work.Report{salvaged(), named("faster: lexer #2", incomplete()),

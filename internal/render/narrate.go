@@ -28,9 +28,10 @@ var endings = map[work.Ending]string{
 var verdicts = map[work.Verdict]string{
 	work.Green:         "every gate passed",
 	work.Red:           "a gate failed",
+	work.NoWorse:       "only tests that the base fails too failed",
 	work.CouldNotRun:   "a gate could not run",
 	work.NotVerifiable: "there are no gates to verify its work",
-	work.Void:          "the gates disturbed the commit, so their result is void",
+	work.Void:          "the gates did not see the commit as it is, so their result is void",
 	work.NoChanges:     "it left no changes",
 	work.Unverified:    "its work was not verified",
 }
@@ -67,6 +68,9 @@ func Narrate(a policy.Account, target work.Target) work.Report {
 		r.Evidence.Detail = stop
 	default:
 		r.Timeline = append(r.Timeline, sentence("Salvage went no further: "+stop))
+	}
+	if a.Rechecked {
+		r.Timeline = slices.Insert(r.Timeline, 0, sentence("no agent ran this time: "+reason(policy.BaseMended)))
 	}
 	if target.Preface != "" {
 		r.Timeline = slices.Insert(r.Timeline, 0, target.Preface)
@@ -124,10 +128,12 @@ func whatCameOfIt(a policy.Account, stop string) string {
 		return " and left no changes"
 	case a.Outcome == work.Salvaged && a.Work.Lacks():
 		said += " on " + source(a) + ", some of which had to be left out"
-	case a.Verdict == work.Green && a.Outcome.Delivered():
+	case a.Outcome.Delivered():
 		said += " on " + source(a)
-	case a.Verdict == work.Green:
+	case a.Verdict.Drafts():
 		said += " on " + source(a) + ", but it could not be published"
+	case a.Evidence.SameOnBase:
+		said += ", as it does on the base"
 	case a.Work.Commit == "":
 		said = "its work could not be captured"
 	case a.Work.Empty() && len(a.Work.LeftOut) > 0:

@@ -29,6 +29,10 @@ var reasons = map[policy.Reason]string{
 	policy.FilesRefused:  "files that the remote refused were taken out",
 	policy.PutAside:      "the agent left no changes on disk, but it put work aside",
 	policy.MayBeGreen:    "an earlier checkpoint may be green",
+	policy.BaseMended:    "the gates that it failed together with its base pass on the base now",
+	policy.Voided:        "the gates did not see the commit as it is",
+	policy.GateTimedOut:  "a gate timed out, which it does not on the base",
+	policy.NoWorse:       "the work fails only tests that the base fails too",
 	policy.GateRed:       "a gate is red",
 	policy.WorkGreen:     "the work is green",
 	policy.NothingToDo:   "nothing is left to do",
@@ -39,6 +43,8 @@ var reasons = map[policy.Reason]string{
 	policy.NoGates:         "base_check is green, and there are no gates",
 	policy.GateCannotStart: "a gate cannot start on the base",
 	policy.BaseNotGreen:    "base_check is green, and the base is not",
+	policy.BaseVoid:        "the gates change the base's files",
+	policy.BaseNotMended:   "it has used max_runs, and its work still waits for the base to pass the gates",
 	policy.SetupFailed:     "setup failed",
 	policy.SalvageFailed:   "Salvage itself failed",
 	policy.NoTime:          "too little time was left before the deadline",
@@ -76,6 +82,9 @@ func refusal(a policy.Account) string {
 		gate := a.Evidence.Gates[slices.IndexFunc(a.Evidence.Gates, work.GateRun.NeverStarted)]
 		return fmt.Sprintf("No agent ran, because the gate %q cannot start on the base (exit code %d); install what it "+
 			"needs in setup or, if the agent is to create it, set base_check to off.", gate.Command, gate.ExitCode)
+	case policy.BaseVoid:
+		return fmt.Sprintf("No agent ran, because while the gates ran on the base, %s, which voids every verdict; "+
+			"make them leave tracked files alone, or name such a file in exclude.", a.Evidence.Detail)
 	case policy.BaseNotGreen:
 		return fmt.Sprintf("No agent ran, because base_check is green and the base is %s; "+
 			"mend the base or set base_check to report.", a.Verdict)

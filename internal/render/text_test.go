@@ -115,9 +115,16 @@ func filled(r work.Report, n int, next func() string) work.Report {
 	r.Evidence.Detail, r.Evidence.Gates = next(), nil
 	r.Evidence.BaseTests = &work.Evidence{Verdict: work.Red, Detail: next()}
 	r.Rewound = &work.Rewind{Commit: restSHA, Ref: "refs/salvage/x/2"}
+	r.Question, r.Evidence.Proof = "q"+next(), work.Proof{Kind: work.Proved}
+	if r.Outcome == work.Incomplete {
+		r.Evidence.Proof = work.Proof{Kind: work.Unproved, Detail: "a " + next()}
+	}
 	for range n {
-		r.Evidence.Gates = append(r.Evidence.Gates,
-			gateRun(oneLine(next()), work.GatePassed, 0, 1, next()), gateRun("x\n"+next(), work.GateFailed, 1, 1, next()))
+		failed := gateRun("x\n"+next(), work.GateFailed, 1, 1, next())
+		failed.ReportNotes = []string{"a " + next()}
+		failed.Failures = slices.Repeat([]work.TestFailure{{Name: next(), Message: next()}}, n)
+		r.Evidence.Gates = append(r.Evidence.Gates, gateRun(oneLine(next()), work.GatePassed, 0, 1, next()), failed)
+		r.Evidence.Proof.By, r.Resumed = append(r.Evidence.Proof.By, next()), append(r.Resumed, next())
 		r.Agent.Stall.Processes = append(r.Agent.Stall.Processes, next())
 		r.Subjects, r.Timeline = append(r.Subjects, next()), append(r.Timeline, next())
 		r.Work.Changes = append(r.Work.Changes, work.Change{Path: next(), Kind: work.FileAdded})

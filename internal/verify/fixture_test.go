@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"context"
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -22,6 +23,8 @@ import (
 
 func TestMain(m *testing.M) {
 	proc.Init()
+	// The property's runs are few and the same each time. The flags of rapid still choose others.
+	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "15"), flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
 
@@ -38,15 +41,21 @@ type fixture struct {
 	work verify.Request
 	// notes is the file that commands know as $NOTES.
 	notes string
+	// state is the run's folder.
+	state string
 }
 
 // newFixture commits the changes on the base. With inPlace, the run's worktree is the user's checkout.
 func newFixture(t *testing.T, inPlace bool, changes files) *fixture {
 	t.Helper()
 	t.Parallel()
-	user := stage.NewLocal(t, files{
-		"answer": "old\n", "tests/answer_test.sh": "grep -q new answer\n", ".gitignore": "cache/\n",
-	})
+	base := files{"answer": "old\n", "tests/answer_test.sh": "grep -q new answer\n", ".gitignore": "cache/\n"}
+	return buildFixture(t, inPlace, base, changes)
+}
+
+func buildFixture(t *testing.T, inPlace bool, base, changes files) *fixture {
+	t.Helper()
+	user := stage.NewLocal(t, base)
 	f := &fixture{t: t, user: user, notes: filepath.Join(user.Home, "notes")}
 	user.Git("checkout", "-qb", "work")
 	user.Commit(changes)
@@ -63,17 +72,19 @@ func newFixture(t *testing.T, inPlace bool, changes files) *fixture {
 	folder, err := rundir.Create(t.Context(), t.TempDir(), "1-1")
 	must(t, err)
 	t.Cleanup(folder.Unlock)
+	f.state = folder.Path()
 	v, err := vault.Create(t.Context(), git, folder.Private("vault"), source, vault.Remote{URL: user.Dir})
 	must(t, err)
 	space := workspace.New(workspace.Config{
 		Process: p, Isolation: host.Isolation{OwnsCheckout: inPlace}, Folder: folder, Git: git, Vault: v, Source: source,
 	})
-	t.Cleanup(func() { must(t, space.Leave(context.Background())) })
+	t.Cleanup(func() { _ = space.Leave(context.Background()) }) // a test may have removed it
 	permit, err := space.Admit(t.Context(), workspace.Origin{})
 	must(t, err)
 
 	f.Verifier = &verify.Verifier{
 		Workspace: space, Vault: v, Console: p.Console, Secrets: p.Secrets, LogFile: folder.LogFile,
+		Journal: folder.Append,
 	}
 	task := work.Task{Name: "fix", Policy: work.Policy{BaseCheck: work.BaseOff}}
 	f.work = verify.Request{Task: task, Base: source.Head, Commit: commit, Permit: permit}

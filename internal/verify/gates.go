@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
+	"salvage/internal/gate"
 	"salvage/internal/work"
 )
 
@@ -22,7 +25,7 @@ func (v *Verifier) runGates(ctx context.Context, r Request, tree Tree, commit st
 	defer func() { err = errors.Join(err, pinned.Unpin(context.WithoutCancel(ctx))) }()
 	inTime, cancel := v.inTime(ctx)
 	defer cancel()
-	e.Commit = commit
+	e.Commit, runner.Reports, runner.PassBegan = commit, r.Task.Reports, time.Now()
 	for i, command := range r.Task.Gates {
 		var result work.GateRun
 		var runErr error
@@ -39,6 +42,7 @@ func (v *Verifier) runGates(ctx context.Context, r Request, tree Tree, commit st
 		e.Gates, e.Detail = append(e.Gates, result), changes
 	}
 	e.Verdict = verdict(e.Gates)
+	nameReportsOnce(e.Gates)
 	switch {
 	case e.Detail != "":
 		e.Verdict = work.Void
@@ -46,6 +50,18 @@ func (v *Verifier) runGates(ctx context.Context, r Request, tree Tree, commit st
 		e.Verdict, e.Detail = work.Unverified, "the deadline came before the gates had ended"
 	}
 	return e, nil
+}
+
+// nameReportsOnce leaves to the last gate the note that no report was written, and drops it if another gate wrote one.
+func nameReportsOnce(gates []work.GateRun) {
+	missing := func(note string) bool { return note == gate.NoReport }
+	wrote := func(g work.GateRun) bool { return !slices.ContainsFunc(g.ReportNotes, missing) }
+	written := slices.ContainsFunc(gates, wrote)
+	for i := range gates {
+		if written || i < len(gates)-1 {
+			gates[i].ReportNotes = slices.DeleteFunc(gates[i].ReportNotes, missing)
+		}
+	}
 }
 
 // verdict sums up the gates of one commit. No evidence is never a pass, and a gate that could not run is never red.

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -20,15 +21,65 @@ type Setup struct {
 	Spans   []work.Span
 	// Stop ends the servers that setup started. It is never nil.
 	Stop func()
+	run  work.GateRun
+}
+
+// servers is what setup started in the run's worktree.
+type servers struct {
+	stopAll func()
+	// paused is set while they are stopped for the sake of a fresh checkout.
+	paused bool
+}
+
+func (s *servers) stop() {
+	if s.stopAll != nil {
+		s.stopAll()
+	}
+	*s = servers{}
+}
+
+func (s *servers) pause() {
+	paused := s.paused || s.stopAll != nil
+	s.stop()
+	s.paused = paused
 }
 
 // Restore puts the run's worktree at a commit, and runs setup there.
 func (v *Verifier) Restore(ctx context.Context, r Request) (*worktree.Baseline, Setup, error) {
+	v.servers.stop()
 	checkout, err := v.Workspace.CheckOut(ctx, r.Commit, r.Task.Branch())
 	if err != nil {
 		return nil, Setup{Stop: func() {}}, err
 	}
-	return v.setUp(ctx, r, checkout)
+	tree, setup, err := v.setUp(ctx, r, checkout)
+	if v.Setup != "" {
+		v.servers.stopAll, setup.Stop = setup.Stop, v.servers.stop
+	}
+	return tree, setup, err
+}
+
+// Revive gets the run's worktree, which holds a commit, ready for its next step. It runs setup again if a fresh
+// checkout has stopped what that started, and takes back what it mended, so that an agent's own mending is work.
+func (v *Verifier) Revive(ctx context.Context, r Request, tree Tree, mended []string) error {
+	if len(mended) > 0 {
+		if err := tree.Unalter(ctx, mended); err != nil {
+			return err
+		}
+	}
+	if !v.servers.paused {
+		return nil
+	}
+	// As with a gate, what it writes now is undone unless it is ignored, and so is never taken for work.
+	pinned, err := tree.Pin(ctx, r.Commit, r.Task.Branch())
+	if err != nil {
+		return err
+	}
+	setup, err := v.runSetup(ctx, r, tree.Dir())
+	v.servers = servers{stopAll: setup.Stop}
+	if setup.Failure != nil {
+		v.Console.Warn("Going on in the workspace, though %s.", setup.Failure.Detail)
+	}
+	return errors.Join(err, pinned.Unpin(context.WithoutCancel(ctx)))
 }
 
 func (v *Verifier) setUp(ctx context.Context, r Request, c *worktree.CheckedOut) (*worktree.Baseline, Setup, error) {
@@ -50,7 +101,7 @@ func (v *Verifier) runSetup(ctx context.Context, r Request, dir string) (Setup, 
 	result, stopServers, err := runner.Setup(inTime, v.Setup, v.LogFile(r.Task, "setup"))
 	setup := Setup{
 		Spans: []work.Span{{Kind: work.SpanSetup, Label: "setup", Start: start, End: time.Now()}},
-		Stop:  sync.OnceFunc(func() { stopServers(); cancel() }),
+		Stop:  sync.OnceFunc(func() { stopServers(); cancel() }), run: result,
 	}
 	failure := work.Evidence{Commit: r.Commit, Verdict: work.CouldNotRun}
 	switch tail := strings.TrimSpace(result.Tail); {
@@ -70,6 +121,10 @@ func (v *Verifier) runSetup(ctx context.Context, r Request, dir string) (Setup, 
 
 func (v *Verifier) runner(r Request, dir string, timeout time.Duration) (gate.Runner, error) {
 	shell, err := v.Workspace.GateShell(r.Permit, dir)
+	// A gate that finds its files by this variable must find those of the checkout that it runs in.
+	if shell.Getenv("GITHUB_WORKSPACE") != "" {
+		shell = shell.With("GITHUB_WORKSPACE", dir)
+	}
 	return gate.Runner{Shell: shell, Timeout: timeout, Console: v.Console, Secrets: v.Secrets}, err
 }
 

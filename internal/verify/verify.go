@@ -1,5 +1,5 @@
-// Package verify is the one way to a verdict: it runs setup and the gates on a commit, and gives every warning about
-// what their word is worth.
+// Package verify is the one way to a verdict: it runs setup and the gates on a commit, as often and in as many places
+// as it takes, and gives the proof and every warning about what their word is worth.
 package verify
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"salvage/internal/journal"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
 	"salvage/internal/redact"
@@ -18,9 +19,10 @@ import (
 
 // Workspace is where the gates run.
 type Workspace interface {
-	InPlace() bool
 	CheckOut(ctx context.Context, commit, branch string) (*worktree.CheckedOut, error)
 	Fresh(ctx context.Context, commit, branch string) (tree *worktree.CheckedOut, remove func(), err error)
+	HasEarlierFiles() bool
+	FreshWithEarlierFiles(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error)
 	GateShell(p workspace.Permit, dir string) (proc.Shell, error)
 }
 
@@ -29,6 +31,8 @@ type Tree interface {
 	Dir() string
 	Pin(ctx context.Context, commit, branch string) (*worktree.Pinned, error)
 	ResetGitDir(ctx context.Context, commit, branch string) error
+	Altered(ctx context.Context, commit string) ([]string, error)
+	Unalter(ctx context.Context, paths []string) error
 }
 
 // Verifier verifies the commits of one run.
@@ -38,13 +42,14 @@ type Verifier struct {
 	Console   *logs.Console
 	Secrets   *redact.Secrets
 	LogFile   func(task work.Task, what string) string
+	Journal   func(journal.Entry) error
 	Setup     string
 	TestPaths []string
 	// By is when setup and the gates must have ended, or zero.
 	By time.Time
 
-	// bases holds what the gates said of each base, by BaseKey.
-	bases map[string]work.Evidence
+	servers servers
+	known   memory
 }
 
 // Request is one commit before the gates. Where Commit is Base, it is the base check.
@@ -54,24 +59,42 @@ type Request struct {
 	Permit       workspace.Permit
 	// Ignored lists the ignored paths that an agent has left in the worktree.
 	Ignored []string
+	// Rewind says that the commit is one of several checkpoints that are being tried.
+	Rewind bool
 }
 
-// BaseKey is equal for two tasks if a base check of one holds for the other. It covers each setting of a task that
-// this package reads.
+// BaseKey is equal for two tasks if a base check of one holds for the other. It covers each setting of a task that a
+// pass depends on.
 func BaseKey(task work.Task, base string) string {
-	return fmt.Sprintf("%s %q %s %t", base, task.Gates, task.Limits.Verify, task.Policy.CleanVerify)
+	return fmt.Sprintf("%s %q %q %s %t", base, task.Gates, task.Reports, task.Limits.Verify, task.Policy.CleanVerify)
 }
+
+// memory holds the passes that need not be run again, by their kind, their tree and their settings.
+type memory map[string]*pass
+
+func (m memory) recall(kind work.PassKind, task work.Task, tree string) *pass {
+	return m[string(kind)+" "+BaseKey(task, tree)]
+}
+
+func (m *memory) keep(kind work.PassKind, task work.Task, tree string, p *pass) {
+	if *m == nil {
+		*m = memory{}
+	}
+	(*m)[string(kind)+" "+BaseKey(task, tree)] = p
+}
+
+// baseCheck is the kind under which a base check is remembered, wherever it ran.
+const baseCheck work.PassKind = "base"
 
 // KnownBase gives the base check of a task, if this run has made it and the task wants one.
 func (v *Verifier) KnownBase(task work.Task, base string) *work.Evidence {
-	if evidence, known := v.bases[BaseKey(task, base)]; known && task.Policy.BaseCheck != work.BaseOff {
-		return &evidence
+	if p := v.known.recall(baseCheck, task, base); p != nil && task.Policy.BaseCheck != work.BaseOff {
+		return new(redact.Fields(v.Secrets, p.Evidence))
 	}
 	return nil
 }
 
 // Verify verifies a commit that no agent has worked towards in this run, after the base check that its task asks for.
-// Where earlier steps have installed things, it does so among them, unless the task asks for a fresh checkout.
 func (v *Verifier) Verify(ctx context.Context, r Request) (work.Evidence, error) {
 	if base := r; r.Commit != r.Base && r.Task.Policy.BaseCheck != work.BaseOff && v.KnownBase(r.Task, r.Base) == nil {
 		base.Commit = r.Base
@@ -79,39 +102,10 @@ func (v *Verifier) Verify(ctx context.Context, r Request) (work.Evidence, error)
 			return work.Evidence{}, err
 		}
 	}
-	if len(r.Task.Gates) == 0 || r.Task.Policy.CleanVerify || !v.Workspace.InPlace() {
-		return v.verifyFresh(ctx, r)
-	}
-	tree, err := v.Workspace.CheckOut(ctx, r.Commit, r.Task.Branch())
-	if err != nil {
-		return work.Evidence{}, err
-	}
-	return v.setUpAndVerify(ctx, r, tree)
-}
-
-// VerifyIn verifies a commit whose files are in a tree, unless the task asks for a fresh checkout.
-func (v *Verifier) VerifyIn(ctx context.Context, r Request, tree Tree) (work.Evidence, error) {
 	if len(r.Task.Gates) == 0 || r.Task.Policy.CleanVerify {
-		return v.verifyFresh(ctx, r)
+		return v.VerifyIn(ctx, r, nil)
 	}
-	return v.verify(ctx, r, tree)
-}
-
-func (v *Verifier) verifyFresh(ctx context.Context, r Request) (work.Evidence, error) {
-	if len(r.Task.Gates) == 0 {
-		return work.Evidence{Commit: r.Commit, Verdict: work.NotVerifiable}, nil
-	}
-	tree, remove, err := v.Workspace.Fresh(ctx, r.Commit, r.Task.Branch())
-	if err != nil {
-		return work.Evidence{}, err
-	}
-	defer remove()
-	r.Ignored = nil
-	return v.setUpAndVerify(ctx, r, tree)
-}
-
-func (v *Verifier) setUpAndVerify(ctx context.Context, r Request, c *worktree.CheckedOut) (work.Evidence, error) {
-	tree, setup, err := v.setUp(ctx, r, c)
+	tree, setup, err := v.Restore(ctx, r)
 	defer setup.Stop()
 	switch {
 	case err != nil:
@@ -119,20 +113,20 @@ func (v *Verifier) setUpAndVerify(ctx context.Context, r Request, c *worktree.Ch
 	case setup.Failure != nil:
 		return *setup.Failure, nil
 	}
-	return v.verify(ctx, r, tree)
+	return v.VerifyIn(ctx, r, tree)
 }
 
-func (v *Verifier) verify(ctx context.Context, r Request, tree Tree) (work.Evidence, error) {
-	evidence, err := v.runGates(ctx, r, tree, r.Commit)
-	if err == nil && r.Commit != r.Base {
-		evidence, err = v.withWarnings(ctx, r, tree, evidence)
+// VerifyIn verifies a commit whose files are in the run's worktree. Under clean_verify: true, that is not used.
+func (v *Verifier) VerifyIn(ctx context.Context, r Request, tree Tree) (work.Evidence, error) {
+	if len(r.Task.Gates) == 0 {
+		return work.Evidence{Commit: r.Commit, Verdict: work.NotVerifiable}, nil
 	}
-	evidence = redact.Fields(v.Secrets, evidence)
-	if err == nil && r.Commit == r.Base && len(evidence.Gates) == len(r.Task.Gates) {
-		if v.bases == nil {
-			v.bases = map[string]work.Evidence{}
-		}
-		v.bases[BaseKey(r.Task, r.Base)] = evidence
+	t := &trial{Verifier: v, Request: r, workspace: tree, fresh: checkout{close: func() {}}}
+	defer func() { t.fresh.close() }()
+	verify := t.verifyWork
+	if r.Commit == r.Base {
+		verify = t.checkBase
 	}
-	return evidence, err
+	evidence, err := verify(ctx)
+	return redact.Fields(v.Secrets, evidence), err
 }
