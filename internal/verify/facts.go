@@ -65,6 +65,12 @@ func next(f facts) (work.PassKind, work.Evidence) {
 	if first == nil {
 		return r.need, work.Evidence{}
 	}
+	// A rescue has had no base check, which only a fresh checkout can make up for.
+	unchecked := f.base == nil && f.policy.BaseCheck != work.BaseOff && (f.policy.SecondOpinion || f.policy.CleanVerify)
+	hasTests := slices.ContainsFunc(first.Gates, func(g work.GateRun) bool { return g.Tests != nil })
+	if unchecked && (hasTests || first.Verdict == work.Red) {
+		r.get(work.PassBaseFresh)
+	}
 	e := r.withMended(r.opinion(first))
 	if e.Verdict == work.Green && f.tests.existing {
 		if p := r.get(work.PassBaseTests); p != nil {

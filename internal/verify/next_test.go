@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,6 +60,7 @@ func decideAll(t *testing.T, policy work.Policy, examples map[string]example) {
 	for name, c := range examples {
 		t.Run(name, func(t *testing.T) {
 			f := facts{policy: policy, passes: map[work.PassKind]*pass{}}
+			f.policy.BaseCheck = cmp.Or(policy.BaseCheck, work.BaseOff)
 			if c.base != "" {
 				f.base = passOf(c.base)
 			}
@@ -227,6 +229,7 @@ func TestARedBase(t *testing.T) {
 		"other words":           {nil, "red boom", both("red bang"), "red"},
 		"several commands":      {severalCommands, base, nil, "red as-base"},
 		"only under compare":    {func(f *facts) { f.policy.BaseCheck = work.BaseReport }, base, both(base), "red as-base"},
+		"in a rescue":           {nil, "", passes("workspace "+base, "base-fresh "+base, "fresh "+base), "no-worse as-base"},
 		"worse in a fresh checkout": {
 			nil, base, passes("workspace "+base, "fresh red a:fail b:fail", "fresh-again red a:fail b:fail", "base-fresh "+base),
 			"red saying",

@@ -15,7 +15,7 @@ func (f facts) rank(p *pass) int {
 
 func (f facts) evidence(p *pass) work.Evidence {
 	e := p.Evidence
-	if f.policy.BaseCheck == work.BaseCompare && f.base != nil && noWorse(e, f.base.Evidence) {
+	if base := f.knownBase(); f.policy.BaseCheck == work.BaseCompare && base != nil && noWorse(e, base.Evidence) {
 		e.Verdict = work.NoWorse
 	}
 	return e
