@@ -35,6 +35,10 @@ type exit int
 
 // parse reads the arguments. If that was all there was to do, as for --help or a mistake, it gives the exit code.
 func parse(args []string, stdout, stderr io.Writer) (_ commandLine, code int, done bool) {
+	// A step has no flags, and building the grammar takes longer than anything else at its start.
+	if len(args) == 1 && (args[0] == "action" || args[0] == "post") {
+		return commandLine{command: args[0]}, 0, false
+	}
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:

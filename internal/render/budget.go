@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 
 	"salvage/internal/work"
@@ -107,13 +108,16 @@ func (m medium) funcs(b budget) template.FuncMap {
 	}
 }
 
-var templates = template.Must(template.New("").Funcs(markdown.funcs(budgets[0])).ParseFS(files, "templates/*.tmpl"))
+// templates are parsed on first use. Every keeper starts this binary, and would otherwise pay for it.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(markdown.funcs(budgets[0])).ParseFS(files, "templates/*.tmpl"))
+})
 
 // execute cannot fail on data: the templates are embedded, and the tests run each of their branches.
 // Should it fail anyway, the reader gets what was written and the error, since a verdict must still be posted.
 func (m medium) execute(name string, b budget, data any) string {
 	var out strings.Builder
-	bound, err := templates.Clone()
+	bound, err := templates().Clone()
 	if err == nil {
 		err = bound.Funcs(m.funcs(b)).ExecuteTemplate(&out, name, data)
 	}
