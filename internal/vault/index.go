@@ -49,7 +49,7 @@ func (x *Index) Close() { _ = os.RemoveAll(x.dir) }
 func (x *Index) file() string { return filepath.Join(x.dir, "index") }
 
 func (x *Index) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	env := append([]string{"GIT_INDEX_FILE=" + x.file()}, x.env...)
+	env := append([]string{"GIT_INDEX_FILE=" + x.file(), "GIT_FLUSH=0"}, x.env...)
 	return x.vault.runLazy(ctx, call{args: args, dir: x.Stage(), env: env, stdin: stdin})
 }
 

@@ -2,7 +2,9 @@ package workspace
 
 import (
 	"context"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"salvage/internal/fault"
 	"salvage/internal/glob"
@@ -46,7 +48,8 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 	return w.checkout.CheckOut(ctx, commit, branch)
 }
 
-// Fresh makes another checkout, with nothing in it but the commit. The caller removes it.
+// Fresh makes another checkout, with nothing in it but the commit, for setup and gates only. The caller removes it,
+// which for a large one goes on in the background.
 func (w *Workspace) Fresh(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error) {
 	return w.fresh(ctx, commit, branch, nil)
 }
@@ -73,14 +76,21 @@ func (w *Workspace) fresh(
 	}
 	name := w.newName("fresh")
 	c := w.treeConfig(w.scratchCheckout(name), name)
-	c.Earlier = earlier
+	c.Throwaway, c.Earlier = true, earlier
 	// What this fails to remove goes with the run's folder.
 	remove := func() { _, _ = worktree.RemoveAll(filepath.Dir(c.Dir)), worktree.RemoveAll(c.Store) }
 	tree, err := worktree.Create(ctx, c, commit, branch)
 	if err != nil {
 		remove()
+		return nil, remove, err
 	}
-	return tree, remove, err
+	return tree, func() {
+		if tree.Checkout().Large() {
+			go remove()
+		} else {
+			remove()
+		}
+	}, nil
 }
 
 // OpenForRescue takes over the user's checkout, in which another tool has worked since a commit. Cancelling ctx does
@@ -118,9 +128,20 @@ func (w *Workspace) LeaveAt(ctx context.Context, commit, branch string) (err err
 	return err
 }
 
-// Discard moves a large checkout into a trash directory, where a person would otherwise wait for its removal.
+// Discard moves large checkouts into a trash directory, where a person would otherwise wait for their removal.
 func (w *Workspace) Discard(trash string) {
-	if w.checkout != nil && !w.OwnsCheckout {
-		w.checkout.Discard(trash)
+	if w.box == nil || w.OwnsCheckout {
+		return
 	}
+	var dirs []string
+	left, _ := os.ReadDir(w.scratch) // what is not found here goes with the run's folder
+	for _, entry := range left {
+		if strings.HasPrefix(entry.Name(), "fresh-") {
+			dirs = append(dirs, filepath.Join(w.scratch, entry.Name()))
+		}
+	}
+	if w.checkout != nil && w.checkout.Large() {
+		dirs = append(dirs, w.treeDir())
+	}
+	worktree.Discard(trash, dirs...)
 }

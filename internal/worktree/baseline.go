@@ -95,6 +95,10 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 	}
 	b := newBaseline(w, l)
 	b.withheld, c.checkout.baseline = c.checkout.baseline.withheld, b
+	if w.Throwaway {
+		b.cachedScan = l.Disk
+		return b, nil
+	}
 	return b, b.save()
 }
 
@@ -150,7 +154,7 @@ func (w *workdir) scanBaseline(ctx context.Context, root *os.Root, commit string
 	}
 	w.hashAll(root, l.Disk)
 	l.heads = w.submoduleHeads(&l)
-	return &l, w.keepOriginals(root, &l)
+	return &l, w.keepOriginals(root, &l, keys(l.Disk.Files))
 }
 
 func (l *diskState) listCommit(ctx context.Context, objects vault.Reader, commit string) (err error) {
@@ -169,14 +173,15 @@ func (l *diskState) listCommit(ctx context.Context, objects vault.Reader, commit
 	return nil
 }
 
-func (w *workdir) keepOriginals(root *os.Root, l *diskState) error {
+func (w *workdir) keepOriginals(root *os.Root, l *diskState, names []string) error {
 	store, err := os.OpenRoot(w.originals())
 	if err != nil {
 		return err
 	}
 	defer store.Close()
 	room := int64(maxOriginals)
-	for name, f := range l.Disk.Files {
+	for _, name := range names {
+		f := l.Disk.Files[name]
 		if f.Sum == l.Tracked[name].OID || strings.HasPrefix(f.Sum, unread) || f.Stamp.Size > room {
 			continue
 		}

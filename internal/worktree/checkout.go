@@ -46,59 +46,6 @@ func (c *CheckedOut) Checkout() *Checkout { return c.checkout }
 // Dir is the worktree's directory.
 func (c *CheckedOut) Dir() string { return c.checkout.dir.Dir }
 
-// Create checks a commit out into an empty directory.
-func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, error) {
-	w := newWorkdir(c)
-	tree, skipped, err := w.withoutSkipped(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(os.MkdirAll(c.Dir, 0o755), c.Vault.Checkout(ctx, tree, c.Dir)); err != nil {
-		return nil, err
-	}
-	settings := map[string][]byte{"config": named(c.Vault.CheckoutConfig())}
-	if c.Earlier != nil {
-		settings["info/exclude"], err = c.Earlier.linkEarlierFiles(c.Dir)
-	}
-	if err := errors.Join(err, w.ownAll()); err != nil {
-		return nil, err
-	}
-	root, leave, err := w.enter()
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
-	origin, err := w.scanBaseline(ctx, root, commit, diskState{Disk: &scanResult{}})
-	if err != nil {
-		return nil, err
-	}
-	origin.skipped, origin.git.files = skipped, settings
-	to := target{base: origin, commit: commit, branch: branch}
-	err = w.resetGitDir(root, to, w.index(to, origin.Disk, true))
-	return &CheckedOut{checkout: newCheckout(w, origin), commit: commit, disk: origin.Disk}, err
-}
-
-// withoutSkipped gives what can be checked out of a commit. A partial clone cannot give the files that its sparse
-// checkout leaves out, and only its own origin has them.
-func (w *workdir) withoutSkipped(ctx context.Context, commit string) (string, map[string]vault.Entry, error) {
-	if !w.Vault.Source().Partial || !w.Vault.Local() {
-		return commit, nil, nil
-	}
-	skipped, err := w.Vault.Skipped(ctx)
-	changed, diffErr := w.Vault.Read().Diff(ctx, w.Vault.Source().Head, commit)
-	if err := errors.Join(err, diffErr); err != nil {
-		return "", nil, err
-	}
-	without := map[string]vault.Entry{}
-	for name := range skipped {
-		if _, differs := changed[name]; !differs {
-			without[name] = vault.Entry{}
-		}
-	}
-	tree, err := w.Vault.Patch(ctx, commit, without)
-	return tree, skipped, err
-}
-
 // OpenCheckout takes over a checkout of a commit. It returns the tracked paths that differ from the commit: CheckOut
 // replaces them, since a verdict is about a commit, and PutBack returns them.
 func OpenCheckout(ctx context.Context, c Config, commit string) (_ *Checkout, changed []string, err error) {
@@ -194,7 +141,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 	w := c.dir
 	if info, err := os.Lstat(w.Dir); err != nil || !info.IsDir() { // the agent removed the worktree itself
 		_ = os.Remove(w.Dir)
-		if err := errors.Join(os.MkdirAll(w.Dir, 0o755), w.ownAll()); err != nil {
+		if err := errors.Join(os.MkdirAll(w.Dir, 0o755), w.ownDir()); err != nil {
 			return nil, err
 		}
 	}

@@ -1,27 +1,11 @@
 package worktree_test
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"salvage/internal/worktree"
 )
-
-// fresh gives a further checkout of a commit, after setup.
-func (s *site) fresh(commit, setup string, earlier *worktree.Checkout) *site {
-	s.t.Helper()
-	fresh, top := *s, tempDir(s.t, "")
-	fresh.dir, fresh.state = filepath.Join(top, "fresh"), top
-	c := fresh.treeConfig()
-	c.Earlier = earlier
-	out, err := worktree.Create(s.t.Context(), c, commit, branch)
-	must(s.t, err)
-	fresh.sh(setup)
-	fresh.tree, err = out.Baseline(s.t.Context())
-	must(s.t, err)
-	return &fresh
-}
 
 func TestLinksToEarlierFiles(t *testing.T) {
 	t.Parallel()
@@ -33,7 +17,7 @@ func TestLinksToEarlierFiles(t *testing.T) {
 	s.sh("rm -r src/one src/two taken; echo x | tee gen/new taken .env")
 	commit, before := s.capture().Commit, picture(t, s.dir)
 
-	fresh := s.fresh(commit, "", s.checkout)
+	fresh := s.fresh(commit, "", func(c *worktree.Config) { c.Earlier = s.checkout })
 	pinned := fresh.pin(commit)
 	same(t, "the links", "./build\n./gen/old\n./odd [name]\n./src/build\n./vendor/lib", fresh.sh("find . -type l | sort"))
 	same(t, "the untracked files", "", fresh.sh("git ls-files --others --exclude-standard"))

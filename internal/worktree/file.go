@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"salvage/internal/vault"
 )
@@ -26,6 +27,9 @@ type stamp struct {
 	Mode vault.Mode
 	vault.Stat
 }
+
+// isCoarse reports whether a stamp seems to be from a file system that keeps whole seconds.
+func (s stamp) isCoarse() bool { return s.Changed%int64(time.Second) == 0 }
 
 // file is a regular file or a symbolic link.
 type file struct {

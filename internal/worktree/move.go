@@ -50,17 +50,22 @@ func RemoveAll(dir string) error {
 	return removeAll(parent, filepath.Base(dir))
 }
 
-// manyFiles is the size of a checkout from which its removal keeps a person waiting.
-const manyFiles = 2000
-
-// Discard moves a large checkout into a trash directory, and leaves a process that empties it, also of what an earlier
-// one did not get to. A checkout that is small or cannot be moved stays for the caller to remove.
-func (c *Checkout) Discard(trash string) {
+// Large reports whether removing the checkout would keep a person waiting.
+func (c *Checkout) Large() bool {
+	const manyFiles = 2000
 	c.dir.mu.Lock()
 	defer c.dir.mu.Unlock()
-	small := len(c.dir.latest.Files) < manyFiles
-	if small || os.MkdirAll(trash, 0o700) != nil || os.Rename(c.dir.Dir, filepath.Join(trash, rand.Text())) != nil {
+	return len(c.dir.latest.Files) >= manyFiles
+}
+
+// Discard moves directories into a trash directory, and leaves a process that empties it, also of what an earlier one
+// did not get to. One that cannot be moved stays for the caller to remove.
+func Discard(trash string, dirs ...string) {
+	if len(dirs) == 0 || os.MkdirAll(trash, 0o700) != nil {
 		return
+	}
+	for _, dir := range dirs {
+		_ = os.Rename(dir, filepath.Join(trash, rand.Text()))
 	}
 	remover := exec.Command("/bin/sh", "-c", `rm -rf "$0"/* || { chmod -R u+rwx "$0"; rm -rf "$0"/*; }; rmdir "$0"`, trash)
 	remover.Dir, remover.Env, remover.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin"}, &syscall.SysProcAttr{Setsid: true}

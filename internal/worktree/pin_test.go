@@ -141,7 +141,8 @@ func TestDiscardRemovesALargeCheckout(t *testing.T) {
 	must(t, err)
 	trash := filepath.Join(s.state, "trash")
 	must(t, os.MkdirAll(filepath.Join(trash, "earlier", "checkout"), 0o700))
-	s.checkout.Discard(trash)
+	same(t, "whether the checkout is large", true, s.checkout.Large())
+	worktree.Discard(trash, s.dir)
 	if _, err := os.Stat(s.dir); err == nil {
 		t.Error("the checkout is still there")
 	}

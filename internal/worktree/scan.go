@@ -51,6 +51,8 @@ type scanner struct {
 	// force opens the directories and files that are closed to their owner, which is only safe once the agent is gone.
 	// Git records no such mode. opened is set once that has changed a stamp.
 	force, opened bool
+	// giveTo, unless nil, becomes the owner of all that is listed.
+	giveTo *Owner
 	// fresh is the change time from which on a file is racy.
 	fresh int64
 
@@ -69,7 +71,17 @@ type dirEntry struct {
 
 // scan lists the worktree. Paths that the target changes are listed even if they are ignored.
 func (w *workdir) scan(ctx context.Context, root *os.Root, to target, force bool) (*scanResult, error) {
-	s := &scanner{dir: w, root: root, known: to.base, also: to.changed, force: force, fresh: time.Now().UnixNano()}
+	s := w.newScanner(root, to)
+	s.force = force
+	disk, err := s.walk(ctx)
+	if err == nil && s.opened {
+		return w.scan(ctx, root, to, false)
+	}
+	return disk, err
+}
+
+func (w *workdir) newScanner(root *os.Root, to target) *scanner {
+	s := &scanner{dir: w, root: root, known: to.base, also: to.changed, fresh: time.Now().UnixNano()}
 	s.alsoDirs = map[string]bool{}
 	s.found = &scanResult{
 		Files: make(map[string]file, len(s.known.Tracked)), Dirs: make(map[string]bool, len(s.known.Disk.Dirs)),
@@ -80,6 +92,10 @@ func (w *workdir) scan(ctx context.Context, root *os.Root, to target, force bool
 			addParents(s.alsoDirs, name)
 		}
 	}
+	return s
+}
+
+func (s *scanner) walk(ctx context.Context) (*scanResult, error) {
 	for level := []string{"."}; len(level) > 0; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -88,7 +104,7 @@ func (w *workdir) scan(ctx context.Context, root *os.Root, to target, force bool
 		if len(level) > 0 {
 			continue
 		}
-		ignored, err := w.ignored(ctx, root, s.unknown)
+		ignored, err := s.dir.ignored(ctx, s.root, s.unknown)
 		if err != nil {
 			return nil, err
 		}
@@ -102,12 +118,9 @@ func (w *workdir) scan(ctx context.Context, root *os.Root, to target, force bool
 		s.unknown = nil
 	}
 	if s.found.Unreadable["."] {
-		return nil, fmt.Errorf("cannot list %s", w.Dir)
+		return nil, fmt.Errorf("cannot list %s", s.dir.Dir)
 	}
-	if s.opened {
-		return w.scan(ctx, root, to, false)
-	}
-	w.latest = s.found
+	s.dir.latest = s.found
 	return s.found, nil
 }
 
@@ -169,7 +182,7 @@ func (s *scanner) admit(entry dirEntry, dirs []string) []string {
 	s.found.Newest = max(s.found.Newest, entry.stamp.Changed)
 	// Change times advance in ticks: of a few milliseconds, or on some file systems of whole seconds.
 	tick := 20 * time.Millisecond
-	if entry.stamp.Changed%int64(time.Second) == 0 {
+	if entry.stamp.isCoarse() {
 		tick = 2 * time.Second
 	}
 	f := file{Stamp: entry.stamp, Racy: entry.stamp.Changed > s.fresh-int64(tick)}
@@ -199,6 +212,11 @@ func (s *scanner) read(dir string) ([]dirEntry, int64, error) {
 		prefix = ""
 	}
 	for _, name := range names {
+		if s.giveTo != nil {
+			if err := unix.Fchownat(fd, name, s.giveTo.UID, s.giveTo.GID, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+				return nil, changed, err
+			}
+		}
 		if err := unix.Fstatat(fd, name, &info, unix.AT_SYMLINK_NOFOLLOW); errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {

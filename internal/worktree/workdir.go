@@ -11,7 +11,6 @@ package worktree
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -40,6 +39,9 @@ type Config struct {
 	Owner *Owner
 	// ReadOnly marks the user's own checkout, from which work is only captured.
 	ReadOnly bool
+	// Throwaway marks a checkout for setup and gates only. Nothing writes there between its Baseline and the first Pin,
+	// and no later process opens it.
+	Throwaway bool
 	// Earlier is a worktree to whose earlier files Create links, or nil.
 	Earlier  *Checkout
 	Secrets  Secrets
@@ -97,16 +99,11 @@ func (w *workdir) own(root *os.Root, path string) error {
 	return root.Lchown(path, w.Owner.UID, w.Owner.GID)
 }
 
-func (w *workdir) ownAll() error {
+func (w *workdir) ownDir() error {
 	if w.Owner == nil {
 		return nil
 	}
-	return filepath.WalkDir(w.Dir, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return os.Lchown(path, w.Owner.UID, w.Owner.GID)
-	})
+	return os.Lchown(w.Dir, w.Owner.UID, w.Owner.GID)
 }
 
 // readers is how many workers read from the worktree. A few keep the file system busy.
