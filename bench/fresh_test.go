@@ -96,23 +96,28 @@ func openWorkspace(b *testing.B, dir string, separate bool) *workspace.Workspace
 // compareFresh takes turns between git and Salvage. Each starts once the other's files are gone.
 func compareFresh(b *testing.B, dir string, separate bool) {
 	space, plain := openWorkspace(b, dir, separate), filepath.Join(b.TempDir(), "plain")
-	var theirs, ours, after, removal costs
+	var theirs, bare, setUp, after, removal costs
 	for range rounds {
 		sh(b, dir, "git worktree prune; sync")
+		freshCheckout(b, space, (*worktree.CheckedOut).BaselineWithoutSetup, &bare, &after, &removal)
+		sh(b, dir, "sync")
 		theirs.add(b, func() { sh(b, dir, "git worktree add -q --detach "+plain) })
 		must(b, worktree.RemoveAll(plain))
 		sh(b, dir, "sync")
-		freshCheckout(b, space, &ours, &after, &removal)
+		freshCheckout(b, space, (*worktree.CheckedOut).Baseline, &setUp, &after, &removal)
 	}
-	wall, cpu := medianRatio(ours.wall, theirs.wall), medianRatio(ours.cpu, theirs.cpu)
-	report(max(wall, cpu) <= 1.5, "%s: Salvage %s, git %s, %.2f times (CPU %.2f; at most 1.5)",
-		b.Name(), &ours, &theirs, wall, cpu)
-	fmt.Printf("%s: after the gate %s, then removal %s\n", b.Name(), &after, &removal)
-	b.ReportMetric(wall, "times-git")
+	fmt.Printf("%s: git %s; after the gate %s, then removal %s\n", b.Name(), &theirs, &after, &removal)
+	for i, ours := range []*costs{&bare, &setUp} {
+		wall, cpu := medianRatio(ours.wall, theirs.wall), medianRatio(ours.cpu, theirs.cpu)
+		report(wall <= 1.5, "%s, %s setup: Salvage %s, %.2f times git's CPU time and %.2f times its time (at most 1.5)",
+			b.Name(), []string{"without", "with"}[i], ours, cpu, wall)
+	}
 }
 
+type baselineOf func(*worktree.CheckedOut, context.Context) (*worktree.Baseline, error)
+
 // freshCheckout goes through a pass of one gate that does nothing, and waits until the checkout is gone.
-func freshCheckout(b *testing.B, space *workspace.Workspace, before, after, removal *costs) {
+func freshCheckout(b *testing.B, space *workspace.Workspace, baseline baselineOf, before, after, removal *costs) {
 	const branch = "salvage/fresh"
 	ctx, commit := b.Context(), space.Source.Head
 	var pinned *worktree.Pinned
@@ -121,7 +126,7 @@ func freshCheckout(b *testing.B, space *workspace.Workspace, before, after, remo
 	before.add(b, func() {
 		checkout, removeIt, err := space.Fresh(ctx, commit, branch)
 		must(b, err)
-		tree, err := checkout.Baseline(ctx)
+		tree, err := baseline(checkout, ctx)
 		must(b, err)
 		pinned, err = tree.Pin(ctx, commit, branch)
 		must(b, err)

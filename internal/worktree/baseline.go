@@ -58,6 +58,8 @@ type Baseline struct {
 	watchedSince fileTime
 	// cachedScan is that of a Capture, for as long as nothing has written to the disk since.
 	cachedScan *scanResult
+	// asCreated is set until the first Pin of a checkout in which nothing has run.
+	asCreated bool
 	// last is the latest capture, while it can be used again, and leftOut what that left out.
 	last    *Capture
 	leftOut []work.LeftOut
@@ -100,6 +102,18 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		return b, nil
 	}
 	return b, b.save()
+}
+
+// BaselineWithoutSetup is Baseline where nothing has run since the checkout. That spares a throwaway one its scan.
+func (c *CheckedOut) BaselineWithoutSetup(ctx context.Context) (*Baseline, error) {
+	w, b := c.checkout.dir, c.checkout.baseline
+	if !w.Throwaway || c.disk != b.state.Disk {
+		return c.Baseline(ctx)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b.cachedScan, b.asCreated = c.disk, true
+	return b, nil
 }
 
 // save lets the post step take the snapshot if this process is killed.

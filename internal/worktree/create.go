@@ -23,7 +23,8 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 	var listing sync.WaitGroup
 	var listErr error
 	listing.Go(func() {
-		if listErr = l.listCommit(ctx, c.Vault.Read(), commit); listErr == nil {
+		listErr = l.listCommit(ctx, c.Vault.Read(), commit)
+		if listErr == nil {
 			verbatim, listErr = c.Vault.Verbatim(ctx, l.Tracked, l.names)
 		}
 	})

@@ -20,10 +20,12 @@ func (s *site) fresh(commit, setup string, arrange func(*worktree.Config)) *site
 	}
 	out, err := worktree.Create(s.t.Context(), c, commit, branch)
 	must(s.t, err)
+	baseline := out.BaselineWithoutSetup
 	if setup != "" {
 		fresh.sh(setup)
+		baseline = out.Baseline
 	}
-	fresh.tree, err = out.Baseline(s.t.Context())
+	fresh.tree, err = baseline(s.t.Context())
 	must(s.t, err)
 	return &fresh
 }
@@ -38,8 +40,11 @@ func TestAFreshCheckoutIsLikeAClone(t *testing.T) {
 	must(t, err)
 	s.pin(snapshot.Commit)
 
-	fresh := s.fresh(snapshot.Commit, "git diff-index --exit-code HEAD", nil)
-	fresh.pin(snapshot.Commit)
+	fresh := s.fresh(snapshot.Commit, "", nil)
+	pinned := fresh.pin(snapshot.Commit)
+	changes := fresh.gate(pinned, "git diff-index --quiet HEAD; echo no > a")
+	same(t, "the tracked changes", "the tracked file a changed", changes)
+	must(t, pinned.Unpin(t.Context()))
 	const repository = "git config --local -l; git log --format=%H; git symbolic-ref HEAD; git status --porcelain"
 	same(t, "the repository", s.sh(repository), fresh.sh(repository))
 	same(t, "what no commit has", "", fresh.sh(`git ls-files --others; test ! -e .git/objects/info/alternates
@@ -48,7 +53,8 @@ func TestAFreshCheckoutIsLikeAClone(t *testing.T) {
 	if os.Geteuid() == 0 {
 		fresh = s.fresh(snapshot.Commit, "", func(c *worktree.Config) { c.Owner = &worktree.Owner{UID: 10001, GID: 10001} })
 		fresh.pin(snapshot.Commit)
-		same(t, "what is not the separate user's", "", fresh.sh(`find . ! -uid 10001 ! \( -type f -path './.git/objects/*' \)`))
+		others := fresh.sh(`find . ! -uid 10001 ! \( -type f -path './.git/objects/*' \)`)
+		same(t, "what is not the separate user's", "", others)
 	}
 }
 

@@ -76,7 +76,9 @@ func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
+	if len(names) > len(to.base.names) {
+		slices.Sort(names)
+	}
 	index := w.Vault.NewIndexFile(len(names))
 	for _, name := range names {
 		_, changed := to.changed[name]

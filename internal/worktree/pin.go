@@ -52,7 +52,12 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	if disk != nil && (len(moved) > 0 || to.reachesInto(disk.Ignored)) {
 		disk = nil
 	}
-	b.cachedScan = nil
+	asCreated := b.asCreated && disk != nil && commit == b.state.Commit
+	b.cachedScan, b.asCreated = nil, false
+	if on, at := b.dir.head(); asCreated && on == branch && at == commit {
+		p.before = disk
+		return p, nil
+	}
 	disk, p.written, err = b.dir.sync(ctx, root, to, disk, p.moveAside)
 	for _, s := range moved {
 		if err == nil {
