@@ -87,7 +87,11 @@ func (v *Verifier) setUp(ctx context.Context, r Request, c *worktree.CheckedOut)
 	if err != nil || setup.Failure != nil {
 		return nil, setup, err
 	}
-	tree, err := c.Baseline(ctx)
+	baseline := c.Baseline
+	if v.Setup == "" {
+		baseline = c.BaselineWithoutSetup
+	}
+	tree, err := baseline(ctx)
 	return tree, setup, err
 }
 
