@@ -32,6 +32,7 @@ func edits(name string) string {
 type way func(name, agent string) (cmd *exec.Cmd, record func(stdout string) []byte)
 
 // BenchmarkFinish times Salvage from the agent's end to its own exit, against bare git on the same edits.
+// Fresh checkouts are left to BenchmarkFresh.
 func BenchmarkFinish(b *testing.B) {
 	program := build(b)
 	for _, count := range []int{10_000, 100_000} {
@@ -53,7 +54,8 @@ func BenchmarkFinish(b *testing.B) {
 				compare(b, filepath.Join(dir, "plain"), func(name, agent string) (*exec.Cmd, func(string) []byte) {
 					return command(filepath.Join(dir, "user"), []string{"HOME=" + dir},
 						program, "run", "--json", "--name", name, "--prompt", "Edit",
-						"--command", agent, "--verify", "true"), func(stdout string) []byte { return []byte(stdout) }
+						"--command", agent, "--verify", "true", "--clean-verify=false", "--prove=false",
+					), func(stdout string) []byte { return []byte(stdout) }
 				})
 			})
 		})
@@ -66,7 +68,9 @@ func throughAction(b *testing.B, program string, h *hub.Hub, asNobody bool) way 
 		sh(b, job.Temp, fmt.Sprintf("chown -R %d:%[1]d ..; chmod a+x ../.. ../../..", nobody))
 	}
 	return func(name, agent string) (*exec.Cmd, func(string) []byte) {
-		cmd := action(b, program, job, stage.Inputs{"name": name, "prompt": "Edit", "command": agent, "verify": "true"})
+		cmd := action(b, program, job, stage.Inputs{
+			"name": name, "prompt": "Edit", "command": agent, "verify": "true", "clean_verify": "false", "prove": "false",
+		})
 		if asNobody {
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		}
