@@ -97,7 +97,7 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
 		"gates":    b.showGates, "said": said, "ending": ending, "ended": ended, "sentence": sentence, "capital": capital,
-		"pass": Pass, "proofWord": ProofWord, "doubts": doubts,
+		"pass": Pass, "proofWord": ProofWord, "doubts": doubts, "failedTests": failedTests,
 		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },
 		"brief": func(s string) string { return clip(oneLine(s), 120) },
 		"word":  shellWord, "moment": moment,

@@ -46,6 +46,7 @@ func TestGolden(t *testing.T) {
 	doubtful := with(testsChanged(), func(r *work.Report) {
 		r.Evidence.Proof = work.Proof{Kind: work.Proved, By: []string{"go test ./..."}, ByGates: true, Unbuilt: true}
 		r.Evidence.Dropped = []work.PassKind{work.PassFresh}
+		r.Evidence.Gates[1].Tests = &work.Tests{Passed: 7, Failed: 2}
 		r.Warnings = []work.Warning{{Kind: work.WarnInPlace, Detail: "there was no time"}}
 	})
 	noWorse := with(completed(), func(r *work.Report) {

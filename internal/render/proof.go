@@ -33,6 +33,17 @@ func doubts(warnings []work.Warning) []work.WarningKind {
 	return kinds
 }
 
+// failedTests counts the failures that the gates reported. A gate can swallow them, and pass.
+func failedTests(gates []work.GateRun) int {
+	failed := 0
+	for _, gate := range gates {
+		if gate.Tests != nil {
+			failed += gate.Tests.Failed
+		}
+	}
+	return failed
+}
+
 // ProofWord is a proof for a table of tasks, where a fix must not look like a test that was skipped.
 func ProofWord(kind work.ProofKind, warnings []work.Warning) string {
 	switch {
