@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 const (
@@ -14,6 +15,8 @@ const (
 	longestStride = 8
 	// narrowestWrap is the least width at which tools wrap base64.
 	narrowestWrap = 60
+	// window is how far one of the two searches runs ahead of the other, which keeps a text full of secrets linear.
+	window = 2 << 10
 )
 
 // lineBreaks are what may interrupt wrapped base64. The last is a newline inside a JSON string.
@@ -72,22 +75,45 @@ func (x *index) find(text []byte, from int, more bool) (start, end int) {
 	if x == nil {
 		return len(text), 0
 	}
-	probe := from + x.stride - 1
-	for ; probe+gram <= len(text); probe += x.stride {
-		for offsets := x.offsets[hash(text[probe:])]; offsets != 0; {
-			offset := bits.Len8(offsets) - 1
-			offsets &^= 1 << offset
-			if end, found := x.at(text, probe-offset, more); found {
-				return probe - offset, end
-			}
+	for ; from < len(text); from += window {
+		until := min(len(text), from+window)
+		start, end, found := x.findPlain(text, from, until, more)
+		if found {
+			until = start
 		}
-	}
-	for start = probe - x.stride + 1; start < len(text); start++ {
-		if end, found := x.at(text, start, more); found {
+		if start, end, found := x.findColoured(text, from, until, more); found {
+			return start, end
+		}
+		if found {
 			return start, end
 		}
 	}
 	return len(text), 0
+}
+
+// findPlain finds the first secret that starts in text[from:until] and whose head is in one piece.
+func (x *index) findPlain(text []byte, from, until int, more bool) (start, end int, found bool) {
+	probe := from + x.stride - 1
+	for last := min(len(text)-gram, until+x.stride-2); probe <= last; probe += x.stride {
+		for offsets := x.offsets[hash(text[probe:])]; offsets != 0; {
+			offset := bits.Len8(offsets) - 1
+			offsets &^= 1 << offset
+			if end, found := x.at(text, probe-offset, more); found && probe-offset < until {
+				return probe - offset, end, true
+			}
+		}
+	}
+	return x.tryEach(text, probe-x.stride+1, until, more)
+}
+
+// tryEach tries every start in text[from:until].
+func (x *index) tryEach(text []byte, from, until int, more bool) (start, end int, found bool) {
+	for start := from; start < until; start++ {
+		if end, found := x.at(text, start, more); found {
+			return start, end, true
+		}
+	}
+	return 0, 0, false
 }
 
 // at gives the end of the longest secret at start, or 0 and true if only more text can tell.
@@ -106,19 +132,21 @@ func (x *index) at(text []byte, start int, more bool) (end int, found bool) {
 
 // match reports how far the text agrees with the pattern, and whether that is all of it.
 func (p pattern) match(text []byte, at int) (reached int, whole bool) {
-	for i := 0; i < len(p.text); {
-		switch {
-		case at == len(text):
+	for i, matched := 0, at; i < len(p.text); {
+		if at == len(text) {
 			return at, false
+		}
+		switch colour := colourAt(text[at:min(len(text), matched+longestColours+1)]); {
+		case at+colour-matched > longestColours:
+			return matched, false
+		case colour > 0 && !strings.HasPrefix(p.text[i:], string(text[at:at+colour])):
+			at += colour
 		case text[at] == p.text[i]:
 			at++
-			i++
-		case p.wraps && (p.phase+i)%4 == 0:
-			width := wrapAt(text, at)
-			if width == 0 {
-				return at, false
-			}
-			at += width
+			i, matched = i+1, at
+		case p.wraps && (p.phase+i)%4 == 0 && wrapAt(text, at) > 0:
+			at += wrapAt(text, at)
+			matched = at
 		default:
 			return at, false
 		}

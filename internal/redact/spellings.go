@@ -3,7 +3,9 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -59,6 +61,9 @@ func spellings(secret string) []pattern {
 	} {
 		found = append(found, pattern{text: text})
 	}
+	for _, text := range shellQuoted(secret) {
+		found = append(found, pattern{text: text}, pattern{text: jsonEscaped(text, false)})
+	}
 	// Base64 depends on how many bytes come before. Only the characters that the secret alone decides are matched.
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		for before := range 3 {
@@ -68,6 +73,32 @@ func spellings(secret string) []pattern {
 		}
 	}
 	return found
+}
+
+// shellQuoted returns what stands between the quotes where a shell prints a value, as under `set -x` or in `export -p`.
+func shellQuoted(secret string) []string {
+	return []string{
+		strings.ReplaceAll(secret, "'", `'\''`),
+		strings.ReplaceAll(secret, "'", `'"'"'`),
+		inDoubleQuotes.Replace(secret),
+		inDollarQuotes.Replace(secret),
+		nonASCII.ReplaceAllStringFunc(inDollarQuotes.Replace(secret), octal),
+	}
+}
+
+var (
+	inDoubleQuotes = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "$", `\$`, "`", "\\`")
+	inDollarQuotes = strings.NewReplacer("'", `\'`, `\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+	nonASCII       = regexp.MustCompile(`[^ -~]+`)
+)
+
+// octal spells bytes as bash does those that its locale cannot print.
+func octal(text string) string {
+	var spelled []byte
+	for _, c := range []byte(text) {
+		spelled = fmt.Appendf(spelled, `\%03o`, c)
+	}
+	return string(spelled)
 }
 
 func jsonEscaped(secret string, html bool) string {
