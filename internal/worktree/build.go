@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -22,7 +23,9 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 	if err != nil {
 		return Capture{}, err
 	}
-	edits = b.filterEdits(edits, disk, left)
+	b.markRenames(from, edits, disk)
+	all := edits
+	edits = b.filterEdits(all, disk, left)
 	entries, names := map[string]vault.Entry{}, []string(nil)
 	for _, e := range edits {
 		if e.mode == vault.Absent {
@@ -76,6 +79,7 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 		capture.LeftOut = append(capture.LeftOut, work.LeftOut{Path: name, Reason: left[name]})
 	}
 	maps.Copy(entries, added)
+	keepOldHalves(entries, all)
 	if len(entries) > 0 {
 		capture.Tree, err = b.dir.Vault.Patch(ctx, b.state.Commit, entries)
 	}
@@ -96,7 +100,8 @@ func (b *Baseline) stage(ctx context.Context, from *os.Root, s staging, e edit) 
 		return "", err
 	}
 	// A value that the repository has anyway, such as a test database's password, is no reason to lose an edit.
-	if before := b.dir.Vault.Read().File(ctx, b.state.Commit, e.path); b.dir.Secrets.Contains(string(before)) {
+	before := b.dir.Vault.Read().File(ctx, b.state.Commit, cmp.Or(e.from, e.path))
+	if b.dir.Secrets.Contains(string(before)) {
 		after, err := ReadRegular(s.root, e.path, maxFileSize)
 		if err == nil && !b.dir.Secrets.Contains(addedLines(before, after)) {
 			return "", nil

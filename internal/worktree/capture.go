@@ -40,6 +40,8 @@ type edit struct {
 	// mode is Absent for a deletion.
 	mode vault.Mode
 	size int64
+	// from is the deleted file that a new one used to be, once markRenames has looked.
+	from string
 }
 
 // Watcher reads the worktree while an agent runs.
@@ -133,7 +135,7 @@ func (b *Baseline) edits(root *os.Root, disk *scanResult) []edit {
 		}
 		switch {
 		case !was:
-			edits = append(edits, edit{name, f.Stamp.Mode, f.Stamp.Size})
+			edits = append(edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
 		case !f.same(before):
 			touched = append(touched, name)
 		}
@@ -141,7 +143,7 @@ func (b *Baseline) edits(root *os.Root, disk *scanResult) []edit {
 	b.dir.hash(root, disk, touched)
 	for _, name := range touched {
 		if f := disk.Files[name]; !f.same(b.state.Disk.Files[name]) {
-			edits = append(edits, edit{name, f.Stamp.Mode, f.Stamp.Size})
+			edits = append(edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
 		}
 	}
 	if matched < len(b.state.Disk.Files) {

@@ -97,12 +97,13 @@ func (w *workdir) outermostExcluded(name string) string {
 	return outermost
 }
 
-// fitCount leaves out the bulk of the new files until they are few enough. Edits of tracked files always stay.
+// fitCount leaves out the bulk of the new files until they are few enough. Tracked and moved files always stay.
 func (l *diskState) fitCount(edits []edit, left reasons) []edit {
+	isNew := func(e edit) bool { return !l.tracks(e.path) && e.from == "" }
 	for {
 		var fresh []string
 		for _, e := range edits {
-			if !l.tracks(e.path) {
+			if isNew(e) {
 				fresh = append(fresh, e.path)
 			}
 		}
@@ -111,7 +112,7 @@ func (l *diskState) fitCount(edits []edit, left reasons) []edit {
 		}
 		pattern := l.bulk(fresh)
 		left[pattern] = work.LeftTooMany
-		edits = slices.DeleteFunc(edits, func(e edit) bool { return !l.tracks(e.path) && covers(pattern, e.path) })
+		edits = slices.DeleteFunc(edits, func(e edit) bool { return isNew(e) && covers(pattern, e.path) })
 	}
 }
 
@@ -159,17 +160,25 @@ func covers(entry, name string) bool {
 func fitSize(edits []edit, left reasons) []edit {
 	var total int64
 	for _, e := range edits {
-		total += e.size
+		total += e.weight()
 	}
 	if total <= maxTotalSize {
 		return edits
 	}
-	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(b.size, a.size) })
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(b.weight(), a.weight()) })
 	for ; total > maxTotalSize; edits = edits[1:] {
 		total -= edits[0].size
 		left[edits[0].path] = work.LeftTooLarge
 	}
 	return edits
+}
+
+// weight is what an edit adds to a push. The remote has most or all of a moved file already.
+func (e edit) weight() int64 {
+	if e.from != "" {
+		return 0
+	}
+	return e.size
 }
 
 // maxExtras bounds the left-out files that go into a bundle. The smallest go first.
