@@ -7,7 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
+	"regexp"
 
 	"golang.org/x/sys/unix"
 )
@@ -32,8 +32,28 @@ func (v *Vault) ShareObjects(gitDir *os.Root, mayLink bool) ([]string, error) {
 	return made, gitDir.WriteFile("shallow", boundary, 0o644)
 }
 
+// errRepacked says that a file or directory went away between the listing and the copy. Git packs in the background
+// after a commit or a fetch, and what it removes is by then in a new pack.
+var errRepacked = errors.New("git keeps repacking them; wait for `git gc` to end, and run again")
+
+// mostListings bounds how often a store is listed again while git repacks it.
+const mostListings = 20
+
 // fillObjects fills `objects` under a git directory from a store, and returns the directories that it made.
 func fillObjects(store string, gitDir *os.Root, mayLink bool) (made []string, err error) {
+	for range mostListings {
+		var more []string
+		more, err = fillAsListed(store, gitDir, mayLink)
+		made = append(made, more...)
+		if !errors.Is(err, errRepacked) {
+			break
+		}
+	}
+	return made, err
+}
+
+// fillAsListed goes through the store once. The packs come last, so they hold whatever loose object was gone before.
+func fillAsListed(store string, gitDir *os.Root, mayLink bool) (made []string, err error) {
 	groups, err := os.ReadDir(store)
 	if err != nil {
 		return nil, err
@@ -51,8 +71,9 @@ func fillObjects(store string, gitDir *os.Root, mayLink bool) (made []string, er
 		} else if info.Mode()&0o700 != 0o700 {
 			_ = gitDir.Chmod(name, 0o755) // if it stays closed, filling it fails
 		}
-		if err := fillGroup(filepath.Join(store, group.Name()), gitDir, name, mayLink); err != nil {
-			return nil, err
+		err := fillGroup(filepath.Join(store, group.Name()), gitDir, name, mayLink)
+		if err != nil && (group.Name() == "pack" || !errors.Is(err, errRepacked)) {
+			return made, err
 		}
 	}
 	return made, nil
@@ -61,8 +82,9 @@ func fillObjects(store string, gitDir *os.Root, mayLink bool) (made []string, er
 func fillGroup(from string, gitDir *os.Root, to string, mayLink bool) error {
 	files, err := os.ReadDir(from)
 	if err != nil {
-		return err
+		return repacked(err)
 	}
+	var gone error
 	dir, err := gitDir.OpenFile(to, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return err
@@ -72,8 +94,11 @@ func fillGroup(from string, gitDir *os.Root, to string, mayLink bool) error {
 		name := file.Name()
 		source, target := filepath.Join(from, name), path.Join(to, name)
 		var ours, theirs unix.Stat_t
-		unwanted := strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, "multi-pack-index")
-		if !file.Type().IsRegular() || unwanted || unix.Lstat(source, &ours) != nil {
+		if !file.Type().IsRegular() || unwantedObject.MatchString(name) {
+			continue
+		}
+		if err := repacked(unix.Lstat(source, &ours)); errors.Is(err, errRepacked) {
+			gone = err
 			continue
 		}
 		if unix.Fstatat(int(dir.Fd()), name, &theirs, unix.AT_SYMLINK_NOFOLLOW) == nil {
@@ -85,20 +110,30 @@ func fillGroup(from string, gitDir *os.Root, to string, mayLink bool) error {
 			continue
 		}
 		// A link also fails across mounts, as between a container's workspace and its temp folder.
-		if err := copyObject(source, gitDir, target); err != nil {
+		if err := copyObject(source, gitDir, target); errors.Is(err, errRepacked) {
+			gone = err
+		} else if err != nil {
 			return err
 		}
 	}
-	return nil
+	return gone
+}
+
+// unwantedObject matches what git is still writing, and the index of packs that may be gone.
+var unwantedObject = regexp.MustCompile(`^(tmp_|\.tmp-|multi-pack-index)`)
+
+func repacked(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errRepacked
+	}
+	return err
 }
 
 // copyObject replaces what is there only once the copy is whole.
 func copyObject(from string, gitDir *os.Root, to string) error {
 	source, err := os.Open(from)
-	if errors.Is(err, fs.ErrNotExist) { // the user's git has packed it meanwhile
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return repacked(err)
 	}
 	defer source.Close()
 	part := path.Join(path.Dir(to), "tmp_salvage")
