@@ -63,6 +63,7 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if err != nil {
 		return engine.Job{}, err
 	}
+	route.Follow(t.Results.Reports)
 	if t.Engine.CheckpointEvery == 0 { // backups take snapshots too, but those are not to be rewound to
 		r.Task.Policy.Rewind = 0
 	}

@@ -74,12 +74,13 @@ func (l *loop) prompt(ctx context.Context, a policy.Action) string {
 	said := func(steps ...work.Step) string { return s.Runs.Of(steps...).Last().FinalMessage }
 	data := render.PromptData{
 		Task: s.Task, Step: a.Step, Notes: l.Notes, Comments: l.Comments,
-		Plan: said(work.StepPlan), Tests: said(work.StepTests), FromPreserved: s.Start != s.Base && a.Attempt == 1,
+		Plan: said(work.StepPlan), Tests: said(work.StepTests), FromPreserved: s.Start != s.FirstBase() && a.Attempt == 1,
 		DoneFile: l.files.path(doneFile), BlockedFile: l.files.path(blockedFile),
 	}
 	from := s.Runs.Candidate(a.Candidate)
 	if a.Resume > 0 {
-		data.Resume = &render.Resume{After: s.Runs.Last().AgentRun, Changes: l.diffstat(ctx, s.Base, from.Commit)}
+		changes := l.diffstat(ctx, s.BaseOf(from.Snapshot), from.Commit)
+		data.Resume = &render.Resume{After: s.Runs.Last().AgentRun, Changes: changes}
 	}
 	// A step that is resumed is told again what it was told at its start.
 	origin := s.StepOrigin(a)

@@ -90,20 +90,6 @@ func (s saver) commit(ctx context.Context, tree string, left []work.LeftOut, sub
 	}
 	snapshot, err := s.publisher.Commit(ctx, s.state.Task, s.state.Base, tree, all)
 	snapshot.LeftOut, snapshot.Changes = left, nil // the state would keep each checkpoint's list to the end
+	snapshot.Carry = s.state.Carry
 	return snapshot, err
-}
-
-// trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
-func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.LeftOut) (work.Snapshot, error) {
-	paths := make([]string, len(refused))
-	for i, left := range refused {
-		paths[i] = left.Path
-		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
-	}
-	s.tree.Withhold(refused)
-	tree, err := s.git.Revert(ctx, s.state.Base, snapshot.Commit, paths, nil)
-	if err != nil {
-		return snapshot, err
-	}
-	return s.commit(ctx, tree, slices.Concat(snapshot.LeftOut, refused), nil)
 }

@@ -29,6 +29,9 @@ func (s saver) preserve(ctx context.Context, c policy.Candidate) policy.Event {
 	if snapshot.Commit != c.Commit {
 		event.Snapshot = &snapshot
 	}
+	if snapshot.Carry != nil {
+		report.Carries = append(slices.Clone(report.Carries), *snapshot.Carry)
+	}
 	if c.Origin == policy.Final && len(snapshot.LeftOut) > 0 {
 		report.Delivery, event.LeftOutBundled = s.bundleLeftOut(ctx, report, c.Label, snapshot)
 	}
@@ -42,25 +45,35 @@ func (s saver) preserve(ctx context.Context, c policy.Candidate) policy.Event {
 	return event
 }
 
-// push preserves a snapshot less any files that the remote refuses, and gives what it pushed. If nothing is left, there
-// is neither a ref nor an error.
+// push preserves a snapshot, less any files that the remote refuses and on a base that it takes, and gives what it
+// pushed. If nothing is left, there is neither a ref nor an error.
 func (s saver) push(
 	ctx context.Context, r work.Report, label string, snapshot work.Snapshot,
 ) (work.Snapshot, publish.Preserved) {
+	// onOwnBase is what goes into the bundle if carrying does not help.
+	onOwnBase, carries := snapshot, 0
 	for !snapshot.Empty() {
-		pushed := s.publisher.Preserve(ctx, r, label, snapshot.Commit)
-		if len(pushed.Refused) == 0 {
+		pushed := s.publisher.Preserve(ctx, r, label, s.state.BaseOf(snapshot), snapshot.Commit)
+		if pushed.Err == nil {
 			return snapshot, pushed
 		}
-		smaller, err := s.trim(ctx, snapshot, pushed.Refused)
+		if len(pushed.Refused.Files) == 0 {
+			carries++
+		}
+		if !pushed.Refused.Mendable() || carries > mostCarries {
+			return onOwnBase, pushed
+		}
+		amended, err := s.amend(ctx, snapshot, pushed.Refused)
 		if err != nil {
 			pushed.Err = errors.Join(pushed.Err, err)
-			return snapshot, pushed
+			return onOwnBase, pushed
 		}
 		if r.Work.Commit == snapshot.Commit {
-			r.Work.Commit = smaller.Commit
+			r.Work, r.Base = amended, s.state.BaseOf(amended)
 		}
-		snapshot = smaller
+		if snapshot = amended; carries == 0 || len(pushed.Refused.Files) > 0 {
+			onOwnBase = snapshot
+		}
 	}
 	return snapshot, publish.Preserved{}
 }
@@ -99,12 +112,13 @@ var workflowProblem = work.Problem{
 func (s saver) publish(ctx context.Context, r work.Report, c policy.Candidate) policy.Event {
 	delivery, refused := s.publisher.Publish(ctx, r)
 	event := policy.Event{Kind: policy.WasPublished, Delivery: &delivery}
-	if len(refused) == 0 {
+	if !refused.Mendable() || refused.OldBase && s.state.CarriedAfterVerdict >= mostCarries {
 		return event
 	}
-	if smaller, err := s.trim(ctx, c.Snapshot, refused); err == nil {
-		event.Snapshot = &smaller
-	} else {
+	switch amended, err := s.amend(ctx, c.Snapshot, refused); {
+	case err == nil:
+		event.Snapshot, event.Delivery = &amended, &r.Delivery
+	case !refused.OldBase: // for an old base, the delivery has the problem
 		event.Problem = failure(s.secrets, "could not take out the files that the remote refused", err)
 	}
 	return event

@@ -48,9 +48,10 @@ type Verifier interface {
 // Publisher delivers a task's work and its verdict.
 type Publisher interface {
 	Commit(ctx context.Context, task work.Task, base, tree string, subjects []string) (work.Snapshot, error)
-	Preserve(ctx context.Context, r work.Report, label, commit string) publish.Preserved
+	Preserve(ctx context.Context, r work.Report, label, base, commit string) publish.Preserved
 	Bundle(ctx context.Context, r work.Report, label, commit string) (d work.Delivery, uploaded bool)
-	Publish(ctx context.Context, r work.Report) (work.Delivery, []work.LeftOut)
+	Publish(ctx context.Context, r work.Report) (work.Delivery, publish.Refusal)
+	Carry(ctx context.Context, first string, s work.Snapshot) (tree string, c *work.Carry, err error)
 	Delivered(ctx context.Context, r work.Report) (work.Delivery, bool)
 	Announce(ctx context.Context, r work.Report) work.Delivery
 }

@@ -48,6 +48,8 @@ type world struct {
 	// refused gives the file that "preserve" or "publish" refuses.
 	refused map[string]string
 	leftOut []work.LeftOut
+	// moves gives how often the base must have moved before "preserve" or "publish" takes a commit.
+	moves map[string]int
 	// noArtifacts keeps bundles on the machine, and draftOpen is a draft that a killed run had opened.
 	noArtifacts, draftOpen bool
 
@@ -221,16 +223,22 @@ func (w *world) Commit(ctx context.Context, _ work.Task, _, tree string, _ []str
 	return work.Snapshot{Commit: "@" + tree, Tree: tree, Lines: min(len(tree), 1)}, ctx.Err()
 }
 
-func (w *world) refusal(call, commit string) []work.LeftOut {
+func (w *world) refusal(call, commit string) publish.Refusal {
 	if file := w.refused[call]; file != "" && strings.Contains(commit, file) {
-		return []work.LeftOut{{Path: file, Reason: work.LeftWorkflow}}
+		return publish.Refusal{Files: []work.LeftOut{{Path: file, Reason: work.LeftWorkflow}}}
 	}
-	return nil
+	return publish.Refusal{OldBase: strings.Count(commit, "^") < w.moves[call]}
 }
 
-func (w *world) Preserve(ctx context.Context, r work.Report, label, commit string) publish.Preserved {
+// Carry marks a base, and each tree on it, with one "^" for each time that it has moved.
+func (w *world) Carry(ctx context.Context, first string, s work.Snapshot) (string, *work.Carry, error) {
+	onto := s.Carry.BaseOr(first) + "^"
+	return "^" + s.Tree, &work.Carry{Kind: work.OntoTip, From: first, Onto: onto, Tip: onto}, w.call(ctx, "carry", onto)
+}
+
+func (w *world) Preserve(ctx context.Context, r work.Report, label, _, commit string) publish.Preserved {
 	refused, err := w.refusal("preserve", commit), errors.New("refused")
-	if refused == nil {
+	if !refused.Mendable() {
 		err = w.call(ctx, "preserve", commit)
 	}
 	if err != nil {
@@ -251,9 +259,9 @@ func (w *world) Bundle(ctx context.Context, r work.Report, label, commit string)
 	return d, !w.noArtifacts
 }
 
-func (w *world) Publish(ctx context.Context, r work.Report) (work.Delivery, []work.LeftOut) {
+func (w *world) Publish(ctx context.Context, r work.Report) (work.Delivery, publish.Refusal) {
 	refused := w.refusal("publish", r.Work.Commit)
-	if refused == nil && w.call(ctx, "publish", r.Work.Commit) == nil {
+	if !refused.Mendable() && w.call(ctx, "publish", r.Work.Commit) == nil {
 		r.Delivery.Branch = r.Task.Branch()
 	}
 	return r.Delivery, refused

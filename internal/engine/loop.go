@@ -92,8 +92,14 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 }
 
 func (l *loop) request(a policy.Action) verify.Request {
+	base := l.State.Base
+	if c := l.State.Runs.Candidate(a.Candidate); c.ID != 0 {
+		base = l.State.BaseOf(c.Snapshot)
+	} else if a.Why == policy.BaseMoved {
+		base = a.Commit
+	}
 	return verify.Request{
-		Task: l.State.Task, Base: l.State.Base, Commit: a.Commit, Permit: l.Permit, Ignored: l.State.Ignored,
+		Task: l.State.Task, Base: base, Commit: a.Commit, Permit: l.Permit, Ignored: l.State.Ignored,
 		Rewind: a.Why == policy.MayBeGreen,
 	}
 }

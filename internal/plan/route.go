@@ -48,6 +48,21 @@ type Route struct {
 	Target work.Target
 }
 
+// Follow moves a route that starts on a branch to the tip that the run's earlier tasks had to be carried to. The remote
+// would refuse this task's work on the old one too.
+func (r *Route) Follow(earlier []work.Report) {
+	if r.Status.BranchHasWork() || r.Target.IssueIsPull {
+		return
+	}
+	for _, report := range earlier {
+		for _, carry := range report.Carries {
+			if carry.Branch == r.Target.BaseBranch {
+				r.Base = carry.Tip
+			}
+		}
+	}
+}
+
 // NewRoute starts a task from the head of its draft or, without one, from a base: that of the run, or the head of the
 // pull request that the task is on.
 func NewRoute(s Status, run string, base Base, onPull bool) Route {

@@ -77,6 +77,7 @@ const (
 	PutAside      Reason = "put-aside"
 	MayBeGreen    Reason = "may-be-green"
 	BaseMended    Reason = "base-mended"
+	BaseMoved     Reason = "base-moved"
 	Voided        Reason = "voided"
 	GateTimedOut  Reason = "gate-timed-out"
 	GateRed       Reason = "gate-red"

@@ -21,12 +21,13 @@ func Apply(s State, e Event) State {
 	if e.Problem != nil {
 		s.Failure, s.Delivery = Stop{SalvageFailed, e.Problem.What}, s.Delivery.With(*e.Problem)
 	}
+	s.noteCarry(e.Snapshot)
 	subject := s.edit(e.Action.Candidate)
 	switch e.Kind {
 	case Restored:
 		s.restored(e.Action, subject, e.Evidence)
 	case BaseChecked:
-		s.BaseEvidence = e.Evidence
+		s.BaseEvidence, s.BasesChecked = e.Evidence, append(slices.Clone(s.BasesChecked), e.Action.Commit)
 		if e.Evidence.SetupFailed() {
 			s.Failure = Stop{SetupFailed, e.Evidence.Detail}
 		}
@@ -89,6 +90,7 @@ func (s *State) edit(id ID) *Candidate {
 
 func (s *State) restored(a Action, subject *Candidate, failure *work.Evidence) {
 	s.Attempt, s.CheckedOut, s.OnDisk, s.Ignored = a.Attempt, a.Commit, a.Candidate, nil
+	s.standOn(a.Commit)
 	if failure == nil {
 		return
 	}
@@ -147,7 +149,9 @@ func (s *State) captured(e Event) {
 		s.add(stash, Stash)
 	}
 	if e.Snapshot != nil {
-		s.add(*e.Snapshot, Final)
+		final := *e.Snapshot
+		final.LeftOut = s.stillLeftOut(final.LeftOut)
+		s.add(final, Final)
 		if s.Rescued == "" || s.InPlace {
 			s.OnDisk = s.LastID
 		}
@@ -173,15 +177,19 @@ func (s *State) moveRef(ref string, to *Candidate) {
 	}
 }
 
-// trim replaces a candidate by a smaller one, about which nothing is known or decided yet.
+// trim replaces a candidate by one that the remote may take, about which nothing is known or decided yet.
 func (s *State) trim(c *Candidate, smaller *work.Snapshot) {
 	if smaller == nil {
 		return
 	}
+	carried := s.BaseOf(*smaller) != s.BaseOf(c.Snapshot)
+	if carried && c.Evidence != nil {
+		s.CarriedAfterVerdict++
+	}
 	if c.Ref != "" {
 		// Its ref still holds the whole, which takes up a number. The part gets another ref.
 		s.Superseded, s.LastID = append(slices.Clone(s.Superseded), c.Ref), s.LastID+1
-		c.Label += "-trimmed"
+		c.Label += map[bool]string{false: "-trimmed", true: "-carried"}[carried]
 	}
 	*c = Candidate{Snapshot: *smaller, ID: c.ID, Origin: c.Origin, Label: c.Label, Save: SavePending, Trimmed: c.tried()}
 	s.Phase, s.Decision = Deciding, Action{}

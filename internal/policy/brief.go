@@ -14,8 +14,8 @@ import (
 // Brief is what is known about a task before anything runs.
 type Brief struct {
 	Task work.Task `json:"task"`
-	// Base is the parent of every commit made. Start is what the first attempt begins with: the base, or earlier
-	// work carried onto it.
+	// Base is the parent of every commit made, until work on a newer one is checked out. Start is what the first
+	// attempt begins with: the base, or earlier work carried onto it.
 	Base  string `json:"base" mask:"-"`
 	Start string `json:"start" mask:"-"`
 	// BaseEvidence is set when an earlier task has already gated this base with these settings.

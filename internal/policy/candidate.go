@@ -53,7 +53,7 @@ type Candidate struct {
 	Save     SaveState
 	Ref      string
 	Evidence *work.Evidence
-	// Trimmed is set when the remote refused some of its files after it had been verified.
+	// Trimmed is set when the remote refused some of its files, or its base's, after it had been verified.
 	Trimmed bool
 	// LeftOutBundled is set once all that it left out is in the bundle.
 	LeftOutBundled bool

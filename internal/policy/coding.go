@@ -74,6 +74,8 @@ func (s State) unchanged(run Run) bool {
 
 func (s State) whyVerify(c Candidate) Reason {
 	switch {
+	case c.Trimmed && c.Carry != nil:
+		return BaseMoved
 	case c.Trimmed:
 		return FilesRefused
 	case c.Origin == Stash:

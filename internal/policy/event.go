@@ -41,7 +41,7 @@ type Event struct {
 	Action Action `json:"action,omitzero"`
 
 	// Snapshot is a checkpoint, or the tree that the agent left, which is nil if it could not be captured. In
-	// Preserved and WasPublished it is the candidate less the files that the remote refused.
+	// Preserved and WasPublished it is the candidate less the files that the remote refused, or on a newer base.
 	Snapshot *work.Snapshot  `json:"snapshot,omitempty"`
 	Stashes  []work.Snapshot `json:"shelves,omitempty"`
 	// StashesUnread says that the agent may have put aside more than Stashes holds.

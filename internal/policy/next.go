@@ -162,7 +162,8 @@ func (s State) runFrom(c Candidate, step work.Step, why Reason) (Action, bool) {
 		return Action{}, false
 	case c.Save == SaveNotNeeded && !c.Empty():
 		return s.act(Preserve, c, SaveFirst), true
-	case s.OnDisk != c.ID:
+	// An agent that is resumed keeps its worktree, on whichever base. One that is told a verdict needs the verdict's.
+	case s.OnDisk != c.ID || c.tried() && !s.holds(c):
 		return s.act(Restore, c, why), s.Safe()
 	}
 	a := s.startStep(step, why)
@@ -184,13 +185,15 @@ func (s State) sameWasTried(c Candidate) bool {
 
 // verify gives the next action towards a verdict on a candidate, if it lacks one and can still get one.
 func (s State) verify(c Candidate, why Reason) (Action, bool) {
-	switch {
+	switch check, unchecked := s.checkNewBase(c); {
 	case c.Empty() || c.Evidence != nil || s.Failed() || s.Untrusted || s.sameWasTried(c):
 		return Action{}, false
 	case len(s.Task.Gates) == 0:
 	case !s.TimeForGates(s.Now):
 		return Action{}, false
-	case s.OnDisk != c.ID && !s.Task.Policy.CleanVerify:
+	case unchecked:
+		return check, true
+	case !s.holds(c) && !s.Task.Policy.CleanVerify:
 		return s.act(Restore, c, why), s.Safe()
 	}
 	return s.act(Verify, c, why), true

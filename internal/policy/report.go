@@ -56,7 +56,7 @@ func Report(s State) Account {
 		Task: s.Task, Outcome: s.Decision.Outcome, Base: s.Base, Untrusted: s.Untrusted, Delivery: s.Delivery,
 		Attempts: s.Runs.started(work.StepCode), Repairs: s.Runs.started(work.StepRepair),
 		Resumes: len(s.Runs.where(Run.spendsResume)), ProviderFailed: s.ProviderFailed(),
-		Usage: s.Runs.Spent(), Spans: s.Spans,
+		Usage: s.Runs.Spent(), Spans: s.Spans, Carries: s.Carries,
 	}
 	if len(s.Runs) == 0 {
 		// The base's verdict explains a refusal, but green would be taken for a verdict on work.
@@ -128,6 +128,7 @@ func (s State) describe(a *Account, c Candidate) {
 	if c.ID == 0 {
 		return
 	}
+	a.Base = s.BaseOf(c.Snapshot)
 	if c.Evidence != nil && c.Evidence.Verdict == a.Verdict {
 		a.Evidence, a.Warnings = *c.Evidence, c.Evidence.Warnings
 	}

@@ -143,11 +143,18 @@ type State struct {
 
 	Attempt int
 	Runs    Runs
-	// Superseded lists the refs that hold the whole of a candidate which was trimmed later.
+	// Superseded lists the refs that hold the whole of a candidate which was trimmed or carried later.
 	Superseded []string
 	// CheckedOut is the commit last checked out, and OnDisk the candidate that the worktree holds.
 	CheckedOut string
 	OnDisk     ID
+	// Carry is set if that commit stands on another base than the first. Carries lists all such bases, oldest first.
+	Carry   *work.Carry
+	Carries []work.Carry
+	// CarriedAfterVerdict counts the verdicts that carrying has cost.
+	CarriedAfterVerdict int
+	// BasesChecked lists the bases that the gates have run on.
+	BasesChecked []string
 	// Ignored lists the ignored paths that agents have written since that checkout.
 	Ignored []string
 

@@ -31,7 +31,12 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 	maps.Copy(refs, d.Bundled)
 	refs[ref] = commit
 	file := filepath.Join(p.BundleDir, slug+".bundle")
-	if err := p.Vault.Bundle(ctx, file, r.Base, refs); err != nil {
+	// A clone has the first base and each tip, but no base that Salvage made.
+	base, tips := r.Base, []string(nil)
+	for _, carry := range r.Carries {
+		base, tips = carry.From, append(tips, carry.Tip)
+	}
+	if err := p.Vault.Bundle(ctx, file, base, refs, tips...); err != nil {
 		return d.With(work.Problem{
 			Kind:   work.ProblemBundle,
 			What:   "The bundle could not be written: " + logs.Brief(p.Secrets, err.Error(), longestCause),

@@ -17,15 +17,15 @@ import (
 
 // Preserved is what came of a push to one of a run's refs.
 type Preserved struct {
-	// Ref is empty if the push failed. Problem and Err then say why, and Refused lists the files that were the cause.
+	// Ref is empty if the push failed. Problem and Err then say why, and Refused what can be done about it.
 	Ref     string
 	Problem work.Problem
 	Err     error
-	Refused []work.LeftOut
+	Refused Refusal
 }
 
-// Preserve pushes a commit to one of this run's refs, together with a record of the task as the report has it.
-func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit string) Preserved {
+// Preserve pushes a commit on a base to one of this run's refs, with a record of the task as the report has it.
+func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, base, commit string) Preserved {
 	r, ref := redact.Fields(p.Secrets, r), ""
 	err := p.pushOwn(ctx, func() (map[string]string, error) {
 		ref = history.WorkRef(r.Task.Name, p.target.Run, label)
@@ -40,7 +40,7 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, commit s
 		return Preserved{Ref: ref}
 	}
 	problem := p.pushProblem(work.ProblemUnpreserved, "The work could not be pushed to its ref", err)
-	return Preserved{Problem: problem, Err: err, Refused: p.refusedFiles(ctx, err, r.Base, commit)}
+	return Preserved{Problem: problem, Err: err, Refused: p.refusal(ctx, err, base, commit)}
 }
 
 // record makes the commit of a report's record, and gives it by its ref.

@@ -56,11 +56,14 @@ type Publisher struct {
 	target work.Target
 	// pushed gives the commit of each ref that this run has pushed.
 	pushed map[string]string
+	// bases holds the commits that were made to carry work to, and underWorkflows the parent of each that only takes
+	// workflow files.
+	bases, underWorkflows map[string]string
 }
 
 // New returns the publisher of one task.
 func New(c Config, target work.Target) *Publisher {
-	return &Publisher{Config: c, target: target, pushed: map[string]string{}}
+	return &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}}
 }
 
 // Commit makes a tree into the one commit that stands for a task's work.
@@ -72,13 +75,16 @@ func (p *Publisher) Commit(
 }
 
 // Publish puts a green commit on the task's branch and opens or updates its draft. The delivery names the branch only
-// if the commit is on it. If the remote refuses some of the commit's files, it lists them and does nothing more.
-func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, []work.LeftOut) {
+// if the commit is on it. After a refusal that can be mended, it does nothing more.
+func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, Refusal) {
 	r = redact.Fields(p.Secrets, r)
 	branch, blocked := r.Task.Branch(), work.Problem{Kind: work.ProblemUnpublished, Fatal: true}
 	if p.target.PublishBlocker != "" {
 		blocked.What, blocked.Remedy = p.target.PublishBlocker, "Fetch the work and merge it by hand."
-		return r.Delivery.With(blocked), nil
+		return r.Delivery.With(blocked), Refusal{}
+	}
+	if r.Work.Carry != nil && r.Work.Carry.KeepOnly {
+		return r.Delivery.With(keptOnly), Refusal{}
 	}
 	_, err := p.push(ctx, vault.Update{Ref: "refs/heads/" + branch, Old: p.target.BranchHead, New: r.Work.Commit})
 	if failure, ok := errors.AsType[*vault.PushError](err); ok && len(failure.Moved) > 0 {
@@ -86,20 +92,20 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 		blocked.What = fmt.Sprintf("Somebody else moved the branch %s while the agent worked, "+
 			"and their commits were not overwritten.", branch)
 		blocked.Remedy = "Run the task again to carry this work onto the branch, or fetch it and merge it by hand."
-		return r.Delivery.With(blocked), nil
+		return r.Delivery.With(blocked), Refusal{}
 	}
-	if refused := p.refusedFiles(ctx, err, r.Base, r.Work.Commit); len(refused) > 0 {
+	if refused := p.refusal(ctx, err, r.Base, r.Work.Commit); len(refused.Files) > 0 {
 		return r.Delivery, refused
-	}
-	if err != nil {
-		return r.Delivery.With(p.pushProblem(work.ProblemUnpublished, "The branch "+branch+" could not be pushed", err)), nil
+	} else if err != nil {
+		problem := p.pushProblem(work.ProblemUnpublished, "The branch "+branch+" could not be pushed", err)
+		return r.Delivery.With(problem), refused
 	}
 	r.Delivery.Branch, r.Delivery.Problems = branch, slices.Clone(r.Delivery.Problems)
 	for i, problem := range r.Delivery.Problems {
 		// The work has arrived, so an earlier push that failed has cost nothing.
 		r.Delivery.Problems[i].Fatal = problem.Fatal && problem.Kind != work.ProblemUnpreserved
 	}
-	return p.Destination.Draft(ctx, r, p.target), nil
+	return p.Destination.Draft(ctx, r, p.target), Refusal{}
 }
 
 // Delivered looks whether a run that was killed had already opened its draft. It changes nothing.

@@ -36,7 +36,7 @@ func TestGreenWorkGetsAsFarAsGitHubLetsIt(t *testing.T) {
 			c.arrange(j.Hub)
 			d, refused := p.Publish(t.Context(), r)
 			if (d.Branch == branch) != c.onBranch || (d.Pull != 0) != c.draft || problems(d) != c.problems ||
-				strings.Contains(d.CompareURL, "/compare/main..."+branch) != c.compare || refused != nil {
+				strings.Contains(d.CompareURL, "/compare/main..."+branch) != c.compare || refused.Mendable() {
 				t.Errorf("%+v, refused %v", d, refused)
 			}
 			pulls := j.Pulls()
@@ -57,7 +57,7 @@ func TestWorkThatCannotBePushedCanBeFetchedFromTheBundle(t *testing.T) {
 	j := newJob(t)
 	j.RefusePushes()
 	r, p := j.green("a"), j.publisher(work.Target{})
-	pushed := p.Preserve(t.Context(), r, "1", r.Work.Commit)
+	pushed := p.Preserve(t.Context(), r, "1", r.Base, r.Work.Commit)
 	if pushed.Ref != "" || pushed.Err == nil || pushed.Problem.Kind != work.ProblemUnpreserved || !pushed.Problem.Fatal {
 		t.Fatalf("%+v", pushed)
 	}
@@ -88,11 +88,11 @@ func TestRefusedFilesAreNamedAndNothingIsOpened(t *testing.T) {
 		{Path: ".github/workflows/a.yml", Reason: work.LeftWorkflow},
 		{Path: ".github/workflows/b.yml", Reason: work.LeftWorkflow},
 	}
-	if pushed := p.Preserve(t.Context(), r, "1", r.Work.Commit); !slices.Equal(pushed.Refused, want) {
+	if pushed := p.Preserve(t.Context(), r, "1", r.Base, r.Work.Commit); !slices.Equal(pushed.Refused.Files, want) {
 		t.Errorf("Preserve: %+v", pushed)
 	}
 	d, refused := p.Publish(t.Context(), r)
-	if !slices.Equal(refused, want) || d.Branch != "" || problems(d) != "" || len(j.Pulls()) > 0 {
+	if !slices.Equal(refused.Files, want) || d.Branch != "" || problems(d) != "" || len(j.Pulls()) > 0 {
 		t.Errorf("Publish: %+v, refused %v", d, refused)
 	}
 }
@@ -100,7 +100,7 @@ func TestRefusedFilesAreNamedAndNothingIsOpened(t *testing.T) {
 func TestTheLoserOfARaceKeepsItsRefAndTellsTheWinnersDraft(t *testing.T) {
 	j := newJob(t)
 	r, p := j.green("a"), j.publisher(work.Target{})
-	r.Ref = p.Preserve(t.Context(), r, "1", r.Work.Commit).Ref
+	r.Ref = p.Preserve(t.Context(), r, "1", r.Base, r.Work.Commit).Ref
 	winner := j.AddPull(hub.Pull{Head: branch, Draft: true}, hub.Files{"b": "theirs\n"})
 	theirs := j.Tip(branch)
 	r.Delivery, _ = p.Publish(t.Context(), r)
@@ -219,7 +219,7 @@ func TestDiscardLeavesOneRecordAndNobodysCommitIsLost(t *testing.T) {
 				j.RefusePulls()
 			}
 			r, p := j.green("a"), j.publisher(work.Target{})
-			r.Ref = p.Preserve(t.Context(), r, "1", r.Work.Commit).Ref
+			r.Ref = p.Preserve(t.Context(), r, "1", r.Base, r.Work.Commit).Ref
 			r.Delivery, _ = p.Publish(t.Context(), r)
 			d := p.Announce(t.Context(), r)
 			if statuses := j.Statuses(r.Work.Commit); len(statuses) != 1 || statuses[0].State != work.StatusSuccess {

@@ -19,6 +19,49 @@ var (
 	sizeRefusal = regexp.MustCompile(`(?im)^remote: error: File (.+) is [\d.]+ [MG]B; this exceeds`)
 )
 
+// Refusal is what in a commit made the remote refuse it, if that is something that can be mended.
+type Refusal struct {
+	// Files are changes of the work's. If one is the new half of a move, the old half is among them.
+	Files []work.LeftOut
+	// OldBase says that the work changes no workflow file, and so those of its base were refused.
+	OldBase bool
+}
+
+// Mendable reports whether another commit of the same work may be taken.
+func (r Refusal) Mendable() bool { return len(r.Files) > 0 || r.OldBase }
+
+func (p *Publisher) refusal(ctx context.Context, err error, base, commit string) Refusal {
+	files := p.refusedFiles(ctx, err, base, commit)
+	if len(files) == 0 {
+		return Refusal{OldBase: vault.CauseOf(err) == vault.RefusedWorkflow}
+	}
+	return Refusal{Files: append(files, p.oldHalves(ctx, files, base, commit)...)}
+}
+
+// oldHalves lists the deletions that belong to refused files, unless a file that stays needs the place of one.
+func (p *Publisher) oldHalves(ctx context.Context, refused []work.LeftOut, base, commit string) []work.LeftOut {
+	// What git cannot tell here only leaves a deletion in the work.
+	oldNames, _ := p.Vault.Read().OldNames(ctx, base, commit)
+	stay, _ := p.Vault.Read().Diff(ctx, base, commit)
+	for _, left := range refused {
+		delete(stay, left.Path)
+	}
+	var halves []work.LeftOut
+	for _, left := range refused {
+		old := oldNames[left.Path]
+		_, free := stay[old]
+		for path, entry := range stay {
+			if entry.Mode != vault.Absent && (strings.HasPrefix(path, old+"/") || strings.HasPrefix(old, path+"/")) {
+				free = false
+			}
+		}
+		if free {
+			halves = append(halves, work.LeftOut{Path: old, Reason: left.Reason})
+		}
+	}
+	return halves
+}
+
 // refusedFiles lists the changed files for which the remote refused a push.
 func (p *Publisher) refusedFiles(ctx context.Context, err error, base, commit string) []work.LeftOut {
 	failure, ok := errors.AsType[*vault.PushError](err)
@@ -40,7 +83,7 @@ func (p *Publisher) refusedFiles(ctx context.Context, err error, base, commit st
 	for _, change := range changes {
 		reason := named[change.Path]
 		// GitHub names only the first workflow file, and would refuse the others in turn.
-		if reason == "" && workflows && strings.HasPrefix(change.Path, ".github/workflows/") {
+		if reason == "" && workflows && strings.HasPrefix(change.Path, workflowDir+"/") {
 			reason = work.LeftWorkflow
 		}
 		if reason != "" {
@@ -51,7 +94,7 @@ func (p *Publisher) refusedFiles(ctx context.Context, err error, base, commit st
 }
 
 var pushRemedies = map[vault.Cause]string{
-	vault.RefusedWorkflow: "GitHub also refuses work whose base has older workflow files than the default branch. " +
+	vault.RefusedWorkflow: "GitHub refuses the workflow files of the work's base, and no newer base has helped. " +
 		"Run again, or use a GitHub App with the Workflows permission (app_id and app_private_key).",
 	vault.RefusedSecret: "Push protection found a secret. " +
 		"Remove it from the work in the bundle, or allow it at the address that GitHub gives.",

@@ -55,7 +55,7 @@ func TestNoSecretLeavesWhateverTheReportHolds(t *testing.T) {
 			snapshot, err := p.Commit(ctx, r.Task, r.Base, r.Work.Tree, r.Subjects)
 			must(t, err)
 			r.Work.Commit, r.Evidence.Commit = snapshot.Commit, snapshot.Commit
-			r.Ref = p.Preserve(ctx, r, "1", r.Work.Commit).Ref
+			r.Ref = p.Preserve(ctx, r, "1", r.Base, r.Work.Commit).Ref
 			// Each record replaces the one before.
 			sent := j.Git("log", "--all", "--format=%B")
 

@@ -69,6 +69,9 @@ func Narrate(a policy.Account, target work.Target) work.Report {
 	default:
 		r.Timeline = append(r.Timeline, sentence("Salvage went no further: "+stop))
 	}
+	if r.Work.Carry != nil {
+		r.Timeline = append(r.Timeline, Carried(*r.Work.Carry))
+	}
 	if a.Rechecked {
 		r.Timeline = slices.Insert(r.Timeline, 0, sentence("no agent ran this time: "+reason(policy.BaseMended)))
 	}

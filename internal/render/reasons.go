@@ -30,6 +30,7 @@ var reasons = map[policy.Reason]string{
 	policy.PutAside:      "the agent left no changes on disk, but it put work aside",
 	policy.MayBeGreen:    "an earlier checkpoint may be green",
 	policy.BaseMended:    "the gates that it failed together with its base pass on the base now",
+	policy.BaseMoved:     "the work was carried to a newer base",
 	policy.Voided:        "the gates did not see the commit as it is",
 	policy.GateTimedOut:  "a gate timed out, which it does not on the base",
 	policy.NoWorse:       "the work fails only tests that the base fails too",

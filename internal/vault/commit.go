@@ -148,9 +148,12 @@ func (v *Vault) Import(ctx context.Context, parent, message string, files func(A
 	return v.line(ctx, call{args: args, env: env, config: [][2]string{{"pack.compression", "1"}}, stdin: output})
 }
 
-// Bundle writes refs to a file that any clone with the base can fetch from.
-func (v *Vault) Bundle(ctx context.Context, file, base string, refs map[string]string) error {
+// Bundle writes refs to a file that any clone with the base, and with the other bases, can fetch from.
+func (v *Vault) Bundle(ctx context.Context, file, base string, refs map[string]string, others ...string) error {
 	args := []string{"bundle", "create", "-q", file + ".part", "^" + base}
+	for _, other := range others {
+		args = append(args, "^"+other)
+	}
 	for ref, commit := range refs {
 		if err := v.SetRef(ctx, ref, commit); err != nil {
 			return err

@@ -34,6 +34,8 @@ type Report struct {
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
 	Base       string `mask:"-"`
 	BaseBranch string `mask:"-"`
+	// Carries lists the other bases that any of the task's work was carried to, oldest first.
+	Carries []Carry
 	// Work is the commit that was judged or kept, and Ref the ref that holds it on the remote, if any.
 	Work     Snapshot
 	Ref      string `mask:"-"`

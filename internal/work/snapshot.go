@@ -10,6 +10,8 @@ type Snapshot struct {
 	// Lines counts the changed lines. A file that changed in no line (a binary, a mode) counts as one.
 	Lines   int       `json:"lines"`
 	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// Carry is set if the base is not the one that the task began on.
+	Carry *Carry `json:"carry,omitempty"`
 	// Changes lists the files that differ from the base. It is left to git to store, so that a journal stays small.
 	Changes []Change `json:"-"`
 }

@@ -128,6 +128,7 @@ func (f Fault) reply() *httptest.ResponseRecorder {
 // rules are the repository's standing refusals.
 type rules struct {
 	noPushes, noWorkflows bool
+	defaultWorkflows      bool
 	secrets               []string
 	noPulls, noDrafts     bool
 	noMerges              string
@@ -139,10 +140,16 @@ func (h *Hub) RefusePushes() {
 	h.rules.noPushes = true
 }
 
-// RefuseWorkflows refuses a push, to any ref, with a new commit that touches .github/workflows.
+// RefuseWorkflows refuses a push, to any ref, of a workflow file whose path and content no branch has.
 func (h *Hub) RefuseWorkflows() {
 	defer h.lock()()
 	h.rules.noWorkflows = true
+}
+
+// RefuseWorkflowsOffDefault is stricter than GitHub's documentation: only the default branch's workflow files pass.
+func (h *Hub) RefuseWorkflowsOffDefault() {
+	defer h.lock()()
+	h.rules.noWorkflows, h.rules.defaultWorkflows = true, true
 }
 
 // ProtectSecret turns on push protection for a text: a push with a new commit that holds it is refused.

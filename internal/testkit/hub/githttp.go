@@ -166,9 +166,7 @@ func (h *Hub) judge(p push, login string) (reason, messages string) {
 		}
 	}
 	if h.rules.noWorkflows {
-		log := []string{"log", "-z", "--format=", "--name-only"}
-		touched := git(nil, slices.Concat(log, fresh, []string{"--", ".github/workflows"})...)
-		if path, _, _ := strings.Cut(touched, "\x00"); path != "" && isBot(login) {
+		if path := h.refusedWorkflow(git, p.tips); path != "" && isBot(login) {
 			return fmt.Sprintf(workflowRefusal, "GitHub App", path, "`workflows` permission"), ""
 		} else if path != "" {
 			return fmt.Sprintf(workflowRefusal, "Personal Access Token", path, "`workflow` scope"), ""
@@ -189,4 +187,36 @@ func (h *Hub) judge(p push, login string) (reason, messages string) {
 			"      —— Generic API Key ———————————————————————————————————\n       locations:\n" + locations.String() + "\n"
 	}
 	return "", ""
+}
+
+// refusedWorkflow applies GitHub's documented rule: a workflow file may be pushed without the permission only if a
+// branch has the same path and content. That goes for each new commit and for where each ref ends up, so a push that
+// touches no workflow is refused once the branches have moved on. Nor may one of the default branch's be deleted.
+func (h *Hub) refusedWorkflow(git func([]byte, ...string) string, tips []string) string {
+	const dir = ".github/workflows"
+	files := func(commit string) []string {
+		return strings.FieldsFunc(git(nil, "ls-tree", "-r", "-z", commit, dir), func(r rune) bool { return r == 0 })
+	}
+	var known []string
+	for ref, commit := range h.refs {
+		if ref == "refs/heads/"+DefaultBranch || strings.HasPrefix(ref, "refs/heads/") && !h.rules.defaultWorkflows {
+			known = append(known, files(commit)...)
+		}
+	}
+	fresh := slices.Concat(tips, []string{"--not", "--all"})
+	added := strings.Fields(git(nil, append([]string{"rev-list"}, fresh...)...))
+	for _, commit := range slices.Concat(tips, added) {
+		for _, file := range files(commit) {
+			if _, path, _ := strings.Cut(file, "\t"); !slices.Contains(known, file) {
+				return path
+			}
+		}
+	}
+	log := slices.Concat([]string{"log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D"}, fresh)
+	for path := range strings.SplitSeq(git(nil, append(log, "--", dir)...), "\x00") {
+		if path != "" && git(nil, "ls-tree", DefaultBranch, path) != "" {
+			return path
+		}
+	}
+	return ""
 }

@@ -118,6 +118,16 @@ func TestRefusedPushes(t *testing.T) {
 			"(refusing to allow a GitHub App to create or update workflow `.github/workflows/x.yml` " +
 				"without `workflows` permission)",
 		}},
+		"a workflow that no branch has any more": {
+			func(h *hub.Hub) {
+				h.RefuseWorkflows()
+				h.Commit("old", hub.Files{".github/workflows/x.yml": "on: push\n"})
+				h.Git("update-ref", "refs/tags/old", "refs/heads/old")
+				h.Commit("old", hub.Files{".github/workflows/x.yml": "on: issues\n"})
+			},
+			"git fetch -q origin refs/tags/old; git checkout -q FETCH_HEAD; echo ok >a",
+			[]string{"workflow `.github/workflows/x.yml` without"},
+		},
 		"secret in an earlier commit": {
 			func(h *hub.Hub) { h.ProtectSecret("hunter2") },
 			"printf 'a\\nhunter2\\n' >'my key'; git add -A; git commit -qm key; rm 'my key'",

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"salvage/internal/publish"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// mostCarries bounds how often one push, or one task's draft, follows a base whose workflow files keep changing.
+const mostCarries = 3
+
+// amend gives a snapshot that mends what the remote refused in another.
+func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (work.Snapshot, error) {
+	if len(r.Files) > 0 {
+		return s.trim(ctx, snapshot, r.Files)
+	}
+	tree, carry, err := s.publisher.Carry(ctx, s.state.FirstBase(), snapshot)
+	if err != nil {
+		return snapshot, err
+	}
+	if !slices.ContainsFunc(s.state.Carries, func(c work.Carry) bool { return c.Onto == carry.Onto }) {
+		s.console.Say("%s", render.Carried(*carry))
+	}
+	return s.commitOn(ctx, carry, tree, snapshot.LeftOut)
+}
+
+// trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
+func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.LeftOut) (work.Snapshot, error) {
+	paths := make([]string, len(refused))
+	for i, left := range refused {
+		paths[i] = left.Path
+		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
+	}
+	s.tree.Withhold(refused)
+	tree, err := s.git.Revert(ctx, s.state.BaseOf(snapshot), snapshot.Commit, paths, nil)
+	if err != nil {
+		return snapshot, err
+	}
+	return s.commitOn(ctx, snapshot.Carry, tree, slices.Concat(snapshot.LeftOut, refused))
+}
+
+// commitOn commits a tree on the base that a carry names, or on the first, whichever base the worktree has.
+func (s saver) commitOn(ctx context.Context, c *work.Carry, tree string, left []work.LeftOut) (work.Snapshot, error) {
+	s.state.Base, s.state.Carry = c.BaseOr(s.state.FirstBase()), c
+	return s.commit(ctx, tree, left, nil)
+}
