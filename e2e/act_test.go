@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -35,9 +36,7 @@ func newAct(t *testing.T, files hub.Files) *act {
 	action := t.TempDir()
 	prebuilt := replace(t, read(t, root, "action.yml"), "image: Dockerfile", "image: docker://"+image(t))
 	write(t, filepath.Join(action, "action.yml"), prebuilt)
-	for _, name := range []string{"action.yml", "package.json", "main.js", "post.js", "binary.js", "process.js"} {
-		write(t, filepath.Join(action, "action", "host", name), read(t, root, "action", "host", name))
-	}
+	check(t, os.CopyFS(filepath.Join(action, "action", "host"), os.DirFS(filepath.Join(root, "action", "host"))))
 	a := &act{t: t, artifacts: t.TempDir(), name: unique()}
 	a.flags = []string{"--local-repository", "OWNER/salvage@v1=" + action}
 	// All of act's jobs share this volume, and two that made it at once would clash. It may be there already.

@@ -16,6 +16,9 @@ import (
 type runner struct {
 	t               *testing.T
 	node, root, tmp string
+	// shim is a copy of the action, whose pins a test may change, and env adds to the step's variables.
+	shim string
+	env  []string
 }
 
 func newRunner(t *testing.T) runner {
@@ -25,30 +28,44 @@ func newRunner(t *testing.T) runner {
 		t.Skip("node is not installed")
 	}
 	r := runner{t: t, node: node, root: t.TempDir(), tmp: t.TempDir()}
-	if err := os.Mkdir(filepath.Join(r.root, "bin"), 0o755); err != nil {
+	r.shim = filepath.Join(t.TempDir(), "action", "host")
+	check(t, os.CopyFS(r.shim, os.DirFS(".")))
+	r.write(filepath.Join(r.shim, "..", "..", "go.mod"), "module salvage\n\ngo 1.26.0\n")
+	return r
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
-	return r
+}
+
+func (r runner) write(path, text string) {
+	r.t.Helper()
+	check(r.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(r.t, os.WriteFile(path, []byte(text), 0o755))
 }
 
 func (r runner) install(name, script string) {
 	r.t.Helper()
-	if err := os.WriteFile(filepath.Join(r.root, "bin", name), []byte("#!/bin/sh\n"+script+"\n"), 0o755); err != nil {
-		r.t.Fatal(err)
-	}
+	r.write(filepath.Join(r.root, "bin", name), "#!/bin/sh\n"+script+"\n")
 }
 
 // installGo adds a go that answers `go env` and, for `go build`, runs the script with the output's path in $5.
-func (r runner) installGo(build string) {
-	settings := `{"GOROOT": "` + r.root + `", "GOPROXY": "off", "GOSUMDB": "off"}`
-	r.install("go", `if [ "$1" = env ]; then echo '`+settings+"'; exit; fi\n"+build)
+func (r runner) installGo(build string) { r.putGo(r.root, "go1.26.0", build) }
+
+func (r runner) putGo(root, version, build string) {
+	settings := `{"GOROOT": "` + root + `", "GOVERSION": "` + version + `"}`
+	r.write(filepath.Join(root, "bin", "go"), "#!/bin/sh\nif [ $1 = env ]; then echo '"+settings+"'; exit; fi\n"+build)
 }
 
 func (r runner) step(file string) *exec.Cmd {
-	cmd := exec.Command(r.node, file)
+	cmd := exec.Command(r.node, filepath.Join(r.shim, file))
 	cmd.Env = []string{"PATH=" + filepath.Join(r.root, "bin"), "RUNNER_TEMP=" + r.tmp,
 		"INPUT_GITHUB_TOKEN=users-token", "GOFLAGS=users-flags", "GOOS=users-os",
-		"GOWORK=users-work", "GOCACHE=users-cache", "HOME=users-home"}
+		"GOWORK=users-work", "GOCACHE=users-cache", "HOME=users-home", "GOTOOLCHAIN=users-toolchain", "GOPROXY=off"}
+	cmd.Env = append(cmd.Env, r.env...)
 	return cmd
 }
 
@@ -89,7 +106,7 @@ func TestBuildsApartFromTheUsersGo(t *testing.T) {
 
 func TestSaysWhatToDoWithNoBinary(t *testing.T) {
 	r := newRunner(t)
-	r.expect("main.js", 2, "::error::", "actions/setup-go")
+	r.expect("main.js", 2, "::error::", "Go 1.26.0 or later", "GOPROXY is off", "actions/setup-go")
 	r.installGo("exit 1")
 	r.expect("main.js", 3, "::error::Building Salvage failed")
 	if out := r.expect("post.js", 0); out != "" {

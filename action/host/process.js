@@ -24,8 +24,21 @@ let received;
 /** @param {NodeJS.Signals} signal */
 const codeOf = (signal) => 128 + constants.signals[signal];
 
-/** Whether the runner has told this step to stop. */
-export const cancelled = () => received !== undefined;
+const stop = new AbortController();
+
+/** Aborts when the runner tells this step to stop. */
+export const cancelled = stop.signal;
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message || String(Reflect.get(error, "code")) : String(error));
+
+/**
+ * @param {"warning" | "error"} kind
+ * @param {string} message
+ */
+export function annotate(kind, message) {
+  console.log(`::${kind}::${message.replaceAll("%", "%25").replaceAll("\r", "%0D").replaceAll("\n", "%0A")}`);
+}
 
 /**
  * Runs a program to its end and gives its exit code. After a signal, nothing new is started.
@@ -52,14 +65,14 @@ export async function step(body) {
   for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM"])) {
     process.on(signal, () => {
       received = signal;
+      stop.abort();
       child?.kill(signal);
     });
   }
   try {
     process.exitCode = await body();
   } catch (error) {
-    const message = error instanceof Error ? error.message : String(error);
-    console.log(`::error::${message.replaceAll("%", "%25").replaceAll("\r", "%0D").replaceAll("\n", "%0A")}`);
-    process.exitCode = error instanceof StepError ? error.code : FAILED;
+    if (!received) annotate("error", messageOf(error));
+    process.exitCode = received ? codeOf(received) : error instanceof StepError ? error.code : FAILED;
   }
 }
