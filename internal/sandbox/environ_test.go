@@ -33,13 +33,14 @@ func TestEnviron(t *testing.T) {
 func TestOnlyTheSeparateUserGetsAHomeOfItsOwn(t *testing.T) {
 	environ := []string{
 		"HOME=/root", "SSH_AUTH_SOCK=/run/ssh", "XDG_CONFIG_HOME=/root/.config", "TMPDIR=/root/tmp", "LANG=C",
+		"PATH=/bin",
 	}
 	if diff := cmp.Diff(append(slices.Clone(environ), "PWD=/work"), (&Sandbox{}).Shell("/work", environ).Env); diff != "" {
 		t.Error(diff)
 	}
 	box := &Sandbox{User: &proc.User{UID: 7, GID: 7}, home: "/home/a"}
 	want := []string{
-		"HOME=/home/a", "LANG=C", "LOGNAME=salvage", "PWD=/work",
+		"HOME=/home/a", "LANG=C", "LOGNAME=salvage", "PATH=/bin:/home/a/.local/bin", "PWD=/work",
 		"RUNNER_TEMP=/home/a/tmp", "TMPDIR=/home/a/tmp", "USER=salvage",
 	}
 	if diff := cmp.Diff(want, slices.Sorted(slices.Values(box.Shell("/work", environ).Env))); diff != "" {

@@ -140,6 +140,10 @@ func (b *Sandbox) Shell(dir string, environ []string) proc.Shell {
 	temp := filepath.Join(b.home, "tmp")
 	shell = shell.Without(ownersNames...).With("HOME", b.home).With("RUNNER_TEMP", temp).
 		With("USER", UserName).With("LOGNAME", UserName)
+	// This user installs tools here. They come last, so that none can stand in for a program that a gate names.
+	if path := shell.Getenv("PATH"); path != "" {
+		shell = shell.With("PATH", path+":"+filepath.Join(b.home, ".local", "bin"))
+	}
 	if shell.Getenv("TMPDIR") != "" {
 		shell = shell.With("TMPDIR", temp)
 	}
