@@ -6,6 +6,8 @@ branding:
   color: orange
 
 inputs:
+  config:
+    description: "The file that holds options for every run; `none` for no file. The action reads it from the default branch. Default: `.salvage/config.yml`, if there is one."
   mode:
     description: "What the action does: `run`, `rescue`, `report`, `list`, `check` or `bot`. Default: `bot` on `issue_comment`, else `run`."
   prompt:
@@ -19,8 +21,7 @@ inputs:
   issue_label:
     description: "Every open issue with this label is a task."
   agent:
-    description: "`claude`, `codex`, `gemini`, `opencode`, or `command` for any other. A missing preset is installed from npm."
-    default: "command"
+    description: "`claude`, `codex`, `gemini`, `opencode`, or `command` for any other. A missing preset is installed from npm. Default: `command`."
   agent_version:
     description: "The npm version at which a missing preset is installed. Default: the one that Salvage pins."
   agent_args:
@@ -28,8 +29,7 @@ inputs:
   command:
     description: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line."
   streams:
-    description: "Set to `false` for an agent that prints only at its end: no stall is then ever called."
-    default: "true"
+    description: "Set to `false` for an agent that prints only at its end: no stall is then ever called. Default: `true`."
   ignore_output:
     description: "Regular expression (RE2) for lines that are no sign of progress."
   packages:
@@ -39,21 +39,17 @@ inputs:
   verify:
     description: "The gates, one command a line. Work is green only if every one exits 0."
   base_check:
-    description: "Gates the base before an agent is paid for. `report`: stop only if a gate cannot start. `green`: stop unless green. `compare`: as `report`, and work that fails only tests that the base fails too gets a draft. `off`: do not."
-    default: "report"
+    description: "Gates the base before an agent is paid for. `report`: stop only if a gate cannot start. `green`: stop unless green. `compare`: as `report`, and work that fails only tests that the base fails too gets a draft. `off`: do not. Default: `report`."
   clean_verify:
-    description: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. `auto`: there and in the workspace. `true`: only there. `false`: only in the workspace."
-    default: "auto"
+    description: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. `auto`: there and in the workspace. `true`: only there. `false`: only in the workspace. Default: `auto`."
   prove:
-    description: "Run the tests of green work on the base too, to show that they fail without the change."
-    default: "true"
+    description: "Run the tests of green work on the base too, to show that they fail without the change. Default: `true`."
   test_reports:
     description: "Globs of the JUnit XML files that the gates write inside the repository, one a line."
   test_paths:
     description: "Globs of tests and test configuration, one a line, added to the built-in ones."
   stall_timeout:
-    description: "No output and no changed file for this long is a stall."
-    default: "20m"
+    description: "No output and no changed file for this long is a stall. Default: `20m`."
   tool_timeout:
     description: "The longer allowance while a tool runs. Default: three times `stall_timeout`."
   timeout:
@@ -61,28 +57,23 @@ inputs:
   deadline:
     description: "The whole step ends by then; `0s` for none. Keep it below the job's `timeout-minutes`. Default: `5h30m` in the action, else none."
   verify_timeout:
-    description: "The time that each gate may take."
-    default: "30m"
+    description: "The time that each gate may take. Default: `30m`."
   max_tokens:
     description: "Token budget for a task's agent runs together; `0` for none. Refused if the agent cannot report tokens."
   max_cost_usd:
     description: "Cost budget for a task's agent runs together; `0` for none. Refused if the agent cannot report cost."
   on_timeout:
-    description: "After an interruption. `salvage`: verify, repair, rewind. `salvage-if-done`: verify only work declared done. `retry`: start again. `defer`: keep it unverified."
-    default: "salvage"
+    description: "After an interruption. `salvage`: verify, repair, rewind. `salvage-if-done`: verify only work declared done. `retry`: start again. `defer`: keep it unverified. Default: `salvage`."
   max_attempts:
     description: "Coding attempts in one run, each from the base. Default: `1`, or `2` under `retry` and `salvage-if-done`."
   resumes:
     description: "Times that an interrupted agent is started again in one attempt. `0` also turns off waiting. Default: `3`, or `0` if `repair_attempts` is `0`."
   max_wait:
-    description: "The longest that one run waits for the provider, in all; `0s` for not at all."
-    default: "1h"
+    description: "The longest that one run waits for the provider, in all; `0s` for not at all. Default: `1h`."
   repair_attempts:
-    description: "Agent runs that get the failing output after a red verdict."
-    default: "1"
+    description: "Agent runs that get the failing output after a red verdict. Default: `1`."
   rewind:
-    description: "Earlier checkpoints to try when the final tree is not green."
-    default: "5"
+    description: "Earlier checkpoints to try when the final tree is not green. Default: `5`."
   plan_prompt:
     description: "Adds a planning step before the coding step, with these instructions."
   tests_prompt:
@@ -90,17 +81,13 @@ inputs:
   review_prompt:
     description: "Adds a review step after green work, with these instructions."
   max_runs:
-    description: "Runs that sweeps spend on one task, until its text changes."
-    default: "2"
+    description: "Runs that sweeps spend on one task, until its text changes. Default: `2`."
   halt_after:
-    description: "Incomplete tasks in a row that halt a sweep."
-    default: "3"
+    description: "Incomplete tasks in a row that halt a sweep. Default: `3`."
   checkpoint_interval:
-    description: "How often the agent's work is snapshotted locally; `0s` for never."
-    default: "30s"
+    description: "How often the agent's work is snapshotted locally; `0s` for never. Default: `30s`."
   backup_interval:
-    description: "How often the newest snapshot is pushed; `0s` for never."
-    default: "5m"
+    description: "How often the newest snapshot is pushed; `0s` for never. Default: `5m`."
   exclude:
     description: "Globs of paths that are never pushed, one a line. They are still kept in the bundle."
   base:
@@ -110,8 +97,7 @@ inputs:
   pr_reviewers:
     description: "Users, or teams as `org/team`, to ask for a review, separated by commas or lines."
   fail_on_incomplete:
-    description: "Whether an incomplete task fails the step."
-    default: "true"
+    description: "Whether an incomplete task fails the step. Default: `true`."
   github_token:
     description: "The token for pushes and API calls. The agent never gets it. Default: the job's."
     default: "${{ github.token }}"

@@ -20,17 +20,19 @@ import (
 // Step is one step of a workflow's job.
 type Step struct {
 	host.Process
-	Runner  workflow.Context
+	Runner workflow.Context
+	Inputs config.Values
+	// Options are those of the inputs alone, without the configuration file.
 	Options config.Options
 }
 
 // Read reads the runner's variables and the inputs. Even if it fails, the step can say so.
 func Read(p host.Process) (s Step, err error) {
-	s.Process = p
+	s.Process, s.Inputs = p, config.FromInputs(p.Getenv)
 	s.Runner, err = workflow.Read(p.Getenv)
 	s.Dir = cmp.Or(s.Runner.Workspace, p.Dir)
 	if err == nil {
-		s.Options, err = config.Parse(config.FromInputs(p.Getenv), config.Action)
+		s.Options, err = config.Layer(s.Inputs, config.Action, config.File{})
 	}
 	s.Secrets.Add(s.Options.GitHubToken, s.Options.AppPrivateKey, s.Runner.RuntimeToken)
 	return s, fault.Refusal(err)

@@ -55,6 +55,8 @@ type Git interface {
 
 // Repository is what the commands other than help need.
 type Repository struct {
+	// Options have the default branch's configuration file beneath them.
+	Options config.Options
 	Git     Git
 	History *history.Index
 	Status  func(ctx context.Context, task string) (plan.Status, error)
@@ -68,7 +70,6 @@ type Repository struct {
 // Bot answers one command.
 type Bot struct {
 	Command
-	Options   config.Options
 	Links     work.RunLinks
 	Console   *logs.Console
 	Secrets   *redact.Secrets

@@ -81,7 +81,7 @@ func (r *repo) comment(ctx context.Context, on int, body string) (int, string) {
 	}
 	secrets := redact.New(secret)
 	code, err := bot.Answer(ctx, bot.Bot{
-		Command: command, Options: r.options, Secrets: secrets, GitHub: r, Publisher: r, Open: r.open,
+		Command: command, Secrets: secrets, GitHub: r, Publisher: r, Open: r.open,
 		Console: logs.NewConsole(io.Discard, secrets, logs.Options{}),
 		Links:   work.RunLinks{Run: "2-1", RunURL: "runs/2", RepoURL: "repo"},
 	})
@@ -100,7 +100,7 @@ func (r *repo) open(ctx context.Context) (context.Context, bot.Repository, error
 	r.opened = true
 	past, err := history.Load(ctx, records(r.records))
 	return ctx, bot.Repository{
-		Git: r, History: past,
+		Options: r.options, Git: r, History: past,
 		Status: func(_ context.Context, task string) (plan.Status, error) {
 			return plan.Status{History: past.Of(task), Pulls: []work.Pull{r.pull}}, nil
 		},

@@ -153,7 +153,7 @@ func (r request) mergedText(merged string, verifiedAgain bool) string {
 	if verifiedAgain {
 		text += " The base had moved, and the gates passed on the result too."
 	}
-	if r.Options.AppID == "" {
+	if r.repo.Options.AppID == "" {
 		text += "\n\nA merge made with the job's token starts no workflows, so CI and deployments will not run for " +
 			"it. With `app_id` and `app_private_key`, they do."
 	}

@@ -41,7 +41,7 @@ func (r request) taskRequest(ctx context.Context) (plan.Request, error) {
 		return a, fault.Refuse("Salvage keeps no work for this; comment `/salvage run` to start")
 	case !a.FromPreserved && !ownIssue:
 		// A writer asked for this text as the event has it, which vouches for it as a label does.
-		a.Task, a.Issue = r.Options.IssueTask(r.issue), r.issue
+		a.Task, a.Issue = r.repo.Options.IssueTask(r.issue), r.issue
 	default:
 		a.Task, err = r.taskOf(ctx, statuses[0].History)
 	}

@@ -24,7 +24,7 @@ func (r request) gates(ctx context.Context) (v verify.Request, err error) {
 	if !r.issue.IsPull {
 		return v, r.needsPull(ctx)
 	}
-	v.Commit, v.Task = r.pull.HeadSHA, r.Options.IssueTask(r.issue)
+	v.Commit, v.Task = r.pull.HeadSHA, r.repo.Options.IssueTask(r.issue)
 	v.Permit, err = r.admit(ctx)
 	if err == nil && r.isDraft() {
 		v.Task, err = r.taskOf(ctx, r.histories()[0])
@@ -74,7 +74,7 @@ func (r request) verify(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	result := answer{text: render.Verification(evidence, r.Links)}
-	if evidence.Verdict != work.Green && r.Options.FailOnIncomplete {
+	if evidence.Verdict != work.Green && r.repo.Options.FailOnIncomplete {
 		result.code = work.ExitIncomplete
 	}
 	if err := r.Publisher.SetStatus(ctx, evidence); err != nil {

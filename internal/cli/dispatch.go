@@ -6,6 +6,7 @@ import (
 
 	"salvage/internal/backlog"
 	"salvage/internal/command"
+	"salvage/internal/config"
 	"salvage/internal/redact"
 	"salvage/internal/render"
 	"salvage/internal/work"
@@ -22,14 +23,12 @@ type output interface {
 // dispatch carries out a command that the command line and the action both have, and gives its exit code.
 func (in invocation) dispatch(ctx context.Context, name string, out output) (int, error) {
 	to, err := in.connect()
-	switch job := in.host.Job(); name {
-	case "check":
+	if name == "check" {
 		findings := in.check(ctx, to, err)
 		return findings.Code(), out.Findings(redact.Fields(in.Secrets, findings))
-	case "run":
-		err = cmp.Or(command.CheckRunOptions(in.options, job.Event, to.links, in.Console), err)
-	case "list":
-		err = cmp.Or(backlog.CheckOptions(in.options, job.Event, to.links), err)
+	}
+	if in.pending == nil {
+		err = cmp.Or(in.checkOptions(name, in.options, to), err)
 	}
 	if err != nil {
 		return 0, err
@@ -41,6 +40,12 @@ func (in invocation) dispatch(ctx context.Context, name string, out output) (int
 	p, err := in.open(opening, to, name == "rescue")
 	if err != nil {
 		return 0, err
+	}
+	if in.pending != nil {
+		if err := in.checkOptions(name, p.backlog.Tasks.Options, to); err != nil {
+			in.close(ctx, p)
+			return 0, err
+		}
 	}
 	ctx, stop := p.folder.UntilTakenOver(ctx)
 	defer stop()
@@ -60,6 +65,16 @@ func (in invocation) dispatch(ctx context.Context, name string, out output) (int
 		return result.Code, out.Result(result, render.Digest(result.Reports, result.Links))
 	}
 	return result.Code, out.Result(result, "")
+}
+
+func (in invocation) checkOptions(name string, o config.Options, to remote) error {
+	switch event := in.host.Job().Event; name {
+	case "run":
+		return command.CheckRunOptions(o, event, to.links, in.Console)
+	case "list":
+		return backlog.CheckOptions(o, event, to.links)
+	}
+	return nil
 }
 
 func (in invocation) handleTasks(ctx context.Context, name string, p *parts) (command.Result, error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
+	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/forge"
 	"salvage/internal/publish"
@@ -19,7 +20,7 @@ type remote struct {
 	opened      time.Time
 	git         func(vault.Source) vault.Remote
 	tracker     func(backlog.Repository) backlog.Tracker
-	destination publish.Destination
+	destination func(config.Options) publish.Destination
 	probe       func(ctx context.Context, baseBranch string) []error
 }
 
@@ -31,9 +32,10 @@ func (in invocation) connect() (remote, error) {
 		return to, err
 	}
 	return remote{
-		links: links, opened: time.Now(), tracker: backlog.Local, destination: publish.Local{},
-		git:   func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
-		probe: func(context.Context, string) []error { return nil },
+		links: links, opened: time.Now(), tracker: backlog.Local,
+		destination: func(config.Options) publish.Destination { return publish.Local{} },
+		git:         func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
+		probe:       func(context.Context, string) []error { return nil },
 	}, nil
 }
 
@@ -48,10 +50,13 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 		in.Console.Say("GitHub's rate limit is reached; waiting %s.", wait.Round(time.Second))
 	}
 	client, err := forge.New(c)
-	github := publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
+	github := func(o config.Options) *publish.GitHub {
+		return publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
+	}
 	return remote{
-		links: links, opened: time.Now(), destination: github, probe: client.Probe,
-		git:     func(vault.Source) vault.Remote { return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token} },
-		tracker: func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
-	}, client, github, fault.Refusal(err)
+		links: links, opened: time.Now(), probe: client.Probe,
+		destination: func(o config.Options) publish.Destination { return github(o) },
+		git:         func(vault.Source) vault.Remote { return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token} },
+		tracker:     func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
+	}, client, github(o), fault.Refusal(err)
 }

@@ -9,11 +9,13 @@ import (
 	"salvage/action"
 	"salvage/internal/bot"
 	"salvage/internal/command"
+	"salvage/internal/config"
 	"salvage/internal/history"
 	"salvage/internal/host"
 	"salvage/internal/plan"
 	"salvage/internal/publish"
 	"salvage/internal/rundir"
+	"salvage/internal/settings"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -22,7 +24,7 @@ import (
 // mainStep is the action's main step.
 func mainStep(ctx context.Context, p host.Process) int {
 	step, err := action.Read(p)
-	code, in := work.ExitOK, invocation{step.Process, host.Actions(step.Process, step.Runner), step.Options}
+	code, in := work.ExitOK, ofStep(step)
 	switch {
 	case err != nil:
 	case step.Mode() == "bot":
@@ -34,6 +36,16 @@ func mainStep(ctx context.Context, p host.Process) int {
 		return step.Fail(err)
 	}
 	return code
+}
+
+func ofStep(step action.Step) invocation {
+	runner := host.Actions(step.Process, step.Runner)
+	run := settings.Run{
+		Command: step.Mode(), Given: step.Inputs, Way: config.Action, Options: step.Options, Event: runner.Job().Event,
+		Console: step.Console,
+	}
+	pending := &configuration{run, run.FromDefaultBranch, step.Runner.Event.DefaultBranch}
+	return invocation{step.Process, runner, step.Options, pending}
 }
 
 // answer has the bot answer the event's comment.
@@ -67,7 +79,8 @@ func (in invocation) answer(ctx context.Context, step action.Step) (int, error) 
 			return result.Code, step.Result(result, "")
 		}
 		return ctx, bot.Repository{
-			Git: p.vault, History: p.backlog.History, Status: p.backlog.Tracker.Status, TaskOf: p.backlog.Tasks.OfRecord,
+			Options: p.backlog.Tasks.Options,
+			Git:     p.vault, History: p.backlog.History, Status: p.backlog.Tracker.Status, TaskOf: p.backlog.Tasks.OfRecord,
 			Admit: p.workspace.Admit, Verify: p.runner.Verifier.Verify, Run: p.runner.Run,
 			Discard: func(ctx context.Context, s plan.Status) (publish.Discarded, error) {
 				return github.Discard(ctx, p.vault, s)
@@ -75,7 +88,7 @@ func (in invocation) answer(ctx context.Context, step action.Step) (int, error) 
 		}, nil
 	}
 	code, err := bot.Answer(ctx, bot.Bot{
-		Command: asked, Options: in.options, Links: to.links, Console: in.Console, Secrets: in.Secrets,
+		Command: asked, Links: to.links, Console: in.Console, Secrets: in.Secrets,
 		GitHub: client, Publisher: github, Open: open,
 	})
 	taskCode, untold := finish()
@@ -88,7 +101,7 @@ func postStep(ctx context.Context, p host.Process) int {
 	// The post step has one job, and a signal is no reason to drop it.
 	ctx = context.WithoutCancel(ctx)
 	step, _ := action.Read(p) // bad inputs were refused by the main step, which then left nothing to finish
-	code, in := work.ExitOK, invocation{step.Process, host.Actions(step.Process, step.Runner), step.Options}
+	code, in := work.ExitOK, ofStep(step)
 	root, _ := in.stateRoot() // a runner always has one
 	for _, folder := range rundir.Unfinished(root, in.host.Job().Shared, in.Dir) {
 		resume, unfinished := command.TakeOver(ctx, folder, in.Console)
@@ -111,6 +124,7 @@ func postStep(ctx context.Context, p host.Process) int {
 
 func (in invocation) finish(ctx context.Context, folder *rundir.Dir, resume rundir.ResumeFile) (command.Result, error) {
 	in.Secrets.Add(append(resume.Credentials, resume.Token)...)
+	in.options = in.asConfigured(folder)
 	in.options.GitHubToken = cmp.Or(in.options.GitHubToken, resume.Token)
 	git, noGit := vault.NewGit(in.Environ)
 	to, err := in.connect()

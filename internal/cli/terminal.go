@@ -14,6 +14,7 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/plan"
 	"salvage/internal/scaffold"
+	"salvage/internal/settings"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -44,21 +45,38 @@ func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
 			return 0, err
 		}
 		example.Verdicts = t.out
-		return invocation{example, host.Local(example), options}.dispatch(ctx, "run", demoOutput{t, example.Dir})
+		return invocation{example, host.Local(example), options, nil}.dispatch(ctx, "run", demoOutput{t, example.Dir})
 	}
-	options, err := config.Parse(line.values, config.CLI)
+	options, pending, err := t.options(line)
 	if err != nil {
-		return 0, fault.Refusal(err)
-	}
-	options.GitHubToken = cmp.Or(t.Getenv("GITHUB_TOKEN"), t.Getenv("GH_TOKEN"))
-	if options.AppID != "" {
-		options.AppPrivateKey = t.Getenv("SALVAGE_APP_PRIVATE_KEY")
+		return 0, err
 	}
 	t.json = options.JSON
 	if !t.json {
 		t.Verdicts = t.out
 	}
-	return invocation{t.Process, host.Local(t.Process), options}.dispatch(ctx, line.command, t)
+	return invocation{t.Process, host.Local(t.Process), options, pending}.dispatch(ctx, line.command, t)
+}
+
+// options reads the flags and the configuration file. For a rescue, the file has to wait until the repository is open.
+func (t terminal) options(line commandLine) (o config.Options, pending *configuration, err error) {
+	run := settings.Run{Command: line.command, Given: line.values, Way: config.CLI, Console: t.Console}
+	run.Options, err = config.Parse(line.values, config.CLI)
+	if err != nil {
+		return o, nil, fault.Refusal(err)
+	}
+	run.Options.GitHubToken = cmp.Or(t.Getenv("GITHUB_TOKEN"), t.Getenv("GH_TOKEN"))
+	if run.Options.AppID != "" {
+		run.Options.AppPrivateKey = t.Getenv("SALVAGE_APP_PRIVATE_KEY")
+	}
+	if line.command == "rescue" {
+		return run.Options, &configuration{run: run, read: run.FromSince}, nil
+	}
+	text, err := run.FromDisk(t.Locate("."))
+	if err == nil {
+		o, err = apply(run, text, settings.Root(t.Locate(".")))
+	}
+	return o, nil, err
 }
 
 func (t terminal) Listing(l command.Listing) error { return t.print(l, l.String()) }

@@ -20,6 +20,7 @@ import (
 	"salvage/internal/policy"
 	"salvage/internal/publish"
 	"salvage/internal/rundir"
+	"salvage/internal/settings"
 	"salvage/internal/vault"
 	"salvage/internal/verify"
 	"salvage/internal/work"
@@ -31,6 +32,8 @@ type invocation struct {
 	host.Process
 	host    host.Host
 	options config.Options
+	// pending is set if the options still lack the configuration file.
+	pending *configuration
 }
 
 // parts is a run's dependencies, all made at once. Only this package sees them together.
@@ -70,6 +73,9 @@ func (in invocation) open(ctx context.Context, to remote, rescue bool) (*parts, 
 	past := &history.Index{}
 	if err == nil {
 		past, err = in.loadHistory(ctx, v, to.git(source).URL, rescue)
+	}
+	if err == nil {
+		in.options, err = in.configure(ctx, settings.Repository{Git: git, Vault: v, Tips: past.Branches}, folder)
 	}
 	if err != nil {
 		in.release(folder, func(string) {}, nil)
@@ -125,7 +131,7 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 		Setup:   o.Setup, TestPaths: o.TestPaths, By: clock.GatesBy(),
 	}
 	publishing := publish.Config{
-		Vault: v, Destination: to.destination, Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,
+		Vault: v, Destination: to.destination(o), Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,
 	}
 	tasks := backlog.Tasks{Options: o, Event: job.Event, Issues: tracker, Vault: v, Dir: in.Locate(".")}
 	todo := backlog.Backlog{Tasks: tasks, Tracker: tracker, History: past, Console: in.Console}

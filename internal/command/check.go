@@ -10,6 +10,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/plan"
+	"salvage/internal/settings"
 	"salvage/internal/verify"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -27,6 +28,9 @@ type CheckParts struct {
 
 // CheckFailed is the check of a repository that cannot be opened.
 func CheckFailed(o config.Options, err error) Findings {
+	if _, ok := errors.AsType[settings.Error](err); ok {
+		return Findings{{Fault, "options", fault.Explain(err)}}
+	}
 	return append(checkLimits(o), Finding{Fault, "git", fault.Explain(err)})
 }
 
@@ -44,10 +48,17 @@ func checkLimits(o config.Options) (f Findings) {
 // and changes nothing on GitHub.
 func Check(ctx context.Context, p CheckParts) Findings {
 	o := p.Backlog.Tasks.Options
-	f := checkLimits(o)
+	var f Findings
+	f.origins("", o, o.Origins)
+	f = append(f, checkLimits(o)...)
 	base, err := p.Backlog.Tracker.Base(ctx)
 	hasBase := f.result("git", err, "work starts from %.7s of %s", base.Commit, base.Branch)
 	tasks := p.checkTasks(ctx, &f)
+	for _, task := range tasks {
+		if task.File != "" {
+			f.origins("for "+task.Name+", ", o, config.TaskOrigins(p.Preflight.Vault.Source().Root, task.File))
+		}
+	}
 	for _, task := range tasks {
 		if a, err := p.Preflight.agentFor(task); err == nil && !a.Installed(p.Workspace.Environ) {
 			f.note(Fine, "agent", "%s has its key, and will be installed from npm", o.Agent)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/work"
 )
@@ -50,6 +51,23 @@ func (f Findings) String() string {
 func (f *Findings) note(level Level, subject, format string, args ...any) {
 	if finding := (Finding{level, subject, fmt.Sprintf(format, args...)}); !slices.Contains(*f, finding) {
 		*f = append(*f, finding)
+	}
+}
+
+// origins notes where each value came from.
+func (f *Findings) origins(lead string, o config.Options, origins []config.Origin) {
+	for _, origin := range origins {
+		value, from := "set", origin.Place
+		if origin.Value != "" {
+			value = "`" + origin.Value + "`"
+		}
+		if from == "" {
+			from = o.GivenBy()
+		}
+		if origin.Beats != "" {
+			from += ", which beats " + origin.Beats
+		}
+		f.note(Fine, "options", "%s%s is %s, from %s", lead, origin.Name, value, from)
 	}
 }
 

@@ -34,18 +34,25 @@ var (
 	errClosedEarly  = errors.New("the front matter is empty, and its keys come after it; remove the second line of ---")
 )
 
+func decode(raw []byte) (string, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	if err != nil {
+		return "", errors.New("the file is not UTF-8 text; save it as UTF-8")
+	}
+	if bytes.IndexByte(decoded, 0) >= 0 {
+		return "", errors.New("the file holds a NUL byte; remove it, or save the file as UTF-8")
+	}
+	return newlines.Replace(string(decoded)), nil
+}
+
 func splitDocument(raw []byte) (document, error) {
 	if len(raw) > MaxTaskSize {
 		return document{}, errFileTooLarge
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	text, err := decode(raw)
 	if err != nil {
-		return document{}, errors.New("the file is not UTF-8 text; save it as UTF-8")
+		return document{}, err
 	}
-	if bytes.IndexByte(decoded, 0) >= 0 {
-		return document{}, errors.New("the file holds a NUL byte; remove it, or save the file as UTF-8")
-	}
-	text := newlines.Replace(string(decoded))
 	open := opening.FindString(text)
 	if open == "" {
 		return document{body: trimBody(text)}, nil

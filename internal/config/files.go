@@ -109,3 +109,11 @@ func relativeTo(root, file string) string {
 	}
 	return filepath.ToSlash(file)
 }
+
+// Matching keeps the patterns that name a task file.
+func Matching(root string, patterns []string) []string {
+	return slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
+		_, err := findFiles(root, pattern)
+		return err != nil
+	})
+}

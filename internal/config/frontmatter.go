@@ -51,7 +51,7 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 func (o *Options) applyIfNewer(e entry) error {
 	for _, option := range declared {
 		switch name, key := squash(option.Name), squash(e.key); {
-		case !option.newer || !spell.Within(key, name, 1):
+		case !option.newer || option.perRun || !spell.Within(key, name, 1):
 		case !option.PerTask():
 			return fmt.Errorf("%s: %s holds for the whole run, not for one task", e.key, option.Name)
 		case key != name:

@@ -48,7 +48,8 @@ func generate(t *testing.T, name string, host bool) string {
 	}
 	page, err := template.New(name).Funcs(template.FuncMap{
 		"quote":        strconv.Quote,
-		"inputDefault": func(o Option) string { return o.Default + o.expression },
+		"inputDefault": func(o Option) string { return o.expression },
+		"described":    described,
 		"meaning":      func(o Option) string { return strings.Split(o.Help, " Default: ")[0] },
 		"default": func(o Option) string {
 			if _, derived, ok := strings.Cut(o.Help, " Default: "); ok {
@@ -69,6 +70,13 @@ func generate(t *testing.T, name string, host bool) string {
 	return out.String()
 }
 
+func described(o Option) string {
+	if o.Default == "" {
+		return o.Help
+	}
+	return o.Help + " Default: `" + o.Default + "`."
+}
+
 func places(o Option) string {
 	var names []string
 	if o.IsInput() {
@@ -81,6 +89,9 @@ func places(o Option) string {
 	} else {
 		names = append(names, some...)
 	}
+	if o.InFile() {
+		names = append(names, "file")
+	}
 	if o.PerTask() {
 		names = append(names, "task")
 	}
@@ -89,9 +100,10 @@ func places(o Option) string {
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	for name, want := range map[string]string{
-		"action.yml":             generate(t, "action.yml.tmpl", false),
-		"action/host/action.yml": generate(t, "action.yml.tmpl", true),
-		"docs/options.md":        generate(t, "options.md.tmpl", false),
+		"action.yml":              generate(t, "action.yml.tmpl", false),
+		"action/host/action.yml":  generate(t, "action.yml.tmpl", true),
+		"docs/config.schema.json": schema(t),
+		"docs/options.md":         generate(t, "options.md.tmpl", false),
 	} {
 		file := filepath.Join("..", "..", name)
 		if *update {
@@ -109,22 +121,18 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	}
 }
 
-// The runner passes every default as if it had been typed, which must not switch a derived default off.
-func TestTheActionsDefaultsChangeNothing(t *testing.T) {
+// The runner passes every default as if it had been typed, and it would then beat the configuration file.
+func TestTheActionDeclaresOnlyTheDefaultsThatTheRunnerMustWorkOut(t *testing.T) {
 	var action struct {
 		Inputs map[string]struct{ Default string }
 	}
 	if err := yaml.Unmarshal([]byte(generate(t, "action.yml.tmpl", false)), &action); err != nil {
 		t.Fatal(err)
 	}
-	values := Values{}
 	for name, input := range action.Inputs {
-		if !strings.HasPrefix(input.Default, "${{") {
-			values[name] = input.Default
+		if want := name == "github_token" || name == "job_index"; (input.Default != "") != want {
+			t.Errorf("%s has the default %q", name, input.Default)
 		}
-	}
-	if diff := cmp.Diff(mustParse(t, nil), mustParse(t, values), whole); diff != "" || values["stall_timeout"] == "" {
-		t.Errorf("defaults %v give:\n%s", values, diff)
 	}
 }
 

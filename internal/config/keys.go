@@ -58,7 +58,7 @@ func classify(spelled string) (taskKey, error) {
 	}
 	if slices.ContainsFunc(declared, func(o Option) bool { return squash(o.Name) == word && !o.newer }) {
 		return taskKey{}, fmt.Errorf("%s: this option holds for the whole run, not for one task; "+
-			"set it in the workflow or on the command line", spelled)
+			"set it in the workflow or on the command line, or in "+DefaultFile, spelled)
 	}
 	if near := nearest(word); near != "" {
 		return taskKey{}, fmt.Errorf("%s: there is no such key; did you mean %s? "+

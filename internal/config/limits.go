@@ -8,34 +8,36 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// The limits of front matter. The YAML lexer may read all that is left at each tab or `<<`, and copies a text once for
-// each blank line at its end. The parser's work grows with the square of the tokens, and it gives each value a copy of
-// the keys and indexes above it. Aliases are never expanded.
+// The limits of front matter and of the configuration file. The YAML lexer may read all that is left at each tab or
+// `<<`, and copies a text once for each blank line at its end. The parser's work grows with the square of the tokens,
+// and it gives each value a copy of the keys and indexes above it. Aliases are never expanded.
 const (
-	maxFrontMatter = 64 << 10
-	maxLookaheads  = 1000
-	maxBlankLines  = 100
-	maxTokens      = 5000
-	maxNesting     = 20
-	maxKeySize     = 256
+	maxYAML       = 64 << 10
+	maxLookaheads = 1000
+	maxBlankLines = 100
+	maxTokens     = 5000
+	maxNesting    = 20
+	maxKeySize    = 256
 )
 
 var (
-	errTooLarge = overLimit(maxFrontMatter>>10, "KiB; move long texts below it")
-	errManyTabs = overLimit(maxLookaheads, "tabs and << signs; indent with spaces, or move long texts below it")
-	errLongGap  = overLimit(maxBlankLines, "blank lines in a row; remove them")
-	errTooMany  = overLimit(maxTokens, "keys, values and punctuation marks; move long lists below it")
-	errTooDeep  = overLimit(maxNesting, "levels of nesting; flatten it, or quote a text that holds brackets")
-	errLongKey  = overLimit(maxKeySize, "bytes for a key; shorten the key, or quote a text that holds a colon")
+	errTooLarge = overLimit(maxYAML>>10, "KiB", "move long texts below it").orInFile("move long texts to scripts")
+	errManyTabs = overLimit(maxLookaheads, "tabs and << signs", "indent with spaces, or move long texts below it").
+			orInFile("indent with spaces, or move long texts to scripts")
+	errLongGap = overLimit(maxBlankLines, "blank lines in a row", "remove them")
+	errTooMany = overLimit(maxTokens, "keys, values and punctuation marks", "move long lists below it").
+			orInFile("shorten its lists with globs")
+	errTooDeep = overLimit(maxNesting, "levels of nesting", "flatten it, or quote a text that holds brackets")
+	errLongKey = overLimit(maxKeySize, "bytes for a key", "shorten the key, or quote a text that holds a colon")
 )
 
-func overLimit(limit int, unitAndRemedy string) error {
-	return fmt.Errorf("the front matter is over the limit of %d %s", limit, unitAndRemedy)
+func overLimit(limit int, unit, remedy string) yamlError {
+	return yamlError{complaint: fmt.Sprintf("is over the limit of %d %s", limit, unit), remedy: remedy}
 }
 
 // checkText refuses a text that would cost the lexer too much.
 func (d document) checkText() error {
-	if len(d.matter) > maxFrontMatter {
+	if len(d.matter) > maxYAML {
 		return lineError{d.offset, errTooLarge}
 	}
 	lookaheads, blankLines := 0, 0

@@ -1,4 +1,5 @@
-// Package config declares Salvage's options once, and reads them from action inputs, flags and task files.
+// Package config declares Salvage's options once, and reads them from action inputs, flags, the configuration file and
+// task files.
 package config
 
 import (
@@ -6,7 +7,8 @@ import (
 	"strings"
 )
 
-// Option is the declaration of one option. Inputs, flags, front matter and the reference page all come from it.
+// Option is the declaration of one option. Inputs, flags, the configuration file with its schema, front matter and the
+// reference page all come from it.
 type Option struct {
 	Name string
 	// Help is plain sentences. It ends by naming the default where that is derived.
@@ -24,6 +26,8 @@ type Option struct {
 	// expression is a default that only the runner can work out.
 	expression string
 	secret     bool
+	// perRun marks an option that decides which configuration file is read, or that no two runs share.
+	perRun bool
 	// newer marks an option that the first release lacks. A task file of that time may hold its name for another tool,
 	// so in front matter it is never an error, has no near misses, and is no part of the task's hash.
 	newer bool
@@ -63,6 +67,9 @@ func (o Option) For(command string) bool { return o.where&commands[command] != 0
 // IsInput reports whether the action takes the option.
 func (o Option) IsInput() bool { return o.where&inAction != 0 }
 
+// InFile reports whether the configuration file may set the option.
+func (o Option) InFile() bool { return o.IsInput() && !o.secret && !o.perRun }
+
 // PerTask reports whether a task file's front matter may set the option.
 func (o Option) PerTask() bool { return o.where&inTask != 0 }
 
@@ -85,6 +92,11 @@ func (w Way) Spell(name string) string {
 
 // Values maps an option's name to its text as typed.
 type Values map[string]string
+
+// NameTask reports whether the values give a run a task.
+func (v Values) NameTask() bool {
+	return !blank(v["prompt"] + v["tasks"] + v["issue"] + v["issue_label"])
+}
 
 // FromInputs collects the inputs that the runner passes to the action.
 func FromInputs(getenv func(string) string) Values {

@@ -42,6 +42,11 @@ type Options struct {
 	Since, AgentOutcome               string
 	FailOnIncomplete                  bool
 
+	// Config names the configuration file. It is empty for DefaultFile.
+	Config string
+	// Origins lists the values that were given. Only Layer sets it.
+	Origins []Origin
+
 	Repo, StateDir string
 	JSON           bool
 	// JobIndex is the job's place in its matrix, or empty.
@@ -145,7 +150,12 @@ func (o *Options) derive() {
 }
 
 // Spell gives an option's name as this run's user types it, for messages.
-func (o Options) Spell(name string) string { return o.way.Spell(name) }
+func (o Options) Spell(name string) string {
+	if place := o.PlaceOf(name); place != "" {
+		return name + " at " + place
+	}
+	return o.way.Spell(name)
+}
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 

@@ -9,8 +9,14 @@ import (
 )
 
 var declared = slices.Concat(
+	group("Configuration",
+		Option{Name: "config", Placeholder: "FILE", where: forAll, perRun: true, newer: true,
+			Help: "The file that holds options for every run; `none` for no file. " +
+				"The action reads it from the default branch. Default: `" + DefaultFile + "`, if there is one.",
+			set: into(oneLine, func(o *Options) *string { return &o.Config })},
+	),
 	group("Tasks",
-		Option{Name: "mode", Placeholder: "MODE", where: inAction,
+		Option{Name: "mode", Placeholder: "MODE", where: inAction, perRun: true,
 			Help: "What the action does: `run`, `rescue`, `report`, `list`, `check` or `bot`. " +
 				"Default: `bot` on `issue_comment`, else `run`.",
 			set: into(oneOf("run", "rescue", "report", "list", "check", "bot"), func(o *Options) *string { return &o.Mode })},
@@ -179,10 +185,10 @@ var declared = slices.Concat(
 			set:  into(anyText, func(o *Options) *string { return &o.AppPrivateKey })},
 	),
 	group("Rescue",
-		Option{Name: "since", Placeholder: "COMMIT", where: inAction | inRescue,
+		Option{Name: "since", Placeholder: "COMMIT", where: inAction | inRescue, perRun: true,
 			Help: "Where the other tool's work began. Default: the event's commit.",
 			set:  into(revision, func(o *Options) *string { return &o.Since })},
-		Option{Name: "agent_outcome", Placeholder: "OUTCOME", where: inAction | inRescue,
+		Option{Name: "agent_outcome", Placeholder: "OUTCOME", where: inAction | inRescue, perRun: true,
 			Help: "The other step's outcome: `success`, `failure`, `cancelled` or `skipped`. Only `success` counts as finished.",
 			set: into(oneOf("success", "failure", "cancelled", "skipped"),
 				func(o *Options) *string { return &o.AgentOutcome })},
@@ -200,9 +206,10 @@ var declared = slices.Concat(
 	),
 	// Not on the reference page. format() is there because the index 0 is falsy, and the text "0" is not.
 	group("",
-		Option{Name: "job_index", where: inAction, expression: "${{ matrix && format('{0}', strategy.job-index) || '' }}",
-			Help: "Internal: tells the jobs of a matrix apart. Do not set it.",
-			set:  into(oneLine, func(o *Options) *string { return &o.JobIndex })},
+		Option{Name: "job_index", where: inAction, perRun: true,
+			expression: "${{ matrix && format('{0}', strategy.job-index) || '' }}",
+			Help:       "Internal: tells the jobs of a matrix apart. Do not set it.",
+			set:        into(oneLine, func(o *Options) *string { return &o.JobIndex })},
 	),
 )
 

@@ -116,7 +116,7 @@ func shorten(text string, longest int) string {
 	return ""
 }
 
-// lineError is a mistake on one line of a task file.
+// lineError is a mistake on one line of a file.
 type lineError struct {
 	line int
 	error

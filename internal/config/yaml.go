@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,8 +13,8 @@ import (
 	"github.com/goccy/go-yaml/parser"
 )
 
-// entry is one key of the front matter. Values are read from the syntax tree, as typed, so that YAML's own
-// conversions (010 to 8, 1.10 to 1.1) never come between the user and an option.
+// entry is one key of front matter or of the configuration file. Values are read from the syntax tree, as typed, so
+// that YAML's own conversions (010 to 8, 1.10 to 1.1) never come between the user and an option.
 type entry struct {
 	key   string
 	line  int
@@ -23,8 +24,25 @@ type entry struct {
 // hashedIssue finds `issue: #12`, in which YAML sees only a comment.
 var hashedIssue = regexp.MustCompile(`(?im)^([ \t]*issue[ \t]*:[ \t]*)#(\d+)`)
 
-var errNotKeys = errors.New("the front matter must be lines of `key: value`, with a space after the colon; " +
-	"if this is the task's text, remove the --- above it")
+// yamlError is a fault of a YAML text as a whole, in words for front matter.
+type yamlError struct{ complaint, remedy, remedyInFile string }
+
+func (e yamlError) Error() string { return "the front matter " + e.complaint + "; " + e.remedy }
+
+func (e yamlError) orInFile(remedy string) yamlError {
+	e.remedyInFile = remedy
+	return e
+}
+
+func (e yamlError) inConfiguration() error {
+	return errors.New("the file " + e.complaint + "; " + cmp.Or(e.remedyInFile, e.remedy))
+}
+
+var errNotKeys = yamlError{
+	complaint:    "must be lines of `key: value`, with a space after the colon",
+	remedy:       "if this is the task's text, remove the --- above it",
+	remedyInFile: "write one option a line, like `stall_timeout: 20m`, and begin a comment with #",
+}
 
 // parse is the only place where Salvage reads YAML.
 func (d document) parse() (*ast.File, error) {
@@ -44,7 +62,8 @@ func (d document) parse() (*ast.File, error) {
 		line, message = bad.GetToken().Position.Line, bad.GetMessage()
 	}
 	const remedy = "indent with spaces, and quote a value that holds a colon or begins with a symbol"
-	return nil, lineError{d.offset + line, fmt.Errorf("the front matter is not valid YAML (%s); %s", message, remedy)}
+	invalid := yamlError{complaint: fmt.Sprintf("is not valid YAML (%s)", message), remedy: remedy}
+	return nil, lineError{d.offset + line, invalid}
 }
 
 func (d document) entries() ([]entry, error) {
