@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"time"
 
 	"salvage/internal/redact"
 	"salvage/internal/work"
@@ -13,6 +14,7 @@ type Forge interface {
 	AddLabels(ctx context.Context, number int, labels []string) error
 	RequestReviewers(ctx context.Context, number int, reviewers []string) error
 	FindIssue(ctx context.Context, marker string) (work.Issue, bool, error)
+	FindRecentIssue(ctx context.Context, marker string, since time.Time) (work.Issue, bool, error)
 	CloseIssue(ctx context.Context, number int) error
 	ClosePull(ctx context.Context, number int) error
 

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"net/url"
+	"time"
 
 	"salvage/internal/forge"
 	"salvage/internal/logs"
@@ -16,11 +17,13 @@ type GitHub struct {
 	forge             maskingForge
 	links             work.RunLinks
 	labels, reviewers []string
+	// began is before the run read its tasks' histories.
+	began time.Time
 }
 
 // NewGitHub gives each new draft the labels, and asks the reviewers for it.
 func NewGitHub(f Forge, secrets *redact.Secrets, links work.RunLinks, labels, reviewers []string) *GitHub {
-	return &GitHub{forge: maskingForge{f, secrets}, links: links, labels: labels, reviewers: reviewers}
+	return &GitHub{forge: maskingForge{f, secrets}, links: links, labels: labels, reviewers: reviewers, began: time.Now()}
 }
 
 // OpenDraft claims no draft that it cannot see.

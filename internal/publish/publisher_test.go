@@ -164,6 +164,7 @@ func TestWhereTheVerdictGoes(t *testing.T) {
 		"the task's issue": {
 			outcome: work.Incomplete, issue: issue, target: work.Target{Draft: draft}, comment: issue},
 		"else its open draft":       {outcome: work.Incomplete, target: work.Target{Draft: draft}, comment: draft},
+		"also one that is new":      {outcome: work.Incomplete, target: work.Target{OwnIssue: own}, comment: draft},
 		"else an issue of its own":  {outcome: work.Incomplete, body: created},
 		"also if its issue is gone": {outcome: work.Incomplete, issue: gone, body: created},
 		"which is used again":       {outcome: work.Incomplete, target: work.Target{OwnIssue: own}, body: own},
@@ -176,7 +177,8 @@ func TestWhereTheVerdictGoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			s.AddIssue(hub.Issue{Title: "Fix it"})
-			s.AddPull(hub.Pull{Head: branch, Draft: true}, nil)
+			isOpen := c.outcome == work.Completed || c.target.Draft != 0 || c.comment == draft
+			s.AddPull(hub.Pull{Head: branch, Draft: true, Closed: !isOpen}, nil)
 			s.AddIssue(hub.Issue{Title: "Incomplete", Author: hub.Bot})
 			r := work.Report{Task: work.Task{Name: "fix", Issue: c.issue}, Outcome: c.outcome, Base: s.base}
 			r.Work.Commit, r.Ref = s.base, "refs/salvage/fix/1-1-1"

@@ -14,11 +14,49 @@ import (
 
 // Tell sets the commit's status, and puts the verdict where the task's people look: on its issue, else on its draft,
 // else in an issue of its own.
+//
+// Two runs of one task may end at once. Each looks for the other's draft or issue after it has opened its own, so at
+// least one of them sees both, and closes the issue.
 func (g *GitHub) Tell(ctx context.Context, r work.Report, t work.Target) work.Delivery {
 	// A status says something of the commit, so the base, which stands in for no changes, must never get one.
 	if r.Work.Commit != r.Base && (r.Ref != "" || r.Delivery.Branch != "") {
 		r.Delivery = g.noting(r.Delivery, g.SetStatus(ctx, r.Evidence))
 	}
+	// Without a route the task's draft was never looked for, and one that is open is no news.
+	mayLose := r.Delivery.Pull == 0 && t.Draft == 0 && r.Question == "" && t.PublishBlocker == ""
+	if d, lost := g.tellWinner(ctx, r, mayLose); lost {
+		return d
+	}
+	if r.Delivery.Pull != 0 && t.Draft == 0 && r.Task.Issue == 0 && !t.IssueOpen {
+		// A token that may not read issues has opened none.
+		if issue, found, _ := g.forge.FindRecentIssue(ctx, render.Marker(r.Task.Name), g.began); found {
+			t.OwnIssue, t.IssueOpen = issue.Number, true
+		}
+	}
+	d, ownIssueOpen := g.tell(ctx, r, t)
+	r.Delivery = d
+	if d, lost := g.tellWinner(ctx, r, mayLose && ownIssueOpen); lost {
+		return g.noting(d, g.forge.CloseIssue(ctx, d.Issue))
+	}
+	return d
+}
+
+// tellWinner puts the verdict on a draft that another run has opened since this one began, if it is to look for one.
+func (g *GitHub) tellWinner(ctx context.Context, r work.Report, look bool) (_ work.Delivery, found bool) {
+	if !look {
+		return r.Delivery, false
+	}
+	draft := g.OpenDraft(ctx, r.Task.Branch())
+	if !draft.Open {
+		return r.Delivery, false
+	}
+	comment, err := g.forge.UpsertComment(ctx, draft.Number, render.Marker(r.Task.Name), render.Comment(r, g.links))
+	r.Delivery.CommentURL = cmp.Or(comment.URL, r.Delivery.CommentURL)
+	return g.noting(r.Delivery, err), true
+}
+
+// tell posts the verdict, and reports whether it is in an open issue of Salvage's own.
+func (g *GitHub) tell(ctx context.Context, r work.Report, t work.Target) (_ work.Delivery, inOwnIssue bool) {
 	d, marker, body := r.Delivery, render.Marker(r.Task.Name), render.Comment(r, g.links)
 	needsPerson := r.Question != "" || d.Pull == 0 && (r.Outcome != work.Unchanged || r.Undeclared())
 	// A draft's own body is its verdict, until a later run has something else to say.
@@ -30,7 +68,7 @@ func (g *GitHub) Tell(ctx context.Context, r work.Report, t work.Target) work.De
 		d = g.noting(d, err)
 	}
 	if !needsPerson && !t.IssueOpen {
-		return d
+		return d, false
 	}
 	issue, err := g.editOwnIssue(ctx, t.OwnIssue, marker, body)
 	switch {
@@ -44,7 +82,7 @@ func (g *GitHub) Tell(ctx context.Context, r work.Report, t work.Target) work.De
 	if needsPerson && issue.Number != 0 {
 		d.CommentURL = issue.URL
 	}
-	return g.noting(d, err)
+	return g.noting(d, err), needsPerson && issue.Number != 0
 }
 
 // editOwnIssue writes the verdict into the issue that Salvage opened for the task. It gives the zero Issue if there is
