@@ -10,6 +10,7 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/policy"
 	"salvage/internal/rundir"
+	"salvage/internal/work"
 	"salvage/internal/workspace"
 )
 
@@ -53,6 +54,10 @@ func Post(ctx context.Context, p PostParts, treeDir string) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("finish the main step: %w", err)
 	}
+	if p.Folder.Unjournalled() {
+		p.Results.Process.Console.Error("The main step could not write all of its journal, so some of its work may " +
+			"not be pushed or reported. Its last backup, if any, is under refs/salvage/.")
+	}
 	for _, task := range tasks {
 		job := engine.Job{State: task.State, Target: task.Target, Tree: engine.NoTree{}}
 		if task.State.Phase == policy.Announced {
@@ -67,5 +72,9 @@ func Post(ctx context.Context, p PostParts, treeDir string) (Result, error) {
 		}
 		p.Results.show(p.Engine.Finish(ctx, job))
 	}
-	return p.Results.Write(), nil
+	result := p.Results.Write()
+	if p.Folder.Unjournalled() {
+		result.Code = work.ExitFailed
+	}
+	return result, nil
 }

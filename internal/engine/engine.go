@@ -70,6 +70,8 @@ type Folder interface {
 	Append(entry journal.Entry) error
 	LogFile(task work.Task, what string) string
 	FreeReserve()
+	LendAll() (full bool, takeBack func())
+	LendSome() (takeBack func())
 }
 
 // Agent runs the coding agent.

@@ -76,6 +76,10 @@ func TestWhatTheEngineDoesAndInWhichOrder(t *testing.T) {
 			arrange: func(w *world) { w.fail["capture"] = []error{errFull} },
 			calls:   start + "free, capture, preserve @fix, announce incomplete", broken: true,
 		},
+		"a disk that has only the reserve left": {
+			arrange: func(w *world) { w.full = true },
+			calls:   start + "capture, preserve @fix, announce incomplete", broken: true,
+		},
 		"a disk that is full at the push": {
 			arrange: func(w *world) { w.fail["preserve"] = []error{errFull} },
 			calls:   start + "capture, free, preserve @fix, verify @fix, publish @fix, announce completed",

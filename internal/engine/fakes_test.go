@@ -50,6 +50,8 @@ type world struct {
 	leftOut []work.LeftOut
 	// moves gives how often the base must have moved before "preserve" or "publish" takes a commit.
 	moves map[string]int
+	// full says that the disk has no room but the reserve.
+	full bool
 	// noArtifacts keeps bundles on the machine, and draftOpen is a draft that a killed run had opened.
 	noArtifacts, draftOpen bool
 
@@ -290,6 +292,8 @@ func (w *world) Changes(ctx context.Context, _, to string) ([]work.Change, error
 func (w *world) Began()                           { w.unended++ }
 func (w *world) Ended(policy.State)               { w.unended-- }
 func (w *world) LogFile(work.Task, string) string { return "" }
+func (w *world) LendAll() (bool, func())          { return w.full, func() {} }
+func (w *world) LendSome() func()                 { return func() {} }
 func (w *world) FreeReserve()                     { _ = w.call(context.Background(), "free") }
 
 func (w *world) Append(entry journal.Entry) error {

@@ -66,7 +66,6 @@ var doing = map[policy.ActionKind]string{
 }
 
 func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Event, error) {
-	subject := l.State.Runs.Candidate(a.Candidate)
 	switch a.Kind {
 	case policy.Restore:
 		return l.restore(ctx, a)
@@ -79,16 +78,30 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 	case policy.TakeUp:
 		l.Console.Say("Verifying the kept work again, with no agent: %s.", a.Words)
 		return policy.Event{Kind: policy.TakenUp}, nil
-	case policy.Capture:
-		return l.saver().capture(saving), nil
-	case policy.Preserve:
-		return l.saver().preserve(saving, subject), nil
-	case policy.Publish:
-		return l.saver().publish(saving, l.report(saving), subject), nil
-	case policy.Announce:
-		return policy.Event{Kind: policy.WasAnnounced, Delivery: new(l.publisher.Announce(saving, l.report(saving)))}, nil
+	case policy.Decide:
+		return policy.Event{Kind: policy.WasDecided}, nil
 	}
-	return policy.Event{Kind: policy.WasDecided}, nil
+	return l.save(saving, a), nil
+}
+
+// save performs the actions that go on after a signal, and on a full disk.
+func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
+	full, takeBack := l.Folder.LendAll()
+	defer takeBack()
+	switch subject := l.State.Runs.Candidate(a.Candidate); a.Kind {
+	case policy.Capture:
+		event := l.saver().capture(ctx)
+		// On this disk a gate's failure would say nothing of the work.
+		if full && event.Problem == nil {
+			event.Problem = failure(l.Secrets, "saved the work in the space it had reserved, and stopped", syscall.ENOSPC)
+		}
+		return event
+	case policy.Preserve:
+		return l.saver().preserve(ctx, subject)
+	case policy.Publish:
+		return l.saver().publish(ctx, l.report(ctx), subject)
+	}
+	return policy.Event{Kind: policy.WasAnnounced, Delivery: new(l.publisher.Announce(ctx, l.report(ctx)))}
 }
 
 func (l *loop) request(a policy.Action) verify.Request {

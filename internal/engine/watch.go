@@ -97,12 +97,13 @@ func (w *watcher) watch(ctx context.Context) {
 			case <-time.After(boundaryWait(cost)):
 			}
 		}
-		start := time.Now()
+		start, takeBack := time.Now(), w.loop.Folder.LendSome()
 		changed := w.checkpoint(ctx)
 		cost = time.Since(start)
 		if backup {
 			w.backUp(ctx)
 		}
+		takeBack()
 		if every > 0 && changed {
 			due = time.After(every + busyPause*cost)
 		} else if every > 0 {

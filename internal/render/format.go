@@ -117,7 +117,7 @@ func withMore(rows []string, more int) string {
 }
 
 var leftOutWords = map[work.LeftOutReason]string{
-	work.LeftTooLarge:    "too large to push",
+	work.LeftTooLarge:    "too large to push, or for the room left on the disk",
 	work.LeftTooMany:     "too many new files; it looks like a cache or build output",
 	work.LeftExcluded:    "matches the exclude option",
 	work.LeftSecret:      "holds a secret",

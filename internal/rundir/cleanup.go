@@ -11,7 +11,10 @@ import (
 )
 
 // Began notes that a task may put work on this machine.
-func (d *Dir) Began() { d.unended++ }
+func (d *Dir) Began() {
+	d.unended, d.begun = d.unended+1, d.begun+1
+	d.noteBegun()
+}
 
 // Ended notes what became of that work.
 func (d *Dir) Ended(s policy.State) {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"salvage/internal/journal"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -27,6 +28,14 @@ type Dir struct {
 	// unended counts the tasks that began and whose end is not known, and onlyCopy is what those that ended left.
 	unended  int
 	onlyCopy bool
+	// begun counts the tasks that this process began.
+	begun int64
+	// unwritten holds the entries that the journal has yet to take.
+	unwritten    []journal.Entry
+	unjournalled bool
+	// reserve is the room to keep, and lent says that less is kept now.
+	reserve vault.Room
+	lent    bool
 }
 
 // ResumeFile is there for as long as the run is unfinished, and holds what the post step needs to finish it.
@@ -53,7 +62,8 @@ func Create(ctx context.Context, root, run string) (*Dir, error) {
 		return nil, err
 	}
 	d := &Dir{path: path}
-	return d, errors.Join(os.Mkdir(d.Private(), 0o700), os.Mkdir(d.Path("logs"), 0o700), d.takeLock(ctx))
+	err = errors.Join(os.Mkdir(d.Private(), 0o700), os.Mkdir(d.Path("logs"), 0o700), d.takeLock(ctx))
+	return d, errors.Join(err, os.WriteFile(d.begunPath(), nil, 0o600))
 }
 
 // Path names a file that outlives the run.
@@ -67,12 +77,6 @@ func (d *Dir) LogFile(task work.Task, what string) string {
 	d.logs++
 	return d.Path("logs", fmt.Sprintf("%03d-%s-%s.log", d.logs, work.Slug(task.Name), what))
 }
-
-// Reserve sets aside enough space to commit and push ordinary work after the agent has filled the disk.
-func (d *Dir) Reserve() error { return os.WriteFile(d.Private("reserve"), make([]byte, 8<<20), 0o600) }
-
-// FreeReserve gives that space up.
-func (d *Dir) FreeReserve() { _ = os.Remove(d.Private("reserve")) }
 
 func (d *Dir) resumePath() string { return d.Private("session.json") }
 
@@ -116,7 +120,8 @@ func Unfinished(root, run, workspace string) []*Dir {
 
 // TakeOver asks the run's own process to stop, and waits for that as long as ctx allows.
 func (d *Dir) TakeOver(ctx context.Context) error {
-	_ = os.WriteFile(d.Private("stop"), nil, 0o600) // it fails if the run has just ended and removed its state
+	// It fails if the run has just ended and removed its state.
+	_ = d.withRoom(func() error { return os.WriteFile(d.Private("stop"), nil, 0o600) })
 	return d.takeLock(ctx)
 }
 

@@ -216,3 +216,31 @@ func TestTakingOverStopsTheRunAndWaitsForItsLock(t *testing.T) {
 		t.Error("the lock was taken while the run went on")
 	}
 }
+
+func TestAJournalThatCannotBeWrittenKeepsTheStateUntilItHasCaughtUp(t *testing.T) {
+	for name, mended := range map[string]bool{"never writable": false, "writable again": true} {
+		t.Run(name, func(t *testing.T) {
+			root := t.TempDir()
+			killed, tree := started(t, root, "1-1", "workspace")
+			must(t, os.Symlink("missing/journal", killed.Path("journal.jsonl")))
+			killed.Began()
+			if killed.Append(journal.Entry{Begin: &journal.Begin{}}) == nil {
+				t.Fatal("the journal was written")
+			}
+			if mended {
+				must(t, os.Remove(killed.Path("journal.jsonl")))
+				must(t, killed.Append(journal.Entry{Event: &policy.Event{Kind: policy.Cancelled}}))
+			}
+			d := rundir.Unfinished(root, "1-1", "workspace")[0]
+			tasks, err := d.Replay()
+			must(t, err)
+			if d.Unjournalled() == mended || mended && (len(tasks) != 1 || !tasks[0].State.Cancelled) {
+				t.Fatalf("the replay gives %+v", tasks)
+			}
+			for _, task := range tasks {
+				d.Ended(task.State)
+			}
+			wantKept(t, d, tree, !mended)
+		})
+	}
+}

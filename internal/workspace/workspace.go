@@ -140,6 +140,7 @@ func (w *Workspace) AgentIODir() (string, error) {
 
 // Leave gives the user's checkout back as it was found, also if a process that was killed had taken it.
 func (w *Workspace) Leave(ctx context.Context) (err error) {
+	w.Folder.FreeReserve()
 	if w.checkout != nil && w.InPlace() {
 		err = w.checkout.PutBack(ctx)
 	}

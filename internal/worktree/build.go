@@ -27,6 +27,7 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 	all := edits
 	edits = b.filterEdits(all, disk, left)
 	entries, names := map[string]vault.Entry{}, []string(nil)
+	edits = b.fitRoom(from, edits, disk, left, entries)
 	for _, e := range edits {
 		if e.mode == vault.Absent {
 			entries[e.path] = vault.Entry{}

@@ -215,7 +215,7 @@ func (b *Baseline) LeftOutCommit(ctx context.Context, commit string, left []work
 	slices.SortStableFunc(wanted, func(x, y edit) int { return cmp.Compare(x.size, y.size) })
 	var extra Extra
 	var files []edit
-	room := int64(maxExtras)
+	room := b.dir.roomForExtras()
 	for _, e := range wanted {
 		if forbiddenName.MatchString(e.path) || credentialName.MatchString(e.path) ||
 			b.dir.Secrets.Contains(e.path) || b.state.isForeign(e.path) {

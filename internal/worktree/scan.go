@@ -104,7 +104,7 @@ func (s *scanner) walk(ctx context.Context) (*scanResult, error) {
 		if len(level) > 0 {
 			continue
 		}
-		ignored, err := s.dir.ignored(ctx, s.root, s.unknown)
+		ignored, err := s.dir.ignoredInParts(ctx, s.root, s.unknown)
 		if err != nil {
 			return nil, err
 		}
