@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
+	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -86,4 +88,44 @@ func TestABundleOfOtherFilesDoesNotStandInForWorkThatWasNotCaptured(t *testing.T
 		t.Fatalf("want a bundle and a repair, got %+v", task)
 	}
 	wantInAFolderThatTheLogNames(t, p.Log(), "repair.txt", "hours of work\n")
+}
+
+func TestAfterAKillInTheGatesWhatWasSetAsideIsPutBack(t *testing.T) {
+	t.Parallel()
+	const stuck = "test ! -e settings.py && " + announce + hang
+	t.Run("by the post step", func(t *testing.T) {
+		w := newWorld(t, hub.Files{"version": "0\n"})
+		job := afterTool(t, w.NewJob(w.ScheduleEvent(), hub.CheckoutV4), "echo 1.2.3 > version")
+		settings := textIn(job.Workspace, ".git/config")
+		inputs := agentRuns(writeSettings+fix, stage.Inputs{"verify": stuck})
+		step := stage.StartStep(t, job, inputs, append(onAnotherMount(t), databasePassword)...)
+		step.Await(announced)
+		step.Signal(syscall.SIGKILL)
+		step.Wait()
+		post := step.Post()
+		wantCode(t, post, work.ExitOK)
+		wantText(t, post.Log(), "Put back what was set aside for the gates: settings.py")
+		for name, want := range map[string]string{
+			"settings.py": writtenSettings, "version": "1.2.3\n", "a": "ok\n", ".git/config": settings,
+		} {
+			if got := textIn(job.Workspace, name); got != want {
+				t.Errorf("%s holds %q, want %q", name, got, want)
+			}
+		}
+		w.wantCancelledWithTheFix(step)
+	})
+	t.Run("by the next run on the command line", func(t *testing.T) {
+		t.Parallel()
+		l := stage.NewLocal(t, map[string]string{"a": "old\n"})
+		run := func(agent, verify string) *stage.Process {
+			return stage.Start(t, l.Dir, append(l.Env(), databasePassword), "salvage", "run", "--prompt", "Make a hold ok",
+				"--command", agent, "--verify", verify, "--base-check", "off")
+		}
+		killed := run(writeSettings+fix, stuck)
+		killed.Await(announced)
+		wantNoText(t, run(fix, gate).Wait().Log(), "was killed")
+		killed.Signal(syscall.SIGKILL)
+		killed.Wait()
+		wantInAFolderThatTheLogNames(t, run("touch b", gate).Wait().Log(), "settings.py", writtenSettings)
+	})
 }

@@ -50,6 +50,7 @@ type PostParts struct {
 
 // Post saves and reports the work of a run that was killed, whose worktree is in treeDir.
 func Post(ctx context.Context, p PostParts, treeDir string) (Result, error) {
+	_ = p.Workspace.Unpin(p.Folder) // leaving the workspace tries again, and says what fails
 	tasks, err := p.Folder.Replay()
 	if err != nil {
 		return Result{}, fmt.Errorf("finish the main step: %w", err)

@@ -25,6 +25,7 @@ type RunParts struct {
 // Run runs the tasks that are due, one after another.
 func Run(ctx context.Context, p RunParts) (Result, error) {
 	options, results := p.Backlog.Tasks.Options, p.Runner.Results
+	p.Runner.Workspace.NoteKilledRuns(ctx)
 	// Each job of a matrix has one task, so the first prunes for all.
 	requests, stale, err := p.Backlog.Read(ctx, options.JobIndex == "0")
 	if err != nil {

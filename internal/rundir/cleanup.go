@@ -33,12 +33,16 @@ func holdsOnlyCopy(s policy.State) bool {
 	})
 }
 
-// CleanUp removes the run's checkouts and private state, unless they hold work that is nowhere else. Then it gives the
-// worktree instead. Before it removes anything, discard may move a large checkout into a trash directory.
+// TreeStore names the private directory of the run's worktree, where whatever is taken out of that goes.
+const TreeStore = "tree"
+
+// CleanUp removes the run's checkouts and private state, unless they hold work that is nowhere else, or anything that
+// was taken out of the worktree and is not back. Then it gives the worktree instead. Before it removes anything, discard
+// may move a large checkout into a trash directory.
 func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 	d.FreeReserve()
 	_ = os.Remove(d.resumePath()) // there is none if nothing was started
-	if d.onlyCopy || d.unended > 0 {
+	if d.onlyCopy || d.unended > 0 || worktree.SetAside(d.Private(TreeStore)) {
 		return d.resume.Tree, nil
 	}
 	discard(filepath.Join(filepath.Dir(d.path), "salvage-trash"))

@@ -100,6 +100,9 @@ func (d *Dir) ReadResumeFile() (ResumeFile, error) {
 	return d.resume, err
 }
 
+// Tree is the directory that the agent works in, as the resume file has it.
+func (d *Dir) Tree() string { return d.resume.Tree }
+
 // Unfinished finds the folders of the runs in a workspace that have not ended, and whose names begin with run. It goes
 // by the folders, since act passes the post step no state.
 func Unfinished(root, run, workspace string) []*Dir {

@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/fault"
 	"salvage/internal/glob"
+	"salvage/internal/rundir"
 	"salvage/internal/spell"
 	"salvage/internal/worktree"
 )
@@ -26,7 +27,7 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 	if err := w.prepare(ctx); err != nil {
 		return nil, err
 	}
-	switch c := w.treeConfig(w.treeDir(), "tree"); {
+	switch c := w.treeConfig(w.treeDir(), rundir.TreeStore); {
 	case w.checkout != nil:
 	case w.InPlace():
 		checkout, changed, err := worktree.OpenCheckout(ctx, c, w.Source.Head)
@@ -110,14 +111,14 @@ func (w *Workspace) OpenForRescue(ctx context.Context, since string) (*worktree.
 		_, tree, err := worktree.OpenForRescue(ctx, c, since)
 		return tree, err
 	}
-	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.Source.Root, "tree"), since)
+	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.Source.Root, rundir.TreeStore), since)
 	w.checkout = checkout
 	return tree, err
 }
 
 // Reopen gives the worktree of a process that was killed, for its last snapshot.
 func (w *Workspace) Reopen(dir string) (*worktree.Baseline, error) {
-	return worktree.OpenFromBaseline(w.treeConfig(dir, "tree"))
+	return worktree.OpenFromBaseline(w.treeConfig(dir, rundir.TreeStore))
 }
 
 // LeaveAt puts the worktree at a commit for the job's later steps, if they will see it.

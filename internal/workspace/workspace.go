@@ -15,6 +15,7 @@ import (
 	"salvage/internal/redact"
 	"salvage/internal/rundir"
 	"salvage/internal/sandbox"
+	"salvage/internal/spell"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/worktree"
@@ -141,8 +142,40 @@ func (w *Workspace) AgentIODir() (string, error) {
 // Leave gives the user's checkout back as it was found, also if a process that was killed had taken it.
 func (w *Workspace) Leave(ctx context.Context) (err error) {
 	w.Folder.FreeReserve()
-	if w.checkout != nil && w.InPlace() {
-		err = w.checkout.PutBack(ctx)
+	err = w.Unpin(w.Folder)
+	switch {
+	case w.checkout != nil && w.InPlace():
+		err = errors.Join(err, w.checkout.PutBack(ctx))
+	case w.checkout == nil && w.Vault != nil:
+		err = errors.Join(err, worktree.PutBackFound(ctx, w.treeConfig(w.Folder.Tree(), rundir.TreeStore)))
+	}
+	if dir := worktree.Displaced(w.Folder.Private(rundir.TreeStore)); dir != "" && w.Console != nil {
+		w.Console.Warn("Some files had two versions for one place in the workspace. The other one is in %s.", dir)
 	}
 	return errors.Join(err, sandbox.Leave(w.undoFile()))
+}
+
+// Unpin puts back what the gates of a run were not to see, if that run did not live to do it.
+func (w *Workspace) Unpin(run *rundir.Dir) error {
+	returned, err := worktree.Unpin(run.Tree(), run.Private(rundir.TreeStore))
+	if len(returned) > 0 && w.Console != nil {
+		w.Console.Say("Put back what was set aside for the gates: %s.", spell.Few(returned))
+	}
+	return err
+}
+
+// NoteKilledRuns says where the work of earlier runs is that were killed and have no post step, and makes each one's
+// worktree whole again.
+func (w *Workspace) NoteKilledRuns(ctx context.Context) {
+	if w.OwnsCheckout {
+		return
+	}
+	for _, run := range w.Folder.Killed(ctx, w.Dir) {
+		if err := w.Unpin(run); err != nil {
+			w.Console.Warn("%v", err)
+		}
+		w.Console.Warn("An earlier run was killed. Its worktree is %s. Delete %s once you need nothing from it.",
+			run.Tree(), run.Path())
+		run.Unlock()
+	}
 }

@@ -79,7 +79,7 @@ func OpenCheckout(ctx context.Context, c Config, commit string) (_ *Checkout, ch
 	}
 	l.dirty = dirty
 	l.Private = w.privateSums(root, l, filtered)
-	return newCheckout(w, l), slices.Sorted(maps.Keys(dirty)), nil
+	return newCheckout(w, l), slices.Sorted(maps.Keys(dirty)), w.saveFound(l)
 }
 
 // OpenForRescue takes over a worktree in which another tool has worked: all that differs from a commit is work.
@@ -116,7 +116,7 @@ func OpenForRescue(ctx context.Context, c Config, since string) (*Checkout, *Bas
 		}
 	}
 	l.Disk, l.Foreign, l.Private, l.dirty = clean, nil, nil, nil
-	return checkout, checkout.baseline, checkout.baseline.save()
+	return checkout, checkout.baseline, errors.Join(checkout.endPutBack(nil, nil), checkout.baseline.save())
 }
 
 // OpenFromBaseline reads the baseline that an earlier process saved, for taking the last snapshot.
@@ -230,7 +230,10 @@ func (c *Checkout) PutBack(ctx context.Context) error {
 			err = errors.Join(err, root.Remove(name))
 		}
 	}
-	return errors.Join(err, c.dir.write(ctx, root, target{base: c.origin}, changed))
+	if err := errors.Join(err, c.dir.write(ctx, root, target{base: c.origin}, changed)); err != nil {
+		return err
+	}
+	return c.endPutBack(root, worked)
 }
 
 // A credential is neither so short that other files hold the same by chance, nor large.

@@ -76,9 +76,12 @@ func Discard(trash string, dirs ...string) {
 	go func() { _ = remover.Wait() }()
 }
 
+// movingName is what a copy is called until it is whole, and a source while it is being removed.
+const movingName = ".salvage-moving"
+
 // move renames a file or a directory. Across mounts, as between a container's workspace and its temp folder, it
-// copies, and removes the source only once the copy is whole. It follows no link below the paths it is given, and is
-// used only while no agent or gate runs.
+// copies, and removes the source only once the copy is whole. So after a kill, what is at either path is whole. It
+// follows no link below the paths it is given, and is used only while no agent or gate runs.
 func move(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
@@ -86,16 +89,24 @@ func move(from, to string) error {
 	if err := os.Rename(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
+	part, spent := filepath.Join(filepath.Dir(to), movingName), filepath.Join(filepath.Dir(from), movingName)
 	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		return copyEntry(path, to+path[len(from):], entry)
+		return copyEntry(path, part+path[len(from):], entry)
 	})
-	if err != nil {
-		return errors.Join(err, RemoveAll(to))
+	if err == nil && exists(part) { // a socket or a device has no copy
+		err = os.Rename(part, to)
 	}
-	return RemoveAll(from)
+	if err != nil {
+		return errors.Join(err, RemoveAll(part))
+	}
+	// An overlay file system renames no directory of its lower layers.
+	if os.Rename(from, spent) != nil {
+		spent = from
+	}
+	return RemoveAll(spent)
 }
 
 func copyEntry(from, to string, entry fs.DirEntry) error {

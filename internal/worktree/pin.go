@@ -22,6 +22,7 @@ type Pinned struct {
 	// aside holds what was in the way. evicted says where each entry came from, and written what replaced it.
 	aside            string
 	evicted, written []string
+	list             asideList
 	// before is the disk as the gates got it. after is the disk as the last gate left it, if that was scanned.
 	before, after *scanResult
 	began         fileTime
@@ -42,12 +43,13 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	if err != nil {
 		return nil, err
 	}
-	aside, err := os.MkdirTemp(b.dir.Store, "pinned-")
+	aside, err := os.MkdirTemp(b.dir.Store, pinnedPrefix)
 	if err != nil {
 		return nil, err
 	}
 	moved, drift := b.dir.withSubmodules(ctx, &to)
-	p := &Pinned{dir: b.dir, baseline: b, to: to, aside: aside, changes: drift}
+	p := &Pinned{dir: b.dir, baseline: b, to: to, aside: aside, list: asideList{dir: aside}, changes: drift}
+	defer p.list.close()
 	disk := b.cachedScan
 	if disk != nil && (len(moved) > 0 || to.reachesInto(disk.Ignored)) {
 		disk = nil
@@ -65,6 +67,9 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 		}
 	}
 	if err == nil {
+		err = p.noteWritten(root)
+	}
+	if err == nil {
 		p.before, err = b.dir.finishSync(ctx, root, to, disk)
 	}
 	if err != nil {
@@ -78,11 +83,30 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 }
 
 func (p *Pinned) moveAside(name string) error {
-	err := move(filepath.Join(p.dir.Dir, name), filepath.Join(p.aside, strconv.Itoa(len(p.evicted))))
-	if err == nil {
+	number := strconv.Itoa(len(p.evicted))
+	if err := p.list.add(number, name); err != nil {
+		return err
+	}
+	err := move(filepath.Join(p.dir.Dir, name), filepath.Join(p.aside, number))
+	if exists(filepath.Join(p.aside, number)) {
 		p.evicted = append(p.evicted, name)
 	}
 	return err
+}
+
+// noteWritten lists what Pin has put on the disk, which is all that another process may delete there.
+func (p *Pinned) noteWritten(root *os.Root) error {
+	if p.dir.Throwaway {
+		return nil
+	}
+	for _, name := range slices.Concat(p.written, p.evicted) {
+		if content := describe(root, name); content != "" {
+			if err := p.list.add(content, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // TrackedChanges runs a gate, and then says how the worktree has left the commit since Pin, or gives "" if it has not.
@@ -166,5 +190,5 @@ func (p *Pinned) putBack(root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	return os.Remove(p.aside)
+	return os.RemoveAll(p.aside)
 }

@@ -1,0 +1,24 @@
+package rundir
+
+import (
+	"context"
+	"path/filepath"
+)
+
+// Killed finds the other runs in this folder's state folder and in a workspace that have not ended, and whose process is
+// gone. Each is locked, for the caller to unlock.
+func (d *Dir) Killed(ctx context.Context, workspace string) []*Dir {
+	now, cancel := context.WithCancel(ctx)
+	cancel()
+	var killed []*Dir
+	for _, other := range Unfinished(filepath.Dir(d.path), "", workspace) {
+		switch {
+		case other.path == d.path:
+		case other.takeLock(now) == nil:
+			killed = append(killed, other)
+		default:
+			other.Unlock()
+		}
+	}
+	return killed
+}

@@ -1,0 +1,73 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"salvage/internal/vault"
+)
+
+// foundName is the file that is in the store for as long as earlier steps' changes to tracked files are set aside.
+const foundName = "found"
+
+// found is what PutBack needs of the disk as Salvage found it.
+type found struct {
+	State   *diskState
+	Dirty   map[string]bool
+	Skipped map[string]vault.Entry
+}
+
+// saveFound lets the post step put those changes back if this process is killed.
+func (w *workdir) saveFound(l *diskState) error {
+	if len(l.dirty) == 0 {
+		return nil
+	}
+	var text bytes.Buffer
+	if err := gob.NewEncoder(&text).Encode(found{l, l.dirty, l.skipped}); err != nil {
+		return err
+	}
+	name := filepath.Join(w.Store, foundName)
+	if err := os.WriteFile(name+".part", text.Bytes(), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(name+".part", name)
+}
+
+// PutBackFound is PutBack for a checkout that a killed process had taken over.
+func PutBackFound(ctx context.Context, c Config) error {
+	text, err := os.ReadFile(filepath.Join(c.Store, foundName))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	var f found
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(text)).Decode(&f)
+	}
+	if err != nil {
+		return err
+	}
+	f.State.dirty, f.State.skipped = f.Dirty, f.Skipped
+	return newCheckout(newWorkdir(c), f.State).PutBack(ctx)
+}
+
+// endPutBack keeps in the store each earlier step's change that is not on disk again, because the work has changed that
+// file too, and notes that nothing else is set aside.
+func (c *Checkout) endPutBack(root *os.Root, worked map[string]bool) error {
+	w := c.dir
+	for name := range worked {
+		f, was := c.origin.Disk.Files[name]
+		original := filepath.Join(w.originals(), f.Sum)
+		if !was || !exists(original) || w.sum(root, name, f.Stamp) == f.Sum {
+			continue
+		}
+		to := filepath.Join(w.Store, displacedDir, "earlier-steps", name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Link(original, to)); err != nil && !exists(to) {
+			return err
+		}
+	}
+	return os.RemoveAll(filepath.Join(w.Store, foundName))
+}
