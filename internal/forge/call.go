@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"net/http"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 const (
 	maxTries   = 5
 	firstDelay = 200 * time.Millisecond
-	pageSize   = 100
 )
 
 // These stand in the signature of every request.
@@ -132,39 +130,4 @@ func try[T any](ctx context.Context, c connection, op operation, send request[T]
 			return value, failure
 		}
 	}
-}
-
-// pageRequest asks for one page of a list.
-type pageRequest[T any] func(ctx context.Context, gh *github.Client, page paging) ([]T, *response, error)
-
-// items yields a list's items, and asks for a page only when its first item is wanted.
-func items[T any](ctx context.Context, c connection, op operation, send pageRequest[T]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for number := 1; number != 0; {
-			list, reply, err := page(ctx, c, op, number, send)
-			if err != nil {
-				var none T
-				yield(none, err)
-				return
-			}
-			for _, item := range list {
-				if !yield(item, nil) {
-					return
-				}
-			}
-			number = reply.NextPage
-		}
-	}
-}
-
-func page[T any](
-	ctx context.Context, c connection, op operation, number int, send pageRequest[T],
-) ([]T, *response, error) {
-	var last *response
-	list, err := call(ctx, c, op, func(ctx context.Context, gh *github.Client) ([]T, *response, error) {
-		list, reply, err := send(ctx, gh, github.ListOptions{Page: number, PerPage: pageSize})
-		last = reply
-		return list, reply, err
-	})
-	return list, last, err
 }

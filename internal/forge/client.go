@@ -132,13 +132,15 @@ type connection struct {
 	delay       time.Duration
 	clock       *serverClock
 	onRateLimit func(time.Duration)
+	// page, if set, is where requests go in place of a list's first page.
+	page *url.URL
 }
 
 // client makes a go-github client for one request. One that was kept would remember a rate limit and refuse later
 // requests by itself, for up to an hour longer than GitHub does.
 func (c connection) client(token *oauth2.Token) *github.Client {
 	gh := github.NewClient(&http.Client{
-		Transport:     &oauth2.Transport{Source: oauth2.StaticTokenSource(token)},
+		Transport:     toPage{c.page, &oauth2.Transport{Source: oauth2.StaticTokenSource(token)}},
 		CheckRedirect: followSafely,
 	})
 	gh.BaseURL, gh.UserAgent = c.base, "salvage"

@@ -106,23 +106,21 @@ func (r *roster) learn(ctx context.Context, logins []string) error {
 func (r *roster) list(ctx context.Context, worth int) error {
 	r.listed = true
 	op := operation{what: "list the collaborators", needs: "contents: read"}
-	for number := 1; number != 0; {
-		users, reply, err := page(ctx, r.api, op, number,
-			func(ctx context.Context, gh *github.Client, page paging) ([]*github.User, *response, error) {
-				return gh.Repositories.ListCollaborators(ctx, r.owner, r.name, &github.ListCollaboratorsOptions{ListOptions: page})
-			})
+	list := func(ctx context.Context, gh *github.Client, page paging) ([]*github.User, *response, error) {
+		return gh.Repositories.ListCollaborators(ctx, r.owner, r.name, &github.ListCollaboratorsOptions{ListOptions: page})
+	}
+	for users, err := range pages(ctx, r.api, op, list) {
 		if IsNotFound(err) || refused(err, http.StatusForbidden, "access") {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		for _, user := range users {
+		for _, user := range users.items {
 			r.writers.Store(strings.ToLower(user.GetLogin()), user.Permissions["push"])
 		}
-		if reply.LastPage-number > worth {
+		if users.left > worth {
 			return nil
 		}
-		number = reply.NextPage
 	}
 	r.complete = true
 	return nil
