@@ -41,6 +41,10 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 	const marker, draft = "<!-- salvage -->", 6
 	comment := h.AddComment(hub.Comment{Number: 1, Body: marker})
 
+	h.AddRuleset(hub.Ruleset{Branches: "salvage/**", Rules: map[string]map[string]any{
+		"creation": nil, "required_signatures": nil, "branch_name_pattern": {"operator": "contains", "pattern": "fix"},
+	}})
+
 	app := client(t, h, forge.Config{AppID: hub.AppID, AppPrivateKey: hub.AppKey()})
 	person := client(t, h, forge.Config{Token: h.TokenFor(hub.Writer)})
 	// A lost reply brings out the look that precedes a repeat.
@@ -55,6 +59,8 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"Token", errorOf(app.Token(ctx))},
 		{"Repository", errorOf(app.Repository(ctx))},
 		{"Probe", errors.Join(app.Probe(ctx, "main")...)},
+		{"BranchRules", errorOf(app.BranchRules(ctx, "salvage/new"))},
+		{"Bypass", errorOf(app.Bypass(ctx, 1))},
 		{"Issue", errorOf(app.Issue(ctx, fork))},
 		{"LabelledIssues", errorOf(app.LabelledIssues(ctx, "agent"))},
 		{"CanWrite", errorOf(app.CanWrite(ctx, hub.Writer))},

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
+	"salvage/internal/command"
 	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/forge"
@@ -21,6 +22,7 @@ type remote struct {
 	git         func(vault.Source) vault.Remote
 	tracker     func(backlog.Repository) backlog.Tracker
 	destination func(config.Options) publish.Destination
+	rules       command.Rules
 	probe       func(ctx context.Context, baseBranch string) []error
 }
 
@@ -32,7 +34,7 @@ func (in invocation) connect() (remote, error) {
 		return to, err
 	}
 	return remote{
-		links: links, opened: time.Now(), tracker: backlog.Local,
+		links: links, opened: time.Now(), tracker: backlog.Local, rules: command.NoRules{},
 		destination: func(config.Options) publish.Destination { return publish.Local{} },
 		git:         func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
 		probe:       func(context.Context, string) []error { return nil },
@@ -54,7 +56,7 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 		return publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
 	}
 	return remote{
-		links: links, opened: time.Now(), probe: client.Probe,
+		links: links, opened: time.Now(), probe: client.Probe, rules: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
 		git:         func(vault.Source) vault.Remote { return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token} },
 		tracker:     func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },

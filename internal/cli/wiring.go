@@ -140,7 +140,8 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 		Router: backlog.Router{Tracker: tracker, Vault: v, Run: to.links.Run},
 		Preflight: &command.Preflight{
 			Agent:     sync.OnceValues(func() (*agent.Agent, error) { return command.NewAgent(o) }),
-			Workspace: space, Vault: v, Links: to.links, Secrets: in.Secrets,
+			Workspace: space, Vault: v, Links: to.links, Secrets: in.Secrets, Console: in.Console,
+			Obstacles: &command.Obstacles{Rules: to.rules, History: past, AsApp: o.AppID != ""},
 		},
 		Engine: &engine.Engine{
 			Restore: func(ctx context.Context, r verify.Request) (engine.Tree, verify.Setup, error) {

@@ -53,7 +53,7 @@ func Check(ctx context.Context, p CheckParts) Findings {
 	f = append(f, checkLimits(o)...)
 	base, err := p.Backlog.Tracker.Base(ctx)
 	hasBase := f.result("git", err, "work starts from %.7s of %s", base.Commit, base.Branch)
-	tasks := p.checkTasks(ctx, &f)
+	tasks, due := p.checkTasks(ctx, &f)
 	for _, task := range tasks {
 		if task.File != "" {
 			f.origins("for "+task.Name+", ", o, config.TaskOrigins(p.Preflight.Vault.Source().Root, task.File))
@@ -68,30 +68,55 @@ func Check(ctx context.Context, p CheckParts) Findings {
 	}
 	if hasBase {
 		p.checkToken(ctx, &f, base)
+		p.checkBranches(ctx, &f, due, base)
 		p.checkGates(ctx, &f, tasks, base.Commit)
 	}
 	return f
 }
 
-// checkTasks gives the tasks to check. Without any, it gives one that has only the options.
-func (p CheckParts) checkTasks(ctx context.Context, f *Findings) []work.Task {
+// checkTasks gives the tasks to check, and those of them that are due. For none, it gives one that has only the options.
+func (p CheckParts) checkTasks(ctx context.Context, f *Findings) (tasks, due []work.Task) {
 	o := p.Backlog.Tasks.Options
+	standIn := []work.Task{o.PromptTask("")}
 	if err := backlog.CheckOptions(o, p.Backlog.Tasks.Event, p.Preflight.Links); err != nil {
 		f.note(Advice, "tasks", "%v", err)
-		return []work.Task{o.PromptTask("")}
+		return standIn, standIn
 	}
 	requests, _, err := p.Backlog.Read(ctx, false)
-	tasks, due := make([]work.Task, len(requests)), 0
-	for i, r := range requests {
-		tasks[i] = r.Task
+	for _, r := range requests {
+		tasks = append(tasks, r.Task)
 		if r.Skip.Reason == plan.Due {
-			due++
+			due = append(due, r.Task)
 		}
 	}
-	if !f.result("tasks", err, "%d read, %d due", len(tasks), due) || len(tasks) == 0 {
-		return []work.Task{o.PromptTask("")}
+	switch {
+	case !f.result("tasks", err, "%d read, %d due", len(tasks), len(due)) || len(tasks) == 0:
+		return standIn, standIn
+	case len(due) == 0:
+		return tasks, standIn
 	}
-	return tasks
+	return tasks, due
+}
+
+// checkBranches looks for refs and rules in the way of each task's branch.
+func (p CheckParts) checkBranches(ctx context.Context, f *Findings, tasks []work.Task, base plan.Base) {
+	before := len(*f)
+	for _, task := range tasks {
+		status, err := p.Backlog.Tracker.Status(ctx, task.Name)
+		var warnings []string
+		if err == nil {
+			warnings, err = p.Preflight.Obstacles.Find(ctx, task, plan.NewRoute(status, "", base, false))
+		}
+		for _, warning := range warnings {
+			f.note(Advice, "branch", "%s", warning)
+		}
+		if err != nil {
+			f.result("branch", err, "")
+		}
+	}
+	if len(*f) == before {
+		f.note(Fine, "branch", "no ref or ruleset is in the way")
+	}
 }
 
 func (p CheckParts) checkToken(ctx context.Context, f *Findings, base plan.Base) {

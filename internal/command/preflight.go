@@ -11,6 +11,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/logs"
+	"salvage/internal/plan"
 	"salvage/internal/publish"
 	"salvage/internal/redact"
 	"salvage/internal/vault"
@@ -52,6 +53,8 @@ type Preflight struct {
 	Vault     *vault.Vault
 	Links     work.RunLinks
 	Secrets   *redact.Secrets
+	Console   *logs.Console
+	Obstacles *Obstacles
 
 	ready bool
 }
@@ -84,12 +87,17 @@ type unready struct{ error }
 
 func (u unready) Unwrap() error { return u.error }
 
-// getReady checks that work can be pushed and installs a missing preset, before the run's first agent.
-func (p *Preflight) getReady(ctx context.Context, a *agent.Agent, base string) (err error) {
-	if p.ready {
-		return nil
+// getReady checks that a task's work can be pushed. Before the run's first agent, it also tries the token and installs
+// a missing preset.
+func (p *Preflight) getReady(ctx context.Context, a *agent.Agent, task work.Task, route plan.Route) error {
+	warnings, err := p.Obstacles.Find(ctx, task, route)
+	for _, warning := range warnings {
+		p.Console.Warn("%s.", strings.ToUpper(warning[:1])+warning[1:])
 	}
-	if err = p.checkPush(ctx, base); err == nil {
+	if err != nil || p.ready {
+		return err
+	}
+	if err = p.checkPush(ctx, route.Base); err == nil {
 		err = p.Workspace.InstallAgent(ctx, a)
 	}
 	if err != nil {

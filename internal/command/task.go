@@ -41,7 +41,7 @@ func (t TaskRunner) Run(ctx context.Context, r plan.Request) (work.Report, error
 	}
 	job, err := t.job(ctx, r)
 	if err == nil && job.State.TimeForAgent() {
-		err = t.Preflight.getReady(ctx, agent, job.State.Base)
+		err = t.Preflight.getReady(ctx, agent, r.Task, plan.Route{Base: job.State.Base, Target: job.Target})
 	}
 	if err != nil {
 		return work.Report{}, err

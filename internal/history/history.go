@@ -15,6 +15,8 @@ import (
 type Index struct {
 	// Branches gives the commit of each branch.
 	Branches map[string]string
+	// Refs lists the full names of the branches and of all that is under Salvage's prefix.
+	Refs []string
 	// Unreadable says which records were passed over, and why.
 	Unreadable []string
 	tasks      map[string]*History
@@ -39,11 +41,11 @@ type Remote interface {
 
 // Load reads the whole index in two exchanges with the remote, however many tasks it has.
 func Load(ctx context.Context, v Remote) (*Index, error) {
-	refs, err := v.RemoteRefs(ctx, "refs/heads/*", work.RefPrefix+"*")
+	refs, err := v.RemoteRefs(ctx, "refs/heads/*", work.RefPrefix+"*", strings.TrimSuffix(work.RefPrefix, "/"))
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{Branches: map[string]string{}, tasks: map[string]*History{}}
+	x := &Index{Branches: map[string]string{}, Refs: slices.Sorted(maps.Keys(refs)), tasks: map[string]*History{}}
 	records := map[string]string{}
 	for ref, commit := range refs {
 		if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {

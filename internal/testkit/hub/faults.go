@@ -132,6 +132,8 @@ type rules struct {
 	secrets               []string
 	noPulls, noDrafts     bool
 	noMerges              string
+	sets                  []Ruleset
+	cursors               bool
 }
 
 // RefusePushes refuses every push, as a ruleset that restricts all refs does.

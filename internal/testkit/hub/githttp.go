@@ -135,6 +135,9 @@ func (h *Hub) judge(p push, login string) (reason, messages string) {
 	if h.rules.noPushes {
 		return violations, ruleset + "- Cannot create ref due to creations being restricted.\n\n"
 	}
+	if words := h.violation(p.refs, login); words != "" {
+		return violations, ruleset + "- " + words + "\n\n"
+	}
 	// Deflate cannot fit a file that is too large into a smaller pack than this.
 	const roomForLargeFile = 64 << 10
 	if len(p.tips) == 0 || !h.rules.noWorkflows && h.rules.secrets == nil && len(p.pack) < roomForLargeFile {

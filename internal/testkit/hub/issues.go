@@ -72,10 +72,14 @@ func changedSince(r *request, updated time.Time) bool {
 
 func (h *Hub) listIssues(r *request) reply {
 	labels := strings.FieldsFunc(r.URL.Query().Get("labels"), func(c rune) bool { return c == ',' })
-	return paged(h, r, h.selected(r, func(t *topic) bool {
+	all := h.selected(r, func(t *topic) bool {
 		lacks := func(label string) bool { return !t.hasLabel(label) }
 		return changedSince(r, t.UpdatedAt) && !slices.ContainsFunc(labels, lacks)
-	}), h.issueJSON)
+	})
+	if h.rules.cursors {
+		return h.pagedByCursor(r, all)
+	}
+	return paged(h, r, all, h.issueJSON)
 }
 
 func (h *Hub) createIssue(r *request) reply {

@@ -32,6 +32,8 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	route("GET", repo+"/installation", asApp, h.getInstallation)
 	route("GET", repo+"/collaborators", "", h.listCollaborators)
 	route("GET", repo+"/collaborators/{login}/permission", "", h.getPermission)
+	route("GET", repo+"/rules/branches/{branch...}", "", h.listBranchRules)
+	route("GET", repo+"/rulesets/{id}", "", h.getRuleset)
 	route("GET", repo+"/issues", "issues: read", h.listIssues)
 	route("POST", repo+"/issues", "issues: write", h.createIssue)
 	route("GET", repo+"/issues/comments", "issues: read", h.listAllComments)
