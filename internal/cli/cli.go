@@ -71,5 +71,6 @@ func (p Process) colours(w io.Writer) logs.Options {
 	file, ok := w.(*os.File)
 	env := host.Process{Environ: p.Environ}
 	wanted := env.Getenv("NO_COLOR") == "" && env.Getenv("TERM") != "dumb"
-	return logs.Options{Colour: ok && wanted && term.IsTerminal(int(file.Fd()))}
+	colour := ok && wanted && term.IsTerminal(int(file.Fd()))
+	return logs.Options{Colour: colour, Matchers: env.Getenv("GITHUB_ACTIONS") == "true"}
 }

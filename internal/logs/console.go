@@ -15,7 +15,9 @@ import (
 type Options struct {
 	// Runner is true when a GitHub runner reads the output, which gives groups and annotations.
 	Runner bool
-	Colour bool
+	// Matchers is true when a runner's problem matchers read the output, as they do a command's in a `run:` step.
+	Matchers bool
+	Colour   bool
 }
 
 // Console is the live log. It is safe for concurrent use, and writes whole lines only. A reader that has gone away
@@ -70,7 +72,7 @@ func (c *Console) Print(text string) {
 	var block strings.Builder
 	for line := range strings.Lines(newlines.Replace(c.secrets.String(text))) {
 		line = strings.TrimSuffix(line, "\n")
-		safe := defuse(Plain(c.secrets, line))
+		safe := c.unmatch(defuse(Plain(c.secrets, line)))
 		if c.options.Colour && safe != line && safe == colours.ReplaceAllString(line, "") {
 			safe = strings.TrimSuffix(line, reset) + reset
 		}
@@ -134,9 +136,10 @@ func (c *Console) annotate(colour, kind, message string) {
 func (c *Console) labelled(colour, label, message string) {
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {
-		lines[i] = defuse(line)
+		indent := "  "[:min(i+1, 2)]
+		lines[i] = c.unmatch(indent + defuse(line))
 	}
-	c.write(c.paint(colour, label) + " " + strings.Join(lines, "\n  ") + "\n")
+	c.write(c.paint(colour, label) + strings.Join(lines, "\n") + "\n")
 }
 
 func (c *Console) paint(colour, text string) string {

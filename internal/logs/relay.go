@@ -117,7 +117,7 @@ func LineEnd(p []byte) int {
 }
 
 func (r *relay) show(line string) {
-	r.out.WriteString(defuse(margin+Plain(r.console.secrets, line)) + "\n")
+	r.out.WriteString(r.console.unmatch(defuse(margin+Plain(r.console.secrets, line))) + "\n")
 	r.line = r.line[:0]
 	r.allowance -= float64(len(line) + lineCost)
 	if r.allowance < 0 {
