@@ -30,7 +30,11 @@ var (
 func Environ(environ []string, credentials *redact.Secrets) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
-		return slices.Contains(withheldNames, name) || credentials.Contains(value) ||
-			slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return withheld(name) || credentials.Contains(value)
 	})
+}
+
+func withheld(name string) bool {
+	return slices.Contains(withheldNames, name) ||
+		slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

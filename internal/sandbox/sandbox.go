@@ -48,6 +48,8 @@ type Sandbox struct {
 	// Credentials are those that were found in the workspace.
 	Credentials []string
 	home        string
+	// copies pairs variables with the separate user's copies of the files that they name.
+	copies [][2]string
 }
 
 // undo is what Leave needs. It holds the checkout's credentials.
@@ -140,6 +142,9 @@ func (b *Sandbox) Shell(dir string, environ []string) proc.Shell {
 	temp := filepath.Join(b.home, "tmp")
 	shell = shell.Without(ownersNames...).With("HOME", b.home).With("RUNNER_TEMP", temp).
 		With("USER", UserName).With("LOGNAME", UserName)
+	for _, pair := range b.copies {
+		shell = shell.With(pair[0], pair[1])
+	}
 	// This user installs tools here. They come last, so that none can stand in for a program that a gate names.
 	if path := shell.Getenv("PATH"); path != "" {
 		shell = shell.With("PATH", path+":"+filepath.Join(b.home, ".local", "bin"))

@@ -72,11 +72,15 @@ func (w *Workspace) newName(kind string) string {
 
 // environ is the environment of untrusted code: the process's, less whatever holds one of the credentials.
 func (w *Workspace) environ(more ...string) []string {
+	return sandbox.Environ(w.Environ, w.credentials(more...))
+}
+
+func (w *Workspace) credentials(more ...string) *redact.Secrets {
 	credentials := redact.New(append(more, w.Options.GitHubToken, w.Options.AppPrivateKey)...)
 	for _, name := range []string{"GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"} {
 		credentials.Add(w.Getenv(name))
 	}
-	return sandbox.Environ(w.Environ, credentials)
+	return credentials
 }
 
 // prepare gets ready for untrusted code, unless that has been done.
@@ -120,7 +124,11 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 		return fmt.Errorf("keep credentials from the agent: %w", err)
 	}
 	w.Secrets.Add(box.Credentials...)
-	w.box, resume.Credentials = box, box.Credentials
+	registries, err := w.openRegistries(box)
+	if err != nil {
+		return err
+	}
+	w.box, resume.Credentials = box, append(registries, box.Credentials...)
 	if err := w.Folder.SaveResumeFile(resume); err != nil {
 		return err
 	}
