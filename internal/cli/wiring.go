@@ -17,7 +17,6 @@ import (
 	"salvage/internal/journal"
 	"salvage/internal/logs"
 	"salvage/internal/plan"
-	"salvage/internal/policy"
 	"salvage/internal/publish"
 	"salvage/internal/rundir"
 	"salvage/internal/settings"
@@ -111,10 +110,7 @@ func (in invocation) loadHistory(ctx context.Context, v *vault.Vault, url string
 // assemble changes nothing, on the machine or elsewhere.
 func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *rundir.Dir, past *history.Index) *parts {
 	o, job, source := in.options, in.host.Job(), v.Source()
-	clock := policy.Clock{Allowed: o.Deadline}
-	if o.Deadline > 0 {
-		clock.Deadline = to.opened.Add(o.Deadline)
-	}
+	clock := command.Clock(in.Process, o, to.opened)
 	tracker := to.tracker(backlog.Repository{
 		Vault: v, History: past, URL: to.git(source).URL, BaseOption: o.Spell("base"),
 		Facts: plan.BaseFacts{

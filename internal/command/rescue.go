@@ -16,6 +16,7 @@ import (
 	"salvage/internal/host"
 	"salvage/internal/plan"
 	"salvage/internal/policy"
+	"salvage/internal/spell"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -36,7 +37,7 @@ type RescueParts struct {
 // Rescue saves what another tool left in the worktree. Unless that may be a fork's code, it also verifies and
 // publishes it.
 func Rescue(ctx context.Context, p RescueParts) (Result, error) {
-	// A step that runs after a cancelled job is soon signalled itself. Until the work is saved, nothing stops.
+	// Until the work is saved, nothing stops.
 	saving, options := context.WithoutCancel(ctx), p.Backlog.Tasks.Options
 	request, err := p.request(saving)
 	if err != nil {
@@ -47,12 +48,24 @@ func Rescue(ctx context.Context, p RescueParts) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	tree, err := p.Workspace.OpenForRescue(ctx, since)
+	// What comes before the saving must leave time for it.
+	preparing, stop := context.WithCancel(ctx)
+	defer stop()
+	if by := p.Clock.GatesBy(); !by.IsZero() {
+		defer time.AfterFunc(time.Until(by), stop).Stop()
+	}
+	moving := p.awaitStillness(preparing, since)
+	route.Target.Preface = moving
+	if moving == "" && jobIsCancelled(p.Process, options) {
+		route.Target.Preface = "The job was cancelled, so the rescue had to end within " + spell.Duration(p.Clock.Allowed) + "."
+	}
+	tree, err := p.Workspace.OpenForRescue(preparing, since, moving != "")
 	if err != nil {
 		return Result{}, fmt.Errorf("read the worktree: %w", err)
 	}
 	brief := policy.Brief{
 		Task: request.Task, Base: since, Clock: p.Clock, Rescued: work.External, Untrusted: !permit.Granted(),
+		Moving: moving != "",
 	}
 	if options.AgentOutcome == "success" {
 		brief.Rescued = work.Finished
@@ -73,7 +86,9 @@ func Rescue(ctx context.Context, p RescueParts) (Result, error) {
 	}
 	brief.Start, brief.InPlace = brief.Base, p.Workspace.InPlace() && options.Setup == "" && brief.Base == since
 	job := engine.Job{State: policy.Begin(brief, time.Now()), Target: route.Target, Permit: permit, Tree: tree}
-	p.Results.show(p.Engine.Run(ctx, job))
+	report, state := p.Engine.Run(ctx, job)
+	report.InCheckout = p.inCheckout(saving, report, since)
+	p.Results.show(report, state)
 	return p.Results.Write(), nil
 }
 

@@ -103,6 +103,7 @@ const (
 	ProviderFailed  Reason = "provider-failed"
 	InRescue        Reason = "in-rescue"
 	UntrustedCode   Reason = "untrusted-code"
+	TreeMoving      Reason = "tree-moving"
 	PolicyDefers    Reason = "policy-defers"
 	PolicyRetries   Reason = "policy-retries"
 	NotDone         Reason = "not-done"

@@ -29,6 +29,8 @@ type Brief struct {
 	InPlace bool `json:"in_place,omitempty"`
 	// Untrusted says that the workspace will not run this code, so the work can only be saved.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// Moving says that another process still changes rescued work, so that too can only be saved.
+	Moving bool `json:"moving,omitempty"`
 	// MustDeclare says that the agent's end is no sign that the task is done, as a model ends whenever it stops talking.
 	MustDeclare bool `json:"must_declare,omitempty"`
 	// Recheck is set when the work in Start failed only where its base did, and the base has moved since.

@@ -17,6 +17,8 @@ func (s State) afterCoding(last Run) Action {
 	}
 	switch {
 	case s.Failed():
+	case s.Moving:
+		return s.giveUp(TreeMoving)
 	case last.Step == work.StepCode && s.unchanged(last):
 		return s.decide(final, work.Unchanged, NothingToDo)
 	case s.Untrusted:

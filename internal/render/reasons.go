@@ -52,6 +52,7 @@ var reasons = map[policy.Reason]string{
 	policy.BudgetSpent:     "the budget is spent",
 	policy.ProviderFailed:  "the model's provider failed",
 	policy.UntrustedCode:   "the code may be a fork's, and Salvage never runs a fork's code",
+	policy.TreeMoving:      "another process was still changing the files",
 	policy.PolicyDefers:    "on_timeout is defer",
 	policy.PolicyRetries:   "on_timeout is retry",
 	policy.NotDone:         "the agent had not declared the task done",

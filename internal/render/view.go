@@ -113,9 +113,9 @@ func (v view) FetchRest() string {
 
 func (v view) fetchRef(ref, commit string) string {
 	if v.Local() {
-		return "git switch --detach " + shellWord(commit)
+		return v.setAside() + "git switch --detach " + shellWord(commit)
 	}
-	return FetchCommand(ref, commit)
+	return v.setAside() + FetchCommand(ref, commit)
 }
 
 // Earlier lists the refs of the attempts other than the one that the report describes.

@@ -9,7 +9,9 @@ type Report struct {
 	IssueIsPull bool
 	// Untrusted says that the work may hold a fork's code, which is saved and never run.
 	Untrusted bool
-	Outcome   Outcome
+	// InCheckout is set by a rescue from the command line.
+	InCheckout *InCheckout
+	Outcome    Outcome
 	// Ending and Verdict are empty for a skipped task.
 	Ending  Ending
 	Verdict Verdict

@@ -95,8 +95,8 @@ func (w *Workspace) fresh(
 }
 
 // OpenForRescue takes over the user's checkout, in which another tool has worked since a commit. Cancelling ctx does
-// not keep it from that.
-func (w *Workspace) OpenForRescue(ctx context.Context, since string) (*worktree.Baseline, error) {
+// not keep it from that. Nothing is checked out or put back in one that is moving.
+func (w *Workspace) OpenForRescue(ctx context.Context, since string, moving bool) (*worktree.Baseline, error) {
 	// Gates that lack their packages say so themselves, once the work is saved.
 	if err := w.installPackages(ctx); err != nil {
 		w.Console.Warn("%s", fault.Explain(err))
@@ -112,7 +112,9 @@ func (w *Workspace) OpenForRescue(ctx context.Context, since string) (*worktree.
 		return tree, err
 	}
 	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.Source.Root, rundir.TreeStore), since)
-	w.checkout = checkout
+	if !moving {
+		w.checkout = checkout
+	}
 	return tree, err
 }
 
