@@ -19,7 +19,7 @@ func engineName() string { return cmp.Or(os.Getenv("SALVAGE_E2E_ENGINE"), "docke
 // engineEnv is all that the engine's client needs to find its settings.
 func engineEnv() []string {
 	env := []string{"HOME=" + scratch}
-	for _, name := range []string{"PATH", "CONTAINERS_CONF", "DOCKER_HOST"} {
+	for _, name := range []string{"PATH", "CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF", "DOCKER_HOST"} {
 		if value := os.Getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
@@ -35,7 +35,7 @@ func engine(args ...string) *exec.Cmd {
 }
 
 // container gives the name for a container that is removed when the test ends.
-func container(t *testing.T) string {
+func container(t testing.TB) string {
 	name := unique()
 	t.Cleanup(func() { removeContainer(name) })
 	return name
@@ -66,7 +66,7 @@ func removeImage() {
 }
 
 // engineAddress is where act finds the engine's API. Podman serves it only when asked to.
-func engineAddress(t *testing.T) string {
+func engineAddress(t testing.TB) string {
 	t.Helper()
 	if engineName() == "docker" {
 		return cmp.Or(os.Getenv("DOCKER_HOST"), "unix:///var/run/docker.sock")

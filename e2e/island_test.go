@@ -21,14 +21,14 @@ import (
 // The test's thread moves in for good and ends with the test: every listener that it opens and every program that it
 // starts is there.
 type island struct {
-	t *testing.T
+	t testing.TB
 	// network is the value of the engine's --network, and holder the process that it names. A bare island has neither.
 	network        string
 	holder, thread int
 }
 
 // newBareIsland makes an island for a test that starts no container.
-func newBareIsland(t *testing.T) *island {
+func newBareIsland(t testing.TB) *island {
 	t.Helper()
 	runtime.LockOSThread()
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
@@ -46,7 +46,7 @@ func newBareIsland(t *testing.T) *island {
 }
 
 // newIsland has an idle container hold the island, so that others can join it under Docker and Podman alike.
-func newIsland(t *testing.T) *island {
+func newIsland(t testing.TB) *island {
 	t.Helper()
 	name := container(t)
 	mustRun(t, engine("run", "--detach", "--rm", "--name", name, "--network", "none",
@@ -66,7 +66,7 @@ func newIsland(t *testing.T) *island {
 	return &island{t: t, network: "container:" + name, holder: holder, thread: unix.Gettid()}
 }
 
-func wantNoWayOut(t *testing.T) {
+func wantNoWayOut(t testing.TB) {
 	t.Helper()
 	interfaces, err := net.Interfaces()
 	check(t, err)

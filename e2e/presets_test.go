@@ -78,7 +78,7 @@ func forEachCLI(t *testing.T, test func(*testing.T, cli)) {
 const shortStall = 20 * time.Second
 
 // claudeInstalled is the engine's option that puts Claude Code on a container's PATH.
-func claudeInstalled(t *testing.T) string {
+func claudeInstalled(t testing.TB) string {
 	t.Helper()
 	program, err := filepath.EvalSymlinks(filepath.Join(nodeModules(t), ".bin", "claude"))
 	check(t, err)

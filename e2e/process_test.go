@@ -12,14 +12,15 @@ import (
 
 // process is a program whose output is logged if the test fails.
 type process struct {
-	t     *testing.T
+	t     testing.TB
 	cmd   *exec.Cmd
 	file  string
+	began time.Time
 	ended chan struct{}
 }
 
 // start starts a command of this test. Its stderr joins its stdout, unless that is taken.
-func start(t *testing.T, cmd *exec.Cmd) *process {
+func start(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, file: filepath.Join(t.TempDir(), "log"), ended: make(chan struct{})}
 	log, err := os.Create(p.file)
@@ -29,6 +30,7 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
+	p.began = time.Now()
 	check(t, cmd.Start())
 	go func() {
 		_ = cmd.Wait()

@@ -45,7 +45,7 @@ test("drops punctuation", () => assert.equal(slugify("Hello, World!"), "hello-wo
 }
 
 // newHub starts a GitHub with the example on its default branch.
-func newHub(t *testing.T, others hub.Files) *hub.Hub {
+func newHub(t testing.TB, others hub.Files) *hub.Hub {
 	t.Helper()
 	h := hub.New(t)
 	h.Commit(hub.DefaultBranch, project(others))

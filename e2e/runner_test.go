@@ -26,7 +26,7 @@ const runnerID = 1001
 
 // runner starts the image as GitHub's runner does, from which act differs in its mounts, its variables and its signals.
 type runner struct {
-	t   *testing.T
+	t   testing.TB
 	hub *hub.Hub
 	job *hub.Job
 	// mounts maps the host's paths to the container's, the inner ones first.
@@ -37,8 +37,8 @@ type runner struct {
 	// options are for the engine, and env has the step's variables, with the host's paths.
 	options, env []string
 	inputs       stage.Inputs
-	// container is the name of the step that was started last.
-	container string
+	// image is the one that steps start, and container the name of the step that was started last.
+	image, container string
 }
 
 // Whether a runner's containers have a network. Only those on an island may have a real agent.
@@ -48,14 +48,13 @@ const (
 )
 
 // newRunner has checked out the example, with the token stored as actions/checkout@v6 stores it.
-func newRunner(t *testing.T, sealed bool, files hub.Files, arrange ...func(*hub.Hub)) *runner {
+func newRunner(t testing.TB, sealed bool, files hub.Files, arrange ...func(*hub.Hub)) *runner {
 	t.Helper()
-	image(t)
-	network := "host"
+	built, network := image(t), "host"
 	if sealed {
 		network = newIsland(t).network
 	}
-	r := &runner{t: t, hub: newHub(t, files), network: network, socket: dummySocket(t)}
+	r := &runner{t: t, hub: newHub(t, files), image: built, network: network, socket: dummySocket(t)}
 	for _, change := range arrange {
 		change(r.hub)
 	}
@@ -79,7 +78,7 @@ func newRunner(t *testing.T, sealed bool, files hub.Files, arrange ...func(*hub.
 }
 
 // dummySocket makes one that leads nowhere, and that every user may connect to.
-func dummySocket(t *testing.T) string {
+func dummySocket(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(scratch, unique()+".sock")
 	listener, err := net.Listen("unix", path)
@@ -114,8 +113,9 @@ func (r *runner) wantOwned() {
 type manifest struct {
 	Inputs map[string]struct{ Default string }
 	Runs   struct {
-		Args []string
-		Post string `yaml:"post-entrypoint"`
+		Image string
+		Args  []string
+		Post  string `yaml:"post-entrypoint"`
 	}
 }
 
@@ -160,7 +160,7 @@ func (r *runner) step(options ...string) *process {
 	for _, mount := range r.mounts {
 		args = append(args, "--volume", mount[0]+":"+mount[1])
 	}
-	cmd := command(r.t, engineName(), slices.Concat(args, []string{image(r.t)}, r.manifest().Runs.Args)...)
+	cmd := command(r.t, engineName(), slices.Concat(args, []string{r.image}, r.manifest().Runs.Args)...)
 	cmd.Env = engineEnv()
 	return start(r.t, cmd)
 }

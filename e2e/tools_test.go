@@ -23,7 +23,7 @@ var scratch string
 
 // nodeModules gives the folder in which .ci/package.json is installed. Whoever asked for these tests wants them
 // run, so a missing part fails them and does not skip them.
-func nodeModules(t *testing.T) string {
+func nodeModules(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("SALVAGE_E2E_NODE_MODULES")
 	if dir == "" {
@@ -36,7 +36,7 @@ func nodeModules(t *testing.T) string {
 const patience = 7 * time.Minute
 
 // command prepares a program that gets an empty HOME, PATH, and no other variable of this process.
-func command(t *testing.T, name string, args ...string) *exec.Cmd {
+func command(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
@@ -57,7 +57,7 @@ func output(cmd *exec.Cmd) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-func mustRun(t *testing.T, cmd *exec.Cmd) string {
+func mustRun(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()
 	out, err := output(cmd)
 	check(t, err)
@@ -65,7 +65,7 @@ func mustRun(t *testing.T, cmd *exec.Cmd) string {
 }
 
 // aside makes a thing once, and away from the island of whichever test asks first.
-func aside(build func() (string, error)) func(*testing.T) string {
+func aside(build func() (string, error)) func(testing.TB) string {
 	var (
 		made        string
 		err         error
@@ -76,7 +76,7 @@ func aside(build func() (string, error)) func(*testing.T) string {
 		made, err = build()
 		close(done)
 	}()
-	return func(t *testing.T) string {
+	return func(t testing.TB) string {
 		t.Helper()
 		select {
 		case asked <- struct{}{}:
@@ -91,28 +91,28 @@ func aside(build func() (string, error)) func(*testing.T) string {
 // unique gives a name that no other test, or run of the tests, has on the engine.
 func unique() string { return "salvage-e2e-" + strings.ToLower(rand.Text()[:10]) }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func read(t *testing.T, path ...string) string {
+func read(t testing.TB, path ...string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(path...))
 	check(t, err)
 	return string(text)
 }
 
-func write(t *testing.T, path, text string) {
+func write(t testing.TB, path, text string) {
 	t.Helper()
 	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
 // replace changes a text that must be there.
-func replace(t *testing.T, text, old, replacement string) string {
+func replace(t testing.TB, text, old, replacement string) string {
 	t.Helper()
 	if !strings.Contains(text, old) {
 		t.Fatalf("there is no %q in:\n%s", old, text)
@@ -120,7 +120,7 @@ func replace(t *testing.T, text, old, replacement string) string {
 	return strings.Replace(text, old, replacement, 1)
 }
 
-func wantText(t *testing.T, text string, parts ...string) {
+func wantText(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -129,7 +129,7 @@ func wantText(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func wantNoText(t *testing.T, text string, parts ...string) {
+func wantNoText(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
@@ -138,7 +138,7 @@ func wantNoText(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func glob(t *testing.T, pattern ...string) []string {
+func glob(t testing.TB, pattern ...string) []string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(pattern...))
 	check(t, err)
