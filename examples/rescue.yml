@@ -39,6 +39,7 @@ jobs:
           mode: rescue
           name: request-${{ github.run_number }}
           prompt: ${{ inputs.task }}
+          # After a cancel, this tells Salvage that the runner leaves it less than five minutes.
           agent_outcome: ${{ steps.agent.outcome }}
           deadline: 45m
           verify: npm test
