@@ -67,7 +67,8 @@ func emptyStore(b *testing.B) {
 	dir := b.TempDir()
 	settings := filepath.Join(dir, "storage.conf")
 	driver := mustRun(b, engine("info", "--format", "{{.Store.GraphDriverName}}"))
-	write(b, settings, fmt.Sprintf("[storage]\ndriver = %q\ngraphroot = %q\nrunroot = %q\n", driver, dir+"/root", dir+"/run"))
+	const storage = "[storage]\ndriver = %q\ngraphroot = %q\nrunroot = %q\n"
+	write(b, settings, fmt.Sprintf(storage, driver, dir+"/root", dir+"/run"))
 	b.Setenv("CONTAINERS_STORAGE_CONF", settings)
 }
 

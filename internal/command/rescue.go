@@ -57,7 +57,8 @@ func Rescue(ctx context.Context, p RescueParts) (Result, error) {
 	moving := p.awaitStillness(preparing, since)
 	route.Target.Preface = moving
 	if moving == "" && jobIsCancelled(p.Process, options) {
-		route.Target.Preface = "The job was cancelled, so the rescue had to end within " + spell.Duration(p.Clock.Allowed) + "."
+		const hurried = "The job was cancelled, so the rescue had to end within %s."
+		route.Target.Preface = fmt.Sprintf(hurried, spell.Duration(p.Clock.Allowed))
 	}
 	tree, err := p.Workspace.OpenForRescue(preparing, since, moving != "")
 	if err != nil {

@@ -18,8 +18,8 @@ var registryVariables = []string{
 	"PIP_CONFIG_FILE", "UV_CONFIG_FILE",
 }
 
-// registrySecret finds a token or password that is written out, not taken from a variable.
-var registrySecret = regexp.MustCompile(`(?:_authToken|_auth|_password)\s*=\s*"?([^\s"$]{8,})|://[^/\s:@]*:([^/\s$]{8,})@`)
+// literal finds a setting whose value is written out, not taken from a variable.
+var literal = regexp.MustCompile(`(?m)([\w-]+)[ \t]*=[ \t]*"?([^\s"$]+)"?\s*$`)
 
 // Shared is what ShareRegistries found in the files.
 type Shared struct {
@@ -44,8 +44,8 @@ func (b *Sandbox) ShareRegistries(environ, closed []string, credentials *redact.
 			shared.Censored = append(shared.Censored, name)
 		}
 		text, own := strings.Join(kept, ""), filepath.Join(b.home, "."+name+filepath.Ext(path))
-		for _, match := range registrySecret.FindAllStringSubmatch(text, -1) {
-			shared.Secrets = append(shared.Secrets, match[1]+match[2])
+		for _, match := range literal.FindAllStringSubmatch(text, -1) {
+			shared.Secrets = append(shared.Secrets, redact.FromEnv([]string{match[1] + "=" + match[2]})...)
 		}
 		if err := os.WriteFile(own, []byte(text), 0o600); err != nil {
 			return shared, err
@@ -71,7 +71,7 @@ func smallFile(path string) string {
 // names for the token are set in many a step, so those count only if setup or a registry file uses them.
 func Missed(environ []string, credentials *redact.Secrets, setup, workspace string) (names []string) {
 	shell := proc.Shell{Env: environ}
-	uses := setup + "\n" + smallFile(filepath.Join(workspace, ".npmrc")) + smallFile(filepath.Join(workspace, ".yarnrc.yml"))
+	uses := setup + "\n" + smallFile(workspace+"/.npmrc") + smallFile(workspace+"/.yarnrc.yml")
 	for _, name := range registryVariables {
 		uses += "\n" + smallFile(shell.Getenv(name))
 	}

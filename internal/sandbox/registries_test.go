@@ -14,7 +14,7 @@ import (
 func TestOnlyRegistryFilesInClosedFoldersAreCopied(t *testing.T) {
 	temp, open := t.TempDir(), filepath.Join(t.TempDir(), "uv.toml")
 	const kept = "registry=http://npm.test/\r\n//npm.test/:_authToken=${NODE_AUTH_TOKEN}\r\n" +
-		"//own.test/:_authToken=dummy-of-the-registry\r\n"
+		"//own.test/:_authToken=dummy-of-the-registry\r\n_password=password\r\n"
 	check(t, os.WriteFile(temp+"/.npmrc", []byte(kept+"//hub.test/:_authToken="+token), 0o600))
 	check(t, os.WriteFile(temp+"/step.sh", []byte("deploy"), 0o600))
 	check(t, os.Symlink("step.sh", temp+"/pip.conf"))

@@ -6,8 +6,8 @@ import (
 	"salvage/internal/sandbox"
 )
 
-const registryRemedy = "If `setup` needs it for a private registry, use a token of its own that can only read packages, " +
-	"or install in an earlier step and give the token to that step alone."
+const registryRemedy = "If `setup` needs it for a private registry, use a token of its own that can only read " +
+	"packages, or install in an earlier step and give the token to that step alone."
 
 // openRegistries lets setup use private registries, and says what it will lack for that. It gives their secrets.
 func (w *Workspace) openRegistries(box *sandbox.Sandbox) ([]string, error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"salvage/internal/config"
@@ -128,7 +129,7 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	w.box, resume.Credentials = box, append(registries, box.Credentials...)
+	w.box, resume.Credentials = box, slices.Concat(registries, box.Credentials)
 	if err := w.Folder.SaveResumeFile(resume); err != nil {
 		return err
 	}
