@@ -15,7 +15,7 @@ var diagnostics = []struct {
 	clue    string
 	pattern *regexp.Regexp
 }{
-	{": ", regexp.MustCompile(`(\.go|\.[A-Za-z]\w*(?::\d+){1,2}):( )`)},            // Go, gcc and most linters
+	{": ", regexp.MustCompile(`(\.go(?::\d+)?|\.[A-Za-z]\w*:\d+:\d+):( )`)},        // Go, gcc and most linters
 	{"):", regexp.MustCompile(`(\(\d+(?:,\d+)*\)):(\s+(?:error|warning|info)\s)`)}, // tsc and csc
 	{"TS", regexp.MustCompile(`(\sTS\d+\s*):()`)},                                  // tsc --pretty
 	{", col", regexp.MustCompile(`():(\sline\s\d+, col)`)},                         // ESLint, compact

@@ -96,7 +96,7 @@ func TestNoMixOfDiagnosticsRaisesAnAnnotation(t *testing.T) {
 }
 
 func TestOtherLinesStayAsTheyAre(t *testing.T) {
-	const text = "12:30:05: dial 127.0.0.1:80: refused; see notes.md: f(1): done"
+	const text = "12:30:05: dial 127.0.0.1:80: refused; see notes.md: config.yml:2: f(1): done"
 	if log := showEverywhere(Options{Runner: true}, text); strings.Contains(log, ratio) {
 		t.Error(log)
 	}
