@@ -116,12 +116,10 @@ func (r Reader) Changes(ctx context.Context, from, to string) ([]work.Change, er
 	return changes, nil
 }
 
-// Subjects lists the subjects of the commits that lead from one commit to another, oldest first.
-func (r Reader) Subjects(ctx context.Context, from, to string) ([]string, error) {
-	if from == to {
-		return nil, nil
-	}
-	out, err := r.run(ctx, "log", "-z", "--format=%s", "--reverse", "--no-merges", "--max-count=50", to, "^"+from, "--")
+// Subjects lists the subjects of the commits that a tip has beyond some others, oldest first.
+func (r Reader) Subjects(ctx context.Context, tip string, beyond ...string) ([]string, error) {
+	args := []string{"log", "-z", "--format=%s", "--reverse", "--no-merges", "--max-count=50", tip, "--not"}
+	out, err := r.run(ctx, slices.Concat(args, beyond, []string{"--"})...)
 	return nulFields(out), err
 }
 

@@ -30,6 +30,9 @@ type diskState struct {
 	Filters []string
 	// Stashes lists the stashes that existed.
 	Stashes map[string]bool
+	// Began is when the agent could first have written, if anything is ignored. In a Rescued state that is not known.
+	Began   fileTime
+	Rescued bool
 
 	// names are the tracked paths in order.
 	names []string
@@ -50,8 +53,10 @@ func (l *diskState) tracks(name string) bool { return l.Tracked[name].Mode != va
 
 // Baseline is a worktree in which all that changes is work. Its methods may be called concurrently.
 type Baseline struct {
-	dir   *workdir
-	state *diskState
+	dir    *workdir
+	state  *diskState
+	repo   repo
+	intent intent
 	// head is the commit at which Salvage last put HEAD.
 	head string
 	// watchedSince is when the latest agent began, or zero.
@@ -70,7 +75,9 @@ type Baseline struct {
 
 func newBaseline(w *workdir, state *diskState) *Baseline {
 	state.byproducts = map[string][]window{}
-	return &Baseline{dir: w, state: state, head: state.Commit, withheld: reasons{}, returned: map[string]bool{}}
+	return &Baseline{
+		dir: w, state: state, repo: w.repo(".git"), head: state.Commit, withheld: reasons{}, returned: map[string]bool{},
+	}
 }
 
 // Baseline takes the disk as it is now to stand for the commit. Captures apply what changes to that commit.
@@ -86,7 +93,7 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		return nil, err
 	}
 	l.Stashes = map[string]bool{}
-	for _, stash := range w.reflog("refs/stash") {
+	for _, stash := range w.repo(".git").reflog("refs/stash") {
 		l.Stashes[stash.commit] = true
 	}
 	// Setup may have added to the settings, as `git lfs install` and `git-crypt unlock` do.
@@ -100,6 +107,9 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 	if w.Throwaway {
 		b.cachedScan = l.Disk
 		return b, nil
+	}
+	if len(l.Disk.Ignored) > 0 {
+		l.Began = w.now()
 	}
 	return b, b.save()
 }

@@ -18,16 +18,16 @@ import (
 )
 
 // buildTree applies the edits that may be published to the baseline's commit.
-func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, disk *scanResult) (Capture, error) {
-	left, err := b.uncovered(ctx, from, edits, disk)
+func (b *Baseline) buildTree(ctx context.Context, from *os.Root, found *survey) (Capture, error) {
+	left, err := b.uncovered(ctx, from, found.edits, found.disk)
 	if err != nil {
 		return Capture{}, err
 	}
-	b.markRenames(from, edits, disk)
-	all := edits
-	edits = b.filterEdits(all, disk, left)
-	entries, names := map[string]vault.Entry{}, []string(nil)
-	edits = b.fitRoom(from, edits, disk, left, entries)
+	maps.Copy(left, found.left)
+	b.markRenames(from, found.edits, found.disk)
+	edits := b.filterEdits(found, left)
+	entries, names := maps.Clone(found.given), []string(nil)
+	edits = b.fitRoom(from, edits, found.disk, left, entries)
 	for _, e := range edits {
 		if e.mode == vault.Absent {
 			entries[e.path] = vault.Entry{}
@@ -80,7 +80,7 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, edits []edit, d
 		capture.LeftOut = append(capture.LeftOut, work.LeftOut{Path: name, Reason: left[name]})
 	}
 	maps.Copy(entries, added)
-	keepOldHalves(entries, all)
+	keepOldHalves(entries, found.edits)
 	if len(entries) > 0 {
 		capture.Tree, err = b.dir.Vault.Patch(ctx, b.state.Commit, entries)
 	}

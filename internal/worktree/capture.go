@@ -2,14 +2,8 @@ package worktree
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
-	"salvage/internal/vault"
 	"salvage/internal/work"
 )
 
@@ -32,16 +26,6 @@ type Activity struct {
 	Content string
 	// Captured is set if the latest capture has this content.
 	Captured bool
-}
-
-// edit is a path that differs from the baseline.
-type edit struct {
-	path string
-	// mode is Absent for a deletion.
-	mode vault.Mode
-	size int64
-	// from is the deleted file that a new one used to be, once markRenames has looked.
-	from string
 }
 
 // Watcher reads the worktree while an agent runs.
@@ -68,12 +52,12 @@ func (w watcher) Poll(ctx context.Context) (Activity, error) {
 		return Activity{}, err
 	}
 	defer leave()
-	disk, err := w.dir.scan(ctx, root, target{base: w.state}, false)
+	s, err := w.survey(ctx, root, false)
 	if err != nil {
 		return Activity{}, err
 	}
-	content := w.dir.fingerprint(root, disk, w.edits(root, disk))
-	return Activity{Changed: time.Unix(0, disk.Newest), Content: content, Captured: w.captured(content)}, nil
+	content := w.dir.fingerprint(root, s)
+	return Activity{Changed: time.Unix(0, s.disk.Newest), Content: content, Captured: w.captured(content)}, nil
 }
 
 func (w watcher) Checkpoint(ctx context.Context) (Capture, error) { return w.capture(ctx, false) }
@@ -86,7 +70,7 @@ func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
 	}
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
-	capture.Subjects = b.dir.subjects(ctx, b.head)
+	capture.Subjects = b.repo.subjects(ctx, b.head)
 	if b.watchedSince != 0 {
 		capture.Ignored = b.dir.ignoredSince(b.watchedSince)
 	}
@@ -102,80 +86,22 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	}
 	defer leave()
 	b.cachedScan = nil
-	disk, err := b.dir.scan(ctx, root, target{base: b.state}, final)
+	s, err := b.survey(ctx, root, final)
 	if err != nil {
 		return Capture{}, err
 	}
-	edits := b.edits(root, disk)
-	content := b.dir.fingerprint(root, disk, edits)
+	content := b.dir.fingerprint(root, s)
 	// The last snapshot is never taken from memory: a checkpoint may have caught a file in the middle of a write.
 	if !final && b.captured(content) {
 		return *b.last, nil
 	}
-	capture, err := b.buildTree(ctx, root, edits, disk)
+	capture, err := b.buildTree(ctx, root, s)
 	if err != nil {
 		return Capture{}, err
 	}
 	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
-		b.cachedScan = disk
+		b.cachedScan = s.disk
 	}
 	return capture, nil
-}
-
-// edits compares a scan with the baseline. A file that was only touched is no edit.
-func (b *Baseline) edits(root *os.Root, disk *scanResult) []edit {
-	var edits []edit
-	var touched []string
-	matched := 0
-	for name, f := range disk.Files {
-		before, was := b.state.Disk.Files[name]
-		if was {
-			matched++
-		}
-		switch {
-		case !was:
-			edits = append(edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
-		case !f.same(before):
-			touched = append(touched, name)
-		}
-	}
-	b.dir.hash(root, disk, touched)
-	for _, name := range touched {
-		if f := disk.Files[name]; !f.same(b.state.Disk.Files[name]) {
-			edits = append(edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
-		}
-	}
-	if matched < len(b.state.Disk.Files) {
-		for name := range b.state.Disk.Files {
-			if _, present := disk.Files[name]; !present && !isWithin(disk.Unreadable, name) {
-				edits = append(edits, edit{path: name})
-			}
-		}
-	}
-	slices.SortFunc(edits, func(a, b edit) int { return strings.Compare(a.path, b.path) })
-	return edits
-}
-
-// fingerprint identifies the edits by content or, when they are too many to read on every poll, by their stamps.
-func (w *workdir) fingerprint(root *os.Root, disk *scanResult, edits []edit) string {
-	var present []string
-	for _, e := range edits {
-		if e.mode != vault.Absent {
-			present = append(present, e.path)
-		}
-	}
-	if len(present) <= maxNewFiles {
-		w.hash(root, disk, present)
-	}
-	sum := sha256.New()
-	for _, e := range edits {
-		if f := disk.Files[e.path]; f.Sum != "" {
-			fmt.Fprintln(sum, e.path, e.mode, f.Sum)
-		} else {
-			fmt.Fprintln(sum, e.path, f.Stamp)
-		}
-	}
-	fmt.Fprintln(sum, disk.Nested, disk.Unreadable)
-	return fmt.Sprintf("%x", sum.Sum(nil))
 }

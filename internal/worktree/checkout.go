@@ -115,7 +115,7 @@ func OpenForRescue(ctx context.Context, c Config, since string) (*Checkout, *Bas
 			return nil, nil, err
 		}
 	}
-	l.Disk, l.Foreign, l.Private, l.dirty = clean, nil, nil, nil
+	l.Disk, l.Foreign, l.Private, l.dirty, l.Rescued = clean, nil, nil, nil, true
 	return checkout, checkout.baseline, errors.Join(checkout.endPutBack(nil, nil), checkout.baseline.save())
 }
 

@@ -170,7 +170,7 @@ func TestWhatEarlierStepsLeftIsInNoCommit(t *testing.T) {
 	cycles := []cycle{
 		{name: "untouched", agent: fix},
 		{name: "edited", agent: fix + "echo more >> creds.json", left: existed("creds.json")},
-		{name: "committed", agent: fix + "git add -f .env; commit"},
+		{name: "committed", agent: fix + "git add -f .env; commit", left: existed(".env")},
 		{name: "deleted", agent: fix + "rm creds.json"},
 		{name: "renamed", agent: fix + "mv creds.json src/config.json", left: existed("src/config.json")},
 		{name: "copied over a tracked file", agent: fix + "cp .env src/one", left: existed("src/one")},

@@ -34,7 +34,7 @@ func TestAFreshCheckoutIsLikeAClone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "", example+"; git remote add origin /origin; echo private > .env")
 	s.create()
-	s.sh(fix + "mkdir build; echo built > build/x; echo left > x.excluded; git add -f build; git config mine.key x")
+	s.sh(fix + "mkdir build; echo built > build/x; echo left > x.excluded; git config mine.key x")
 	snapshot := s.capture()
 	_, err := s.tree.LeftOutCommit(t.Context(), snapshot.Commit, snapshot.LeftOut)
 	must(t, err)

@@ -7,12 +7,9 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"salvage/internal/vault"
 )
@@ -131,6 +128,7 @@ func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 	for name, content := range files {
 		err = errors.Join(err, create(gitDir, name, vault.Regular, bytes.NewReader(content), w.own))
 	}
+	w.written.commit, w.written.index = to.commit, w.repo(".git").stat(".git", "index")
 	return err
 }
 
@@ -145,68 +143,6 @@ func namesIn(root *os.Root, dir string) []string {
 	return names
 }
 
-// Salvage reads and writes the worktree's `.git` as plain files. Running git there would run whatever the agent
-// configured.
-
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-
-func (w *workdir) gitFile(gitDir, name string) []byte {
-	const maxGitFile = 64 << 20
-	text, _ := w.readFile(gitDir+"/"+name, maxGitFile) // a file that cannot be read counts as absent
-	return text
-}
-
-// head reads the branch that is checked out and its commit. Each is empty if there is none.
-func (w *workdir) head() (branch, commit string) { return w.headIn(".git") }
-
-func (w *workdir) headIn(gitDir string) (branch, commit string) {
-	commit = strings.TrimSpace(string(w.gitFile(gitDir, "HEAD")))
-	if ref, attached := strings.CutPrefix(commit, "ref: "); attached {
-		branch, commit = strings.TrimPrefix(ref, "refs/heads/"), strings.TrimSpace(string(w.gitFile(gitDir, ref)))
-		for line := range strings.Lines(string(w.gitFile(gitDir, "packed-refs"))) {
-			if packed, found := strings.CutSuffix(line, " "+ref+"\n"); found && commit == "" {
-				commit = packed
-			}
-		}
-	}
-	if !objectID.MatchString(commit) {
-		commit = ""
-	}
-	return branch, commit
-}
-
-type reflogEntry struct{ commit, message string }
-
-// reflog reads a ref's log, oldest first.
-func (w *workdir) reflog(ref string) []reflogEntry {
-	var entries []reflogEntry
-	for line := range strings.Lines(string(w.gitFile(".git", "logs/"+ref))) {
-		meta, message, _ := strings.Cut(line, "\t")
-		if fields := strings.Fields(meta); len(fields) > 1 && objectID.MatchString(fields[1]) {
-			entries = append(entries, reflogEntry{fields[1], message})
-		}
-	}
-	return entries
-}
-
-// objectsIn reads a repository that the agent can write to. The time limit is for a pipe in the place of an object.
-func (w *workdir) objectsIn(ctx context.Context, gitDir string) (vault.Reader, context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	return w.Vault.Read().Also(filepath.Join(w.Dir, gitDir, "objects")), ctx, cancel
-}
-
-// subjects lists the subjects of the commits that the agent made on top of one. A wrecked repository has none.
-func (w *workdir) subjects(ctx context.Context, since string) []string {
-	_, tip := w.head()
-	if tip == "" || tip == since {
-		return nil
-	}
-	objects, ctx, cancel := w.objectsIn(ctx, ".git")
-	defer cancel()
-	subjects, _ := objects.Subjects(ctx, since, tip)
-	return subjects
-}
-
 // maxStashes bounds how many stashes, and how many commits, are kept from one agent run.
 const maxStashes = 5
 
@@ -219,7 +155,7 @@ func (b *Baseline) StashedWork(ctx context.Context, lastCommit bool) ([]Capture,
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
 	var stashes []string
-	for _, stash := range slices.Backward(b.dir.reflog("refs/stash")) {
+	for _, stash := range slices.Backward(b.dir.repo(".git").reflog("refs/stash")) {
 		if !b.isOld(stash.commit) && len(stashes) < maxStashes {
 			stashes = append(stashes, stash.commit)
 		}
@@ -244,7 +180,7 @@ func (b *Baseline) isOld(commit string) bool { return b.state.Stashes[commit] ||
 
 // leftCommits reads HEAD's log for the commits that the agent made and then switched away from.
 func (b *Baseline) leftCommits(ctx context.Context, lastCommit bool) []string {
-	log, made := b.dir.reflog("HEAD"), map[string]bool{}
+	log, made := b.dir.repo(".git").reflog("HEAD"), map[string]bool{}
 	var left []string
 	last := ""
 	for i, entry := range log {
@@ -258,7 +194,7 @@ func (b *Baseline) leftCommits(ctx context.Context, lastCommit bool) []string {
 	if lastCommit && last != "" {
 		commits = append(commits, last)
 	}
-	objects, ctx, cancel := b.dir.objectsIn(ctx, ".git")
+	objects, ctx, cancel := b.dir.repo(".git").objects(ctx)
 	defer cancel()
 	_, head := b.dir.head()
 	for _, commit := range slices.Backward(left) {
@@ -272,7 +208,7 @@ func (b *Baseline) leftCommits(ctx context.Context, lastCommit bool) []string {
 
 // captureCommit unpacks a commit of the agent's and passes it through the same checks as files on disk.
 func (b *Baseline) captureCommit(ctx context.Context, commit string, isStash bool) (Capture, error) {
-	objects, ctx, cancel := b.dir.objectsIn(ctx, ".git")
+	objects, ctx, cancel := b.dir.repo(".git").objects(ctx)
 	defer cancel()
 	entries, err := objects.Diff(ctx, b.state.Commit, commit)
 	if err != nil {
@@ -313,5 +249,5 @@ func (b *Baseline) captureCommit(ctx context.Context, commit string, isStash boo
 	if err != nil {
 		return Capture{}, err
 	}
-	return b.buildTree(ctx, root, append(edits, files...), &scanResult{})
+	return b.buildTree(ctx, root, b.state.newSurvey(&scanResult{}, append(edits, files...)))
 }

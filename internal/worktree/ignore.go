@@ -123,6 +123,18 @@ func (w *workdir) now() fileTime {
 	return fileTime(now.Ctim.Nano())
 }
 
+// changeTime gives when a path last changed, if it exists.
+func changeTime(root *os.Root, name string) (fileTime, bool) {
+	dir, err := openDir(root, path.Dir(name))
+	if err != nil {
+		return 0, false
+	}
+	defer dir.Close()
+	var info unix.Stat_t
+	err = unix.Fstatat(int(dir.Fd()), path.Base(name), &info, unix.AT_SYMLINK_NOFOLLOW)
+	return fileTime(info.Ctim.Nano()), err == nil
+}
+
 // window is a time in which gates ran.
 type window struct{ from, to fileTime }
 

@@ -32,14 +32,15 @@ var (
 type reasons map[string]work.LeftOutReason
 
 // filterEdits moves to left the edits that cannot or should not be published, judging by their paths and sizes.
-func (b *Baseline) filterEdits(edits []edit, disk *scanResult, left reasons) []edit {
+func (b *Baseline) filterEdits(s *survey, left reasons) []edit {
+	edits, disk := s.edits, s.disk
 	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
 	base, nested := b.state, map[string]bool{}
 	for _, dir := range slices.Concat(keys(base.Disk.Nested), keys(disk.Nested)) {
 		nested[dir] = !base.TrackedDirs[dir]
 	}
 	for dir := range disk.Nested {
-		if nested[dir] && !isWithin(base.Submodules, dir+"/") && !isWithin(nested, dir) && !base.Disk.Nested[dir] {
+		if nested[dir] && !isWithin(s.submodules, dir+"/") && !isWithin(nested, dir) && !base.Disk.Nested[dir] {
 			left[dir+"/"] = work.LeftNestedRepo
 		}
 	}
@@ -51,7 +52,7 @@ func (b *Baseline) filterEdits(edits []edit, disk *scanResult, left reasons) []e
 	var kept []edit
 	for _, e := range edits {
 		tracked := base.tracks(e.path)
-		submodule, inSubmodule := within(base.Submodules, e.path+"/")
+		submodule, inSubmodule := within(s.submodules, e.path+"/")
 		repository, inRepository := within(nested, e.path)
 		switch {
 		case e.mode == vault.Absent && !tracked && !inSubmodule, inRepository && left[repository+"/"] != "":
@@ -206,13 +207,14 @@ func (b *Baseline) LeftOutCommit(ctx context.Context, commit string, left []work
 	defer leave()
 	disk := b.cachedScan
 	if disk == nil {
-		disk, err = b.dir.scan(ctx, root, target{base: b.state}, false)
-	}
-	if err != nil {
-		return Extra{}, err
+		s, err := b.survey(ctx, root, false)
+		if err != nil {
+			return Extra{}, err
+		}
+		disk = s.disk
 	}
 	wanted, all := bundledEdits(b.edits(root, disk), left, disk)
-	slices.SortStableFunc(wanted, func(x, y edit) int { return cmp.Compare(x.size, y.size) })
+	slices.SortFunc(wanted, func(x, y edit) int { return cmp.Or(cmp.Compare(x.size, y.size), cmp.Compare(x.path, y.path)) })
 	var extra Extra
 	var files []edit
 	room := b.dir.roomForExtras()

@@ -43,7 +43,7 @@ func (w *workdir) gitDirOf(dir string) string {
 // headOf gives the commit at which a nested checkout says it is, or "".
 func (w *workdir) headOf(dir string) (commit string) {
 	if gitDir := w.gitDirOf(dir); gitDir != "" {
-		_, commit = w.headIn(gitDir)
+		_, commit = w.repo(gitDir).head()
 	}
 	return commit
 }
@@ -71,7 +71,7 @@ func (s *scanResult) hasFilesIn(dir string) bool {
 // readSubmodule lists a commit of a submodule. It has no files if that repository cannot give them.
 func (w *workdir) readSubmodule(ctx context.Context, dir, commit string) submodule {
 	s, gitDir := submodule{dir: dir, commit: commit}, w.gitDirOf(dir)
-	objects, ctx, cancel := w.objectsIn(ctx, gitDir)
+	objects, ctx, cancel := w.repo(gitDir).objects(ctx)
 	defer cancel()
 	if gitDir == "" || objects.Resolve(ctx, commit+"^{tree}") == "" {
 		return s
@@ -160,7 +160,7 @@ func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []st
 		return nil, err
 	}
 	defer stage.close()
-	objects, ctx, cancel := w.objectsIn(ctx, w.gitDirOf(s.dir))
+	objects, ctx, cancel := w.repo(w.gitDirOf(s.dir)).objects(ctx)
 	defer cancel()
 	stage.index.Use(objects)
 	if filters, err := stage.index.Filters(ctx, names); err != nil || len(filters) > 0 {

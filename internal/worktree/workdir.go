@@ -11,6 +11,7 @@ package worktree
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -55,6 +56,11 @@ type workdir struct {
 	mu sync.Mutex
 	// latest is the latest scan. Its sums spare the next scan from reading files that have not changed.
 	latest *scanResult
+	// written is the index that Salvage last wrote, and the commit that it holds.
+	written struct {
+		index  fs.FileInfo
+		commit string
+	}
 }
 
 func newWorkdir(c Config) *workdir { return &workdir{Config: c, latest: &scanResult{}} }

@@ -1,0 +1,143 @@
+package worktree
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// intent is what the agent's index says that the files do not: that an ignored file is work, that a file on disk is
+// to be deleted, and where a submodule belongs.
+type intent struct {
+	// staged is how the index differed from the baseline's commit when it could last be read, and file that index.
+	staged map[string]vault.Entry
+	file   fs.FileInfo
+	// added and removed are what earlier surveys made of it. Pin writes a new index, which must not change their answer.
+	added, removed map[string]bool
+}
+
+// sameIndex tells whether git has written an index again, which it does to a new file.
+func sameIndex(a, b fs.FileInfo) bool {
+	return a != nil && b != nil && os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
+}
+
+// read goes by the last index that made sense if the repository is wrecked.
+func (in *intent) read(ctx context.Context, r repo, l *diskState) {
+	file := r.stat(r.own, "index")
+	if file == nil || sameIndex(file, in.file) {
+		return
+	}
+	if written := r.dir.written; written.commit == l.Commit && sameIndex(file, written.index) {
+		in.staged, in.file = nil, file
+		return
+	}
+	objects, ctx, cancel := r.objects(ctx)
+	defer cancel()
+	staged, err := objects.Staged(ctx, l.Commit, r.dir.gitFile(r.own, "index"))
+	if err != nil {
+		return
+	}
+	dropped := 0
+	for name, entry := range staged {
+		if path.Clean("/"+name) != "/"+name || forbiddenName.MatchString(name) {
+			delete(staged, name)
+		} else if entry.Mode == vault.Absent {
+			dropped++
+		}
+	}
+	// An index that was emptied, or that belongs to another history or an older commit, says nothing of single files.
+	if dropped > 0 && (dropped > 1 && dropped == len(l.Tracked) || !buildsOn(ctx, objects, r, l.Commit)) {
+		maps.DeleteFunc(staged, func(_ string, entry vault.Entry) bool { return entry.Mode == vault.Absent })
+	}
+	in.staged, in.file = staged, file
+}
+
+// buildsOn reports whether HEAD is at a commit, after it or beside it.
+func buildsOn(ctx context.Context, objects vault.Reader, r repo, commit string) bool {
+	_, head := r.head()
+	if head == "" || head == commit {
+		return head == commit
+	}
+	fork := objects.ForkPoint(ctx, head, commit)
+	return fork != "" && fork != head
+}
+
+// dotEnv matches the files in which projects keep local secrets.
+var dotEnv = regexp.MustCompile(`(^|/)\.env(\.local|\.[^/.]+\.local)?$`)
+
+// additions gives the new files that are work whatever the ignore rules say. One that was ignored and on disk before
+// the agent started may be a credential, and goes to left.
+func (in *intent) additions(root *os.Root, l *diskState, leftOut []work.LeftOut, left reasons) map[string]vault.Entry {
+	added := map[string]vault.Entry{}
+	for _, earlier := range leftOut {
+		if in.added[earlier.Path] {
+			added[earlier.Path] = vault.Entry{Mode: vault.Regular}
+		}
+	}
+	for name, entry := range in.staged {
+		if entry.Mode == vault.Absent || l.tracks(name) {
+			continue
+		}
+		outermost, wasIgnored := within(l.Disk.Ignored, name+"/")
+		if !wasIgnored {
+			added[name] = entry
+			continue
+		}
+		switch changed, present := changeTime(root, name); {
+		case !present:
+		case l.Rescued && !dotEnv.MatchString(name), !l.Rescued && outermost != name && l.Began != 0 && changed >= l.Began:
+			added[name] = entry
+		case outermost == name:
+			left[name] = work.LeftPreExisting
+		default:
+			left[outermost+"/"] = work.LeftPreExisting
+		}
+	}
+	in.added = map[string]bool{}
+	for name := range added {
+		in.added[name] = true
+	}
+	return added
+}
+
+// removals gives the tracked files that are on disk and that the agent took out of the index. One that it has written
+// since counts only if it is ignored now, since `git add -A` would bring any other back.
+func (in *intent) removals(
+	ctx context.Context, w *workdir, root *os.Root, l *diskState, disk *scanResult,
+) (map[string]bool, error) {
+	removed, written := map[string]bool{}, []dirEntry(nil)
+	for name, entry := range in.staged {
+		f, present := disk.Files[name]
+		if entry.Mode != vault.Absent || !present || l.Submodules[name] {
+			continue
+		}
+		w.hash(root, disk, []string{name})
+		before := l.Disk.Files[name]
+		if (f.Stamp == before.Stamp || in.removed[name]) && disk.Files[name].same(before) {
+			removed[name] = true
+		} else {
+			written = append(written, dirEntry{path: name})
+		}
+	}
+	ignored, err := w.ignored(ctx, root, written)
+	maps.Copy(removed, ignored)
+	in.removed = removed
+	return removed, err
+}
+
+// gitlinks gives the staged entries of submodules, and of paths that were one.
+func (in *intent) gitlinks(l *diskState) map[string]vault.Entry {
+	links := map[string]vault.Entry{}
+	for name, entry := range in.staged {
+		if entry.Mode == vault.Gitlink || l.Submodules[name] {
+			links[name] = entry
+		}
+	}
+	return links
+}
