@@ -43,7 +43,7 @@ func (s saver) capture(ctx context.Context) policy.Event {
 	case event.Snapshot == nil:
 		event.Problem = failure(s.secrets, "could not take a snapshot of the worktree", err)
 	default:
-		event.Problem, event.StashesUnread = failure(s.secrets, "could not read the agent's stashes", err), true
+		event.Problem, event.SidesUnread = failure(s.secrets, "could not read all of the side work", err), true
 	}
 	return event
 }
@@ -59,14 +59,7 @@ func (s saver) captureAll(ctx context.Context) (policy.Event, error) {
 		return event, err
 	}
 	event.Snapshot, event.Subjects, event.Ignored = &snapshot, capture.Subjects, capture.Ignored
-	stashes, err := s.tree.StashedWork(ctx, snapshot.Empty())
-	for _, capture := range stashes {
-		stash, stashErr := s.snapshot(ctx, capture, event.Subjects)
-		if stashErr == nil && (stash.Lacks(work.LeftPreExisting) || !stash.Empty() && stash.Tree != snapshot.Tree) {
-			event.Stashes = append(event.Stashes, stash)
-		}
-		err = errors.Join(err, stashErr)
-	}
+	event.Sides, snapshot.Apart, err = s.sideWork(ctx, event.Subjects)
 	return event, err
 }
 

@@ -27,7 +27,7 @@ type Tree interface {
 	ReadFile(path string, limit int64) ([]byte, error)
 	Watch() worktree.Watcher
 	Capture(ctx context.Context) (worktree.Capture, error)
-	StashedWork(ctx context.Context, lastCommit bool) ([]worktree.Capture, error)
+	SideWork(ctx context.Context) ([]worktree.Side, error)
 	LeftOutCommit(ctx context.Context, commit string, left []work.LeftOut) (worktree.Extra, error)
 	Withhold(paths []work.LeftOut)
 }

@@ -192,9 +192,7 @@ func (w *world) Capture(ctx context.Context) (worktree.Capture, error) {
 	return worktree.Capture{Tree: w.read(), LeftOut: w.leftOut, Subjects: said, Ignored: said}, w.call(ctx, "capture")
 }
 
-func (w *world) StashedWork(ctx context.Context, _ bool) ([]worktree.Capture, error) {
-	return nil, ctx.Err()
-}
+func (w *world) SideWork(ctx context.Context) ([]worktree.Side, error) { return nil, ctx.Err() }
 
 func (w *world) LeftOutCommit(ctx context.Context, commit string, _ []work.LeftOut) (worktree.Extra, error) {
 	return worktree.Extra{Commit: commit + "+rest", Whole: true}, ctx.Err()

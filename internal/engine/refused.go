@@ -13,7 +13,8 @@ import (
 const mostCarries = 3
 
 // amend gives a snapshot that mends what the remote refused in another.
-func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (work.Snapshot, error) {
+func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (mended work.Snapshot, _ error) {
+	defer func() { mended.Place, mended.Apart = snapshot.Place, snapshot.Apart }()
 	if len(r.Files) > 0 {
 		return s.trim(ctx, snapshot, r.Files)
 	}
@@ -34,7 +35,9 @@ func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.
 		paths[i] = left.Path
 		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
 	}
-	s.tree.Withhold(refused)
+	if snapshot.Place.Kind == "" { // the worktree's own version of a file in side work may be harmless
+		s.tree.Withhold(refused)
+	}
 	tree, err := s.git.Revert(ctx, s.state.BaseOf(snapshot), snapshot.Commit, paths, nil)
 	if err != nil {
 		return snapshot, err

@@ -30,14 +30,19 @@ type watcher struct {
 
 	// onDisk is the tree of the last checkpoint. newest is the last one with changes, which a backup keeps even if the
 	// agent has stashed them since.
-	onDisk     string
-	newest     work.Snapshot
-	backedUp   string
-	complained bool
+	onDisk   string
+	newest   work.Snapshot
+	backedUp string
+	// sidesBackedUp gives the tree that was last pushed under each label of side work.
+	sidesBackedUp map[string]string
+	complained    bool
 }
 
 func newWatcher(l *loop) *watcher {
-	return &watcher{loop: l, tree: l.Tree.Watch(), boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1)}
+	return &watcher{
+		loop: l, tree: l.Tree.Watch(), boundaries: make(chan struct{}, 1), unchanged: make(chan struct{}, 1),
+		sidesBackedUp: map[string]string{},
+	}
 }
 
 // supervise runs the agent on another goroutine, which touches only the tree and the channels, and watches on this one.
@@ -102,6 +107,7 @@ func (w *watcher) watch(ctx context.Context) {
 		cost = time.Since(start)
 		if backup {
 			w.backUp(ctx)
+			w.backUpSideWork(ctx)
 		}
 		takeBack()
 		if every > 0 && changed {
@@ -144,27 +150,32 @@ func (w *watcher) checkpoint(ctx context.Context) bool {
 }
 
 func (w *watcher) note(checkpoint work.Snapshot) {
-	w.newest = checkpoint
+	if checkpoint.Place.Kind == "" {
+		w.newest = checkpoint
+	}
 	w.loop.record(policy.Event{Kind: policy.Checkpointed, Snapshot: &checkpoint})
 }
 
-// backUp pushes the newest checkpoint with a record that calls the run cancelled, which is true if nothing follows.
 func (w *watcher) backUp(ctx context.Context) {
-	if w.newest.Empty() || w.newest.Tree == w.backedUp {
-		return
+	if !w.newest.Empty() && w.newest.Tree != w.backedUp && w.push(ctx, w.loop.State.Runs.Last().Label, w.newest) {
+		w.backedUp = w.newest.Tree
 	}
+}
+
+// push pushes a checkpoint with a record that calls the run cancelled, which is true if nothing follows.
+func (w *watcher) push(ctx context.Context, label string, checkpoint work.Snapshot) bool {
 	saver := w.loop.saver()
-	snapshot, pushed := saver.push(ctx, saver.interim(), w.loop.State.Runs.Last().Label, w.newest)
+	snapshot, pushed := saver.push(ctx, saver.interim(), label, checkpoint)
 	if pushed.Ref == "" {
 		w.complain(ctx, "A backup failed", pushed.Err)
-		return
+		return false
 	}
-	if snapshot.Commit != w.newest.Commit {
+	if snapshot.Commit != checkpoint.Commit {
 		w.note(snapshot)
 	}
-	w.backedUp = snapshot.Tree
 	w.loop.record(policy.Event{Kind: policy.BackedUp, Snapshot: &snapshot, Ref: pushed.Ref})
 	w.loop.Console.Say("Backed up %.7s to %s.", snapshot.Commit, pushed.Ref)
+	return true
 }
 
 // complain warns once. The agent goes on, and the next checkpoint or backup tries again.

@@ -34,7 +34,7 @@ func Apply(s State, e Event) State {
 	case AgentStarted:
 		s.started(e.Action)
 	case Checkpointed:
-		s.add(*e.Snapshot, Checkpoint)
+		s.checkpointed(*e.Snapshot)
 	case BackedUp:
 		s.moveRef(e.Ref, s.edit(s.Runs.newest(func(c Candidate) bool { return c.Commit == e.Snapshot.Commit }).ID))
 	case AgentEnded:
@@ -132,25 +132,35 @@ func (s *State) add(snapshot work.Snapshot, origin Origin) {
 	s.LastID++
 	run := s.lastRun()
 	c := Candidate{Snapshot: snapshot, ID: s.LastID, Origin: origin, Label: run.Label}
-	if origin != Final {
+	if snapshot.Place.Kind != "" {
+		c.Label = run.SideLabel(snapshot.Place)
+	} else if origin != Final {
 		c.Label += fmt.Sprintf("-%s-%d", origin, c.ID)
 	}
-	if origin != Checkpoint && (!c.Empty() || origin == Final && len(c.LeftOut) > 0) {
+	if !c.Interim() && (!c.Empty() || origin == Final && len(c.LeftOut) > 0) {
 		c.keep()
 	}
 	run.Candidates = append(run.Candidates, c)
 }
 
+func (s *State) checkpointed(snapshot work.Snapshot) {
+	if snapshot.Place.Kind != "" {
+		s.add(snapshot, SideBackup)
+	} else {
+		s.add(snapshot, Checkpoint)
+	}
+}
+
 func (s *State) captured(e Event) {
 	run := s.lastRun()
-	run.Captured, run.Subjects = e.Snapshot != nil && !e.StashesUnread, e.Subjects
+	run.Captured, run.Subjects = e.Snapshot != nil && !e.SidesUnread, e.Subjects
 	s.Phase, s.Ignored = Deciding, slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Ignored, e.Ignored))))
-	for _, stash := range slices.Backward(e.Stashes) {
-		s.add(stash, Stash)
+	for _, side := range slices.Backward(e.Sides) {
+		s.add(side, Side)
 	}
 	if e.Snapshot != nil {
 		final := *e.Snapshot
-		final.LeftOut = s.stillLeftOut(final.LeftOut)
+		final.LeftOut, final.Apart = s.stillLeftOut(final.LeftOut), s.stillApart(final.Apart)
 		s.add(final, Final)
 		if s.Rescued == "" || s.InPlace {
 			s.OnDisk = s.LastID
@@ -159,11 +169,11 @@ func (s *State) captured(e Event) {
 	// A resume that changed nothing takes over what is preserved already, or an outage would leave a ref for each try.
 	from, left := s.edit(run.From), s.edit(run.Work().ID)
 	if run.Resume > 0 && from.Save == Saved && from.Tree == left.Tree && len(from.LeftOut)+len(left.LeftOut) == 0 {
-		left.Snapshot, left.Label, left.Save, left.Ref, from.Ref = from.Snapshot, from.Label, Saved, from.Ref, ""
+		left.Commit, left.Label, left.Save, left.Ref, from.Ref = from.Commit, from.Label, Saved, from.Ref, ""
 	}
-	// If the worktree lost the work, its last stash or checkpoint is all there is.
+	// If the worktree lost the work, its side work or its last checkpoint is all there is.
 	if e.Snapshot == nil || e.Snapshot.Empty() && run.Ending != work.Finished {
-		s.edit(Runs{*run}.newest(hasChanges).ID).keep()
+		s.edit(Runs{*run}.furthest().ID).keep()
 	}
 }
 

@@ -26,8 +26,9 @@ type Origin string
 const (
 	// Final is the tree that an agent run left.
 	Final Origin = "final"
-	// Stash is a stash, or a commit that the agent left behind.
-	Stash Origin = "shelf"
+	// Side is what it left in another worktree, on a branch or in a stash, and SideBackup the same from the middle of a run.
+	Side       Origin = "shelf"
+	SideBackup Origin = "shelf-backup"
 	// Checkpoint is a snapshot from the middle of a run.
 	Checkpoint Origin = "checkpoint"
 )
@@ -58,6 +59,9 @@ type Candidate struct {
 	// LeftOutBundled is set once all that it left out is in the bundle.
 	LeftOutBundled bool
 }
+
+// Interim reports whether the candidate is from the middle of a run.
+func (c Candidate) Interim() bool { return c.Origin == Checkpoint || c.Origin == SideBackup }
 
 // Unsaved reports whether the candidate is work that has yet to leave the machine.
 func (c Candidate) Unsaved() bool { return c.kept() && c.Save != Saved }

@@ -56,6 +56,13 @@ func (s State) afterCoding(last Run) Action {
 	if noWorse >= 0 {
 		return s.decide(options[noWorse], work.Salvaged, NoWorse)
 	}
+	// Side work gets its repair only now, since any other piece of it might have been green.
+	mendable := func(c Candidate) bool { return c.Origin == Side && !c.Place.Outgrown && s.whyRepairable(c) != "" }
+	if i := slices.IndexFunc(options, mendable); salvages && i >= 0 && last.Step == work.StepCode {
+		if a, ok := s.runFrom(options[i], work.StepRepair, s.whyRepairable(options[i])); ok {
+			return a
+		}
+	}
 	if s.Failed() || last.Step == work.StepReview {
 		return s.giveUp(s.Failure.Reason)
 	}
@@ -64,12 +71,11 @@ func (s State) afterCoding(last Run) Action {
 
 // unchanged reports whether the agent chose to change nothing. One whose every change had to be left out did not.
 func (s State) unchanged(run Run) bool {
-	stashed := s.Runs.newest(func(c Candidate) bool { return c.Origin == Stash && !c.Empty() }).ID != 0
-	chose := run.Ending == work.Finished || run.Ending == work.External && !stashed
+	chose := run.Ending == work.Finished || run.Ending == work.External
 	// What a resume undid was still work, which not resuming would have kept.
 	undone := slices.ContainsFunc(s.Runs.coding(s.Attempt), func(r Run) bool {
 		interrupted := r.Label != run.Label && r.Ending != work.Finished
-		return !r.Work().Empty() || interrupted && Runs{r}.newest(Candidate.kept).ID != 0
+		return !r.Work().Empty() || len(r.sideWork()) > 0 || interrupted && Runs{r}.newest(Candidate.kept).ID != 0
 	})
 	return chose && !undone && !run.Work().Lacks(work.LeftPreExisting)
 }
@@ -80,7 +86,7 @@ func (s State) whyVerify(c Candidate) Reason {
 		return BaseMoved
 	case c.Trimmed:
 		return FilesRefused
-	case c.Origin == Stash:
+	case c.Origin == Side:
 		return PutAside
 	case c.Origin == Checkpoint:
 		return MayBeGreen
@@ -100,8 +106,16 @@ func (s State) whyRepair(c Candidate) Reason {
 	last := s.Runs.Last()
 	follows := last.Step == work.StepRepair && last.Ending == work.Finished && c.ID == last.Work().ID
 	first := last.Step == work.StepCode && c.Origin == Final
+	if !first && !follows {
+		return ""
+	}
+	return s.whyRepairable(c)
+}
+
+// whyRepairable says what a repair of a candidate would be for, if one is left.
+func (s State) whyRepairable(c Candidate) Reason {
 	switch verdict := c.verdict(); {
-	case !first && !follows || s.repairs() >= s.Task.Policy.Repairs:
+	case s.repairs() >= s.Task.Policy.Repairs:
 	case verdict == work.Red || verdict == work.NoWorse:
 		return GateRed
 	case verdict == work.Void:
@@ -130,7 +144,7 @@ func (s State) afterGreen(green Candidate) Action {
 func (s State) whole(c Candidate) bool {
 	// In a rescue, nothing tells what another tool changed from what an earlier step left.
 	lacks := c.Lacks(work.LeftPreExisting) || s.Rescued == "" && c.Lacks() || s.rechecks() && !s.Recheck.Whole
-	return s.ending().Ending == work.Finished && s.stemsFrom(c, s.ending()) && !lacks
+	return s.ending().Ending == work.Finished && s.stemsFrom(c, s.ending()) && !lacks && len(c.Apart) == 0
 }
 
 // stemsFrom reports whether a candidate is the tree that a run left, or was built on that by runs that all left theirs.

@@ -42,12 +42,12 @@ type Event struct {
 
 	// Snapshot is a checkpoint, or the tree that the agent left, which is nil if it could not be captured. In
 	// Preserved and WasPublished it is the candidate less the files that the remote refused, or on a newer base.
-	Snapshot *work.Snapshot  `json:"snapshot,omitempty"`
-	Stashes  []work.Snapshot `json:"shelves,omitempty"`
-	// StashesUnread says that the agent may have put aside more than Stashes holds.
-	StashesUnread bool     `json:"stashes_unread,omitempty"`
-	Subjects      []string `json:"subjects,omitempty"`
-	Ignored       []string `json:"ignored,omitempty"`
+	Snapshot *work.Snapshot `json:"snapshot,omitempty"`
+	// Sides is the side work that is no candidate yet, newest first. SidesUnread says that there may be more.
+	Sides       []work.Snapshot `json:"shelves,omitempty"`
+	SidesUnread bool            `json:"stashes_unread,omitempty"`
+	Subjects    []string        `json:"subjects,omitempty"`
+	Ignored     []string        `json:"ignored,omitempty"`
 
 	Run  *work.AgentRun `json:"run,omitempty"`
 	Done bool           `json:"declared,omitempty"`

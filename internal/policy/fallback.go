@@ -13,8 +13,8 @@ func (s State) fallbacks(run Run) []Candidate {
 		return nil
 	}
 	list, from := []Candidate{run.Work()}, s.Runs.Candidate(run.From)
-	if run.Step != work.StepReview && run.Work().Empty() && run.Ending != work.Finished {
-		list = append(list, slices.DeleteFunc(Runs{run}.Candidates(), func(c Candidate) bool { return c.Origin != Stash })...)
+	if run.Step != work.StepReview && run.Work().Empty() {
+		list = append(list, run.sideWork()...)
 	}
 	if from.ID != 0 && from.Origin != Final {
 		return append(list, from)
@@ -54,13 +54,21 @@ func (runs Runs) latestWork() Candidate {
 	if c := runs.newest(func(c Candidate) bool { return c.Origin == Final && !c.Empty() }); c.ID != 0 {
 		return c
 	}
+	return runs.furthest()
+}
+
+// furthest is the last snapshot with changes. A backup of side work comes after all others, since it may be any scrap.
+func (runs Runs) furthest() Candidate {
+	if c := runs.newest(func(c Candidate) bool { return c.Origin != SideBackup && !c.Empty() }); c.ID != 0 {
+		return c
+	}
 	return runs.newest(hasChanges)
 }
 
 // workToKeep is the candidate that an incomplete task names.
 func (s State) workToKeep() Candidate {
 	// While the agent is at work, this is for the record beside a backup.
-	if c := (Runs{s.Runs.Last()}).newest(hasChanges); s.Phase == AgentAtWork && c.ID != 0 {
+	if c := (Runs{s.Runs.Last()}).furthest(); s.Phase == AgentAtWork && c.ID != 0 {
 		return c
 	}
 	for attempt := s.Attempt; attempt > 0; attempt-- {
@@ -104,7 +112,7 @@ func (s State) laterWork(source Candidate) Candidate {
 	if source.Origin == Final {
 		later = runs.where(func(r Run) bool { return !s.stemsFrom(source, r) && !r.Work().Empty() }).Last().Work()
 	}
-	if later.Tree == source.Tree || source.Origin == Stash && later.Origin != Final {
+	if later.Tree == source.Tree || source.Origin == Side && later.Origin != Final {
 		return Candidate{}
 	}
 	return later

@@ -78,7 +78,7 @@ func play(t rapid.TB, b Brief, next func(work.Step) turn, world func(*Event)) (s
 		case Capture:
 			e.Kind, e.Snapshot = Captured, tree(current.tree)
 			if current.stash != "" {
-				e.Stashes = []work.Snapshot{*tree(current.stash)}
+				e.Sides = []work.Snapshot{*tree(current.stash)}
 			}
 		case Preserve:
 			e.Kind, e.Saved, e.Ref = Preserved, true, s.Runs.Candidate(a.Candidate).Label
@@ -274,7 +274,21 @@ func TestRepairAndRewind(t *testing.T) {
 		"an interrupted agent's stash is tried": {
 			turns: []turn{{ending: work.Stalled, stash: "green"}}, want: "code, restore green, verify green, salvaged green",
 		},
-		"a finished one's is not": {turns: []turn{{stash: "green"}}, want: "code, unchanged base"},
+		"so is a finished one's, which is never completed": {
+			turns: []turn{{stash: "green"}}, want: "code, restore green, verify green, salvaged green",
+		},
+		"but not what it outgrew": {
+			turns: []turn{{stash: "green"}}, want: "code, unchanged base",
+			world: on(Captured, func(e *Event) { e.Sides[0].Place = work.Place{Kind: work.InCommit, Outgrown: true} }),
+		},
+		"red side work is repaired": {
+			turns: []turn{{stash: "red"}, {tree: "green"}},
+			want:  "code, restore red, verify red, repair, verify green, salvaged green",
+		},
+		"work that lacks some side work is not completed": {
+			turns: []turn{{tree: "green"}}, want: "code, verify green, salvaged green",
+			world: on(Captured, func(e *Event) { e.Snapshot.Apart = []work.Place{{Kind: work.OnBranch, Name: "rest"}} }),
+		},
 		"refused files are taken out, and the rest verified again": {
 			turns: []turn{{tree: "green"}},
 			world: on(WasPublished, func(e *Event) {

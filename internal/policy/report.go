@@ -76,6 +76,7 @@ func Report(s State) Account {
 	}
 	a.Preserved, a.KeptOther = append(a.Preserved, s.Superseded...), s.Runs.newest(Candidate.kept).ID != 0
 	s.describe(&a, s.Runs.Candidate(s.Decision.Candidate))
+	a.SideWork = s.sideWorkBeside(s.Runs.Candidate(s.Decision.Candidate))
 	s.declaration(&a)
 	a.Whole, a.Rechecked = s.whole(s.Runs.Candidate(s.Decision.Candidate)) && !a.Undeclared(), s.rechecks()
 	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
@@ -142,6 +143,7 @@ func (s State) describe(a *Account, c Candidate) {
 	}
 	emptied := coding.Last().Work().ID != 0 && coding.Last().Work().Empty()
 	a.Recovered = emptied && a.Rewound == nil && (source.Origin != Final || a.FellBack)
+	a.FoundIn = s.rootOf(source).Place
 }
 
 // trail lists the runs and rewinds in order.

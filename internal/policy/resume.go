@@ -40,7 +40,8 @@ func (s State) resume(last Run) (Action, bool) {
 
 func (s State) whyResume(last Run) Reason {
 	resumes := s.Runs.coding(s.Attempt).where(Run.spendsResume)
-	inVain := len(resumes) > 0 && s.Runs.Candidate(resumes.Last().From).Tree == last.Work().Tree
+	inVain := len(resumes) > 0 && s.Runs.Candidate(resumes.Last().From).Tree == last.Work().Tree &&
+		len(last.sideWork()) == 0
 	asked := slices.ContainsFunc(resumes, func(r Run) bool { return r.Why == Undeclared })
 	switch {
 	case last.Ending == work.ProviderError:

@@ -244,7 +244,7 @@ func (m *simulation) capture(a Action) {
 		e.Snapshot.LeftOut = []work.LeftOut{{Path: "big", Reason: oneOf(m.t, "reason", work.LeftTooLarge, work.LeftExcluded)}}
 	}
 	if stash := m.snapshot(); !stash.Empty() && m.chance("stash", 20) {
-		e.Stashes, m.unsaved[stash.Commit], m.partial[stash.Commit] = []work.Snapshot{*stash}, true, true
+		e.Sides, m.unsaved[stash.Commit], m.partial[stash.Commit] = []work.Snapshot{*stash}, true, true
 	}
 	m.disk, m.partial[e.Snapshot.Commit] = e.Snapshot.Commit, m.partial[m.reviewed]
 	if !e.Snapshot.Empty() {

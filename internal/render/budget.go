@@ -94,6 +94,7 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"prose":    func(s string) string { return wrap(lastLines(s, b.failing, b.block)) },
 		"texts":    func(all []string) some[string] { return first(all, b.items) },
 		"leftOut":  func(all []work.LeftOut) some[work.LeftOut] { return first(all, b.items) },
+		"sideWork": func(all []work.SideWork) some[work.SideWork] { return first(all, b.items) },
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
 		"gates":    b.showGates, "said": said, "ending": ending, "ended": ended, "sentence": sentence, "capital": capital,

@@ -131,6 +131,8 @@ func whatCameOfIt(a policy.Account, stop string) string {
 		return " and left no changes"
 	case a.Outcome == work.Salvaged && a.Work.Lacks():
 		said += " on " + source(a) + ", some of which had to be left out"
+	case a.Outcome == work.Salvaged && len(a.Work.Apart) > 0:
+		said += " on " + source(a) + ", but it left more in a " + string(a.Work.Apart[0].Kind)
 	case a.Outcome.Delivered():
 		said += " on " + source(a)
 	case a.Verdict.Drafts():
@@ -158,7 +160,7 @@ func whatCameOfIt(a policy.Account, stop string) string {
 
 func source(a policy.Account) string {
 	switch {
-	case a.Source == policy.Stash:
+	case a.Source == policy.Side:
 		return "the work that it had put aside"
 	case a.Source == policy.Checkpoint:
 		return "an earlier checkpoint of its work"
@@ -185,7 +187,7 @@ func timeline(trail []policy.Entry) []string {
 func tried(e policy.Entry) string {
 	who, said := fmt.Sprintf("the %s step", e.Run.Step), verdicts[e.Verdict]
 	switch {
-	case e.Candidate.Origin == policy.Stash:
+	case e.Candidate.Origin == policy.Side:
 		return fmt.Sprintf("tried the work put aside in %.7s: %s", e.Candidate.Commit, said)
 	case e.Candidate.Origin == policy.Checkpoint:
 		return fmt.Sprintf("tried the checkpoint %.7s: %s", e.Candidate.Commit, said)

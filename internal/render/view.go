@@ -121,7 +121,8 @@ func (v view) fetchRef(ref, commit string) string {
 // Earlier lists the refs of the attempts other than the one that the report describes.
 func (v view) Earlier() []string {
 	return slices.DeleteFunc(slices.Clone(v.Preserved), func(ref string) bool {
-		return ref == v.Ref || v.Rewound != nil && ref == v.Rewound.Ref
+		isSideWork := slices.ContainsFunc(v.SideWork, func(side work.SideWork) bool { return side.Ref == ref })
+		return ref == v.Ref || v.Rewound != nil && ref == v.Rewound.Ref || isSideWork
 	})
 }
 

@@ -28,7 +28,7 @@ func holdsOnlyCopy(s policy.State) bool {
 	uncaptured := slices.ContainsFunc(s.Runs, func(run policy.Run) bool { return !run.Captured })
 	return uncaptured || slices.ContainsFunc(s.Runs.Candidates(), func(c policy.Candidate) bool {
 		// What a checkpoint left out is either left out of the run's last tree too, or was removed by the agent.
-		leftOut := c.Origin != policy.Checkpoint && len(c.LeftOut) > 0 && !c.LeftOutBundled
+		leftOut := !c.Interim() && len(c.LeftOut) > 0 && !c.LeftOutBundled
 		return leftOut || c.Unsaved() && !s.Delivery.InBundle(c.Commit)
 	})
 }

@@ -90,10 +90,10 @@ func TestTheOnlyCopyOfWorkIsNeverDeleted(t *testing.T) {
 		"not pushed":             {left(unsaved), true},
 		"in the bundle":          {bundling(unsaved.Commit), false},
 		"other work is bundled":  {bundling("decaf"), true},
-		"a stash is not pushed":  {left(candidate(policy.Stash, policy.SaveFailed), saved), true},
+		"a stash is not pushed":  {left(candidate(policy.Side, policy.SaveFailed), saved), true},
 		"a checkpoint is not":    {left(candidate(policy.Checkpoint, policy.SaveNotNeeded, work.LeftSecret), saved), false},
 		"left out as a secret":   {left(candidate(policy.Final, policy.Saved, work.LeftSecret)), true},
-		"left out of a stash":    {left(candidate(policy.Stash, policy.Saved, work.LeftTooLarge), saved), true},
+		"left out of a stash":    {left(candidate(policy.Side, policy.Saved, work.LeftTooLarge), saved), true},
 		"left out, and bundled":  {left(bundled), false},
 		"all of it was left out": {left(allLeftOut), true},
 	} {

@@ -53,6 +53,9 @@ type Report struct {
 	Rewound *Rewind
 	// Recovered is set when Work is what the agent had taken off the disk again: a stash, or the last snapshot before.
 	Recovered bool
+	// FoundIn is the place that Work stems from, if that is side work. SideWork is what the agent left in other places.
+	FoundIn   Place
+	SideWork  []SideWork
 	Preserved []string `mask:"-"`
 	Delivery  Delivery
 

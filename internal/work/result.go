@@ -40,6 +40,7 @@ type TaskResult struct {
 	Question      string         `json:"question"`
 	Proof         ProofKind      `json:"proof"`
 	ProvedBy      []string       `json:"proved_by"`
+	SideWork      []SideWork     `json:"side_work"`
 }
 
 // Result gives the report in the form of the record.
@@ -53,11 +54,25 @@ func (r Report) Result() TaskResult {
 		Base: r.Base, SHA: r.Work.Commit, Branch: r.Delivery.Branch, PullRequest: r.Delivery.PullURL,
 		Preserved: append([]string{}, r.Preserved...), Bundle: r.Delivery.Bundle,
 		Attempts: r.Attempts, Repairs: r.Repairs, Rewound: r.Rewound != nil, Gates: gates,
-		LeftOut: append([]LeftOut{}, r.Work.LeftOut...), Warnings: append([]Warning{}, r.Warnings...),
+		LeftOut: r.LeftOut(), SideWork: append([]SideWork{}, r.SideWork...), Warnings: append([]Warning{}, r.Warnings...),
 		Usage: r.Usage, Problems: append([]Problem{}, r.Delivery.Problems...),
 		Resumes: r.Resumes, Interruptions: append([]Interruption{}, r.Interruptions...), Question: r.Question,
 		Proof: r.Evidence.Proof.Word(), ProvedBy: append([]string{}, r.Evidence.Proof.By...),
 	}
+}
+
+// LeftOut lists what was left out of the work and of all side work. A path in another worktree begins with its directory.
+func (r Report) LeftOut() []LeftOut {
+	all := []LeftOut{}
+	for _, side := range append([]SideWork{{Place: r.Work.Place, LeftOut: r.Work.LeftOut}}, r.SideWork...) {
+		for _, left := range side.LeftOut {
+			if side.Kind == InWorktree {
+				left.Path = side.Name + "/" + left.Path
+			}
+			all = append(all, left)
+		}
+	}
+	return all
 }
 
 // Broken reports whether Salvage itself failed on this task or could not publish it.

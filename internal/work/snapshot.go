@@ -12,6 +12,9 @@ type Snapshot struct {
 	LeftOut []LeftOut `json:"left_out,omitempty"`
 	// Carry is set if the base is not the one that the task began on.
 	Carry *Carry `json:"carry,omitempty"`
+	// Place is where side work was found. Apart lists the places whose work changes files that this does not.
+	Place Place   `json:"place,omitzero"`
+	Apart []Place `json:"apart,omitempty"`
 	// Changes lists the files that differ from the base. It is left to git to store, so that a journal stays small.
 	Changes []Change `json:"-"`
 }
@@ -24,6 +27,32 @@ func (s Snapshot) Lacks(apartFrom ...LeftOutReason) bool {
 	return slices.ContainsFunc(s.LeftOut, func(l LeftOut) bool {
 		return l.Reason != LeftExcluded && !slices.Contains(apartFrom, l.Reason)
 	})
+}
+
+// PlaceKind is a kind of place in which an agent can leave work beside its worktree.
+type PlaceKind string
+
+// The kinds of place.
+const (
+	InWorktree PlaceKind = "worktree"
+	OnBranch   PlaceKind = "branch"
+	InStash    PlaceKind = "stash"
+	InCommit   PlaceKind = "commit"
+)
+
+// Place is where side work lies. Its name is a directory, a branch or the start of a commit's id.
+type Place struct {
+	Kind PlaceKind `json:"kind"`
+	Name string    `json:"name"`
+	// Outgrown marks a state that the agent went on from or threw away, such as a commit that it has since built on.
+	Outgrown bool `json:"outgrown,omitempty"`
+}
+
+// SideWork is what the agent left in one place, and the ref that holds it, if any.
+type SideWork struct {
+	Place
+	Ref     string    `json:"ref" mask:"-"`
+	LeftOut []LeftOut `json:"left_out,omitempty"`
 }
 
 // ChangeKind is what happened to a file.

@@ -28,8 +28,9 @@ type diskState struct {
 	Foreign, Private map[string]bool
 	// Filters names the clean filters that are configured.
 	Filters []string
-	// Stashes lists the stashes that existed.
-	Stashes map[string]bool
+	// Old holds what is no side work: the commits of the stashes and branches that existed, and the states of other
+	// worktrees. Worktrees names those that were there before Salvage, which are not the agent's whatever it does there.
+	Old, Worktrees map[string]bool
 	// Began is when the agent could first have written, if anything is ignored. In a Rescued state that is not known.
 	Began   fileTime
 	Rescued bool
@@ -68,16 +69,16 @@ type Baseline struct {
 	// last is the latest capture, while it can be used again, and leftOut what that left out.
 	last    *Capture
 	leftOut []work.LeftOut
-	// withheld holds the paths that the remote refused, and returned the commits that StashedWork has given.
+	// withheld holds the paths that the remote refused.
 	withheld reasons
-	returned map[string]bool
+	sides    *sideFinder
 }
 
 func newBaseline(w *workdir, state *diskState) *Baseline {
 	state.byproducts = map[string][]window{}
-	return &Baseline{
-		dir: w, state: state, repo: w.repo(".git"), head: state.Commit, withheld: reasons{}, returned: map[string]bool{},
-	}
+	b := &Baseline{dir: w, state: state, repo: w.repo(".git"), head: state.Commit, withheld: reasons{}}
+	b.sides = newSideFinder(b)
+	return b
 }
 
 // Baseline takes the disk as it is now to stand for the commit. Captures apply what changes to that commit.
@@ -92,10 +93,6 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Stashes = map[string]bool{}
-	for _, stash := range w.repo(".git").reflog("refs/stash") {
-		l.Stashes[stash.commit] = true
-	}
 	// Setup may have added to the settings, as `git lfs install` and `git-crypt unlock` do.
 	l.git = w.gitSettings(root, origin.git.files["config"])
 	l.Filters = slices.Concat(l.Filters, w.Vault.FiltersIn(ctx, l.git.files["config"]))
@@ -108,6 +105,7 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		b.cachedScan = l.Disk
 		return b, nil
 	}
+	l.Old = b.sides.noteOld(ctx)
 	if len(l.Disk.Ignored) > 0 {
 		l.Began = w.now()
 	}

@@ -81,6 +81,8 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, found *survey) 
 	}
 	maps.Copy(entries, added)
 	keepOldHalves(entries, found.edits)
+	maps.DeleteFunc(entries, func(name string, entry vault.Entry) bool { return entry == b.state.Tracked[name] })
+	capture.entries = entries
 	if len(entries) > 0 {
 		capture.Tree, err = b.dir.Vault.Patch(ctx, b.state.Commit, entries)
 	}

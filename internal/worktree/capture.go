@@ -2,8 +2,10 @@ package worktree
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	"salvage/internal/vault"
 	"salvage/internal/work"
 )
 
@@ -12,15 +14,17 @@ type Capture struct {
 	Tree    string
 	LeftOut []work.LeftOut
 	// Subjects are those of the agent's own commits. Ignored lists the ignored paths that were written since the latest
-	// Watch. Checkpoints and stashes have neither.
+	// Watch. Checkpoints and side work have neither.
 	Subjects, Ignored []string
 
 	content string
+	// entries are those in which the tree differs from the baseline's.
+	entries map[string]vault.Entry
 }
 
 // Activity is what a poll of the worktree tells the guard.
 type Activity struct {
-	// Changed is when a file or directory that is not ignored last changed.
+	// Changed is when a file or directory that is not ignored last changed, here or in another of the agent's worktrees.
 	Changed time.Time
 	// Content is equal for two polls if the same files differ from the baseline in the same way.
 	Content string
@@ -57,7 +61,11 @@ func (w watcher) Poll(ctx context.Context) (Activity, error) {
 		return Activity{}, err
 	}
 	content := w.dir.fingerprint(root, s)
-	return Activity{Changed: time.Unix(0, s.disk.Newest), Content: content, Captured: w.captured(content)}, nil
+	activity := Activity{Changed: time.Unix(0, s.disk.Newest), Content: content, Captured: w.captured(content)}
+	if elsewhere := w.sides.newest(ctx); elsewhere > 0 {
+		activity.Changed, activity.Content = time.Unix(0, max(s.disk.Newest, elsewhere)), fmt.Sprint(content, elsewhere)
+	}
+	return activity, nil
 }
 
 func (w watcher) Checkpoint(ctx context.Context) (Capture, error) { return w.capture(ctx, false) }

@@ -11,48 +11,6 @@ import (
 	"salvage/internal/worktree"
 )
 
-func TestStashedWork(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		name, agent string
-		want        []files
-	}{
-		{"stash", fix + "git stash -q", []files{fixed}},
-		{"two stashes", fix + "git stash -q; rm src/one; git stash -q", []files{{"src/one": gone}, fixed}},
-		{
-			"untracked too", fix + "echo new > new; echo " + secret + " > key; git stash -qu",
-			[]files{{"a": "ok", "new": "new"}},
-		},
-		{"ignored too", fix + "echo more >> creds.json; git stash -qa", []files{fixed}},
-		{"another branch", "git switch -qc mine;" + fix + "commit; git switch -q -", []files{fixed}},
-		{
-			"another branch, then more work", "git switch -qc mine;" + fix + "commit; git switch -q -; echo x > x",
-			[]files{fixed},
-		},
-		{"a branch that was merged", "git switch -qc mine;" + fix + "commit; git switch -q -; git merge -q mine", nil},
-		{"reset away", fix + "commit; git reset -q --hard HEAD~", []files{fixed}},
-		{"wrecked", fix + "git stash -q; rm -rf .git/objects", nil},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, otherMount(), example+"; echo earlier > a; git stash -q; echo dummy | tee creds.json .env")
-			s.open()
-			s.sh(c.agent)
-			empty := s.capture().Empty()
-			stashes, err := s.tree.StashedWork(t.Context(), empty)
-			var got []files
-			for _, stash := range stashes {
-				got = append(got, s.changes(s.snapshotOf(stash, nil).Commit))
-			}
-			must(t, err)
-			same(t, "the stashes", c.want, got)
-			again, err := s.tree.StashedWork(t.Context(), empty)
-			must(t, err)
-			same(t, "the stashes a second time", 0, len(again))
-		})
-	}
-}
-
 func TestSubjectsAreTheAgents(t *testing.T) {
 	s := afterAgent(t, fix+"git commit -qam First; git switch -qc mine; git commit -q --allow-empty -m Second; git gc -q")
 	same(t, "the subjects", []string{"First", "Second"}, s.captured().Subjects)

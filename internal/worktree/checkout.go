@@ -68,6 +68,10 @@ func OpenCheckout(ctx context.Context, c Config, commit string) (_ *Checkout, ch
 		l.git.files = map[string][]byte{"config": w.Vault.CheckoutConfig()}
 	}
 	l.git.files["config"] = named(l.git.files["config"])
+	l.Worktrees = map[string]bool{}
+	for _, name := range w.worktreeNames() {
+		l.Worktrees[name] = true
+	}
 	for name := range l.Disk.Files {
 		if !l.tracks(name) {
 			l.Foreign[name] = true
@@ -115,7 +119,7 @@ func OpenForRescue(ctx context.Context, c Config, since string) (*Checkout, *Bas
 			return nil, nil, err
 		}
 	}
-	l.Disk, l.Foreign, l.Private, l.dirty, l.Rescued = clean, nil, nil, nil, true
+	l.Disk, l.Foreign, l.Private, l.dirty, l.Worktrees, l.Rescued = clean, nil, nil, nil, nil, true
 	return checkout, checkout.baseline, errors.Join(checkout.endPutBack(nil, nil), checkout.baseline.save())
 }
 
@@ -155,7 +159,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 		return nil, err
 	}
 	c.baseline.cachedScan = nil
-	evict := w.evictor(root, c.baseline.leftOut)
+	evict := w.evictor(root, slices.Concat(c.baseline.leftOut, c.baseline.sides.leftOut()))
 	disk, _, err := w.sync(ctx, root, to, nil, evict)
 	if err != nil {
 		return nil, err
@@ -164,7 +168,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 		return isWithin(c.origin.Disk.Ignored, name+"/")
 	})
 	for _, name := range added {
-		if err := removeAll(root, name); err != nil {
+		if err := evict(name); err != nil {
 			return nil, err
 		}
 	}
@@ -177,6 +181,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 	if err := errors.Join(err, w.resetSubmodules(ctx, root, c.origin)); err != nil {
 		return nil, err
 	}
+	c.baseline.sides.forgetRemoved(root)
 	c.baseline.leftOut = nil
 	return &CheckedOut{checkout: c, commit: commit, disk: disk}, nil
 }

@@ -45,7 +45,7 @@ func (c cycle) run(t tester, s *site) {
 	snapshot := s.capture()
 	same(t, "the snapshot", c.want, s.changes(snapshot.Commit))
 	same(t, "what is left out", c.left, reasonsOf(snapshot))
-	_, err = s.tree.StashedWork(t.Context(), true)
+	_, err = s.tree.SideWork(t.Context())
 	must(t, err)
 
 	c.judge(t, s, snapshot)

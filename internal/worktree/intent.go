@@ -93,10 +93,8 @@ func (in *intent) additions(root *os.Root, l *diskState, leftOut []work.LeftOut,
 		case !present:
 		case l.Rescued && !dotEnv.MatchString(name), !l.Rescued && outermost != name && l.Began != 0 && changed >= l.Began:
 			added[name] = entry
-		case outermost == name:
-			left[name] = work.LeftPreExisting
 		default:
-			left[outermost+"/"] = work.LeftPreExisting
+			left[l.ignoredAs(name)] = work.LeftPreExisting
 		}
 	}
 	in.added = map[string]bool{}
@@ -104,6 +102,14 @@ func (in *intent) additions(root *os.Root, l *diskState, leftOut []work.LeftOut,
 		in.added[name] = true
 	}
 	return added
+}
+
+// ignoredAs names a file that was ignored at the baseline, or the ignored directory that holds it.
+func (l *diskState) ignoredAs(name string) string {
+	if dir, inside := within(l.Disk.Ignored, name); inside {
+		return dir + "/"
+	}
+	return name
 }
 
 // removals gives the tracked files that are on disk and that the agent took out of the index. One that it has written

@@ -37,7 +37,7 @@ func (b *Baseline) filterEdits(s *survey, left reasons) []edit {
 	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
 	base, nested := b.state, map[string]bool{}
 	for _, dir := range slices.Concat(keys(base.Disk.Nested), keys(disk.Nested)) {
-		nested[dir] = !base.TrackedDirs[dir]
+		nested[dir] = !base.TrackedDirs[dir] && !isWithin(s.linked, dir+"/")
 	}
 	for dir := range disk.Nested {
 		if nested[dir] && !isWithin(s.submodules, dir+"/") && !isWithin(nested, dir) && !base.Disk.Nested[dir] {

@@ -22,6 +22,8 @@ type survey struct {
 	// links holds what the index says of submodules, and submodules the directories whose files are not the commit's.
 	links      map[string]vault.Entry
 	submodules map[string]bool
+	// linked holds the directories of other worktrees.
+	linked map[string]bool
 }
 
 // edit is a path that differs from the baseline.
@@ -53,6 +55,11 @@ func (b *Baseline) survey(ctx context.Context, root *os.Root, force bool) (_ *su
 	s.edits = slices.DeleteFunc(b.edits(root, s.disk), func(e edit) bool { return removed[e.path] })
 	for name := range removed {
 		s.edits = append(s.edits, edit{path: name})
+	}
+	// Another worktree is side work, even where it lies inside this one and is not ignored.
+	if len(s.disk.Nested) > 0 {
+		s.linked = b.sides.inside()
+		s.edits = slices.DeleteFunc(s.edits, func(e edit) bool { return isWithin(s.linked, e.path) })
 	}
 	s.sort()
 	s.links = b.intent.gitlinks(b.state)

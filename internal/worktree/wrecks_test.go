@@ -44,7 +44,7 @@ func TestWreckedRepository(t *testing.T) {
 		"half a rebase":       diverge + "git rebase other || true;" + fix,
 		"history pruned": fix + "git checkout -q --orphan new; commit; git branch -qD main salvage/fix; " +
 			"git reflog expire --expire=now --all; git gc -q --prune=now",
-		"index bits": "git update-index --assume-unchanged a; git update-index --skip-worktree src/one;" + fix,
+		"index bits":       "git update-index --assume-unchanged a; git update-index --skip-worktree src/one;" + fix,
 		"replaced objects": fix + "git replace HEAD:src/one HEAD:src/two",
 		"hooks": plant + fix + `for hook in pre-commit pre-push post-checkout post-index-change reference-transaction; do
 			cp "$OUT/planted" .git/hooks/$hook; done`,

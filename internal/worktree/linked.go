@@ -1,0 +1,234 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"salvage/internal/vault"
+	"salvage/internal/work"
+)
+
+// linkedTree is a worktree that the agent added to its repository, inside the main one or anywhere else.
+type linkedTree struct {
+	// dir is its directory, and inside the same from the main worktree, or "".
+	dir, inside string
+	repo        repo
+	// head is the last commit that was seen checked out there.
+	head string
+	// files compares it with the commit on which the agent began there. last is the latest capture.
+	files *Baseline
+	last  Capture
+}
+
+// worktreeNames lists the linked worktrees that the repository knows.
+func (w *workdir) worktreeNames() []string {
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	return namesIn(root, ".git/worktrees")
+}
+
+// worktrees lists those that were added since Salvage found the repository. One stays known if `.git` is deleted.
+func (f *sideFinder) worktrees() (spots []spot) {
+	w := f.main.dir
+	for _, name := range w.worktreeNames() {
+		gitDir := ".git/worktrees/" + name
+		pointer := strings.TrimSpace(string(w.gitFile(gitDir, "gitdir")))
+		if !filepath.IsAbs(pointer) {
+			pointer = filepath.Join(w.Dir, gitDir, pointer)
+		}
+		dir := filepath.Dir(pointer)
+		if known := f.linked[name]; !f.main.state.Worktrees[name] && (known == nil || known.dir != dir) {
+			f.linked[name] = &linkedTree{dir: dir, inside: relative(w.Dir, dir), repo: repo{w, gitDir, ".git"}}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.linked)) {
+		t := f.linked[name]
+		root, err := t.open()
+		if err != nil {
+			continue
+		}
+		root.Close()
+		if _, head := t.repo.head(); head != "" {
+			t.head = head
+		}
+		place := work.Place{Kind: work.InWorktree, Name: t.dir}
+		if t.inside != "" {
+			place.Name = t.inside
+		}
+		spots = append(spots, spot{Place: place, commit: t.head, linked: t})
+	}
+	return spots
+}
+
+// relative gives a path from a directory that holds it, or "".
+func relative(dir, path string) string {
+	for _, spelled := range []string{dir, realPath(dir)} {
+		if name, err := filepath.Rel(spelled, path); err == nil && filepath.IsLocal(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+var errNotLinked = errors.New("it is no worktree of the agent's")
+
+// open refuses a directory that the agent could not read itself. The path is the agent's word, and Salvage may be root.
+func (t *linkedTree) open() (*os.Root, error) {
+	w := t.repo.dir
+	if relative(t.dir, realPath(w.Dir)) != "" || relative(t.dir, realPath(w.Store)) != "" {
+		return nil, errNotLinked
+	}
+	root, err := os.OpenRoot(t.dir)
+	if err != nil {
+		return nil, err
+	}
+	info, err := root.Stat(".")
+	pointer, _ := ReadRegular(root, ".git", 4096)
+	pointsBack := strings.HasSuffix(strings.TrimSpace(string(pointer)), "/worktrees/"+filepath.Base(t.repo.own))
+	if err != nil || !pointsBack || w.Owner != nil && int(info.Sys().(*syscall.Stat_t).Uid) != w.Owner.UID {
+		root.Close()
+		return nil, errNotLinked
+	}
+	return root, nil
+}
+
+// survey compares the worktree with a commit, as if that had been checked out there without any conversion.
+func (t *linkedTree) survey(ctx context.Context, main *Baseline, root *os.Root, commit string) (*survey, error) {
+	if t.files == nil || t.files.state.Commit != commit {
+		l, from := &diskState{}, main.state
+		l.Commit, l.Tracked, l.TrackedDirs, l.Submodules = from.Commit, from.Tracked, from.TrackedDirs, from.Submodules
+		if commit != from.Commit {
+			objects, ctx, cancel := t.repo.objects(ctx)
+			defer cancel()
+			if err := l.listCommit(ctx, objects, commit); err != nil {
+				return nil, err
+			}
+		}
+		l.Disk = &scanResult{Files: make(map[string]file, len(l.Tracked)), Dirs: l.TrackedDirs}
+		for name, entry := range l.Tracked {
+			if !l.Submodules[name] {
+				l.Disk.Files[name] = file{Stamp: stamp{Mode: entry.Mode}, Sum: entry.OID}
+			}
+		}
+		config := main.dir.Config
+		config.Dir = t.dir
+		t.files = newBaseline(newWorkdir(config), l)
+		t.files.repo = t.repo
+	}
+	s, err := t.files.survey(ctx, root, false)
+	if err != nil {
+		return nil, err
+	}
+	// A new worktree is as sparse as the main one.
+	s.edits = slices.DeleteFunc(s.edits, func(e edit) bool {
+		_, onDisk := main.state.Disk.Files[e.path]
+		return e.mode == vault.Absent && !onDisk
+	})
+	return s, nil
+}
+
+func (t *linkedTree) identityOf(root *os.Root, s *survey) string {
+	return fmt.Sprint(t.dir, " ", t.files.state.Commit, " ", t.files.dir.fingerprint(root, s))
+}
+
+// identity is equal for two moments at which the worktree differs from a commit in the same way.
+func (t *linkedTree) identity(ctx context.Context, main *Baseline, commit string) string {
+	root, err := t.open()
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	s, err := t.survey(ctx, main, root, commit)
+	if err != nil {
+		return ""
+	}
+	return t.identityOf(root, s)
+}
+
+// capture applies what has changed in the worktree since a commit to the main baseline, and says when that last was.
+func (t *linkedTree) capture(ctx context.Context, main *Baseline, since string, changed *time.Time) (Capture, error) {
+	root, err := t.open()
+	if err != nil {
+		return Capture{}, nil // a running agent has just removed it
+	}
+	defer root.Close()
+	s, err := t.survey(ctx, main, root, since)
+	if err != nil {
+		return Capture{}, err
+	}
+	*changed = time.Unix(0, s.disk.Newest)
+	identity := t.identityOf(root, s)
+	if main.state.Old[identity] {
+		return Capture{}, nil
+	}
+	t.last, err = main.buildTree(ctx, root, s)
+	return t.last, err
+}
+
+// newest is when a file last changed in one of the linked worktrees.
+func (f *sideFinder) newest(ctx context.Context) (newest int64) {
+	for _, s := range f.worktrees() {
+		root, err := s.linked.open()
+		if err != nil {
+			continue
+		}
+		commit := f.main.state.Commit
+		if s.linked.files != nil {
+			commit = s.linked.files.state.Commit
+		}
+		if found, err := s.linked.survey(ctx, f.main, root, commit); err == nil {
+			newest = max(newest, found.disk.Newest)
+		}
+		root.Close()
+	}
+	return newest
+}
+
+// inside gives the linked worktrees that lie in the main one.
+func (f *sideFinder) inside() map[string]bool {
+	dirs := map[string]bool{}
+	for _, s := range f.worktrees() {
+		if s.linked.inside != "" {
+			dirs[s.linked.inside] = true
+		}
+	}
+	return dirs
+}
+
+// leftOut lists the linked worktrees in the main one that hold files which no capture does.
+func (f *sideFinder) leftOut() (left []work.LeftOut) {
+	for _, t := range f.linked {
+		if t.inside != "" && len(t.last.LeftOut) > 0 {
+			left = append(left, work.LeftOut{Path: t.inside + "/", Reason: work.LeftNestedRepo})
+		}
+	}
+	return left
+}
+
+// forgetRemoved has the repository forget the linked worktrees that are gone, or git would refuse their paths to the
+// next agent.
+func (f *sideFinder) forgetRemoved(root *os.Root) {
+	for _, t := range f.linked {
+		if _, err := os.Lstat(t.dir); err != nil {
+			_ = removeAll(root, t.repo.own) // the next agent can still prune it
+		}
+	}
+}
