@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,6 +20,8 @@ type wholeRun struct {
 	name, content string
 	// issue says whether the task has one. Without, the verdict goes to an issue of Salvage's own.
 	issue bool
+	// moved says that a workflow has changed since the job's commit, so that the work must be carried.
+	moved bool
 }
 
 // finish runs it, and gives the step with the diary of its agent and its gate.
@@ -37,31 +40,55 @@ func (r wholeRun) start(w world, env ...string) (*stage.Step, diary) {
 		w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 		inputs["issue"] = "1"
 	}
-	return stage.StartStep(w.t, w.nightly(), inputs, env...), d
+	if !r.moved {
+		return stage.StartStep(w.t, w.nightly(), inputs, env...), d
+	}
+	w.Commit(hub.DefaultBranch, hub.Files{ciFile: "on: push\n"})
+	w.RefuseWorkflows()
+	job := w.nightly()
+	w.bumpCI()
+	return stage.StartStep(w.t, job, inputs, env...), d
+}
+
+// faults lists the ways to break the calls that a sound run made. Of a run whose base has moved, it takes only what the
+// others lack: the exchanges from the push that is refused to the one that is taken.
+func (r wholeRun) faults(calls []hub.Call) (faults []callFault) {
+	count := map[hub.Kind]int{}
+	for _, c := range calls {
+		n, pushes := count[c.Kind], count[hub.Push]
+		count[c.Kind]++
+		carrying := c.Kind == hub.Push && pushes < 2 || c.Kind == hub.Fetch && pushes == 1
+		if r.moved && carrying {
+			faults = append(faults, callFault{c.Kind, n, false, false}, callFault{c.Kind, n, false, true})
+		} else if !r.moved && (c.Kind == hub.API || c.Kind == hub.Push) {
+			faults = append(faults, callFault{c.Kind, n, false, false}, callFault{c.Kind, n, true, false},
+				callFault{c.Kind, n, false, true}, callFault{c.Kind, n, true, true})
+		}
+	}
+	return faults
 }
 
 func TestNoFaultLosesWorkPublishesTwiceOrMakesAFalseGreen(t *testing.T) {
 	t.Parallel()
 	points := 0
-	for _, r := range []wholeRun{{"green", "ok", true}, {"incomplete", "half", false}} {
+	for _, r := range []wholeRun{
+		{"green", "ok", true, false}, {"incomplete", "half", false, false}, {"carried", "ok", true, true},
+	} {
 		sound := world{hub.New(t), t}
 		sound.Commit(hub.DefaultBranch, hub.Files{"a": "old\n"})
 		step, d := r.finish(sound)
 		r.check(sound, step, d)
 		want := step.Task().Outcome
 
-		for _, kind := range []hub.Kind{hub.API, hub.Push} {
-			for n := range len(sound.Calls(kind)) {
-				for _, f := range []callFault{
-					{kind, n, false, false}, {kind, n, true, false}, {kind, n, false, true}, {kind, n, true, true},
-				} {
-					points++
-					name := fmt.Sprintf("%s %s %d after=%t lasting=%t", r.name, kind, n, f.after, f.lasting)
-					t.Run(name, func(t *testing.T) { r.survive(t, f, want) })
-				}
-			}
+		for _, f := range r.faults(sound.Calls()) {
+			points++
+			name := fmt.Sprintf("%s %s %d after=%t lasting=%t", r.name, f.kind, f.n, f.after, f.lasting)
+			t.Run(name, func(t *testing.T) { r.survive(t, f, want) })
 		}
-		for entry := range strings.Count(journalOf(step), "\n") {
+		for entry, line := range slices.Collect(strings.Lines(journalOf(step))) {
+			if r.moved && !strings.Contains(line, `"carry"`) && !strings.Contains(line, `"base-moved"`) {
+				continue
+			}
 			points++
 			t.Run(fmt.Sprintf("%s killed after entry %d", r.name, entry+1), func(t *testing.T) { r.surviveKill(t, entry+1) })
 		}
@@ -119,7 +146,7 @@ func (r wholeRun) surviveKill(t *testing.T, entry int) {
 
 func TestAKillInTheMiddleOfACallMakesNothingTwice(t *testing.T) {
 	t.Parallel()
-	green, red := wholeRun{"green", "ok", true}, wholeRun{"incomplete", "half", false}
+	green, red := wholeRun{"green", "ok", true, false}, wholeRun{"incomplete", "half", false, false}
 	for name, c := range map[string]struct {
 		run  wholeRun
 		call hub.Match

@@ -1,6 +1,7 @@
 package journeys
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,5 +65,15 @@ func TestARedAndAGreenRunAtOnceLeaveOneDraftAndNoOpenIssue(t *testing.T) {
 				t.Error("the draft does not lead to the red run's work")
 			}
 		})
+	}
+}
+
+func TestADraftCostsNothingIfTheLookForARivalsIssueFails(t *testing.T) {
+	w := newWorld(t, nil)
+	w.Once(hub.On("GET", "/issues"), hub.Fault{Status: http.StatusForbidden})
+	step := w.run(agentRuns(fix))
+	wantCode(t, step.Process, work.ExitOK)
+	if w.wantDraftOf(step.Task()); len(step.Task().Problems) > 0 {
+		t.Errorf("the problems are %+v", step.Task().Problems)
 	}
 }

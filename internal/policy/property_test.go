@@ -46,11 +46,12 @@ func TestEveryRunEndsAndKeepsThePromises(t *testing.T) {
 		reached["rewound"] = reached["rewound"] || r.Rewound != nil
 		reached["recovered"] = reached["recovered"] || r.Recovered
 		reached["resumed"], reached["waited"] = reached["resumed"] || r.Resumes > 0, reached["waited"] || m.waited > 0
+		reached["carried"] = reached["carried"] || r.Outcome == work.Completed && r.Base != base
 		reached["reviewed"] = reached["reviewed"] || account.runs[work.StepReview] > 0
 	})
 	for _, want := range strings.Fields("completed salvaged unchanged incomplete skipped green red void could-not-run " +
 		"not-verifiable no-changes unverified cancelled external provider-error over-budget rewound recovered " +
-		"reviewed resumed waited blocked no-worse") {
+		"reviewed resumed waited blocked no-worse carried") {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no simulated run was %s", want)
 		}
@@ -90,6 +91,11 @@ func (n *account) allow(m *simulation, a Action) {
 		}
 	}
 	require(a.Why != "", "it has no reason")
+	require(s.Base == m.ground, "the next snapshot would get another parent than the worktree's base")
+	judges := a.Kind == Verify && len(s.Task.Gates) > 0 && !p.CleanVerify
+	if told := a.Kind == RunAgent && a.Resume == 0 && m.verdicts[a.Commit] != "" && a.Commit != m.ground; judges || told {
+		require(m.parent(a.Commit) == m.ground, "the worktree was set up on another base")
+	}
 	if m.cancelled {
 		require(slices.Contains([]ActionKind{Capture, Preserve, Decide, Announce}, a.Kind), "the run was cancelled")
 	}
@@ -193,6 +199,7 @@ func checkResult(m *simulation, r work.Report) {
 	proved := m.verdicts[r.Work.Commit] == work.Green && r.Evidence.Commit == r.Work.Commit
 	for what, holds := range map[string]bool{
 		"the outcome should be " + string(want): r.Outcome == want || want == work.Unchanged && m.state.Failed(),
+		"the base is not the work's parent":     r.Work.Commit == "" || r.Base == m.parent(r.Work.Commit),
 		"the branch has another commit":         m.branch == "" || m.branch == r.Work.Commit,
 		"green needs evidence for its commit":   r.Verdict != work.Green || proved,
 		"the base is never green":               r.Verdict != work.Green || r.Work.Commit != base,

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -27,6 +28,11 @@ type simulation struct {
 	commits int
 	// disk is the commit that the worktree holds.
 	disk string
+	// ground is the base that the worktree was set up on, and parents gives the base of each commit that has another
+	// than the first. A base is its own.
+	ground  string
+	parents map[string]string
+	carries int
 	// unsaved holds the commits that agents left and that have not left the machine.
 	unsaved  map[string]bool
 	verdicts map[string]work.Verdict
@@ -59,6 +65,7 @@ func oneOf[T any](t *rapid.T, label string, values ...T) T {
 func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	m := &simulation{t: t, observe: observe, unsaved: map[string]bool{}, verdicts: map[string]work.Verdict{}}
 	m.offered, m.partial, m.latest = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	m.ground, m.parents = base, map[string]string{}
 	b := Brief{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
 		Name: "fix", Gates: []string{"test"},
 		Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
@@ -105,27 +112,55 @@ func (m *simulation) cancel() {
 func (m *simulation) snapshot() *work.Snapshot {
 	lines := oneOf(m.t, "lines", 10, 8, 6, 2, 20, 0)
 	if lines == 0 {
-		return &work.Snapshot{Commit: base, Tree: base}
+		return &work.Snapshot{Commit: m.ground, Tree: m.ground, Carry: m.state.Carry}
 	}
 	m.commits++
-	return &work.Snapshot{Commit: fmt.Sprint("commit-", m.commits), Tree: fmt.Sprint("tree-", lines), Lines: lines}
+	commit := fmt.Sprint("commit-", m.commits)
+	m.parents[commit] = m.ground
+	return &work.Snapshot{Commit: commit, Tree: fmt.Sprint(m.ground, "-tree-", lines), Lines: lines, Carry: m.state.Carry}
+}
+
+func (m *simulation) parent(commit string) string { return cmp.Or(m.parents[commit], base) }
+
+// carry gives a candidate on a newer base, if the base has moved, which it does twice at most.
+func (m *simulation) carry(c Candidate) *work.Snapshot {
+	if c.Empty() || m.carries == 2 || !m.chance("base moves", 10) {
+		return nil
+	}
+	m.carries, m.commits = m.carries+1, m.commits+1
+	tip, moved := fmt.Sprint("tip-", m.carries), c.Snapshot
+	moved.Commit, moved.Tree = fmt.Sprint("commit-", m.commits), fmt.Sprint(tip, "-tree-", c.Lines)
+	moved.Carry = &work.Carry{Kind: work.OntoTip, From: base, Onto: tip, Tip: tip}
+	m.parents[tip], m.parents[moved.Commit] = tip, tip
+	m.replace(c, moved)
+	m.partial[moved.Commit] = m.partial[c.Commit]
+	return &moved
+}
+
+func (m *simulation) replace(c Candidate, by work.Snapshot) {
+	if m.disk == c.Commit {
+		m.disk = by.Commit
+	}
+	if m.unsaved[c.Commit] && !by.Empty() {
+		m.unsaved[by.Commit] = true
+	}
+	delete(m.unsaved, c.Commit)
+	m.latest[by.Commit] = m.latest[c.Commit]
 }
 
 // refuse gives what is left of a candidate if the remote refuses some of its files, which it does once.
 func (m *simulation) refuse(c Candidate) *work.Snapshot {
 	if c.Empty() || len(c.LeftOut) > 0 || !m.chance("refused", 10) {
-		return nil
+		return m.carry(c)
 	}
 	smaller := m.snapshot()
+	if smaller.Carry = c.Carry; smaller.Empty() {
+		smaller.Commit = m.parent(c.Commit)
+	}
+	m.parents[smaller.Commit] = m.parent(c.Commit)
 	smaller.LeftOut = []work.LeftOut{{Path: "ci.yml", Reason: work.LeftWorkflow}}
-	if m.disk == c.Commit {
-		m.disk = smaller.Commit
-	}
-	if m.unsaved[c.Commit] && !smaller.Empty() {
-		m.unsaved[smaller.Commit] = true
-	}
-	delete(m.unsaved, c.Commit)
-	m.partial[smaller.Commit], m.latest[smaller.Commit] = true, m.latest[c.Commit]
+	m.replace(c, *smaller)
+	m.partial[smaller.Commit] = true
 	return smaller
 }
 
@@ -138,7 +173,7 @@ func (m *simulation) perform(a Action) {
 	case interruptible && m.chance("failure", 1):
 		m.apply(Event{Kind: Failed, Action: a, Problem: failure})
 	case a.Kind == Restore:
-		e.Kind, m.disk = Restored, a.Commit
+		e.Kind, m.disk, m.ground = Restored, a.Commit, m.parent(a.Commit)
 		if m.chance("setup fails", 3) {
 			e.Evidence = &work.Evidence{Commit: a.Commit, Verdict: work.CouldNotRun, Detail: "setup exited with code 1"}
 		}
