@@ -115,7 +115,8 @@ func TestBackupsAndThePostStepGoOnWhenTheDiskIsFull(t *testing.T) {
 				"echo one 1<> a; " + awaits(signs, "one") + "echo two 1<> a; " + awaits(signs, "two") +
 				"echo end 1<> a; touch " + signs + "/kill; " + hang
 			inputs := agentRuns(agent, stage.Inputs{"backup_interval": "300ms", "stall_timeout": "60s"})
-			_, code := w.run("$main & until [ -e "+signs+"/kill ] || ! kill -0 $!; do sleep .05; done; kill -9 $!; $post", inputs)
+			killed := "$main & until [ -e " + signs + "/kill ] || ! kill -0 $!; do sleep .05; done; kill -9 $!; "
+			_, code := w.run(killed+"$post", inputs)
 			if code != work.ExitOK && code != work.ExitFailed || w.lastRecord().Ending != work.Cancelled {
 				t.Errorf("the post step exits with %d, and leaves %+v", code, w.lastRecord())
 			}

@@ -124,7 +124,8 @@ func TestBackupsAndThePostStepFollowTheTipAndTheNextRunGoesOnFromThem(t *testing
 	agent := half + "; " + awaits(signs, "go") + fix + "; " + announce + hang
 	step := stage.StartStep(t, w.nightly(), agentRuns(agent, stage.Inputs{"backup_interval": "200ms"}))
 	step.Await("Backed up")
-	if record := w.lastRecord(); record.Base != w.Tip(hub.DefaultBranch) || w.Refs(record.Ref)[record.Ref] != record.Commit {
+	record := w.lastRecord()
+	if record.Base != w.Tip(hub.DefaultBranch) || w.Refs(record.Ref)[record.Ref] != record.Commit {
 		t.Errorf("the backup's record is %+v", record)
 	}
 	touch(t, signs, "go")
@@ -138,7 +139,7 @@ func TestBackupsAndThePostStepFollowTheTipAndTheNextRunGoesOnFromThem(t *testing
 	w.Commit(hub.DefaultBranch, hub.Files{ciFile: "on: issues\n"})
 	id := w.AddComment(hub.Comment{Number: w.ownIssue().Number, Body: "/salvage continue"})
 	job := w.NewJob(w.CommentEvent("created", id), hub.CheckoutV6)
-	w.Once(hub.PushTo(work.RefPrefix), hub.Fault{Do: func() { w.Commit(hub.DefaultBranch, hub.Files{ciFile: "on: fork\n"}) }})
+	w.bumpCIBefore(work.RefPrefix)
 	w.wantDraftOnTheTip(stage.RunStep(t, job, agentRuns("true", stage.Inputs{"prompt": "", "name": ""})))
 }
 

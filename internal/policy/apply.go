@@ -192,6 +192,7 @@ func (s *State) trim(c *Candidate, smaller *work.Snapshot) {
 	if smaller == nil {
 		return
 	}
+	s.Replaced = append(slices.Clone(s.Replaced), c.Commit)
 	carried := s.BaseOf(*smaller) != s.BaseOf(c.Snapshot)
 	if carried && c.Evidence != nil {
 		s.CarriedAfterVerdict++

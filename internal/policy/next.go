@@ -188,6 +188,8 @@ func (s State) verify(c Candidate, why Reason) (Action, bool) {
 	switch check, unchecked := s.checkNewBase(c); {
 	case c.Empty() || c.Evidence != nil || s.Failed() || s.Untrusted || s.sameWasTried(c):
 		return Action{}, false
+	case slices.Contains(s.Replaced, c.Commit):
+		return Action{}, false
 	case len(s.Task.Gates) == 0:
 	case !s.TimeForGates(s.Now):
 		return Action{}, false

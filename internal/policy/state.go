@@ -145,6 +145,9 @@ type State struct {
 	Runs    Runs
 	// Superseded lists the refs that hold the whole of a candidate which was trimmed or carried later.
 	Superseded []string
+	// Replaced lists the commits that were trimmed or carried. A resume that changed nothing shares one with the run
+	// before it.
+	Replaced []string
 	// CheckedOut is the commit last checked out, and OnDisk the candidate that the worktree holds.
 	CheckedOut string
 	OnDisk     ID

@@ -37,8 +37,8 @@ func holdsOnlyCopy(s policy.State) bool {
 const TreeStore = "tree"
 
 // CleanUp removes the run's checkouts and private state, unless they hold work that is nowhere else, or anything that
-// was taken out of the worktree and is not back. Then it gives the worktree instead. Before it removes anything, discard
-// may move a large checkout into a trash directory.
+// was taken out of the worktree and is not back. Then it gives the worktree instead. Before it removes anything,
+// discard may move a large checkout into a trash directory.
 func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 	d.FreeReserve()
 	_ = os.Remove(d.resumePath()) // there is none if nothing was started

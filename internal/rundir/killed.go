@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// Killed finds the other runs in this folder's state folder and in a workspace that have not ended, and whose process is
+// Killed finds the other runs in a workspace, with folders beside this one, that have not ended and whose process is
 // gone. Each is locked, for the caller to unlock.
 func (d *Dir) Killed(ctx context.Context, workspace string) []*Dir {
 	now, cancel := context.WithCancel(ctx)

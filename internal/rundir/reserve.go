@@ -45,8 +45,8 @@ func (d *Dir) LendAll() (full bool, takeBack func()) {
 	return !free.Holds(usable), d.lend(vault.Room{})
 }
 
-// LendSome gives up a part of the reserve for a checkpoint and its backup, if the disk is as good as full. An agent that
-// is still writing may take what is lent, so a quarter always stays for the last push.
+// LendSome gives up a part of the reserve for a checkpoint and its backup, if the disk is as good as full. An agent
+// that is still writing may take what is lent, so a quarter always stays for the last push.
 func (d *Dir) LendSome() (takeBack func()) {
 	if vault.RoomAt(d.path).Holds(vault.Room{Bytes: d.reserve.Bytes / 4, Files: d.reserve.Files / 4}) {
 		return d.refill

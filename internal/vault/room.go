@@ -13,8 +13,8 @@ type Room struct{ Bytes, Files int64 }
 // Holds reports whether there is that much room.
 func (r Room) Holds(need Room) bool { return r.Bytes >= need.Bytes && r.Files >= need.Files }
 
-// RoomAt is what any user may still write to the file system of a directory. Where that sets no limit, or does not tell,
-// there is room for anything.
+// RoomAt is what any user may still write to the file system of a directory. Where that sets no limit, or does not
+// tell, there is room for anything.
 func RoomAt(dir string) Room {
 	room, _ := roomAt(dir)
 	return room
@@ -27,7 +27,7 @@ func roomAt(dir string) (room Room, forRoot int64) {
 		return room, 0
 	}
 	if fs.Blocks > 0 {
-		room.Bytes, forRoot = int64(fs.Bavail)*int64(fs.Bsize), int64(fs.Bfree)*int64(fs.Bsize)
+		room.Bytes, forRoot = int64(fs.Bavail*uint64(fs.Bsize)), int64(fs.Bfree*uint64(fs.Bsize))
 	}
 	if fs.Files > 0 {
 		room.Files = int64(min(fs.Ffree, math.MaxInt64))
