@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/config"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/model"
 )
@@ -30,7 +31,15 @@ type act struct {
 	runs int
 }
 
+// newAct has the example project, the examples' configuration and any other files.
 func newAct(t *testing.T, files hub.Files) *act {
+	t.Helper()
+	all := project(files)
+	all[config.DefaultFile] = read(t, root, "examples", config.DefaultFile)
+	return newActOn(t, all)
+}
+
+func newActOn(t *testing.T, files hub.Files) *act {
 	t.Helper()
 	// act would build the Dockerfile again for each job.
 	action := t.TempDir()
@@ -47,7 +56,8 @@ func newAct(t *testing.T, files hub.Files) *act {
 			removeContainer(name)
 		}
 	})
-	a.hub = newHub(t, files)
+	a.hub = hub.New(t)
+	a.hub.Commit(hub.DefaultBranch, files)
 	a.setEnv(a.hub.Env())
 	return a
 }

@@ -27,8 +27,8 @@ func example(t *testing.T, name string) string { return read(t, root, "examples"
 
 func readmeWorkflow(t *testing.T) string {
 	t.Helper()
-	_, rest, _ := strings.Cut(read(t, root, "README.md"), "```yaml\n")
-	workflow, _, closed := strings.Cut(rest, "```")
+	_, rest, _ := strings.Cut(read(t, root, "README.md"), "```yaml\nname:")
+	workflow, _, closed := strings.Cut("name:"+rest, "```")
 	if !closed {
 		t.Fatal("the README has no workflow")
 	}
@@ -120,6 +120,7 @@ func TestTheBotGoesFromACommentToAMerge(t *testing.T) {
 // setupGo stands in for actions/setup-go: it puts a toolchain that the job's image lacks on the PATH of later steps.
 const setupGo = `inputs:
   go-version-file: {}
+  cache: {}
 runs:
   using: composite
   steps:
@@ -127,20 +128,23 @@ runs:
       run: echo /opt/toolchain/bin >> "$GITHUB_PATH"
 `
 
+// withGo gives the job setup-go, and a user who is not root, as on a runner.
+func (a *act) withGo() {
+	setup := a.t.TempDir()
+	write(a.t, filepath.Join(setup, "action.yml"), setupGo)
+	a.flags = append(a.flags, "--local-repository", "actions/setup-go@v6="+setup)
+	goroot := mustRun(a.t, command(a.t, "go", "env", "GOROOT"))
+	a.options = append(a.options, "--volume="+goroot+":/opt/toolchain:ro", "--user=1000:1000")
+}
+
 func TestTheHostActionUsesAToolchainFromAnEarlierStep(t *testing.T) {
 	t.Parallel()
 	a := newAct(t, hub.Files{
 		fixTask: task("base_check: off"), "go.mod": "module slugify\n\ngo 1.21\n", "slugify.go": "package slugify\n",
 	})
 	a.model(model.Step{Shell: "echo $(id -u) $(go version) && " + writes(fixed), Then: done})
-	setup := t.TempDir()
-	write(t, filepath.Join(setup, "action.yml"), setupGo)
-	a.flags = append(a.flags, "--local-repository", "actions/setup-go@v6="+setup)
-	a.options = []string{
-		claudeInstalled(t), "--volume=" + mustRun(t, command(t, "go", "env", "GOROOT")) + ":/opt/toolchain:ro",
-	}
-	// As on a runner, the step is not root.
-	a.options = append(a.options, "--user=1000:1000")
+	a.options = []string{claudeInstalled(t)}
+	a.withGo()
 	log := a.start(example(t, "host"), a.hub.ScheduleEvent()).exits(0).log()
 
 	wantText(t, wantDraft(t, a.hub, "fix").Body, "go vet ./...", "go test ./...")

@@ -25,9 +25,6 @@ jobs:
         with:
           app_id: ${{ vars.SALVAGE_APP_ID }}
           app_private_key: ${{ secrets.SALVAGE_APP_PRIVATE_KEY }}
-          agent: claude
           issue_label: salvage
-          setup: npm ci
-          verify: npm test
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

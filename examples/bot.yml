@@ -21,15 +21,9 @@ jobs:
       issues: write # reply
       statuses: write # mark the verified commit
     steps:
-      # The default branch: gates and settings never come from a pull request.
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: OWNER/salvage@v1
-        with:
-          agent: claude
-          tasks: .salvage/tasks/*.md
-          setup: npm ci
-          verify: npm test
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

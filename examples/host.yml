@@ -26,10 +26,10 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+          cache: false # the agent could write to a cache that other workflows restore
       - uses: OWNER/salvage/action/host@v1
         with:
-          agent: claude
-          tasks: .salvage/tasks/*.md
+          # Inputs beat .salvage/config.yml. In a Go project, these belong there.
           setup: go mod download
           verify: |
             go vet ./...

@@ -28,7 +28,6 @@ jobs:
         uses: OWNER/salvage@v1
         with:
           mode: list
-          tasks: .salvage/tasks/*.md
 
   run:
     name: ${{ matrix.task }}
@@ -53,10 +52,7 @@ jobs:
           persist-credentials: false
       - uses: OWNER/salvage@v1
         with:
-          agent: claude
           tasks: ${{ matrix.tasks }}
           issue: ${{ matrix.issue }}
-          setup: npm ci
-          verify: npm test
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -1,4 +1,4 @@
-# Every night, Claude works through the task files that are due, one after another.
+# Every night, works through the tasks that are due. The agent, the tasks and the gates are in .salvage/config.yml.
 name: Salvage nightly
 
 on:
@@ -24,12 +24,5 @@ jobs:
         with:
           persist-credentials: false
       - uses: OWNER/salvage@v1
-        with:
-          agent: claude
-          tasks: .salvage/tasks/*.md
-          setup: npm ci
-          verify: |
-            npm run lint
-            npm test
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -25,13 +25,8 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha }}
       - uses: OWNER/salvage@v1
         with:
-          agent: claude
           name: mend-${{ github.event.pull_request.number }}
           prompt: Make the linter and the tests pass on this branch, without changing what its author meant to do.
           deadline: 1h
-          setup: npm ci
-          verify: |
-            npm run lint
-            npm test
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

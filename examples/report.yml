@@ -21,7 +21,4 @@ jobs:
       - uses: OWNER/salvage@v1
         with:
           mode: report
-          tasks: .salvage/tasks/*.md
           deadline: 50m
-          setup: npm ci
-          verify: npm test

@@ -42,4 +42,3 @@ jobs:
           # After a cancel, this tells Salvage that the runner leaves it less than five minutes.
           agent_outcome: ${{ steps.agent.outcome }}
           deadline: 45m
-          verify: npm test

@@ -30,10 +30,7 @@ jobs:
           persist-credentials: false
       - uses: OWNER/salvage@v1
         with:
-          agent: claude
-          tasks: .salvage/tasks/*.md
           packages: postgresql-client
-          setup: npm ci
           # The gate starts from an empty database, so that rows the agent left cannot make it pass.
           verify: |
             dropdb --if-exists --force app && createdb app && npm run migrate && npm test

@@ -169,3 +169,26 @@ func TestTheCommandLineFindsTheFileFromASubfolder(t *testing.T) {
 	l.Git("rm", "-qr", "todo")
 	wantText(t, salvage("report").Log(), "Verifying fix")
 }
+
+func TestRightAfterInitTheBareCommandsWork(t *testing.T) {
+	t.Parallel()
+	l := stage.NewLocal(t, map[string]string{"a": "old\n", "Makefile": "test:\n\t" + gate + "\n"})
+	wantText(t, l.Salvage("init").Log(), "wrote  .salvage/config.yml", "First set ANTHROPIC_API_KEY")
+	wantText(t, l.Salvage("list").Log(), "due      add-a-test")
+	for _, command := range []string{"check", "run"} {
+		keyless := l.Salvage(command)
+		wantCode(t, keyless, work.ExitRefused)
+		wantText(t, keyless.Log(), "set ANTHROPIC_API_KEY", "change agent at .salvage/config.yml:")
+	}
+
+	agent := stage.InRepository(t, t.TempDir())
+	agent.Write(map[string]string{"make": "#!/bin/sh\n" + gate, "claude": "#!/bin/sh\ncat >/dev/null; " + fix +
+		`; touch "$SALVAGE_DONE_FILE"; echo '{"type":"result","subtype":"success","result":"Done.","num_turns":1}'`})
+	env := append(l.Env(), "ANTHROPIC_API_KEY=a-dummy-key", "PATH="+agent.Dir+":"+stage.Path())
+	for _, command := range []string{"check", "run"} {
+		wantCode(t, stage.Start(t, l.Dir, env, "salvage", command).Wait(), work.ExitOK)
+	}
+	if text := l.Git("show", "salvage/add-a-test:a"); text != "ok" {
+		t.Errorf("the branch has %q", text)
+	}
+}

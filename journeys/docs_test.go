@@ -26,10 +26,12 @@ func readDoc(t *testing.T, name string) string {
 	return string(text)
 }
 
-func TestReadmeHasTheNightlyWorkflow(t *testing.T) {
-	_, workflow, _ := strings.Cut(readDoc(t, "examples/nightly.yml"), "\n")
-	if _, first, _ := strings.Cut(readDoc(t, "README.md"), "```yaml\n"); !strings.HasPrefix(first, workflow+"```") {
-		t.Error("the README's workflow is not examples/nightly.yml")
+func TestReadmeHasTheNightlyWorkflowAndItsConfiguration(t *testing.T) {
+	for _, example := range []string{"examples/nightly.yml", "examples/.salvage/config.yml"} {
+		_, text, _ := strings.Cut(readDoc(t, example), "\n")
+		if !strings.Contains(readDoc(t, "README.md"), "```yaml\n"+text+"```") {
+			t.Errorf("the README does not show %s", example)
+		}
 	}
 }
 

@@ -11,8 +11,10 @@ const description = "Run a coding agent, stop it for stalling (never for being s
 const overview = `
 Examples:
   salvage demo
-  salvage init
+  salvage init && salvage check && salvage run
   salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
+
+Options that are not given as flags come from .salvage/config.yml, if there is one.
 
 Exit codes:
   0  no task is incomplete
@@ -37,7 +39,7 @@ var commands = []struct{ name, summary, examples string }{
   GITHUB_TOKEN=... salvage list --repo OWNER/NAME --issue-label agent --json`},
 	{"check", "Find what would stop a run, without starting an agent.", `
   salvage check --agent claude --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md`},
-	{"init", "Write workflows and a sample task for this repository.", ""},
+	{"init", "Write the configuration, workflows and a sample task for this repository.", ""},
 	{"demo", "See a stalled agent through a built-in example. Needs no key or network.", ""},
 	{"action", "The GitHub Action's entry point. Reads INPUT_* and the runner's variables.", ""},
 	{"post", "The GitHub Action's post step. Finishes a run that was killed.", ""},

@@ -38,7 +38,7 @@ func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		return work.ExitOK, scaffold.Init(source.Root, t.stdout)
+		return work.ExitOK, scaffold.Init(source.Root, t.Getenv, t.stdout)
 	case "demo":
 		example, options, err := demo.Make(ctx, t.Process)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/plan"
+	"salvage/internal/proc"
 	"salvage/internal/settings"
 	"salvage/internal/verify"
 	"salvage/internal/work"
@@ -60,10 +61,13 @@ func Check(ctx context.Context, p CheckParts) Findings {
 		}
 	}
 	for _, task := range tasks {
-		if a, err := p.Preflight.agentFor(task); err == nil && !a.Installed(p.Workspace.Environ) {
-			f.note(Fine, "agent", "%s has its key, and will be installed from npm", o.Agent)
-		} else {
+		switch a, err := p.Preflight.agentFor(task); {
+		case err != nil || a.Installed(p.Workspace.Environ):
 			f.result("agent", err, "%s is ready", o.Agent)
+		case proc.Shell{Env: p.Workspace.Environ}.Has("npm"):
+			f.note(Fine, "agent", "%s has its key, and will be installed from npm", o.Agent)
+		default:
+			f.note(Advice, "agent", "%s has its key, but neither it nor npm is on the PATH; install one of them", o.Agent)
 		}
 	}
 	if hasBase {

@@ -65,7 +65,12 @@ func (p *Preflight) agentFor(task work.Task) (*agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a, fault.Refusal(a.Check(p.Workspace.AgentEnviron(), task.Limits))
+	environ, o := p.Workspace.AgentEnviron(), p.Workspace.Options
+	// With no budget to keep, only the key can be missing.
+	if err := a.Check(environ, work.Limits{}); err != nil && o.PlaceOf("agent") != "" {
+		return a, fault.Refuse("%w, or change %s; `salvage demo` shows a run without a key", err, o.Spell("agent"))
+	}
+	return a, fault.Refusal(a.Check(environ, task.Limits))
 }
 
 // checkPush refuses a token that may not push. Any other failure may have passed by the time there is work to push,

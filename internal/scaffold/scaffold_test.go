@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/goccy/go-yaml"
-	"mvdan.cc/sh/v3/shell"
 
 	"salvage/internal/config"
 )
@@ -29,17 +29,36 @@ func project(t *testing.T, files map[string]string) string {
 	return root
 }
 
-func initialise(t *testing.T, root string) string {
+func environment(set ...string) func(string) string {
+	return func(name string) string { return map[bool]string{true: "dummy"}[slices.Contains(set, name)] }
+}
+
+// initialise runs Init with some variables set.
+func initialise(t *testing.T, root string, set ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Init(root, &out); err != nil {
+	if err := Init(root, environment(set...), &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
 }
 
-// salvageSteps parses the inputs of each Salvage step in a workflow. An expression stands for some value.
-func salvageSteps(t *testing.T, file string) (uses []string, options []config.Options) {
+func configuration(t *testing.T, file string) config.File {
+	t.Helper()
+	content, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f, err := config.ReadFile(file, content)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+// salvageSteps parses the inputs of each Salvage step in a workflow. An expression stands for some value. No step before
+// it may keep a cache, which the agent could write.
+func salvageSteps(t *testing.T, file string, beneath config.File) (uses []string, options []config.Options) {
 	t.Helper()
 	var workflow struct {
 		Jobs map[string]struct {
@@ -58,6 +77,11 @@ func salvageSteps(t *testing.T, file string) (uses []string, options []config.Op
 	}
 	for _, job := range workflow.Jobs {
 		for _, step := range job.Steps {
+			action, _, _ := strings.Cut(step.Uses, "@")
+			input := map[string]string{"actions/setup-go": "cache", "actions/setup-node": "package-manager-cache"}[action]
+			if input != "" && step.With[input] != "false" {
+				t.Errorf("%s: %s keeps a cache", file, action)
+			}
 			if !strings.HasPrefix(step.Uses, owner+"/salvage") {
 				continue
 			}
@@ -66,7 +90,7 @@ func salvageSteps(t *testing.T, file string) (uses []string, options []config.Op
 					step.With[name] = ""
 				}
 			}
-			o, err := config.Parse(step.With, config.Action)
+			o, err := config.Layer(step.With, config.Action, beneath)
 			if err != nil || len(o.Contradictions()) > 0 {
 				t.Fatalf("%s: %v %v", file, err, o.Contradictions())
 			}
@@ -99,47 +123,72 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 	script := func(test string) map[string]string {
 		return map[string]string{"package.json": `{"scripts": {"test": "` + test + `"}}`}
 	}
+	type files = map[string]string
+	engines := func(node string) files {
+		return files{"package.json": `{"engines": {"node": "` + node + `"}, "scripts": {"test": "x"}}`}
+	}
+	python := func(versions string) files { return files{"pyproject.toml": `requires-python = "` + versions + `"`} }
+	const pytest, unit = ".venv/bin/python -m pytest --junitxml=.venv/junit.xml", "import unittest\n"
 	for _, c := range []struct {
-		files        map[string]string
+		files        files
 		setup, gates string
 		host         bool
 	}{
-		{map[string]string{"go.mod": "", "package.json": scripts},
-			"go mod download", "go vet ./...;go test -json ./...", true},
-		{map[string]string{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace", true},
-		{map[string]string{"package.json": scripts, "package-lock.json": "", "requirements.txt": ""},
+		{files{"go.mod": "go 1.12", "package.json": scripts}, "go mod download", "go vet ./...;go test -json ./...", true},
+		{files{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace", true},
+		{files{"package.json": scripts, "package-lock.json": "", "requirements.txt": ""},
 			"npm ci", "npm run lint;npm test", false},
-		{map[string]string{"package.json": scripts, ".nvmrc": "24"},
-			"npm install --no-package-lock", "npm run lint;npm test", true},
-		{map[string]string{"package.json": scripts, "pnpm-lock.yaml": ""}, "pnpm install", "pnpm run lint;pnpm test", true},
-		{map[string]string{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "x"}}`},
-			"yarn install", "yarn test", true},
-		{map[string]string{"package.json": noTests}, "--no-package-lock", "", false},
-		{map[string]string{"package.json": noTests, "pyproject.toml": "[project]"},
-			"pip install pytest -e .", ".venv/bin/python -m pytest --junitxml=.venv/junit.xml", true},
-		{map[string]string{"requirements.txt": "", "pyproject.toml": "[tool.ruff]"},
-			"pytest -r requirements.txt", ".venv/bin/python -m pytest --junitxml=.venv/junit.xml", true},
-		{map[string]string{"pyproject.toml": "", "uv.lock": "", ".python-version": "3.13"},
+		{files{"package.json": scripts, ".nvmrc": "24"}, "npm install --no-package-lock", "npm run lint;npm test", true},
+		{files{"package.json": scripts, ".nvmrc": "v22.3.0\r\n"}, "", "npm run lint;npm test", false},
+		{engines(">=18"), "", "npm test", false},
+		{engines("^20.1 || ^22.3"), "", "npm test", false},
+		{engines("*"), "", "npm test", false},
+		{engines(">= 24.0.0"), "", "npm test", true},
+		{engines(">=18 <21"), "", "npm test", true},
+		{engines("20.x"), "", "npm test", true},
+		{files{"package.json": scripts, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
+			"npx --yes pnpm@8 install", "npx --yes pnpm@8 run lint;npx --yes pnpm@8 test", false},
+		{files{"package.json": `{"packageManager": "pnpm@9.1.0+sha512.a; b", "scripts": {"test": "x"}}`},
+			"npx --yes pnpm@9.1.0 install", "npx --yes pnpm@9.1.0 test", false},
+		{files{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "x"}}`},
+			"corepack yarn install", "corepack yarn test", false},
+		{files{"package.json": scripts, "yarn.lock": ""}, "yarn install", "yarn run lint;yarn test", false},
+		{files{"package.json": noTests}, "--no-package-lock", "", false},
+		{files{"package.json": noTests, "pyproject.toml": "[project]"}, "pip install pytest -e .", pytest, false},
+		{files{"requirements.txt": "a", "pyproject.toml": "[tool.ruff]"}, "pytest -r requirements.txt", pytest, false},
+		{files{"setup.py": "", ".python-version": "3.11.9"}, "-e .", pytest, false},
+		{files{"setup.py": "", ".python-version": "3.13"}, "-e .", pytest, true},
+		{python(">=3.9, <4"), "", pytest, false},
+		{python("~=3.9"), "", pytest, false},
+		{python(">=3.12"), "", pytest, true},
+		{python(">=3.8,<3.11"), "", pytest, true},
+		{files{"test_a.py": unit, "requirements.txt": "# none"}, "", "python3 -m unittest discover -v", false},
+		{files{"tests/test_a.py": unit, "requirements.txt": "a"},
+			"pip install -r requirements.txt", ".venv/bin/python -m unittest discover -v -s tests", false},
+		{files{"test_a.py": unit + "def test_b(): pass"}, "pytest", pytest, false},
+		{files{"test_a.py": unit, "tests/test_b.py": unit}, "pytest", pytest, false},
+		{files{"pyproject.toml": "", "uv.lock": "", ".python-version": "3.13"},
 			"uv sync --locked", "uv run --with pytest pytest --junitxml=.venv/junit.xml", true},
-		{map[string]string{"pyproject.toml": "", "poetry.lock": ""},
+		{files{"pyproject.toml": "", "poetry.lock": ""},
 			".test-reports/.gitignore", "poetry run pytest --junitxml=.test-reports/junit.xml", true},
 		{script("node --test test/"), "", `NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" npm test`, false},
 		{script("node --test --test-reporter=dot"), "", "npm test", false},
 		{script("vitest run"), "",
 			"npm test -- --reporter=default --reporter=junit --outputFile.junit=node_modules/.cache/junit.xml", false},
 		{script("vitest run && tsc"), "", "npm test", false},
+		{files{"Makefile": "test := x\ncheck: all\n"}, "", "make check", false},
 		{nil, "", "", false},
 	} {
 		root := project(t, c.files)
 		out := initialise(t, root)
-		_, line, _ := strings.Cut(out, "salvage check ")
-		line, _, _ = strings.Cut(line, "\n")
-		args, err := shell.Fields(line, func(string) string { return "" })
-		if err != nil || args[len(args)-1] != taskFiles || strings.Contains(out, "None was found") != (c.gates == "") {
-			t.Errorf("%v: %v\n%s", c.files, err, out)
+		if strings.Contains(out, "None was found") != (c.gates == "") || strings.Contains(out, "not walled off") != c.host {
+			t.Errorf("%v:\n%s", c.files, out)
 		}
 		for _, name := range []string{nightly, bot} {
-			uses, options := salvageSteps(t, filepath.Join(root, name))
+			if _, alone := salvageSteps(t, filepath.Join(root, name), config.File{}); len(alone[0].Origins) > 0 {
+				t.Errorf("%v: %s has the inputs %v", c.files, name, alone[0].Origins)
+			}
+			uses, options := salvageSteps(t, filepath.Join(root, name), configuration(t, filepath.Join(root, config.DefaultFile)))
 			o := options[0]
 			host := strings.Contains(uses[0], "/host@")
 			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || host != c.host {
@@ -149,16 +198,40 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 			if (report != "") != strings.Contains(c.gates, "junit") || !strings.HasSuffix(c.gates, report) {
 				t.Errorf("%v: %s reads the report %q", c.files, name, report)
 			}
-			for _, command := range append(o.Gates, o.Setup, report) {
-				if command != "" && !slices.Contains(args, command) {
-					t.Errorf("the check line %q lacks %q", args, command)
-				}
-			}
 			if tasks, err := o.FileTasks(root); err != nil || len(tasks) != 1 {
 				t.Errorf("tasks: %v, %v", tasks, err)
 			}
 		}
-		lint(t, filepath.Join(root, nightly), filepath.Join(root, bot))
+		if c.host || c.files == nil { // the container's workflows are all alike
+			lint(t, filepath.Join(root, nightly), filepath.Join(root, bot))
+		}
+	}
+}
+
+func TestInitPicksTheAgentThatIsConfiguredOrHasAKey(t *testing.T) {
+	for _, c := range []struct{ configured, set, agent, key string }{
+		{"", "", "claude", "ANTHROPIC_API_KEY"},
+		{"", "OPENAI_API_KEY", "codex", "OPENAI_API_KEY"},
+		{"", "CLAUDE_CODE_OAUTH_TOKEN", "claude", "CLAUDE_CODE_OAUTH_TOKEN"},
+		{"agent: gemini\n", "ANTHROPIC_API_KEY", "gemini", "GEMINI_API_KEY"},
+	} {
+		root := t.TempDir()
+		if c.configured != "" {
+			root = project(t, map[string]string{config.DefaultFile: c.configured})
+		}
+		out, d := initialise(t, root, c.set), directory(root)
+		if !strings.Contains(d.text(config.DefaultFile), "agent: "+c.agent+"\n") ||
+			!strings.Contains(d.text(bot), c.key+": ${{ secrets."+c.key+" }}") ||
+			strings.Contains(out, "First set "+c.key) != (c.set != c.key) {
+			t.Errorf("%+v:\n%s%s%s", c, out, d.text(config.DefaultFile), d.text(bot))
+		}
+	}
+}
+
+func TestDetectionKnowsWhatTheImageHas(t *testing.T) {
+	// Debian 12, bookworm, has Python 3.11.
+	if want := fmt.Sprintf("FROM node:%d-bookworm", imageNode); !strings.Contains(directory("../..").text("Dockerfile"), want) {
+		t.Errorf("the image is no longer %s; change imageNode and imagePython", want)
 	}
 }
 
@@ -166,11 +239,12 @@ func TestInitOverwritesNothing(t *testing.T) {
 	root := project(t, map[string]string{nightly: "mine", ".salvage/tasks/own.md": "Mine."})
 	out := initialise(t, root)
 	content, _ := os.ReadFile(filepath.Join(root, nightly))
-	said := strings.Contains(out, "kept   "+nightly) || !strings.Contains(out, "wrote  "+bot)
+	said := strings.Contains(out, "kept   "+nightly) && strings.Contains(out, "wrote  "+bot) &&
+		strings.Contains(out, "their inputs beat the file")
 	if string(content) != "mine" || directory(root).has(sample) || !said {
 		t.Errorf("the workflow holds %q after:\n%s", content, out)
 	}
-	if err := Init(project(t, map[string]string{".github": "a file"}), new(strings.Builder)); err == nil {
+	if err := Init(project(t, map[string]string{".github": "a file"}), environment(), new(strings.Builder)); err == nil {
 		t.Error("a workflow that could not be written is no error")
 	}
 }
@@ -180,8 +254,9 @@ func TestExamplesAreValid(t *testing.T) {
 	if len(examples) == 0 {
 		t.Fatal("there are no examples")
 	}
+	beneath := configuration(t, filepath.Join("../../examples", config.DefaultFile))
 	for _, file := range examples {
-		salvageSteps(t, file)
+		salvageSteps(t, file, beneath)
 	}
 	lint(t, examples...)
 }
