@@ -90,7 +90,8 @@ func TestAPullRequestCannotChangeItsOwnGates(t *testing.T) {
 		t.Errorf("the statuses are %+v, want a failure", statuses)
 	}
 
-	for _, inputs := range []stage.Inputs{{"prompt": "Mend it", "command": "echo c > c"}, {"mode": "rescue", "since": head}} {
+	run, rescue := stage.Inputs{"prompt": "Mend", "command": "echo c > c"}, stage.Inputs{"mode": "rescue", "since": head}
+	for _, inputs := range []stage.Inputs{run, rescue} {
 		job = w.NewJob(w.PullEvent("synchronize", number), hub.CheckoutNoToken)
 		stage.InRepository(t, job.Workspace).Write(map[string]string{"b": "b\n"})
 		if task := stage.RunStep(t, job, inputs).Task(); task.Verdict != work.Red || task.Gates[0].Command != gate {

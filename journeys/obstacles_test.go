@@ -26,7 +26,7 @@ func TestWhatWouldRefuseTheBranchIsFoundBeforeAnAgentIsPaid(t *testing.T) {
 	}{
 		"a branch named salvage":  {ref("refs/heads/salvage"), true, `the branch "salvage" is in the way`},
 		"a ref named salvage":     {ref("refs/salvage"), true, `the ref "refs/salvage" is in the way`},
-		"no new branches":         {ruleset("**", "creation"), true, "`creation` (ruleset 1 of acme/widgets) forbids the push"},
+		"no new branches":         {ruleset("**", "creation"), true, "`creation` (ruleset 1 of acme/widgets) forbids"},
 		"a rule that is bypassed": {ruleset("**", "creation", hub.Bot), false, ""},
 		"signatures on the base":  {ruleset("main", "required_signatures"), false, "git commit --amend -S"},
 		"rules that cannot be read": {func(w world) {

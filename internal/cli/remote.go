@@ -58,7 +58,9 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 	return remote{
 		links: links, opened: time.Now(), probe: client.Probe, rules: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
-		git:         func(vault.Source) vault.Remote { return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token} },
-		tracker:     func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
+		git: func(vault.Source) vault.Remote {
+			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token}
+		},
+		tracker: func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
 	}, client, github(o), fault.Refusal(err)
 }

@@ -78,7 +78,7 @@ func Check(ctx context.Context, p CheckParts) Findings {
 	return f
 }
 
-// checkTasks gives the tasks to check, and those of them that are due. For none, it gives one that has only the options.
+// checkTasks gives the tasks to check, and those that are due. For none, it gives one that has only the options.
 func (p CheckParts) checkTasks(ctx context.Context, f *Findings) (tasks, due []work.Task) {
 	o := p.Backlog.Tasks.Options
 	standIn := []work.Task{o.PromptTask("")}

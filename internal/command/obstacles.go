@@ -103,7 +103,8 @@ func (o *Obstacles) read(ctx context.Context, branch string, warnings *[]string)
 	rules, err := o.Rules.BranchRules(ctx, branch)
 	if err != nil {
 		o.unreadable = true
-		*warnings = append(*warnings, fmt.Sprintf("Salvage %v; a rule that refuses its branches will show only at the push", err))
+		const blind = "Salvage %v; a rule that refuses its branches will show only at the push"
+		*warnings = append(*warnings, fmt.Sprintf(blind, err))
 	}
 	return rules
 }

@@ -139,7 +139,8 @@ func (f File) Sets(name string) bool {
 
 // Without gives the file less some of its options.
 func (f File) Without(names ...string) File {
-	f.settings = slices.DeleteFunc(slices.Clone(f.settings), func(s setting) bool { return slices.Contains(names, s.name) })
+	named := func(s setting) bool { return slices.Contains(names, s.name) }
+	f.settings = slices.DeleteFunc(slices.Clone(f.settings), named)
 	return f
 }
 

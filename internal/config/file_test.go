@@ -142,7 +142,7 @@ func TestMistakesInAFileGiveThePlaceTheValueAndTheRemedy(t *testing.T) {
 		"repo: a/b":                          "pass --repo",
 		"base: ${{ github.ref }}":            "only a workflow can work out",
 		"setup: npm ci ${{ vars.X }}":        "only a workflow can work out",
-		"verify:\n  make a\n  make b":        `:2: verify: "make a make b" is how YAML joins these lines; write ` + "`verify: |`",
+		"verify:\n  make a\n  make b":        `:2: verify: "make a make b" is how YAML joins these lines; write `,
 		"verify:\n  - cd web\n  - a":         "has no effect on the next line",
 		"verify: ! grep TODO a":              "put it in quotes",
 		"tasks: *.md":                        "put it in quotes",

@@ -28,8 +28,8 @@ type rule struct {
 func (c *Client) BranchRules(ctx context.Context, branch string) ([]work.Rule, error) {
 	op := operation{what: "read the rules of the branch " + branch, needs: "contents: read"}
 	list := func(ctx context.Context, gh *github.Client, page paging) ([]rule, *response, error) {
-		path := fmt.Sprintf("repos/%s/%s/rules/branches/%s?per_page=%d", c.owner, c.name, url.PathEscape(branch), page.PerPage)
-		return get[[]rule](ctx, gh, path)
+		const path = "repos/%s/%s/rules/branches/%s?per_page=%d"
+		return get[[]rule](ctx, gh, fmt.Sprintf(path, c.owner, c.name, url.PathEscape(branch), page.PerPage))
 	}
 	var rules []work.Rule
 	for r, err := range items(ctx, c.api, op, list) {

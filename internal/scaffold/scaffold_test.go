@@ -56,8 +56,8 @@ func configuration(t *testing.T, file string) config.File {
 	return f
 }
 
-// salvageSteps parses the inputs of each Salvage step in a workflow. An expression stands for some value. No step before
-// it may keep a cache, which the agent could write.
+// salvageSteps parses the inputs of each Salvage step in a workflow. An expression stands for some value. No step
+// before it may keep a cache, which the agent could write.
 func salvageSteps(t *testing.T, file string, beneath config.File) (uses []string, options []config.Options) {
 	t.Helper()
 	var workflow struct {
@@ -188,7 +188,8 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 			if _, alone := salvageSteps(t, filepath.Join(root, name), config.File{}); len(alone[0].Origins) > 0 {
 				t.Errorf("%v: %s has the inputs %v", c.files, name, alone[0].Origins)
 			}
-			uses, options := salvageSteps(t, filepath.Join(root, name), configuration(t, filepath.Join(root, config.DefaultFile)))
+			beneath := configuration(t, filepath.Join(root, config.DefaultFile))
+			uses, options := salvageSteps(t, filepath.Join(root, name), beneath)
 			o := options[0]
 			host := strings.Contains(uses[0], "/host@")
 			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || host != c.host {
@@ -230,7 +231,8 @@ func TestInitPicksTheAgentThatIsConfiguredOrHasAKey(t *testing.T) {
 
 func TestDetectionKnowsWhatTheImageHas(t *testing.T) {
 	// Debian 12, bookworm, has Python 3.11.
-	if want := fmt.Sprintf("FROM node:%d-bookworm", imageNode); !strings.Contains(directory("../..").text("Dockerfile"), want) {
+	want := fmt.Sprintf("FROM node:%d-bookworm", imageNode)
+	if !strings.Contains(directory("../..").text("Dockerfile"), want) {
 		t.Errorf("the image is no longer %s; change imageNode and imagePython", want)
 	}
 }

@@ -16,7 +16,7 @@ import (
 type Repository struct {
 	Git   vault.Git
 	Vault *vault.Vault
-	// Tips gives the commit of each branch of the remote.
+	// Tips gives the commit of each branch of the remote. It is nil if the remote could not be read.
 	Tips map[string]string
 	// DefaultBranch is empty if the event does not say.
 	DefaultBranch string
@@ -120,7 +120,10 @@ func (r Run) defaultCommit(ctx context.Context, repo Repository) (string, error)
 	if e := r.Event; e.OnBranch && (e.Branch == repo.DefaultBranch || e.Name == "schedule") {
 		commit = e.SHA
 	}
-	if commit == "" {
+	switch {
+	case commit == "" && repo.Tips == nil: // a rescue must not wait for it a second time
+		return "", errors.New("the remote cannot be read")
+	case commit == "":
 		return repo.Vault.Fetch(ctx, "HEAD", 1)
 	}
 	return commit, repo.Vault.EnsureCommit(ctx, commit, commit, 1)

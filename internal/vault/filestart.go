@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// FileStart gives at most limit bytes of a file in a commit, following links that stay inside it. Unlike File, it tells a
-// file that is not there, with fs.ErrNotExist, from one that cannot be read.
+// FileStart gives at most limit bytes of a file in a commit, following links that stay inside it. Unlike File, it
+// tells a file that is not there, with fs.ErrNotExist, from one that cannot be read.
 func (r Reader) FileStart(ctx context.Context, commit, path string, limit int64) (text []byte, err error) {
 	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectname)", "--follow-symlinks"}
 	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: strings.NewReader(commit + ":" + path + "\n")})
