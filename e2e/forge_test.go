@@ -82,6 +82,7 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"React", app.React(ctx, comment, "eyes")},
 		{"CreateIssue", errorOf(app.CreateIssue(ctx, "Incomplete", "red", marker))},
 		{"FindIssue", func() error { _, _, err := app.FindIssue(ctx, marker); return err }()},
+		{"FindRecentIssue", func() error { _, _, err := app.FindRecentIssue(ctx, marker, time.Now()); return err }()},
 		{"EditIssue", app.EditIssue(ctx, 1, "new")},
 		{"CloseIssue", app.CloseIssue(ctx, 1)},
 		{"ConvertToDraft", app.ConvertToDraft(ctx, "PR_5")},

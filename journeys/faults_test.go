@@ -51,7 +51,8 @@ func (r wholeRun) start(w world, env ...string) (*stage.Step, diary) {
 }
 
 // faults lists the ways to break the calls that a sound run made. Of a run whose base has moved, it takes only what the
-// others lack: the exchanges from the push that is refused to the one that is taken.
+// others lack: the exchanges from the push that is refused to the one that is taken. Rules that cannot be read only
+// warn, and have a journey of their own.
 func (r wholeRun) faults(calls []hub.Call) (faults []callFault) {
 	count := map[hub.Kind]int{}
 	for _, c := range calls {
@@ -60,7 +61,7 @@ func (r wholeRun) faults(calls []hub.Call) (faults []callFault) {
 		carrying := c.Kind == hub.Push && pushes < 2 || c.Kind == hub.Fetch && pushes == 1
 		if r.moved && carrying {
 			faults = append(faults, callFault{c.Kind, n, false, false}, callFault{c.Kind, n, false, true})
-		} else if !r.moved && (c.Kind == hub.API || c.Kind == hub.Push) {
+		} else if !r.moved && (c.Kind == hub.API || c.Kind == hub.Push) && !strings.Contains(c.Path, "/rules/") {
 			faults = append(faults, callFault{c.Kind, n, false, false}, callFault{c.Kind, n, true, false},
 				callFault{c.Kind, n, false, true}, callFault{c.Kind, n, true, true})
 		}

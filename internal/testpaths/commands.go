@@ -31,7 +31,8 @@ func (r *reach) command(args []string, at *place) {
 	if len(args) == 0 {
 		return
 	}
-	program, rest := path.Base(args[0]), args[1:]
+	program, _, _ := strings.Cut(path.Base(args[0]), "@") // npx takes a version there
+	rest := args[1:]
 	if r.once("tool " + program) {
 		r.configuration = append(r.configuration, toolConfiguration[program]...)
 	}

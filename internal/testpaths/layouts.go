@@ -38,6 +38,8 @@ var configuration = []string{
 	"nextest.toml",
 	"junit-platform.properties", "testng.xml",
 	".rspec", "{spec,rails,test}_helper.rb",
+	// It changes nothing in this run, and the gates of all that follow its merge.
+	"/.salvage/config.yml",
 }
 
 var (

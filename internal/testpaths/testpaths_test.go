@@ -54,7 +54,7 @@ func TestLayouts(t *testing.T) {
 		src/__snapshots__/a.snap jest.config.js .mocharc.yml pkg/test_a.py a_test.py tests/data.json
 		conftest.py tox.ini app/tests.py
 		tests/cli.rs src/tests.rs m/src/test/java/A.java src/integrationTest/A.kt
-		ParserTest.kt spec/a_spec.rb spec/support/b.rb .rspec`) {
+		ParserTest.kt spec/a_spec.rb spec/support/b.rb .rspec .salvage/config.yml`) {
 		if got := details(changed("true", nil, files{name: "new"})); got != "edited "+name {
 			t.Errorf("editing %s: %q", name, got)
 		}
@@ -108,6 +108,7 @@ func TestFilesThatGatesRun(t *testing.T) {
 		"make --file=other.mk":                       "other.mk",
 		"npm test && npm run check":                  "tools/harness.js",
 		"pnpm -C web run --silent lint":              "web/eslint.config.js web/gen.sh",
+		"npx --yes pnpm@9.1.0 -C web run lint":       "web/eslint.config.js web/gen.sh",
 		"yarn eslint .":                              "web/eslint.config.js",
 	} {
 		var got []string
