@@ -35,6 +35,7 @@ func wheel(t *testing.T) string {
 }
 
 func TestTheWorkflowThatInitWritesGivesADraft(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		files        hub.Files
 		mend, action string

@@ -43,7 +43,6 @@ func TestAWorkflowWithNoInputsRunsFromTheFile(t *testing.T) {
 	}
 }
 
-// The first release's action.yml declared these defaults, so the runner passed them.
 func TestAWorkflowOfTheFirstReleaseNeedsNoFile(t *testing.T) {
 	w := newWorld(t, nil)
 	written := stage.Inputs{"name": "fix", "prompt": "Make a hold ok", "command": fix, "verify": gate}
