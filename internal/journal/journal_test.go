@@ -59,7 +59,7 @@ func TestFormatOneStillReplays(t *testing.T) {
 		Warnings: []work.Warning{
 			{Kind: work.WarnBaseRed, Detail: "already red before the agent started: grep -qx ok a"},
 		},
-		Proof: work.ProofUnknown, ProvedBy: []string{},
+		Proof: work.ProofUnknown, ProvedBy: []string{}, SideWork: []work.SideWork{},
 		Interruptions: []work.Interruption{{Ending: work.Stalled, Reason: "The agent stalled (no progress for 3s)."}},
 		LeftOut:       []work.LeftOut{}, Problems: []work.Problem{}, Base: task.State.Base, Gates: r.Result().Gates,
 	}
