@@ -21,6 +21,7 @@ const (
 	Push    Kind = "push"
 	Fetch   Kind = "fetch"
 	Results Kind = "results"
+	LFS     Kind = "lfs"
 )
 
 // Call is one exchange with the hub.
@@ -118,6 +119,8 @@ func (h *Hub) record(r *http.Request, body []byte) *Call {
 		call.Kind, call.Body = Results, body
 	case strings.HasPrefix(call.Path, blobRoot):
 		call.Kind = Results
+	case strings.HasPrefix(call.Path, lfsRoot), strings.HasPrefix(call.Path, lfsObjects):
+		call.Kind = LFS
 	case call.Query.Get("service") == "git-upload-pack" && tokenOf(r) != "":
 		call.Kind = Fetch
 	case strings.HasSuffix(call.Path, "/git-receive-pack"):

@@ -55,6 +55,7 @@ type Hub struct {
 	comments  []*Comment
 	statuses  []Status
 	artifacts []*upload
+	lfs       lfsStore
 	lastID    int64
 	skew      time.Duration
 	access    access

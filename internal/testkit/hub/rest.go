@@ -58,6 +58,8 @@ func (h *Hub) newRoutes() *http.ServeMux {
 
 	mux.HandleFunc("/"+Repo+"/{rest...}", h.serveGit)
 	mux.HandleFunc("/"+Repo+".git/{rest...}", h.serveGit)
+	mux.HandleFunc("POST "+lfsRoot+"objects/batch", h.serveLFSBatch)
+	mux.HandleFunc(lfsObjects+"{oid}", h.serveLFSObject)
 	mux.HandleFunc("POST "+twirpRoot+"{method}", h.serveResults)
 	mux.HandleFunc("PUT "+blobRoot+"{id}", h.serveBlob)
 	return mux
