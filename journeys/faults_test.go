@@ -107,8 +107,8 @@ type callFault struct {
 	after, lasting bool
 }
 
-func (r wholeRun) survive(t *testing.T, f callFault, want work.Outcome) {
-	w := newWorld(t, nil)
+// bringOn gives the count of the calls of its kind.
+func (f callFault) bringOn(w world) *atomic.Int64 {
 	var calls atomic.Int64
 	w.Always(func(c hub.Call) bool {
 		if c.Kind != f.kind {
@@ -117,6 +117,12 @@ func (r wholeRun) survive(t *testing.T, f callFault, want work.Outcome) {
 		n := int(calls.Add(1)) - 1
 		return n == f.n || f.lasting && n > f.n
 	}, hub.Fault{After: f.after, Status: http.StatusBadGateway})
+	return &calls
+}
+
+func (r wholeRun) survive(t *testing.T, f callFault, want work.Outcome) {
+	w := newWorld(t, nil)
+	calls := f.bringOn(w)
 	step, d := r.finish(w)
 	if int(calls.Load()) <= f.n {
 		t.Fatal("the fault was never met")

@@ -7,6 +7,7 @@ import (
 
 	"salvage/internal/fault"
 	"salvage/internal/history"
+	"salvage/internal/logs"
 	"salvage/internal/plan"
 	"salvage/internal/render"
 	"salvage/internal/vault"
@@ -17,6 +18,7 @@ import (
 type Router struct {
 	Tracker Tracker
 	Vault   *vault.Vault
+	Console *logs.Console
 	// Run is the run's name.
 	Run string
 }
@@ -32,7 +34,17 @@ func (r Router) Route(ctx context.Context, task work.Task, pull work.Pull) (plan
 		return plan.Route{}, err
 	}
 	route := plan.NewRoute(status, r.Run, base, pull.Number != 0)
-	return route, r.Vault.EnsureCommit(ctx, route.Base, route.Base, 1)
+	if err := r.Vault.EnsureCommit(ctx, route.Base, route.Base, 1); err != nil {
+		return route, err
+	}
+	target := vault.Branch{Name: route.Target.BaseBranch}
+	if route.Base == base.Commit && target.Name == base.Branch {
+		target.Tip = base.Commit
+	}
+	if err := r.Vault.Follow(ctx, route.Base, target, vault.Branch{Name: pull.BaseBranch}); err != nil {
+		r.Console.Warn("A gate that asks git what changed may fail, since Salvage could not %v", err)
+	}
+	return route, nil
 }
 
 // CheckOpen refuses a pull request that is closed.
@@ -51,13 +63,23 @@ func (r Router) CarryOver(ctx context.Context, record history.Record, base strin
 	if err := r.Vault.EnsureCommit(ctx, record.Commit, record.Ref, 2); err != nil {
 		return Start{}, fmt.Errorf("fetch the work preserved in %s: %w", record.Ref, err)
 	}
-	tree, err := r.Vault.MergeOnto(ctx, record.Base, record.Commit, base)
+	// Of work that holds a merge, a base that has the merged commit lacks only what came after that.
+	from := record.Base
+	if record.Merged != "" {
+		fork, err := r.Vault.FetchForkPoint(ctx, record.Merged, base)
+		if err != nil {
+			return Start{}, fmt.Errorf("fetch the commit that the work in %s merged: %w", record.Ref, err)
+		} else if fork == record.Merged {
+			from = fork
+		}
+	}
+	tree, err := r.Vault.MergeOnto(ctx, from, record.Commit, base)
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
 		const afresh = "Started afresh, because the work preserved in %s no longer fits the base (%s). That ref is kept."
 		return Start{Commit: base, Preface: fmt.Sprintf(afresh, record.Ref, conflict)}, nil
 	} else if err != nil {
 		return Start{}, err
 	}
-	carried, err := r.Vault.Snapshot(ctx, base, tree, "Resume earlier work\n")
+	carried, err := r.Vault.SnapshotOfMerge(ctx, base, record.Merged, tree, "Resume earlier work\n")
 	return Start{carried.Commit, "Resumed from the work preserved in " + record.Ref + ".", render.LastVerdict(record)}, err
 }

@@ -101,7 +101,7 @@ func (r request) verifyResult(ctx context.Context, v verify.Request, announce bo
 	if announce {
 		r.announce(ctx, render.Code(r.pull.BaseBranch)+" has moved, so the result of merging is verified first", "")
 	}
-	v.Base, v.Commit = base, result.Commit
+	v.Base, v.Commit, v.Target.Tip = base, result.Commit, base
 	v.Task.Policy.BaseCheck, v.Task.Policy.Prove = work.BaseOff, false // only the verdict matters here
 	evidence, err := r.repo.Verify(ctx, v)
 	return base, &evidence, err

@@ -24,7 +24,7 @@ func (r request) gates(ctx context.Context) (v verify.Request, err error) {
 	if !r.issue.IsPull {
 		return v, r.needsPull(ctx)
 	}
-	v.Commit, v.Task = r.pull.HeadSHA, r.repo.Options.IssueTask(r.issue)
+	v.Commit, v.Task, v.Target.Name = r.pull.HeadSHA, r.repo.Options.IssueTask(r.issue), r.pull.BaseBranch
 	v.Permit, err = r.admit(ctx)
 	if err == nil && r.isDraft() {
 		v.Task, err = r.taskOf(ctx, r.histories()[0])
@@ -61,7 +61,7 @@ func (r request) verify(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	r.announce(ctx, "Running the gates on "+render.Code(head.Commit[:7]), "")
-	_, head.Base, err = r.forkPoint(ctx)
+	head.Target.Tip, head.Base, err = r.forkPoint(ctx)
 	if err != nil {
 		return answer{}, err
 	}

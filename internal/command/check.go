@@ -12,6 +12,7 @@ import (
 	"salvage/internal/plan"
 	"salvage/internal/proc"
 	"salvage/internal/settings"
+	"salvage/internal/vault"
 	"salvage/internal/verify"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -73,7 +74,7 @@ func Check(ctx context.Context, p CheckParts) Findings {
 	if hasBase {
 		p.checkToken(ctx, &f, base)
 		p.checkBranches(ctx, &f, due, base)
-		p.checkGates(ctx, &f, tasks, base.Commit)
+		p.checkGates(ctx, &f, tasks, base)
 	}
 	return f
 }
@@ -140,7 +141,8 @@ func (p CheckParts) checkToken(ctx context.Context, f *Findings, base plan.Base)
 }
 
 // checkGates runs each set of gates on the base, once.
-func (p CheckParts) checkGates(ctx context.Context, f *Findings, tasks []work.Task, base string) {
+func (p CheckParts) checkGates(ctx context.Context, f *Findings, tasks []work.Task, on plan.Base) {
+	base := on.Commit
 	permit, err := p.Workspace.Admit(ctx, workspace.Origin{})
 	if err != nil {
 		f.result("gates", err, "")
@@ -150,7 +152,9 @@ func (p CheckParts) checkGates(ctx context.Context, f *Findings, tasks []work.Ta
 	for _, task := range tasks {
 		key := verify.BaseKey(task, base)
 		if _, seen := checked[key]; !seen {
-			checked[key], err = p.Verifier.Verify(ctx, verify.Request{Task: task, Base: base, Commit: base, Permit: permit})
+			checked[key], err = p.Verifier.Verify(ctx, verify.Request{
+				Task: task, Base: base, Commit: base, Permit: permit, Target: vault.Branch{Name: on.Branch, Tip: base},
+			})
 			switch evidence := checked[key]; {
 			case err != nil:
 				f.result("gates", err, "")

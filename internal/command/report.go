@@ -65,7 +65,7 @@ func (p ReportParts) describe(
 ) (r work.Report, err error) {
 	r = work.Report{
 		Outcome: record.Outcome, Ending: record.Ending, Reason: record.Reason, Agent: work.AgentRun{Ending: record.Ending},
-		Base: record.Base, BaseBranch: record.BaseBranch,
+		Base: cmp.Or(record.Merged, record.Base), BaseBranch: record.BaseBranch,
 		Work: work.Snapshot{Commit: record.Commit}, Ref: record.Ref, Preserved: []string{record.Ref},
 	}
 	if record.Rest != "" {
@@ -119,6 +119,7 @@ func (p ReportParts) verify(ctx context.Context, r *work.Report, status plan.Sta
 		r.Evidence, err = work.Evidence{Commit: r.Work.Commit, Verdict: work.Unverified, Detail: err.Error()}, nil
 	} else {
 		request := verify.Request{Task: r.Task, Base: r.Base, Commit: r.Work.Commit, Permit: permit}
+		request.Target = vault.Branch{Name: r.BaseBranch, Tip: p.Backlog.History.Branches[r.BaseBranch]}
 		r.Evidence, err = p.Verifier.Verify(ctx, request)
 	}
 	r.Verdict = r.Evidence.Verdict

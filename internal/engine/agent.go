@@ -79,7 +79,7 @@ func (l *loop) prompt(ctx context.Context, a policy.Action) string {
 	}
 	from := s.Runs.Candidate(a.Candidate)
 	if a.Resume > 0 {
-		changes := l.diffstat(ctx, s.BaseOf(from.Snapshot), from.Commit)
+		changes := l.diffstat(ctx, s.Against(from.Snapshot), from.Commit)
 		data.Resume = &render.Resume{After: s.Runs.Last().AgentRun, Changes: changes}
 	}
 	// A step that is resumed is told again what it was told at its start.

@@ -66,23 +66,24 @@ func (s saver) captureAll(ctx context.Context) (policy.Event, error) {
 // snapshot makes a captured tree into one commit on the base.
 func (s saver) snapshot(ctx context.Context, c worktree.Capture, subjects []string) (_ work.Snapshot, err error) {
 	if s.state.Since != "" {
+		c.Merged = ""
 		c.Tree, err = s.git.MergeOnto(ctx, s.state.Since, c.Tree, s.state.Base)
 	}
 	if err != nil {
 		return work.Snapshot{}, err
 	}
-	return s.commit(ctx, c.Tree, c.LeftOut, subjects)
+	return s.commit(ctx, c, subjects)
 }
 
-func (s saver) commit(ctx context.Context, tree string, left []work.LeftOut, subjects []string) (work.Snapshot, error) {
+func (s saver) commit(ctx context.Context, c worktree.Capture, subjects []string) (work.Snapshot, error) {
 	all := s.state.Subjects(s.state.Runs.Last())
 	for _, subject := range subjects {
 		if !slices.Contains(all, subject) {
 			all = append(all, subject)
 		}
 	}
-	snapshot, err := s.publisher.Commit(ctx, s.state.Task, s.state.Base, tree, all)
-	snapshot.LeftOut, snapshot.Changes = left, nil // the state would keep each checkpoint's list to the end
+	snapshot, err := s.publisher.Commit(ctx, s.state.Task, s.state.Base, c.Merged, c.Tree, all)
+	snapshot.LeftOut, snapshot.Changes = c.LeftOut, nil // the state would keep each checkpoint's list to the end
 	snapshot.Carry = s.state.Carry
 	return snapshot, err
 }

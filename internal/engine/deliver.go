@@ -53,7 +53,7 @@ func (s saver) push(
 	// onOwnBase is what goes into the bundle if carrying does not help.
 	onOwnBase, carries := snapshot, 0
 	for !snapshot.Empty() {
-		pushed := s.publisher.Preserve(ctx, r, label, s.state.BaseOf(snapshot), snapshot.Commit)
+		pushed := s.publisher.Preserve(ctx, r, label, s.state.Against(snapshot), snapshot.Commit)
 		if pushed.Err == nil {
 			return snapshot, pushed
 		}

@@ -47,7 +47,8 @@ type Verifier interface {
 
 // Publisher delivers a task's work and its verdict.
 type Publisher interface {
-	Commit(ctx context.Context, task work.Task, base, tree string, subjects []string) (work.Snapshot, error)
+	Commit(ctx context.Context, task work.Task, base, merged, tree string, subjects []string) (work.Snapshot, error)
+	MergeTip(ctx context.Context, s work.Snapshot) (tree, tip string, err error)
 	Preserve(ctx context.Context, r work.Report, label, base, commit string) publish.Preserved
 	Bundle(ctx context.Context, r work.Report, label, commit string) (d work.Delivery, uploaded bool)
 	Publish(ctx context.Context, r work.Report) (work.Delivery, publish.Refusal)

@@ -219,7 +219,11 @@ func (w *world) VerifyIn(ctx context.Context, r verify.Request, _ verify.Tree) (
 	return evidence, w.call(ctx, "verify", r.Commit)
 }
 
-func (w *world) Commit(ctx context.Context, _ work.Task, _, tree string, _ []string) (work.Snapshot, error) {
+func (w *world) MergeTip(context.Context, work.Snapshot) (string, string, error) {
+	return "", "", publish.ErrNoNewerBase
+}
+
+func (w *world) Commit(ctx context.Context, _ work.Task, _, _, tree string, _ []string) (work.Snapshot, error) {
 	return work.Snapshot{Commit: "@" + tree, Tree: tree, Lines: min(len(tree), 1)}, ctx.Err()
 }
 

@@ -107,7 +107,7 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 func (l *loop) request(a policy.Action) verify.Request {
 	base := l.State.Base
 	if c := l.State.Runs.Candidate(a.Candidate); c.ID != 0 {
-		base = l.State.BaseOf(c.Snapshot)
+		base = l.State.Against(c.Snapshot)
 	} else if a.Why == policy.BaseMoved {
 		base = a.Commit
 	}
@@ -184,7 +184,7 @@ func (l *loop) diffstat(ctx context.Context, from, to string) []work.Change {
 func (l *loop) report(ctx context.Context) work.Report {
 	r := render.Narrate(policy.Report(l.State), l.Target)
 	if !r.Work.Empty() {
-		r.Work.Changes = l.diffstat(ctx, r.Base, r.Work.Commit)
+		r.Work.Changes = l.diffstat(ctx, r.Against(), r.Work.Commit)
 	}
 	if r.Rewound != nil {
 		r.Rewound.Missing = l.diffstat(ctx, r.Work.Commit, r.Rewound.Commit)

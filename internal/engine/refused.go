@@ -7,6 +7,7 @@ import (
 	"salvage/internal/publish"
 	"salvage/internal/render"
 	"salvage/internal/work"
+	"salvage/internal/worktree"
 )
 
 // mostCarries bounds how often one push, or one task's draft, follows a base whose workflow files keep changing.
@@ -15,8 +16,17 @@ const mostCarries = 3
 // amend gives a snapshot that mends what the remote refused in another.
 func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (mended work.Snapshot, _ error) {
 	defer func() { mended.Place, mended.Apart = snapshot.Place, snapshot.Apart }()
+	if r.Said != "" {
+		s.console.Warn("An upload failed, since %s", r.Said)
+	}
 	if len(r.Files) > 0 {
 		return s.trim(ctx, snapshot, r.Files)
+	}
+	// The agent has resolved the conflicts of its merge, which carrying its commit would bring back.
+	if snapshot.Merged != "" {
+		if tree, tip, err := s.publisher.MergeTip(ctx, snapshot); err == nil {
+			return s.commitOn(ctx, snapshot.Carry, worktree.Capture{Tree: tree, Merged: tip, LeftOut: snapshot.LeftOut})
+		}
 	}
 	tree, carry, err := s.publisher.Carry(ctx, s.state.FirstBase(), snapshot)
 	if err != nil {
@@ -25,7 +35,7 @@ func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refu
 	if !slices.ContainsFunc(s.state.Carries, func(c work.Carry) bool { return c.Onto == carry.Onto }) {
 		s.console.Say("%s", render.Carried(*carry))
 	}
-	return s.commitOn(ctx, carry, tree, snapshot.LeftOut)
+	return s.commitOn(ctx, carry, worktree.Capture{Tree: tree, LeftOut: snapshot.LeftOut})
 }
 
 // trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
@@ -38,15 +48,16 @@ func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.
 	if snapshot.Place.Kind == "" { // the worktree's own version of a file in side work may be harmless
 		s.tree.Withhold(refused)
 	}
-	tree, err := s.git.Revert(ctx, s.state.BaseOf(snapshot), snapshot.Commit, paths, nil)
+	tree, err := s.git.Revert(ctx, s.state.Against(snapshot), snapshot.Commit, paths, nil)
 	if err != nil {
 		return snapshot, err
 	}
-	return s.commitOn(ctx, snapshot.Carry, tree, slices.Concat(snapshot.LeftOut, refused))
+	smaller := worktree.Capture{Tree: tree, Merged: snapshot.Merged, LeftOut: slices.Concat(snapshot.LeftOut, refused)}
+	return s.commitOn(ctx, snapshot.Carry, smaller)
 }
 
 // commitOn commits a tree on the base that a carry names, or on the first, whichever base the worktree has.
-func (s saver) commitOn(ctx context.Context, c *work.Carry, tree string, left []work.LeftOut) (work.Snapshot, error) {
+func (s saver) commitOn(ctx context.Context, c *work.Carry, tree worktree.Capture) (work.Snapshot, error) {
 	s.state.Base, s.state.Carry = c.BaseOr(s.state.FirstBase()), c
-	return s.commit(ctx, tree, left, nil)
+	return s.commit(ctx, tree, nil)
 }

@@ -16,11 +16,11 @@ func (s saver) sideWork(ctx context.Context, subjects []string) (news []work.Sna
 		snapshot, failure := s.snapshot(ctx, side.Capture, subjects)
 		// Rescued side work that does not fit the draft's base is kept as it is.
 		if _, misfit := errors.AsType[*vault.ConflictError](failure); misfit {
-			snapshot, failure = s.commit(ctx, side.Tree, side.LeftOut, subjects)
+			snapshot, failure = s.commit(ctx, side.Capture, subjects)
 			side.Place.Outgrown = true
 		}
 		snapshot.Place, err = side.Place, errors.Join(err, failure)
-		if failure != nil || snapshot.Empty() && !snapshot.Lacks(work.LeftPreExisting) {
+		if failure != nil || snapshot.Empty() && !snapshot.LeavesOutWork() {
 			continue
 		}
 		if side.Apart {

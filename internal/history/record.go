@@ -53,7 +53,9 @@ type Record struct {
 	Base       string `json:"base"`
 	BaseBranch string `json:"base_branch,omitempty"`
 	Commit     string `json:"commit,omitempty"`
-	Ref        string `json:"ref,omitempty"`
+	// Merged is Commit's second parent, if the agent merged the base branch.
+	Merged string `json:"merged,omitempty"`
+	Ref    string `json:"ref,omitempty"`
 	// Rest is the ref of the later work that a rewound draft lacks.
 	Rest   string `json:"rest,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -73,7 +75,7 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		File: r.Task.File, Issue: r.Task.Issue, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
 		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
-		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted,
+		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted, Merged: r.Work.Merged,
 		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
 		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Whole: r.Evidence.SameOnBase && r.Whole,
 	}

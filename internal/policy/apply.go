@@ -168,7 +168,8 @@ func (s *State) captured(e Event) {
 	}
 	// A resume that changed nothing takes over what is preserved already, or an outage would leave a ref for each try.
 	from, left := s.edit(run.From), s.edit(run.Work().ID)
-	if run.Resume > 0 && from.Save == Saved && from.Tree == left.Tree && len(from.LeftOut)+len(left.LeftOut) == 0 {
+	if run.Resume > 0 && from.Save == Saved && from.Tree == left.Tree && from.Merged == left.Merged &&
+		len(from.LeftOut)+len(left.LeftOut) == 0 {
 		left.Commit, left.Label, left.Save, left.Ref, from.Ref = from.Commit, from.Label, Saved, from.Ref, ""
 	}
 	// If the worktree lost the work, its side work or its last checkpoint is all there is.
@@ -193,7 +194,10 @@ func (s *State) trim(c *Candidate, smaller *work.Snapshot) {
 		return
 	}
 	s.Replaced = append(slices.Clone(s.Replaced), c.Commit)
-	carried := s.BaseOf(*smaller) != s.BaseOf(c.Snapshot)
+	carried := s.BaseOf(*smaller) != s.BaseOf(c.Snapshot) || smaller.Merged != c.Merged
+	if smaller.Merged != c.Merged && s.OnDisk == c.ID { // the disk lacks what the newer merge brought
+		s.OnDisk = 0
+	}
 	if carried && c.Evidence != nil {
 		s.CarriedAfterVerdict++
 	}

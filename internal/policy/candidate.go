@@ -26,7 +26,7 @@ type Origin string
 const (
 	// Final is the tree that an agent run left.
 	Final Origin = "final"
-	// Side is what it left in another worktree, on a branch or in a stash, and SideBackup the same from the middle of a run.
+	// Side is what it left in another worktree, on a branch or in a stash. SideBackup is that in mid-run.
 	Side       Origin = "shelf"
 	SideBackup Origin = "shelf-backup"
 	// Checkpoint is a snapshot from the middle of a run.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"salvage/internal/work"
@@ -16,6 +17,9 @@ func (s State) FirstBase() string {
 
 // BaseOf is the parent of a snapshot's commit.
 func (s State) BaseOf(c work.Snapshot) string { return c.Carry.BaseOr(s.FirstBase()) }
+
+// Against is the commit from which a snapshot's changes are measured.
+func (s State) Against(c work.Snapshot) string { return cmp.Or(c.Merged, s.BaseOf(c)) }
 
 // noteCarry remembers the base that a snapshot was carried to, if it is a new one.
 func (s *State) noteCarry(snapshot *work.Snapshot) {
@@ -60,7 +64,7 @@ func (s State) checkNewBase(c Candidate) (Action, bool) {
 // stillLeftOut adds to a run's list what the carried work that it began with had left out. Checking that work out took
 // those files off the disk, so the run's own capture cannot know of them.
 func (s State) stillLeftOut(left []work.LeftOut) []work.LeftOut {
-	from := s.Runs.newest(func(c Candidate) bool { return c.Commit == s.CheckedOut && c.Carry != nil })
+	from := s.Runs.newest(func(c Candidate) bool { return c.Commit == s.CheckedOut && (c.Carry != nil || c.Merged != "") })
 	for _, earlier := range from.LeftOut {
 		if !slices.ContainsFunc(left, func(l work.LeftOut) bool { return l.Path == earlier.Path }) {
 			left = append(slices.Clip(left), earlier)

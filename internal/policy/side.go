@@ -16,7 +16,8 @@ func (r Run) SideLabel(p work.Place) string {
 // sideWork lists the side work that the run left, newest first. An agent that finished meant to drop what it outgrew.
 func (r Run) sideWork() []Candidate {
 	return slices.DeleteFunc(Runs{r}.Candidates(), func(c Candidate) bool {
-		return c.Origin != Side || c.Place.Outgrown && r.Ending == work.Finished
+		return c.Origin != Side || c.Empty() && !c.Lacks(work.LeftPreExisting) ||
+			c.Place.Outgrown && r.Ending == work.Finished
 	})
 }
 
@@ -56,7 +57,7 @@ func (s State) sideWorkBeside(chosen Candidate) (list []work.SideWork) {
 		if c.Origin != Side || c.Place.Kind == "" || seen[c.Place] && len(c.LeftOut) == 0 || c.ID == chosen.ID {
 			continue
 		}
-		if !c.Place.Outgrown || c.Lacks(work.LeftPreExisting) {
+		if !c.Place.Outgrown || c.LeavesOutWork() {
 			list = append(list, work.SideWork{Place: c.Place, Ref: c.Ref, LeftOut: c.LeftOut})
 		}
 		seen[c.Place] = true

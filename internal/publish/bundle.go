@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -36,7 +37,11 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 	for _, carry := range r.Carries {
 		base, tips = carry.From, append(tips, carry.Tip)
 	}
-	if err := p.Vault.Bundle(ctx, file, base, refs, tips...); err != nil {
+	objects, err := p.Vault.LFS().Commit(ctx, commit)
+	if objects != "" {
+		refs[ref+work.LFSSuffix] = objects
+	}
+	if err := cmp.Or(err, p.Vault.Bundle(ctx, file, base, refs, tips...)); err != nil {
 		return d.With(work.Problem{
 			Kind:   work.ProblemBundle,
 			What:   "The bundle could not be written: " + logs.Brief(p.Secrets, err.Error(), longestCause),

@@ -43,6 +43,7 @@ func (p *Publisher) Carry(ctx context.Context, first string, s work.Snapshot) (s
 		}
 		if ref == branch {
 			carry.Branch = p.target.BaseBranch
+			_ = p.Vault.MoveTarget(ctx, carry.Tip) // only a gate that asks git what changed would miss it
 			tree, err := p.ontoTip(ctx, &carry, base, s.Commit)
 			conflict, conflicts := errors.AsType[*vault.ConflictError](err)
 			if !conflicts {
@@ -54,6 +55,19 @@ func (p *Publisher) Carry(ctx context.Context, first string, s work.Snapshot) (s
 		return tree, &carry, err
 	}
 	return "", nil, ErrNoNewerBase
+}
+
+// MergeTip gives the tree of a snapshot that holds a merge, with the base branch's tip merged too, and that tip.
+func (p *Publisher) MergeTip(ctx context.Context, s work.Snapshot) (tree, tip string, err error) {
+	if err := p.Vault.MoveTarget(ctx, ""); err != nil {
+		return "", "", err
+	}
+	tip = p.Vault.Target().Tip
+	if tip == "" || p.workflows(ctx, tip) == p.workflows(ctx, s.Merged) {
+		return "", "", ErrNoNewerBase
+	}
+	tree, err = p.Vault.MergeOnto(ctx, s.Merged, s.Commit, tip)
+	return tree, tip, err
 }
 
 // workflows identifies the workflow files of a commit.

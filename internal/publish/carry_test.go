@@ -26,7 +26,7 @@ func (j *job) carried(p *publish.Publisher, r work.Report) work.Report {
 	j.t.Helper()
 	tree, carry, err := p.Carry(j.t.Context(), j.base, r.Work)
 	must(j.t, err)
-	r.Work, err = p.Commit(j.t.Context(), r.Task, carry.Onto, tree, nil)
+	r.Work, err = p.Commit(j.t.Context(), r.Task, carry.Onto, "", tree, nil)
 	must(j.t, err)
 	r.Base, r.Work.Carry, r.Carries = carry.Onto, carry, append(r.Carries, *carry)
 	return r

@@ -95,7 +95,7 @@ func (j *job) green(paths ...string) work.Report {
 		Outcome: work.Completed, Ending: work.Finished, Verdict: work.Green, Base: j.base, BaseBranch: hub.DefaultBranch,
 	}
 	var err error
-	r.Work, err = j.publisher(work.Target{}).Commit(j.t.Context(), r.Task, j.base, j.tree(paths...), nil)
+	r.Work, err = j.publisher(work.Target{}).Commit(j.t.Context(), r.Task, j.base, "", j.tree(paths...), nil)
 	must(j.t, err)
 	r.Evidence = work.Evidence{Commit: r.Work.Commit, Verdict: work.Green}
 	return r

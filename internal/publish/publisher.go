@@ -66,12 +66,12 @@ func New(c Config, target work.Target) *Publisher {
 	return &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}}
 }
 
-// Commit makes a tree into the one commit that stands for a task's work.
+// Commit makes a tree into the one commit that stands for a task's work. Merged is "" unless the tree holds a merge.
 func (p *Publisher) Commit(
-	ctx context.Context, task work.Task, base, tree string, subjects []string,
+	ctx context.Context, task work.Task, base, merged, tree string, subjects []string,
 ) (work.Snapshot, error) {
 	message := render.CommitMessage(redact.Fields(p.Secrets, task), redact.Fields(p.Secrets, subjects))
-	return p.Vault.Snapshot(ctx, base, tree, p.Secrets.String(message))
+	return p.Vault.SnapshotOfMerge(ctx, base, merged, tree, p.Secrets.String(message))
 }
 
 // Publish puts a green commit on the task's branch and opens or updates its draft. The delivery names the branch only
@@ -94,7 +94,7 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 		blocked.Remedy = "Run the task again to carry this work onto the branch, or fetch it and merge it by hand."
 		return r.Delivery.With(blocked), Refusal{}
 	}
-	if refused := p.refusal(ctx, err, r.Base, r.Work.Commit); len(refused.Files) > 0 {
+	if refused := p.refusal(ctx, err, r.Against(), r.Work.Commit); len(refused.Files) > 0 {
 		return r.Delivery, refused
 	} else if err != nil {
 		problem := p.pushProblem(work.ProblemUnpublished, "The branch "+branch+" could not be pushed", err)

@@ -21,6 +21,8 @@ var (
 
 // Refusal is what in a commit made the remote refuse it, if that is something that can be mended.
 type Refusal struct {
+	// Said is an LFS server's reason.
+	Said string
 	// Files are changes of the work's. If one is the new half of a move, the old half is among them.
 	Files []work.LeftOut
 	// OldBase says that the work changes no workflow file, and so those of its base were refused.
@@ -35,7 +37,11 @@ func (p *Publisher) refusal(ctx context.Context, err error, base, commit string)
 	if len(files) == 0 {
 		return Refusal{OldBase: vault.CauseOf(err) == vault.RefusedWorkflow}
 	}
-	return Refusal{Files: append(files, p.oldHalves(ctx, files, base, commit)...)}
+	refusal := Refusal{Files: append(files, p.oldHalves(ctx, files, base, commit)...)}
+	if vault.CauseOf(err) == vault.RefusedLFS {
+		refusal.Said = logs.Brief(p.Secrets, err.Error(), longestCause)
+	}
+	return refusal
 }
 
 // oldHalves lists the deletions that belong to refused files, unless a file that stays needs the place of one.
@@ -72,6 +78,9 @@ func (p *Publisher) refusedFiles(ctx context.Context, err error, base, commit st
 	for _, match := range sizeRefusal.FindAllStringSubmatch(failure.Text, -1) {
 		named[match[1]] = work.LeftTooLarge
 	}
+	for _, path := range failure.Paths {
+		named[path] = work.LeftLFS
+	}
 	workflows := failure.Cause == vault.RefusedWorkflow
 	if failure.Cause == vault.RefusedSecret || workflows { // one answer may refuse both
 		for _, match := range secretPlace.FindAllStringSubmatch(failure.Text, -1) {
@@ -98,6 +107,7 @@ var pushRemedies = map[vault.Cause]string{
 		"Run again, or use a GitHub App with the Workflows permission (app_id and app_private_key).",
 	vault.RefusedSecret: "Push protection found a secret. " +
 		"Remove it from the work in the bundle, or allow it at the address that GitHub gives.",
+	vault.RefusedLFS: "Check the repository's LFS quota, and that the token may upload to its LFS server.",
 	vault.RefusedUnsigned: "A ruleset requires signed commits, and Salvage does not sign. " +
 		"Exclude the branches salvage/** from it.",
 	vault.RefusedByRule: "Exclude the branches salvage/** from the ruleset or branch protection, " +

@@ -124,7 +124,7 @@ var leftOutWords = map[work.LeftOutReason]string{
 	work.LeftPreExisting: "was there, untracked, before the agent started, so it may be a credential",
 	work.LeftNestedRepo:  "is a repository of its own",
 	work.LeftSubmodule:   "lies inside a submodule",
-	work.LeftLFS:         "belongs in Git LFS, to which Salvage does not upload",
+	work.LeftLFS:         "the LFS server would not take it, and the log says why",
 	work.LeftFiltered:    "needs a git filter, such as git-crypt, that Salvage does not run",
 	work.LeftWorkflow:    "the token may not push workflow files",
 	work.LeftUnsupported: "git cannot store it",

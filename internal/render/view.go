@@ -100,7 +100,12 @@ func (v view) FetchBundle() string {
 		file = "./" + path.Base(file)
 	}
 	ref := cmp.Or(v.OnlyBundled(), v.Delivery.BundleRef)
-	return "git fetch " + shellWord(file) + " " + shellWord(ref) + " && git switch --detach FETCH_HEAD"
+	fetch := func(ref string) string { return "git fetch " + shellWord(file) + " " + shellWord(ref) + " && " }
+	objects := ""
+	if v.Delivery.Bundled[ref+work.LFSSuffix] != "" {
+		objects = fetch(ref+work.LFSSuffix) + `git archive FETCH_HEAD | tar -x -C "$(git rev-parse --git-common-dir)" && `
+	}
+	return objects + fetch(ref) + "git switch --detach FETCH_HEAD"
 }
 
 // FetchRest is the command that checks out the later work that a rewound draft lacks, or "".

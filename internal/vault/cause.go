@@ -24,6 +24,7 @@ const (
 	Refused         Cause = "refused"        // for none of the reasons below
 	RefusedWorkflow Cause = "refused-workflow"
 	RefusedSecret   Cause = "refused-secret"
+	RefusedLFS      Cause = "refused-lfs"
 	RefusedUnsigned Cause = "refused-unsigned"
 	RefusedByRule   Cause = "refused-by-rule" // any other ruleset or branch protection
 )

@@ -32,16 +32,28 @@ func (v *Vault) Commit(ctx context.Context, tree, message string, parents ...str
 // Snapshot makes a tree into one commit on the base, which is an object id. A tree that equals the base's needs
 // no commit.
 func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.Snapshot, error) {
-	changes, err := v.Read().Changes(ctx, base, tree)
+	return v.SnapshotOfMerge(ctx, base, "", tree, message)
+}
+
+// SnapshotOfMerge is Snapshot for a tree into which a commit was merged. Unless that is "" or the base has it already,
+// it is the second parent, and the changes are measured from it.
+func (v *Vault) SnapshotOfMerge(ctx context.Context, base, merged, tree, message string) (work.Snapshot, error) {
+	parents := []string{base, merged}
+	if merged == "" || merged == base || v.Read().IsAncestor(ctx, merged, base) {
+		parents, merged = parents[:1], ""
+	}
+	from := cmp.Or(merged, base)
+	changes, err := v.Read().Changes(ctx, from, tree)
 	snapshot := work.Snapshot{Commit: base, Tree: tree, Changes: changes}
 	for _, c := range changes {
 		snapshot.Lines += max(1, c.Added+c.Deleted)
 	}
 	if err == nil && !snapshot.Empty() {
-		snapshot.Commit, err = v.Commit(ctx, tree, message, base)
+		snapshot.Merged = merged
+		snapshot.Commit, err = v.Commit(ctx, tree, message, parents...)
 	}
 	if err == nil {
-		v.newest.Store(&snapshotOn{base, snapshot.Commit, slices.Clone(changes)})
+		v.newest.Store(&snapshotOn{cmp.Or(snapshot.Merged, base), snapshot.Commit, slices.Clone(changes)})
 	}
 	return snapshot, err
 }

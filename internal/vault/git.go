@@ -20,6 +20,8 @@ type Git struct {
 	env  []string
 	// own locates the user's own configuration, which only Inspect reads.
 	own []string
+	// skipsLFS is git-lfs's own switch against downloads.
+	skipsLFS bool
 }
 
 // NewGit finds git. Of the environment it keeps the PATH and the network settings.
@@ -29,6 +31,7 @@ func NewGit(environ []string) (Git, error) {
 		return Git{}, errors.New("git is not on the PATH: install git 2.38 or later")
 	}
 	g := Git{path: path, env: []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1"}}
+	g.skipsLFS = slices.ContainsFunc(environ, skipsLFS)
 	for _, pair := range environ {
 		name, _, _ := strings.Cut(pair, "=")
 		switch {

@@ -21,12 +21,14 @@ type PushError struct {
 	// Text is what the remote and git said.
 	Text  string
 	Cause Cause
+	// Paths lists the files whose LFS objects were refused.
+	Paths []string
 }
 
 func (e *PushError) Error() string { return e.Text }
 
 // Push applies the updates, each under a lease. It returns the refs that are now as asked, even with an error.
-// Repeating a push is harmless: a ref that already has its new value counts as done.
+// Repeating a push is harmless: a ref that already has its new value counts as done. LFS objects go first.
 func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, error) {
 	var work, rest []Update
 	for _, u := range updates {
@@ -34,6 +36,11 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 			rest = append(rest, u)
 		} else {
 			work = append(work, u)
+		}
+	}
+	for _, u := range work {
+		if err := v.LFS().upload(ctx, u.New); err != nil {
+			return map[string]bool{}, err
 		}
 	}
 	if len(work) == 0 {

@@ -33,6 +33,9 @@ type Entry struct {
 
 func parseEntry(mode, oid string) Entry {
 	bits, _ := strconv.ParseUint(mode, 8, 32) // git prints nothing but octal here
+	if Mode(bits) == Absent {
+		return Entry{}
+	}
 	return Entry{Mode: Mode(bits), OID: oid}
 }
 
@@ -129,9 +132,9 @@ func (r Reader) IsAncestor(ctx context.Context, older, newer string) bool {
 	return err == nil
 }
 
-// ForkPoint is the newest commit that two commits share, or "" if the vault has none.
-func (r Reader) ForkPoint(ctx context.Context, a, b string) string {
-	out, _ := r.run(ctx, "merge-base", a, b)
+// ForkPoint is the newest commit that one commit shares with any of some others, or "" if the vault has none.
+func (r Reader) ForkPoint(ctx context.Context, commit string, others ...string) string {
+	out, _ := r.run(ctx, append([]string{"merge-base", commit}, others...)...)
 	return strings.TrimSpace(out)
 }
 

@@ -22,14 +22,18 @@ type Remote struct {
 	Token func(context.Context) (string, error)
 }
 
+func (r Remote) header(ctx context.Context) (string, error) {
+	token, err := r.Token(ctx)
+	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token)), err
+}
+
 // runRemote runs a command with the credential.
 func (v *Vault) runRemote(ctx context.Context, c call) (string, error) {
 	if v.remote.Token != nil {
-		token, err := v.remote.Token(ctx)
+		header, err := v.remote.header(ctx)
 		if err != nil {
 			return "", err
 		}
-		header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))
 		c.config = append(c.config, [2]string{"http." + v.remote.URL + ".extraHeader", header})
 	}
 	return v.run(ctx, c)

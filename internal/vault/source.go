@@ -145,13 +145,24 @@ func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
 
 // FiltersIn names the filters that the text of a configuration file sets up.
 func (v *Vault) FiltersIn(ctx context.Context, config []byte) []string {
-	args := []string{"config", "--file", "-", "--list", "-z"}
-	out, _ := v.run(ctx, call{args: args, stdin: bytes.NewReader(config)}) // git could use none of a broken one
 	var s Source
-	for _, setting := range parseSettings(out) {
-		s.note(setting[0], setting[1])
+	for key, value := range v.settingsIn(ctx, config) {
+		s.note(key, value)
 	}
 	return s.Filters
+}
+
+// settingsIn reads the text of a configuration file. Git could use none of a broken one.
+func (v *Vault) settingsIn(ctx context.Context, config []byte) map[string]string {
+	settings := map[string]string{}
+	if len(config) > 0 {
+		args := []string{"config", "--file", "-", "--no-includes", "--list", "-z"}
+		out, _ := v.run(ctx, call{args: args, stdin: bytes.NewReader(config)})
+		for _, setting := range parseSettings(out) {
+			settings[setting[0]] = setting[1]
+		}
+	}
+	return settings
 }
 
 // Skipped lists the files that the user's sparse checkout leaves out.

@@ -36,6 +36,10 @@ type Vault struct {
 	pushed atomic.Bool
 	// newest is the last snapshot that was made. Its diffstat is asked for again, for warnings and for reports.
 	newest atomic.Pointer[snapshotOn]
+	// uploaded holds the LFS objects that the remote is known to have, and unfetched those that it would not give.
+	uploaded, unfetched sync.Map
+	// followed is what Follow was last given in this process.
+	followed atomic.Pointer[[]Branch]
 }
 
 type snapshotOn struct {

@@ -61,6 +61,8 @@ type Request struct {
 	Ignored []string
 	// Rewind says that the commit is one of several checkpoints that are being tried.
 	Rewind bool
+	// Target is the branch that the commit is for. Verify gives it to each checkout, for gates that ask git what changed.
+	Target vault.Branch
 }
 
 // BaseKey is equal for two tasks if a base check of one holds for the other. It covers each setting of a task that a
@@ -96,6 +98,9 @@ func (v *Verifier) KnownBase(task work.Task, base string) *work.Evidence {
 
 // Verify verifies a commit that no agent has worked towards in this run, after the base check that its task asks for.
 func (v *Verifier) Verify(ctx context.Context, r Request) (work.Evidence, error) {
+	if err := v.Vault.Follow(ctx, r.Base, r.Target); err != nil {
+		v.Console.Warn("A gate that asks git what changed may fail, since Salvage could not %v", err)
+	}
 	if base := r; r.Commit != r.Base && r.Task.Policy.BaseCheck != work.BaseOff && v.KnownBase(r.Task, r.Base) == nil {
 		base.Commit = r.Base
 		if _, err := v.Verify(ctx, base); err != nil {

@@ -54,6 +54,9 @@ func (d Delivery) With(problem Problem) Delivery {
 	return d
 }
 
+// LFSSuffix turns a bundle's ref into that of the LFS objects of its commit.
+const LFSSuffix = "-lfs"
+
 // InBundle reports whether the bundle holds a commit.
 func (d Delivery) InBundle(commit string) bool {
 	return slices.Contains(slices.Collect(maps.Values(d.Bundled)), commit)

@@ -1,6 +1,9 @@
 package work
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Report is all that is known about one task in one run. Every text that people read is rendered from it.
 type Report struct {
@@ -71,6 +74,9 @@ type Interruption struct {
 	Ending Ending `json:"ending"`
 	Reason string `json:"reason"`
 }
+
+// Against is the commit from which the work's changes are measured.
+func (r Report) Against() string { return cmp.Or(r.Work.Merged, r.Base) }
 
 // Undeclared reports whether the agent finished without saying that the task is done.
 func (r Report) Undeclared() bool { return WarnUndeclared.In(r.Warnings) }

@@ -61,7 +61,7 @@ func (r Report) Result() TaskResult {
 	}
 }
 
-// LeftOut lists what was left out of the work and of all side work. A path in another worktree begins with its directory.
+// LeftOut lists what was left out of the work and of all side work. Another worktree's paths begin with its own.
 func (r Report) LeftOut() []LeftOut {
 	all := []LeftOut{}
 	for _, side := range append([]SideWork{{Place: r.Work.Place, LeftOut: r.Work.LeftOut}}, r.SideWork...) {

@@ -10,6 +10,9 @@ type Snapshot struct {
 	// Lines counts the changed lines. A file that changed in no line (a binary, a mode) counts as one.
 	Lines   int       `json:"lines"`
 	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// Merged is the commit of the target branch that the agent merged, and Commit's second parent. All changes are
+	// measured from it.
+	Merged string `json:"merged,omitempty" mask:"-"`
 	// Carry is set if the base is not the one that the task began on.
 	Carry *Carry `json:"carry,omitempty"`
 	// Place is where side work was found. Apart lists the places whose work changes files that this does not.
@@ -27,6 +30,11 @@ func (s Snapshot) Lacks(apartFrom ...LeftOutReason) bool {
 	return slices.ContainsFunc(s.LeftOut, func(l LeftOut) bool {
 		return l.Reason != LeftExcluded && !slices.Contains(apartFrom, l.Reason)
 	})
+}
+
+// LeavesOutWork reports whether anything was left out that was not there before Salvage.
+func (s Snapshot) LeavesOutWork() bool {
+	return slices.ContainsFunc(s.LeftOut, func(l LeftOut) bool { return l.Reason != LeftPreExisting })
 }
 
 // PlaceKind is a kind of place in which an agent can leave work beside its worktree.
@@ -92,7 +100,7 @@ const (
 	LeftPreExisting LeftOutReason = "pre-existing"      // untracked and there before Salvage, so perhaps a credential
 	LeftNestedRepo  LeftOutReason = "nested-repository" // a new repository inside the worktree
 	LeftSubmodule   LeftOutReason = "submodule"         // inside a submodule
-	LeftLFS         LeftOutReason = "lfs"               // belongs in Git LFS, to which Salvage does not upload
+	LeftLFS         LeftOutReason = "lfs"               // the LFS server would not take it
 	LeftFiltered    LeftOutReason = "filtered"          // git would run it through a filter, such as git-crypt
 	LeftWorkflow    LeftOutReason = "workflow"          // the token may not push workflow files
 	LeftUnsupported LeftOutReason = "unsupported"       // git cannot store it: a pipe, a forbidden name, unreadable

@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/fault"
 	"salvage/internal/glob"
+	"salvage/internal/logs"
 	"salvage/internal/rundir"
 	"salvage/internal/spell"
 	"salvage/internal/worktree"
@@ -16,6 +17,16 @@ import (
 func (w *Workspace) treeConfig(dir, store string) worktree.Config {
 	c := worktree.Config{Dir: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
 	c.Excluded = func(path string) bool { return glob.Match(w.Options.Exclude, path) }
+	c.MissesLFS = func(count int, cause error) {
+		w.lfsWarning.Do(func() {
+			why := "they are not in the repository's own store, or are past the limit on downloads"
+			if cause != nil {
+				why = logs.Brief(w.Secrets, cause.Error(), 300)
+			}
+			w.Console.Warn("%d LFS files are checked out as pointers: %s. If the gates need them, fetch them in `setup`.",
+				count, why)
+		})
+	}
 	if w.box != nil {
 		c.Owner = (*worktree.Owner)(w.box.User)
 	}
@@ -77,7 +88,7 @@ func (w *Workspace) fresh(
 	}
 	name := w.newName("fresh")
 	c := w.treeConfig(w.scratchCheckout(name), name)
-	c.Throwaway, c.Earlier = true, earlier
+	c.Throwaway, c.Earlier, c.Lender = true, earlier, w.checkout
 	// What this fails to remove goes with the run's folder.
 	remove := func() { _, _ = worktree.RemoveAll(filepath.Dir(c.Dir)), worktree.RemoveAll(c.Store) }
 	tree, err := worktree.Create(ctx, c, commit, branch)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"salvage/internal/config"
 	"salvage/internal/host"
@@ -46,6 +47,8 @@ type Workspace struct {
 	// checkout is the run's worktree, once there is one.
 	checkout *worktree.Checkout
 	made     int
+
+	lfsWarning sync.Once
 }
 
 // New returns the workspace of a run. The caller leaves it.

@@ -28,6 +28,8 @@ type diskState struct {
 	Foreign, Private map[string]bool
 	// Filters names the clean filters that are configured.
 	Filters []string
+	// Heads gives the commit of each submodule that is checked out.
+	Heads map[string]string
 	// Old holds what is no side work: the commits of the stashes and branches that existed, and the states of other
 	// worktrees. Worktrees names those that were there before Salvage, which are not the agent's whatever it does there.
 	Old, Worktrees map[string]bool
@@ -41,8 +43,6 @@ type diskState struct {
 	dirty map[string]bool
 	// altered lists the tracked files that setup changed or deleted, and modified those for which git would say so.
 	altered, modified map[string]bool
-	// heads gives the commit of each submodule that is checked out.
-	heads map[string]string
 	// skipped holds what a sparse checkout leaves out.
 	skipped map[string]vault.Entry
 	git     gitSettings
@@ -72,12 +72,15 @@ type Baseline struct {
 	// withheld holds the paths that the remote refused.
 	withheld reasons
 	sides    *sideFinder
+	merges   mergeFinder
+	cleaned  map[string]cleaned
 }
 
 func newBaseline(w *workdir, state *diskState) *Baseline {
 	state.byproducts = map[string][]window{}
 	b := &Baseline{dir: w, state: state, repo: w.repo(".git"), head: state.Commit, withheld: reasons{}}
-	b.sides = newSideFinder(b)
+	b.sides, b.cleaned = newSideFinder(b), map[string]cleaned{}
+	b.intent.moved, b.intent.answers = map[string]bool{}, map[string]error{}
 	return b
 }
 
@@ -175,7 +178,7 @@ func (w *workdir) scanBaseline(ctx context.Context, root *os.Root, commit string
 		return nil, err
 	}
 	w.hashAll(root, l.Disk)
-	l.heads = w.submoduleHeads(&l)
+	l.Heads = w.submoduleHeads(&l)
 	return &l, w.keepOriginals(root, &l, keys(l.Disk.Files))
 }
 

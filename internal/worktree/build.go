@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"salvage/internal/lfs"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -25,68 +26,92 @@ func (b *Baseline) buildTree(ctx context.Context, from *os.Root, found *survey) 
 	}
 	maps.Copy(left, found.left)
 	b.markRenames(from, found.edits, found.disk)
-	edits := b.filterEdits(found, left)
-	entries, names := maps.Clone(found.given), []string(nil)
-	edits = b.fitRoom(from, edits, found.disk, left, entries)
-	for _, e := range edits {
+	entries := maps.Clone(found.given)
+	var files []edit
+	for _, e := range b.fitRoom(from, b.filterEdits(found, left), found.disk, left, entries) {
 		if e.mode == vault.Absent {
 			entries[e.path] = vault.Entry{}
 		} else {
-			names = append(names, e.path)
+			files = append(files, e)
 		}
+	}
+	if err := b.store(ctx, from, found, files, entries, left); err != nil {
+		return Capture{}, err
+	}
+	keepOldHalves(entries, found.edits)
+	maps.DeleteFunc(entries, func(name string, entry vault.Entry) bool { return entry == b.state.Tracked[name] })
+	capture := Capture{Tree: b.state.Tree, entries: entries}
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		capture.LeftOut = append(capture.LeftOut, work.LeftOut{Path: name, Reason: left[name]})
+	}
+	if len(entries) > 0 {
+		capture.Tree, err = b.dir.Vault.Patch(ctx, b.state.Commit, entries)
+	}
+	return capture, err
+}
+
+// store makes blobs of files and adds them to entries, or adds to left why it cannot.
+func (b *Baseline) store(
+	ctx context.Context, from *os.Root, found *survey, files []edit, entries map[string]vault.Entry, left reasons,
+) error {
+	large := slices.DeleteFunc(slices.Clone(found.edits), func(e edit) bool { return left[e.path] != work.LeftTooLarge })
+	var names, staged []string
+	for _, e := range slices.Concat(files, large) {
+		names = append(names, e.path)
+	}
+	if len(names) == 0 {
+		return nil
 	}
 	s, err := b.dir.newStaging(target{base: b.state, changed: entries}, names)
 	if err != nil {
-		return Capture{}, err
+		return err
 	}
 	defer s.close()
-	var staged []string
-	for _, e := range slices.DeleteFunc(edits, func(e edit) bool { return e.mode == vault.Absent }) {
-		switch reason, err := b.stage(ctx, from, s, e); {
-		case errors.Is(err, fs.ErrNotExist): // a running agent removed it since the scan
-			if b.state.tracks(e.path) {
-				entries[e.path] = vault.Entry{}
+	// The attributes decide how each file is staged, so their own files go first.
+	for _, e := range files {
+		if path.Base(e.path) == ".gitattributes" {
+			if err := copyFile(from, e.path, s.root, e.path, e.mode, keepOwner); outOfRoom(err) {
+				return err
 			}
+		}
+	}
+	filters, err := s.index.Filters(ctx, names)
+	if err != nil {
+		return err
+	}
+	pointers := map[string]lfs.Pointer{}
+	for _, e := range slices.Concat(files, b.admitLargeLFS(large, filters, found.disk, left)) {
+		var reason work.LeftOutReason
+		switch filter := filters[e.path]; {
+		case filter == "lfs" && e.mode != vault.Symlink:
+			pointers[e.path], reason, err = b.stageLFS(ctx, from, s, e, found.disk.Files[e.path])
+		case filter != "" && filter != "lfs" && slices.Contains(b.state.Filters, filter):
+			reason, err = work.LeftFiltered, nil
+		default:
+			reason, err = b.stage(ctx, from, s, e)
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // a running agent removed it since the scan
+			entries[e.path] = vault.Entry{}
 		case err != nil:
-			return Capture{}, err
+			return err
 		case reason == "":
 			staged = append(staged, e.path)
 		default:
 			left[e.path] = reason
 		}
 	}
-	filters, err := s.index.Filters(ctx, staged)
-	if err != nil {
-		return Capture{}, err
-	}
-	staged = slices.DeleteFunc(staged, func(name string) bool {
-		switch filter := filters[name]; { // such a file cannot be committed as it is on disk
-		case filter == "lfs":
-			left[name] = work.LeftLFS
-		case filter != "" && slices.Contains(b.state.Filters, filter):
-			left[name] = work.LeftFiltered
-		}
-		return left[name] != ""
-	})
 	added, refused, err := s.add(ctx, staged, true)
-	if err != nil {
-		return Capture{}, err
-	}
 	for _, name := range refused {
 		left[name] = work.LeftUnsupported
 	}
-	capture := Capture{Tree: b.state.Tree}
-	for _, name := range slices.Sorted(maps.Keys(left)) {
-		capture.LeftOut = append(capture.LeftOut, work.LeftOut{Path: name, Reason: left[name]})
+	for name, entry := range added {
+		entries[name] = entry
+		if pointers[name].OID != "" && entry != b.state.Tracked[name] {
+			err = errors.Join(err, b.dir.Vault.LFS().Note(entry.OID, pointers[name]))
+		}
 	}
-	maps.Copy(entries, added)
-	keepOldHalves(entries, found.edits)
-	maps.DeleteFunc(entries, func(name string, entry vault.Entry) bool { return entry == b.state.Tracked[name] })
-	capture.entries = entries
-	if len(entries) > 0 {
-		capture.Tree, err = b.dir.Vault.Patch(ctx, b.state.Commit, entries)
-	}
-	return capture, err
+	return err
 }
 
 // stage copies a file for git, and says why it must be left out, if it must.

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,6 +14,8 @@ import (
 type Capture struct {
 	Tree    string
 	LeftOut []work.LeftOut
+	// Merged is the newest commit of the target branch that the work holds, if that may be news to its base.
+	Merged string
 	// Subjects are those of the agent's own commits. Ignored lists the ignored paths that were written since the latest
 	// Watch. Checkpoints and side work have neither.
 	Subjects, Ignored []string
@@ -78,7 +81,7 @@ func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
 	}
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
-	capture.Subjects = b.repo.subjects(ctx, b.head)
+	capture.Subjects = b.repo.subjects(ctx, b.head, cmp.Or(capture.Merged, b.head))
 	if b.watchedSince != 0 {
 		capture.Ignored = b.dir.ignoredSince(b.watchedSince)
 	}
@@ -103,10 +106,18 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	if !final && b.captured(content) {
 		return *b.last, nil
 	}
+	merged := b.merges.find(ctx, b.repo, b.state)
+	if merged != "" {
+		if err := b.takeIncoming(ctx, root, s, merged); err != nil {
+			return Capture{}, err
+		}
+	}
+	b.takeGitlinks(ctx, root, s)
 	capture, err := b.buildTree(ctx, root, s)
 	if err != nil {
 		return Capture{}, err
 	}
+	capture.Merged = merged
 	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
 		b.cachedScan = s.disk

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/lfs"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -329,8 +330,7 @@ func (w *workdir) differing(
 
 // pointsAt reports whether an LFS pointer names the content of a file.
 func pointsAt(pointer io.Reader, root *os.Root, name string) bool {
-	const longestPointer = 1024
-	text, _ := io.ReadAll(io.LimitReader(pointer, longestPointer)) // one that cannot be read names nothing
+	text, _ := io.ReadAll(io.LimitReader(pointer, lfs.LongestPointer)) // one that cannot be read names nothing
 	content, _, err := open(root, name, vault.Regular)
 	if err != nil {
 		return false

@@ -2,7 +2,6 @@ package worktree_test
 
 import (
 	"os"
-	"os/exec"
 	"testing"
 
 	"salvage/internal/work"
@@ -77,7 +76,7 @@ var checkouts = []cycle{
 	},
 	{
 		name: "LFS pointers", repo: pointer, agent: fix + "echo new > new.bin",
-		want: fixed, left: reasons{"new.bin": work.LeftLFS},
+		want: files{"a": "ok", "new.bin": pointerTo("new\n")}, gate: "grep -qx new new.bin",
 	},
 	{
 		name: "submodule", repo: withSubmodule, setup: "git submodule -q update --init",
@@ -150,18 +149,6 @@ func TestSmudgedByLFS(t *testing.T) {
 	s := byHand.site(t, otherMount())
 	same(t, "what earlier steps changed", 0, len(s.open()))
 	byHand.run(t, s)
-
-	if _, err := exec.LookPath("git-lfs"); err != nil {
-		t.Skip("git-lfs is not installed")
-	}
-	byLFS := cycle{
-		repo:  example + "; git lfs install --local; git lfs track '*.bin'; echo large | tee x.bin y.bin; commit",
-		agent: fix + "echo larger > x.bin; rm y.bin", want: files{"a": "ok", "y.bin": gone},
-		left: reasons{"x.bin": work.LeftLFS}, gate: "grep -qx large x.bin",
-	}
-	s = byLFS.site(t, otherMount())
-	same(t, "what earlier steps changed", 0, len(s.open()))
-	byLFS.run(t, s)
 }
 
 func TestWhatEarlierStepsLeftIsInNoCommit(t *testing.T) {

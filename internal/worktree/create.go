@@ -19,17 +19,20 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 	}
 	l := &diskState{skipped: skipped}
 	l.git.files = map[string][]byte{"config": named(c.Vault.CheckoutConfig())}
-	var verbatim func(path string) bool
+	var attributes vault.Attributes
 	var listing sync.WaitGroup
 	var listErr error
 	listing.Go(func() {
 		listErr = l.listCommit(ctx, c.Vault.Read(), commit)
 		if listErr == nil {
-			verbatim, listErr = c.Vault.Verbatim(ctx, l.Tracked, l.names)
+			attributes, listErr = c.Vault.Attributes(ctx, l.Tracked, l.names)
 		}
 	})
 	err = c.Vault.Checkout(ctx, tree, c.Dir)
 	listing.Wait()
+	if err == nil && listErr == nil && c.Lender != nil {
+		err = c.Lender.lendSubmodules(ctx, w, l)
+	}
 	if err == nil && c.Earlier != nil {
 		l.git.files["info/exclude"], err = c.Earlier.linkEarlierFiles(c.Dir)
 	}
@@ -41,7 +44,10 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 		return nil, err
 	}
 	defer leave()
-	if err := w.scanCreated(ctx, root, l, verbatim); err != nil {
+	if _, err := w.smudge(ctx, root, attributes.InLFS); err != nil {
+		return nil, err
+	}
+	if err := w.scanCreated(ctx, root, l, attributes.Verbatim); err != nil {
 		return nil, err
 	}
 	to := target{base: l, commit: commit, branch: branch}

@@ -14,7 +14,7 @@ func (s *site) fresh(commit, setup string, arrange func(*worktree.Config)) *site
 	fresh, top := *s, tempDir(s.t, "")
 	fresh.dir, fresh.state = filepath.Join(top, "fresh"), top
 	c := fresh.treeConfig()
-	c.Throwaway = true
+	c.Throwaway, c.Lender = true, s.checkout
 	if arrange != nil {
 		arrange(&c)
 	}

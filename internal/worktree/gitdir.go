@@ -111,6 +111,11 @@ func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 		}
 	}
 	files := map[string][]byte{"index": index, ref: []byte(to.commit + "\n"), "HEAD": []byte("ref: " + ref + "\n")}
+	for _, followed := range w.Vault.Followed() {
+		if ref := "refs/remotes/origin/" + followed.Name; followed.Tip != "" {
+			files[ref], unwanted = []byte(followed.Tip+"\n"), append(unwanted, ref+".lock")
+		}
+	}
 	for _, name := range settingsFiles {
 		if text, wanted := settings.files[name]; wanted {
 			files[name] = text

@@ -19,7 +19,10 @@ type intent struct {
 	staged map[string]vault.Entry
 	file   fs.FileInfo
 	// added and removed are what earlier surveys made of it. Pin writes a new index, which must not change their answer.
-	added, removed map[string]bool
+	// So it is with moved, the submodules in which the agent has checked out another commit.
+	added, removed, moved map[string]bool
+	// answers holds what submodules' remotes have said of commits.
+	answers map[string]error
 }
 
 // sameIndex tells whether git has written an index again, which it does to a new file.

@@ -37,7 +37,8 @@ func (b *Baseline) filterEdits(s *survey, left reasons) []edit {
 	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
 	base, nested := b.state, map[string]bool{}
 	for _, dir := range slices.Concat(keys(base.Disk.Nested), keys(disk.Nested)) {
-		nested[dir] = !base.TrackedDirs[dir] && !isWithin(s.linked, dir+"/")
+		dissolved := base.Submodules[dir] && !s.submodules[dir]
+		nested[dir] = !base.TrackedDirs[dir] && !isWithin(s.linked, dir+"/") && !dissolved
 	}
 	for dir := range disk.Nested {
 		if nested[dir] && !isWithin(s.submodules, dir+"/") && !isWithin(nested, dir) && !base.Disk.Nested[dir] {
@@ -213,8 +214,10 @@ func (b *Baseline) LeftOutCommit(ctx context.Context, commit string, left []work
 		}
 		disk = s.disk
 	}
-	wanted, all := bundledEdits(b.edits(root, disk), left, disk)
-	slices.SortFunc(wanted, func(x, y edit) int { return cmp.Or(cmp.Compare(x.size, y.size), cmp.Compare(x.path, y.path)) })
+	wanted, all := bundledEdits(b.differences(root, disk), left, disk)
+	slices.SortFunc(wanted, func(x, y edit) int {
+		return cmp.Or(cmp.Compare(x.size, y.size), cmp.Compare(x.path, y.path))
+	})
 	var extra Extra
 	var files []edit
 	room := b.dir.roomForExtras()

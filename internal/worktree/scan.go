@@ -31,10 +31,11 @@ type scanResult struct {
 	Newest int64
 }
 
-// clone gives a copy whose files and directories may be changed.
+// clone gives a copy whose files, directories and repositories may be changed.
 func (s *scanResult) clone() *scanResult {
 	c := *s
-	c.Files, c.Dirs = maps.Clone(s.Files), maps.Clone(s.Dirs)
+	c.Files, c.Dirs, c.Nested = maps.Clone(s.Files), maps.Clone(s.Dirs), map[string]bool{}
+	maps.Copy(c.Nested, s.Nested)
 	return &c
 }
 

@@ -113,12 +113,11 @@ func compareSide(side Side, main *Capture) *Side {
 			return slices.Contains(main.LeftOut, l)
 		})
 	}
-	// Salvage does not own what was there before it, and so cannot lose it.
-	lacks := work.Snapshot{LeftOut: side.LeftOut}.Lacks(work.LeftPreExisting)
-	if !news && !lacks {
+	left := work.Snapshot{LeftOut: side.LeftOut}
+	if !news && !left.LeavesOutWork() {
 		return nil
 	}
-	side.Apart = (side.Apart || lacks) && !side.Place.Outgrown
+	side.Apart = (side.Apart || left.Lacks(work.LeftPreExisting)) && !side.Place.Outgrown
 	return &side
 }
 

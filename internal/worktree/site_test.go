@@ -91,8 +91,12 @@ func newSite(t tester, stateParent, script string) *site {
 	must(t, err)
 	must(t, os.Mkdir(s.repo, 0o755))
 	must(t, os.Mkdir(s.outside, 0o755))
+	path := filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin"
+	if client, err := exec.LookPath("git-lfs"); err == nil {
+		path += ":" + filepath.Dir(client)
+	}
 	s.dir, s.env = s.repo, []string{
-		"PATH=" + filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin",
+		"PATH=" + path,
 		"HOME=" + top, "OUT=" + s.outside, "GIT_CONFIG_NOSYSTEM=1",
 		// Otherwise each commit starts one more git.
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false",

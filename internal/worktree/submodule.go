@@ -17,8 +17,8 @@ import (
 
 // submodule is one that is checked out, with the files of the commit at which it should be.
 type submodule struct {
-	dir, commit string
-	files       map[string]vault.Entry
+	dir, gitDir, commit string
+	files               map[string]vault.Entry
 }
 
 // gitDirOf gives the repository of a nested checkout, or "" if that is not inside the worktree.
@@ -52,7 +52,7 @@ func (w *workdir) headOf(dir string) (commit string) {
 // still where an earlier state had it.
 func (w *workdir) submoduleHeads(l *diskState) map[string]string {
 	heads := map[string]string{}
-	maps.Copy(heads, l.heads)
+	maps.Copy(heads, l.Heads)
 	for dir := range l.Disk.Nested {
 		if isWithin(l.Submodules, dir+"/") {
 			if commit := w.headOf(dir); commit != "" {
@@ -70,7 +70,11 @@ func (s *scanResult) hasFilesIn(dir string) bool {
 
 // readSubmodule lists a commit of a submodule. It has no files if that repository cannot give them.
 func (w *workdir) readSubmodule(ctx context.Context, dir, commit string) submodule {
-	s, gitDir := submodule{dir: dir, commit: commit}, w.gitDirOf(dir)
+	return w.readSubmoduleFrom(ctx, w.gitDirOf(dir), dir, commit)
+}
+
+func (w *workdir) readSubmoduleFrom(ctx context.Context, gitDir, dir, commit string) submodule {
+	s := submodule{dir: dir, gitDir: gitDir, commit: commit}
 	objects, ctx, cancel := w.repo(gitDir).objects(ctx)
 	defer cancel()
 	if gitDir == "" || objects.Resolve(ctx, commit+"^{tree}") == "" {
@@ -88,12 +92,22 @@ func (w *workdir) readSubmodule(ctx context.Context, dir, commit string) submodu
 // withSubmodules makes a target hold each checked-out submodule's files as its commit records them. It lists the
 // submodules whose repositories are elsewhere, and has a clause for the first whose files are out of reach.
 func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submodule, drift string) {
-	heads, inner := to.base.heads, map[string]vault.Entry{}
+	heads, inner := map[string]string{}, map[string]vault.Entry{}
+	// One that the agent has added, or checked out to move it, starts from nothing.
+	for dir, entry := range to.changed {
+		if entry.Mode == vault.Gitlink && w.latest.Nested[dir] && w.headOf(dir) != "" {
+			heads[dir] = ""
+		}
+	}
+	maps.Copy(heads, to.base.Heads)
 	dirs := slices.Sorted(maps.Keys(heads))
 	for _, dir := range dirs {
 		recorded, isInner := inner[dir]
 		if !isInner {
 			recorded = to.entry(dir)
+		}
+		if recorded.Mode != vault.Gitlink && to.base.Submodules[dir] {
+			to.dropSubmodule(dir)
 		}
 		if recorded.Mode != vault.Gitlink || w.Excluded(dir) || w.Excluded(dir+"/") {
 			continue
@@ -119,11 +133,25 @@ func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submo
 	return moved, drift
 }
 
+// dropSubmodule gives a target a copy of its base without the checkout of a submodule that its commit has removed.
+func (to *target) dropSubmodule(dir string) {
+	base := *to.base
+	base.Disk = base.Disk.clone()
+	inside := func(name string, _ bool) bool { return strings.HasPrefix(name+"/", dir+"/") }
+	maps.DeleteFunc(base.Disk.Files, func(name string, _ file) bool { return inside(name, true) })
+	maps.DeleteFunc(base.Disk.Dirs, inside)
+	maps.DeleteFunc(base.Disk.Nested, inside)
+	to.base = &base
+}
+
 var errOutOfReach = errors.New("the submodule's files take a fetch or a filter")
 
 // layOver gives a target a copy of its base, in which a submodule's files are those of another of its commits.
 func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
-	from := w.readSubmodule(ctx, s.dir, to.base.heads[s.dir])
+	from := submodule{files: map[string]vault.Entry{}}
+	if head := to.base.Heads[s.dir]; head != "" {
+		from = w.readSubmodule(ctx, s.dir, head)
+	}
 	if s.files == nil || from.files == nil {
 		return errOutOfReach
 	}
@@ -144,7 +172,7 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 	change.displace()
 	base := *to.base
 	base.Disk = base.Disk.clone()
-	base.Disk.Dirs = change.dirs()
+	base.Disk.Dirs, base.Disk.Nested[s.dir] = change.dirs(), true
 	for name := range change.changed {
 		delete(base.Disk.Files, name)
 	}
@@ -155,25 +183,16 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 
 // keepFromSubmodule checks files of a submodule out among the originals, and gives them by their paths in the worktree.
 func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []string) (map[string]file, error) {
-	stage, err := w.newStaging(target{base: &diskState{Tracked: s.files}}, names)
+	stage, err := w.stageSubmodule(ctx, s, names)
 	if err != nil {
 		return nil, err
 	}
 	defer stage.close()
-	objects, ctx, cancel := w.repo(w.gitDirOf(s.dir)).objects(ctx)
-	defer cancel()
-	stage.index.Use(objects)
-	if filters, err := stage.index.Filters(ctx, names); err != nil || len(filters) > 0 {
-		return nil, errors.Join(err, errOutOfReach)
-	}
 	store, err := os.OpenRoot(w.originals())
 	if err != nil {
 		return nil, err
 	}
 	defer store.Close()
-	if err := stage.index.Export(ctx, names); err != nil {
-		return nil, err
-	}
 	files := map[string]file{}
 	for _, name := range names {
 		f := file{Stamp: stamp{Mode: s.files[name].Mode}}
@@ -184,6 +203,26 @@ func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []st
 		files[s.dir+"/"+name] = f
 	}
 	return files, nil
+}
+
+// stageSubmodule checks files of a submodule out into a staging directory, which the caller closes.
+func (w *workdir) stageSubmodule(ctx context.Context, s submodule, names []string) (staging, error) {
+	stage, err := w.newStaging(target{base: &diskState{Tracked: s.files}}, names)
+	if err != nil {
+		return staging{}, err
+	}
+	objects, ctx, cancel := w.repo(s.gitDir).objects(ctx)
+	defer cancel()
+	stage.index.Use(objects)
+	if filters, failure := stage.index.Filters(ctx, names); failure != nil || len(filters) > 0 {
+		err = errors.Join(failure, errOutOfReach)
+	} else {
+		err = stage.index.Export(ctx, names)
+	}
+	if err != nil {
+		stage.close()
+	}
+	return stage, err
 }
 
 // detach puts a submodule's HEAD and index at its commit. Each goes to evict first.
@@ -212,7 +251,7 @@ func (w *workdir) detach(root *os.Root, s submodule, evict func(name string) err
 
 // resetSubmodules puts the repositories of submodules back where they were in a state whose files are on disk.
 func (w *workdir) resetSubmodules(ctx context.Context, root *os.Root, l *diskState) (err error) {
-	for dir, commit := range l.heads {
+	for dir, commit := range l.Heads {
 		if w.headOf(dir) != commit {
 			err = errors.Join(err, w.detach(root, w.readSubmodule(ctx, dir, commit), root.RemoveAll))
 		}

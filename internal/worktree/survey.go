@@ -52,7 +52,7 @@ func (b *Baseline) survey(ctx context.Context, root *os.Root, force bool) (_ *su
 		return nil, err
 	}
 	removed, err := b.intent.removals(ctx, b.dir, root, b.state, s.disk)
-	s.edits = slices.DeleteFunc(b.edits(root, s.disk), func(e edit) bool { return removed[e.path] })
+	s.edits = slices.DeleteFunc(b.differences(root, s.disk), func(e edit) bool { return removed[e.path] })
 	for name := range removed {
 		s.edits = append(s.edits, edit{path: name})
 	}
@@ -70,8 +70,8 @@ func (s *survey) sort() {
 	slices.SortFunc(s.edits, func(a, b edit) int { return strings.Compare(a.path, b.path) })
 }
 
-// edits compares a scan with the baseline. A file that was only touched is no edit.
-func (b *Baseline) edits(root *os.Root, disk *scanResult) []edit {
+// differences compares a scan with the baseline. A file that was only touched is no edit.
+func (b *Baseline) differences(root *os.Root, disk *scanResult) []edit {
 	var edits []edit
 	var touched []string
 	matched := 0

@@ -204,6 +204,10 @@ func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []
 	if err := s.index.Export(ctx, names); err != nil {
 		return err
 	}
+	smudged, err := w.smudgeExported(ctx, s, names)
+	if err != nil {
+		return err
+	}
 	for _, name := range names {
 		entry := to.entry(name)
 		if info, err := s.root.Lstat(name); err == nil && info.Mode().IsRegular() && entry.Mode == vault.Symlink {
@@ -213,7 +217,10 @@ func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []
 			return err
 		}
 	}
-	return nil
+	for _, name := range smudged {
+		err = errors.Join(err, backdate(root, name))
+	}
+	return err
 }
 
 func (w *workdir) restoreOriginal(root *os.Root, name string, entry vault.Entry) error {

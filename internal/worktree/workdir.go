@@ -43,10 +43,13 @@ type Config struct {
 	// Throwaway marks a checkout for setup and gates only. Nothing writes there between its Baseline and the first Pin,
 	// and no later process opens it.
 	Throwaway bool
-	// Earlier is a worktree to whose earlier files Create links, or nil.
-	Earlier  *Checkout
-	Secrets  Secrets
-	Excluded func(path string) bool
+	// Earlier is a worktree to whose earlier files Create links, and Lender one from which it takes the submodules that
+	// the work has added or moved. Each may be nil.
+	Earlier, Lender *Checkout
+	Secrets         Secrets
+	Excluded        func(path string) bool
+	// MissesLFS, unless nil, is told how many files are left as LFS pointers, and the cause if there is one.
+	MissesLFS func(count int, cause error)
 }
 
 // workdir is what the phases of one worktree share. Its lock guards their state too.

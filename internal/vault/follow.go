@@ -1,0 +1,91 @@
+package vault
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Branch is a branch of the remote, at one of its commits.
+type Branch struct {
+	Name string `json:"name"`
+	// Tip is empty for wherever the branch is now.
+	Tip string `json:"tip"`
+}
+
+// Follow gives every checkout from now on some branches as `origin/<name>`, each with its history down to where a
+// commit left it. The first is the target of the work. If one fails, the others are still followed.
+func (v *Vault) Follow(ctx context.Context, commit string, branches ...Branch) (err error) {
+	followed := []Branch{}
+	for i, branch := range branches {
+		if branch.Name == "" || branch.Name == "HEAD" || i > 0 && branch.Name == branches[0].Name {
+			continue
+		}
+		tip, failure := v.fetchBranch(ctx, branch, commit)
+		if failure != nil {
+			err = fmt.Errorf("fetch the history of %s: %w", branch.Name, failure)
+		}
+		followed = append(followed, Branch{branch.Name, tip})
+	}
+	v.setFollowed(followed)
+	return err
+}
+
+func (v *Vault) fetchBranch(ctx context.Context, b Branch, commit string) (string, error) {
+	if b.Tip == "" {
+		tips, err := v.RemoteRefs(ctx, "refs/heads/"+b.Name)
+		b.Tip = tips["refs/heads/"+b.Name]
+		if err != nil || b.Tip == "" {
+			return "", err
+		}
+	}
+	if b.Tip == commit || v.Read().Resolve(ctx, b.Tip+"^{commit}") != "" && v.Read().ForkPoint(ctx, b.Tip, commit) != "" {
+		return b.Tip, nil
+	}
+	if _, err := v.FetchForkPoint(ctx, b.Tip, commit); err != nil {
+		return "", err
+	}
+	return b.Tip, nil
+}
+
+// Followed lists the branches that Follow was last given, also by a process that was killed. One that could not be
+// fetched has no tip.
+func (v *Vault) Followed() []Branch {
+	if followed := v.followed.Load(); followed != nil {
+		return *followed
+	}
+	var followed []Branch
+	text, _ := os.ReadFile(filepath.Join(v.dir, "followed"))
+	_ = json.Unmarshal(text, &followed) // with no such file, none is followed
+	return followed
+}
+
+// Target is the first of the followed branches, or the zero Branch.
+func (v *Vault) Target() Branch {
+	if followed := v.Followed(); len(followed) > 0 {
+		return followed[0]
+	}
+	return Branch{}
+}
+
+// MoveTarget follows the target at a newer tip, or wherever it is now.
+func (v *Vault) MoveTarget(ctx context.Context, tip string) error {
+	followed := v.Followed()
+	if len(followed) == 0 || followed[0].Tip == "" {
+		return nil
+	}
+	tip, err := v.fetchBranch(ctx, Branch{followed[0].Name, tip}, followed[0].Tip)
+	if err != nil || tip == "" {
+		return err
+	}
+	v.setFollowed(append([]Branch{{followed[0].Name, tip}}, followed[1:]...))
+	return nil
+}
+
+func (v *Vault) setFollowed(followed []Branch) {
+	v.followed.Store(&followed)
+	text, _ := json.Marshal(followed)                               // it holds nothing that JSON cannot spell
+	_ = os.WriteFile(filepath.Join(v.dir, "followed"), text, 0o644) // only the post step would miss it
+}

@@ -1,0 +1,68 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"salvage/internal/vault"
+)
+
+// lendSubmodules checks out, in a fresh checkout, each submodule that a commit has added or moved since this worktree
+// was found, as `git clone --recurse-submodules` would. No `setup` can be expected to know of those. One whose
+// commit the worktree lacks stays empty.
+func (c *Checkout) lendSubmodules(ctx context.Context, to *workdir, l *diskState) error {
+	for dir := range l.Submodules {
+		entry, was := l.Tracked[dir], c.origin.Tracked[dir]
+		if entry == was {
+			continue
+		}
+		gitDir := c.dir.gitDirOf(dir)
+		if c.dir.headOf(dir) == "" { // a later checkout has removed its files
+			gitDir = ".git/modules/" + dir
+		}
+		if s := c.dir.readSubmoduleFrom(ctx, gitDir, dir, entry.OID); s.files != nil {
+			if err := c.lend(ctx, to, s); err != nil && !errors.Is(err, errOutOfReach) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Checkout) lend(ctx context.Context, to *workdir, s submodule) error {
+	names := slices.Sorted(maps.Keys(s.files))
+	stage, err := c.dir.stageSubmodule(ctx, s, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return s.files[name].Mode == vault.Gitlink
+	}))
+	if err != nil {
+		return err
+	}
+	defer stage.close()
+	root, err := os.OpenRoot(filepath.Join(to.Dir, s.dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	index := to.Vault.NewIndexFile(len(names))
+	for _, name := range names {
+		entry := s.files[name]
+		if index.Add(name, entry, vault.Stat{}, false); entry.Mode == vault.Gitlink {
+			err = errors.Join(err, makeDirs(root, name, keepOwner))
+		} else {
+			err = errors.Join(err, copyFile(stage.root, name, root, name, entry.Mode, keepOwner))
+		}
+	}
+	err = errors.Join(err, makeDirs(root, ".git/refs", keepOwner))
+	for name, text := range map[string]string{
+		"HEAD": s.commit + "\n", "index": string(index.Bytes()), "shallow": s.commit + "\n",
+		"objects/info/alternates": filepath.Join(c.dir.Dir, s.gitDir, "objects") + "\n",
+	} {
+		err = errors.Join(err, create(root, ".git/"+name, vault.Regular, strings.NewReader(text), keepOwner))
+	}
+	return err
+}
