@@ -40,6 +40,12 @@ func TestADraftThatLacksSideWorkIsNotCompleted(t *testing.T) {
 	}
 	w.wantFile(task.SideWork[0].Ref, "b", "part\n")
 	wantText(t, w.onlyDraft().Body, "It left other work in the worktree `one`", task.SideWork[0].Ref)
+
+	// Merging the draft deals with its own work, and not with that.
+	w.Merge(w.onlyDraft().Number)
+	w.Commit(hub.DefaultBranch, hub.Files{"tasks/other.md": "Rest\n"})
+	wantText(t, w.run(stage.Inputs{"tasks": "tasks/*.md", "command": "true", "job_index": "0"}).Log(), "Pruned 1 refs")
+	w.wantFile(task.SideWork[0].Ref, "b", "part\n")
 }
 
 const scatters = "git switch -c side; echo branch > b; git add b; git commit -m x; git switch -; " +

@@ -56,6 +56,8 @@ type Record struct {
 	// Merged is Commit's second parent, if the agent merged the base branch.
 	Merged string `json:"merged,omitempty"`
 	Ref    string `json:"ref,omitempty"`
+	// SideWork lists the refs of what the agent left in other worktrees, branches and stashes.
+	SideWork []string `json:"side_work,omitempty"`
 	// Rest is the ref of the later work that a rewound draft lacks.
 	Rest   string `json:"rest,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -81,6 +83,11 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 	}
 	if r.Task.File == "" {
 		record.Prompt = r.Task.Prompt
+	}
+	for _, side := range r.SideWork {
+		if side.Ref != "" {
+			record.SideWork = append(record.SideWork, side.Ref)
+		}
 	}
 	if r.Rewound != nil {
 		record.Rest = r.Rewound.Ref

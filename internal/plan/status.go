@@ -146,8 +146,8 @@ func (s Status) WarningsOf(r history.Record, fresh []work.Warning, baseChecked b
 }
 
 // Stale lists the refs that a person has dealt with, by merging or closing the draft that followed them. The work
-// of later runs stays, and so does what a rewound draft lacked. The draft's own record stays too: it is why the task
-// is not due.
+// of later runs stays, and so do side work and what a rewound draft lacked. The draft's own record stays too: it is
+// why the task is not due.
 func (s Status) Stale() []string {
 	last, pending := s.PendingDraft()
 	closed := slices.ContainsFunc(s.Pulls, func(p work.Pull) bool { return p.Number == last.Pull && !p.Open })
@@ -161,7 +161,7 @@ func (s Status) Stale() []string {
 			continue
 		}
 		stale = append(stale, slices.DeleteFunc(s.RefsOf(r.Run), func(ref string) bool {
-			return ref == r.Rest || ref == history.RecordRef(s.Slug, last.Run)
+			return ref == r.Rest || slices.Contains(r.SideWork, ref) || ref == history.RecordRef(s.Slug, last.Run)
 		})...)
 	}
 	return stale

@@ -15,7 +15,7 @@ const piece = "zq7"
 
 // names are the fields that Salvage or GitHub fill in with the name of something. Every other string is text.
 var names = []string{
-	"Name", "Hash", "File", "Base", "BaseBranch", "Commit", "Tree", "Ref", "Preserved", "Branch",
+	"Hash", "File", "Base", "BaseBranch", "Commit", "Merged", "Tree", "Ref", "Preserved", "Branch",
 	"PullURL", "CompareURL", "Bundle", "BundleRef", "Artifact", "ArtifactURL", "CommentURL",
 }
 
@@ -33,7 +33,9 @@ func fill(v reflect.Value, text string, depth int) {
 		fill(v.Index(0), text, depth)
 	case v.Kind() == reflect.Struct:
 		for field, value := range v.Fields() {
-			if field.IsExported() && !slices.Contains(names, field.Name) {
+			// Only a task's name is not the agent's to choose.
+			isName := slices.Contains(names, field.Name) || field.Name == "Name" && v.Type() == reflect.TypeFor[work.Task]()
+			if field.IsExported() && !isName {
 				fill(value, text, depth+1)
 			}
 		}
