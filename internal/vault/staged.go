@@ -2,24 +2,30 @@ package vault
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 )
 
-// Staged gives the entries that turn a commit into what the bytes of an index hold. A path in conflict has none.
-func (r Reader) Staged(ctx context.Context, commit string, index []byte) (map[string]Entry, error) {
+// Staged gives the entries that turn a commit into what an index holds. A path in conflict has none. The files are
+// `index` and, if that is split, its shared parts.
+func (r Reader) Staged(ctx context.Context, commit string, files map[string][]byte) (map[string]Entry, error) {
 	dir, err := r.vault.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	file := filepath.Join(dir, "index")
-	if err := os.WriteFile(file, index, 0o600); err != nil {
+	err = os.WriteFile(filepath.Join(dir, "HEAD"), []byte(commit+"\n"), 0o600)
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	}
+	if err != nil {
 		return nil, err
 	}
+	env := append([]string{"GIT_DIR=" + dir, "GIT_COMMON_DIR=" + r.vault.dir}, r.env...)
 	args := []string{"diff-index", "--cached", "-z", "--raw", "--no-renames", "--ignore-submodules=none", commit}
-	out, err := r.vault.runLazy(ctx, call{args: args, env: append([]string{"GIT_INDEX_FILE=" + file}, r.env...)})
+	out, err := r.vault.runLazy(ctx, call{args: args, env: env})
 	entries := map[string]Entry{}
 	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
 		if meta := strings.Fields(fields[0]); meta[4] != "U" {

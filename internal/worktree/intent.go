@@ -42,7 +42,7 @@ func (in *intent) read(ctx context.Context, r repo, l *diskState) {
 	}
 	objects, ctx, cancel := r.objects(ctx)
 	defer cancel()
-	staged, err := objects.Staged(ctx, l.Commit, r.dir.gitFile(r.own, "index"))
+	staged, err := objects.Staged(ctx, l.Commit, r.index())
 	if err != nil {
 		return
 	}

@@ -28,6 +28,10 @@ func TestTheIndexStatesIntent(t *testing.T) {
 			name: "an added file that is left out", agent: "echo x > .env.excluded; echo " + secret + " > .env; git add -Af",
 			left: reasons{".env": work.LeftSecret, ".env.excluded": work.LeftExcluded},
 		},
+		{
+			name: "in a split index", agent: "git update-index --split-index --index-version 4; echo x > .env; git add -f .env",
+			want: files{".env": "x"},
+		},
 		{name: "added and taken back", agent: "echo x > .env; git add -f .env; git rm -q --cached .env"},
 		{
 			name: "untracked and ignored", agent: untrack + "echo one >> .git/info/exclude; echo one > src/.gitignore",

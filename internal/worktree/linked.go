@@ -29,14 +29,7 @@ type linkedTree struct {
 }
 
 // worktreeNames lists the linked worktrees that the repository knows.
-func (w *workdir) worktreeNames() []string {
-	root, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	return namesIn(root, ".git/worktrees")
-}
+func (w *workdir) worktreeNames() []string { return w.namesIn(".git/worktrees") }
 
 // worktrees lists those that were added since Salvage found the repository. One stays known if `.git` is deleted.
 func (f *sideFinder) worktrees() (spots []spot) {

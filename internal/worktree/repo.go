@@ -1,7 +1,9 @@
 package worktree
 
 import (
+	"bytes"
 	"context"
+	"encoding/hex"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -117,6 +119,18 @@ func (r repo) reflog(ref string) []reflogEntry {
 		}
 	}
 	return entries
+}
+
+// index reads the index, with the shared parts that it has if it is split.
+func (r repo) index() map[string][]byte {
+	files := map[string][]byte{"index": r.dir.gitFile(r.own, "index")}
+	for _, name := range r.dir.namesIn(r.own) {
+		shared, isShared := strings.CutPrefix(name, "sharedindex.")
+		if id, err := hex.DecodeString(shared); isShared && err == nil && bytes.Contains(files["index"], id) {
+			files[name] = r.dir.gitFile(r.own, name)
+		}
+	}
+	return files
 }
 
 // stat describes a file of the repository, or is nil.

@@ -98,6 +98,15 @@ func (w *workdir) readFile(path string, limit int64) ([]byte, error) {
 	return ReadRegular(root, path, limit)
 }
 
+func (w *workdir) namesIn(dir string) []string {
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	return namesIn(root, dir)
+}
+
 func (w *workdir) originals() string    { return filepath.Join(w.Store, "originals") }
 func (w *workdir) baselineFile() string { return filepath.Join(w.Store, "baseline") }
 
