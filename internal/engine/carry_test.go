@@ -70,7 +70,8 @@ func TestWhatCarriedWorkLeftOutIsStillMissingAfterARepair(t *testing.T) {
 	w := newWorld(t)
 	w.moves, w.brief.Task.Policy.Repairs = map[string]int{"preserve": 1}, 1
 	w.agent = func(ctx context.Context, run int, job agent.Job) work.AgentRun {
-		if w.leftOut = nil; run == 1 {
+		w.leftOut = nil
+		if run == 1 {
 			w.leftOut = []work.LeftOut{{Path: "big", Reason: work.LeftTooLarge}}
 		}
 		return w.writes("bug", "^fix")(ctx, run, job)

@@ -71,7 +71,8 @@ func (s saver) push(
 		if r.Work.Commit == snapshot.Commit {
 			r.Work, r.Base = amended, s.state.BaseOf(amended)
 		}
-		if snapshot = amended; carries == 0 || len(pushed.Refused.Files) > 0 {
+		snapshot = amended
+		if carries == 0 || len(pushed.Refused.Files) > 0 {
 			onOwnBase = snapshot
 		}
 	}

@@ -154,7 +154,8 @@ func (m *simulation) refuse(c Candidate) *work.Snapshot {
 		return m.carry(c)
 	}
 	smaller := m.snapshot()
-	if smaller.Carry = c.Carry; smaller.Empty() {
+	smaller.Carry = c.Carry
+	if smaller.Empty() {
 		smaller.Commit = m.parent(c.Commit)
 	}
 	m.parents[smaller.Commit] = m.parent(c.Commit)

@@ -160,7 +160,7 @@ func whatCameOfIt(a policy.Account, stop string) string {
 
 func source(a policy.Account) string {
 	switch {
-	case a.Source == policy.Side:
+	case a.Source == policy.Side || a.FoundIn.Kind != "":
 		return "the work that it had put aside"
 	case a.Source == policy.Checkpoint:
 		return "an earlier checkpoint of its work"

@@ -91,7 +91,7 @@ var checkouts = []cycle{
 	{
 		name: "submodule checked out by the agent", repo: withSubmodule + "; git submodule -q deinit --all",
 		agent: fix + "git submodule -q update --init",
-		want:  fixed, left: reasons{"vendor/lib/": work.LeftSubmodule},
+		want:  fixed,
 	},
 	{
 		name: "decrypted by setup", repo: crypt, setup: unlock, agent: fix + "echo more | tee -a x.key > new.key",

@@ -44,7 +44,11 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 		return nil, err
 	}
 	defer leave()
-	if _, err := w.smudge(ctx, root, attributes.InLFS); err != nil {
+	smudged, err := w.smudge(ctx, root, attributes.InLFS)
+	if err == nil && !c.Throwaway {
+		err = w.shareLFS(root, smudged)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := w.scanCreated(ctx, root, l, attributes.Verbatim); err != nil {

@@ -43,14 +43,23 @@ func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *survey) {
 	}
 	slices.Sort(dirs)
 	s.submodules = maps.Clone(s.submodules)
-	addedInVain, needsModules := false, false
-	for _, dir := range slices.Compact(dirs) {
-		was, taken := b.state.Submodules[dir], g.take(ctx, dir)
-		_, changed := s.given[dir]
-		addedInVain = addedInVain || !was && !taken
-		needsModules = needsModules || changed && was != (s.given[dir].Mode == vault.Gitlink)
+	dirs = slices.Compact(dirs)
+	var addedInVain []string
+	for _, dir := range dirs {
+		if !g.take(ctx, dir) && !b.state.Submodules[dir] {
+			addedInVain = append(addedInVain, g.declared()[dir])
+		}
 	}
-	if addedInVain && !needsModules && slices.ContainsFunc(s.edits, isModules) {
+	needsModules := false
+	for _, dir := range dirs {
+		entry, changed := s.given[dir]
+		if changed && entry.Mode == vault.Absent && len(addedInVain) > 0 && slices.Contains(addedInVain, g.committed()[dir]) {
+			delete(s.given, dir) // the old half of a move
+		} else if changed && b.state.Submodules[dir] != (entry.Mode == vault.Gitlink) {
+			needsModules = true
+		}
+	}
+	if len(addedInVain) > 0 && !needsModules && slices.ContainsFunc(s.edits, isModules) {
 		s.edits, s.left[modulesFile] = slices.DeleteFunc(s.edits, isModules), work.LeftSubmodule
 	}
 	s.sort()
@@ -162,10 +171,16 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 	case g.dir.Secrets.Contains(dir) || g.dir.Secrets.Contains(g.declared()[dir]):
 		return work.LeftSecret
 	}
-	address := g.committed()[dir]
+	address, known := g.declared()[dir], false
+	for old, committed := range g.committed() {
+		if committed == address && g.state.Tracked[old].OID == commit { // it has only another path
+			return ""
+		}
+		known = known || committed == address
+	}
 	key := address + " " + commit
 	answer, asked := g.intent.answers[key]
-	if !asked && address != "" && address == g.declared()[dir] {
+	if !asked && known {
 		answer, asked = g.dir.Vault.FindInSubmodule(ctx, address, commit), true
 		g.intent.answers[key] = answer
 	}

@@ -113,9 +113,9 @@ func (b *Baseline) pointsAsBefore(p lfs.Pointer, name string) bool {
 	return fmt.Sprintf("%x", hash.Sum(nil)) == b.state.Tracked[name].OID
 }
 
-// smudge gives some files that belong in LFS their content in place of their pointers, and lists those that it could.
-func (w *workdir) smudge(ctx context.Context, root *os.Root, names []string) (smudged []string, err error) {
-	pointers := map[string]lfs.Pointer{}
+// smudge gives some files that belong in LFS their content in place of their pointers, and gives those that it could.
+func (w *workdir) smudge(ctx context.Context, root *os.Root, names []string) (map[string]lfs.Pointer, error) {
+	pointers, smudged := map[string]lfs.Pointer{}, map[string]lfs.Pointer{}
 	for _, name := range names {
 		if p, isPointer := pointerIn(root, name); isPointer {
 			pointers[name] = p
@@ -135,12 +135,23 @@ func (w *workdir) smudge(ctx context.Context, root *os.Root, names []string) (sm
 		if err := errors.Join(err, content.Close(), backdate(root, name)); err != nil {
 			return nil, err
 		}
-		smudged = append(smudged, name)
+		smudged[name] = p
 	}
 	if missing := len(pointers) - len(smudged); missing > 0 && w.MissesLFS != nil {
 		w.MissesLFS(missing, failure)
 	}
 	return smudged, ctx.Err()
+}
+
+// shareLFS gives a new checkout's repository the objects of some files that it has just been given. An agent's own
+// git-lfs needs them for a stash or another worktree, and has no credential to download them.
+func (w *workdir) shareLFS(root *os.Root, pointers map[string]lfs.Pointer) error {
+	for name, p := range pointers {
+		if err := copyFile(root, name, root, ".git/"+p.Path(), vault.Regular, w.own); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // backdate keeps git from reading a file again that is as new as the index. Without git-lfs it would call it changed.
@@ -149,7 +160,7 @@ func backdate(root *os.Root, name string) error {
 }
 
 // smudgeExported is smudge for the files that a staging directory has just been given.
-func (w *workdir) smudgeExported(ctx context.Context, s staging, names []string) ([]string, error) {
+func (w *workdir) smudgeExported(ctx context.Context, s staging, names []string) (map[string]lfs.Pointer, error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, isPointer := pointerIn(s.root, name)
 		return !isPointer

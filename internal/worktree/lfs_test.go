@@ -61,6 +61,9 @@ func TestWithTheRealLFSClient(t *testing.T) {
 	same(t, "what earlier steps changed", 0, len(s.open()))
 	c.run(t, s)
 
+	s.state = tempDir(t, "")
+	s.create()
+	s.sh("git lfs install --local; git worktree add -q ../other")
 	s.sh("echo stashed > x.bin; echo " + secret + " > y.bin; git stash -q")
 	s.captured()
 	sides, err := s.tree.SideWork(t.Context())

@@ -217,7 +217,7 @@ func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []
 			return err
 		}
 	}
-	for _, name := range smudged {
+	for name := range smudged {
 		err = errors.Join(err, backdate(root, name))
 	}
 	return err
