@@ -68,6 +68,13 @@ type Record struct {
 	Discarded bool `json:"discarded,omitempty"`
 	// Untrusted marks work that may hold a fork's code, which no later run may run either.
 	Untrusted bool `json:"untrusted,omitempty"`
+
+	// Usage is what the run's agents spent on the task. UsagePartial says that it lacks the price of some of them.
+	Usage        work.Usage `json:"usage,omitzero"`
+	UsagePartial bool       `json:"usage_partial,omitempty"`
+	// Seconds is how long the task took, and RunURL the page of the workflow's run, if it has one.
+	Seconds float64 `json:"seconds,omitempty"`
+	RunURL  string  `json:"run_url,omitempty"`
 }
 
 // NewRecord gives the record of a report. Its texts must be masked already.
@@ -81,6 +88,8 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
 		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Whole: r.Evidence.SameOnBase && r.Whole,
 	}
+	record.Usage, record.UsagePartial = r.Usage, r.UsagePartial && r.Usage.CostUSD != nil
+	record.Seconds = r.Spent().Round(100 * time.Millisecond).Seconds()
 	if r.Task.File == "" {
 		record.Prompt = r.Task.Prompt
 	}
@@ -97,6 +106,14 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 
 // Undeclared reports whether the agent finished without saying that the task is done.
 func (r Record) Undeclared() bool { return work.WarnUndeclared.In(r.Warnings) }
+
+// Cost is what the run spent. A record of the first release does not know.
+func (r Record) Cost() work.Cost {
+	if r.Discarded || r.Rechecked {
+		return work.Cost{}
+	}
+	return work.CostOf(r.Usage, r.UsagePartial)
+}
 
 // RecordRef is the ref of a run's record of a task.
 func RecordRef(task, run string) string { return work.Task{Name: task}.Refs() + "records/" + run }

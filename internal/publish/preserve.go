@@ -46,7 +46,9 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, base, co
 // record makes the commit of a report's record, and gives it by its ref.
 func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]string, error) {
 	r.Delivery.Issue = cmp.Or(r.Delivery.Issue, p.target.OwnIssue)
-	commit, err := p.Vault.EmptyCommit(ctx, history.NewRecord(r, p.target.Run, time.Now()).Message())
+	record := history.NewRecord(r, p.target.Run, time.Now())
+	record.RunURL = p.RunURL
+	commit, err := p.Vault.EmptyCommit(ctx, record.Message())
 	return map[string]string{history.RecordRef(r.Task.Name, p.target.Run): commit}, err
 }
 

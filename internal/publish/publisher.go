@@ -45,6 +45,8 @@ type Config struct {
 	Vault       *vault.Vault
 	Destination Destination
 	Secrets     *redact.Secrets
+	// RunURL is the page of the workflow's run, if it has one.
+	RunURL string
 	// BundleDir is where bundles are written, and Artifacts how they leave the machine.
 	BundleDir string
 	Artifacts Artifacts

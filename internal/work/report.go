@@ -66,7 +66,9 @@ type Report struct {
 	Repairs  int
 	Resumes  int
 	Usage    Usage
-	Spans    []Span
+	// UsagePartial says that Usage lacks the price of some start of the agent.
+	UsagePartial bool
+	Spans        []Span
 }
 
 // Interruption is a run of the agent that was cut short. Its reason is a sentence.

@@ -1,0 +1,46 @@
+package work
+
+import "time"
+
+// Cost is what some runs of Salvage spent on agents.
+type Cost struct {
+	// Usage adds up all that is known.
+	Usage
+	// Runs counts those in which an agent ran, and Unknown those of them whose price is unknown, wholly or in part.
+	Runs, Unknown int
+}
+
+// CostOf is the cost of one run in which an agent ran. Partial says that some start of it reported no price.
+func CostOf(u Usage, partial bool) Cost {
+	if partial || u.CostUSD == nil {
+		return Cost{u, 1, 1}
+	}
+	return Cost{u, 1, 0}
+}
+
+// Plus adds two costs.
+func (c Cost) Plus(d Cost) Cost {
+	return Cost{c.Usage.Plus(d.Usage), c.Runs + d.Runs, c.Unknown + d.Unknown}
+}
+
+// Cost is what this run spent on the task.
+func (r Report) Cost() Cost {
+	if r.Outcome == Skipped || r.Rechecked {
+		return Cost{}
+	}
+	return CostOf(r.Usage, r.UsagePartial)
+}
+
+// Spent is the time from the start of the task's first span to the end of its last.
+func (r Report) Spent() time.Duration {
+	var start, end time.Time
+	for i, span := range r.Spans {
+		if i == 0 || span.Start.Before(start) {
+			start = span.Start
+		}
+		if span.End.After(end) {
+			end = span.End
+		}
+	}
+	return end.Sub(start)
+}
