@@ -33,15 +33,23 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) ([]plan.Request, []va
 	if err != nil || len(requests) == 1 && !requests[0].Swept && !everyTask {
 		return requests, nil, err
 	}
-	statuses, err := b.statuses(ctx, requests, everyTask)
-	if err != nil {
-		return nil, nil, err
-	}
+	requests, statuses, err := b.decide(ctx, requests, everyTask)
 	var stale []vault.Update
 	for _, slug := range slices.Sorted(maps.Keys(statuses)) {
 		for _, ref := range statuses[slug].Stale() {
 			stale = append(stale, vault.Update{Ref: ref, Old: statuses[slug].Refs[ref]})
 		}
+	}
+	return requests, stale, err
+}
+
+// decide puts tasks in their order and says which are not due. It also gives the statuses that it went by.
+func (b Backlog) decide(
+	ctx context.Context, requests []plan.Request, everyTask bool,
+) ([]plan.Request, map[string]plan.Status, error) {
+	statuses, err := b.statuses(ctx, requests, everyTask)
+	if err != nil {
+		return nil, nil, err
 	}
 	for slug, status := range statuses {
 		// On a detached HEAD, the base is no branch.
@@ -51,7 +59,7 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) ([]plan.Request, []va
 	}
 	b.readAnswers(ctx, requests, statuses)
 	requests = plan.Order(requests, statuses)
-	return requests, stale, b.checkTrustedAuthors(ctx, requests)
+	return requests, statuses, b.checkTrustedAuthors(ctx, requests)
 }
 
 func (b Backlog) statuses(ctx context.Context, requests []plan.Request, all bool) (map[string]plan.Status, error) {

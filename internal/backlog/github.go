@@ -14,6 +14,7 @@ type Forge interface {
 	Issues
 	Repository(ctx context.Context) (work.Repository, error)
 	Pull(ctx context.Context, number int) (work.Pull, error)
+	Status(ctx context.Context, sha string) (work.Status, error)
 	PullsFrom(ctx context.Context, branch string) ([]work.Pull, error)
 	SalvagePulls(ctx context.Context, since time.Time) ([]work.Pull, error)
 	CommentsOn(ctx context.Context, numbers []int) ([]work.Comment, error)

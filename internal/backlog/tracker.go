@@ -33,6 +33,8 @@ type Tracker interface {
 	Comments(ctx context.Context, numbers []int, since time.Time) ([]work.Comment, error)
 	// Status gives the status of the task with this name or slug.
 	Status(ctx context.Context, task string) (plan.Status, error)
+	// CommitStatus gives the status that carries a commit's verdict.
+	CommitStatus(ctx context.Context, sha string) (work.Status, error)
 	// Statuses gives those of many tasks, by slug, for a number of requests that does not grow with them.
 	Statuses(ctx context.Context, tasks []string) (map[string]plan.Status, error)
 }

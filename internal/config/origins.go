@@ -20,7 +20,9 @@ type Origin struct {
 
 // Layer is Parse with a file beneath the values. The file's tasks count only if the values name none.
 func Layer(v Values, way Way, f File) (Options, error) {
+	var aside Options
 	if v.NameTask() {
+		aside, _ = Layer(nil, way, f) // of its mistakes, those that bear on this run are found below
 		f = f.WithoutTasks()
 	}
 	merged, places := Values{}, map[string]string{}
@@ -32,6 +34,7 @@ func Layer(v Values, way Way, f File) (Options, error) {
 		}
 	}
 	o, err := Parse(merged, way)
+	o.FileTasksAside, o.FileLabelAside = aside.Tasks, aside.IssueLabel
 	for _, option := range declared {
 		origin := Origin{Name: option.Name, Value: option.show(merged[option.Name])}
 		switch {

@@ -40,12 +40,15 @@ type Options struct {
 	Base                              string
 	PRLabels, PRReviewers             []string
 	Since, AgentOutcome               string
-	FailOnIncomplete                  bool
+	FailOnIncomplete, Digest          bool
 
 	// Config names the configuration file. It is empty for DefaultFile.
 	Config string
 	// Origins lists the values that were given. Only Layer sets it.
 	Origins []Origin
+	// FileTasksAside and FileLabelAside are the file's tasks and issue_label, if the run was given a task in their place.
+	FileTasksAside []string
+	FileLabelAside string
 
 	Repo, StateDir string
 	JSON           bool
