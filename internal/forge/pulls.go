@@ -174,5 +174,6 @@ func toPull(p *github.PullRequest) work.Pull {
 		Merged:     p.GetMerged() || p.MergedAt != nil,
 		Fork:       head.GetRepo() == nil || head.GetRepo().GetID() != base.GetRepo().GetID(),
 		HeadBranch: head.GetRef(), HeadSHA: head.GetSHA(), BaseBranch: base.GetRef(), CreatedAt: p.GetCreatedAt().Time,
+		ClosedAt: p.GetClosedAt().Time,
 	}
 }

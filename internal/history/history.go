@@ -74,7 +74,7 @@ func Load(ctx context.Context, v Remote) (*Index, error) {
 		case err != nil:
 		case RecordRef(record.Task, record.Run) != ref:
 			err = errors.New("it is the record of another task or run")
-		case strings.Trim(record.Base+record.Commit, "0123456789abcdef") != "": // they become arguments of git
+		case strings.Trim(record.shas(), "0123456789abcdef") != "": // they become arguments of git
 			err = errors.New("its base or commit is no sha")
 		}
 		if err != nil {

@@ -58,6 +58,10 @@ type Record struct {
 	Ref    string `json:"ref,omitempty"`
 	// SideWork lists the refs of what the agent left in other worktrees, branches and stashes.
 	SideWork []string `json:"side_work,omitempty"`
+	// Lower is the draft that the work stands on, if any.
+	Lower work.Lower `json:"lower,omitzero"`
+	// Updated marks a run that merged the draft's target into it, or tried to. With Rechecked, that took no agent.
+	Updated bool `json:"updated,omitempty"`
 	// Rest is the ref of the later work that a rewound draft lacks.
 	Rest   string `json:"rest,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -87,6 +91,7 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted, Merged: r.Work.Merged,
 		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
 		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Whole: r.Evidence.SameOnBase && r.Whole,
+		Lower: r.Lower, Updated: r.Updated,
 	}
 	record.Usage, record.UsagePartial = r.Usage, r.UsagePartial && r.Usage.CostUSD != nil
 	record.Seconds = r.Spent().Round(100 * time.Millisecond).Seconds()
@@ -98,11 +103,16 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 			record.SideWork = append(record.SideWork, side.Ref)
 		}
 	}
+	if r.Work.Merged != "" && r.Lower.Task != "" && r.BaseBranch == r.Lower.Branch() {
+		record.Lower.Head = r.Work.Merged
+	}
 	if r.Rewound != nil {
 		record.Rest = r.Rewound.Ref
 	}
 	return record
 }
+
+func (r Record) shas() string { return r.Base + r.Commit + r.Merged + r.Lower.Head + r.Lower.Joined }
 
 // Undeclared reports whether the agent finished without saying that the task is done.
 func (r Record) Undeclared() bool { return work.WarnUndeclared.In(r.Warnings) }

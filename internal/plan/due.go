@@ -51,7 +51,22 @@ const (
 	SweepHalted
 	TooLate
 	CannotStart
+	// NeedPending, NeedUnfinished, NeedRejected and NeedsApart are why a task waits: a need has no draft yet, has one
+	// that is not completed, had it closed, or lies beside another need's.
+	NeedPending
+	NeedUnfinished
+	NeedRejected
+	NeedsApart
+	// UpdateFailed is for an open draft that could not be brought up to date within max_runs.
+	UpdateFailed
+	// Claimed is for an issue that another open pull request says it closes.
+	Claimed
+	// HeldBack is for a task that a matrix does not get, since the last runs would have halted a sweep.
+	HeldBack
 )
+
+// Waits reports whether the reason lies with another task.
+func (r SkipReason) Waits() bool { return r >= NeedPending && r <= NeedsApart }
 
 // Skip says why a task is passed over. The zero Skip is that of a task that is due.
 type Skip struct {
@@ -60,6 +75,10 @@ type Skip struct {
 	Draft  int
 	Detail string
 	Halt   Halt
+	// Needs names the tasks that it waits for.
+	Needs []string
+	// Claim is the pull request that says it closes the task's issue.
+	Claim work.Pull
 	// AnswerOn is an issue or pull request on which a writer's comment would make the task due, or 0.
 	AnswerOn int
 }

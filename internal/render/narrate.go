@@ -40,6 +40,7 @@ var verdicts = map[work.Verdict]string{
 func Narrate(a policy.Account, target work.Target) work.Report {
 	r := a.Report
 	r.BaseBranch, r.IssueIsPull, r.Heard = target.BaseBranch, target.IssueIsPull, target.Heard
+	r.Lower = target.Lower
 	if r.Outcome == work.Skipped {
 		r.Reason = refusal(a)
 		return r

@@ -99,6 +99,9 @@ const VouchRemedy = "somebody with write permission must read it and label it an
 
 // Skip says in a sentence why a task is passed over.
 func Skip(task work.Task, s plan.Skip) string {
+	if s.Reason.Waits() {
+		return waiting(s)
+	}
 	remedy := "; change its text to run it again."
 	if s.AnswerOn != 0 {
 		remedy = fmt.Sprintf("; comment on issue %d, or change its text, to run it again.", s.AnswerOn)
@@ -121,6 +124,9 @@ func Skip(task work.Task, s plan.Skip) string {
 		plan.SweepHalted:     "The sweep halted before it: " + Halt(s.Halt) + ".",
 		plan.TooLate:         sentence(reason(policy.NoTime)),
 		plan.CannotStart:     "It could not start: " + s.Detail,
+		plan.UpdateFailed:    updateFailed(task, s),
+		plan.Claimed:         claimed(s.Claim),
+		plan.HeldBack:        "It is due, but a matrix gets no more tasks than a halt allows: " + Halt(s.Halt) + ".",
 	}[s.Reason]
 }
 

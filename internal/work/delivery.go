@@ -12,6 +12,8 @@ type Target struct {
 	BaseBranch string `json:"base_branch" mask:"-"`
 	// BranchHead is the commit that the task's branch had, or empty. The branch is only moved from there.
 	BranchHead string `json:"branch_head,omitempty" mask:"-"`
+	// Lower is the draft that the work stands on, if BaseBranch is another task's.
+	Lower Lower `json:"lower,omitzero"`
 	// Draft is the task's open pull request, or 0.
 	Draft       int  `json:"draft,omitempty"`
 	IssueIsPull bool `json:"issue_is_pull,omitempty"`

@@ -19,6 +19,8 @@ type Pull struct {
 	HeadSHA    string
 	BaseBranch string
 	CreatedAt  time.Time
+	// ClosedAt is zero while it is open.
+	ClosedAt time.Time
 }
 
 // Issue is an issue, or the conversation of a pull request.

@@ -39,6 +39,10 @@ type Report struct {
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
 	Base       string `mask:"-"`
 	BaseBranch string `mask:"-"`
+	// Lower is the draft that the work stands on, if any.
+	Lower Lower
+	// Updated says that the run merged a draft's target into it. With Rechecked, that took no agent.
+	Updated bool
 	// Carries lists the other bases that any of the task's work was carried to, oldest first.
 	Carries []Carry
 	// Work is the commit that was judged or kept, and Ref the ref that holds it on the remote, if any.

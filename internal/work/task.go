@@ -25,6 +25,9 @@ type Task struct {
 	Reports []string `json:"reports,omitempty"`
 	Limits  Limits   `json:"limits"`
 	Policy  Policy   `json:"policy"`
+	// Needs names the tasks that must come first, and Priority orders the rest, highest first. Neither is in the hash.
+	Needs    []string `json:"needs,omitempty" mask:"-"`
+	Priority int      `json:"priority,omitempty"`
 	// Advice is about lines of the task's file that are ignored.
 	Advice []string `json:"-"`
 }

@@ -1,0 +1,21 @@
+package work
+
+import "cmp"
+
+// Lower is the draft of another task that work stands on. The zero Lower stands for the base branch.
+// Its JSON names are a stored format.
+type Lower struct {
+	Task string `json:"task" mask:"-"`
+	// Pull is the draft, or 0 where branches are drafts.
+	Pull int `json:"pull,omitempty"`
+	// Head is the commit of the draft that the work holds.
+	Head string `json:"head" mask:"-"`
+	// Joined is Head with the base branch merged in, if the work began there since it needs something that Head lacks.
+	Joined string `json:"joined,omitempty" mask:"-"`
+}
+
+// Branch is the lower draft's.
+func (l Lower) Branch() string { return Task{Name: l.Task}.Branch() }
+
+// From is the commit after which the work's own changes begin.
+func (l Lower) From() string { return cmp.Or(l.Joined, l.Head) }
