@@ -12,6 +12,8 @@ type Lower struct {
 	Head string `json:"head" mask:"-"`
 	// Joined is Head with the base branch merged in, if the work began there since it needs something that Head lacks.
 	Joined string `json:"joined,omitempty" mask:"-"`
+	// Root is the branch that the lowest draft of the chain targets.
+	Root string `json:"root,omitempty" mask:"-"`
 }
 
 // Branch is the lower draft's.
