@@ -19,6 +19,7 @@ import (
 	"salvage/internal/vault"
 	"salvage/internal/workspace"
 	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 // costs are the times that one thing took in each round, on the clock and on the processors.
@@ -102,7 +103,7 @@ func compareFresh(b *testing.B, dir string, separate bool) {
 		freshCheckout(b, space, (*worktree.CheckedOut).BaselineWithoutSetup, &bare, &after, &removal)
 		sh(b, dir, "sync")
 		theirs.add(b, func() { sh(b, dir, "git worktree add -q --detach "+plain) })
-		must(b, worktree.RemoveAll(plain))
+		must(b, confined.RemoveAll(plain))
 		sh(b, dir, "sync")
 		freshCheckout(b, space, (*worktree.CheckedOut).Baseline, &setUp, &after, &removal)
 	}

@@ -10,7 +10,7 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/redact"
 	"salvage/internal/work"
-	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 // The files through which Salvage and the agent talk.
@@ -72,7 +72,7 @@ func (f *agentFiles) declaration(run *work.AgentRun, secrets *redact.Secrets) (d
 		return false
 	}
 	// What is read beyond the limit is there so that no secret is cut before it is masked.
-	written, _ := worktree.ReadRegular(f.root, blockedFile, 16*longestQuestion)
+	written, _ := confined.ReadRegular(f.root, blockedFile, 16*longestQuestion)
 	why := strings.TrimSpace(strings.TrimPrefix(string(written), "\uFEFF"))
 	why = cmp.Or(why, run.Question, run.FinalMessage, "It gave no reason.")
 	run.Ending, run.Question = work.Blocked, logs.Cut(secrets.String(why), longestQuestion)

@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/policy"
 	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 // Began notes that a task may put work on this machine.
@@ -48,9 +49,9 @@ func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 	discard(filepath.Join(filepath.Dir(d.path), "salvage-trash"))
 	// In another container, the scratch folder is gone with the first.
 	if _, gone := os.Stat(d.resume.Scratch); gone == nil {
-		err = worktree.RemoveAll(d.resume.Scratch)
+		err = confined.RemoveAll(d.resume.Scratch)
 	}
-	err = errors.Join(err, worktree.RemoveAll(d.Private()))
+	err = errors.Join(err, confined.RemoveAll(d.Private()))
 	// A run that left nothing leaves no folder.
 	_, _ = os.Remove(d.Path("logs")), os.Remove(d.path)
 	return "", err

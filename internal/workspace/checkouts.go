@@ -12,6 +12,7 @@ import (
 	"salvage/internal/rundir"
 	"salvage/internal/spell"
 	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 func (w *Workspace) treeConfig(dir, store string) worktree.Config {
@@ -90,7 +91,7 @@ func (w *Workspace) fresh(
 	c := w.treeConfig(w.scratchCheckout(name), name)
 	c.Throwaway, c.Earlier, c.Lender = true, earlier, w.checkout
 	// What this fails to remove goes with the run's folder.
-	remove := func() { _, _ = worktree.RemoveAll(filepath.Dir(c.Dir)), worktree.RemoveAll(c.Store) }
+	remove := func() { _, _ = confined.RemoveAll(filepath.Dir(c.Dir)), confined.RemoveAll(c.Store) }
 	tree, err := worktree.Create(ctx, c, commit, branch)
 	if err != nil {
 		remove()
@@ -157,5 +158,5 @@ func (w *Workspace) Discard(trash string) {
 	if w.checkout != nil && w.checkout.Large() {
 		dirs = append(dirs, w.treeDir())
 	}
-	worktree.Discard(trash, dirs...)
+	confined.Discard(trash, dirs...)
 }

@@ -5,17 +5,20 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
 )
 
 // noteAltered compares a baseline with the disk as it was before setup.
-func (w *workdir) noteAltered(ctx context.Context, root *os.Root, l *diskState, before *scanResult) (err error) {
+func (w *workdir) noteAltered(ctx context.Context, root *os.Root, l *diskState, before *scan.Result) (err error) {
 	l.altered = map[string]bool{}
 	for name, entry := range l.Tracked {
-		if f := l.Disk.Files[name]; !f.is(entry) && !f.same(before.Files[name]) {
+		if f := l.Disk.Files[name]; !f.Is(entry) && !f.Same(before.Files[name]) {
 			l.altered[name] = true
 		}
 	}
-	l.modified, _, err = w.differing(ctx, root, l, keys(l.altered))
+	l.modified, _, err = w.differing(ctx, root, l, pathset.Of(l.altered))
 	return err
 }
 
@@ -51,37 +54,27 @@ func (b *Baseline) Unalter(ctx context.Context, paths []string) error {
 		return err
 	}
 	paths = slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
-		return !l.modified[name] || disk.blocks(name) || l.Disk.blocks(name)
+		return !l.modified[name] || disk.Blocks(name) || l.Disk.Blocks(name)
 	})
-	w.hash(root, disk, paths)
+	w.scanner.Hash(root, disk, paths)
 	untouched := slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
-		return !disk.Files[name].same(l.Disk.Files[name])
+		return !disk.Files[name].Same(l.Disk.Files[name])
 	})
 	if err := w.export(ctx, root, target{base: l}, untouched); err != nil {
 		return err
 	}
-	l.Disk = l.Disk.clone()
+	l.Disk = l.Disk.Clone()
 	for _, name := range paths {
 		entry := l.Tracked[name]
-		l.Disk.Files[name] = file{Stamp: stamp{Mode: entry.Mode}, Sum: entry.OID}
-		addParents(l.Disk.Dirs, name)
+		l.Disk.Files[name] = scan.File{Stamp: scan.Stamp{Mode: entry.Mode}, Sum: entry.OID}
+		pathset.AddParents(l.Disk.Dirs, name)
 		delete(l.altered, name)
 		delete(l.modified, name)
 	}
 	for _, name := range untouched { // a checkout may have converted them
 		f := l.Disk.Files[name]
-		f.Sum = w.sum(root, name, f.Stamp)
+		f.Sum = w.scanner.Sum(root, name, f.Stamp)
 		l.Disk.Files[name] = f
 	}
 	return b.save()
-}
-
-// blocks reports whether a file could be written at a path only by removing something else.
-func (s *scanResult) blocks(name string) bool {
-	for dir := range parents(name) {
-		if _, isFile := s.Files[dir]; isFile {
-			return true
-		}
-	}
-	return s.Dirs[name]
 }

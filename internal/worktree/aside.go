@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/pathset"
 )
 
 // In the store, each Pin has a directory with what it moved out of the way, under numbers, and a list that says where
@@ -30,23 +32,23 @@ const (
 // word and a quoted path. The word is the number of something that was moved, or describes what Pin wrote there.
 type asideList struct {
 	dir  string
-	file *os.File
+	list *os.File
 }
 
 func (l *asideList) add(word, name string) (err error) {
-	if l.file == nil {
-		l.file, err = os.OpenFile(filepath.Join(l.dir, listName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if l.list == nil {
+		l.list, err = os.OpenFile(filepath.Join(l.dir, listName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	}
 	if err == nil {
-		_, err = fmt.Fprintf(l.file, "%s %q\n", word, name)
+		_, err = fmt.Fprintf(l.list, "%s %q\n", word, name)
 	}
 	return err
 }
 
 func (l *asideList) close() {
-	if l.file != nil {
-		l.file.Close()
-		l.file = nil
+	if l.list != nil {
+		l.list.Close()
+		l.list = nil
 	}
 }
 
@@ -62,7 +64,7 @@ func describe(root *os.Root, name string) string {
 	case info.Mode()&fs.ModeSymlink != 0:
 		mode = vault.Symlink
 	}
-	content, _, err := open(root, name, mode)
+	content, _, err := confined.Open(root, name, mode)
 	if err != nil {
 		return ""
 	}
@@ -120,22 +122,22 @@ func unpinFrom(w *workdir, aside string) (returned []string, err error) {
 	moved, written := readAsideList(aside)
 	inPlace := map[string]bool{} // never moved, or put back already
 	for i, name := range slices.Backward(moved) {
-		inPlace[name] = !exists(filepath.Join(aside, strconv.Itoa(i)))
-		_ = removeAll(root, path.Join(path.Dir(name), movingName)) // it is a part of what is whole elsewhere
+		inPlace[name] = !confined.Exists(filepath.Join(aside, strconv.Itoa(i)))
+		_ = confined.Remove(root, path.Join(path.Dir(name), confined.MovingName)) // it is a part of what is whole elsewhere
 	}
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(written))) {
-		if !isWithin(inPlace, name+"/") && describe(root, name) == written[name] {
+		if !pathset.Holds(inPlace, name+"/") && describe(root, name) == written[name] {
 			_ = root.Remove(name) // a directory with other files stays
 		}
 	}
 	for i, name := range slices.Backward(moved) {
 		from := filepath.Join(aside, strconv.Itoa(i))
-		if !exists(from) {
+		if !confined.Exists(from) {
 			continue
 		}
 		failure := w.clearWay(root, name)
 		if failure == nil {
-			failure = move(from, filepath.Join(w.Dir, name))
+			failure = confined.Move(from, filepath.Join(w.Dir, name))
 		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("put %s back from %s: %w", name, from, failure))
@@ -146,25 +148,20 @@ func unpinFrom(w *workdir, aside string) (returned []string, err error) {
 	if err != nil {
 		return returned, err
 	}
-	return returned, RemoveAll(aside)
+	return returned, confined.RemoveAll(aside)
 }
 
 // clearWay makes the directories above a path, and moves to the store what is in its place or in theirs.
 func (w *workdir) clearWay(root *os.Root, name string) error {
-	for _, place := range slices.Backward(slices.Insert(slices.Collect(parents(name)), 0, name)) {
+	for _, place := range slices.Backward(slices.Insert(slices.Collect(pathset.Parents(name)), 0, name)) {
 		if info, err := root.Lstat(place); err == nil && (place == name || !info.IsDir()) {
 			to := filepath.Join(w.Store, displacedDir, rand.Text()[:6], place)
-			if err := move(filepath.Join(w.Dir, place), to); err != nil {
+			if err := confined.Move(filepath.Join(w.Dir, place), to); err != nil {
 				return err
 			}
 		}
 	}
-	return makeDirs(root, path.Dir(name), w.own)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+	return confined.MakeDirs(root, path.Dir(name), w.own)
 }
 
 // SetAside reports whether a store holds something that was taken out of its worktree and is not back there.
@@ -174,12 +171,12 @@ func SetAside(store string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != listName })
 	}
 	return slices.ContainsFunc(pinnedDirs(store), holdsMoved) ||
-		Displaced(store) != "" || exists(filepath.Join(store, foundName))
+		Displaced(store) != "" || confined.Exists(filepath.Join(store, foundName))
 }
 
 // Displaced gives the directory of what could not stay in a worktree or go back there, or "" if there is nothing.
 func Displaced(store string) string {
-	if dir := filepath.Join(store, displacedDir); exists(dir) {
+	if dir := filepath.Join(store, displacedDir); confined.Exists(dir) {
 		return dir
 	}
 	return ""

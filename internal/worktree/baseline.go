@@ -13,28 +13,24 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/gitdir"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
+	"salvage/internal/worktree/snapshot"
 )
 
 // diskState is a state of the disk that stands for a commit, though it may differ from it: a checkout converts
 // line endings, leaves out what is sparse and has untracked files. Its exported fields are what a snapshot needs.
 type diskState struct {
-	Commit, Tree string
-	Tracked      map[string]vault.Entry
-	// TrackedDirs holds the directories above the tracked paths.
-	TrackedDirs, Submodules map[string]bool
-	Disk                    *scanResult
-	// Foreign lists the untracked files that were there before Salvage, and Private the sums of those whose content
-	// must not be published under another name either.
-	Foreign, Private map[string]bool
-	// Filters names the clean filters that are configured.
-	Filters []string
+	snapshot.Base
 	// Heads gives the commit of each submodule that is checked out.
 	Heads map[string]string
 	// Old holds what is no side work: the commits of the stashes and branches that existed, and the states of other
 	// worktrees. Worktrees names those that were there before Salvage, which are not the agent's whatever it does there.
 	Old, Worktrees map[string]bool
 	// Began is when the agent could first have written, if anything is ignored. In a Rescued state that is not known.
-	Began   fileTime
+	Began   scan.Time
 	Rescued bool
 
 	// names are the tracked paths in order.
@@ -50,36 +46,37 @@ type diskState struct {
 	byproducts map[string][]window
 }
 
-func (l *diskState) tracks(name string) bool { return l.Tracked[name].Mode != vault.Absent }
+func emptyState() diskState { return diskState{Base: snapshot.Base{Disk: &scan.Result{}}} }
 
 // Baseline is a worktree in which all that changes is work. Its methods may be called concurrently.
 type Baseline struct {
 	dir    *workdir
 	state  *diskState
-	repo   repo
+	repo   gitdir.Repo
 	intent intent
 	// head is the commit at which Salvage last put HEAD.
 	head string
 	// watchedSince is when the latest agent began, or zero.
-	watchedSince fileTime
+	watchedSince scan.Time
 	// cachedScan is that of a Capture, for as long as nothing has written to the disk since.
-	cachedScan *scanResult
+	cachedScan *scan.Result
 	// asCreated is set until the first Pin of a checkout in which nothing has run.
 	asCreated bool
 	// last is the latest capture, while it can be used again, and leftOut what that left out.
 	last    *Capture
 	leftOut []work.LeftOut
-	// withheld holds the paths that the remote refused.
-	withheld reasons
-	sides    *sideFinder
-	merges   mergeFinder
-	cleaned  map[string]cleaned
+	builder *snapshot.Builder
+	sides   *sideFinder
+	merges  mergeFinder
 }
 
 func newBaseline(w *workdir, state *diskState) *Baseline {
 	state.byproducts = map[string][]window{}
-	b := &Baseline{dir: w, state: state, repo: w.repo(".git"), head: state.Commit, withheld: reasons{}}
-	b.sides, b.cleaned = newSideFinder(b), map[string]cleaned{}
+	b := &Baseline{dir: w, state: state, repo: w.repo(".git"), head: state.Commit}
+	b.sides, b.builder = newSideFinder(b), &snapshot.Builder{
+		Base: &state.Base, Vault: w.Vault, Scanner: w.scanner, Secrets: w.Secrets, Excluded: w.Excluded,
+		Withheld: snapshot.Reasons{},
+	}
 	b.intent.moved, b.intent.answers = map[string]bool{}, map[string]error{}
 	return b
 }
@@ -103,14 +100,14 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		return nil, err
 	}
 	b := newBaseline(w, l)
-	b.withheld, c.checkout.baseline = c.checkout.baseline.withheld, b
+	b.builder.Withheld, c.checkout.baseline = c.checkout.baseline.builder.Withheld, b
 	if w.Throwaway {
 		b.cachedScan = l.Disk
 		return b, nil
 	}
 	l.Old = b.sides.noteOld(ctx)
 	if len(l.Disk.Ignored) > 0 {
-		l.Began = w.now()
+		l.Began = w.scanner.Now()
 	}
 	return b, b.save()
 }
@@ -129,14 +126,14 @@ func (c *CheckedOut) BaselineWithoutSetup(ctx context.Context) (*Baseline, error
 
 // save lets the post step take the snapshot if this process is killed.
 func (b *Baseline) save() error {
-	file, err := os.Create(b.dir.baselineFile() + ".part")
+	part, err := os.Create(b.dir.baselineFile() + ".part")
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(gob.NewEncoder(file).Encode(b.state), file.Close()); err != nil {
+	if err := errors.Join(gob.NewEncoder(part).Encode(b.state), part.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), b.dir.baselineFile())
+	return os.Rename(part.Name(), b.dir.baselineFile())
 }
 
 // Dir is the worktree's directory.
@@ -144,7 +141,7 @@ func (b *Baseline) Dir() string { return b.dir.Dir }
 
 // ReadFile reads up to limit bytes of a regular file in the worktree.
 func (b *Baseline) ReadFile(path string, limit int64) ([]byte, error) {
-	return b.dir.readFile(path, limit)
+	return confined.ReadIn(b.dir.Dir, path, limit)
 }
 
 // Withhold leaves paths out of all later captures, also those from a later baseline.
@@ -152,7 +149,7 @@ func (b *Baseline) Withhold(paths []work.LeftOut) {
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
 	for _, left := range paths {
-		b.withheld[left.Path] = left.Reason
+		b.builder.Withheld[left.Path] = left.Reason
 	}
 	b.last, b.leftOut = nil, slices.Concat(b.leftOut, paths)
 }
@@ -172,14 +169,14 @@ func (w *workdir) scanBaseline(ctx context.Context, root *os.Root, commit string
 		return nil, err
 	}
 	l.Filters, l.dirty, l.byproducts = w.Vault.Source().Filters, nil, nil
-	l.Disk = &scanResult{Dirs: l.TrackedDirs, Ignored: l.Disk.Ignored, Files: l.Disk.Files}
+	l.Disk = &scan.Result{Dirs: l.TrackedDirs, Ignored: l.Disk.Ignored, Files: l.Disk.Files}
 	l.Disk, err = w.scan(ctx, root, target{base: &l}, false)
 	if err != nil {
 		return nil, err
 	}
-	w.hashAll(root, l.Disk)
+	w.scanner.HashAll(root, l.Disk)
 	l.Heads = w.submoduleHeads(&l)
-	return &l, w.keepOriginals(root, &l, keys(l.Disk.Files))
+	return &l, w.keepOriginals(root, &l, pathset.Of(l.Disk.Files))
 }
 
 func (l *diskState) listCommit(ctx context.Context, objects vault.Reader, commit string) (err error) {
@@ -190,7 +187,7 @@ func (l *diskState) listCommit(ctx context.Context, objects vault.Reader, commit
 	}
 	l.TrackedDirs, l.Submodules = map[string]bool{}, map[string]bool{}
 	for name, entry := range l.Tracked {
-		addParents(l.TrackedDirs, name)
+		pathset.AddParents(l.TrackedDirs, name)
 		if entry.Mode == vault.Gitlink {
 			l.Submodules[name] = true
 		}
@@ -207,7 +204,7 @@ func (w *workdir) keepOriginals(root *os.Root, l *diskState, names []string) err
 	room := int64(maxOriginals)
 	for _, name := range names {
 		f := l.Disk.Files[name]
-		if f.Sum == l.Tracked[name].OID || strings.HasPrefix(f.Sum, unread) || f.Stamp.Size > room {
+		if f.Sum == l.Tracked[name].OID || strings.HasPrefix(f.Sum, scan.Unread) || f.Stamp.Size > room {
 			continue
 		}
 		room -= f.Stamp.Size
@@ -215,7 +212,7 @@ func (w *workdir) keepOriginals(root *os.Root, l *diskState, names []string) err
 			continue
 		}
 		// A server that setup started may have removed the file since the scan.
-		err := copyFile(root, name, store, f.Sum, f.Stamp.Mode, keepOwner)
+		err := confined.Copy(root, name, store, f.Sum, f.Stamp.Mode, confined.KeepOwner)
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}

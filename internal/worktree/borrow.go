@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/confined"
 )
 
 // lendSubmodules checks out, in a fresh checkout, each submodule that a commit has added or moved since this worktree
@@ -42,7 +43,7 @@ func (c *Checkout) lend(ctx context.Context, to *workdir, s submodule) error {
 	if err != nil {
 		return err
 	}
-	defer stage.close()
+	defer stage.Close()
 	root, err := os.OpenRoot(filepath.Join(to.Dir, s.dir))
 	if err != nil {
 		return err
@@ -52,17 +53,18 @@ func (c *Checkout) lend(ctx context.Context, to *workdir, s submodule) error {
 	for _, name := range names {
 		entry := s.files[name]
 		if index.Add(name, entry, vault.Stat{}, false); entry.Mode == vault.Gitlink {
-			err = errors.Join(err, makeDirs(root, name, keepOwner))
+			err = errors.Join(err, confined.MakeDirs(root, name, confined.KeepOwner))
 		} else {
-			err = errors.Join(err, copyFile(stage.root, name, root, name, entry.Mode, keepOwner))
+			err = errors.Join(err, confined.Copy(stage.Root, name, root, name, entry.Mode, confined.KeepOwner))
 		}
 	}
-	err = errors.Join(err, makeDirs(root, ".git/refs", keepOwner))
+	err = errors.Join(err, confined.MakeDirs(root, ".git/refs", confined.KeepOwner))
 	for name, text := range map[string]string{
 		"HEAD": s.commit + "\n", "index": string(index.Bytes()), "shallow": s.commit + "\n",
 		"objects/info/alternates": filepath.Join(c.dir.Dir, s.gitDir, "objects") + "\n",
 	} {
-		err = errors.Join(err, create(root, ".git/"+name, vault.Regular, strings.NewReader(text), keepOwner))
+		content := strings.NewReader(text)
+		err = errors.Join(err, confined.Create(root, ".git/"+name, vault.Regular, content, confined.KeepOwner))
 	}
 	return err
 }

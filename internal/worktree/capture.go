@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/snapshot"
 )
 
 // Capture is the work on disk as a tree in the vault.
@@ -23,6 +25,14 @@ type Capture struct {
 	content string
 	// entries are those in which the tree differs from the baseline's.
 	entries map[string]vault.Entry
+}
+
+// Extra is what a bundle can keep of the files that were left out.
+type Extra = snapshot.Extra
+
+func (b *Baseline) buildTree(ctx context.Context, root *os.Root, s *snapshot.Survey) (Capture, error) {
+	tree, err := b.builder.Build(ctx, root, s)
+	return Capture{Tree: tree.OID, LeftOut: tree.LeftOut, entries: tree.Entries}, err
 }
 
 // Activity is what a poll of the worktree tells the guard.
@@ -49,7 +59,7 @@ type watcher struct{ *Baseline }
 func (b *Baseline) Watch() Watcher {
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
-	b.cachedScan, b.watchedSince = nil, b.dir.now()
+	b.cachedScan, b.watchedSince = nil, b.dir.scanner.Now()
 	return watcher{b}
 }
 
@@ -64,9 +74,9 @@ func (w watcher) Poll(ctx context.Context) (Activity, error) {
 		return Activity{}, err
 	}
 	content := w.dir.fingerprint(root, s)
-	activity := Activity{Changed: time.Unix(0, s.disk.Newest), Content: content, Captured: w.captured(content)}
+	activity := Activity{Changed: time.Unix(0, s.Disk.Newest), Content: content, Captured: w.captured(content)}
 	if elsewhere := w.sides.newest(ctx); elsewhere > 0 {
-		activity.Changed, activity.Content = time.Unix(0, max(s.disk.Newest, elsewhere)), fmt.Sprint(content, elsewhere)
+		activity.Changed, activity.Content = time.Unix(0, max(s.Disk.Newest, elsewhere)), fmt.Sprint(content, elsewhere)
 	}
 	return activity, nil
 }
@@ -81,9 +91,9 @@ func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
 	}
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
-	capture.Subjects = b.repo.subjects(ctx, b.head, cmp.Or(capture.Merged, b.head))
+	capture.Subjects = b.repo.Subjects(ctx, b.head, cmp.Or(capture.Merged, b.head))
 	if b.watchedSince != 0 {
-		capture.Ignored = b.dir.ignoredSince(b.watchedSince)
+		capture.Ignored = b.dir.scanner.IgnoredSince(b.watchedSince)
 	}
 	return capture, nil
 }
@@ -120,7 +130,29 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	capture.Merged = merged
 	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
-		b.cachedScan = s.disk
+		b.cachedScan = s.Disk
 	}
 	return capture, nil
+}
+
+// LeftOutCommit makes a commit on top of a snapshot's that adds the files it left out, as they are on disk, for the
+// bundle. Nothing that may be secret is added.
+func (b *Baseline) LeftOutCommit(ctx context.Context, commit string, left []work.LeftOut) (snapshot.Extra, error) {
+	if len(left) == 0 {
+		return snapshot.Extra{Whole: true}, nil
+	}
+	root, leave, err := b.dir.enter()
+	if err != nil {
+		return snapshot.Extra{}, err
+	}
+	defer leave()
+	disk := b.cachedScan
+	if disk == nil {
+		s, err := b.survey(ctx, root, false)
+		if err != nil {
+			return snapshot.Extra{}, err
+		}
+		disk = s.Disk
+	}
+	return b.builder.Extra(ctx, root, commit, b.state.NewSurvey(disk, b.differences(root, disk)), left)
 }

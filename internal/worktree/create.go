@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
 )
 
 // Create checks a commit out into an empty directory.
@@ -62,22 +64,20 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 // scanCreated gives a checkout that git has just written to its owner, and reads it as a state of its commit.
 // Only the files that git converted are opened.
 func (w *workdir) scanCreated(ctx context.Context, root *os.Root, l *diskState, verbatim func(string) bool) error {
-	l.Filters, l.Disk = w.Vault.Source().Filters, &scanResult{Dirs: l.TrackedDirs}
-	s := w.newScanner(root, target{base: l})
-	s.giveTo = w.Owner
-	disk, err := s.walk(ctx)
+	l.Filters, l.Disk = w.Vault.Source().Filters, &scan.Result{Dirs: l.TrackedDirs}
+	disk, err := w.scanner.ScanFor(ctx, root, target{base: l}.known(), w.Owner)
 	if err == nil && len(disk.Unreadable) > 0 {
-		err = fmt.Errorf("cannot read or hand over %s in %s", keys(disk.Unreadable)[0], w.Dir)
+		err = fmt.Errorf("cannot read or hand over %s in %s", pathset.Of(disk.Unreadable)[0], w.Dir)
 	}
 	if err := errors.Join(err, w.ownDir()); err != nil {
 		return err
 	}
 	l.Disk = disk
 	// Nothing else writes here yet, so once the clock has ticked, any change brings a new stamp.
-	now := w.now()
+	now := w.scanner.Now()
 	var others []string
 	for name, f := range l.Disk.Files {
-		f.Racy = f.Racy && (f.Stamp.isCoarse() || fileTime(f.Stamp.Changed) >= now)
+		f.Racy = f.Racy && (f.Stamp.IsCoarse() || scan.Time(f.Stamp.Changed) >= now)
 		if entry := l.Tracked[name]; entry.Mode == f.Stamp.Mode && verbatim(name) {
 			f.Sum = entry.OID
 		} else {
@@ -85,7 +85,7 @@ func (w *workdir) scanCreated(ctx context.Context, root *os.Root, l *diskState, 
 		}
 		l.Disk.Files[name] = f
 	}
-	w.hash(root, l.Disk, others)
+	w.scanner.Hash(root, l.Disk, others)
 	return w.keepOriginals(root, l, others)
 }
 

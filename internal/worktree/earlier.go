@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/pathset"
 )
 
 // EarlierFiles lists the outermost paths that the worktree had when Salvage found it, and that a fresh checkout lacks:
@@ -22,10 +25,10 @@ func (c *Checkout) EarlierFiles() []string {
 			untracked[dir] = true
 		}
 	}
-	for _, name := range slices.Concat(keys(l.Disk.Ignored), keys(l.Disk.Files), keys(untracked)) {
-		if outermost, inside := within(untracked, name); inside {
+	for _, name := range slices.Concat(pathset.Of(l.Disk.Ignored), pathset.Of(l.Disk.Files), pathset.Of(untracked)) {
+		if outermost, inside := pathset.Outermost(untracked, name); inside {
 			found[outermost] = true
-		} else if !l.tracks(name) {
+		} else if !l.Tracks(name) {
 			found[name] = true
 		}
 	}
@@ -60,13 +63,14 @@ func (c *Checkout) linkEarlierFiles(dir string) (rules []byte, err error) {
 				continue
 			}
 			if root.Remove(name) != nil {
-				for _, child := range namesIn(from, name) {
+				for _, child := range confined.Names(from, name) {
 					names = append(names, name+"/"+child)
 				}
 				continue
 			}
 		}
-		err = errors.Join(makeDirs(root, path.Dir(name), keepOwner), root.Symlink(filepath.Join(c.dir.Dir, name), name))
+		err = errors.Join(confined.MakeDirs(root, path.Dir(name), confined.KeepOwner),
+			root.Symlink(filepath.Join(c.dir.Dir, name), name))
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +81,7 @@ func (c *Checkout) linkEarlierFiles(dir string) (rules []byte, err error) {
 
 // underFile reports whether a file or a link stands where a path needs a directory.
 func underFile(root *os.Root, name string) bool {
-	for dir := range parents(name) {
+	for dir := range pathset.Parents(name) {
 		if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
 			return true
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 func TestLinksToEarlierFiles(t *testing.T) {
@@ -24,7 +25,7 @@ func TestLinksToEarlierFiles(t *testing.T) {
 	same(t, "the tracked changes", "", fresh.gate(pinned, "cat build/deep/tool vendor/lib/lib gen/new taken"))
 	same(t, "what setup altered", "", fresh.altered(commit))
 	must(t, pinned.Unpin(t.Context()))
-	must(t, worktree.RemoveAll(fresh.dir))
+	must(t, confined.RemoveAll(fresh.dir))
 	same(t, "the worktree", before, picture(t, s.dir))
 }
 

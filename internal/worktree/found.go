@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/pathset"
 )
 
 // foundName is the file that is in the store for as long as earlier steps' changes to tracked files are set aside.
@@ -61,13 +63,49 @@ func (c *Checkout) endPutBack(root *os.Root, worked map[string]bool) error {
 	for name := range worked {
 		f, was := c.origin.Disk.Files[name]
 		original := filepath.Join(w.originals(), f.Sum)
-		if !was || !exists(original) || w.sum(root, name, f.Stamp) == f.Sum {
+		if !was || !confined.Exists(original) || w.scanner.Sum(root, name, f.Stamp) == f.Sum {
 			continue
 		}
 		to := filepath.Join(w.Store, displacedDir, "earlier-steps", name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Link(original, to)); err != nil && !exists(to) {
+		err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Link(original, to))
+		if err != nil && !confined.Exists(to) {
 			return err
 		}
 	}
 	return os.RemoveAll(filepath.Join(w.Store, foundName))
+}
+
+// PutBack returns the changes that earlier steps had made to tracked files, where the work left those files alone.
+func (c *Checkout) PutBack(ctx context.Context) error {
+	if len(c.origin.dirty) == 0 {
+		return nil
+	}
+	root, leave, err := c.dir.enter()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	c.baseline.cachedScan = nil
+	now, names := *c.origin, pathset.Of(c.origin.dirty)
+	now.Disk, err = c.dir.scan(ctx, root, target{base: c.origin}, false)
+	if err != nil {
+		return err
+	}
+	c.dir.scanner.Hash(root, now.Disk, names)
+	worked, _, err := c.dir.differing(ctx, root, &now, names)
+	if err != nil {
+		return err
+	}
+	var changed []string
+	for _, name := range names {
+		if _, was := c.origin.Disk.Files[name]; was && !worked[name] {
+			changed = append(changed, name)
+		} else if !worked[name] {
+			err = errors.Join(err, root.Remove(name))
+		}
+	}
+	if err := errors.Join(err, c.dir.write(ctx, root, target{base: c.origin}, changed)); err != nil {
+		return err
+	}
+	return c.endPutBack(root, worked)
 }

@@ -11,6 +11,9 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/snapshot"
 )
 
 const modulesFile = ".gitmodules"
@@ -18,31 +21,31 @@ const modulesFile = ".gitmodules"
 // gitlinks finds the submodules that the agent has added, moved or removed, for one capture.
 type gitlinks struct {
 	*Baseline
-	*survey
+	*snapshot.Survey
 	root *os.Root
 	// declared and committed give each submodule's address, as the disk and as the baseline's commit have it.
 	declared, committed func() map[string]string
 }
 
 // takeGitlinks gives a survey the submodules' entries, and drops the edits that those account for.
-func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *survey) {
-	v, isModules := b.dir.Vault, func(e edit) bool { return e.path == modulesFile }
+func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *snapshot.Survey) {
+	v, isModules := b.dir.Vault, func(e snapshot.Edit) bool { return e.Path == modulesFile }
 	g := gitlinks{
-		Baseline: b, survey: s, root: root,
+		Baseline: b, Survey: s, root: root,
 		declared: sync.OnceValue(func() map[string]string {
-			text, _ := ReadRegular(root, modulesFile, 1<<20) // with no such file there are none
+			text, _ := confined.ReadRegular(root, modulesFile, 1<<20) // with no such file there are none
 			return v.SubmodulesIn(ctx, text)
 		}),
 		committed: sync.OnceValue(func() map[string]string {
 			return v.SubmodulesIn(ctx, v.Read().File(ctx, b.state.Commit, modulesFile))
 		}),
 	}
-	dirs := slices.Concat(keys(b.state.Submodules), keys(s.links))
-	if slices.ContainsFunc(s.edits, isModules) {
-		dirs = append(dirs, keys(g.declared())...)
+	dirs := slices.Concat(pathset.Of(b.state.Submodules), pathset.Of(s.Links))
+	if slices.ContainsFunc(s.Edits, isModules) {
+		dirs = append(dirs, pathset.Of(g.declared())...)
 	}
 	slices.Sort(dirs)
-	s.submodules = maps.Clone(s.submodules)
+	s.Submodules = maps.Clone(s.Submodules)
 	dirs = slices.Compact(dirs)
 	var addedInVain []string
 	for _, dir := range dirs {
@@ -52,32 +55,32 @@ func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *survey) {
 	}
 	needsModules := false
 	for _, dir := range dirs {
-		entry, changed := s.given[dir]
+		entry, changed := s.Given[dir]
 		if changed && entry.Mode == vault.Absent && len(addedInVain) > 0 && slices.Contains(addedInVain, g.committed()[dir]) {
-			delete(s.given, dir) // the old half of a move
+			delete(s.Given, dir) // the old half of a move
 		} else if changed && b.state.Submodules[dir] != (entry.Mode == vault.Gitlink) {
 			needsModules = true
 		}
 	}
-	if len(addedInVain) > 0 && !needsModules && slices.ContainsFunc(s.edits, isModules) {
-		s.edits, s.left[modulesFile] = slices.DeleteFunc(s.edits, isModules), work.LeftSubmodule
+	if len(addedInVain) > 0 && !needsModules && slices.ContainsFunc(s.Edits, isModules) {
+		s.Edits, s.Left[modulesFile] = slices.DeleteFunc(s.Edits, isModules), work.LeftSubmodule
 	}
-	s.sort()
+	s.Sort()
 }
 
 // take reports false if the agent wants a submodule at a commit that nobody else could fetch.
 func (g gitlinks) take(ctx context.Context, dir string) bool {
-	recorded, merged := g.given[dir]
+	recorded, merged := g.Given[dir]
 	if !merged {
 		recorded = g.state.Tracked[dir]
 	}
-	staged, inIndex := g.links[dir]
+	staged, inIndex := g.Links[dir]
 	if g.state.Submodules[dir] && inIndex && staged.Mode != vault.Gitlink {
 		g.remove(dir)
 		return true
 	}
 	isNew := recorded.Mode != vault.Gitlink
-	if isNew && (g.declared()[dir] == "" || g.linked[dir] || !inIndex && g.state.TrackedDirs[dir]) {
+	if isNew && (g.declared()[dir] == "" || g.Linked[dir] || !inIndex && g.state.TrackedDirs[dir]) {
 		return true
 	}
 	want, head := recorded.OID, g.movedHead(ctx, dir, recorded.OID)
@@ -89,13 +92,13 @@ func (g gitlinks) take(ctx context.Context, dir string) bool {
 	case isNew:
 		return true
 	}
-	within := func(e edit) bool { return strings.HasPrefix(e.path, dir+"/") }
+	inside := func(e snapshot.Edit) bool { return strings.HasPrefix(e.Path, dir+"/") }
 	if want != recorded.OID {
 		switch reason := g.whyNot(ctx, dir, want); {
 		case reason == "":
-			g.given[dir], g.submodules[dir] = vault.Entry{Mode: vault.Gitlink, OID: want}, true
-		case !slices.ContainsFunc(g.edits, within):
-			g.left[dir+"/"] = reason
+			g.Given[dir], g.Submodules[dir] = vault.Entry{Mode: vault.Gitlink, OID: want}, true
+		case !slices.ContainsFunc(g.Edits, inside):
+			g.Left[dir+"/"] = reason
 			return false
 		default:
 			return false
@@ -104,10 +107,10 @@ func (g gitlinks) take(ctx context.Context, dir string) bool {
 	if head != "" {
 		files := map[string]vault.Entry{}
 		g.listInto(ctx, files, dir, head)
-		g.dir.hash(g.root, g.disk, keys(files))
-		g.edits = slices.DeleteFunc(g.edits, func(e edit) bool {
-			entry, has := files[e.path]
-			return within(e) && (e.mode == vault.Absent && !has || has && g.disk.Files[e.path].is(entry))
+		g.dir.scanner.Hash(g.root, g.Disk, pathset.Of(files))
+		g.Edits = slices.DeleteFunc(g.Edits, func(e snapshot.Edit) bool {
+			entry, has := files[e.Path]
+			return inside(e) && (e.Mode == vault.Absent && !has || has && g.Disk.Files[e.Path].Is(entry))
 		})
 	}
 	return true
@@ -115,13 +118,13 @@ func (g gitlinks) take(ctx context.Context, dir string) bool {
 
 // movedHead gives the commit that is checked out in a submodule, if it was the agent that chose it.
 func (g gitlinks) movedHead(ctx context.Context, dir, recorded string) string {
-	if !g.disk.Nested[dir] {
+	if !g.Disk.Nested[dir] {
 		return ""
 	}
 	head := g.dir.headOf(dir)
 	if g.state.Rescued && head != recorded && head != "" && recorded != "" {
 		// One that is only behind was not updated after a pull.
-		objects, ctx, cancel := g.dir.repo(g.dir.gitDirOf(dir)).objects(ctx)
+		objects, ctx, cancel := g.dir.repo(g.dir.gitDirOf(dir)).Objects(ctx)
 		defer cancel()
 		if objects.Resolve(ctx, recorded+"^{commit}") != "" && !objects.IsAncestor(ctx, head, recorded) {
 			return head
@@ -136,15 +139,15 @@ func (g gitlinks) movedHead(ctx context.Context, dir, recorded string) string {
 
 // remove takes a submodule out. Whatever files stand in its place are the repository's own now.
 func (g gitlinks) remove(dir string) {
-	g.given[dir] = vault.Entry{}
-	if g.disk.Nested[dir] {
+	g.Given[dir] = vault.Entry{}
+	if g.Disk.Nested[dir] {
 		return
 	}
-	delete(g.submodules, dir)
-	g.edits = slices.DeleteFunc(g.edits, func(e edit) bool { return strings.HasPrefix(e.path, dir+"/") })
-	for name, f := range g.disk.Files {
+	delete(g.Submodules, dir)
+	g.Edits = slices.DeleteFunc(g.Edits, func(e snapshot.Edit) bool { return strings.HasPrefix(e.Path, dir+"/") })
+	for name, f := range g.Disk.Files {
 		if strings.HasPrefix(name, dir+"/") {
-			g.edits = append(g.edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
+			g.Edits = append(g.Edits, snapshot.Edit{Path: name, Mode: f.Stamp.Mode, Size: f.Stamp.Size})
 		}
 	}
 }
@@ -155,7 +158,7 @@ func (g gitlinks) listInto(ctx context.Context, files map[string]vault.Entry, di
 		name = dir + "/" + name
 		if entry.Mode != vault.Gitlink {
 			files[name] = entry
-		} else if g.disk.Nested[name] {
+		} else if g.Disk.Nested[name] {
 			g.listInto(ctx, files, name, entry.OID)
 		}
 	}
@@ -164,8 +167,8 @@ func (g gitlinks) listInto(ctx context.Context, files map[string]vault.Entry, di
 // whyNot says why a submodule cannot be published at a commit, or gives "".
 func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutReason {
 	switch {
-	case g.withheld[dir] != "":
-		return g.withheld[dir]
+	case g.builder.Withheld[dir] != "":
+		return g.builder.Withheld[dir]
 	case g.dir.Excluded(dir) || g.dir.Excluded(dir+"/"):
 		return work.LeftExcluded
 	case g.dir.Secrets.Contains(dir) || g.dir.Secrets.Contains(g.declared()[dir]):
@@ -194,10 +197,10 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 // wasFetched reports whether a submodule's own repository has a commit from a remote.
 func (g gitlinks) wasFetched(ctx context.Context, dir, commit string) bool {
 	r := g.dir.repo(g.dir.gitDirOf(dir))
-	known := slices.AppendSeq(r.fetched(), maps.Values(r.packedRefs("refs/tags/")))
-	objects, ctx, cancel := r.objects(ctx)
+	known := slices.AppendSeq(r.Fetched(), maps.Values(r.PackedRefs("refs/tags/")))
+	objects, ctx, cancel := r.Objects(ctx)
 	defer cancel()
-	if r.own == "" || len(known) == 0 || objects.Resolve(ctx, commit+"^{commit}") == "" {
+	if r.Own == "" || len(known) == 0 || objects.Resolve(ctx, commit+"^{commit}") == "" {
 		return false
 	}
 	own, err := objects.History(ctx, []string{commit}, known)

@@ -10,14 +10,18 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/gitdir"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
+	"salvage/internal/worktree/snapshot"
 )
 
 // intent is what the agent's index says that the files do not: that an ignored file is work, that a file on disk is
 // to be deleted, and where a submodule belongs.
 type intent struct {
-	// staged is how the index differed from the baseline's commit when it could last be read, and file that index.
+	// staged is how the index differed from the baseline's commit when it could last be read, and index that file.
 	staged map[string]vault.Entry
-	file   fs.FileInfo
+	index  fs.FileInfo
 	// added and removed are what earlier surveys made of it. Pin writes a new index, which must not change their answer.
 	// So it is with moved, the submodules in which the agent has checked out another commit.
 	added, removed, moved map[string]bool
@@ -31,24 +35,24 @@ func sameIndex(a, b fs.FileInfo) bool {
 }
 
 // read goes by the last index that made sense if the repository is wrecked.
-func (in *intent) read(ctx context.Context, r repo, l *diskState) {
-	file := r.stat(r.own, "index")
-	if file == nil || sameIndex(file, in.file) {
+func (in *intent) read(ctx context.Context, r gitdir.Repo, l *diskState, written writtenIndex) {
+	index := r.Stat(r.Own, "index")
+	if index == nil || sameIndex(index, in.index) {
 		return
 	}
-	if written := r.dir.written; written.commit == l.Commit && sameIndex(file, written.index) {
-		in.staged, in.file = nil, file
+	if written.commit == l.Commit && sameIndex(index, written.index) {
+		in.staged, in.index = nil, index
 		return
 	}
-	objects, ctx, cancel := r.objects(ctx)
+	objects, ctx, cancel := r.Objects(ctx)
 	defer cancel()
-	staged, err := objects.Staged(ctx, l.Commit, r.index())
+	staged, err := objects.Staged(ctx, l.Commit, r.Index())
 	if err != nil {
 		return
 	}
 	dropped := 0
 	for name, entry := range staged {
-		if path.Clean("/"+name) != "/"+name || forbiddenName.MatchString(name) {
+		if path.Clean("/"+name) != "/"+name || snapshot.ForbiddenName.MatchString(name) {
 			delete(staged, name)
 		} else if entry.Mode == vault.Absent {
 			dropped++
@@ -58,12 +62,12 @@ func (in *intent) read(ctx context.Context, r repo, l *diskState) {
 	if dropped > 0 && (dropped > 1 && dropped == len(l.Tracked) || !buildsOn(ctx, objects, r, l.Commit)) {
 		maps.DeleteFunc(staged, func(_ string, entry vault.Entry) bool { return entry.Mode == vault.Absent })
 	}
-	in.staged, in.file = staged, file
+	in.staged, in.index = staged, index
 }
 
 // buildsOn reports whether HEAD is at a commit, after it or beside it.
-func buildsOn(ctx context.Context, objects vault.Reader, r repo, commit string) bool {
-	_, head := r.head()
+func buildsOn(ctx context.Context, objects vault.Reader, r gitdir.Repo, commit string) bool {
+	_, head := r.Head()
 	if head == "" || head == commit {
 		return head == commit
 	}
@@ -76,7 +80,9 @@ var dotEnv = regexp.MustCompile(`(^|/)\.env(\.local|\.[^/.]+\.local)?$`)
 
 // additions gives the new files that are work whatever the ignore rules say. One that was ignored and on disk before
 // the agent started may be a credential, and goes to left.
-func (in *intent) additions(root *os.Root, l *diskState, leftOut []work.LeftOut, left reasons) map[string]vault.Entry {
+func (in *intent) additions(
+	root *os.Root, l *diskState, leftOut []work.LeftOut, left snapshot.Reasons,
+) map[string]vault.Entry {
 	added := map[string]vault.Entry{}
 	for _, earlier := range leftOut {
 		if in.added[earlier.Path] {
@@ -84,15 +90,15 @@ func (in *intent) additions(root *os.Root, l *diskState, leftOut []work.LeftOut,
 		}
 	}
 	for name, entry := range in.staged {
-		if entry.Mode == vault.Absent || l.tracks(name) {
+		if entry.Mode == vault.Absent || l.Tracks(name) {
 			continue
 		}
-		outermost, wasIgnored := within(l.Disk.Ignored, name+"/")
+		outermost, wasIgnored := pathset.Outermost(l.Disk.Ignored, name+"/")
 		if !wasIgnored {
 			added[name] = entry
 			continue
 		}
-		switch changed, present := changeTime(root, name); {
+		switch changed, present := scan.ChangeTime(root, name); {
 		case !present:
 		case l.Rescued && !dotEnv.MatchString(name), !l.Rescued && outermost != name && l.Began != 0 && changed >= l.Began:
 			added[name] = entry
@@ -109,7 +115,7 @@ func (in *intent) additions(root *os.Root, l *diskState, leftOut []work.LeftOut,
 
 // ignoredAs names a file that was ignored at the baseline, or the ignored directory that holds it.
 func (l *diskState) ignoredAs(name string) string {
-	if dir, inside := within(l.Disk.Ignored, name); inside {
+	if dir, inside := pathset.Outermost(l.Disk.Ignored, name); inside {
 		return dir + "/"
 	}
 	return name
@@ -118,23 +124,23 @@ func (l *diskState) ignoredAs(name string) string {
 // removals gives the tracked files that are on disk and that the agent took out of the index. One that it has written
 // since counts only if it is ignored now, since `git add -A` would bring any other back.
 func (in *intent) removals(
-	ctx context.Context, w *workdir, root *os.Root, l *diskState, disk *scanResult,
+	ctx context.Context, w *workdir, root *os.Root, l *diskState, disk *scan.Result,
 ) (map[string]bool, error) {
-	removed, written := map[string]bool{}, []dirEntry(nil)
+	removed, written := map[string]bool{}, []scan.Entry(nil)
 	for name, entry := range in.staged {
 		f, present := disk.Files[name]
 		if entry.Mode != vault.Absent || !present || l.Submodules[name] {
 			continue
 		}
-		w.hash(root, disk, []string{name})
+		w.scanner.Hash(root, disk, []string{name})
 		before := l.Disk.Files[name]
-		if (f.Stamp == before.Stamp || in.removed[name]) && disk.Files[name].same(before) {
+		if (f.Stamp == before.Stamp || in.removed[name]) && disk.Files[name].Same(before) {
 			removed[name] = true
 		} else {
-			written = append(written, dirEntry{path: name})
+			written = append(written, scan.Entry{Path: name})
 		}
 	}
-	ignored, err := w.ignored(ctx, root, written)
+	ignored, err := w.scanner.Ignored(ctx, root, written)
 	maps.Copy(removed, ignored)
 	in.removed = removed
 	return removed, err

@@ -14,13 +14,18 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/gitdir"
+	"salvage/internal/worktree/scan"
+	"salvage/internal/worktree/snapshot"
 )
 
 // linkedTree is a worktree that the agent added to its repository, inside the main one or anywhere else.
 type linkedTree struct {
 	// dir is its directory, and inside the same from the main worktree, or "".
 	dir, inside string
-	repo        repo
+	repo        gitdir.Repo
+	main        *workdir
 	// head is the last commit that was seen checked out there.
 	head string
 	// files compares it with the commit on which the agent began there. last is the latest capture.
@@ -29,20 +34,22 @@ type linkedTree struct {
 }
 
 // worktreeNames lists the linked worktrees that the repository knows.
-func (w *workdir) worktreeNames() []string { return w.namesIn(".git/worktrees") }
+func (w *workdir) worktreeNames() []string { return confined.NamesIn(w.Dir, ".git/worktrees") }
 
 // worktrees lists those that were added since Salvage found the repository. One stays known if `.git` is deleted.
 func (f *sideFinder) worktrees() (spots []spot) {
 	w := f.main.dir
 	for _, name := range w.worktreeNames() {
 		gitDir := ".git/worktrees/" + name
-		pointer := strings.TrimSpace(string(w.gitFile(gitDir, "gitdir")))
+		pointer := strings.TrimSpace(string(w.repo(".git").File(gitDir, "gitdir")))
 		if !filepath.IsAbs(pointer) {
 			pointer = filepath.Join(w.Dir, gitDir, pointer)
 		}
 		dir := filepath.Dir(pointer)
 		if known := f.linked[name]; !f.main.state.Worktrees[name] && (known == nil || known.dir != dir) {
-			f.linked[name] = &linkedTree{dir: dir, inside: relative(w.Dir, dir), repo: repo{w, gitDir, ".git"}}
+			repo := w.repo(".git")
+			repo.Own = gitDir
+			f.linked[name] = &linkedTree{dir: dir, inside: relative(w.Dir, dir), repo: repo, main: w}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.linked)) {
@@ -52,7 +59,7 @@ func (f *sideFinder) worktrees() (spots []spot) {
 			continue
 		}
 		root.Close()
-		if _, head := t.repo.head(); head != "" {
+		if _, head := t.repo.Head(); head != "" {
 			t.head = head
 		}
 		place := work.Place{Kind: work.InWorktree, Name: t.dir}
@@ -85,7 +92,7 @@ var errNotLinked = errors.New("it is no worktree of the agent's")
 
 // open refuses a directory that the agent could not read itself. The path is the agent's word, and Salvage may be root.
 func (t *linkedTree) open() (*os.Root, error) {
-	w := t.repo.dir
+	w := t.main
 	if relative(t.dir, realPath(w.Dir)) != "" || relative(t.dir, realPath(w.Store)) != "" {
 		return nil, errNotLinked
 	}
@@ -94,8 +101,8 @@ func (t *linkedTree) open() (*os.Root, error) {
 		return nil, err
 	}
 	info, err := root.Stat(".")
-	pointer, _ := ReadRegular(root, ".git", 4096)
-	pointsBack := strings.HasSuffix(strings.TrimSpace(string(pointer)), "/worktrees/"+filepath.Base(t.repo.own))
+	pointer, _ := confined.ReadRegular(root, ".git", 4096)
+	pointsBack := strings.HasSuffix(strings.TrimSpace(string(pointer)), "/worktrees/"+filepath.Base(t.repo.Own))
 	if err != nil || !pointsBack || w.Owner != nil && int(info.Sys().(*syscall.Stat_t).Uid) != w.Owner.UID {
 		root.Close()
 		return nil, errNotLinked
@@ -104,21 +111,23 @@ func (t *linkedTree) open() (*os.Root, error) {
 }
 
 // survey compares the worktree with a commit, as if that had been checked out there without any conversion.
-func (t *linkedTree) survey(ctx context.Context, main *Baseline, root *os.Root, commit string) (*survey, error) {
+func (t *linkedTree) survey(
+	ctx context.Context, main *Baseline, root *os.Root, commit string,
+) (*snapshot.Survey, error) {
 	if t.files == nil || t.files.state.Commit != commit {
 		l, from := &diskState{}, main.state
 		l.Commit, l.Tracked, l.TrackedDirs, l.Submodules = from.Commit, from.Tracked, from.TrackedDirs, from.Submodules
 		if commit != from.Commit {
-			objects, ctx, cancel := t.repo.objects(ctx)
+			objects, ctx, cancel := t.repo.Objects(ctx)
 			defer cancel()
 			if err := l.listCommit(ctx, objects, commit); err != nil {
 				return nil, err
 			}
 		}
-		l.Disk = &scanResult{Files: make(map[string]file, len(l.Tracked)), Dirs: l.TrackedDirs}
+		l.Disk = &scan.Result{Files: make(map[string]scan.File, len(l.Tracked)), Dirs: l.TrackedDirs}
 		for name, entry := range l.Tracked {
 			if !l.Submodules[name] {
-				l.Disk.Files[name] = file{Stamp: stamp{Mode: entry.Mode}, Sum: entry.OID}
+				l.Disk.Files[name] = scan.File{Stamp: scan.Stamp{Mode: entry.Mode}, Sum: entry.OID}
 			}
 		}
 		config := main.dir.Config
@@ -131,14 +140,14 @@ func (t *linkedTree) survey(ctx context.Context, main *Baseline, root *os.Root, 
 		return nil, err
 	}
 	// A new worktree is as sparse as the main one.
-	s.edits = slices.DeleteFunc(s.edits, func(e edit) bool {
-		_, onDisk := main.state.Disk.Files[e.path]
-		return e.mode == vault.Absent && !onDisk
+	s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool {
+		_, onDisk := main.state.Disk.Files[e.Path]
+		return e.Mode == vault.Absent && !onDisk
 	})
 	return s, nil
 }
 
-func (t *linkedTree) identityOf(root *os.Root, s *survey) string {
+func (t *linkedTree) identityOf(root *os.Root, s *snapshot.Survey) string {
 	return fmt.Sprint(t.dir, " ", t.files.state.Commit, " ", t.files.dir.fingerprint(root, s))
 }
 
@@ -167,7 +176,7 @@ func (t *linkedTree) capture(ctx context.Context, main *Baseline, since string, 
 	if err != nil {
 		return Capture{}, err
 	}
-	*changed = time.Unix(0, s.disk.Newest)
+	*changed = time.Unix(0, s.Disk.Newest)
 	identity := t.identityOf(root, s)
 	if main.state.Old[identity] {
 		return Capture{}, nil
@@ -188,7 +197,7 @@ func (f *sideFinder) newest(ctx context.Context) (newest int64) {
 			commit = s.linked.files.state.Commit
 		}
 		if found, err := s.linked.survey(ctx, f.main, root, commit); err == nil {
-			newest = max(newest, found.disk.Newest)
+			newest = max(newest, found.Disk.Newest)
 		}
 		root.Close()
 	}
@@ -221,7 +230,7 @@ func (f *sideFinder) leftOut() (left []work.LeftOut) {
 func (f *sideFinder) forgetRemoved(root *os.Root) {
 	for _, t := range f.linked {
 		if _, err := os.Lstat(t.dir); err != nil {
-			_ = removeAll(root, t.repo.own) // the next agent can still prune it
+			_ = confined.Remove(root, t.repo.Own) // the next agent can still prune it
 		}
 	}
 }

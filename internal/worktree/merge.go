@@ -8,6 +8,9 @@ import (
 	"slices"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/gitdir"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/snapshot"
 )
 
 // mergeFinder finds the newest commit of the target branch that the agent's history holds, after a merge, in the middle
@@ -19,13 +22,13 @@ type mergeFinder struct {
 	looked map[string]bool
 }
 
-func (m *mergeFinder) find(ctx context.Context, r repo, l *diskState) string {
-	v := r.dir.Vault
-	_, head := r.head()
+func (m *mergeFinder) find(ctx context.Context, r gitdir.Repo, l *diskState) string {
+	v := r.Vault
+	_, head := r.Head()
 	if v.Target().Tip == "" || head == "" {
 		return m.found
 	}
-	heads := slices.Compact(slices.Concat([]string{l.Commit, head}, r.listed(r.own, "MERGE_HEAD")))
+	heads := slices.Compact(slices.Concat([]string{l.Commit, head}, r.Listed(r.Own, "MERGE_HEAD")))
 	if len(heads) > 1 {
 		m.catchUp(ctx, r)
 	}
@@ -33,7 +36,7 @@ func (m *mergeFinder) find(ctx context.Context, r repo, l *diskState) string {
 	if key := fmt.Sprint(tip, heads); tip == l.Commit {
 		m.key, m.found = key, ""
 	} else if key != m.key {
-		objects, ctx, cancel := r.objects(ctx)
+		objects, ctx, cancel := r.Objects(ctx)
 		defer cancel()
 		m.key, m.found = key, objects.ForkPoint(ctx, tip, heads...)
 		// A rescue's first commit is only somebody's word, and all that was committed on top of it is work.
@@ -47,9 +50,9 @@ func (m *mergeFinder) find(ctx context.Context, r repo, l *diskState) string {
 }
 
 // catchUp has the vault fetch the target again if the agent has fetched a commit that it lacks.
-func (m *mergeFinder) catchUp(ctx context.Context, r repo) {
-	v := r.dir.Vault
-	fetched := append(r.listed(r.own, "FETCH_HEAD"), r.ref("refs/remotes/origin/"+v.Target().Name))
+func (m *mergeFinder) catchUp(ctx context.Context, r gitdir.Repo) {
+	v := r.Vault
+	fetched := append(r.Listed(r.Own, "FETCH_HEAD"), r.Ref("refs/remotes/origin/"+v.Target().Name))
 	for _, commit := range fetched[max(0, len(fetched)-20):] {
 		if commit == "" || commit == v.Target().Tip || m.looked[commit] {
 			continue
@@ -68,7 +71,7 @@ func (m *mergeFinder) catchUp(ctx context.Context, r repo) {
 
 // takeIncoming gives a survey the merged commit's version of each file that only the target branch changed. Those are
 // not the agent's: no limit applies to them, and leaving one out would undo it on that branch.
-func (b *Baseline) takeIncoming(ctx context.Context, root *os.Root, s *survey, merged string) error {
+func (b *Baseline) takeIncoming(ctx context.Context, root *os.Root, s *snapshot.Survey, merged string) error {
 	objects := b.dir.Vault.Read()
 	fork := objects.ForkPoint(ctx, b.state.Commit, merged)
 	if fork == "" || fork == merged {
@@ -82,22 +85,22 @@ func (b *Baseline) takeIncoming(ctx context.Context, root *os.Root, s *survey, m
 	for name := range ours {
 		delete(incoming, name)
 	}
-	b.dir.hash(root, s.disk, keys(incoming))
-	s.edits = slices.DeleteFunc(s.edits, func(e edit) bool {
-		entry, isIncoming := incoming[e.path]
+	b.dir.scanner.Hash(root, s.Disk, pathset.Of(incoming))
+	s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool {
+		entry, isIncoming := incoming[e.Path]
 		if isIncoming {
-			s.given[e.path] = entry
+			s.Given[e.Path] = entry
 		}
-		return isIncoming && (e.mode == vault.Absent && entry.Mode == vault.Absent || s.disk.Files[e.path].is(entry))
+		return isIncoming && (e.Mode == vault.Absent && entry.Mode == vault.Absent || s.Disk.Files[e.Path].Is(entry))
 	})
 	// Only the index can speak for a submodule, or for a file outside a sparse checkout.
 	for name, entry := range incoming {
 		_, was := b.state.Disk.Files[name]
-		_, is := s.disk.Files[name]
-		_, isLink := s.links[name]
+		_, is := s.Disk.Files[name]
+		_, isLink := s.Links[name]
 		if staged, inIndex := b.intent.staged[name]; inIndex && staged == entry {
 			if isLink || b.dir.Vault.Source().Sparse && !was && !is {
-				s.given[name] = entry
+				s.Given[name] = entry
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 
 	"salvage/internal/spell"
 	"salvage/internal/vault"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/scan"
 )
 
 // Pinned is a worktree that stands at one commit while the gates judge it.
@@ -24,8 +26,8 @@ type Pinned struct {
 	evicted, written []string
 	list             asideList
 	// before is the disk as the gates got it. after is the disk as the last gate left it, if that was scanned.
-	before, after *scanResult
-	began         fileTime
+	before, after *scan.Result
+	began         scan.Time
 	// changes is the first answer of TrackedChanges that was not empty.
 	changes string
 }
@@ -77,7 +79,7 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	}
 	b.head = commit
 	if len(b.state.byproducts) > 0 {
-		p.began = b.dir.now()
+		p.began = b.dir.scanner.Now()
 	}
 	return p, nil
 }
@@ -87,8 +89,8 @@ func (p *Pinned) moveAside(name string) error {
 	if err := p.list.add(number, name); err != nil {
 		return err
 	}
-	err := move(filepath.Join(p.dir.Dir, name), filepath.Join(p.aside, number))
-	if exists(filepath.Join(p.aside, number)) {
+	err := confined.Move(filepath.Join(p.dir.Dir, name), filepath.Join(p.aside, number))
+	if confined.Exists(filepath.Join(p.aside, number)) {
 		p.evicted = append(p.evicted, name)
 	}
 	return err
@@ -138,13 +140,13 @@ func (p *Pinned) findChanges(ctx context.Context) (string, error) {
 	}
 	var changed []string
 	for name, before := range p.before.Files {
-		if !disk.Files[name].same(before) && p.to.entry(name).Mode != vault.Absent {
+		if !disk.Files[name].Same(before) && p.to.entry(name).Mode != vault.Absent {
 			changed = append(changed, name)
 		}
 	}
-	p.dir.hash(root, disk, changed)
+	p.dir.scanner.Hash(root, disk, changed)
 	changed = slices.DeleteFunc(changed, func(name string) bool {
-		return disk.Files[name].same(p.before.Files[name]) || p.dir.Excluded(name)
+		return disk.Files[name].Same(p.before.Files[name]) || p.dir.Excluded(name)
 	})
 	slices.Sort(changed)
 	p.after = disk
@@ -164,9 +166,9 @@ func (p *Pinned) Unpin(ctx context.Context) error {
 		return err
 	}
 	defer leave()
-	_, _, err = p.dir.sync(ctx, root, p.to, p.after, func(name string) error { return removeAll(root, name) })
+	_, _, err = p.dir.sync(ctx, root, p.to, p.after, func(name string) error { return confined.Remove(root, name) })
 	if branch, commit := p.dir.head(); err == nil && (branch != p.to.branch || commit != p.to.commit) {
-		err = p.dir.resetGitDir(root, p.to, p.dir.index(p.to, p.dir.latest, false))
+		err = p.dir.resetGitDir(root, p.to, p.dir.index(p.to, p.dir.scanner.Latest, false))
 	}
 	p.baseline.noteByproducts(p.before, p.began)
 	return errors.Join(err, p.putBack(root))
@@ -179,9 +181,9 @@ func (p *Pinned) putBack(root *os.Root) error {
 	}
 	for i, name := range slices.Backward(p.evicted) {
 		aside := filepath.Join(p.aside, strconv.Itoa(i))
-		failure := errors.Join(makeDirs(root, path.Dir(name), p.dir.own), removeAll(root, name))
+		failure := errors.Join(confined.MakeDirs(root, path.Dir(name), p.dir.own), confined.Remove(root, name))
 		if failure == nil {
-			failure = move(aside, filepath.Join(p.dir.Dir, name))
+			failure = confined.Move(aside, filepath.Join(p.dir.Dir, name))
 		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("put %s back from %s: %w", name, aside, failure))

@@ -9,6 +9,7 @@ import (
 
 	"salvage/internal/testkit/stage"
 	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 // afterAgent is the example in place, after an agent has run.
@@ -142,7 +143,7 @@ func TestDiscardRemovesALargeCheckout(t *testing.T) {
 	trash := filepath.Join(s.state, "trash")
 	must(t, os.MkdirAll(filepath.Join(trash, "earlier", "checkout"), 0o700))
 	same(t, "whether the checkout is large", true, s.checkout.Large())
-	worktree.Discard(trash, s.dir)
+	confined.Discard(trash, s.dir)
 	if _, err := os.Stat(s.dir); err == nil {
 		t.Error("the checkout is still there")
 	}

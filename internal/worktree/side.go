@@ -11,6 +11,9 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/gitdir"
+	"salvage/internal/worktree/pathset"
 )
 
 // maxSides bounds the places from which side work is kept. Each takes a push.
@@ -124,33 +127,33 @@ func compareSide(side Side, main *Capture) *Side {
 // commits lists the stashes and branches that the baseline did not have, and the commits that HEAD has left behind.
 func (f *sideFinder) commits() (spots []spot) {
 	b, r := f.main, f.main.repo
-	add := func(kind work.PlaceKind, name, commit, file string, outgrown bool) {
+	add := func(kind work.PlaceKind, name, commit, ref string, outgrown bool) {
 		if b.state.Old[commit] || commit == b.head || commit == b.state.Commit ||
 			slices.ContainsFunc(spots, func(s spot) bool { return s.commit == commit }) {
 			return
 		}
 		s := spot{Place: work.Place{Kind: kind, Name: name, Outgrown: outgrown}, commit: commit}
-		if info := r.stat(r.common, file); file != "" && info != nil {
+		if info := r.Stat(r.Common, ref); ref != "" && info != nil {
 			s.changed = info.ModTime()
 		}
 		spots = append(spots, s)
 	}
-	file := "refs/stash"
-	for _, stash := range slices.Backward(r.reflog("refs/stash")) {
-		add(work.InStash, stash.commit[:7], stash.commit, file, false)
-		file = ""
+	ref := "refs/stash"
+	for _, stash := range slices.Backward(r.Reflog("refs/stash")) {
+		add(work.InStash, stash.Commit[:7], stash.Commit, ref, false)
+		ref = ""
 	}
-	branches := r.refs("refs/heads")
+	branches := r.Refs("refs/heads")
 	for _, ref := range slices.Sorted(maps.Keys(branches)) {
 		add(work.OnBranch, strings.TrimPrefix(ref, "refs/heads/"), branches[ref], ref, false)
 	}
-	log, last := r.reflog("HEAD"), ""
+	log, last := r.Reflog("HEAD"), ""
 	for i, entry := range log {
-		if strings.HasPrefix(entry.message, "commit") {
-			last = entry.commit
-		} else if from, left := strings.CutPrefix(entry.message, "checkout: moving from "); left && i > 0 {
+		if strings.HasPrefix(entry.Message, "commit") {
+			last = entry.Commit
+		} else if from, left := strings.CutPrefix(entry.Message, "checkout: moving from "); left && i > 0 {
 			// What was on a branch, and is on none now, the agent has thrown away.
-			commit := log[i-1].commit
+			commit := log[i-1].Commit
 			add(work.InCommit, commit[:7], commit, "", !strings.HasPrefix(from, commit))
 		}
 	}
@@ -164,15 +167,15 @@ func (f *sideFinder) commits() (spots []spot) {
 // that were built on, and adds what was staged in each stash.
 func (f *sideFinder) withHistory(ctx context.Context, spots []spot) ([]spot, vault.History) {
 	b := f.main
-	_, head := b.repo.head()
+	_, head := b.repo.Head()
 	tips := []string{head}
 	for _, s := range spots {
 		tips = append(tips, s.commit)
 	}
 	tips = slices.DeleteFunc(tips, func(commit string) bool { return commit == "" })
-	known := slices.Concat([]string{b.state.Commit}, b.repo.fetched(), keys(b.state.Old))
-	known = slices.DeleteFunc(known, func(name string) bool { return !objectID.MatchString(name) })
-	objects, ctx, cancel := b.repo.objects(ctx)
+	known := slices.Concat([]string{b.state.Commit}, b.repo.Fetched(), pathset.Of(b.state.Old))
+	known = slices.DeleteFunc(known, func(name string) bool { return !gitdir.ObjectID.MatchString(name) })
+	objects, ctx, cancel := b.repo.Objects(ctx)
 	defer cancel()
 	history, _ := objects.History(ctx, append(tips, b.state.Commit), known) // a wrecked repository has no commits
 	living, checkedOut := []string{head}, map[string]bool{head: true}
@@ -220,13 +223,13 @@ func (f *sideFinder) capture(ctx context.Context, s *spot, history vault.History
 		return capture, nil
 	}
 	untracked := ""
-	if parents := history[s.commit].Parents; s.Kind == work.InStash && len(parents) > 2 {
-		untracked = parents[2]
+	if parts := history[s.commit].Parents; s.Kind == work.InStash && len(parts) > 2 {
+		untracked = parts[2]
 	}
 	capture, err := b.captureCommit(ctx, start, s.commit, untracked)
 	if err == nil {
 		f.captures[s.commit] = capture
-	} else if !outOfRoom(err) && ctx.Err() == nil {
+	} else if !confined.OutOfRoom(err) && ctx.Err() == nil {
 		return Capture{}, nil // a commit that cannot be read is part of a wrecked repository
 	}
 	return capture, err
@@ -235,10 +238,10 @@ func (f *sideFinder) capture(ctx context.Context, s *spot, history vault.History
 // noteOld gives all that a later search is to pass over: the commits and the other worktrees as they are now.
 func (f *sideFinder) noteOld(ctx context.Context) map[string]bool {
 	old, r := map[string]bool{}, f.main.repo
-	for _, stash := range r.reflog("refs/stash") {
-		old[stash.commit] = true
+	for _, stash := range r.Reflog("refs/stash") {
+		old[stash.Commit] = true
 	}
-	for _, commit := range r.refs("refs/heads") {
+	for _, commit := range r.Refs("refs/heads") {
 		old[commit] = true
 	}
 	for _, s := range f.worktrees() {

@@ -17,6 +17,7 @@ import (
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/worktree"
+	"salvage/internal/worktree/confined"
 )
 
 const (
@@ -55,7 +56,7 @@ func tempDir(t tester, parent string) string {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	must(t, err)
-	t.Cleanup(func() { must(t, worktree.RemoveAll(dir)) })
+	t.Cleanup(func() { must(t, confined.RemoveAll(dir)) })
 	return dir
 }
 

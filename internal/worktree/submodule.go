@@ -13,6 +13,11 @@ import (
 	"strings"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
+	"salvage/internal/worktree/snapshot"
+	"salvage/internal/worktree/staging"
 )
 
 // submodule is one that is checked out, with the files of the commit at which it should be.
@@ -24,7 +29,7 @@ type submodule struct {
 // gitDirOf gives the repository of a nested checkout, or "" if that is not inside the worktree.
 func (w *workdir) gitDirOf(dir string) string {
 	const longestPath = 4096
-	text, _ := w.readFile(dir+"/.git", longestPath) // a directory cannot be read
+	text, _ := confined.ReadIn(w.Dir, dir+"/.git", longestPath) // a directory cannot be read
 	to, isPointer := strings.CutPrefix(strings.TrimSpace(string(text)), "gitdir: ")
 	switch {
 	case !isPointer:
@@ -43,7 +48,7 @@ func (w *workdir) gitDirOf(dir string) string {
 // headOf gives the commit at which a nested checkout says it is, or "".
 func (w *workdir) headOf(dir string) (commit string) {
 	if gitDir := w.gitDirOf(dir); gitDir != "" {
-		_, commit = w.repo(gitDir).head()
+		_, commit = w.repo(gitDir).Head()
 	}
 	return commit
 }
@@ -54,18 +59,14 @@ func (w *workdir) submoduleHeads(l *diskState) map[string]string {
 	heads := map[string]string{}
 	maps.Copy(heads, l.Heads)
 	for dir := range l.Disk.Nested {
-		if isWithin(l.Submodules, dir+"/") {
+		if pathset.Holds(l.Submodules, dir+"/") {
 			if commit := w.headOf(dir); commit != "" {
 				heads[dir] = commit
 			}
 		}
 	}
-	maps.DeleteFunc(heads, func(dir, _ string) bool { return !l.Disk.Nested[dir] && !l.Disk.hasFilesIn(dir) })
+	maps.DeleteFunc(heads, func(dir, _ string) bool { return !l.Disk.Nested[dir] && !l.Disk.HasFilesIn(dir) })
 	return heads
-}
-
-func (s *scanResult) hasFilesIn(dir string) bool {
-	return slices.ContainsFunc(keys(s.Files), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
 }
 
 // readSubmodule lists a commit of a submodule. It has no files if that repository cannot give them.
@@ -75,15 +76,17 @@ func (w *workdir) readSubmodule(ctx context.Context, dir, commit string) submodu
 
 func (w *workdir) readSubmoduleFrom(ctx context.Context, gitDir, dir, commit string) submodule {
 	s := submodule{dir: dir, gitDir: gitDir, commit: commit}
-	objects, ctx, cancel := w.repo(gitDir).objects(ctx)
+	objects, ctx, cancel := w.repo(gitDir).Objects(ctx)
 	defer cancel()
 	if gitDir == "" || objects.Resolve(ctx, commit+"^{tree}") == "" {
 		return s
 	}
 	files, err := objects.Files(ctx, commit)
 	// The objects are the agent's to change, and git checks no path in an index that Salvage writes.
-	unsafe := func(name string) bool { return path.Clean("/"+name) != "/"+name || forbiddenName.MatchString(name) }
-	if err == nil && !slices.ContainsFunc(keys(files), unsafe) {
+	unsafe := func(name string) bool {
+		return path.Clean("/"+name) != "/"+name || snapshot.ForbiddenName.MatchString(name)
+	}
+	if err == nil && !slices.ContainsFunc(pathset.Of(files), unsafe) {
 		s.files = files
 	}
 	return s
@@ -95,7 +98,7 @@ func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submo
 	heads, inner := map[string]string{}, map[string]vault.Entry{}
 	// One that the agent has added, or checked out to move it, starts from nothing.
 	for dir, entry := range to.changed {
-		if entry.Mode == vault.Gitlink && w.latest.Nested[dir] && w.headOf(dir) != "" {
+		if entry.Mode == vault.Gitlink && w.scanner.Latest.Nested[dir] && w.headOf(dir) != "" {
 			heads[dir] = ""
 		}
 	}
@@ -136,9 +139,9 @@ func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submo
 // dropSubmodule gives a target a copy of its base without the checkout of a submodule that its commit has removed.
 func (to *target) dropSubmodule(dir string) {
 	base := *to.base
-	base.Disk = base.Disk.clone()
+	base.Disk = base.Disk.Clone()
 	inside := func(name string, _ bool) bool { return strings.HasPrefix(name+"/", dir+"/") }
-	maps.DeleteFunc(base.Disk.Files, func(name string, _ file) bool { return inside(name, true) })
+	maps.DeleteFunc(base.Disk.Files, func(name string, _ scan.File) bool { return inside(name, true) })
 	maps.DeleteFunc(base.Disk.Dirs, inside)
 	maps.DeleteFunc(base.Disk.Nested, inside)
 	to.base = &base
@@ -157,7 +160,7 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 	}
 	change := target{base: to.base, changed: map[string]vault.Entry{}}
 	var names []string
-	for _, name := range slices.Concat(keys(from.files), keys(s.files)) {
+	for _, name := range slices.Concat(pathset.Of(from.files), pathset.Of(s.files)) {
 		if _, done := change.changed[s.dir+"/"+name]; !done && s.files[name] != from.files[name] {
 			change.changed[s.dir+"/"+name] = s.files[name]
 			if _, isFile := change.wants(s.dir + "/" + name); isFile {
@@ -171,7 +174,7 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 	}
 	change.displace()
 	base := *to.base
-	base.Disk = base.Disk.clone()
+	base.Disk = base.Disk.Clone()
 	base.Disk.Dirs, base.Disk.Nested[s.dir] = change.dirs(), true
 	for name := range change.changed {
 		delete(base.Disk.Files, name)
@@ -182,22 +185,22 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 }
 
 // keepFromSubmodule checks files of a submodule out among the originals, and gives them by their paths in the worktree.
-func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []string) (map[string]file, error) {
+func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []string) (map[string]scan.File, error) {
 	stage, err := w.stageSubmodule(ctx, s, names)
 	if err != nil {
 		return nil, err
 	}
-	defer stage.close()
+	defer stage.Close()
 	store, err := os.OpenRoot(w.originals())
 	if err != nil {
 		return nil, err
 	}
 	defer store.Close()
-	files := map[string]file{}
+	files := map[string]scan.File{}
 	for _, name := range names {
-		f := file{Stamp: stamp{Mode: s.files[name].Mode}}
-		f.Sum = w.sum(stage.root, name, f.Stamp)
-		if err := copyFile(stage.root, name, store, f.Sum, f.Stamp.Mode, keepOwner); err != nil {
+		f := scan.File{Stamp: scan.Stamp{Mode: s.files[name].Mode}}
+		f.Sum = w.scanner.Sum(stage.Root, name, f.Stamp)
+		if err := confined.Copy(stage.Root, name, store, f.Sum, f.Stamp.Mode, confined.KeepOwner); err != nil {
 			return nil, err
 		}
 		files[s.dir+"/"+name] = f
@@ -206,21 +209,21 @@ func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []st
 }
 
 // stageSubmodule checks files of a submodule out into a staging directory, which the caller closes.
-func (w *workdir) stageSubmodule(ctx context.Context, s submodule, names []string) (staging, error) {
-	stage, err := w.newStaging(target{base: &diskState{Tracked: s.files}}, names)
+func (w *workdir) stageSubmodule(ctx context.Context, s submodule, names []string) (staging.Area, error) {
+	stage, err := staging.New(w.Vault, func(name string) vault.Entry { return s.files[name] }, names)
 	if err != nil {
-		return staging{}, err
+		return staging.Area{}, err
 	}
-	objects, ctx, cancel := w.repo(s.gitDir).objects(ctx)
+	objects, ctx, cancel := w.repo(s.gitDir).Objects(ctx)
 	defer cancel()
-	stage.index.Use(objects)
-	if filters, failure := stage.index.Filters(ctx, names); failure != nil || len(filters) > 0 {
+	stage.Index.Use(objects)
+	if filters, failure := stage.Index.Filters(ctx, names); failure != nil || len(filters) > 0 {
 		err = errors.Join(failure, errOutOfReach)
 	} else {
-		err = stage.index.Export(ctx, names)
+		err = stage.Index.Export(ctx, names)
 	}
 	if err != nil {
-		stage.close()
+		stage.Close()
 	}
 	return stage, err
 }
@@ -242,7 +245,7 @@ func (w *workdir) detach(root *os.Root, s submodule, evict func(name string) err
 				return err
 			}
 		}
-		if err := create(root, name, vault.Regular, bytes.NewReader(content), w.own); err != nil {
+		if err := confined.Create(root, name, vault.Regular, bytes.NewReader(content), w.own); err != nil {
 			return err
 		}
 	}

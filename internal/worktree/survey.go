@@ -6,73 +6,42 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
+	"salvage/internal/worktree/snapshot"
 )
 
-// survey is how a directory differs from the baseline.
-type survey struct {
-	disk  *scanResult
-	edits []edit
-	// left holds what is already known to be left out.
-	left reasons
-	// given holds entries that need no file. An edit that is published goes before one.
-	given map[string]vault.Entry
-	// links holds what the index says of submodules, and submodules the directories whose files are not the commit's.
-	links      map[string]vault.Entry
-	submodules map[string]bool
-	// linked holds the directories of other worktrees.
-	linked map[string]bool
-}
-
-// edit is a path that differs from the baseline.
-type edit struct {
-	path string
-	// mode is Absent for a deletion.
-	mode vault.Mode
-	size int64
-	// from is the deleted file that a new one used to be, once markRenames has looked.
-	from string
-}
-
-func (l *diskState) newSurvey(disk *scanResult, edits []edit) *survey {
-	return &survey{disk: disk, edits: edits, left: reasons{}, given: map[string]vault.Entry{}, submodules: l.Submodules}
-}
-
 // survey compares the disk and the index with the baseline. It stores nothing.
-func (b *Baseline) survey(ctx context.Context, root *os.Root, force bool) (_ *survey, err error) {
-	s := b.state.newSurvey(nil, nil)
+func (b *Baseline) survey(ctx context.Context, root *os.Root, force bool) (_ *snapshot.Survey, err error) {
+	s := b.state.NewSurvey(nil, nil)
 	if !b.dir.Throwaway {
-		b.intent.read(ctx, b.repo, b.state)
+		b.intent.read(ctx, b.repo, b.state, b.dir.written)
 	}
-	added := b.intent.additions(root, b.state, b.leftOut, s.left)
-	s.disk, err = b.dir.scan(ctx, root, target{base: b.state, changed: added}, force)
+	added := b.intent.additions(root, b.state, b.leftOut, s.Left)
+	s.Disk, err = b.dir.scan(ctx, root, target{base: b.state, changed: added}, force)
 	if err != nil {
 		return nil, err
 	}
-	removed, err := b.intent.removals(ctx, b.dir, root, b.state, s.disk)
-	s.edits = slices.DeleteFunc(b.differences(root, s.disk), func(e edit) bool { return removed[e.path] })
+	removed, err := b.intent.removals(ctx, b.dir, root, b.state, s.Disk)
+	s.Edits = slices.DeleteFunc(b.differences(root, s.Disk), func(e snapshot.Edit) bool { return removed[e.Path] })
 	for name := range removed {
-		s.edits = append(s.edits, edit{path: name})
+		s.Edits = append(s.Edits, snapshot.Edit{Path: name})
 	}
 	// Another worktree is side work, even where it lies inside this one and is not ignored.
-	if len(s.disk.Nested) > 0 {
-		s.linked = b.sides.inside()
-		s.edits = slices.DeleteFunc(s.edits, func(e edit) bool { return isWithin(s.linked, e.path) })
+	if len(s.Disk.Nested) > 0 {
+		s.Linked = b.sides.inside()
+		s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool { return pathset.Holds(s.Linked, e.Path) })
 	}
-	s.sort()
-	s.links = b.intent.gitlinks(b.state)
+	s.Sort()
+	s.Links = b.intent.gitlinks(b.state)
 	return s, err
 }
 
-func (s *survey) sort() {
-	slices.SortFunc(s.edits, func(a, b edit) int { return strings.Compare(a.path, b.path) })
-}
-
 // differences compares a scan with the baseline. A file that was only touched is no edit.
-func (b *Baseline) differences(root *os.Root, disk *scanResult) []edit {
-	var edits []edit
+func (b *Baseline) differences(root *os.Root, disk *scan.Result) []snapshot.Edit {
+	var edits []snapshot.Edit
 	var touched []string
 	matched := 0
 	for name, f := range disk.Files {
@@ -82,21 +51,21 @@ func (b *Baseline) differences(root *os.Root, disk *scanResult) []edit {
 		}
 		switch {
 		case !was:
-			edits = append(edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
-		case !f.same(before):
+			edits = append(edits, snapshot.Edit{Path: name, Mode: f.Stamp.Mode, Size: f.Stamp.Size})
+		case !f.Same(before):
 			touched = append(touched, name)
 		}
 	}
-	b.dir.hash(root, disk, touched)
+	b.dir.scanner.Hash(root, disk, touched)
 	for _, name := range touched {
-		if f := disk.Files[name]; !f.same(b.state.Disk.Files[name]) {
-			edits = append(edits, edit{path: name, mode: f.Stamp.Mode, size: f.Stamp.Size})
+		if f := disk.Files[name]; !f.Same(b.state.Disk.Files[name]) {
+			edits = append(edits, snapshot.Edit{Path: name, Mode: f.Stamp.Mode, Size: f.Stamp.Size})
 		}
 	}
 	if matched < len(b.state.Disk.Files) {
 		for name := range b.state.Disk.Files {
-			if _, present := disk.Files[name]; !present && !isWithin(disk.Unreadable, name) {
-				edits = append(edits, edit{path: name})
+			if _, present := disk.Files[name]; !present && !pathset.Holds(disk.Unreadable, name) {
+				edits = append(edits, snapshot.Edit{Path: name})
 			}
 		}
 	}
@@ -104,24 +73,24 @@ func (b *Baseline) differences(root *os.Root, disk *scanResult) []edit {
 }
 
 // fingerprint identifies the edits by content or, when they are too many to read on every poll, by their stamps.
-func (w *workdir) fingerprint(root *os.Root, s *survey) string {
+func (w *workdir) fingerprint(root *os.Root, s *snapshot.Survey) string {
 	var present []string
-	for _, e := range s.edits {
-		if e.mode != vault.Absent {
-			present = append(present, e.path)
+	for _, e := range s.Edits {
+		if e.Mode != vault.Absent {
+			present = append(present, e.Path)
 		}
 	}
-	if len(present) <= maxNewFiles {
-		w.hash(root, s.disk, present)
+	if len(present) <= snapshot.MaxNewFiles {
+		w.scanner.Hash(root, s.Disk, present)
 	}
 	sum := sha256.New()
-	for _, e := range s.edits {
-		if f := s.disk.Files[e.path]; f.Sum != "" {
-			fmt.Fprintln(sum, e.path, e.mode, f.Sum)
+	for _, e := range s.Edits {
+		if f := s.Disk.Files[e.Path]; f.Sum != "" {
+			fmt.Fprintln(sum, e.Path, e.Mode, f.Sum)
 		} else {
-			fmt.Fprintln(sum, e.path, f.Stamp)
+			fmt.Fprintln(sum, e.Path, f.Stamp)
 		}
 	}
-	fmt.Fprintln(sum, s.disk.Nested, s.disk.Unreadable, s.links, s.left)
+	fmt.Fprintln(sum, s.Disk.Nested, s.Disk.Unreadable, s.Links, s.Left)
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }

@@ -9,26 +9,21 @@
 package worktree
 
 import (
+	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/gitdir"
+	"salvage/internal/worktree/scan"
+	"salvage/internal/worktree/snapshot"
 )
 
-// Secrets finds known secret values.
-type Secrets interface {
-	Contains(text string) bool
-	In(content io.Reader) (bool, error)
-}
-
 // Owner is the user to whom files that Salvage writes in the worktree must belong.
-type Owner struct{ UID, GID int }
+type Owner = scan.Owner
 
 // Config says where a tree is and what may be published from it.
 type Config struct {
@@ -46,7 +41,7 @@ type Config struct {
 	// Earlier is a worktree to whose earlier files Create links, and Lender one from which it takes the submodules that
 	// the work has added or moved. Each may be nil.
 	Earlier, Lender *Checkout
-	Secrets         Secrets
+	Secrets         snapshot.Secrets
 	Excluded        func(path string) bool
 	// MissesLFS, unless nil, is told how many files are left as LFS pointers, and the cause if there is one.
 	MissesLFS func(count int, cause error)
@@ -56,17 +51,20 @@ type Config struct {
 type workdir struct {
 	Config
 
-	mu sync.Mutex
-	// latest is the latest scan. Its sums spare the next scan from reading files that have not changed.
-	latest *scanResult
-	// written is the index that Salvage last wrote, and the commit that it holds.
-	written struct {
-		index  fs.FileInfo
-		commit string
-	}
+	mu      sync.Mutex
+	scanner *scan.Scanner
+	written writtenIndex
 }
 
-func newWorkdir(c Config) *workdir { return &workdir{Config: c, latest: &scanResult{}} }
+// writtenIndex is the index that Salvage last wrote, and the commit that it holds.
+type writtenIndex struct {
+	index  fs.FileInfo
+	commit string
+}
+
+func newWorkdir(c Config) *workdir {
+	return &workdir{Config: c, scanner: &scan.Scanner{Dir: c.Dir, Vault: c.Vault, Store: c.Store, Latest: &scan.Result{}}}
+}
 
 // enter takes the lock and opens the directory. A link in the directory's place is refused, since it could lead to
 // anything of the user's.
@@ -89,24 +87,6 @@ func (w *workdir) enter() (root *os.Root, leave func(), err error) {
 	return root, func() { w.mu.Unlock(); root.Close() }, nil
 }
 
-func (w *workdir) readFile(path string, limit int64) ([]byte, error) {
-	root, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return ReadRegular(root, path, limit)
-}
-
-func (w *workdir) namesIn(dir string) []string {
-	root, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	return namesIn(root, dir)
-}
-
 func (w *workdir) originals() string    { return filepath.Join(w.Store, "originals") }
 func (w *workdir) baselineFile() string { return filepath.Join(w.Store, "baseline") }
 
@@ -124,33 +104,14 @@ func (w *workdir) ownDir() error {
 	return os.Lchown(w.Dir, w.Owner.UID, w.Owner.GID)
 }
 
-// readers is how many workers read from the worktree. A few keep the file system busy.
-func readers() int { return min(runtime.GOMAXPROCS(0), 4) }
-
-// inParallel does a number of things side by side.
-func inParallel(workers, count int, do func(i int)) {
-	var group sync.WaitGroup
-	var taken atomic.Int64
-	for range min(workers, count) {
-		group.Go(func() {
-			for i := taken.Add(1); i <= int64(count); i = taken.Add(1) {
-				do(int(i - 1))
-			}
-		})
-	}
-	group.Wait()
+// scan lists the worktree. Paths that the target changes are listed even if they are ignored.
+func (w *workdir) scan(ctx context.Context, root *os.Root, to target, force bool) (*scan.Result, error) {
+	return w.scanner.Scan(ctx, root, to.known(), force)
 }
 
-// openScratch makes a private directory, which closeScratch removes.
-func (w *workdir) openScratch() (*os.Root, error) {
-	dir, err := w.Vault.Scratch()
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenRoot(dir)
+func (w *workdir) repo(gitDir string) gitdir.Repo {
+	return gitdir.Repo{Worktree: w.Dir, Vault: w.Vault, Own: gitDir, Common: gitDir}
 }
 
-func closeScratch(root *os.Root) {
-	root.Close()
-	_ = os.RemoveAll(root.Name())
-}
+// head reads the branch that is checked out and its commit. Each is empty if there is none.
+func (w *workdir) head() (branch, commit string) { return w.repo(".git").Head() }

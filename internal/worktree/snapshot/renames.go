@@ -1,4 +1,4 @@
-package worktree
+package snapshot
 
 import (
 	"maps"
@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/scan"
 )
 
 // fewestNames is how many file names two directories must share for one to count as the other, moved. With fewer, a
@@ -15,14 +17,14 @@ import (
 const fewestNames = 3
 
 // markRenames sets from in each new file that is a tracked file under another name. The edits are in order.
-func (b *Baseline) markRenames(root *os.Root, edits []edit, disk *scanResult) {
+func (b *Builder) markRenames(root *os.Root, edits []Edit, disk *scan.Result) {
 	var deleted []string
-	var added []*edit
+	var added []*Edit
 	for i, e := range edits {
-		switch tracked := b.state.tracks(e.path); {
-		case e.mode == vault.Absent && tracked:
-			deleted = append(deleted, e.path)
-		case e.mode != vault.Absent && !tracked:
+		switch tracked := b.Base.Tracks(e.Path); {
+		case e.Mode == vault.Absent && tracked:
+			deleted = append(deleted, e.Path)
+		case e.Mode != vault.Absent && !tracked:
 			added = append(added, &edits[i])
 		}
 	}
@@ -31,18 +33,18 @@ func (b *Baseline) markRenames(root *os.Root, edits []edit, disk *scanResult) {
 	}
 	taken := pairByNames(deleted, added)
 	b.pairByContent(root, disk, slices.DeleteFunc(deleted, func(name string) bool { return taken[name] }),
-		slices.DeleteFunc(added, func(e *edit) bool { return e.from != "" }))
+		slices.DeleteFunc(added, func(e *Edit) bool { return e.From != "" }))
 }
 
 // pairByNames finds directories that gained just the names that another lost, so their files may have been edited too.
 // It gives the deleted files that it paired.
-func pairByNames(deleted []string, added []*edit) map[string]bool {
-	lost, gained := map[string][]string{}, map[string][]*edit{}
+func pairByNames(deleted []string, added []*Edit) map[string]bool {
+	lost, gained := map[string][]string{}, map[string][]*Edit{}
 	for _, name := range deleted {
 		lost[path.Dir(name)] = append(lost[path.Dir(name)], path.Base(name))
 	}
 	for _, e := range added {
-		gained[path.Dir(e.path)] = append(gained[path.Dir(e.path)], e)
+		gained[path.Dir(e.Path)] = append(gained[path.Dir(e.Path)], e)
 	}
 	losers := map[string][]string{}
 	for _, dir := range slices.Sorted(maps.Keys(lost)) {
@@ -54,12 +56,12 @@ func pairByNames(deleted []string, added []*edit) map[string]bool {
 	for _, dir := range slices.Sorted(maps.Keys(gained)) {
 		var names []string
 		for _, e := range gained[dir] {
-			names = append(names, path.Base(e.path))
+			names = append(names, path.Base(e.Path))
 		}
 		if from := takeFirst(losers, strings.Join(names, "/")); from != "" {
 			for i, e := range gained[dir] {
-				e.from = path.Join(from, names[i])
-				taken[e.from] = true
+				e.From = path.Join(from, names[i])
+				taken[e.From] = true
 			}
 		}
 	}
@@ -67,23 +69,23 @@ func pairByNames(deleted []string, added []*edit) map[string]bool {
 }
 
 // pairByContent finds files that were moved unchanged. Empty files are all alike, so they are not paired.
-func (b *Baseline) pairByContent(root *os.Root, disk *scanResult, deleted []string, added []*edit) {
+func (b *Builder) pairByContent(root *os.Root, disk *scan.Result, deleted []string, added []*Edit) {
 	if len(deleted) == 0 {
 		return
 	}
 	sources := map[string][]string{}
 	for _, name := range deleted {
-		sum := b.state.Disk.Files[name].Sum
+		sum := b.Base.Disk.Files[name].Sum
 		sources[sum] = append(sources[sum], name)
 	}
-	added = slices.DeleteFunc(added, func(e *edit) bool { return e.size == 0 })
+	added = slices.DeleteFunc(added, func(e *Edit) bool { return e.Size == 0 })
 	names := make([]string, len(added))
 	for i, e := range added {
-		names[i] = e.path
+		names[i] = e.Path
 	}
-	b.dir.hash(root, disk, names)
+	b.Scanner.Hash(root, disk, names)
 	for _, e := range added {
-		e.from = takeFirst(sources, disk.Files[e.path].Sum)
+		e.From = takeFirst(sources, disk.Files[e.Path].Sum)
 	}
 }
 
@@ -99,17 +101,17 @@ func takeFirst[K comparable](queues map[K][]string, key K) string {
 
 // keepOldHalves takes back the deletion of each renamed file whose new name is not published, unless a published file
 // needs its place.
-func keepOldHalves(entries map[string]vault.Entry, edits []edit) {
+func keepOldHalves(entries map[string]vault.Entry, edits []Edit) {
 	files, dirs := map[string]bool{}, map[string]bool{}
 	for name, entry := range entries {
 		if entry.Mode != vault.Absent {
 			files[name] = true
-			addParents(dirs, name)
+			pathset.AddParents(dirs, name)
 		}
 	}
 	for _, e := range edits {
-		if e.from != "" && !files[e.path] && !dirs[e.from] && !isWithin(files, e.from) {
-			delete(entries, e.from)
+		if e.From != "" && !files[e.Path] && !dirs[e.From] && !pathset.Holds(files, e.From) {
+			delete(entries, e.From)
 		}
 	}
 }

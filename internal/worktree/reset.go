@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"salvage/internal/vault"
+	"salvage/internal/worktree/confined"
+	"salvage/internal/worktree/scan"
 )
 
 // gitSettings is how the worktree's repository was set up at some moment.
@@ -35,9 +37,9 @@ func named(config []byte) []byte {
 
 // gitSettings reads the settings as they are now. The given configuration stands in for one that is gone.
 func (w *workdir) gitSettings(root *os.Root, config []byte) gitSettings {
-	s := gitSettings{files: map[string][]byte{"config": config}, hooks: namesIn(root, ".git/hooks")}
+	s := gitSettings{files: map[string][]byte{"config": config}, hooks: confined.Names(root, ".git/hooks")}
 	for _, name := range settingsFiles {
-		if text := w.gitFile(".git", name); text != nil {
+		if text := w.repo(".git").File(".git", name); text != nil {
 			s.files[name] = text
 		}
 	}
@@ -57,15 +59,15 @@ func (b *Baseline) ResetGitDir(ctx context.Context, commit, branch string) error
 		return err
 	}
 	b.head = commit
-	return b.dir.resetGitDir(root, to, b.dir.index(to, b.dir.latest, false))
+	return b.dir.resetGitDir(root, to, b.dir.index(to, b.dir.scanner.Latest, false))
 }
 
 // index describes a target's commit to git. For each file that is known to be as a checkout writes it, it has the stat
 // data, so that `git status` is quick and clean. With synced, the scan is of a disk that was brought to the target.
-func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
+func (w *workdir) index(to target, disk *scan.Result, synced bool) []byte {
 	names := slices.Clone(to.base.names)
 	for name := range to.changed {
-		if !to.base.tracks(name) {
+		if !to.base.Tracks(name) {
 			names = append(names, name)
 		}
 	}
@@ -79,7 +81,7 @@ func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
 		_, skipped := to.base.skipped[name]
 		switch entry := to.entry(name); {
 		case entry.Mode == vault.Absent:
-		case f.is(entry) || present && synced && (changed || !to.base.altered[name]):
+		case f.Is(entry) || present && synced && (changed || !to.base.altered[name]):
 			index.Add(name, entry, f.Stamp.Stat, false)
 		default:
 			index.Add(name, entry, vault.Stat{}, skipped && !present && !changed)
@@ -89,7 +91,8 @@ func (w *workdir) index(to target, disk *scanResult, synced bool) []byte {
 }
 
 func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
-	err := errors.Join(makeDirs(root, ".git/refs/heads", w.own), makeDirs(root, ".git/objects/pack", w.own))
+	err := errors.Join(confined.MakeDirs(root, ".git/refs/heads", w.own),
+		confined.MakeDirs(root, ".git/objects/pack", w.own))
 	if err != nil {
 		return err
 	}
@@ -105,7 +108,7 @@ func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 	}
 	ref, settings := "refs/heads/"+to.branch, to.base.git
 	unwanted := slices.Concat(leftovers, []string{ref + ".lock"})
-	for _, hook := range namesIn(gitDir, "hooks") {
+	for _, hook := range confined.Names(gitDir, "hooks") {
 		if info, err := gitDir.Lstat("hooks"); err == nil && info.IsDir() && !slices.Contains(settings.hooks, hook) {
 			unwanted = append(unwanted, "hooks/"+hook)
 		}
@@ -124,22 +127,11 @@ func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 		}
 	}
 	for _, name := range unwanted {
-		_ = removeAll(gitDir, name) // fails only under a parent that is no directory, where there is nothing to remove
+		_ = confined.Remove(gitDir, name) // fails only under a parent that is no directory, where there is nothing to remove
 	}
 	for name, content := range files {
-		err = errors.Join(err, create(gitDir, name, vault.Regular, bytes.NewReader(content), w.own))
+		err = errors.Join(err, confined.Create(gitDir, name, vault.Regular, bytes.NewReader(content), w.own))
 	}
-	w.written.commit, w.written.index = to.commit, w.repo(".git").stat(".git", "index")
+	w.written.commit, w.written.index = to.commit, w.repo(".git").Stat(".git", "index")
 	return err
-}
-
-// namesIn lists a directory. What is no directory or cannot be read has no names.
-func namesIn(root *os.Root, dir string) []string {
-	handle, err := openDir(root, dir)
-	if err != nil {
-		return nil
-	}
-	defer handle.Close()
-	names, _ := handle.Readdirnames(-1)
-	return names
 }
