@@ -78,24 +78,11 @@ func (local) PullOf(context.Context, int, work.Issue) (work.Pull, error) { retur
 
 func (local) Comments(context.Context, []int, time.Time) ([]work.Comment, error) { return nil, nil }
 
-// Status counts a branch as merged if the base has its changes, by a merge or a squash.
+// Status counts a branch as merged if the base has its work, as Holds tells.
 func (l local) Status(ctx context.Context, task string) (plan.Status, error) {
 	s := plan.Status{History: l.History.Of(task), BranchIsDraft: true}
-	if s.BranchHead == "" {
-		return s, nil
-	}
-	base, err := l.Base(ctx)
-	if err != nil {
-		return s, err
-	}
-	objects := l.Vault.Read()
-	fork := objects.ForkPoint(ctx, base.Commit, s.BranchHead)
-	s.BranchMerged = fork == s.BranchHead
-	if fork != "" && !s.BranchMerged {
-		tree, err := l.Vault.MergeOnto(ctx, fork, s.BranchHead, base.Commit)
-		s.BranchMerged = err == nil && tree == objects.Resolve(ctx, base.Commit+"^{tree}")
-	}
-	return s, nil
+	err := l.noteMerged(ctx, &s)
+	return s, err
 }
 
 func (l local) Statuses(ctx context.Context, tasks []string) (map[string]plan.Status, error) {

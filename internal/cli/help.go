@@ -34,6 +34,17 @@ var commands = []struct{ name, summary, examples string }{
 	{"report", "Verify kept work again, and print a digest with commands to merge it.", `
   salvage report --verify 'go test ./...'
   GITHUB_TOKEN=... salvage report --repo OWNER/NAME --setup 'npm ci' --verify 'npm test'`},
+	{"merge", "Verify each task's work together with your branch, then fast-forward that.", `
+  salvage merge fix-parser add-docs
+  salvage merge fix-parser --base release --verify 'go test ./...'
+
+It stops at a conflict or a result that is not green, and never commits or discards your own edits.
+
+Exit codes:
+  0  the branch has every task
+  1  it stopped at a conflict or at the gates, or after merging some
+  2  refused, with nothing merged
+  3  Salvage itself failed`},
 	{"list", "Say which tasks are due, and why the others are not.", `
   salvage list .salvage/tasks/*.md
   GITHUB_TOKEN=... salvage list --repo OWNER/NAME --issue-label agent --json`},

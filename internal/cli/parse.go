@@ -28,6 +28,8 @@ func version() string {
 type commandLine struct {
 	command string
 	values  config.Values
+	// own points to the arguments of a command that has some besides options.
+	own any
 }
 
 // exit is what kong's request to exit unwinds with.
@@ -72,7 +74,11 @@ func parse(args []string, stdout, stderr io.Writer) (_ commandLine, code int, do
 		return commandLine{}, work.ExitRefused, true
 	}
 	name := parsed.Selected().Name
-	return commandLine{name, values(grammars[name])}, 0, false
+	line := commandLine{command: name, values: values(grammars[name])}
+	if own := grammars[name].FieldByName("Own"); own.IsValid() {
+		line.own = own.Addr().Interface()
+	}
+	return line, 0, false
 }
 
 // grammar makes the struct from which kong learns a command's flags, out of the one declaration of the options.
@@ -82,8 +88,12 @@ func grammar(command string) reflect.Value {
 		tag := reflect.StructTag(fmt.Sprintf(`option:%q %s`, option, tags))
 		fields = append(fields, reflect.StructField{Name: fmt.Sprintf("F%d", len(fields)), Type: kind, Tag: tag})
 	}
+	own, onLaptop := laptopCommands[command]
+	if onLaptop {
+		fields = append(fields, reflect.StructField{Name: "Own", Type: own.arguments, Tag: `embed:""`})
+	}
 	for _, o := range config.Declared() {
-		if !o.For(command) {
+		if !takes(command, o) {
 			continue
 		}
 		help := strings.NewReplacer("`", "", "$", "$$").Replace(o.Help)
@@ -104,7 +114,7 @@ func grammar(command string) reflect.Value {
 		default:
 			add(reflect.TypeFor[string](), o.Name, tags+fmt.Sprintf(` placeholder:%q`, o.Placeholder))
 		}
-		if o.Name == "tasks" {
+		if o.Name == "tasks" && !onLaptop {
 			const tags = `arg:"" optional:"" sep:"none" name:"task-file" help:"Task files, as for --tasks."`
 			add(reflect.TypeFor[[]string](), o.Name, tags)
 		}

@@ -55,12 +55,18 @@ func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
 	if !t.json {
 		t.Verdicts = t.out
 	}
-	return invocation{t.Process, host.Local(t.Process), options, pending}.dispatch(ctx, line.command, t)
+	in := invocation{t.Process, withFlags{host.Local(t.Process), line.values}, options, pending}
+	if own, onLaptop := line.own.(laptopArguments); onLaptop {
+		return own.run(ctx, in, t)
+	}
+	return in.dispatch(ctx, line.command, t)
 }
 
 // options reads the flags and the configuration file. For a rescue, the file has to wait until the repository is open.
 func (t terminal) options(line commandLine) (o config.Options, pending *configuration, err error) {
 	run := settings.Run{Command: line.command, Given: line.values, Way: config.CLI, Console: t.Console}
+	own, onLaptop := laptopCommands[line.command]
+	run.Command = cmp.Or(own.like, line.command)
 	run.Options, err = config.Parse(line.values, config.CLI)
 	if err != nil {
 		return o, nil, fault.Refusal(err)
@@ -75,6 +81,10 @@ func (t terminal) options(line commandLine) (o config.Options, pending *configur
 	text, err := run.FromDisk(t.Locate("."))
 	if err == nil {
 		o, err = apply(run, text, settings.Root(t.Locate(".")))
+	}
+	// Kept work outlives its task file.
+	if onLaptop && o.PlaceOf("tasks") != "" {
+		o.Tasks = config.Matching(settings.Root(t.Locate(".")), o.Tasks)
 	}
 	return o, nil, err
 }

@@ -12,7 +12,7 @@ func (v view) setAside() string {
 func (v view) Take() string {
 	switch c := v.InCheckout; {
 	case c == nil:
-		return "git merge --squash " + v.Commit()
+		return command("merge", v.Task.Name, v.Links.MergeFlags)
 	case c.Committed:
 		return ""
 	case c.Carried:

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"salvage/internal/config"
+	"salvage/internal/forge"
+	"salvage/internal/host"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// laptopCommands are those that only the command line has. Each reads the options of the command that it is like, and
+// has flags for all of them but some, or only for some.
+var laptopCommands = map[string]struct {
+	arguments     reflect.Type
+	like          string
+	without, only []string
+}{
+	"merge": {arguments: reflect.TypeFor[mergeArguments](), like: "report", without: []string{"base_check", "prove"}},
+}
+
+// takes reports whether a command has a flag for an option.
+func takes(command string, o config.Option) bool {
+	own, onLaptop := laptopCommands[command]
+	if !onLaptop {
+		return o.For(command)
+	}
+	return o.For(own.like) && !slices.Contains(own.without, o.Name) && (own.only == nil || slices.Contains(own.only, o.Name))
+}
+
+// withFlags is the local host, whose advice repeats the flags that were typed. No record may choose a gate or an agent,
+// so the next command knows only those that it is given.
+type withFlags struct {
+	host.Host
+	typed config.Values
+}
+
+func (h withFlags) GitHub(o config.Options) (forge.Config, work.RunLinks, error) {
+	c, links, err := h.Host.GitHub(o)
+	links.MergeFlags, links.ContinueFlags = h.spell("merge"), h.spell("continue")
+	return c, links, err
+}
+
+func (h withFlags) spell(command string) string {
+	var flags []string
+	for _, o := range config.Declared() {
+		// A record says where its task's file is.
+		switch value := h.typed[o.Name]; {
+		case value == "" || !takes(command, o) || o.Name == "json" || o.Name == "tasks":
+		case o.IsBool:
+			flags = append(flags, "--"+o.Flag()+"="+value)
+		case o.IsList && o.Name != "verify", o.Name == "verify" && oneGateALine(value):
+			for item := range strings.SplitSeq(value, "\n") {
+				flags = append(flags, render.Flag(o.Flag(), item))
+			}
+		default:
+			flags = append(flags, render.Flag(o.Flag(), value))
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
+func oneGateALine(verify string) bool {
+	gates, _ := config.SplitGates(verify) // the options have been checked
+	return len(gates) == strings.Count(verify, "\n")+1
+}

@@ -1,0 +1,45 @@
+package vault
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Dated is a commit with the second in which it was committed.
+type Dated struct {
+	Commit string
+	Time   int64
+}
+
+// Marked lists the commits after one and up to a tip that carry a task's trailer, newest first. The trailer may be
+// indented, as `git merge --squash` leaves it.
+func (r Reader) Marked(ctx context.Context, slug, after, tip string) ([]Dated, error) {
+	line := "^[[:space:]]*Salvage-Task:[[:space:]]*" + regexp.QuoteMeta(slug) + "[[:space:]]*$"
+	return r.dated(ctx, after, tip, "--extended-regexp", "--grep="+line)
+}
+
+// Line lists a tip and its first parents, as far as they come after a commit.
+func (r Reader) Line(ctx context.Context, after, tip string) ([]Dated, error) {
+	return r.dated(ctx, after, tip, "--first-parent")
+}
+
+func (r Reader) dated(ctx context.Context, after, tip string, filter ...string) (all []Dated, err error) {
+	args := append([]string{"rev-list", "--timestamp", "--max-count=50", "--ignore-missing"}, filter...)
+	out, err := r.run(ctx, append(args, tip, "^"+after, "--")...)
+	for line := range strings.Lines(out) {
+		seconds, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		time, _ := strconv.ParseInt(seconds, 10, 64) // git prints nothing but digits here
+		all = append(all, Dated{commit, time})
+	}
+	return all, err
+}
+
+// WritePatch writes the difference between two commits as `git diff` does.
+func (r Reader) WritePatch(ctx context.Context, from, to string, w io.Writer) error {
+	args := []string{"diff-tree", "-r", "--patch", "--find-renames", from, to}
+	_, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdout: w, config: [][2]string{{"core.quotePath", "false"}}})
+	return err
+}
