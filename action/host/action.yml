@@ -82,6 +82,8 @@ inputs:
     description: "Adds a review step after green work, with these instructions."
   max_runs:
     description: "Runs that sweeps spend on one task, until its text changes. Default: `2`."
+  update_drafts:
+    description: "Have a sweep merge the base into each of its drafts that conflicts with it, within `max_runs`. Default: `false`."
   halt_after:
     description: "Incomplete tasks in a row that halt a sweep. Default: `3`."
   checkpoint_interval:

@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ type Forge interface {
 	Status(ctx context.Context, sha string) (work.Status, error)
 	PullsFrom(ctx context.Context, branch string) ([]work.Pull, error)
 	SalvagePulls(ctx context.Context, since time.Time) ([]work.Pull, error)
+	Claims(ctx context.Context) (map[int][]work.Pull, error)
 	CommentsOn(ctx context.Context, numbers []int) ([]work.Comment, error)
 	CommentsSince(ctx context.Context, since time.Time) ([]work.Comment, error)
 	ByWriters(ctx context.Context, comments []work.Comment) ([]work.Comment, error)
@@ -84,4 +86,33 @@ func (g *gitHub) Statuses(ctx context.Context, tasks []string) (map[string]plan.
 		}
 	}
 	return all, err
+}
+
+func (g *gitHub) Recall(ctx context.Context, statuses map[string]plan.Status, slugs []string) (err error) {
+	const fewEnoughToAskForEach = 5
+	var all []work.Pull
+	if len(slugs) > fewEnoughToAskForEach {
+		since := time.Now()
+		for _, slug := range slugs {
+			since = slices.MinFunc([]time.Time{since, statuses[slug].Records[0].Time}, time.Time.Compare)
+		}
+		if all, err = g.SalvagePulls(ctx, since.Add(-time.Hour)); err != nil {
+			return err
+		}
+	}
+	byBranch := map[string][]work.Pull{}
+	for _, pull := range all {
+		byBranch[pull.HeadBranch] = append(byBranch[pull.HeadBranch], pull)
+	}
+	for _, slug := range slugs {
+		s := statuses[slug]
+		if s.Pulls = byBranch[work.BranchPrefix+slug]; len(slugs) <= fewEnoughToAskForEach {
+			s.Pulls, err = g.PullsFrom(ctx, work.BranchPrefix+slug)
+		}
+		if err != nil {
+			return err
+		}
+		statuses[slug] = s
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,23 +26,66 @@ type Router struct {
 
 // Route finds the route of a task, which is on a pull request unless that is the zero Pull. The vault has its base.
 func (r Router) Route(ctx context.Context, task work.Task, pull work.Pull) (plan.Route, error) {
-	base := plan.Base{Branch: pull.HeadBranch, Commit: pull.HeadSHA}
 	status, err := r.Tracker.Status(ctx, task.Name)
-	if err == nil && pull.Number == 0 {
-		base, err = r.Tracker.Base(ctx)
+	if err != nil {
+		return plan.Route{}, err
 	}
+	return r.On(ctx, plan.Request{Task: task, Footing: &plan.Footing{}}, status, pull)
+}
+
+// Destination is the branch that a draft moves to.
+func (r Router) Destination(ctx context.Context, f plan.Footing) (string, error) {
+	if f.Lower.Task != "" {
+		return f.Lower.Branch(), nil
+	} else if f.Onto != "" {
+		return f.Onto, nil
+	}
+	base, err := r.Tracker.Base(ctx)
+	return base.Branch, err
+}
+
+// base gives what a task without a draft starts from, and the draft that this is, if any.
+func (r Router) base(ctx context.Context, q plan.Request, pull work.Pull) (base plan.Base, _ work.Lower, err error) {
+	lower := q.Footing.Lower
+	switch {
+	case pull.Number != 0 && lower.Task != "":
+		const both = "it is on pull request %d, and so cannot start from the draft of %s; merge that draft first"
+		return base, lower, fault.Refuse(both, pull.Number, lower.Task)
+	case pull.Number != 0:
+		return plan.Base{Branch: pull.HeadBranch, Commit: pull.HeadSHA}, lower, nil
+	case lower.Task != "" && !q.Footing.Join:
+		return plan.Base{Branch: lower.Branch(), Commit: lower.Head}, lower, nil
+	}
+	base, err = r.Tracker.Base(ctx)
+	if err == nil && len(q.Task.Needs) > 0 {
+		base.Commit, err = r.tip(ctx, base.Branch)
+	}
+	if err != nil || lower.Task == "" {
+		return base, lower, err
+	}
+	lower.Joined, err = r.join(ctx, lower, base)
+	return plan.Base{Branch: lower.Branch(), Commit: lower.From()}, lower, err
+}
+
+// On is Route for a request that has its footing. A draft that moves has been retargeted already.
+func (r Router) On(ctx context.Context, q plan.Request, status plan.Status, pull work.Pull) (plan.Route, error) {
+	base, lower, err := r.base(ctx, q, pull)
 	if err != nil {
 		return plan.Route{}, err
 	}
 	route := plan.NewRoute(status, r.Run, base, pull.Number != 0)
+	if lower.Task != "" || q.Footing.Moves {
+		route.Target.Lower, route.Target.BaseBranch = lower, cmp.Or(q.Footing.Onto, base.Branch)
+	}
 	if err := r.Vault.EnsureCommit(ctx, route.Base, route.Base, 1); err != nil {
 		return route, err
 	}
 	target := vault.Branch{Name: route.Target.BaseBranch}
-	if route.Base == base.Commit && target.Name == base.Branch {
+	if route.Base == base.Commit && target.Name == base.Branch && lower.Joined == "" {
 		target.Tip = base.Commit
 	}
-	if err := r.Vault.Follow(ctx, route.Base, target, vault.Branch{Name: pull.BaseBranch}); err != nil {
+	root := vault.Branch{Name: cmp.Or(pull.BaseBranch, route.Target.Lower.Root)}
+	if err := r.Vault.Follow(ctx, route.Base, target, root); err != nil {
 		r.Console.Warn("A gate that asks git what changed may fail, since Salvage could not %v", err)
 	}
 	return route, nil

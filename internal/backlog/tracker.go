@@ -37,6 +37,10 @@ type Tracker interface {
 	CommitStatus(ctx context.Context, sha string) (work.Status, error)
 	// Statuses gives those of many tasks, by slug, for a number of requests that does not grow with them.
 	Statuses(ctx context.Context, tasks []string) (map[string]plan.Status, error)
+	// Recall adds to the statuses with some slugs their closed drafts, however old.
+	Recall(ctx context.Context, statuses map[string]plan.Status, slugs []string) error
+	// Claims gives, by issue, the open pull requests that say they close it.
+	Claims(ctx context.Context) (map[int][]work.Pull, error)
 }
 
 // Repository is what both trackers go by.
@@ -75,6 +79,10 @@ func Local(r Repository) Tracker {
 func (l local) Base(ctx context.Context) (plan.Base, error) { return l.baseOn(ctx, l.Facts.Named) }
 
 func (local) PullOf(context.Context, int, work.Issue) (work.Pull, error) { return work.Pull{}, nil }
+
+func (local) Recall(context.Context, map[string]plan.Status, []string) error { return nil }
+
+func (local) Claims(context.Context) (map[int][]work.Pull, error) { return nil, nil }
 
 func (local) Comments(context.Context, []int, time.Time) ([]work.Comment, error) { return nil, nil }
 

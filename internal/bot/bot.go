@@ -63,6 +63,7 @@ type Repository struct {
 	TaskOf  func(ctx context.Context, record history.Record) (work.Task, error)
 	Admit   func(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
 	Verify  func(ctx context.Context, r verify.Request) (work.Evidence, error)
+	Place   func(ctx context.Context, r plan.Request) (plan.Request, error)
 	Run     func(ctx context.Context, r plan.Request) (work.Report, error)
 	Discard func(ctx context.Context, s plan.Status) (publish.Discarded, error)
 }
@@ -133,6 +134,7 @@ func (b Bot) perform(ctx context.Context) (_ answer, err error) {
 	}
 	return map[string]func(context.Context) (answer, error){
 		cmdRun: r.run, cmdContinue: r.run, cmdVerify: r.verify, cmdMerge: r.merge, cmdDiscard: r.discard, cmdStatus: r.status,
+		cmdUpdate: r.update,
 	}[b.name](ctx)
 }
 

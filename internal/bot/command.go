@@ -16,19 +16,22 @@ const (
 	cmdRun      = "run"
 	cmdContinue = "continue"
 	cmdVerify   = "verify"
+	cmdUpdate   = "update"
 	cmdMerge    = "merge"
 	cmdDiscard  = "discard"
 	cmdStatus   = "status"
 	cmdHelp     = "help"
 )
 
-var names = []string{cmdRun, cmdContinue, cmdVerify, cmdMerge, cmdDiscard, cmdStatus, cmdHelp}
+var names = []string{cmdRun, cmdContinue, cmdVerify, cmdUpdate, cmdMerge, cmdDiscard, cmdStatus, cmdHelp}
 
 const help = "| Command | What it does |\n|---|---|\n" +
 	"| `/salvage run [notes]` | Runs the agent on this issue or pull request |\n" +
 	"| `/salvage continue [notes]` | Has the agent go on from the draft or the preserved work, " +
 	"with your notes and review comments |\n" +
 	"| `/salvage verify` | Runs the gates on the pull request's head |\n" +
+	"| `/salvage update [notes]` | Merges the base into the draft and verifies it. " +
+	"The agent runs only for conflicts or a failing gate |\n" +
 	"| `/salvage merge [sha]` | Squash-merges the verified commit |\n" +
 	"| `/salvage discard` | Closes the draft and deletes the work that Salvage keeps for it |\n" +
 	"| `/salvage status` | Shows what is kept |\n" +

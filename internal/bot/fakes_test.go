@@ -120,6 +120,10 @@ func (r *repo) open(ctx context.Context) (context.Context, bot.Repository, error
 			r.gates = v.Task.Gates
 			return work.Evidence{Commit: v.Commit, Verdict: r.verdict}, r.effect(ctx, "verify", v.Commit, "on", v.Base)
 		},
+		Place: func(_ context.Context, request plan.Request) (plan.Request, error) {
+			request.Footing = &plan.Footing{}
+			return request, nil
+		},
 		Run: func(ctx context.Context, request plan.Request) (work.Report, error) {
 			r.request = request
 			return work.Report{Task: request.Task, Outcome: work.Unchanged}, r.effect(ctx, "run", request.Task.Name)

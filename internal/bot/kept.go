@@ -73,6 +73,9 @@ func (r request) discard(ctx context.Context) (answer, error) {
 	}
 	text := ""
 	for _, status := range statuses {
+		if len(r.uppers(status.Slug)) > 0 { // GitHub would close their drafts with the branch that they target
+			status.BranchHead = ""
+		}
 		discarded, err := r.repo.Discard(ctx, status)
 		if err != nil {
 			return answer{}, err

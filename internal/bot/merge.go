@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,11 @@ func (r request) merge(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
+	r, stop, err := r.carryDown(ctx)
+	if err != nil || stop != nil {
+		return *cmp.Or(stop, &answer{}), err
+	}
+	head.Target.Name = r.pull.BaseBranch
 	for round := 1; ; round++ {
 		base, evidence, err := r.verifyResult(ctx, head, round == 1)
 		if err != nil {
@@ -39,7 +45,7 @@ func (r request) merge(ctx context.Context) (answer, error) {
 		}
 		if evidence != nil && evidence.Verdict != work.Green {
 			text := "**Not merged.** " + render.Code(r.pull.BaseBranch) + " has moved since this work left it, and the result " +
-				"of merging is not green. Bring the branch up to date, then comment `/salvage continue` or `/salvage verify`.\n\n"
+				"of merging is not green. To mend that, " + r.catchUp() + ".\n\n"
 			unpushed := work.RunLinks{Run: r.Links.Run, RunURL: r.Links.RunURL} // GitHub has no page for that commit
 			return answer{text + render.Verification(*evidence, unpushed), work.ExitIncomplete}, nil
 		}
@@ -55,9 +61,17 @@ func (r request) merge(ctx context.Context) (answer, error) {
 		case err != nil:
 			return answer{}, err
 		default:
-			return answer{text: r.mergedText(merged, evidence != nil)}, nil
+			return answer{text: r.mergedText(merged, evidence != nil) + r.carryUppers(ctx)}, nil
 		}
 	}
+}
+
+// catchUp says in a clause how the pull request gets its base's newer commits.
+func (r request) catchUp() string {
+	if r.isDraft() {
+		return "comment `/salvage update`"
+	}
+	return "bring the branch up to date, then comment `/salvage verify`"
 }
 
 // checkHead refuses a head that the commenter did not name, or that has no green verdict of its own.
@@ -86,8 +100,8 @@ func (r request) verifyResult(ctx context.Context, v verify.Request, announce bo
 	}
 	tree, err := r.repo.Git.MergeOnto(ctx, fork, r.pull.HeadSHA, base)
 	if conflict, ok := errors.AsType[*vault.ConflictError](err); ok {
-		return "", nil, fault.Refuse("%s has moved, and merging gives %s; "+
-			"resolve them on the branch, then comment `/salvage verify`", r.pull.BaseBranch, conflict)
+		return "", nil, fault.Refuse("%s has moved, and merging gives %s; to resolve them, %s",
+			r.pull.BaseBranch, conflict, r.catchUp())
 	} else if err != nil {
 		return "", nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"salvage/internal/backlog"
 	"salvage/internal/fault"
 	"salvage/internal/render"
 	"salvage/internal/verify"
@@ -16,7 +15,7 @@ import (
 // admit refuses a pull request that is closed, or whose code may not be run.
 func (r request) admit(ctx context.Context) (workspace.Permit, error) {
 	permit, err := r.repo.Admit(ctx, workspace.Origin{Pulls: []work.Pull{r.pull}})
-	return permit, cmp.Or(err, backlog.CheckOpen(r.pull))
+	return permit, cmp.Or(err, r.checkOpen())
 }
 
 // gates gives the request to verify a pull request's head, less its base. A command on an issue is refused.

@@ -81,7 +81,7 @@ func (in invocation) answer(ctx context.Context, step action.Step) (int, error) 
 		return ctx, bot.Repository{
 			Options: p.backlog.Tasks.Options,
 			Git:     p.vault, History: p.backlog.History, Status: p.backlog.Tracker.Status, TaskOf: p.backlog.Tasks.OfRecord,
-			Admit: p.workspace.Admit, Verify: p.runner.Verifier.Verify, Run: p.runner.Run,
+			Admit: p.workspace.Admit, Verify: p.runner.Verifier.Verify, Run: p.runner.Run, Place: p.backlog.Place,
 			Discard: func(ctx context.Context, s plan.Status) (publish.Discarded, error) {
 				return github.Discard(ctx, p.vault, s)
 			},

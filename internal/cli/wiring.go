@@ -135,6 +135,7 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 	return &parts{git, v, dir, todo, space, command.TaskRunner{
 		Workspace: space, Verifier: verifier, Console: in.Console, Clock: clock, MaxWait: o.MaxWait,
 		Router: backlog.Router{Tracker: tracker, Vault: v, Console: in.Console, Run: to.links.Run},
+		Place:  todo.Place, Mover: publish.Mover{Config: publishing, History: past},
 		Preflight: &command.Preflight{
 			Agent:     sync.OnceValues(func() (*agent.Agent, error) { return command.NewAgent(o) }),
 			Workspace: space, Vault: v, Links: to.links, Secrets: in.Secrets, Console: in.Console,

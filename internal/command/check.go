@@ -87,7 +87,8 @@ func (p CheckParts) checkTasks(ctx context.Context, f *Findings) (tasks, due []w
 		f.note(Advice, "tasks", "%v", err)
 		return standIn, standIn
 	}
-	requests, _, err := p.Backlog.Read(ctx, false)
+	agenda, err := p.Backlog.Read(ctx, false)
+	requests := agenda.Requests
 	for _, r := range requests {
 		tasks = append(tasks, r.Task)
 		if r.Skip.Reason == plan.Due {

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -50,13 +51,20 @@ func (l Listing) String() string {
 	return text.String() + fmt.Sprintf("%d due, %d skipped\n", l.Count, len(l.Skipped))
 }
 
-// List says which tasks are due, up to a limit. It changes nothing.
+// List says which tasks can start now. A matrix has a limit, and gets no more than a halt allows. It changes nothing.
 func List(ctx context.Context, b backlog.Backlog, limit int) (Listing, error) {
-	requests, _, err := b.Read(ctx, false)
+	agenda, err := b.Read(ctx, false)
+	if err != nil {
+		return Listing{}, err
+	}
+	forMatrix := limit < math.MaxInt
+	allowed, halt := agenda.Board.Allowance(agenda.Requests, b.Tasks.Options.HaltAfter)
 	listing := Listing{Schema: 1, Matrix: Matrix{Include: []Due{}}, Skipped: []Skipped{}}
-	for _, r := range requests {
+	for _, r := range agenda.Placed() {
 		if r.Skip.Reason == plan.Due && listing.Count == limit {
 			r.Skip.Reason = plan.MatrixFull
+		} else if r.Skip.Reason == plan.Due && listing.Count == allowed && forMatrix {
+			r.Skip = plan.Skip{Reason: plan.HeldBack, Halt: halt}
 		}
 		if r.Skip.Reason != plan.Due {
 			listing.Skipped = append(listing.Skipped, Skipped{r.Task.Name, render.Skip(r.Task, r.Skip)})
@@ -68,5 +76,5 @@ func List(ctx context.Context, b backlog.Backlog, limit int) (Listing, error) {
 		}
 		listing.Count, listing.Matrix.Include = listing.Count+1, append(listing.Matrix.Include, due)
 	}
-	return listing, err
+	return listing, nil
 }

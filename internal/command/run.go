@@ -27,17 +27,19 @@ func Run(ctx context.Context, p RunParts) (Result, error) {
 	options, results := p.Backlog.Tasks.Options, p.Runner.Results
 	p.Runner.Workspace.NoteKilledRuns(ctx)
 	// Each job of a matrix has one task, so the first prunes for all.
-	requests, stale, err := p.Backlog.Read(ctx, options.JobIndex == "0")
+	agenda, err := p.Backlog.Read(ctx, options.JobIndex == "0")
 	if err != nil {
 		return Result{}, err
 	}
+	requests := agenda.Requests
 	for _, r := range requests {
 		if _, err := p.Runner.Preflight.agentFor(r.Task); err != nil && r.Skip.Reason == plan.Due {
 			return Result{}, err
 		}
 	}
-	p.prune(ctx, stale)
+	p.prune(ctx, agenda.Stale)
 	for i, r := range requests {
+		r = agenda.Place(r)
 		late := !p.Runner.Clock.TimeForGates(time.Now())
 		if skip := results.Skip(r, ctx.Err() != nil, late); skip.Reason != plan.Due {
 			p.Console.Say("Skipping %s. %s", r.Task.Name, render.Skip(r.Task, skip))
@@ -47,12 +49,14 @@ func Run(ctx context.Context, p RunParts) (Result, error) {
 		if len(requests) > 1 {
 			p.Console.Say("Task %d of %d: %s", i+1, len(requests), r.Task.Name)
 		}
-		_, err := p.Runner.Run(ctx, r)
+		report, err := p.Runner.Run(ctx, r)
 		if _, allFail := errors.AsType[unready](err); allFail || err != nil && len(requests) == 1 {
 			return Result{}, err
 		} else if err != nil { // a fault of this task's own, such as an issue that is gone
 			p.Console.Error("%s could not start: %s", r.Task.Name, fault.Explain(err))
 			results.skip(r.Task, plan.Skip{Reason: plan.CannotStart, Detail: fault.Explain(err)})
+		} else {
+			agenda.Board.Learn(report)
 		}
 	}
 	halted := ""

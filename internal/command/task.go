@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"salvage/internal/plan"
 	"salvage/internal/policy"
 	"salvage/internal/render"
+	"salvage/internal/spell"
 	"salvage/internal/verify"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -23,6 +25,9 @@ import (
 type TaskRunner struct {
 	Preflight *Preflight
 	Router    backlog.Router
+	// Place finds the footing of a request that no sweep has placed.
+	Place     func(ctx context.Context, r plan.Request) (plan.Request, error)
+	Mover     Mover
 	Workspace *workspace.Workspace
 	Verifier  *verify.Verifier
 	Engine    *engine.Engine
@@ -33,20 +38,31 @@ type TaskRunner struct {
 	MaxWait time.Duration
 }
 
-// Run fails only before the agent has started.
+// Run fails only before the agent has started. A task that has to wait is skipped, and leaves no record.
 func (t TaskRunner) Run(ctx context.Context, r plan.Request) (work.Report, error) {
-	agent, err := t.Preflight.agentFor(r.Task)
-	if err != nil {
-		return work.Report{}, err
+	agent, noAgent := t.Preflight.agentFor(r.Task)
+	if noAgent != nil && !r.Update {
+		return work.Report{}, noAgent
 	}
 	job, err := t.job(ctx, r)
-	if err == nil && job.State.TimeForAgent() {
+	if why, ok := errors.AsType[needless](err); ok {
+		t.Console.Say("Skipping %s. %s", r.Task.Name, render.Skip(r.Task, why.Skip))
+		t.Results.skip(r.Task, why.Skip)
+		return t.Results.Reports[len(t.Results.Reports)-1], nil
+	}
+	switch {
+	case err != nil || !job.State.TimeForAgent():
+	case noAgent != nil && len(job.State.Conflicts()) > 0:
+		err = fault.Refuse("the conflicts in %s take an agent: %w", spell.Few(job.State.Conflicts()), noAgent)
+	case noAgent != nil: // a clean merge can do without
+		job.State.Task.Policy.Repairs = 0
+	default:
 		err = t.Preflight.getReady(ctx, agent, r.Task, plan.Route{Base: job.State.Base, Target: job.Target})
 	}
 	if err != nil {
 		return work.Report{}, err
 	}
-	job.Agent, job.State.MustDeclare = agent, agent.IsPreset()
+	job.Agent, job.State.MustDeclare = agent, !r.Update && agent.IsPreset()
 	return t.Results.show(t.Engine.Run(ctx, job)), nil
 }
 
@@ -59,7 +75,15 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if err := cmp.Or(err, backlog.CheckOpen(pull)); err != nil {
 		return engine.Job{}, err
 	}
-	route, err := t.Router.Route(ctx, r.Task, pull)
+	if r.Footing == nil {
+		if r, err = t.Place(ctx, r); err != nil {
+			return engine.Job{}, err
+		}
+	}
+	if r.Skip.Reason.Waits() {
+		return engine.Job{}, needless{r.Skip}
+	}
+	route, err := t.route(ctx, r, pull)
 	if err != nil {
 		return engine.Job{}, err
 	}
@@ -75,9 +99,18 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if !job.State.TimeForAgent() {
 		return job, nil
 	}
+	if r.Update {
+		err = t.mergeTarget(ctx, &job, r, route)
+		return job, err
+	}
 	t.addComments(ctx, &job, route.Status)
 	if record, found := route.Status.Unfinished(); found && r.FromPreserved {
 		err = t.carryOver(ctx, &job, record)
+	}
+	if lower := r.Footing.Lower; err == nil && r.Footing.Moves {
+		err = t.mergeTarget(ctx, &job, r, route)
+	} else if lower.Task != "" {
+		job.Target.Preface = strings.TrimSpace(render.BuiltOn(route.Target.Lower) + " " + job.Target.Preface)
 	}
 	// What people have said since is for an agent, and a recheck runs none.
 	if r.Recheck != nil && (r.Recheck.Only || !route.Status.HasNews(job.Comments)) {

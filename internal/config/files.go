@@ -36,7 +36,7 @@ func (o Options) FileTasks(root string) ([]work.Task, error) {
 	var tasks []work.Task
 	owners := map[string]string{}
 	for _, shown := range slices.Sorted(maps.Keys(files)) {
-		task, err := o.readTask(shown, files[shown])
+		task, err := o.ReadTask(shown, files[shown])
 		if err != nil {
 			errs = append(errs, err)
 			continue
@@ -54,7 +54,8 @@ func (o Options) FileTasks(root string) ([]work.Task, error) {
 	return tasks, nil
 }
 
-func (o Options) readTask(shown, file string) (work.Task, error) {
+// ReadTask reads one task file, which people know by another path.
+func (o Options) ReadTask(shown, file string) (work.Task, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return work.Task{}, fmt.Errorf("read a task file: %w", err)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 // frontMatter is what a task file says beyond options.
 type frontMatter struct {
 	title, status string
+	needs         []string
+	priority      int
 	// identity has each of Salvage's keys but status, in a form that does not depend on spelling or order.
 	identity []string
 	ignored  []error
@@ -28,7 +31,7 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 	var errs []error
 	seen := map[string]entry{}
 	for _, e := range entries {
-		if err := o.applyIfNewer(e); err != nil {
+		if err := cmp.Or(o.applyIfNewer(e), matter.readOrder(e)); err != nil {
 			matter.ignored = append(matter.ignored, lineError{e.line, err})
 		}
 		key, err := classify(e.key)

@@ -34,6 +34,7 @@ type Options struct {
 	// Zero turns each of these off.
 	Deadline, CheckpointInterval, BackupInterval, MaxWait time.Duration
 	HaltAfter                                             int
+	UpdateDrafts                                          bool
 	Exclude, TestPaths                                    []string
 
 	GitHubToken, AppID, AppPrivateKey string

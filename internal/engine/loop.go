@@ -76,7 +76,7 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 	case policy.Wait:
 		return l.wait(ctx, a), nil
 	case policy.TakeUp:
-		l.Console.Say("Verifying the kept work again, with no agent: %s.", a.Words)
+		l.Console.Say("Verifying the work again, with no agent: %s.", a.Words)
 		return policy.Event{Kind: policy.TakenUp}, nil
 	case policy.Decide:
 		return policy.Event{Kind: policy.WasDecided}, nil
@@ -108,12 +108,14 @@ func (l *loop) request(a policy.Action) verify.Request {
 	base := l.State.Base
 	if c := l.State.Runs.Candidate(a.Candidate); c.ID != 0 {
 		base = l.State.Against(c.Snapshot)
-	} else if a.Why == policy.BaseMoved {
+	} else if a.Why == policy.BaseMoved || a.Why == policy.SpareAgent {
 		base = a.Commit
+	} else if l.State.Merge != nil {
+		base = l.State.Merge.Tip
 	}
 	return verify.Request{
 		Task: l.State.Task, Base: base, Commit: a.Commit, Permit: l.Permit, Ignored: l.State.Ignored,
-		Rewind: a.Why == policy.MayBeGreen,
+		Rewind: a.Why == policy.MayBeGreen, Conflicts: l.State.Conflicts(),
 	}
 }
 

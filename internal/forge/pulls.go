@@ -113,6 +113,11 @@ func (c *Client) ClosePull(ctx context.Context, number int) error {
 	return c.editPull(ctx, "close", number, &github.PullRequest{State: new("closed")})
 }
 
+// RetargetPull changes the branch that an open pull request is to be merged into.
+func (c *Client) RetargetPull(ctx context.Context, number int, base string) error {
+	return c.editPull(ctx, "retarget", number, &github.PullRequest{Base: &github.PullRequestBranch{Ref: &base}})
+}
+
 func (c *Client) editPull(ctx context.Context, verb string, number int, change *github.PullRequest) error {
 	op := operation{what: fmt.Sprintf("%s pull request %d", verb, number), needs: writePulls}
 	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *response, error) {

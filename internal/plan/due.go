@@ -25,7 +25,11 @@ type Request struct {
 	Notes string
 	// Recheck is set if kept work may need no agent, but only a base that has been mended.
 	Recheck *policy.Recheck
-	Skip    Skip
+	// Footing is nil until a Board has placed the request.
+	Footing *Footing
+	// Update asks only that the target of the task's draft be merged into it.
+	Update bool
+	Skip   Skip
 }
 
 // SkipReason is the code of a reason to pass a task over.
@@ -63,6 +67,9 @@ const (
 	Claimed
 	// HeldBack is for a task that a matrix does not get, since the last runs would have halted a sweep.
 	HeldBack
+	// UpToDate and AllInTarget are for a draft that an update finds nothing to merge into, or nothing left of.
+	UpToDate
+	AllInTarget
 )
 
 // Waits reports whether the reason lies with another task.
@@ -105,10 +112,12 @@ func NotDue(task work.Task, s Status) Skip {
 
 // runsThatCount lists the runs on a task's present text. An outage or a bad key says nothing about the task, so a run
 // that it ended counts only for the draft that it opened. So does a run with no agent.
+// An update is no run on the text, unless its record is the one that pruning has left.
 func (s Status) runsThatCount(task work.Task) []history.Record {
 	var runs []history.Record
 	for _, r := range s.Records {
 		switch provider := r.ProviderFailed || r.Ending == work.ProviderError; {
+		case r.Updated && (len(runs) > 0 || !s.drafted(r)):
 		case r.Hash != task.Hash:
 			runs = nil
 		case !provider && !r.Rechecked || s.drafted(r):
@@ -181,7 +190,7 @@ func (s Status) Conversations(task work.Task) []int {
 }
 
 func (s Status) fate(draft int) SkipReason {
-	switch pull := s.pull(func(p work.Pull) bool { return p.Number == draft }); {
+	switch pull := s.numbered(draft); {
 	case s.BranchIsDraft:
 		return BranchGone
 	case pull.Number == 0:

@@ -84,5 +84,11 @@ func NewRoute(s Status, run string, base Base, onPull bool) Route {
 	if s.BranchHasWork() {
 		r.Base = s.BranchHead
 	}
+	if lower := s.Lower(); s.InReview() && lower.Task != "" {
+		r.Target.Lower = lower
+		if s.BranchIsDraft {
+			r.Target.BaseBranch = lower.Branch()
+		}
+	}
 	return r
 }

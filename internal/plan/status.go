@@ -16,12 +16,18 @@ type Status struct {
 	BranchIsDraft, BranchMerged bool
 	// BaseMoved says that the branch which the last run began on is at another commit now.
 	BaseMoved bool
+	// Conflicts says that the open draft conflicts with its target. It is looked for only under update_drafts.
+	Conflicts bool
 	// Comments are writers' on the task, where they have been read. They include no commands.
 	Comments []work.Comment
 }
 
 // Draft is the task's open pull request, or the zero Pull.
 func (s Status) Draft() work.Pull { return s.pull(func(p work.Pull) bool { return p.Open }) }
+
+func (s Status) numbered(number int) work.Pull {
+	return s.pull(func(p work.Pull) bool { return p.Number == number })
+}
 
 func (s Status) pull(test func(work.Pull) bool) work.Pull {
 	if i := slices.IndexFunc(s.Pulls, test); i >= 0 {

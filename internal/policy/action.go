@@ -78,6 +78,7 @@ const (
 	MayBeGreen    Reason = "may-be-green"
 	BaseMended    Reason = "base-mended"
 	BaseMoved     Reason = "base-moved"
+	TargetMerged  Reason = "target-merged"
 	Voided        Reason = "voided"
 	GateTimedOut  Reason = "gate-timed-out"
 	GateRed       Reason = "gate-red"

@@ -42,7 +42,11 @@ func Apply(s State, e Event) State {
 		run.AgentRun, run.Done, run.Ended = *e.Run, run.Done || e.Done, e.Time
 		s.Cancelled = s.Cancelled || e.Run.Ending == work.Cancelled
 	case TakenUp:
-		s.takeUp(s.Recheck.Ending)
+		if s.updates() {
+			s.takeUpMerge()
+		} else {
+			s.takeUp(s.Recheck.Ending)
+		}
 		s.InPlace, s.MustDeclare = true, false
 	case Waited:
 		s.lastRun().WaitEnded = e.Time

@@ -35,6 +35,8 @@ type Brief struct {
 	MustDeclare bool `json:"must_declare,omitempty"`
 	// Recheck is set when the work in Start failed only where its base did, and the base has moved since.
 	Recheck *Recheck `json:"recheck,omitempty"`
+	// Merge is set when Start is a draft with its target merged in.
+	Merge *Merge `json:"merge,omitempty"`
 	// MaxWait is what earlier tasks have left of max_wait.
 	MaxWait time.Duration `json:"max_wait,omitempty"`
 }

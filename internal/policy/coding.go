@@ -144,6 +144,7 @@ func (s State) afterGreen(green Candidate) Action {
 func (s State) whole(c Candidate) bool {
 	// In a rescue, nothing tells what another tool changed from what an earlier step left.
 	lacks := c.Lacks(work.LeftPreExisting) || s.Rescued == "" && c.Lacks() || s.rechecks() && !s.Recheck.Whole
+	lacks = lacks || s.updates() && !s.Merge.Update.Whole
 	return s.ending().Ending == work.Finished && s.stemsFrom(c, s.ending()) && !lacks && len(c.Apart) == 0
 }
 

@@ -65,6 +65,8 @@ func (s State) begin() Action {
 		return skip(s.refusal())
 	case !s.TimeForAgent():
 		return skip(NoTime)
+	case unchecked && s.Merge != nil:
+		return s.checkTarget()
 	case unchecked && s.CheckedOut != s.Base && !s.Task.Policy.CleanVerify:
 		return Action{Kind: Restore, Why: FromBase, Commit: s.Base, Attempt: 1}
 	case unchecked:
@@ -73,8 +75,12 @@ func (s State) begin() Action {
 		return skip(BaseNotMended)
 	case s.CheckedOut == s.Start && s.baseMended():
 		return s.act(TakeUp, Candidate{}, BaseMended)
+	case s.CheckedOut == s.Start && s.updates() && len(s.Merge.Conflicts) == 0:
+		return s.act(TakeUp, Candidate{}, TargetMerged)
 	case s.CheckedOut == s.Start:
 		return s.startStep(s.stepAfter(""), TaskBegins)
+	case s.Merge != nil:
+		return Action{Kind: Restore, Why: TargetMerged, Commit: s.Start, Attempt: 1}
 	case s.Start == s.Base:
 		return Action{Kind: Restore, Why: FromBase, Commit: s.Start, Attempt: 1}
 	}

@@ -80,6 +80,7 @@ func Report(s State) Account {
 	a.SideWork = s.sideWorkBeside(s.Runs.Candidate(s.Decision.Candidate))
 	s.declaration(&a)
 	a.Whole, a.Rechecked = s.whole(s.Runs.Candidate(s.Decision.Candidate)) && !a.Undeclared(), s.rechecks()
+	s.describeUpdate(&a)
 	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
 		a.Outcome = work.Incomplete
 	}

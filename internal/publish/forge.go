@@ -17,6 +17,7 @@ type Forge interface {
 	FindRecentIssue(ctx context.Context, marker string, since time.Time) (work.Issue, bool, error)
 	CloseIssue(ctx context.Context, number int) error
 	ClosePull(ctx context.Context, number int) error
+	RetargetPull(ctx context.Context, number int, base string) error
 
 	// Each of these takes text, and so maskingForge must have it.
 	CreateDraft(ctx context.Context, title, body, head, base string) (work.Pull, error)

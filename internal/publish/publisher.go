@@ -24,6 +24,8 @@ type Destination interface {
 	OpenDraft(ctx context.Context, branch string) work.Pull
 	// Draft puts the branch that a report names before a person.
 	Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery
+	// Retarget points a draft at another branch. One that was closed with its target is replaced by a new one.
+	Retarget(ctx context.Context, draft work.Pull, base string) (work.Pull, error)
 	// Tell gives people the verdict. Doing it twice posts nothing twice.
 	Tell(ctx context.Context, r work.Report, t work.Target) work.Delivery
 }

@@ -73,7 +73,7 @@ func Narrate(a policy.Account, target work.Target) work.Report {
 	if r.Work.Carry != nil {
 		r.Timeline = append(r.Timeline, Carried(*r.Work.Carry))
 	}
-	if a.Rechecked {
+	if a.Rechecked && !a.Updated {
 		r.Timeline = slices.Insert(r.Timeline, 0, sentence("no agent ran this time: "+reason(policy.BaseMended)))
 	}
 	if target.Preface != "" {
@@ -115,6 +115,8 @@ func whatStopped(a policy.Account) string {
 	switch {
 	case a.Cancelled:
 		return ending("the run", work.Cancelled)
+	case a.Updated && a.Rechecked:
+		return "the draft's target was merged into it with no agent"
 	case a.Step != work.StepCode:
 		return ended(fmt.Sprintf("the %s step", a.Step), a.Agent)
 	case a.Undeclared():
@@ -194,6 +196,8 @@ func tried(e policy.Entry) string {
 		return fmt.Sprintf("tried the checkpoint %.7s: %s", e.Candidate.Commit, said)
 	case e.Run.Step == "":
 		return fmt.Sprintf("tried the tree at an earlier interruption, %.7s: %s", e.Candidate.Commit, said)
+	case e.Run.Why == policy.TargetMerged:
+		return "tried the merge as it was: " + said
 	case e.Run.Step == work.StepCode && e.Run.Resume > 0:
 		who = "the resumed agent"
 	case e.Run.Step == work.StepCode:

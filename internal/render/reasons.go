@@ -31,6 +31,7 @@ var reasons = map[policy.Reason]string{
 	policy.MayBeGreen:    "an earlier checkpoint may be green",
 	policy.BaseMended:    "the gates that it failed together with its base pass on the base now",
 	policy.BaseMoved:     "the work was carried to a newer base",
+	policy.TargetMerged:  "the draft's target has been merged into it",
 	policy.Voided:        "the gates did not see the commit as it is",
 	policy.GateTimedOut:  "a gate timed out, which it does not on the base",
 	policy.NoWorse:       "the work fails only tests that the base fails too",
@@ -125,6 +126,8 @@ func Skip(task work.Task, s plan.Skip) string {
 		plan.TooLate:         sentence(reason(policy.NoTime)),
 		plan.CannotStart:     "It could not start: " + s.Detail,
 		plan.UpdateFailed:    updateFailed(task, s),
+		plan.UpToDate:        "Its draft already has all of " + s.Detail + ", which it targets.",
+		plan.AllInTarget:     sentence("its target, " + s.Detail + ", already has all of its work; close the draft"),
 		plan.Claimed:         claimed(s.Claim),
 		plan.HeldBack:        "It is due, but a matrix gets no more tasks than a halt allows: " + Halt(s.Halt) + ".",
 	}[s.Reason]

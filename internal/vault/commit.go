@@ -102,7 +102,11 @@ func (v *Vault) EmptyCommit(ctx context.Context, text string) (string, error) {
 }
 
 // ConflictError lists the files that a merge could not join.
-type ConflictError struct{ Paths []string }
+type ConflictError struct {
+	Paths []string
+	// Tree is the result of the merge, with conflict markers in those files.
+	Tree string
+}
 
 func (e *ConflictError) Error() string { return "conflicts in " + strings.Join(e.Paths, ", ") }
 
@@ -122,7 +126,7 @@ func (v *Vault) MergeOnto(ctx context.Context, from, to, onto string) (string, e
 	out, err := v.runLazy(ctx, call{args: args})
 	fields := nulFields(out)
 	if exitedWith(err, 1) && len(fields) > 0 {
-		return "", &ConflictError{Paths: fields[1:]}
+		return "", &ConflictError{Paths: fields[1:], Tree: fields[0]}
 	}
 	if err != nil {
 		return "", err

@@ -61,6 +61,8 @@ type Request struct {
 	Ignored []string
 	// Rewind says that the commit is one of several checkpoints that are being tried.
 	Rewind bool
+	// Conflicts lists the files in which Salvage left conflict markers for an agent. Any that remain void the verdict.
+	Conflicts []string
 	// Target is the branch that the commit is for. Verify gives it to each checkout, for gates that ask git what changed.
 	Target vault.Branch
 }
@@ -125,6 +127,9 @@ func (v *Verifier) Verify(ctx context.Context, r Request) (work.Evidence, error)
 func (v *Verifier) VerifyIn(ctx context.Context, r Request, tree Tree) (work.Evidence, error) {
 	if len(r.Task.Gates) == 0 {
 		return work.Evidence{Commit: r.Commit, Verdict: work.NotVerifiable}, nil
+	}
+	if void, found, err := v.unresolved(ctx, r); found || err != nil {
+		return redact.Fields(v.Secrets, void), err
 	}
 	t := &trial{Verifier: v, Request: r, workspace: tree, fresh: checkout{close: func() {}}}
 	defer func() { t.fresh.close() }()

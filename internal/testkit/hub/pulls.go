@@ -69,6 +69,17 @@ func (h *Hub) editPull(r *request, t *topic) reply {
 	if detail := r.in.tooLong(); detail != nil {
 		return invalid(detail)
 	}
+	switch base := r.in.Base; {
+	case r.in.State == "open" && t.Closed && h.tip(t.pull.Base) == "":
+		return invalid(object{"message": fmt.Sprintf("state cannot be changed. The %s branch has been deleted.", t.pull.Base)})
+	case base == "":
+	case t.Closed:
+		return invalid(object{"message": "Cannot change the base branch of a closed pull request."})
+	case h.tip(base) == "":
+		return invalid(object{"message": fmt.Sprintf("Proposed base branch '%s' was not found", base)})
+	default:
+		t.pull.Base, t.UpdatedAt = base, h.now()
+	}
 	h.apply(r, t)
 	return ok(h.pullJSON(t))
 }

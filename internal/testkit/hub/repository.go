@@ -157,7 +157,8 @@ func (h *Hub) readRefs() map[string]string {
 	return refs
 }
 
-// sync does what GitHub does when refs have moved: an open pull request follows its branch, or closes with it.
+// sync does what GitHub does when refs have moved: an open pull request follows its branch, or closes with it or with
+// its target.
 func (h *Hub) sync() {
 	before := h.refs
 	h.refs = h.readRefs()
@@ -172,6 +173,9 @@ func (h *Hub) sync() {
 		case tip != "":
 			t.pull.HeadSHA = tip
 		case before["refs/heads/"+t.pull.Head] != "":
+			t.Closed, t.UpdatedAt = true, h.now()
+		}
+		if h.tip(t.pull.Base) == "" && before["refs/heads/"+t.pull.Base] != "" {
 			t.Closed, t.UpdatedAt = true, h.now()
 		}
 		if t.pull.HeadSHA != "" && h.refs[t.headRef()] != t.pull.HeadSHA {

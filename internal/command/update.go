@@ -1,0 +1,77 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"salvage/internal/engine"
+	"salvage/internal/plan"
+	"salvage/internal/policy"
+	"salvage/internal/render"
+	"salvage/internal/work"
+)
+
+// Mover moves drafts off the ones that they were built on.
+type Mover interface {
+	Move(ctx context.Context, s plan.Status, base string) (plan.Status, error)
+	Settle(ctx context.Context, s plan.Status, t work.Target) error
+}
+
+// needless is why a task that has been routed turns out to need no run.
+type needless struct{ plan.Skip }
+
+func (needless) Error() string { return "there is nothing to do" }
+
+// route finds where a task starts. A draft that has to move is retargeted first.
+func (t TaskRunner) route(ctx context.Context, r plan.Request, pull work.Pull) (plan.Route, error) {
+	status, err := t.Router.Tracker.Status(ctx, r.Task.Name)
+	if err != nil {
+		return plan.Route{}, err
+	}
+	if r.Footing.Moves {
+		onto, err := t.Router.Destination(ctx, *r.Footing)
+		if err == nil {
+			status, err = t.Mover.Move(ctx, status, onto)
+		}
+		if err != nil {
+			return plan.Route{}, err
+		}
+	}
+	return t.Router.On(ctx, r, status, pull)
+}
+
+// mergeTarget has a job start from a merge of its draft's target.
+func (t TaskRunner) mergeTarget(ctx context.Context, job *engine.Job, r plan.Request, route plan.Route) error {
+	branch, left := route.Target.BaseBranch, work.Lower{}
+	merged, err := t.Router.MergeTarget(ctx, route, job.State.Start, route.Status.Lower())
+	if r.Footing.Moves {
+		left = route.Status.Lower()
+	}
+	if err == nil && merged.Skip != plan.Due && r.Footing.Moves {
+		err = t.Mover.Settle(ctx, route.Status, route.Target)
+	}
+	switch {
+	case err != nil:
+		return err
+	case merged.Skip != plan.Due && r.Update:
+		return needless{plan.Skip{Reason: merged.Skip, Draft: route.Target.Draft, Detail: branch}}
+	case merged.Skip != plan.Due:
+		return nil
+	}
+	merge := policy.Merge{Tip: merged.Tip, Conflicts: merged.Conflicts}
+	if last, _ := route.Status.PendingDraft(); r.Update {
+		merge.Update = &policy.Update{
+			Ending: last.Ending, Whole: last.Outcome == work.Completed, Undeclared: last.Undeclared(), Question: last.Question,
+		}
+		// An update does nothing about a change to the task's text, or about what people have said since.
+		job.State.Task.Hash, job.Target.Heard = cmp.Or(last.Hash, r.Task.Hash), last.Heard
+	}
+	job.State.Brief = job.State.FromMerge(merged.Commit, merge)
+	job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merged.Tip)
+	said := render.MergedIn(branch, merged.Tip, merged.Conflicts, left)
+	t.Console.Say("%s", said)
+	job.Target.Preface = strings.TrimSpace(job.Target.Preface + " " + said)
+	job.Notes = strings.TrimSpace(render.UpdateNotes(branch, merged.Conflicts, r.Update) + "\n\n" + job.Notes)
+	return nil
+}
