@@ -50,11 +50,11 @@ func (d desk) say(number int, body string, code int) string {
 func (d desk) replyTo(number int, id int64) string {
 	d.t.Helper()
 	comments := d.Comments(number)
-	if last := comments[len(comments)-1]; last.ID != id && last.Author == hub.Bot {
-		return last.Body
+	replies := slices.DeleteFunc(comments, func(c hub.Comment) bool { return c.ID <= id || c.Author != hub.Bot })
+	if len(replies) != 1 {
+		d.t.Fatalf("the replies are %+v, want one", replies)
 	}
-	d.t.Fatal("there is no reply")
-	return ""
+	return replies[0].Body
 }
 
 // drafted has the agent make the draft.
@@ -67,8 +67,11 @@ func (d desk) drafted() hub.Pull {
 func TestBotStallDraftMerge(t *testing.T) {
 	d := newDesk(t, fix+"; "+hang, nil)
 	d.inputs["stall_timeout"] = "2s"
-	wantText(t, d.say(theIssue, "  /Salvage   RUN \r\n", work.ExitOK), "**Salvaged.**")
-	wantText(t, d.Comments(theIssue)[1].Body, "/actions/runs/", "Cancelling the run keeps")
+	step, id := d.start(theIssue, hub.Writer, "  /Salvage   RUN \r\n")
+	stage.Eventually(t, "the link to the run", func() bool { return len(d.Comments(theIssue)) > 1 })
+	wantText(t, d.replyTo(theIssue, id), "/actions/runs/", "Cancelling the run keeps")
+	wantCode(t, step.Wait(), work.ExitOK)
+	wantText(t, d.replyTo(theIssue, id), "**Salvaged.**")
 	draft := d.onlyDraft()
 	wantText(t, draft.Body, "/salvage merge "+draft.HeadSHA)
 	wantText(t, d.say(theIssue, "/salvage merge", work.ExitRefused), "comment it on the draft")
@@ -96,12 +99,30 @@ func TestBotIncompleteContinueDraft(t *testing.T) {
 	told, _ := os.ReadFile(prompt)
 	wantText(t, string(told), "It holds old.", "Use plain words.\nAnd be brief.", "The last verdict", "exited with code 1")
 	wantNoText(t, string(told), "secrets")
-	verdicts := slices.DeleteFunc(d.Comments(theIssue), func(c hub.Comment) bool {
-		return !strings.HasPrefix(c.Body, "<!-- salvage:")
-	})
-	if len(verdicts) != 1 || verdicts[0].Edits != 1 {
-		t.Errorf("the verdict comments are %+v, want one that was edited", verdicts)
-	}
+	wantText(t, d.onlyDraft().Body, "**incomplete**", "**In all:** 2 runs")
+}
+
+func TestAContinuedDraftKeepsANoteAndCoversBothRuns(t *testing.T) {
+	d := newDesk(t, fix+"; echo left > a.orig", nil)
+	draft := d.drafted()
+	d.EditBody(draft.Number, hub.Writer, strings.ReplaceAll("Hold this for the release.\n\n"+draft.Body, "\n", "\r\n"))
+	d.Commit("main", hub.Files{"landed-meanwhile": "x\n"})
+	d.inputs["command"] = "echo more > second.txt"
+	wantText(t, d.say(draft.Number, "/salvage continue", work.ExitOK), "**Completed.**", gate)
+
+	body := d.onlyDraft().Body
+	wantText(t, body, "Hold this for the release.\n\n**Completed.**", "It holds old.", "### Changes: 3 files",
+		"`stray-files`: in the earlier commit "+draft.HeadSHA[:7], "**In all:** 2 runs", "cost unknown")
+	wantNoText(t, body, "landed-meanwhile", "only that commit's", "/salvage merge "+draft.HeadSHA)
+}
+
+func TestThePostStepFinishesTheReplyOfAKilledCommand(t *testing.T) {
+	d := newDesk(t, fix+"; echo wrote it; "+hang, nil)
+	step, id := d.start(theIssue, hub.Writer, "/salvage run")
+	step.Await("wrote it").Signal(syscall.SIGKILL)
+	step.Wait()
+	step.Post()
+	wantText(t, d.replyTo(theIssue, id), "**Incomplete.**", "git fetch origin")
 }
 
 func TestBotContinueAddsOnlyGreenCommitsAndHearsOnlyWriters(t *testing.T) {
@@ -165,7 +186,7 @@ func TestBotRefusesAPushAfterVerificationUntilItIsVerified(t *testing.T) {
 	d := newDesk(t, fix, nil)
 	draft := d.drafted()
 	pushed := d.Commit(draft.Head, hub.Files{"b": "by a person\n"})
-	wantText(t, d.say(draft.Number, "/salvage merge", work.ExitRefused), "no green", "/salvage verify")
+	wantText(t, d.say(draft.Number, "/salvage merge", work.ExitRefused), "no green", "comment `/salvage verify`,")
 
 	wantText(t, d.say(draft.Number, "/salvage verify", work.ExitOK), pushed[:7], gate)
 	if statuses := d.Statuses(pushed); len(statuses) != 1 || statuses[0].State != "success" {

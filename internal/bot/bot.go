@@ -149,7 +149,7 @@ func (b Bot) failure(err error) answer {
 		lead = "Refused"
 	}
 	text := strings.TrimSuffix(logs.Brief(b.Secrets, fault.Explain(err), 2000), ".")
-	return answer{fmt.Sprintf("**%s:** %s.", lead, render.Text(text)), code}
+	return answer{fmt.Sprintf("**%s:** %s.", lead, render.Message(text, b.Links)), code}
 }
 
 func (b Bot) warn(err error) {
@@ -162,14 +162,15 @@ func (b Bot) react(ctx context.Context, content string) {
 	b.warn(b.GitHub.React(ctx, b.comment.ID, content))
 }
 
-// reply posts a new comment. It never begins with a command, so a token whose comments start workflows cannot loop.
+// reply writes the command's one reply, in place of what it said before. It never begins with a command, so a token
+// whose comments start workflows cannot loop.
 func (b Bot) reply(ctx context.Context, text string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
 	return b.Publisher.Reply(ctx, b.issue.Number, text)
 }
 
-// announce links the run before a command that takes long.
+// announce links the run before a command that takes long. The answer takes its place.
 func (b Bot) announce(ctx context.Context, doing, cancelling string) {
 	b.warn(b.reply(ctx, fmt.Sprintf("%s in [this run](%s).%s", doing, b.Links.RunURL, cancelling)))
 }

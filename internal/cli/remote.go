@@ -53,7 +53,11 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 	}
 	client, err := forge.New(c)
 	github := func(o config.Options) *publish.GitHub {
-		return publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
+		g := publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
+		if event := in.host.Job().Event; event.Comment != 0 && (o.Mode == "" || o.Mode == "bot") {
+			g.Answer(work.Comment{ID: event.Comment, Issue: event.Issue.Number})
+		}
+		return g
 	}
 	return remote{
 		links: links, opened: time.Now(), probe: client.Probe, rules: client,

@@ -51,6 +51,9 @@ func eventOf(r workflow.Context) work.Event {
 	if r.RefType != "tag" && r.RefName != "" && !e.AboutPull() {
 		e.Branch, e.OnBranch = r.RefName, r.SHA != ""
 	}
+	if r.EventName == "issue_comment" && r.Event.Comment != nil {
+		e.Comment = r.Event.Comment.ID
+	}
 	if r.Event.Action == "labeled" {
 		e.Labeller = r.Event.Sender
 	}

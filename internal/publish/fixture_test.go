@@ -70,6 +70,7 @@ func (j *job) Upload(_ context.Context, name, _ string) (string, error) {
 func (j *job) publisher(target work.Target) *publish.Publisher {
 	target.Run, target.BaseBranch = "1-1", hub.DefaultBranch
 	c := publish.Config{Vault: j.vault, Destination: j.github, Secrets: j.secrets, BundleDir: j.t.TempDir(), Artifacts: j}
+	c.History = &history.Index{}
 	return publish.New(c, target)
 }
 

@@ -23,7 +23,6 @@ type Forge interface {
 	CreateDraft(ctx context.Context, title, body, head, base string) (work.Pull, error)
 	EditPull(ctx context.Context, number int, title, body string) error
 	SetStatus(ctx context.Context, sha, state, description, targetURL string) error
-	CreateComment(ctx context.Context, number int, body string) (work.Comment, error)
 	UpsertComment(ctx context.Context, number int, marker, body string) (work.Comment, error)
 	CreateIssue(ctx context.Context, title, body, marker string) (work.Issue, error)
 	EditIssue(ctx context.Context, number int, body string) error
@@ -45,10 +44,6 @@ func (m maskingForge) EditPull(ctx context.Context, number int, title, body stri
 
 func (m maskingForge) SetStatus(ctx context.Context, sha, state, description, targetURL string) error {
 	return m.Forge.SetStatus(ctx, sha, state, m.secrets.String(description), targetURL)
-}
-
-func (m maskingForge) CreateComment(ctx context.Context, number int, body string) (work.Comment, error) {
-	return m.Forge.CreateComment(ctx, number, m.secrets.String(body))
 }
 
 func (m maskingForge) UpsertComment(ctx context.Context, number int, marker, body string) (work.Comment, error) {

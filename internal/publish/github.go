@@ -19,12 +19,17 @@ type GitHub struct {
 	labels, reviewers []string
 	// began is before the run read its tasks' histories.
 	began time.Time
+	// command is the comment that the run answers, if it answers one.
+	command work.Comment
 }
 
 // NewGitHub gives each new draft the labels, and asks the reviewers for it.
 func NewGitHub(f Forge, secrets *redact.Secrets, links work.RunLinks, labels, reviewers []string) *GitHub {
 	return &GitHub{forge: maskingForge{f, secrets}, links: links, labels: labels, reviewers: reviewers, began: time.Now()}
 }
+
+// Answer makes the run's verdict its reply to a command, where both belong in one conversation.
+func (g *GitHub) Answer(command work.Comment) { g.command = command }
 
 // OpenDraft claims no draft that it cannot see.
 func (g *GitHub) OpenDraft(ctx context.Context, branch string) work.Pull {
@@ -39,7 +44,8 @@ func (g *GitHub) OpenDraft(ctx context.Context, branch string) work.Pull {
 
 // Draft opens or updates the pull request. Failing that, it gives a link to open one.
 func (g *GitHub) Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery {
-	d, body := r.Delivery, render.Draft(r, g.links)
+	describe := func(old string) string { return render.Description(r, g.links, old, g.forge.secrets.String) }
+	d, body := r.Delivery, describe("")
 	// Asking for a new draft also finds the open one, and is right if that was closed while the agent worked.
 	pull, err := g.forge.CreateDraft(ctx, render.Title(r), body, d.Branch, t.BaseBranch)
 	if err != nil && t.Draft != 0 {
@@ -52,7 +58,7 @@ func (g *GitHub) Draft(ctx context.Context, r work.Report, t work.Target) work.D
 	}
 	d.Pull, d.PullURL = pull.Number, pull.URL
 	if pull.Body != body {
-		d = g.noting(d, g.forge.EditPull(ctx, pull.Number, render.Retitle(pull.Title, r), body))
+		d = g.noting(d, g.forge.EditPull(ctx, pull.Number, render.Retitle(pull.Title, r), describe(pull.Body)))
 	}
 	if pull.Number != t.Draft && len(g.labels) > 0 {
 		d = g.noting(d, g.forge.AddLabels(ctx, pull.Number, g.labels))

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 
+	"salvage/internal/history"
 	"salvage/internal/redact"
 	"salvage/internal/render"
 	"salvage/internal/vault"
@@ -47,6 +48,8 @@ type Config struct {
 	Vault       *vault.Vault
 	Destination Destination
 	Secrets     *redact.Secrets
+	// History is as it was before the run.
+	History *history.Index
 	// RunURL is the page of the workflow's run, if it has one.
 	RunURL string
 	// BundleDir is where bundles are written, and Artifacts how they leave the machine.
@@ -109,6 +112,7 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 		// The work has arrived, so an earlier push that failed has cost nothing.
 		r.Delivery.Problems[i].Fatal = problem.Fatal && problem.Kind != work.ProblemUnpreserved
 	}
+	r.Past = p.past(ctx, r)
 	return p.Destination.Draft(ctx, r, p.target), Refusal{}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"salvage/internal/forge"
 	"salvage/internal/redact"
@@ -50,7 +49,7 @@ func (g *GitHub) tellWinner(ctx context.Context, r work.Report, look bool) (_ wo
 	if !draft.Open {
 		return r.Delivery, false
 	}
-	comment, err := g.forge.UpsertComment(ctx, draft.Number, render.Marker(r.Task.Name), render.Comment(r, g.links))
+	comment, err := g.comment(ctx, draft.Number, r)
 	r.Delivery.CommentURL = cmp.Or(comment.URL, r.Delivery.CommentURL)
 	return g.noting(r.Delivery, err), true
 }
@@ -61,7 +60,7 @@ func (g *GitHub) tell(ctx context.Context, r work.Report, t work.Target) (_ work
 	needsPerson := r.Question != "" || d.Pull == 0 && (r.Outcome != work.Unchanged || r.Undeclared())
 	// A draft's own body is its verdict, until a later run has something else to say.
 	if number := cmp.Or(r.Task.Issue, t.Draft); number != 0 {
-		comment, err := g.forge.UpsertComment(ctx, number, marker, body)
+		comment, err := g.comment(ctx, number, r)
 		// A question is asked on an issue, where it stays open when the draft is merged.
 		asksElsewhere := r.Question != "" && r.Task.Issue == 0
 		d.CommentURL, needsPerson = comment.URL, needsPerson && (forge.IsNotFound(err) || asksElsewhere)
@@ -106,8 +105,21 @@ func (g *GitHub) SetStatus(ctx context.Context, e work.Evidence) error {
 	return g.forge.SetStatus(ctx, e.Commit, state, description, g.links.RunURL)
 }
 
-// Reply posts a new comment.
+// comment puts the verdict into a conversation: into the task's one comment there, or into the reply to a command.
+func (g *GitHub) comment(ctx context.Context, number int, r work.Report) (work.Comment, error) {
+	if number == g.command.Issue {
+		return g.reply(ctx, number, render.Verdict(r, g.links))
+	}
+	return g.forge.UpsertComment(ctx, number, render.Marker(r.Task.Name), render.Comment(r, g.links))
+}
+
+// Reply answers the run's command. It has one reply, so each text replaces the one before.
 func (g *GitHub) Reply(ctx context.Context, number int, text string) error {
-	_, err := g.forge.CreateComment(ctx, number, strings.TrimRight(text, "\n")+"\n\n"+render.ReplyMarker)
+	_, err := g.reply(ctx, number, text)
 	return err
+}
+
+func (g *GitHub) reply(ctx context.Context, number int, text string) (work.Comment, error) {
+	marker := render.CommandMarker(g.links.Run, g.command.ID)
+	return g.forge.UpsertComment(ctx, number, marker, marker+"\n"+text)
 }

@@ -101,7 +101,11 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"pass": Pass, "proofWord": ProofWord, "doubts": doubts, "failedTests": failedTests,
 		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },
 		"brief": func(s string) string { return clip(oneLine(s), 120) },
-		"word":  shellWord, "moment": moment,
+		"word":  shellWord, "moment": moment, "cost": Cost, "spending": spending,
+		"newest": func(all []work.RunBrief) some[work.RunBrief] {
+			more := max(0, len(all)-b.items)
+			return some[work.RunBrief]{all[more:], more}
+		},
 		"question": func(s string) string { return wrap(clip(clean(s), b.block)) },
 		"list": func(first string, more ...[]string) []string {
 			return slices.DeleteFunc(append([]string{first}, slices.Concat(more...)...), func(s string) bool { return s == "" })

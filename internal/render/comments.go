@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// ReplyMarker is the last line of the bot's replies. With a personal token, nothing else tells them from a person's.
-const ReplyMarker = "<!-- salvage -->"
+// replyMarker is the last line of the replies that begin with no CommandMarker.
+const replyMarker = "<!-- salvage -->"
 
 // unmarkedReply matches how the replies of the first release begin, which have no marker.
 var unmarkedReply = regexp.MustCompile(`^(\*\*(Completed|Salvaged|Salvaged in part|Incomplete|Unchanged|Skipped|` +
@@ -15,9 +15,10 @@ var unmarkedReply = regexp.MustCompile(`^(\*\*(Completed|Salvaged|Salvaged in pa
 	`The head \x60[0-9a-f]{7}\x60 has |Salvage keeps no work for this\. |` +
 	`There is no command \x60|\| Command \| What it does \|)`)
 
-// IsOwn reports whether Salvage wrote a comment. One that quotes Salvage's is a person's.
+// IsOwn reports whether Salvage wrote a comment, which with a personal token its author does not tell. One that quotes
+// Salvage's is a person's.
 func IsOwn(body string) bool {
 	body = strings.TrimSpace(body)
-	return strings.HasPrefix(body, "<!-- salvage:") || strings.HasSuffix(body, "\n"+ReplyMarker) ||
+	return strings.HasPrefix(body, "<!-- salvage:") || strings.HasSuffix(body, "\n"+replyMarker) ||
 		unmarkedReply.MatchString(body)
 }

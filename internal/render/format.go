@@ -47,16 +47,7 @@ func spent(spans []work.Span) string {
 	if len(spans) == 0 {
 		return ""
 	}
-	start, end := spans[0].Start, spans[0].End
-	for _, span := range spans {
-		if span.Start.Before(start) {
-			start = span.Start
-		}
-		if span.End.After(end) {
-			end = span.End
-		}
-	}
-	return elapsed(end.Sub(start))
+	return elapsed(work.Report{Spans: spans}.Spent())
 }
 
 // usage names what is known, and is "" if nothing is.

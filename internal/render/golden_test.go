@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -56,7 +57,20 @@ func TestGolden(t *testing.T) {
 		gate.Tests, gate.ReportNotes = &work.Tests{Passed: 210, Failed: 2}, []string{"the test report a.xml is cut off"}
 		gate.Failures = []work.TestFailure{{Name: "TestDial", Message: "no network", OnBase: true}}
 	})
+	continued := with(proved, func(r *work.Report) {
+		r.Evidence.Proof, r.Timeline = work.Proof{Kind: work.Untested}, []string{addedOneCommit}
+		r.Past.Runs = []work.RunBrief{
+			{Run: "1100-1", Outcome: work.Incomplete, Reason: "A gate failed.", Cost: work.CostOf(work.Usage{}, false)},
+			{Run: "1200-1", URL: repoURL + "/actions/runs/1200", Outcome: work.Completed, Commit: restSHA, Proof: work.Proved,
+				Took: 12 * time.Minute, Cost: work.CostOf(work.Usage{CostUSD: new(0.5)}, false)},
+		}
+		r.Past.Warnings = []work.Warning{
+			{Kind: work.WarnFlaky, Detail: "a gate failed once", Commit: restSHA}, {Kind: work.WarnUndeclared, Commit: restSHA},
+		}
+		r.Past.Changes = append(r.Work.Changes, work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3})
+	})
 	for name, got := range map[string]string{
+		"draft-continued.md":     Draft(continued, site),
 		"draft-completed.md":     Draft(completed(), site),
 		"draft-salvaged.md":      Draft(salvaged(), site),
 		"draft-rewound.md":       Draft(rewound(), site),

@@ -36,6 +36,8 @@ var verdicts = map[work.Verdict]string{
 	work.Unverified:    "its work was not verified",
 }
 
+const addedOneCommit = "This run added one commit to the draft. The changes listed here are only that commit's."
+
 // Narrate puts an account of a task into words: its reason and its timeline.
 func Narrate(a policy.Account, target work.Target) work.Report {
 	r := a.Report
@@ -80,8 +82,8 @@ func Narrate(a policy.Account, target work.Target) work.Report {
 		r.Timeline = slices.Insert(r.Timeline, 0, target.Preface)
 	}
 	if r.Outcome.Delivered() && target.Draft != 0 {
-		const added = "This run added one commit to the draft. The changes listed here are only that commit's."
-		r.Timeline, r.Warnings = slices.Insert(r.Timeline, 0, added), slices.Concat(r.Warnings, Earlier(target.Inherited))
+		r.Timeline = slices.Insert(r.Timeline, 0, addedOneCommit)
+		r.Warnings = slices.Concat(r.Warnings, Earlier(target.Inherited))
 	}
 	return r
 }

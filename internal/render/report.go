@@ -55,31 +55,13 @@ func taskTitle(t work.Task) string { return cmp.Or(Plain(t.Title), Plain(t.Name)
 // Marker is the first line of a task's verdict comment, by which a later run finds the comment to edit.
 func Marker(taskName string) string { return "<!-- salvage:" + work.Slug(taskName) + " -->" }
 
-// Draft is the body of the task's draft pull request.
-func Draft(r work.Report, s work.RunLinks) string {
-	v := newView(r, s)
-	v.InDraft = true
-	return body("report.md.tmpl", v)
-}
-
 func body(template string, v view) string {
 	return fit(bodyLimit, func(b budget) string { return markdown.execute(template, b, v) })
 }
 
 // Comment is the verdict on the task's issue or pull request.
 func Comment(r work.Report, s work.RunLinks) string {
-	return Marker(r.Task.Name) + "\n" + body("report.md.tmpl", newView(r, s))
-}
-
-// Reply answers the comment that asked for a run. Where the verdict comment is in the same conversation, it only says
-// what happened and links to that.
-func Reply(r work.Report, s work.RunLinks, sameConversation bool) string {
-	v := newView(r, s)
-	if sameConversation && r.Delivery.CommentURL != "" {
-		return strings.TrimSpace(markdown.execute("happened", budgets[0], v)) +
-			"\n\n[The verdict](" + r.Delivery.CommentURL + ") has the details, and says what to do next."
-	}
-	return body("report.md.tmpl", v)
+	return Marker(r.Task.Name) + "\n" + Verdict(r, s)
 }
 
 // FetchCommand checks out a preserved commit in a clone.

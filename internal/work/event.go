@@ -10,6 +10,8 @@ type Event struct {
 	// Issue is the issue or pull request that the event is about, and Pull that pull request if the event describes it.
 	Issue Issue
 	Pull  Pull
+	// Comment is the id of the comment on Issue, if that is what happened.
+	Comment int64
 	// Labeller is who labelled Issue, if that is what happened.
 	Labeller string
 	// SHA is the event's commit. Branch is the branch that work belongs on, and OnBranch says that SHA is of that.

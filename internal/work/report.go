@@ -65,6 +65,8 @@ type Report struct {
 	SideWork  []SideWork
 	Preserved []string `mask:"-"`
 	Delivery  Delivery
+	// Past is set for a draft's description.
+	Past DraftPast
 
 	Attempts int
 	Repairs  int

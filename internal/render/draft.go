@@ -1,0 +1,71 @@
+package render
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"salvage/internal/work"
+)
+
+// Draft is Salvage's part of the description of the task's draft. It covers the whole pull request.
+func Draft(r work.Report, s work.RunLinks) string { return body("report.md.tmpl", draftView(r, s)) }
+
+// Description is the whole of a draft's description: what people wrote into the old one, around Salvage's new part.
+// Mask must be all that is done to the text on its way to GitHub.
+func Description(r work.Report, s work.RunLinks, old string, mask func(string) string) string {
+	notes, v := notesIn(old), draftView(r, s)
+	describe := func(template string) string {
+		return fit(bodyLimit, func(b budget) string { return notes.around(seal(mask(markdown.execute(template, b, v)))) })
+	}
+	if text := describe("report.md.tmpl"); len(text) <= bodyLimit {
+		return text
+	}
+	return describe("crowded-draft")
+}
+
+func draftView(r work.Report, s work.RunLinks) view {
+	// Only the newest run's word on being done counts.
+	earlier := slices.DeleteFunc(Earlier(r.Past.Warnings), func(w work.Warning) bool {
+		return w.Kind == work.WarnUndeclared || slices.Contains(r.Warnings, w)
+	})
+	r.Warnings = slices.Concat(r.Warnings, earlier)
+	if r.Past.Changes != nil {
+		r.Work.Changes = r.Past.Changes
+		r.Timeline = slices.DeleteFunc(slices.Clone(r.Timeline), func(line string) bool { return line == addedOneCommit })
+	}
+	v := newView(r, s)
+	v.InDraft, v.Evidence.Warnings = true, v.Warnings
+	return v
+}
+
+// Continued reports whether an earlier run has a commit on the draft.
+func (v view) Continued() bool {
+	return v.InDraft && slices.ContainsFunc(v.Past.Runs, func(r work.RunBrief) bool { return r.Commit != "" })
+}
+
+// Runs lists every run of a draft, if it had more than this one.
+func (v view) Runs() []work.RunBrief {
+	if len(v.Past.Runs) == 0 {
+		return nil
+	}
+	return append(slices.Clone(v.Past.Runs), work.RunBrief{
+		Run: v.Links.Run, URL: v.Links.RunURL, Outcome: v.Outcome, Reason: v.Reason, Commit: v.Commit(),
+		Proof: v.Evidence.Proof.Kind, Took: v.Spent(), Cost: v.Cost(),
+	})
+}
+
+// InAll gives the number of a draft's runs, their time if it is known, and their cost.
+func (v view) InAll() string {
+	var total work.Cost
+	var took time.Duration
+	timed := true
+	for _, run := range v.Runs() {
+		total, took, timed = total.Plus(run.Cost), took+run.Took, timed && run.Took > 0
+	}
+	parts := []string{count(len(v.Runs()), "run")}
+	if timed {
+		parts = append(parts, elapsed(took))
+	}
+	return strings.Join(append(parts, Cost(total)), " · ")
+}
