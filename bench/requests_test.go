@@ -38,7 +38,8 @@ func BenchmarkRequests(b *testing.B) {
 	}
 }
 
-// BenchmarkList lists tasks that all have a record, and nine in ten an open draft.
+// BenchmarkList lists tasks in chains of 20 that all have a record. The first 18 of a chain have open drafts, each on
+// the one before, so that the next is due and the last waits.
 func BenchmarkList(b *testing.B) {
 	program := build(b)
 	var times, memories []float64
@@ -58,7 +59,7 @@ func BenchmarkList(b *testing.B) {
 				Skipped []any
 			}
 			must(b, json.Unmarshal([]byte(out), &listing))
-			if listing.Count != count/10 || len(listing.Skipped) != count-count/10 {
+			if listing.Count != count/chainLength || len(listing.Skipped) != count-count/chainLength {
 				b.Fatalf("%d tasks are due and %d skipped", listing.Count, len(listing.Skipped))
 			}
 		}
@@ -72,10 +73,16 @@ func BenchmarkList(b *testing.B) {
 		"ten times the tasks: %.1f times the time, %.1f times the memory (at most 10)", slower, larger)
 }
 
+const chainLength = 20
+
 func hubWithTasks(b *testing.B, count int) *hub.Hub {
 	h, files := hub.New(b), hub.Files{}
 	for i := range count {
-		files[fmt.Sprintf("tasks/task-%d.md", i)] = fmt.Sprintf("Do thing %d.\n", i)
+		text := fmt.Sprintf("Do thing %d.\n", i)
+		if i%chainLength > 0 {
+			text = fmt.Sprintf("---\nneeds: task-%d\n---\n%s", i-1, text)
+		}
+		files[fmt.Sprintf("tasks/task-%d.md", i)] = text
 	}
 	base := h.Commit(hub.DefaultBranch, files)
 	var stream strings.Builder
@@ -83,6 +90,7 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 		fmt.Fprintf(&stream, "commit %s\ncommitter Salvage <salvage@localhost> %d +0000\ndata %d\n%s\n",
 			ref, time.Now().Unix(), len(message), message)
 	}
+	var lower work.Lower
 	for i := range count {
 		task := work.Task{Name: fmt.Sprintf("task-%d", i)}
 		record := history.Record{
@@ -92,10 +100,15 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 		}
 		commit(record.Ref, "Work")
 		fmt.Fprintf(&stream, "from %s\nM 644 inline %s\ndata 0\n\n", base, task.Name)
-		if i%10 != 0 {
-			record.Outcome, record.Verdict, record.Branch = work.Salvaged, work.Green, task.Branch()
+		if i%chainLength < chainLength-2 {
+			record.Outcome, record.Verdict, record.Branch = work.Completed, work.Green, task.Branch()
+			if i%chainLength > 0 {
+				record.Lower, record.BaseBranch = lower, lower.Branch()
+			}
 			body := strings.Repeat("A line of the verdict.\n", 150)
-			record.Pull = h.AddPull(hub.Pull{Head: task.Branch(), Draft: true, Author: hub.Bot, Body: body}, nil)
+			draft := hub.Pull{Head: task.Branch(), Base: record.BaseBranch, Draft: true, Author: hub.Bot, Body: body}
+			record.Pull = h.AddPull(draft, nil)
+			lower = work.Lower{Task: task.Name, Pull: record.Pull, Head: base}
 			fmt.Fprintf(&stream, "reset refs/heads/%s\nfrom %s\n\n", task.Branch(), record.Ref)
 		}
 		commit(history.RecordRef(task.Name, record.Run), record.Message())

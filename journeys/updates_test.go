@@ -31,7 +31,9 @@ func TestUpdateMakesAConflictingDraftMergeable(t *testing.T) {
 
 	// No gate reads the file, so only Salvage can see the markers.
 	s.inputs["command"] = "true"
-	wantText(t, s.command("two", "/salvage update", work.ExitIncomplete), "**Not updated.**", "conflict markers are left in a")
+	const marked = "conflict markers are left in a"
+	wantText(t, s.command("two", "/salvage update", work.ExitIncomplete), "**Not updated.**", marked)
+	wantText(t, s.command("two", "/salvage continue", work.ExitIncomplete), marked)
 	if s.newest("two").HeadSHA != before {
 		t.Fatal("the markers were published")
 	}

@@ -125,7 +125,8 @@ func (b Backlog) agenda(ctx context.Context, requests []plan.Request, everyTask 
 }
 
 func (b Backlog) statuses(ctx context.Context, slugs []string, all bool) (map[string]plan.Status, error) {
-	if all = all || b.Tasks.Options.IssueLabel != ""; !all && len(slugs) == 1 {
+	all = all || b.Tasks.Options.IssueLabel != ""
+	if !all && len(slugs) == 1 {
 		status, err := b.Tracker.Status(ctx, slugs[0])
 		return map[string]plan.Status{status.Slug: status}, err
 	} else if !all {

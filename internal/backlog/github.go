@@ -96,7 +96,8 @@ func (g *gitHub) Recall(ctx context.Context, statuses map[string]plan.Status, sl
 		for _, slug := range slugs {
 			since = slices.MinFunc([]time.Time{since, statuses[slug].Records[0].Time}, time.Time.Compare)
 		}
-		if all, err = g.SalvagePulls(ctx, since.Add(-time.Hour)); err != nil {
+		all, err = g.SalvagePulls(ctx, since.Add(-time.Hour))
+		if err != nil {
 			return err
 		}
 	}
@@ -106,7 +107,8 @@ func (g *gitHub) Recall(ctx context.Context, statuses map[string]plan.Status, sl
 	}
 	for _, slug := range slugs {
 		s := statuses[slug]
-		if s.Pulls = byBranch[work.BranchPrefix+slug]; len(slugs) <= fewEnoughToAskForEach {
+		s.Pulls = byBranch[work.BranchPrefix+slug]
+		if len(slugs) <= fewEnoughToAskForEach {
 			s.Pulls, err = g.PullsFrom(ctx, work.BranchPrefix+slug)
 		}
 		if err != nil {

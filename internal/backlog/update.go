@@ -30,11 +30,12 @@ func (r Router) MergeTarget(ctx context.Context, route plan.Route, commit string
 		return Merged{}, err
 	}
 	fork, err := r.Vault.FetchForkPoint(ctx, tip, route.Base)
-	if err != nil {
+	switch {
+	case err != nil:
 		return Merged{}, fmt.Errorf("fetch the history of %s: %w", branch, err)
-	} else if fork == "" {
+	case fork == "":
 		return Merged{}, fmt.Errorf("the draft shares no history with %s", branch)
-	} else if fork == tip {
+	case fork == tip:
 		return Merged{Tip: tip, Skip: plan.UpToDate}, nil
 	}
 	from := r.Vault.Read().ForkPoint(ctx, tip, commit)
@@ -124,7 +125,8 @@ func (b Backlog) findConflicts(ctx context.Context, requests []plan.Request, sta
 	for slug, pair := range pairs {
 		if s, fork := statuses[slug], forks[pair]; fork != "" && fork != pair[0] {
 			_, failure := v.MergeOnto(ctx, fork, pair[0], pair[1])
-			if _, s.Conflicts = errors.AsType[*vault.ConflictError](failure); !s.Conflicts {
+			_, s.Conflicts = errors.AsType[*vault.ConflictError](failure)
+			if !s.Conflicts {
 				err = cmp.Or(err, failure)
 			}
 			statuses[slug] = s

@@ -76,7 +76,8 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 		return engine.Job{}, err
 	}
 	if r.Footing == nil {
-		if r, err = t.Place(ctx, r); err != nil {
+		r, err = t.Place(ctx, r)
+		if err != nil {
 			return engine.Job{}, err
 		}
 	}
@@ -147,5 +148,12 @@ func (t TaskRunner) carryOver(ctx context.Context, job *engine.Job, record histo
 	}
 	job.State.Start, job.Target.Preface = start.Commit, start.Preface
 	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + job.Notes)
+	// The work of an update that failed may still have the markers.
+	if len(record.Conflicts) > 0 && record.Merged != "" && start.Commit != job.State.Base {
+		merge := policy.Merge{Tip: record.Merged, Conflicts: record.Conflicts}
+		job.State.Brief = job.State.FromMerge(start.Commit, merge)
+		job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merge.Tip)
+		job.Notes = render.UpdateNotes(record.BaseBranch, merge.Conflicts, false) + "\n\n" + job.Notes
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"salvage/internal/engine"
@@ -59,7 +60,7 @@ func (t TaskRunner) mergeTarget(ctx context.Context, job *engine.Job, r plan.Req
 	case merged.Skip != plan.Due:
 		return nil
 	}
-	merge := policy.Merge{Tip: merged.Tip, Conflicts: merged.Conflicts}
+	merge := policy.Merge{Tip: merged.Tip, Conflicts: slices.Concat(job.State.Conflicts(), merged.Conflicts)}
 	if last, _ := route.Status.PendingDraft(); r.Update {
 		merge.Update = &policy.Update{
 			Ending: last.Ending, Whole: last.Outcome == work.Completed, Undeclared: last.Undeclared(), Question: last.Question,

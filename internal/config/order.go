@@ -60,7 +60,7 @@ func (m *frontMatter) readNeeds(value ast.Node) error {
 		names = strings.FieldsFunc(names[0], func(r rune) bool { return r == ',' || r == '\n' })
 	}
 	for _, name := range names {
-		if name = strings.TrimSpace(name); name != "" && !slices.Contains(m.needs, name) {
+		if name := strings.TrimSpace(name); name != "" && !slices.Contains(m.needs, name) {
 			m.needs = append(m.needs, name)
 		}
 	}

@@ -62,6 +62,8 @@ type Record struct {
 	Lower work.Lower `json:"lower,omitzero"`
 	// Updated marks a run that merged the draft's target into it, or tried to. With Rechecked, that took no agent.
 	Updated bool `json:"updated,omitempty"`
+	// Conflicts lists the files of the work that may still have the conflict markers of that merge.
+	Conflicts []string `json:"conflicts,omitempty"`
 	// Rest is the ref of the later work that a rewound draft lacks.
 	Rest   string `json:"rest,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -91,7 +93,7 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted, Merged: r.Work.Merged,
 		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
 		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Whole: r.Evidence.SameOnBase && r.Whole,
-		Lower: r.Lower, Updated: r.Updated,
+		Lower: r.Lower, Updated: r.Updated, Conflicts: r.Conflicts,
 	}
 	record.Usage, record.UsagePartial = r.Usage, r.UsagePartial && r.Usage.CostUSD != nil
 	record.Seconds = r.Spent().Round(100 * time.Millisecond).Seconds()

@@ -33,7 +33,7 @@ func (f *forge) sweep() {
 	}
 	board := NewBoard(f.tasks, f.statuses)
 	for _, r := range board.Sequence(Order(requests, f.statuses)) {
-		if r = board.Place(r); r.Skip.Reason == Due {
+		if r := board.Place(r); r.Skip.Reason == Due {
 			board.Learn(f.run(r))
 		} else if r.Skip.Reason.Waits() {
 			f.seen[fmt.Sprint("wait ", r.Skip.Reason)]++
@@ -107,7 +107,8 @@ func (f *forge) review(task work.Task) {
 		case r.Footing.Moves:
 			f.run(r)
 		}
-		if s = f.statuses[task.Name]; s.Draft().BaseBranch != "main" {
+		s = f.statuses[task.Name]
+		if s.Draft().BaseBranch != "main" {
 			f.t.Fatalf("%s is merged into %s", task.Name, s.Draft().BaseBranch)
 		}
 		for _, need := range task.Needs {

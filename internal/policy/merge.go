@@ -65,6 +65,9 @@ func (s *State) takeUpMerge() {
 
 // describeUpdate keeps what the draft said of its task.
 func (s State) describeUpdate(a *Account) {
+	if !a.Outcome.Delivered() {
+		a.Conflicts = s.Conflicts()
+	}
 	if !s.updates() {
 		return
 	}

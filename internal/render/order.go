@@ -73,7 +73,8 @@ func UpdateNotes(branch string, conflicts []string, only bool) string {
 		return text
 	}
 	const listed = 200
-	text += "\n\nResolve the conflicts in these files:\n\n" + Block(strings.Join(conflicts[:min(len(conflicts), listed)], "\n"))
+	files := strings.Join(conflicts[:min(len(conflicts), listed)], "\n")
+	text += "\n\nResolve the conflicts in these files:\n\n" + Block(files)
 	if len(conflicts) > listed {
 		text += fmt.Sprintf("\n\nThere are %d more.", len(conflicts)-listed)
 	}

@@ -43,6 +43,8 @@ type Report struct {
 	Lower Lower
 	// Updated says that the run merged a draft's target into it. With Rechecked, that took no agent.
 	Updated bool
+	// Conflicts lists the files in which work that got no draft began with conflict markers.
+	Conflicts []string
 	// Carries lists the other bases that any of the task's work was carried to, oldest first.
 	Carries []Carry
 	// Work is the commit that was judged or kept, and Ref the ref that holds it on the remote, if any.

@@ -71,7 +71,7 @@ func (h *Hub) editPull(r *request, t *topic) reply {
 	}
 	switch base := r.in.Base; {
 	case r.in.State == "open" && t.Closed && h.tip(t.pull.Base) == "":
-		return invalid(object{"message": fmt.Sprintf("state cannot be changed. The %s branch has been deleted.", t.pull.Base)})
+		return invalid(object{"message": "state cannot be changed. The " + t.pull.Base + " branch has been deleted."})
 	case base == "":
 	case t.Closed:
 		return invalid(object{"message": "Cannot change the base branch of a closed pull request."})
