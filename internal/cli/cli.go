@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -47,7 +48,10 @@ func Main(p Process) int {
 	case line.command == "post":
 		return postStep(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
 	}
-	t := terminal{Process: p.logTo(p.Stderr, p.colours(p.Stderr)), stdout: p.Stdout}
+	interrupted, forget := signal.NotifyContext(context.Background(), syscall.SIGINT)
+	defer forget()
+	t := terminal{Process: p.logTo(p.Stderr, p.colours(p.Stderr)), stdout: p.Stdout, began: time.Now()}
+	t.ByHand = func() bool { return interrupted.Err() != nil }
 	t.out = logs.NewConsole(p.Stdout, t.Secrets, p.colours(p.Stdout))
 	code, err := t.run(ctx, line)
 	if err != nil {
@@ -63,14 +67,17 @@ func (p Process) logTo(log io.Writer, style logs.Options) host.Process {
 	}
 	h.Dir, _ = os.Getwd() // if it is gone, opening the repository says so
 	h.Console = logs.NewConsole(log, h.Secrets, style)
-	h.Verdicts = h.Console
+	h.Verdicts, h.ByHand = h.Console, func() bool { return false }
 	return h
 }
 
 func (p Process) colours(w io.Writer) logs.Options {
-	file, ok := w.(*os.File)
 	env := host.Process{Environ: p.Environ}
 	wanted := env.Getenv("NO_COLOR") == "" && env.Getenv("TERM") != "dumb"
-	colour := ok && wanted && term.IsTerminal(int(file.Fd()))
-	return logs.Options{Colour: colour, Matchers: env.Getenv("GITHUB_ACTIONS") == "true"}
+	return logs.Options{Colour: wanted && isTerminal(w), Matchers: env.Getenv("GITHUB_ACTIONS") == "true"}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -91,6 +91,7 @@ func (in invocation) handleTasks(ctx context.Context, name string, p *parts) (co
 			Console: in.Console,
 		})
 	}
+	in.noteUnseen(ctx, p)
 	return command.Run(ctx, command.RunParts{Backlog: p.backlog, Runner: p.runner, Vault: p.vault, Console: in.Console})
 }
 

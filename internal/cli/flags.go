@@ -20,7 +20,16 @@ var laptopCommands = map[string]struct {
 	without, only []string
 }{
 	"merge": {arguments: reflect.TypeFor[mergeArguments](), like: "report", without: []string{"base_check", "prove"}},
+	"continue": {
+		arguments: reflect.TypeFor[continueArguments](), like: "run",
+		without: []string{"prompt", "name", "issue", "issue_label", "max_runs", "halt_after", "update_drafts", "digest"},
+	},
+	"status": {arguments: reflect.TypeFor[statusArguments](), like: "list", without: []string{"prompt", "name", "issue"}},
+	"show":   {arguments: reflect.TypeFor[showArguments](), like: "list", only: whereToLook},
+	"clean":  {arguments: reflect.TypeFor[cleanArguments](), like: "list", only: whereToLook},
 }
+
+var whereToLook = []string{"config", "tasks", "base", "repo", "app_id", "state_dir", "json"}
 
 // takes reports whether a command has a flag for an option.
 func takes(command string, o config.Option) bool {
@@ -40,7 +49,7 @@ type withFlags struct {
 
 func (h withFlags) GitHub(o config.Options) (forge.Config, work.RunLinks, error) {
 	c, links, err := h.Host.GitHub(o)
-	links.MergeFlags, links.ContinueFlags = h.spell("merge"), h.spell("continue")
+	links.MergeFlags, links.ContinueFlags, links.ShowFlags = h.spell("merge"), h.spell("continue"), h.spell("show")
 	return c, links, err
 }
 

@@ -13,6 +13,7 @@ Examples:
   salvage demo
   salvage init && salvage check && salvage run
   salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
+  salvage status && salvage show TASK && salvage merge TASK
 
 Options that are not given as flags come from .salvage/config.yml, if there is one.
 
@@ -34,6 +35,16 @@ var commands = []struct{ name, summary, examples string }{
 	{"report", "Verify kept work again, and print a digest with commands to merge it.", `
   salvage report --verify 'go test ./...'
   GITHUB_TOKEN=... salvage report --repo OWNER/NAME --setup 'npm ci' --verify 'npm test'`},
+	{"status", "Say where every task stands, and what to do next.", `
+  salvage status
+  salvage status --all --json`},
+	{"show", "Show a task's last run: verdict, timeline, logs and diff.", `
+  salvage show fix-parser
+  salvage show fix-parser --diff | less
+  salvage show fix-parser --run 20260114 --logs`},
+	{"continue", "Have the agent go on from a task's draft or kept work, and resolve its conflicts.", `
+  salvage continue fix-parser
+  salvage continue fix-parser 'Keep the old flag as an alias'`},
 	{"merge", "Verify each task's work together with your branch, then fast-forward that.", `
   salvage merge fix-parser add-docs
   salvage merge fix-parser --base release --verify 'go test ./...'
@@ -45,6 +56,9 @@ Exit codes:
   1  it stopped at a conflict or at the gates, or after merging some
   2  refused, with nothing merged
   3  Salvage itself failed`},
+	{"clean", "Delete the logs and journals of old runs. Never the only copy of any work.", `
+  salvage clean --dry-run
+  salvage clean --days 0`},
 	{"list", "Say which tasks are due, and why the others are not.", `
   salvage list .salvage/tasks/*.md
   GITHUB_TOKEN=... salvage list --repo OWNER/NAME --issue-label agent --json`},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"time"
 
 	"salvage/internal/command"
 	"salvage/internal/config"
@@ -13,6 +14,7 @@ import (
 	"salvage/internal/host"
 	"salvage/internal/logs"
 	"salvage/internal/plan"
+	"salvage/internal/render"
 	"salvage/internal/scaffold"
 	"salvage/internal/settings"
 	"salvage/internal/vault"
@@ -25,6 +27,9 @@ type terminal struct {
 	out    *logs.Console
 	stdout io.Writer
 	json   bool
+	// began is when the command did, and runsAgents says that it ends with what it has spent.
+	began      time.Time
+	runsAgents bool
 }
 
 func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
@@ -51,7 +56,7 @@ func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	t.json = options.JSON
+	t.json, t.runsAgents = options.JSON, line.command == "run" || line.command == "continue"
 	if !t.json {
 		t.Verdicts = t.out
 	}
@@ -98,6 +103,9 @@ func (t terminal) Findings(f command.Findings) error {
 func (t terminal) Result(r command.Result, digest string) error {
 	if r.Path != "" {
 		t.Console.Say("The result is in %s, with the journal and the logs beside it.", r.Path)
+	}
+	if t.runsAgents {
+		t.Verdicts.Print(render.Closing(r.Reports, r.Links, time.Since(t.began), t.ByHand()))
 	}
 	return t.print(json.RawMessage(r.JSON), digest)
 }

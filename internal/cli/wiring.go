@@ -128,7 +128,7 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 	}
 	publishing := publish.Config{
 		Vault: v, Destination: to.destination(o), Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,
-		History: past, RunURL: to.links.RunURL,
+		History: past, RunURL: to.links.RunURL, ByHand: in.ByHand,
 	}
 	tasks := backlog.Tasks{Options: o, Event: job.Event, Issues: tracker, Vault: v, Dir: in.Locate(".")}
 	todo := backlog.Backlog{Tasks: tasks, Tracker: tracker, History: past, Console: in.Console}

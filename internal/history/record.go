@@ -39,6 +39,8 @@ type Record struct {
 	Heard    *int64 `json:"heard,omitempty"`
 	// ProviderFailed marks a run that ended for the provider's sake, if Ending does not say so.
 	ProviderFailed bool `json:"provider_failed,omitempty"`
+	// ByHand marks a run that a person stopped with Ctrl-C.
+	ByHand bool `json:"by_hand,omitempty"`
 	// Proof is set for green work.
 	Proof work.ProofKind `json:"proof,omitempty"`
 	// SameOnBase says that the base failed as the work did, and Whole that nothing else kept it from being completed.

@@ -65,6 +65,8 @@ type Process struct {
 	Secrets           *redact.Secrets
 	// Observe hears of each journal entry once it is written.
 	Observe func(journal.Entry)
+	// ByHand reports whether a person has pressed Ctrl-C. A runner's signal is never that.
+	ByHand func() bool
 }
 
 // Getenv reads a variable of the process's environment.

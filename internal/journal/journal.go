@@ -70,6 +70,8 @@ func Append(path string, entry Entry) error {
 type Task struct {
 	State  policy.State
 	Target work.Target
+	// Events are those that made the state.
+	Events []policy.Event
 }
 
 // Replay rebuilds the state of each task in a journal, in the order in which they began. A line that was cut off, by
@@ -95,6 +97,7 @@ func Replay(path string) ([]Task, error) {
 		case entry.Event == nil || last < 0:
 		case tasks[last].State.Task.Name == entry.Task && tasks[last].State.Events == entry.Event.Number:
 			tasks[last].State = policy.Apply(tasks[last].State, *entry.Event)
+			tasks[last].Events = append(tasks[last].Events, *entry.Event)
 		}
 	}
 	return tasks, nil

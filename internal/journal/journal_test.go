@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"salvage/internal/policy"
 	"salvage/internal/render"
@@ -86,7 +87,7 @@ func TestWhatIsAppendedIsReplayed(t *testing.T) {
 			Entry{Task: name, Event: &event})
 		want = append(want, Task{State: policy.Apply(state, event), Target: begin.Target})
 	}
-	if diff := cmp.Diff(want, must(Replay(path))); diff != "" {
+	if diff := cmp.Diff(want, must(Replay(path)), cmpopts.IgnoreFields(Task{}, "Events")); diff != "" {
 		t.Error(diff)
 	}
 }

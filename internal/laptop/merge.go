@@ -186,3 +186,27 @@ func (p MergeParts) forward(ctx context.Context, m *work.Merge) (work.MergeResul
 	m.Pointers, m.Submodules, m.Removed = lag.Pointers, lag.Submodules, lag.Removed
 	return work.Merged, nil
 }
+
+// Merges is what became of each task that was to be merged.
+type Merges []work.Merge
+
+// Code is the exit code. A stop that no gate and no conflict caused, with nothing merged, is a refusal.
+func (merges Merges) Code() int {
+	moved := false
+	for _, m := range merges {
+		switch m.Result {
+		case work.Merged, work.AlreadyMerged:
+			moved = moved || m.Result == work.Merged
+		case work.MergeFailed:
+			return work.ExitFailed
+		case work.MergeConflict, work.MergeNotGreen, work.MergeMoving, work.MergeCancelled:
+			return work.ExitIncomplete
+		default:
+			if moved {
+				return work.ExitIncomplete
+			}
+			return work.ExitRefused
+		}
+	}
+	return work.ExitOK
+}

@@ -111,7 +111,7 @@ func NotDue(task work.Task, s Status) Skip {
 }
 
 // runsThatCount lists the runs on a task's present text. An outage or a bad key says nothing about the task, so a run
-// that it ended counts only for the draft that it opened. So does a run with no agent.
+// that it ended counts only for the draft that it opened. So does a run with no agent, or one that Ctrl-C stopped.
 // An update is no run on the text, unless its record is the one that pruning has left.
 func (s Status) runsThatCount(task work.Task) []history.Record {
 	var runs []history.Record
@@ -120,7 +120,7 @@ func (s Status) runsThatCount(task work.Task) []history.Record {
 		case r.Updated && (len(runs) > 0 || !s.drafted(r)):
 		case r.Hash != task.Hash:
 			runs = nil
-		case !provider && !r.Rechecked || s.drafted(r):
+		case !provider && !r.Rechecked && !r.ByHand || s.drafted(r):
 			runs = append(runs, r)
 		}
 	}

@@ -48,6 +48,7 @@ func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]strin
 	r.Delivery.Issue = cmp.Or(r.Delivery.Issue, p.target.OwnIssue)
 	record := history.NewRecord(r, p.target.Run, time.Now())
 	record.RunURL = p.RunURL
+	record.ByHand = r.Ending == work.Cancelled && p.ByHand != nil && p.ByHand()
 	commit, err := p.Vault.EmptyCommit(ctx, record.Message())
 	return map[string]string{history.RecordRef(r.Task.Name, p.target.Run): commit}, err
 }

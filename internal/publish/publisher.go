@@ -55,6 +55,8 @@ type Config struct {
 	// BundleDir is where bundles are written, and Artifacts how they leave the machine.
 	BundleDir string
 	Artifacts Artifacts
+	// ByHand, if set, reports whether a person has pressed Ctrl-C.
+	ByHand func() bool
 }
 
 // Publisher delivers one task.

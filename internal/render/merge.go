@@ -20,10 +20,14 @@ func MergeMessage(task work.Task, record history.Record) string {
 
 // command is a line that a person can type next, with the flags that it would otherwise lack.
 func command(name, task, flags string) string {
-	if strings.HasPrefix(task, "-") {
-		task = work.Slug(task)
+	return strings.TrimSpace("salvage " + name + " " + taskWord(task) + " " + flags)
+}
+
+func taskWord(task string) string {
+	if strings.HasPrefix(task, "-") || task != oneLine(task) {
+		return work.BranchPrefix + work.Slug(task)
 	}
-	return strings.TrimSpace("salvage " + name + " " + shellWord(task) + " " + flags)
+	return shellWord(task)
 }
 
 // Flag spells a flag with its value for a shell.
@@ -53,8 +57,8 @@ func MergeReason(m work.Merge) string {
 	}[m.Result]
 }
 
-// MergeNotes says what a person should know or do next.
-func MergeNotes(m work.Merge, links work.RunLinks) (notes []string) {
+// MergeAdvice says what a person should know or do next.
+func MergeAdvice(m work.Merge, links work.RunLinks) (notes []string) {
 	add := func(when bool, format string, args ...any) {
 		if when {
 			notes = append(notes, fmt.Sprintf(format, args...))
@@ -108,7 +112,7 @@ func Merges(merges []work.Merge, links work.RunLinks) string {
 		for _, w := range m.Evidence.Warnings {
 			fmt.Fprintf(&out, "  Warning %s: %s\n", w.Kind, oneLine(w.Detail))
 		}
-		for _, note := range MergeNotes(m, links) {
+		for _, note := range MergeAdvice(m, links) {
 			fmt.Fprintf(&out, "  %s\n", note)
 		}
 	}

@@ -1,10 +1,13 @@
 package rundir
 
 import (
+	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"salvage/internal/policy"
 	"salvage/internal/worktree"
@@ -43,7 +46,7 @@ const TreeStore = "tree"
 func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 	d.FreeReserve()
 	_ = os.Remove(d.resumePath()) // there is none if nothing was started
-	if d.onlyCopy || d.unended > 0 || worktree.SetAside(d.Private(TreeStore)) {
+	if d.mustStay() {
 		return d.resume.Tree, nil
 	}
 	discard(filepath.Join(filepath.Dir(d.path), "salvage-trash"))
@@ -55,4 +58,68 @@ func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 	// A run that left nothing leaves no folder.
 	_, _ = os.Remove(d.Path("logs")), os.Remove(d.path)
 	return "", err
+}
+
+// mustStay is the one rule: a run's private state may hold the only copy of some work.
+func (d *Dir) mustStay() bool {
+	return d.onlyCopy || d.unended > 0 || worktree.SetAside(d.Private(TreeStore))
+}
+
+// Hold is why an earlier run's folder may not be deleted, or "" if it may.
+type Hold string
+
+// The holds.
+const (
+	Live         Hold = "live"
+	HasWorktree  Hold = "worktree" // CleanUp kept it, or never got to decide
+	HasBundle    Hold = "bundle"   // which is written only for what is on no ref
+	HasOtherFile Hold = "other-files"
+)
+
+// Hold says why the folder has to stay.
+func (s Stored) Hold() Hold {
+	if s.Live() {
+		return Live
+	}
+	return s.holdsWork()
+}
+
+func (s Stored) holdsWork() Hold {
+	d := s.dir()
+	// A run removes its own private state if it may. Of one that was killed, it is safe only if no task had begun.
+	if _, err := os.Lstat(d.Private()); !errors.Is(err, fs.ErrNotExist) {
+		begun, err := os.Stat(d.begunPath())
+		d.onlyCopy = err != nil || begun.Size() > 0
+		if d.mustStay() {
+			return HasWorktree
+		}
+	}
+	entries, err := os.ReadDir(s.Path)
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.Contains(e.Name(), ".bundle") }) {
+		return HasBundle
+	}
+	if err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(ownNames, e.Name()) }) {
+		return HasOtherFile
+	}
+	return ""
+}
+
+// Remove deletes the folder, under its lock, unless it has to stay.
+func (s Stored) Remove(ctx context.Context) (Hold, error) {
+	now, cancel := context.WithCancel(ctx)
+	cancel()
+	d := s.dir()
+	defer d.Unlock()
+	switch err := d.takeLock(now); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", nil
+	case errors.Is(err, context.Canceled):
+		return Live, nil
+	case err != nil:
+		return "", err
+	}
+	if hold := s.holdsWork(); hold != "" {
+		return hold, nil
+	}
+	return "", confined.RemoveAll(s.Path)
 }

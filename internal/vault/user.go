@@ -31,7 +31,9 @@ func (u User) run(ctx context.Context, c call) (string, error) {
 		c.dir = u.vault.source.Root
 	}
 	c.env = slices.Concat(u.environ, c.env)
-	c.config = append(c.config, [2]string{"core.hooksPath", os.DevNull}, [2]string{"maintenance.auto", "false"})
+	c.config = append(c.config, [][2]string{
+		{"core.hooksPath", os.DevNull}, {"core.fsmonitor", "false"}, {"maintenance.auto", "false"},
+	}...)
 	out, err := u.vault.git.run(ctx, c)
 	return strings.TrimSuffix(out, "\n"), err
 }

@@ -125,8 +125,8 @@ type RunLinks struct {
 	RunURL string `json:"run_url,omitempty"`
 	// RepoURL is the repository's web address. It is empty when work goes to the local repository.
 	RepoURL string `json:"repo_url,omitempty"`
-	// MergeFlags and ContinueFlags are those of the command line that these commands need too, spelled for a shell.
-	MergeFlags, ContinueFlags string `json:"-"`
+	// These are the flags of the command line that each command needs too, spelled for a shell.
+	MergeFlags, ContinueFlags, ShowFlags string `json:"-"`
 }
 
 // Local reports whether work goes to the user's own repository, where there is no draft and no bot.
