@@ -9,6 +9,7 @@ import (
 	"salvage/internal/backlog"
 	"salvage/internal/command"
 	"salvage/internal/config"
+	"salvage/internal/fault"
 	"salvage/internal/laptop"
 	"salvage/internal/render"
 	"salvage/internal/rundir"
@@ -61,6 +62,9 @@ func (a *continueArguments) goOn(
 	}
 	p.workspace.NoteKilledRuns(ctx)
 	in.noteUnseen(ctx, p, task)
+	if request.Skip.Reason.Waits() {
+		return command.Result{}, fault.Refuse("%s cannot go on yet. %s", task.Name, render.Skip(task, request.Skip))
+	}
 	if _, err := p.runner.Run(ctx, request); err != nil {
 		return command.Result{}, err
 	}

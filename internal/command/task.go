@@ -108,7 +108,10 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if record, found := route.Status.Unfinished(); found && r.FromPreserved {
 		err = t.carryOver(ctx, &job, record)
 	}
-	if lower := r.Footing.Lower; err == nil && r.Footing.Moves {
+	if route.Status.InReview() {
+		t.Console.Say("%s", render.AddsToDraft(r.Task, route.Target))
+	}
+	if lower := r.Footing.Lower; err == nil && (r.Footing.Moves || r.CatchUp) {
 		err = t.mergeTarget(ctx, &job, r, route)
 	} else if lower.Task != "" {
 		job.Target.Preface = strings.TrimSpace(render.BuiltOn(route.Target.Lower) + " " + job.Target.Preface)

@@ -1,6 +1,7 @@
 package laptop
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -43,9 +44,31 @@ func Continue(
 		return r, fault.Refuse("the draft of %s was merged or deleted, so there is nothing to go on from; "+
 			"to have more done, say what: salvage continue TASK NOTES", task.Name)
 	}
+	if r, err = b.Place(ctx, r); err != nil {
+		return r, err
+	}
+	// A draft that lacks only its target needs an agent only for conflicts or red.
+	r.CatchUp = s.InReview() && (r.Footing.Moves || lagsBehind(ctx, b, s))
+	whole := drafted.Outcome == work.Completed && !drafted.Undeclared() && drafted.Hash == task.Hash
+	if r.CatchUp && whole && r.Notes == "" && !unfinished {
+		r.Update = true
+		return r, nil
+	}
 	// With preserved work, its own verdict comes along anyway.
 	if !unfinished && s.Last().Reason != "" {
 		r.Notes = strings.TrimSpace(render.LastVerdict(s.Last()) + "\n\n" + r.Notes)
 	}
 	return r, nil
+}
+
+// lagsBehind reports whether a draft's target has commits that the draft lacks.
+func lagsBehind(ctx context.Context, b backlog.Backlog, s plan.Status) bool {
+	target := cmp.Or(s.Draft().BaseBranch, b.Tasks.Options.Base, backlog.LastDrafted(s.History).BaseBranch)
+	if lower := s.Lower(); lower.Task != "" {
+		target = lower.Branch()
+	}
+	v := b.Tasks.Vault
+	tip := cmp.Or(b.History.Branches[target], v.Source().Head)
+	fork, err := v.FetchForkPoint(ctx, tip, s.BranchHead)
+	return err != nil || fork != tip // the merge itself says what is wrong
 }

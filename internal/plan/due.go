@@ -29,7 +29,9 @@ type Request struct {
 	Footing *Footing
 	// Update asks only that the target of the task's draft be merged into it.
 	Update bool
-	Skip   Skip
+	// CatchUp has that merged before the agent goes on with the task.
+	CatchUp bool
+	Skip    Skip
 }
 
 // SkipReason is the code of a reason to pass a task over.

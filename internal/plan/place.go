@@ -171,7 +171,7 @@ func (s Status) runsSpent(task work.Task) int {
 	task.Hash = last.Hash
 	spent := len(s.runsThatCount(task))
 	for _, r := range s.Records {
-		if r.Updated && r.Hash == task.Hash && !r.ProviderFailed && (!r.Rechecked || !s.drafted(r)) {
+		if r.Updated && r.Hash == task.Hash && !r.ProviderFailed && !r.ByHand && (!r.Rechecked || !s.drafted(r)) {
 			spent++
 		}
 	}
