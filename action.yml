@@ -98,6 +98,10 @@ inputs:
     description: "Labels for drafts, separated by commas or lines."
   pr_reviewers:
     description: "Users, or teams as `org/team`, to ask for a review, separated by commas or lines."
+  sign_commits:
+    description: "Whether GitHub makes and signs the published commit. `auto`: when a ruleset asks for signatures. It takes the job's token or an App's. Default: `auto`."
+  signoff:
+    description: "End each commit's message with its author's `Signed-off-by`, for repositories that check the DCO. Default: `false`."
   fail_on_incomplete:
     description: "Whether an incomplete task fails the step. Default: `true`."
   github_token:

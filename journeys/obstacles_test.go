@@ -28,7 +28,7 @@ func TestWhatWouldRefuseTheBranchIsFoundBeforeAnAgentIsPaid(t *testing.T) {
 		"a ref named salvage":     {ref("refs/salvage"), true, `the ref "refs/salvage" is in the way`},
 		"no new branches":         {ruleset("**", "creation"), true, "`creation` (ruleset 1 of acme/widgets) forbids"},
 		"a rule that is bypassed": {ruleset("**", "creation", hub.Bot), false, ""},
-		"signatures on the base":  {ruleset("main", "required_signatures"), false, "git commit --amend -S"},
+		"signatures on the base":  {ruleset("main", "required_signatures"), false, ""},
 		"rules that cannot be read": {func(w world) {
 			w.Always(func(c hub.Call) bool { return strings.Contains(c.Path, "/rules/") }, hub.Fault{Status: 404})
 		}, false, "could not read the rules of the branch salvage/fix"},

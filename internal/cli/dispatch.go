@@ -83,7 +83,7 @@ func (in invocation) handleTasks(ctx context.Context, name string, p *parts) (co
 	case "rescue":
 		return command.Rescue(ctx, command.RescueParts{
 			Process: in.Process, Backlog: p.backlog, Router: r.Router, Git: p.git, Workspace: p.workspace,
-			Engine: r.Engine, Results: r.Results, Clock: r.Clock,
+			Engine: r.Engine, Results: r.Results, Clock: r.Clock, Authorship: r.Preflight.Authorship,
 		})
 	case "report":
 		return command.Report(ctx, command.ReportParts{

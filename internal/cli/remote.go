@@ -23,6 +23,8 @@ type remote struct {
 	tracker     func(backlog.Repository) backlog.Tracker
 	destination func(config.Options) publish.Destination
 	rules       command.Rules
+	account     command.Account
+	signer      publish.Signer
 	probe       func(ctx context.Context, baseBranch string) []error
 }
 
@@ -34,7 +36,7 @@ func (in invocation) connect() (remote, error) {
 		return to, err
 	}
 	return remote{
-		links: links, opened: time.Now(), tracker: backlog.Local, rules: command.NoRules{},
+		links: links, opened: time.Now(), tracker: backlog.Local, rules: command.NoRules{}, account: command.NoAccount{},
 		destination: func(config.Options) publish.Destination { return publish.Local{} },
 		git:         func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
 		probe:       func(context.Context, string) []error { return nil },
@@ -60,7 +62,7 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 		return g
 	}
 	return remote{
-		links: links, opened: time.Now(), probe: client.Probe, rules: client,
+		links: links, opened: time.Now(), probe: client.Probe, rules: client, account: client, signer: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
 		git: func(vault.Source) vault.Remote {
 			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token}

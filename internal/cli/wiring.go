@@ -126,7 +126,11 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 		Journal: func(entry journal.Entry) error { defer in.Observe(entry); return dir.Append(entry) },
 		Setup:   o.Setup, TestPaths: o.TestPaths, By: clock.GatesBy(),
 	}
+	obstacles := &command.Obstacles{
+		Rules: to.rules, History: past, AsApp: o.AppID != "", Signs: to.account.IsBot() && o.SignCommits != work.SignNever,
+	}
 	publishing := publish.Config{
+		Signer: to.signer, Signoff: o.Signoff,
 		Vault: v, Destination: to.destination(o), Secrets: in.Secrets, BundleDir: dir.Path(), Artifacts: in.host,
 		History: past, RunURL: to.links.RunURL, ByHand: in.ByHand,
 	}
@@ -139,7 +143,10 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 		Preflight: &command.Preflight{
 			Agent:     sync.OnceValues(func() (*agent.Agent, error) { return command.NewAgent(o) }),
 			Workspace: space, Vault: v, Links: to.links, Secrets: in.Secrets, Console: in.Console,
-			Obstacles: &command.Obstacles{Rules: to.rules, History: past, AsApp: o.AppID != ""},
+			Obstacles: obstacles,
+			Authorship: &command.Authorship{
+				Account: to.account, Options: o, Obstacles: obstacles, Vault: v, Links: to.links, Console: in.Console,
+			},
 		},
 		Engine: &engine.Engine{
 			Restore: func(ctx context.Context, r verify.Request) (engine.Tree, verify.Setup, error) {

@@ -130,7 +130,7 @@ func (p CheckParts) checkToken(ctx context.Context, f *Findings, base plan.Base)
 		f.note(Fine, "publishing", "work goes to the local repository; to check a token, add --repo OWNER/NAME")
 		return
 	}
-	failures := append([]error{p.Preflight.checkPush(ctx, base.Commit)}, p.Probe(ctx, base.Branch)...)
+	failures := append([]error{p.Preflight.checkPush(ctx, base.Commit), p.Preflight.Authorship.Check()}, p.Probe(ctx, base.Branch)...)
 	for _, err := range failures {
 		if err != nil {
 			f.result("token", err, "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,9 +35,12 @@ type Obstacles struct {
 	History *history.Index
 	// AsApp says that pushes are made by a GitHub App, which may be on a ruleset's bypass list.
 	AsApp bool
+	// Signs says that GitHub will sign a commit where a rule asks for it.
+	Signs bool
 
 	// unreadable is set once the rules could not be read, after which they are not asked for again.
 	unreadable bool
+	known      map[string][]work.Rule
 	bases      map[string]bool
 	bypasses   map[int64]work.Bypass
 }
@@ -58,7 +62,7 @@ func (o *Obstacles) Find(ctx context.Context, task work.Task, route plan.Route) 
 	push := plan.Push{Branch: task.Branch(), Creates: head == "", Replaces: head != "" && head != route.Base}
 	for _, rule := range o.read(ctx, push.Branch, &warnings) {
 		effect := plan.EffectOf(rule, push)
-		if effect == plan.Allows {
+		if effect == plan.Allows || o.Signs && rule.Type == plan.RuleSignatures {
 			continue
 		}
 		const remedy = "exclude salvage/** from its target branches, under Settings > Rules > Rulesets, " +
@@ -86,19 +90,32 @@ func (o *Obstacles) onBase(ctx context.Context, base string) (warnings []string)
 	}
 	o.bases[base] = true
 	for _, rule := range o.read(ctx, base, &warnings) {
-		if rule.Type == plan.RuleSignatures {
-			const unsigned = "%s wants signed commits on %s, and Salvage does not sign, so GitHub may not let you merge " +
-				"its drafts; sign a draft's commit first (git commit --amend -S --no-edit, then push with force), " +
-				"or let those who merge bypass the ruleset"
+		if rule.Type == plan.RuleSignatures && !o.Signs {
+			const unsigned = "%s wants signed commits on %s, so GitHub may not let you merge Salvage's drafts; " +
+				"use the job's token or a GitHub App, and do not set sign_commits to false, " +
+				"or sign a draft's commit first (git commit --amend -S --no-edit, then push with force)"
 			return append(warnings, fmt.Sprintf(unsigned, describe(rule), base))
 		}
 	}
 	return warnings
 }
 
+// WantSignatures reports whether a rule asks for signed commits on one of some branches.
+func (o *Obstacles) WantSignatures(ctx context.Context, branches ...string) bool {
+	ctx, cancel := context.WithTimeout(ctx, rulesWait)
+	defer cancel()
+	return slices.ContainsFunc(branches, func(branch string) bool {
+		rules := o.read(ctx, branch, new([]string))
+		return slices.ContainsFunc(rules, func(r work.Rule) bool { return r.Type == plan.RuleSignatures })
+	})
+}
+
 func (o *Obstacles) read(ctx context.Context, branch string, warnings *[]string) []work.Rule {
-	if o.unreadable {
-		return nil
+	if rules, known := o.known[branch]; known || o.unreadable || branch == "" {
+		return rules
+	}
+	if o.known == nil {
+		o.known = map[string][]work.Rule{}
 	}
 	rules, err := o.Rules.BranchRules(ctx, branch)
 	if err != nil {
@@ -106,6 +123,7 @@ func (o *Obstacles) read(ctx context.Context, branch string, warnings *[]string)
 		const blind = "Salvage %v; a rule that refuses its branches will show only at the push"
 		*warnings = append(*warnings, fmt.Sprintf(blind, err))
 	}
+	o.known[branch] = rules
 	return rules
 }
 

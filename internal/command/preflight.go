@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -48,13 +49,14 @@ func CheckRunOptions(o config.Options, event work.Event, links work.RunLinks, co
 // Preflight finds what would waste an agent's run, before its clock starts.
 type Preflight struct {
 	// Agent gives the same agent each time.
-	Agent     func() (*agent.Agent, error)
-	Workspace *workspace.Workspace
-	Vault     *vault.Vault
-	Links     work.RunLinks
-	Secrets   *redact.Secrets
-	Console   *logs.Console
-	Obstacles *Obstacles
+	Agent      func() (*agent.Agent, error)
+	Workspace  *workspace.Workspace
+	Vault      *vault.Vault
+	Links      work.RunLinks
+	Secrets    *redact.Secrets
+	Console    *logs.Console
+	Obstacles  *Obstacles
+	Authorship *Authorship
 
 	ready bool
 }
@@ -102,7 +104,7 @@ func (p *Preflight) getReady(ctx context.Context, a *agent.Agent, task work.Task
 	if err != nil || p.ready {
 		return err
 	}
-	if err = p.checkPush(ctx, route.Base); err == nil {
+	if err = cmp.Or(p.Authorship.Check(), p.checkPush(ctx, route.Base)); err == nil {
 		err = p.Workspace.InstallAgent(ctx, a)
 	}
 	if err != nil {

@@ -24,14 +24,15 @@ import (
 
 // RescueParts is what Rescue needs.
 type RescueParts struct {
-	Process   host.Process
-	Backlog   backlog.Backlog
-	Router    backlog.Router
-	Git       vault.Git
-	Workspace *workspace.Workspace
-	Engine    *engine.Engine
-	Results   *Results
-	Clock     policy.Clock
+	Process    host.Process
+	Backlog    backlog.Backlog
+	Router     backlog.Router
+	Git        vault.Git
+	Workspace  *workspace.Workspace
+	Engine     *engine.Engine
+	Results    *Results
+	Authorship *Authorship
+	Clock      policy.Clock
 }
 
 // Rescue saves what another tool left in the worktree. Unless that may be a fork's code, it also verifies and
@@ -86,6 +87,7 @@ func Rescue(ctx context.Context, p RescueParts) (Result, error) {
 		}
 	}
 	brief.Start, brief.InPlace = brief.Base, p.Workspace.InPlace() && options.Setup == "" && brief.Base == since
+	brief.Sign = p.Authorship.Prepare(preparing, request.Task, route.Target.BaseBranch)
 	job := engine.Job{State: policy.Begin(brief, time.Now()), Target: route.Target, Permit: permit, Tree: tree}
 	report, state := p.Engine.Run(ctx, job)
 	report.InCheckout = p.inCheckout(saving, report, since)

@@ -63,6 +63,7 @@ func (t TaskRunner) Run(ctx context.Context, r plan.Request) (work.Report, error
 		return work.Report{}, err
 	}
 	job.Agent, job.State.MustDeclare = agent, !r.Update && agent.IsPreset()
+	job.State.Sign = job.State.TimeForAgent() && t.Preflight.Authorship.Prepare(ctx, r.Task, job.Target.BaseBranch)
 	return t.Results.show(t.Engine.Run(ctx, job)), nil
 }
 

@@ -40,6 +40,8 @@ type Options struct {
 	GitHubToken, AppID, AppPrivateKey string
 	Base                              string
 	PRLabels, PRReviewers             []string
+	SignCommits                       work.Signing
+	Signoff                           bool
 	Since, AgentOutcome               string
 	FailOnIncomplete, Digest          bool
 

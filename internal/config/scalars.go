@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"salvage/internal/work"
 )
 
 // setter parses an option's text, which is trimmed and not empty, and stores and returns the value.
@@ -74,6 +76,19 @@ func setCleanVerify(o *Options, text string) (any, error) {
 	}
 	o.Policy.CleanVerify, o.Policy.SecondOpinion = clean, false
 	return clean, nil
+}
+
+func setSigning(o *Options, text string) (any, error) {
+	if strings.EqualFold(text, "auto") {
+		o.SignCommits = work.SignIfAsked
+		return "auto", nil
+	}
+	sign, err := boolean(text)
+	if err != nil {
+		return nil, refuse(text, "is not one of the choices; write auto, true or false")
+	}
+	o.SignCommits = work.Signing(strconv.FormatBool(sign))
+	return sign, nil
 }
 
 var (

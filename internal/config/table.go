@@ -171,6 +171,13 @@ var declared = slices.Concat(
 		Option{Name: "pr_reviewers", Placeholder: "LOGIN", IsList: true, where: forPublish,
 			Help: "Users, or teams as `org/team`, to ask for a review, separated by commas or lines.",
 			set:  into(reviewers, func(o *Options) *[]string { return &o.PRReviewers })},
+		Option{Name: "sign_commits", Default: "auto", IsBool: true, where: forPublish, newer: true,
+			Help: "Whether GitHub makes and signs the published commit. `auto`: when a ruleset asks for signatures. " +
+				"It takes the job's token or an App's.",
+			set: setSigning},
+		Option{Name: "signoff", Default: "false", IsBool: true, where: forPublish, newer: true,
+			Help: "End each commit's message with its author's `Signed-off-by`, for repositories that check the DCO.",
+			set:  into(boolean, func(o *Options) *bool { return &o.Signoff })},
 		Option{Name: "fail_on_incomplete", Default: "true", IsBool: true, where: forPublish,
 			Help: "Whether an incomplete task fails the step.",
 			set:  into(boolean, func(o *Options) *bool { return &o.FailOnIncomplete })},

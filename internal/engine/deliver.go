@@ -110,6 +110,17 @@ var workflowProblem = work.Problem{
 		"or a personal token with the workflow scope.",
 }
 
+// sign lets the work go on unsigned if it must, since a person can still sign a draft.
+func (s saver) sign(ctx context.Context, r work.Report) policy.Event {
+	signed, problem := s.publisher.Sign(ctx, r)
+	if problem != nil {
+		r.Delivery = r.Delivery.With(*problem)
+	} else {
+		s.console.Say("GitHub signed %.7s as %.7s, with the same tree and parents.", r.Work.Commit, signed.Commit)
+	}
+	return policy.Event{Kind: policy.WasSigned, Snapshot: &signed, Delivery: &r.Delivery}
+}
+
 func (s saver) publish(ctx context.Context, r work.Report, c policy.Candidate) policy.Event {
 	delivery, refused := s.publisher.Publish(ctx, r)
 	event := policy.Event{Kind: policy.WasPublished, Delivery: &delivery}

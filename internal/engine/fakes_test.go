@@ -219,6 +219,10 @@ func (w *world) VerifyIn(ctx context.Context, r verify.Request, _ verify.Tree) (
 	return evidence, w.call(ctx, "verify", r.Commit)
 }
 
+func (w *world) Sign(_ context.Context, r work.Report) (work.Snapshot, *work.Problem) {
+	return r.Work, nil
+}
+
 func (w *world) MergeTip(context.Context, work.Snapshot) (string, string, error) {
 	return "", "", publish.ErrNoNewerBase
 }

@@ -98,6 +98,8 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 		return event
 	case policy.Preserve:
 		return l.saver().preserve(ctx, subject)
+	case policy.Sign:
+		return l.saver().sign(ctx, l.report(ctx))
 	case policy.Publish:
 		return l.saver().publish(ctx, l.report(ctx), subject)
 	}

@@ -24,6 +24,8 @@ const (
 	Verify   ActionKind = "verify"
 	// Decide fixes the outcome. It has no effect but its entry in the journal.
 	Decide ActionKind = "settle"
+	// Sign has GitHub make a signed commit with the tree and the parents of a green one.
+	Sign ActionKind = "sign"
 	// Publish puts a green commit on the task's branch and opens the draft.
 	Publish ActionKind = "publish"
 	// Announce stores the record and tells people.
@@ -84,6 +86,7 @@ const (
 	GateRed       Reason = "gate-red"
 	NoWorse       Reason = "no-worse"
 	WorkGreen     Reason = "work-green"
+	MustBeSigned  Reason = "must-be-signed"
 	NothingToDo   Reason = "nothing-to-do"
 	NothingGreen  Reason = "nothing-green"
 	OutcomeFixed  Reason = "outcome-fixed"

@@ -66,6 +66,8 @@ func Apply(s State, e Event) State {
 		if !subject.Empty() {
 			subject.keep()
 		}
+	case WasSigned:
+		subject.signed(*e.Snapshot)
 	case WasPublished:
 		s.Phase = Published
 		if s.Delivery.Branch != "" {

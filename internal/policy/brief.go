@@ -37,6 +37,8 @@ type Brief struct {
 	Recheck *Recheck `json:"recheck,omitempty"`
 	// Merge is set when Start is a draft with its target merged in.
 	Merge *Merge `json:"merge,omitempty"`
+	// Sign says that GitHub is to make the commit that is published.
+	Sign bool `json:"sign,omitempty"`
 	// MaxWait is what earlier tasks have left of max_wait.
 	MaxWait time.Duration `json:"max_wait,omitempty"`
 }

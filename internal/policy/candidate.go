@@ -56,6 +56,8 @@ type Candidate struct {
 	Evidence *work.Evidence
 	// Trimmed is set when the remote refused some of its files, or its base's, after it had been verified.
 	Trimmed bool
+	// SignTried is set once GitHub has been asked to sign it, whatever came of that.
+	SignTried bool
 	// LeftOutBundled is set once all that it left out is in the bundle.
 	LeftOutBundled bool
 }
@@ -73,6 +75,16 @@ func (c Candidate) kept() bool { return c.Save != SaveNotNeeded && !c.Empty() }
 func (c Candidate) tried() bool { return c.Evidence != nil || c.Trimmed }
 
 func (c *Candidate) keep() { c.Save = max(c.Save, SavePending) }
+
+// signed puts a commit with the same tree and parents in the candidate's place. The gates' word holds for that too.
+func (c *Candidate) signed(twin work.Snapshot) {
+	c.SignTried = true
+	if twin.Tree == c.Tree && c.Evidence != nil {
+		evidence := *c.Evidence
+		evidence.Commit = twin.Commit
+		c.Commit, c.Carry, c.Evidence = twin.Commit, twin.Carry, &evidence
+	}
+}
 
 func (c Candidate) verdict() work.Verdict {
 	switch {

@@ -23,6 +23,7 @@ const (
 	Preserved    EventKind = "preserved"
 	Verified     EventKind = "verified"
 	WasDecided   EventKind = "settled"
+	WasSigned    EventKind = "signed"
 	WasPublished EventKind = "published"
 	WasAnnounced EventKind = "concluded"
 	// Cancelled is a signal, or the post step finding that Salvage was killed.

@@ -20,6 +20,8 @@ func Next(s State) Action {
 		return s.act(Preserve, pending, SaveFirst)
 	case s.Phase == Deciding:
 		return s.choose()
+	case s.Phase == Decided && s.Decision.Outcome.Delivered() && s.Sign && !chosen.SignTried:
+		return s.act(Sign, chosen, MustBeSigned)
 	case s.Phase == Decided && s.Decision.Outcome.Delivered():
 		return s.act(Publish, chosen, cmp.Or(s.Decision.Why, WorkGreen))
 	}

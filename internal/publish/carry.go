@@ -136,7 +136,10 @@ func (p *Publisher) withWorkflows(ctx context.Context, commit, of string) (strin
 func (p *Publisher) newBase(ctx context.Context, tree, subject string, parents ...string) (string, error) {
 	key := fmt.Sprint(tree, parents)
 	if p.bases[key] == "" {
-		const why = "\n\nGitHub refuses a push with workflow files that no branch has any more.\n"
+		why := "\n\nGitHub refuses a push with workflow files that no branch has any more.\n"
+		if p.Signoff {
+			why += "\nSigned-off-by: " + p.Vault.Author().String() + "\n"
+		}
 		commit, err := p.Vault.Commit(ctx, tree, subject+why, parents...)
 		if err != nil {
 			return "", err

@@ -50,6 +50,9 @@ type Config struct {
 	Secrets     *redact.Secrets
 	// History is as it was before the run.
 	History *history.Index
+	// Signer is needed only for a task that asks for it. Signoff ends each message with the author's sign-off.
+	Signer  Signer
+	Signoff bool
 	// RunURL is the page of the workflow's run, if it has one.
 	RunURL string
 	// BundleDir is where bundles are written, and Artifacts how they leave the machine.
@@ -80,6 +83,9 @@ func (p *Publisher) Commit(
 	ctx context.Context, task work.Task, base, merged, tree string, subjects []string,
 ) (work.Snapshot, error) {
 	message := render.CommitMessage(redact.Fields(p.Secrets, task), redact.Fields(p.Secrets, subjects))
+	if p.Signoff {
+		message += "Signed-off-by: " + p.Vault.Author().String() + "\n"
+	}
 	return p.Vault.SnapshotOfMerge(ctx, base, merged, tree, p.Secrets.String(message))
 }
 

@@ -108,8 +108,8 @@ var pushRemedies = map[vault.Cause]string{
 	vault.RefusedSecret: "Push protection found a secret. " +
 		"Remove it from the work in the bundle, or allow it at the address that GitHub gives.",
 	vault.RefusedLFS: "Check the repository's LFS quota, and that the token may upload to its LFS server.",
-	vault.RefusedUnsigned: "A ruleset requires signed commits, and Salvage does not sign. " +
-		"Exclude the branches salvage/** from it.",
+	vault.RefusedUnsigned: "A rule requires signed commits. Set sign_commits to true, and use the job's token or a " +
+		"GitHub App. Or exclude the branches salvage/** from the rule.",
 	vault.RefusedByRule: "Exclude the branches salvage/** from the ruleset or branch protection, " +
 		"or let the token bypass it.",
 	vault.CheckedOut:  "Switch the repository to another branch: Salvage never changes the one that is checked out.",

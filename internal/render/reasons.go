@@ -37,6 +37,7 @@ var reasons = map[policy.Reason]string{
 	policy.NoWorse:       "the work fails only tests that the base fails too",
 	policy.GateRed:       "a gate is red",
 	policy.WorkGreen:     "the work is green",
+	policy.MustBeSigned:  "the commit is to be signed",
 	policy.NothingToDo:   "nothing is left to do",
 	policy.NothingGreen:  "nothing green came of it",
 	policy.OutcomeFixed:  "the outcome is decided",

@@ -24,7 +24,8 @@ func (v *Vault) Commit(ctx context.Context, tree, message string, parents ...str
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	commit, err := v.line(ctx, call{args: args, stdin: strings.NewReader(message)})
+	config := [][2]string{{"user.name", v.Author().Name}, {"user.email", v.Author().Email}}
+	commit, err := v.line(ctx, call{args: args, config: config, stdin: strings.NewReader(message)})
 	v.parents.Store(commit, cmp.Or(parents...))
 	return commit, err
 }

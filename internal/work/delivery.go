@@ -75,6 +75,7 @@ const (
 	ProblemGitHub      ProblemKind = "github"      // a request failed
 	ProblemBundle      ProblemKind = "bundle"      // the bundle was not written or not uploaded
 	ProblemLeftOut     ProblemKind = "left-out"    // files are missing from the commit or the bundle
+	ProblemUnsigned    ProblemKind = "unsigned"    // GitHub did not sign the commit
 	ProblemRecord      ProblemKind = "record"      // the record was not stored
 )
 

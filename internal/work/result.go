@@ -41,6 +41,7 @@ type TaskResult struct {
 	Proof         ProofKind      `json:"proof"`
 	ProvedBy      []string       `json:"proved_by"`
 	SideWork      []SideWork     `json:"side_work"`
+	Tree          string         `json:"tree"`
 }
 
 // Result gives the report in the form of the record.
@@ -51,7 +52,7 @@ func (r Report) Result() TaskResult {
 	}
 	return TaskResult{
 		Task: r.Task.Name, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
-		Base: r.Base, SHA: r.Work.Commit, Branch: r.Delivery.Branch, PullRequest: r.Delivery.PullURL,
+		Base: r.Base, SHA: r.Work.Commit, Tree: r.Work.Tree, Branch: r.Delivery.Branch, PullRequest: r.Delivery.PullURL,
 		Preserved: append([]string{}, r.Preserved...), Bundle: r.Delivery.Bundle,
 		Attempts: r.Attempts, Repairs: r.Repairs, Rewound: r.Rewound != nil, Gates: gates,
 		LeftOut: r.LeftOut(), SideWork: append([]SideWork{}, r.SideWork...), Warnings: append([]Warning{}, r.Warnings...),

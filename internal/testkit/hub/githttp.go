@@ -135,7 +135,7 @@ func (h *Hub) judge(p push, login string) (reason, messages string) {
 	if h.rules.noPushes {
 		return violations, ruleset + "- Cannot create ref due to creations being restricted.\n\n"
 	}
-	if words := h.violation(p.refs, login); words != "" {
+	if words := h.violation(p, login); words != "" {
 		return violations, ruleset + "- " + words + "\n\n"
 	}
 	// Deflate cannot fit a file that is too large into a smaller pack than this.

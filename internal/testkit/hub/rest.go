@@ -33,6 +33,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	route("GET", repo+"/collaborators", "", h.listCollaborators)
 	route("GET", repo+"/collaborators/{login}/permission", "", h.getPermission)
 	route("GET", repo+"/rules/branches/{branch...}", "", h.listBranchRules)
+	route("POST", repo+"/git/commits", "contents: write", h.createCommit)
 	route("GET", repo+"/rulesets/{id}", "", h.getRuleset)
 	route("GET", repo+"/issues", "issues: read", h.listIssues)
 	route("POST", repo+"/issues", "issues: write", h.createIssue)
@@ -85,6 +86,9 @@ type input struct {
 	MergeMethod               string  `json:"merge_method"`
 	CommitTitle               string  `json:"commit_title"`
 	CommitMessage             *string `json:"commit_message"`
+	Message, Tree             string
+	Parents                   []string
+	Author                    any
 	Repositories              []string
 	Query                     string
 	Variables                 struct{ ID, Owner, Name string }

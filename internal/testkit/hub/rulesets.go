@@ -60,8 +60,8 @@ func (h *Hub) getRuleset(r *request) reply {
 }
 
 // violation gives GitHub's words for the first rule that a push to some refs breaks, or "".
-func (h *Hub) violation(refs []string, login string) string {
-	for _, ref := range refs {
+func (h *Hub) violation(p push, login string) string {
+	for _, ref := range p.refs {
 		branch, isBranch := strings.CutPrefix(ref, "refs/heads/")
 		for _, set := range h.rules.sets {
 			has := func(kind string) bool { _, found := set.Rules[kind]; return found }
@@ -71,7 +71,7 @@ func (h *Hub) violation(refs []string, login string) string {
 				return "Cannot create ref due to creations being restricted."
 			case has("update") && h.tip(branch) != "":
 				return "Cannot update this protected ref."
-			case has("required_signatures"):
+			case has("required_signatures") && slices.ContainsFunc(p.tips, func(tip string) bool { return !h.Signed(tip) }):
 				return "Commits must have verified signatures."
 			}
 		}
