@@ -60,6 +60,9 @@ func (b *Baseline) Watch() Watcher {
 	b.dir.mu.Lock()
 	defer b.dir.mu.Unlock()
 	b.cachedScan, b.watchedSince = nil, b.dir.scanner.Now()
+	if !b.dir.ReadOnly {
+		b.dir.scanner.Notice()
+	}
 	return watcher{b}
 }
 

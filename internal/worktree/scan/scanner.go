@@ -17,6 +17,8 @@ type Scanner struct {
 	Store string
 	// Latest is the latest scan. Its sums spare the next one from reading files that have not changed.
 	Latest *Result
+
+	notice *notice
 }
 
 // Known is what counts whatever the ignore rules say now: what is tracked, what was there before, and what is Also
@@ -33,6 +35,10 @@ type Owner struct{ UID, GID int }
 
 // Scan lists the directory. With force it opens what is closed to its owner, which is only safe once the agent is gone.
 func (sc *Scanner) Scan(ctx context.Context, root *os.Root, known Known, force bool) (*Result, error) {
+	if sc.notice != nil && !force {
+		return sc.notice.scan(sc, known, func() (*Result, error) { return sc.newWalker(root, known).walk(ctx) })
+	}
+	sc.StopNoticing()
 	s := sc.newWalker(root, known)
 	s.force = force
 	disk, err := s.walk(ctx)
