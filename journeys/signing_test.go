@@ -82,7 +82,8 @@ func TestACommitThatIsNotTheVerifiedOneIsNeverPublished(t *testing.T) {
 func TestAKillAfterSigningLeavesOneDraftThatThePostStepOwnsTo(t *testing.T) {
 	w, started := newWorld(t, nil), make(chan *stage.Step, 1)
 	w.Once(hub.On("POST", "/git/commits"), hub.Fault{After: true, Status: http.StatusBadGateway})
-	w.Once(hub.On("POST", "/pulls"), hub.Fault{After: true, Drop: true, Do: func() { (<-started).Signal(syscall.SIGKILL) }})
+	kill := func() { (<-started).Signal(syscall.SIGKILL) }
+	w.Once(hub.On("POST", "/pulls"), hub.Fault{After: true, Drop: true, Do: kill})
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix, signs))
 	started <- step
 	step.Wait()
@@ -107,7 +108,8 @@ func TestTheTokensBotIsTheAuthorAndSignsOff(t *testing.T) {
 	w := newWorld(t, nil)
 	sha := w.run(agentRuns(fix, stage.Inputs{"signoff": "true"})).Task().SHA
 	bot := hub.Bot + " <" + w.Email(hub.Bot) + ">"
-	if got := w.Git("log", "-1", "--format=%an <%ae>%n%(trailers)", sha); got != bot+"\nSalvage-Task: fix\nSigned-off-by: "+bot {
+	got := w.Git("log", "-1", "--format=%an <%ae>%n%(trailers)", sha)
+	if got != bot+"\nSalvage-Task: fix\nSigned-off-by: "+bot {
 		t.Errorf("the commit has:\n%s", got)
 	}
 }

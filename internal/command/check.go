@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"salvage/internal/backlog"
@@ -130,7 +131,8 @@ func (p CheckParts) checkToken(ctx context.Context, f *Findings, base plan.Base)
 		f.note(Fine, "publishing", "work goes to the local repository; to check a token, add --repo OWNER/NAME")
 		return
 	}
-	failures := append([]error{p.Preflight.checkPush(ctx, base.Commit), p.Preflight.Authorship.Check()}, p.Probe(ctx, base.Branch)...)
+	failures := append(p.Probe(ctx, base.Branch), p.Preflight.Authorship.Check())
+	failures = slices.Insert(failures, 0, p.Preflight.checkPush(ctx, base.Commit))
 	for _, err := range failures {
 		if err != nil {
 			f.result("token", err, "")

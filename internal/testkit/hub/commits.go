@@ -49,7 +49,7 @@ func (h *Hub) createCommit(r *request) reply {
 	})
 }
 
-// Signed reports whether every commit that a tip has beyond the default branch is signed. One that the hub lacks is not.
+// Signed reports whether the hub has a tip, and each commit of it beyond the default branch is signed.
 func (h *Hub) Signed(tip string) bool {
 	commits, err := h.git("rev-list", "--pretty=raw", tip, "--not", DefaultBranch)
 	return err == nil && strings.Count("\n"+commits, "\ncommit ") == strings.Count(commits, "\ngpgsig ")
