@@ -53,11 +53,14 @@ func (s Step) Fail(err error) int {
 }
 
 // Result writes the outputs, which are those of the worst task, and the summary.
-func (s Step) Result(r command.Result, digest string) error {
+func (s Step) Result(r command.Result, verified string) error {
 	summary, worst := render.Summary(r.Reports, r.Links, r.Halted), plan.Worst(r.Reports).Result()
-	if digest != "" {
-		s.Console.Print(digest)
-		summary += "\n\n" + render.Block(digest)
+	if verified != "" {
+		s.Console.Print(verified)
+		summary = render.VerifiedForSummary(verified)
+	}
+	if r.Overview != nil {
+		summary = render.DigestForSummary(*r.Overview, r.Links) + "\n" + summary
 	}
 	return errors.Join(s.summarize(summary), s.Runner.SetOutputs(map[string]string{
 		"result": r.Path, "outcome": string(cmp.Or(worst.Outcome, work.Skipped)),

@@ -9,6 +9,7 @@ on:
 permissions:
   contents: read
   pull-requests: read
+  issues: read # write, if the configuration has `digest: true`
 
 jobs:
   report:

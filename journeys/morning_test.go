@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
-	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -117,8 +115,9 @@ func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	wantText(t, step.Job.Summary(), "git merge --squash "+good, "1 of 3 green")
-	wantNoText(t, step.Job.Summary(), "--squash "+spoiled, "--squash salvage/")
+	wantText(t, step.Job.Summary(), "1 draft to merge, 1 not to be trusted, 1 incomplete", "1. [good]", "Merged: merged",
+		"1 of 3 green")
+	wantNoText(t, step.Job.Summary(), "git merge")
 	for _, call := range s.Calls()[calls:] {
 		if call.Kind == hub.Push || call.Kind == hub.API && call.Method != http.MethodGet {
 			t.Errorf("the report made the call %s", call)
@@ -147,11 +146,9 @@ func TestASweepAndItsReportOnALaptop(t *testing.T) {
 	if l.Git("for-each-ref") != refs || l.Git("status", "--porcelain") != "" {
 		t.Error("the report changed the repository")
 	}
-	merge := exec.Command("bash", "-c", regexp.MustCompile(`git merge --squash.*`).FindString(report.Stdout()))
-	merge.Dir, merge.Env = l.Dir, append(l.Env(), "PATH="+stage.Path(),
-		"GIT_COMMITTER_NAME=M", "GIT_COMMITTER_EMAIL=m@localhost", "EMAIL=m@localhost", "GIT_AUTHOR_NAME=M")
-	if out, err := merge.CombinedOutput(); err != nil || l.Git("show", "main:a") != "ok" {
-		t.Fatalf("the printed command did not merge the work: %v\n%s", err, out)
+	wantText(t, report.Stdout(), "\n    salvage merge one\n")
+	if wantCode(t, l.Salvage("merge", "one", "--verify", gate), work.ExitOK); l.Git("show", "main:a") != "ok" {
+		t.Fatal("the printed command did not merge the work")
 	}
 
 	wantText(t, run().Reason, "was merged")

@@ -28,7 +28,7 @@ func TestReportShowsAllOfAContinuedDraft(t *testing.T) {
 
 	step := d.run(stage.Inputs{"mode": "report", "verify": gate})
 	task, summary := step.Task(), step.Job.Summary()
-	wantText(t, summary, "git merge --squash "+d.onlyDraft().HeadSHA)
+	wantText(t, summary, "green at "+d.onlyDraft().HeadSHA[:7], "2 runs")
 	wantText(t, step.Log()+summary, "3 files")
 	wantNoText(t, step.Log()+summary, "landed-meanwhile.txt")
 	wantWarningAmongOthers(t, task, work.WarnTestsChanged, "tests/old.sh")

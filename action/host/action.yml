@@ -102,6 +102,8 @@ inputs:
     description: "Whether GitHub makes and signs the published commit. `auto`: when a ruleset asks for signatures. It takes the job's token or an App's. Default: `auto`."
   signoff:
     description: "End each commit's message with its author's `Signed-off-by`, for repositories that check the DCO. Default: `false`."
+  digest:
+    description: "Keep one issue current with the open questions, the drafts in an order that merges, and all other tasks. Needs `issues: write`. Default: `false`."
   fail_on_incomplete:
     description: "Whether an incomplete task fails the step. Default: `true`."
   github_token:

@@ -28,6 +28,9 @@ func (b Backlog) Swept(ctx context.Context) ([]plan.Request, error) {
 	if aside.Options.IssueLabel == given.Options.IssueLabel {
 		aside.Options.IssueLabel = ""
 	}
+	if b.Tasks.Vault.Local() { // which has no issues
+		given.Options.IssueLabel, aside.Options.IssueLabel = "", ""
+	}
 	byName := map[string]plan.Request{}
 	for _, tasks := range []Tasks{aside, given} {
 		if len(tasks.Options.Tasks) == 0 && tasks.Options.IssueLabel == "" {

@@ -16,8 +16,8 @@ import (
 type output interface {
 	Listing(command.Listing) error
 	Findings(command.Findings) error
-	// Result shows the result of tasks, and the digest that a report adds.
-	Result(r command.Result, digest string) error
+	// Result shows the result of tasks, and what a report says of the work that it verified.
+	Result(r command.Result, verified string) error
 }
 
 // dispatch carries out a command that the command line and the action both have, and gives its exit code.
@@ -57,12 +57,12 @@ func (in invocation) dispatch(ctx context.Context, name string, out output) (int
 		}
 		return work.ExitOK, out.Listing(listing)
 	}
-	result, err := in.handleTasks(ctx, name, p)
+	result, err := in.handleTasks(ctx, name, to, p)
 	if err != nil {
 		return 0, err
 	}
 	if name == "report" {
-		return result.Code, out.Result(result, render.Digest(result.Reports, result.Links))
+		return result.Code, out.Result(result, render.Verified(result.Reports))
 	}
 	return result.Code, out.Result(result, "")
 }
@@ -77,7 +77,7 @@ func (in invocation) checkOptions(name string, o config.Options, to remote) erro
 	return nil
 }
 
-func (in invocation) handleTasks(ctx context.Context, name string, p *parts) (command.Result, error) {
+func (in invocation) handleTasks(ctx context.Context, name string, to remote, p *parts) (command.Result, error) {
 	defer in.close(ctx, p)
 	switch r := p.runner; name {
 	case "rescue":
@@ -88,10 +88,22 @@ func (in invocation) handleTasks(ctx context.Context, name string, p *parts) (co
 	case "report":
 		return command.Report(ctx, command.ReportParts{
 			Backlog: p.backlog, Vault: p.vault, Workspace: p.workspace, Verifier: r.Verifier, Results: r.Results,
-			Console: in.Console,
+			Console: in.Console, Digest: in.digest(ctx, to, p),
 		})
 	}
 	in.noteUnseen(ctx, p)
+	if !p.backlog.Tasks.Options.Digest {
+		return in.runTasks(ctx, p)
+	}
+	digest := in.digest(ctx, to, p)
+	result, err := in.runTasks(ctx, p)
+	if err == nil {
+		result.Overview = digest.AfterRun(ctx, result.Reports)
+	}
+	return result, err
+}
+
+func (in invocation) runTasks(ctx context.Context, p *parts) (command.Result, error) {
 	return command.Run(ctx, command.RunParts{Backlog: p.backlog, Runner: p.runner, Vault: p.vault, Console: in.Console})
 }
 

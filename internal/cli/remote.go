@@ -22,6 +22,7 @@ type remote struct {
 	git         func(vault.Source) vault.Remote
 	tracker     func(backlog.Repository) backlog.Tracker
 	destination func(config.Options) publish.Destination
+	board       command.Board
 	rules       command.Rules
 	account     command.Account
 	signer      publish.Signer
@@ -36,7 +37,8 @@ func (in invocation) connect() (remote, error) {
 		return to, err
 	}
 	return remote{
-		links: links, opened: time.Now(), tracker: backlog.Local, rules: command.NoRules{}, account: command.NoAccount{},
+		links: links, opened: time.Now(), tracker: backlog.Local, rules: command.NoRules{},
+		board: publish.Local{}, account: command.NoAccount{},
 		destination: func(config.Options) publish.Destination { return publish.Local{} },
 		git:         func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
 		probe:       func(context.Context, string) []error { return nil },
@@ -62,7 +64,7 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 		return g
 	}
 	return remote{
-		links: links, opened: time.Now(), probe: client.Probe, rules: client, account: client, signer: client,
+		links: links, opened: time.Now(), probe: client.Probe, rules: client, board: github(o), account: client, signer: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
 		git: func(vault.Source) vault.Remote {
 			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token}

@@ -69,9 +69,15 @@ func (in invocation) answer(ctx context.Context, step action.Step) (int, error) 
 			return ctx, bot.Repository{}, err
 		}
 		ctx, stop := p.folder.UntilTakenOver(ctx)
+		refresh := func() {}
+		if p.backlog.Tasks.Options.Digest {
+			digest := in.digest(ctx, to, p)
+			refresh = func() { digest.Quietly(ctx, nil) }
+		}
 		finish = func() (int, error) {
 			defer stop()
 			defer in.close(ctx, p)
+			refresh()
 			if len(p.runner.Results.Reports) == 0 {
 				return work.ExitOK, nil
 			}

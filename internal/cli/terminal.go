@@ -100,14 +100,17 @@ func (t terminal) Findings(f command.Findings) error {
 	return t.print(map[string]any{"schema": 1, "findings": f}, f.String())
 }
 
-func (t terminal) Result(r command.Result, digest string) error {
+func (t terminal) Result(r command.Result, text string) error {
+	if r.Overview != nil {
+		text += "\n" + render.DigestForTerminal(*r.Overview, r.Links)
+	}
 	if r.Path != "" {
 		t.Console.Say("The result is in %s, with the journal and the logs beside it.", r.Path)
 	}
 	if t.runsAgents {
 		t.Verdicts.Print(render.Closing(r.Reports, r.Links, time.Since(t.began), t.ByHand()))
 	}
-	return t.print(json.RawMessage(r.JSON), digest)
+	return t.print(json.RawMessage(r.JSON), text)
 }
 
 func (t terminal) print(record any, text string) error {

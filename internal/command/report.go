@@ -26,10 +26,11 @@ type ReportParts struct {
 	Verifier  *verify.Verifier
 	Results   *Results
 	Console   *logs.Console
+	Digest    *Digest
 }
 
 // Report verifies each piece of kept work again, in a scratch checkout. It changes no branch, ref or checkout, and
-// posts nothing.
+// posts nothing but the digest, if the options ask for that.
 func Report(ctx context.Context, p ReportParts) (Result, error) {
 	files, err := p.Backlog.Tasks.Files()
 	if err != nil {
@@ -56,7 +57,9 @@ func Report(ctx context.Context, p ReportParts) (Result, error) {
 			}
 		}
 	}
-	return p.Results.write(reports, "", code), nil
+	result := p.Results.write(reports, "", code)
+	result.Overview = p.Digest.Quietly(ctx, reports)
+	return result, nil
 }
 
 // describe gives all that merging a record's work would bring.
@@ -68,6 +71,7 @@ func (p ReportParts) describe(
 		Base: cmp.Or(record.Merged, record.Base), BaseBranch: record.BaseBranch,
 		Work: work.Snapshot{Commit: record.Commit}, Ref: record.Ref, Preserved: []string{record.Ref},
 	}
+	r.Usage, r.UsagePartial = record.Usage, record.UsagePartial
 	if record.Rest != "" {
 		r.Rewound = &work.Rewind{Ref: record.Rest}
 	}

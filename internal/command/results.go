@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"salvage/internal/host"
+	"salvage/internal/overview"
 	"salvage/internal/plan"
 	"salvage/internal/policy"
 	"salvage/internal/redact"
@@ -24,6 +25,8 @@ type Result struct {
 	JSON []byte
 	Path string
 	Code int
+	// Overview is where all tasks stand, if that was looked at.
+	Overview *overview.Overview
 }
 
 // Results gathers what became of a run's tasks.
@@ -48,7 +51,11 @@ func (r *Results) show(report work.Report, state policy.State) work.Report {
 }
 
 func (r *Results) skip(task work.Task, why plan.Skip) {
-	r.AddSkipped(work.Report{Task: task, Outcome: work.Skipped, Reason: render.Skip(task, why)}, why)
+	report := work.Report{Task: task, Outcome: work.Skipped, Reason: render.Skip(task, why)}
+	if why.AnswerOn == 0 { // a merged draft's question may still be open
+		report.Fate = string(overview.Fate(why.Reason))
+	}
+	r.AddSkipped(report, why)
 }
 
 // Write writes the record of tasks that were no sweep.
@@ -61,7 +68,7 @@ func (r *Results) write(reports []work.Report, halted string, code int) Result {
 		record.Tasks = append(record.Tasks, report.Result())
 	}
 	text, _ := json.MarshalIndent(record, "", "  ") // it holds nothing that JSON cannot spell
-	result := Result{r.Links, reports, halted, append(text, '\n'), r.Host.Shown(path), code}
+	result := Result{r.Links, reports, halted, append(text, '\n'), r.Host.Shown(path), code, nil}
 	r.Folder.FreeReserve()
 	if err := os.WriteFile(path, result.JSON, 0o600); err != nil {
 		r.Process.Console.Error("The result could not be written: %v", err)

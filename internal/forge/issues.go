@@ -85,11 +85,14 @@ func (c *Client) openIssues(
 }
 
 // CreateIssue opens an issue whose first line is the marker, by which FindIssue knows it.
-func (c *Client) CreateIssue(ctx context.Context, title, body, marker string) (work.Issue, error) {
+func (c *Client) CreateIssue(ctx context.Context, title, body, marker string, labels ...string) (work.Issue, error) {
 	start := time.Now()
 	op := operation{what: "open an issue", needs: writeIssues}
 	return callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (work.Issue, *response, error) {
 		request := &github.IssueRequest{Title: &title, Body: new(mark(body, marker))}
+		if len(labels) > 0 {
+			request.Labels = &labels
+		}
 		issue, reply, err := gh.Issues.Create(ctx, c.owner, c.name, request)
 		return toIssue(issue), reply, err
 	}, func() (work.Issue, bool, error) {

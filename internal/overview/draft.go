@@ -55,7 +55,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	var last history.Record
 	for _, last = range runs {
 		d.add(last.Proof, last.Warnings)
-		if !last.Rechecked || len(runs) == 1 {
+		if !last.Updated {
 			d.Whole = last.Outcome == work.Completed && !last.Undeclared()
 		}
 	}
@@ -72,7 +72,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	d.Target = cmp.Or(pull.BaseBranch, last.BaseBranch)
 	d.Root = d.Target
 	if lower, chained := strings.CutPrefix(d.Target, work.BranchPrefix); chained {
-		d.Lower, d.Root = lower, ""
+		d.Lower, d.From, d.Root = lower, last.Lower.From(), last.Lower.Root
 	}
 	d.Doubts = d.doubts()
 	return d

@@ -15,6 +15,7 @@ type Forge interface {
 	RequestReviewers(ctx context.Context, number int, reviewers []string) error
 	FindIssue(ctx context.Context, marker string) (work.Issue, bool, error)
 	FindRecentIssue(ctx context.Context, marker string, since time.Time) (work.Issue, bool, error)
+	StandingIssues(ctx context.Context, label, marker string) ([]work.Issue, error)
 	CloseIssue(ctx context.Context, number int) error
 	ClosePull(ctx context.Context, number int) error
 	RetargetPull(ctx context.Context, number int, base string) error
@@ -24,7 +25,8 @@ type Forge interface {
 	EditPull(ctx context.Context, number int, title, body string) error
 	SetStatus(ctx context.Context, sha, state, description, targetURL string) error
 	UpsertComment(ctx context.Context, number int, marker, body string) (work.Comment, error)
-	CreateIssue(ctx context.Context, title, body, marker string) (work.Issue, error)
+	CreateIssue(ctx context.Context, title, body, marker string, labels ...string) (work.Issue, error)
+	RewriteIssue(ctx context.Context, number int, body string) error
 	EditIssue(ctx context.Context, number int, body string) error
 }
 
@@ -50,8 +52,14 @@ func (m maskingForge) UpsertComment(ctx context.Context, number int, marker, bod
 	return m.Forge.UpsertComment(ctx, number, marker, m.secrets.String(body))
 }
 
-func (m maskingForge) CreateIssue(ctx context.Context, title, body, marker string) (work.Issue, error) {
-	return m.Forge.CreateIssue(ctx, m.secrets.String(title), m.secrets.String(body), marker)
+func (m maskingForge) CreateIssue(
+	ctx context.Context, title, body, marker string, labels ...string,
+) (work.Issue, error) {
+	return m.Forge.CreateIssue(ctx, m.secrets.String(title), m.secrets.String(body), marker, labels...)
+}
+
+func (m maskingForge) RewriteIssue(ctx context.Context, number int, body string) error {
+	return m.Forge.RewriteIssue(ctx, number, m.secrets.String(body))
 }
 
 func (m maskingForge) EditIssue(ctx context.Context, number int, body string) error {

@@ -14,7 +14,7 @@ import (
 // Sizes in bytes, which are never fewer than GitHub's characters. They leave room for a last masking of secrets.
 const (
 	bodyLimit    = 60_000
-	summaryLimit = 1_000_000
+	summaryLimit = 500_000 // for each of a job summary's two parts
 )
 
 // budget is how much of each untrusted thing a text shows. Shrinking the parts, and never the whole,
@@ -102,6 +102,7 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },
 		"brief": func(s string) string { return clip(oneLine(s), 120) },
 		"word":  shellWord, "moment": moment, "cost": Cost, "spending": spending,
+		"nth": func(index int) int { return index + 1 },
 		"newest": func(all []work.RunBrief) some[work.RunBrief] {
 			more := max(0, len(all)-b.items)
 			return some[work.RunBrief]{all[more:], more}

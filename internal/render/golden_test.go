@@ -57,6 +57,12 @@ func TestGolden(t *testing.T) {
 		gate.Tests, gate.ReportNotes = &work.Tests{Passed: 210, Failed: 2}, []string{"the test report a.xml is cut off"}
 		gate.Failures = []work.TestFailure{{Name: "TestDial", Message: "no network", OnBase: true}}
 	})
+	laptop := morning()
+	for _, task := range laptop.Tasks {
+		if task.Draft != nil {
+			task.Draft.URL = ""
+		}
+	}
 	continued := with(proved, func(r *work.Report) {
 		r.Evidence.Proof, r.Timeline = work.Proof{Kind: work.Untested}, []string{addedOneCommit}
 		r.Past.Runs = []work.RunBrief{
@@ -70,6 +76,7 @@ func TestGolden(t *testing.T) {
 		r.Past.Changes = append(r.Work.Changes, work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3})
 	})
 	for name, got := range map[string]string{
+		"digest-laptop.txt":      DigestForTerminal(laptop, local),
 		"draft-continued.md":     Draft(continued, site),
 		"draft-completed.md":     Draft(completed(), site),
 		"draft-salvaged.md":      Draft(salvaged(), site),

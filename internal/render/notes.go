@@ -85,7 +85,8 @@ func align(have, want []string) []int {
 	var rows []int
 	matched := make([]int, len(have))
 	for i, item := range have {
-		if matched[i] = -1; slices.Contains(want, item) {
+		matched[i] = -1
+		if slices.Contains(want, item) {
 			rows = append(rows, i)
 		}
 	}
@@ -124,7 +125,8 @@ func separate(lines []string, own []bool) notes {
 	fence, seen := "", false
 	flush := func() {
 		text := strings.Trim(strings.Join(pending, "\n"), "\n")
-		if pending = nil; blank(text) {
+		pending = nil
+		if blank(text) {
 			return
 		} else if fence != "" {
 			text = Block(text)
@@ -146,7 +148,7 @@ func separate(lines []string, own []bool) notes {
 			fence = ""
 		}
 	}
-	if fence = ""; !seen {
+	if !seen {
 		flush()
 	}
 	return notes{strings.Join(above, "\n\n"), strings.Trim(strings.Join(pending, "\n"), "\n")}

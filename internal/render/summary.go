@@ -8,14 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/overview"
 	"salvage/internal/work"
 )
 
 type summary struct {
-	Links  work.RunLinks
-	Halted string
-	Tally  string
-	Usage  work.Usage
+	Links    work.RunLinks
+	Halted   string
+	Tally    string
+	Cost     work.Cost
+	Finished []fates
 	// Rows are the tasks that ran, and Notes those of them about which there is more to say.
 	Rows, Notes, Skipped some[view]
 	Gantt                string
@@ -25,10 +27,13 @@ type summary struct {
 func Summary(reports []work.Report, s work.RunLinks, halted string) string {
 	data := summary{Links: s, Halted: halted, Tally: tally(reports), Gantt: gantt(reports)}
 	var ran, notes, skipped []view
+	over := map[overview.State][]string{}
 	for _, r := range reports {
 		v := newView(r, s)
-		data.Usage = data.Usage.Plus(r.Usage)
-		if r.Outcome == work.Skipped {
+		data.Cost = data.Cost.Plus(r.Cost())
+		if fate := overview.State(r.Fate); fate != "" {
+			over[fate] = append(over[fate], r.Task.Name)
+		} else if r.Outcome == work.Skipped {
 			skipped = append(skipped, v)
 		} else {
 			ran = append(ran, v)
@@ -41,7 +46,7 @@ func Summary(reports []work.Report, s work.RunLinks, halted string) string {
 	return fit(summaryLimit, func(b budget) string {
 		const rowsPerItem, notesPerItem = 100, 10
 		data.Rows, data.Skipped = first(ran, b.items*rowsPerItem), first(skipped, b.items*rowsPerItem)
-		data.Notes = first(notes, b.items*notesPerItem)
+		data.Notes, data.Finished = first(notes, b.items*notesPerItem), finished(over, b.items*rowsPerItem)
 		return markdown.execute("summary.md.tmpl", b, data)
 	})
 }

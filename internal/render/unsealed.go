@@ -68,7 +68,8 @@ func unsealedLines(lines []string) []bool {
 		case blank(line):
 			continue
 		case fence != "":
-			if own[i] = ownFence; line == fence {
+			own[i] = ownFence
+			if line == fence {
 				fence = ""
 			}
 		case strings.HasPrefix(line, "```") && strings.Trim(opened, "`") == "":
@@ -78,8 +79,10 @@ func unsealedLines(lines []string) []bool {
 		case line == "</details>":
 			own[i], inDetails = inDetails, false
 		case line == "---":
-			next := slices.IndexFunc(lines[i+1:], func(line string) bool { return !blank(line) })
-			own[i] = next >= 0 && strings.HasPrefix(lines[i+1+next], "With the bot's workflow installed")
+			// Salvage's one rule comes before the commands, or before a note that somebody put between them.
+			rest := slices.DeleteFunc(slices.Clone(lines[i:]), blank)
+			at := slices.IndexFunc(rest, func(line string) bool { return strings.HasPrefix(line, "With the bot's workflow") })
+			own[i] = at == 1 || at > 1 && afterOwn && rest[at-1] != "---"
 		default:
 			own[i] = unsealedLine().MatchString(line) || item.MatchString(line)
 		}

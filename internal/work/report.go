@@ -20,6 +20,8 @@ type Report struct {
 	Verdict Verdict
 	// Reason is one plain-text sentence that explains the outcome.
 	Reason string
+	// Fate is set for a skipped task that is finished: it is the overview's word for how.
+	Fate string `mask:"-"`
 	// Agent is the run that Ending describes, and Step its purpose.
 	Agent AgentRun
 	Step  Step
