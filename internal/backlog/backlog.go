@@ -109,6 +109,11 @@ func (b Backlog) agenda(ctx context.Context, requests []plan.Request, everyTask 
 		status.BaseMoved = cmp.Or(b.History.Branches[kept.BaseBranch], b.Tasks.Vault.Source().Head) != kept.Base
 		statuses[slug] = status
 	}
+	slugs := make([]string, len(requests))
+	for i, r := range requests {
+		slugs[i] = work.Slug(r.Task.Name)
+	}
+	b.recallRecent(ctx, statuses, slugs)
 	b.readAnswers(ctx, requests, statuses)
 	requests = plan.Order(requests, statuses)
 	if err := cmp.Or(b.checkTrustedAuthors(ctx, requests), b.recallFates(ctx, requests, statuses)); err != nil {

@@ -65,6 +65,7 @@ func (b Backlog) Overview(ctx context.Context, swept []plan.Request, news News) 
 	if err != nil {
 		return overview.Overview{}, err
 	}
+	b.recallRecent(ctx, statuses, slices.Sorted(maps.Keys(statuses)))
 	facts := overview.Facts{Requests: requests, Statuses: statuses, Ran: news.Ran, Verified: news.Verified}
 	facts.Running, facts.Dropped = running(statuses, news), map[string]bool{}
 	for _, t := range overview.New(facts).Tasks {
