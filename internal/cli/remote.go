@@ -64,7 +64,8 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 		return g
 	}
 	return remote{
-		links: links, opened: time.Now(), probe: client.Probe, rules: client, board: github(o), account: client, signer: client,
+		links: links, opened: time.Now(), probe: client.Probe, rules: client, board: github(o),
+		account: client, signer: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
 		git: func(vault.Source) vault.Remote {
 			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token}

@@ -130,7 +130,8 @@ func (s *search) blame(c Candidate, paths, rivals []string, behind bool) error {
 		}
 	}
 	suspects := slices.DeleteFunc(slices.Clone(rivals), func(name string) bool {
-		return !slices.ContainsFunc(s.placed[name].Changes, func(c work.Change) bool { return slices.Contains(paths, c.Path) })
+		inConflict := func(c work.Change) bool { return slices.Contains(paths, c.Path) }
+		return !slices.ContainsFunc(s.placed[name].Changes, inConflict)
 	})
 	// Git reports a clash between a file and a directory under a name that neither draft has.
 	if len(suspects) == 0 && !behind {

@@ -106,8 +106,9 @@ func TestALargeDigestFitsAndSaysWhatItLeftOut(t *testing.T) {
 		o.Tasks = append(o.Tasks, filledMorning(func() string { return strings.Repeat("<", 150) }).Tasks...)
 	}
 	got := Digest(o, site)
-	if len(got) > bodyLimit || !strings.Contains(got, "180 drafts to merge") || strings.Count(got, "left out for room") != 6 {
-		t.Errorf("%d bytes, with %d notes on what is left out", len(got), strings.Count(got, "left out for room"))
+	notes := strings.Count(got, "left out for room")
+	if len(got) > bodyLimit || !strings.Contains(got, "180 drafts to merge") || notes != 6 {
+		t.Errorf("%d bytes, with %d notes on what is left out", len(got), notes)
 	}
 	if strings.Contains(DigestForTerminal(o, site), "left out") {
 		t.Error("a terminal has room for all")

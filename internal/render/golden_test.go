@@ -73,7 +73,7 @@ func TestGolden(t *testing.T) {
 		r.Past.Warnings = []work.Warning{
 			{Kind: work.WarnFlaky, Detail: "a gate failed once", Commit: restSHA}, {Kind: work.WarnUndeclared, Commit: restSHA},
 		}
-		r.Past.Changes = append(r.Work.Changes, work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3})
+		r.Past.Changes = append(salvaged().Work.Changes, work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3})
 	})
 	for name, got := range map[string]string{
 		"digest-laptop.txt":      DigestForTerminal(laptop, local),

@@ -67,7 +67,8 @@ func TestANoteStaysWhereverItWasPut(t *testing.T) {
 func TestNotesKeepTheirPlacesFromRunToRun(t *testing.T) {
 	for _, old := range descriptions(t) {
 		once := describe(completed(), "Above.\n\n"+old+"\nBelow.")
-		if want := "Above.\n\n" + describe(completed(), "") + "\nBelow.\n"; once != want || describe(completed(), once) != once {
+		want := "Above.\n\n" + describe(completed(), "") + "\nBelow.\n"
+		if once != want || describe(completed(), once) != once {
 			t.Errorf("got:\n%s\nwant:\n%s", once, want)
 		}
 	}

@@ -89,7 +89,8 @@ func unsealedLines(lines []string) []bool {
 		afterOwn = own[i]
 		if !own[i] || fence != "" {
 			continue
-		} else if isLast.MatchString(line) {
+		}
+		if isLast.MatchString(line) {
 			break
 		} else if strings.HasPrefix(line, "### ") {
 			item = whole(unsealedItems[line])
