@@ -51,6 +51,7 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 	h.Once(hub.On("POST", "/issues"), hub.Fault{Status: 502})
 	h.Once(hub.On("POST", "/pulls"), hub.Fault{Status: 502})
 
+	queue := hub.Ruleset{Branches: "main", Rules: map[string]map[string]any{"merge_queue": nil}}
 	tried := map[string]bool{}
 	for _, c := range []struct {
 		method string
@@ -90,7 +91,9 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"CloseIssue", app.CloseIssue(ctx, 1)},
 		{"ConvertToDraft", app.ConvertToDraft(ctx, "PR_5")},
 		{"MarkReady", app.MarkReady(ctx, "PR_6")},
-		{"Merge", errorOf(app.Merge(ctx, draft, sha, "Fix", ""))},
+		{"Checks", func() error { h.AddCheck(sha, "ci", "success"); return errorOf(app.Checks(ctx, sha)) }()},
+		{"Enqueue", func() error { defer h.Mend(); h.AddRuleset(queue); return app.Enqueue(ctx, "PR_6", sha) }()},
+		{"Merge", errorOf(app.Merge(ctx, draft, work.Squash, sha, "Fix", ""))},
 		{"ClosePull", app.ClosePull(ctx, fork)},
 		{"Pull", errorOf(app.Pull(ctx, draft))},
 		{"PullsFrom", errorOf(app.PullsFrom(ctx, "salvage/fix"))},
@@ -108,7 +111,7 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 	}
 	for _, err := range []error{
 		errorOf(app.Pull(ctx, 99)),
-		errorOf(app.Merge(ctx, fork, sha, "Closed", "")),
+		errorOf(app.Merge(ctx, fork, work.Squash, sha, "Closed", "")),
 		errorOf(app.CreateComment(ctx, 1, strings.Repeat("x", 70_000))),
 	} {
 		if err == nil {

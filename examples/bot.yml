@@ -20,6 +20,7 @@ jobs:
       pull-requests: write # open, ready and close drafts
       issues: write # reply
       statuses: write # mark the verified commit
+      checks: read # name required checks that have not passed
     steps:
       - uses: actions/checkout@v6
         with:

@@ -165,10 +165,11 @@ func TestStoredJournalsThatAKillCutShortStillReplay(t *testing.T) {
 			if err != nil || len(tasks) != 1 {
 				t.Fatalf("got %d tasks and %v", len(tasks), err)
 			}
-			// The reason is prose, which a release may reword. No proof was tried in those runs.
+			// The reason is prose, which a release may reword. Those runs tried no proof, and named no tree.
 			got := policy.Report(tasks[0].State).Result()
 			want.Proof = work.ProofUnknown
-			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Reason"), cmpopts.EquateEmpty()); diff != "" {
+			diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Reason", "Tree"), cmpopts.EquateEmpty())
+			if diff != "" {
 				t.Error(diff)
 			}
 		})

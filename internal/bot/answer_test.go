@@ -140,14 +140,26 @@ func TestMerge(t *testing.T) {
 	}
 	conflict := &vault.ConflictError{Paths: []string{"parser"}}
 	check(t, map[string]exchange{
-		"a draft":      {draft, "merge", asIs, ok, merged, "Merged"},
-		"a ready pull": {draft, "merge", func(r *repo) { r.pull.Draft = false }, ok, "merge head", "Merged"},
-		"by its sha":   {draft, "merge `ABCDEF1`", asIs, ok, merged, "Merged"},
-		"another sha":  {draft, "merge 1234567", asIs, refused, "", "1234567"},
-		"a short sha":  {draft, "merge abc", asIs, refused, "", "abc"},
-		"no status":    {draft, "merge", func(r *repo) { r.status = "" }, refused, "", "/salvage verify"},
-		"a red status": {draft, "merge", func(r *repo) { r.status = work.StatusFailure }, refused, "", "/salvage verify"},
-		"on the issue": {issue, "merge", asIs, refused, "", "pull/13"},
+		"a draft":               {draft, "merge", asIs, ok, merged, "Merged"},
+		"a ready pull":          {draft, "merge", func(r *repo) { r.pull.Draft = false }, ok, "merge head", "Merged"},
+		"by its sha":            {draft, "merge `ABCDEF1`", asIs, ok, merged, "Merged"},
+		"another sha":           {draft, "merge 1234567", asIs, refused, "", "1234567"},
+		"a short sha":           {draft, "merge abc", asIs, refused, "", "abc"},
+		"no status":             {draft, "merge", func(r *repo) { r.status = "" }, refused, "", "/salvage verify"},
+		"a status of another's": {draft, "merge", func(r *repo) { r.stored = "" }, refused, "", "recorded no green"},
+		"a check that passed":   {draft, "merge", requiring("lint"), ok, merged, "Merged"},
+		"a check that failed":   {draft, "merge", requiring("lint", "test"), refused, "", "test (failed"},
+		"a check that waits":    {draft, "merge", requiring("build"), refused, "", "build (not started)"},
+		"checks that cannot be read": {
+			draft, "merge", func(r *repo) { requiring("build")(r); r.fail["checks"] = errDown }, ok, merged, "Merged",
+		},
+		"checks that the token may bypass": {
+			draft, "merge", func(r *repo) { requiring("test")(r); r.bypass = work.BypassForPulls }, ok, merged, "Merged",
+		},
+		"a queue, and the job's token": {draft, "merge", queued(work.JobBot), refused, "", "app_id"},
+		"a queue":                      {draft, "merge", queued("app[bot]"), ok, "ready, enqueue head", "Queued"},
+		"a red status":                 {draft, "merge", func(r *repo) { r.status = work.StatusFailure }, refused, "", "/salvage verify"},
+		"on the issue":                 {issue, "merge", asIs, refused, "", "pull/13"},
 
 		"the base has moved":    {draft, "merge", bases("main1"), ok, once + ", " + merged, "Merged"},
 		"it moves at the last":  {draft, "merge", bases(fork, "main1"), ok, once + ", " + merged, "Merged"},
@@ -217,4 +229,12 @@ func TestTheAgentHearsOnlyWriters(t *testing.T) {
 			t.Errorf("%s on %d: the run is not linked first: %q", c.command, c.on, r.replies)
 		}
 	}
+}
+
+func requiring(checks ...string) func(*repo) {
+	return func(r *repo) { r.rules = []work.Rule{{Type: "required_status_checks", Checks: checks}} }
+}
+
+func queued(token string) func(*repo) {
+	return func(r *repo) { r.rules, r.token = []work.Rule{{Type: "merge_queue"}}, token }
 }

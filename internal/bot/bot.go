@@ -34,7 +34,14 @@ type GitHub interface {
 	ReviewComments(ctx context.Context, number int) ([]work.Comment, error)
 	MarkReady(ctx context.Context, nodeID string) error
 	ConvertToDraft(ctx context.Context, nodeID string) error
-	Merge(ctx context.Context, number int, sha, title, message string) (string, error)
+	Merge(ctx context.Context, number int, method work.MergeMethod, sha, title, message string) (string, error)
+	Enqueue(ctx context.Context, nodeID, sha string) error
+}
+
+// Verdicts is where Salvage stores its own.
+type Verdicts interface {
+	Store(ctx context.Context, pull int, e work.Evidence) error
+	On(ctx context.Context, pull work.Pull) (work.Verdict, error)
 }
 
 // Publisher posts what people read.
@@ -56,16 +63,17 @@ type Git interface {
 // Repository is what the commands other than help need.
 type Repository struct {
 	// Options have the default branch's configuration file beneath them.
-	Options config.Options
-	Git     Git
-	History *history.Index
-	Status  func(ctx context.Context, task string) (plan.Status, error)
-	TaskOf  func(ctx context.Context, record history.Record) (work.Task, error)
-	Admit   func(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
-	Verify  func(ctx context.Context, r verify.Request) (work.Evidence, error)
-	Place   func(ctx context.Context, r plan.Request) (plan.Request, error)
-	Run     func(ctx context.Context, r plan.Request) (work.Report, error)
-	Discard func(ctx context.Context, s plan.Status) (publish.Discarded, error)
+	Options  config.Options
+	Git      Git
+	History  *history.Index
+	Verdicts Verdicts
+	Status   func(ctx context.Context, task string) (plan.Status, error)
+	TaskOf   func(ctx context.Context, record history.Record) (work.Task, error)
+	Admit    func(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
+	Verify   func(ctx context.Context, r verify.Request) (work.Evidence, error)
+	Place    func(ctx context.Context, r plan.Request) (plan.Request, error)
+	Run      func(ctx context.Context, r plan.Request) (work.Report, error)
+	Discard  func(ctx context.Context, s plan.Status) (publish.Discarded, error)
 }
 
 // Bot answers one command.
@@ -75,6 +83,7 @@ type Bot struct {
 	Console   *logs.Console
 	Secrets   *redact.Secrets
 	GitHub    GitHub
+	Rules     Rules
 	Publisher Publisher
 	// Open also gives the context to go on with.
 	Open func(ctx context.Context) (context.Context, Repository, error)

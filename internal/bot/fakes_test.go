@@ -39,6 +39,11 @@ type repo struct {
 	pull    work.Pull
 	records []history.Record
 	status  string
+	stored  work.Verdict
+	rules   []work.Rule
+	bypass  work.Bypass
+	// token is the name of the token's account.
+	token   string
 	reviews []work.Comment
 	// bases are the commits that main has at each look. The last one stays.
 	bases   []string
@@ -59,7 +64,7 @@ type repo struct {
 func newRepo(t *testing.T) *repo {
 	return &repo{
 		t: t, author: writer, status: work.StatusSuccess, bases: []string{fork}, verdict: work.Green,
-		fail: map[string]error{}, during: map[string]func(){},
+		fail: map[string]error{}, during: map[string]func(){}, stored: work.Green, token: work.JobBot,
 		options: config.Options{FailOnIncomplete: true, Gates: []string{"the workflow's"}},
 		pull: work.Pull{
 			Number: draft, URL: "pull/13", Open: true, Draft: true,
@@ -81,7 +86,7 @@ func (r *repo) comment(ctx context.Context, on int, body string) (int, string) {
 	}
 	secrets := redact.New(secret)
 	code, err := bot.Answer(ctx, bot.Bot{
-		Command: command, Secrets: secrets, GitHub: r, Publisher: r, Open: r.open,
+		Command: command, Secrets: secrets, GitHub: r, Rules: r, Publisher: r, Open: r.open,
 		Console: logs.NewConsole(io.Discard, secrets, logs.Options{}),
 		Links:   work.RunLinks{Run: "2-1", RunURL: "runs/2", RepoURL: "repo"},
 	})
@@ -100,7 +105,7 @@ func (r *repo) open(ctx context.Context) (context.Context, bot.Repository, error
 	r.opened = true
 	past, err := history.Load(ctx, records(r.records))
 	return ctx, bot.Repository{
-		Options: r.options, Git: r, History: past,
+		Options: r.options, Git: r, History: past, Verdicts: r,
 		Status: func(_ context.Context, task string) (plan.Status, error) {
 			return plan.Status{History: past.Of(task), Pulls: []work.Pull{r.pull}}, nil
 		},
@@ -170,9 +175,25 @@ func (r *repo) ReviewComments(_ context.Context, number int) ([]work.Comment, er
 func (r *repo) MarkReady(ctx context.Context, _ string) error      { return r.effect(ctx, "ready") }
 func (r *repo) ConvertToDraft(ctx context.Context, _ string) error { return r.effect(ctx, "draft") }
 
-func (r *repo) Merge(ctx context.Context, _ int, sha, _, _ string) (string, error) {
+func (r *repo) Merge(ctx context.Context, _ int, _ work.MergeMethod, sha, _, _ string) (string, error) {
 	return "merged", r.effect(ctx, "merge", sha)
 }
+
+func (r *repo) Enqueue(ctx context.Context, _, sha string) error {
+	return r.effect(ctx, "enqueue", sha)
+}
+
+func (r *repo) Repository(context.Context) (work.Repository, error)      { return work.Repository{}, nil }
+func (r *repo) BranchRules(context.Context, string) ([]work.Rule, error) { return r.rules, nil }
+func (r *repo) Bypass(context.Context, int64) (work.Bypass, error)       { return r.bypass, nil }
+func (r *repo) Author(context.Context) (work.Author, error)              { return work.Author{Name: r.token}, nil }
+
+func (r *repo) Checks(context.Context, string) (map[string]bool, error) {
+	return map[string]bool{"lint": true, "test": false}, r.fail["checks"]
+}
+
+func (r *repo) Store(context.Context, int, work.Evidence) error     { return r.fail["store"] }
+func (r *repo) On(context.Context, work.Pull) (work.Verdict, error) { return r.stored, nil }
 
 func (r *repo) Reply(ctx context.Context, _ int, text string) error {
 	r.replies = append(r.replies, text)

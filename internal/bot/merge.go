@@ -11,6 +11,7 @@ import (
 
 	"salvage/internal/fault"
 	"salvage/internal/forge"
+	"salvage/internal/plan"
 	"salvage/internal/render"
 	"salvage/internal/vault"
 	"salvage/internal/verify"
@@ -24,7 +25,7 @@ const mergeRounds = 3
 
 const verifyAgain = "; comment `/salvage verify`, then merge again"
 
-// merge squashes the pull request, pinned to its verified head.
+// merge merges the pull request, pinned to its verified head.
 func (r request) merge(ctx context.Context) (answer, error) {
 	head, err := r.gates(ctx)
 	if err == nil {
@@ -36,6 +37,10 @@ func (r request) merge(ctx context.Context) (answer, error) {
 	r, stop, err := r.carryDown(ctx)
 	if err != nil || stop != nil {
 		return *cmp.Or(stop, &answer{}), err
+	}
+	how, err := r.howToMerge(ctx)
+	if err != nil {
+		return answer{}, err
 	}
 	head.Target.Name = r.pull.BaseBranch
 	for round := 1; ; round++ {
@@ -49,7 +54,7 @@ func (r request) merge(ctx context.Context) (answer, error) {
 			unpushed := work.RunLinks{Run: r.Links.Run, RunURL: r.Links.RunURL} // GitHub has no page for that commit
 			return answer{text + render.Verification(*evidence, unpushed), work.ExitIncomplete}, nil
 		}
-		merged, err := r.squash(ctx, head.Task, base)
+		merged, err := r.land(ctx, how, head.Task, base)
 		switch {
 		case errors.Is(err, forge.ErrBaseMoved) && round < mergeRounds:
 		case errors.Is(err, forge.ErrBaseMoved):
@@ -60,6 +65,9 @@ func (r request) merge(ctx context.Context) (answer, error) {
 				r.pull.HeadSHA)
 		case err != nil:
 			return answer{}, err
+		case how.Queue:
+			const queued = "**Queued.** The verified commit %s is in the merge queue of %s, and GitHub merges it from there."
+			return answer{text: fmt.Sprintf(queued, render.Code(r.pull.HeadSHA[:7]), render.Code(r.pull.BaseBranch))}, nil
 		default:
 			return answer{text: r.mergedText(merged, evidence != nil) + r.carryUppers(ctx)}, nil
 		}
@@ -85,8 +93,15 @@ func (r request) checkHead(ctx context.Context) error {
 			"comment `/salvage verify`, then merge again", head, named)
 	}
 	status, err := r.GitHub.Status(ctx, head)
-	if err == nil && status.State != work.StatusSuccess {
+	if err != nil {
+		return err
+	} else if status.State != work.StatusSuccess {
 		return fault.Refuse("the head %.7s has no green %s status"+verifyAgain, head, work.StatusContext)
+	}
+	verdict, err := r.repo.Verdicts.On(ctx, r.pull)
+	if err == nil && verdict != work.Green {
+		return fault.Refuse("the head %.7s has a green status, but Salvage itself has recorded no green verdict on it"+
+			verifyAgain, head)
 	}
 	return err
 }
@@ -121,8 +136,8 @@ func (r request) verifyResult(ctx context.Context, v verify.Request, announce bo
 	return base, &evidence, err
 }
 
-// squash merges the head onto a base. A draft that cannot be merged is left a draft.
-func (r request) squash(ctx context.Context, task work.Task, base string) (string, error) {
+// land merges the head onto a base, or queues it. A draft that cannot be merged is left a draft.
+func (r request) land(ctx context.Context, how plan.Merging, task work.Task, base string) (string, error) {
 	// GitHub's own guard covers only the head, so look at the base as late as possible.
 	now, err := r.GitHub.Pull(ctx, r.pull.Number)
 	if err != nil {
@@ -147,15 +162,38 @@ func (r request) squash(ctx context.Context, task work.Task, base string) (strin
 			return "", err
 		}
 	}
-	message := ""
-	if r.isDraft() {
-		message = "Salvage-Task: " + work.Slug(task.Name)
+	merged := ""
+	if how.Queue {
+		err = r.GitHub.Enqueue(ctx, now.NodeID, r.pull.HeadSHA)
+	} else {
+		merged, err = r.mergeBy(ctx, how.Methods, now, task)
 	}
-	merged, err := r.GitHub.Merge(ctx, now.Number, r.pull.HeadSHA, render.MergeTitle(now), message)
 	if err != nil && now.Draft {
 		if undo := r.GitHub.ConvertToDraft(ctx, now.NodeID); undo != nil {
 			return "", fmt.Errorf("nothing was merged (%s), and the pull request is left ready for review: %w",
 				fault.Explain(err), undo)
+		}
+	}
+	return merged, err
+}
+
+// mergeBy tries each method until one is allowed, since GitHub does not tell every token which are.
+func (r request) mergeBy(
+	ctx context.Context, methods []work.MergeMethod, pull work.Pull, task work.Task,
+) (merged string, err error) {
+	message := ""
+	if r.isDraft() {
+		message = "Salvage-Task: " + work.Slug(task.Name)
+	}
+	if r.isDraft() && r.repo.Options.Signoff {
+		if author, _ := r.Rules.Author(ctx); author.Name != "" { // it has its own answer for a failure
+			message += "\nSigned-off-by: " + author.String()
+		}
+	}
+	for _, method := range methods {
+		merged, err = r.GitHub.Merge(ctx, pull.Number, method, r.pull.HeadSHA, render.MergeTitle(pull), message)
+		if !errors.Is(err, forge.ErrMethodOff) {
+			break
 		}
 	}
 	return merged, err

@@ -76,7 +76,8 @@ func (r request) verify(ctx context.Context) (answer, error) {
 	if evidence.Verdict != work.Green && r.repo.Options.FailOnIncomplete {
 		result.code = work.ExitIncomplete
 	}
-	if err := r.Publisher.SetStatus(ctx, evidence); err != nil {
+	stored := r.repo.Verdicts.Store(ctx, r.pull.Number, evidence)
+	if err := cmp.Or(r.Publisher.SetStatus(ctx, evidence), stored); err != nil {
 		return answer{r.failure(err).text + "\n\n" + result.text, work.ExitFailed}, nil
 	}
 	return result, nil

@@ -85,8 +85,8 @@ func (in invocation) answer(ctx context.Context, step action.Step) (int, error) 
 			return result.Code, step.Result(result, "")
 		}
 		return ctx, bot.Repository{
-			Options: p.backlog.Tasks.Options,
-			Git:     p.vault, History: p.backlog.History, Status: p.backlog.Tracker.Status, TaskOf: p.backlog.Tasks.OfRecord,
+			Options: p.backlog.Tasks.Options, Verdicts: publish.Verdicts{Vault: p.vault, History: p.backlog.History},
+			Git: p.vault, History: p.backlog.History, Status: p.backlog.Tracker.Status, TaskOf: p.backlog.Tasks.OfRecord,
 			Admit: p.workspace.Admit, Verify: p.runner.Verifier.Verify, Run: p.runner.Run, Place: p.backlog.Place,
 			Discard: func(ctx context.Context, s plan.Status) (publish.Discarded, error) {
 				return github.Discard(ctx, p.vault, s)
@@ -95,7 +95,7 @@ func (in invocation) answer(ctx context.Context, step action.Step) (int, error) 
 	}
 	code, err := bot.Answer(ctx, bot.Bot{
 		Command: asked, Links: to.links, Console: in.Console, Secrets: in.Secrets,
-		GitHub: client, Publisher: github, Open: open,
+		GitHub: client, Rules: client, Publisher: github, Open: open,
 	})
 	taskCode, untold := finish()
 	return max(code, taskCode), errors.Join(err, untold)

@@ -69,7 +69,7 @@ func (o *Obstacles) Find(ctx context.Context, task work.Task, route plan.Route) 
 			"or publish as a GitHub App that may bypass it"
 		switch bypass := o.bypass(ctx, rule.Ruleset); {
 		case bypass == work.BypassAllowed:
-		case effect == plan.Refuses && (bypass == work.BypassRefused || !o.AsApp):
+		case effect == plan.Refuses && (bypass != work.BypassUnknown || !o.AsApp):
 			err = cmp.Or(err, fault.Refuse("%s forbids the push to %s, so green work would get no draft; %s",
 				describe(rule), push.Branch, remedy))
 		default:

@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/forge"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/work"
 )
 
 // posts are the requests that must take effect once, each with the count of its effects.
@@ -35,7 +36,7 @@ var posts = map[string]struct {
 		return c.SetStatus(ctx, h.Tip(branch), "success", "green", "")
 	}, func(h *hub.Hub) int { return len(h.Statuses("")) }},
 	"merge": {hub.On("PUT", "/merge"), func(ctx context.Context, h *hub.Hub, c *forge.Client) error {
-		sha, err := c.Merge(ctx, 2, h.Tip("ready"), "Merge", "")
+		sha, err := c.Merge(ctx, 2, work.Squash, h.Tip("ready"), "Merge", "")
 		if err == nil && sha != h.Tip("main") {
 			return fmt.Errorf("merged as %q, but main is %s", sha, h.Tip("main"))
 		}

@@ -106,7 +106,18 @@ func (c *Client) Repository(ctx context.Context) (work.Repository, error) {
 	repo, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.Repository, *response, error) {
 		return gh.Repositories.Get(ctx, c.owner, c.name)
 	})
-	return work.Repository{DefaultBranch: repo.GetDefaultBranch()}, err
+	if err != nil {
+		return work.Repository{}, err
+	}
+	found := work.Repository{DefaultBranch: repo.GetDefaultBranch()}
+	for method, allowed := range map[work.MergeMethod]*bool{
+		work.Squash: repo.AllowSquashMerge, work.MergeCommit: repo.AllowMergeCommit, work.Rebase: repo.AllowRebaseMerge,
+	} {
+		if allowed != nil && !*allowed {
+			found.MethodsOff = append(found.MethodsOff, method)
+		}
+	}
+	return found, nil
 }
 
 // credentials are a source of tokens that, unlike an oauth2.TokenSource, obeys its caller's context.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"salvage/internal/work"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -15,9 +17,14 @@ var (
 	ErrBaseMoved = errors.New("the base moved")
 )
 
-// Merge squashes a pull request if its head is sha, and returns the new commit. The message is used even if empty,
+// ErrMethodOff is the refusal of a merge after which another method may work.
+var ErrMethodOff = errors.New("the method is not allowed")
+
+// Merge merges a pull request if its head is sha, and returns the new commit. The message is used even if empty,
 // so that GitHub does not fill in text that may close issues.
-func (c *Client) Merge(ctx context.Context, number int, sha, title, message string) (string, error) {
+func (c *Client) Merge(
+	ctx context.Context, number int, method work.MergeMethod, sha, title, message string,
+) (string, error) {
 	op := operation{what: fmt.Sprintf("merge pull request %d", number), needs: "contents: write"}
 	if sha == "" {
 		// go-github would leave the field out, and GitHub would merge whatever the head is.
@@ -25,7 +32,7 @@ func (c *Client) Merge(ctx context.Context, number int, sha, title, message stri
 	}
 	commit, err := callOnce(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (string, *response, error) {
 		result, reply, err := gh.PullRequests.Merge(ctx, c.owner, c.name, number, message,
-			&github.PullRequestOptions{SHA: sha, MergeMethod: "squash", CommitTitle: title, DontDefaultIfBlank: true})
+			&github.PullRequestOptions{SHA: sha, MergeMethod: string(method), CommitTitle: title, DontDefaultIfBlank: true})
 		if err == nil && !result.GetMerged() {
 			err = fmt.Errorf("GitHub did not merge: %s", result.GetMessage())
 		}
@@ -40,10 +47,24 @@ func (c *Client) Merge(ctx context.Context, number int, sha, title, message stri
 		return commit, err
 	case failure.says("base branch was modified"):
 		failure.cause = ErrBaseMoved
+	case failure.Status == http.StatusMethodNotAllowed && failure.says("are not allowed"):
+		failure.cause = ErrMethodOff
 	case failure.Status == http.StatusConflict:
 		failure.cause = ErrHeadMoved
 	}
 	return "", failure
+}
+
+// Enqueue adds a pull request, named by its NodeID, to its base's merge queue if its head is sha.
+func (c *Client) Enqueue(ctx context.Context, nodeID, sha string) error {
+	const query = "mutation($id: ID!, $head: GitObjectID!) { " +
+		"enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { position } } }"
+	op := operation{what: "add the pull request to the merge queue", needs: "contents: write"}
+	_, err := graphql[struct{}](ctx, c, op, query, map[string]any{"id": nodeID, "head": sha})
+	if failure, ok := errors.AsType[*Error](err); ok && failure.says("already in the queue") { // an answer was lost
+		return nil
+	}
+	return err
 }
 
 // MarkReady turns a draft, named by its NodeID, into a pull request that is ready for review.

@@ -107,13 +107,13 @@ func TestMergeSquashesTheNamedCommit(t *testing.T) {
 	issue := h.AddIssue(hub.Issue{})
 	pull, err := c.CreateDraft(t.Context(), "Fix", "`closes #1`", branch, "main")
 	check(t, err)
-	failed(t, errorOf(c.Merge(t.Context(), pull.Number, pull.HeadSHA, "Fix", "")), 405, "still a draft", "")
+	failed(t, errorOf(c.Merge(t.Context(), pull.Number, work.Squash, pull.HeadSHA, "Fix", "")), 405, "still a draft", "")
 	check(t, c.MarkReady(t.Context(), pull.NodeID))
 	check(t, c.ConvertToDraft(t.Context(), pull.NodeID))
 	equal(t, "draft", h.Pull(pull.Number).Draft, true)
 	check(t, c.MarkReady(t.Context(), pull.NodeID))
 
-	sha, err := c.Merge(t.Context(), pull.Number, pull.HeadSHA, "Fix it", "")
+	sha, err := c.Merge(t.Context(), pull.Number, work.Squash, pull.HeadSHA, "Fix it", "")
 	check(t, err)
 	equal(t, "main", h.Git("log", "-1", "--format=%H %B", "main"), sha+" Fix it")
 	equal(t, "the quoted issue is closed", h.Issue(issue).Closed, false)
@@ -144,7 +144,7 @@ func TestRefusedMerges(t *testing.T) {
 			h, client := start(t)
 			n, verified := h.AddPull(hub.Pull{Head: branch}, nil), h.Tip(branch)
 			c.arrange(h)
-			err := errorOf(client.Merge(t.Context(), n, verified, "Fix", ""))
+			err := errorOf(client.Merge(t.Context(), n, work.Squash, verified, "Fix", ""))
 			failed(t, err, c.status, c.text, "")
 			equal(t, "head moved, base moved, merged, tries",
 				[]any{errors.Is(err, forge.ErrHeadMoved), errors.Is(err, forge.ErrBaseMoved), h.Pull(n).Merged, count(h, merging)},
@@ -156,7 +156,7 @@ func TestRefusedMerges(t *testing.T) {
 func TestMergeWithoutASHAIsNeverSent(t *testing.T) {
 	h, c := start(t)
 	number := h.AddPull(hub.Pull{Head: branch}, nil)
-	failed(t, errorOf(c.Merge(t.Context(), number, "", "Fix", "")), 0, "no verified commit", "")
+	failed(t, errorOf(c.Merge(t.Context(), number, work.Squash, "", "Fix", "")), 0, "no verified commit", "")
 	equal(t, "requests", len(h.Calls()), 0)
 }
 

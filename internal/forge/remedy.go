@@ -34,8 +34,9 @@ var knownRefusals = []struct{ text, remedy string }{
 	{"was archived", "Unarchive the repository under Settings > General."},
 	{"saml enforcement", "Authorize the token for the organization's single sign-on."},
 	{"ip allow list", "Add the runner's address to the organization's IP allow list."},
-	{"squash merges are not allowed", `Turn on "Allow squash merging" under Settings > General.`},
-	{"merge queue", "Add the pull request to the merge queue on its page."},
+	{"are not allowed on this repository", `Allow a merge method under Settings > General > Pull Requests.`},
+	{"merge queue", "Mark the pull request ready, and add it to the merge queue on its page."},
+	{"required status check", `Select "Approve workflows to run" if the pull request shows it, and let the checks pass.`},
 	{"certificate", "Add the server's certificate authority to the system's, or name its file in SSL_CERT_FILE."},
 }
 

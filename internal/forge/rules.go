@@ -20,6 +20,8 @@ type rule struct {
 		NotOnCreate       bool `json:"do_not_enforce_on_create"`
 		Operator, Pattern string
 		Negate            bool
+		Checks            []struct{ Context string } `json:"required_status_checks"`
+		Methods           []work.MergeMethod         `json:"allowed_merge_methods"`
 	}
 }
 
@@ -38,9 +40,12 @@ func (c *Client) BranchRules(ctx context.Context, branch string) ([]work.Rule, e
 		} else if err != nil {
 			return nil, err
 		}
-		p := r.Parameters
+		p, checks := r.Parameters, []string(nil)
+		for _, check := range p.Checks {
+			checks = append(checks, check.Context)
+		}
 		rules = append(rules, work.Rule{
-			Type: r.Type, Ruleset: r.Ruleset, Source: r.Source,
+			Type: r.Type, Ruleset: r.Ruleset, Source: r.Source, Checks: checks, Methods: p.Methods,
 			NotOnCreate: p.NotOnCreate, Operator: p.Operator, Pattern: p.Pattern, Negate: p.Negate,
 		})
 	}
@@ -58,7 +63,7 @@ func (c *Client) Bypass(ctx context.Context, ruleset int64) (work.Bypass, error)
 	})
 	return map[string]work.Bypass{
 		"always": work.BypassAllowed, "exempt": work.BypassAllowed,
-		"never": work.BypassRefused, "pull_requests_only": work.BypassRefused,
+		"never": work.BypassRefused, "pull_requests_only": work.BypassForPulls,
 	}[got.Bypass], err
 }
 

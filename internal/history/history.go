@@ -53,7 +53,7 @@ func Load(ctx context.Context, v Remote) (*Index, error) {
 			continue
 		}
 		slug, rest, ok := strings.Cut(strings.TrimPrefix(ref, work.RefPrefix), "/")
-		if !ok || !strings.HasPrefix(ref, work.RefPrefix) {
+		if !ok || !strings.HasPrefix(ref, work.RefPrefix) || strings.HasPrefix(ref, verdictRefs) {
 			continue
 		}
 		if x.tasks[slug] == nil {

@@ -116,6 +116,9 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 		return r.Delivery.With(problem), refused
 	}
 	r.Delivery.Branch, r.Delivery.Problems = branch, slices.Clone(r.Delivery.Problems)
+	const onPullRequest = `^[^#]*(^|[][ ,{'"])pull_request['"]? *([]:,}#]|[[:space:]]*$)`
+	r.Delivery.CIWaits = p.Vault.Author().Name == work.JobBot &&
+		p.Vault.Read().Holds(ctx, r.Work.Commit, workflowDir, onPullRequest)
 	for i, problem := range r.Delivery.Problems {
 		// The work has arrived, so an earlier push that failed has cost nothing.
 		r.Delivery.Problems[i].Fatal = problem.Fatal && problem.Kind != work.ProblemUnpreserved

@@ -147,6 +147,12 @@ func (r Reader) File(ctx context.Context, commit, path string) []byte {
 	return []byte(out)
 }
 
+// Holds reports whether a file in a commit's directory has a line that matches an extended regular expression.
+func (r Reader) Holds(ctx context.Context, commit, dir, pattern string) bool {
+	_, err := r.run(ctx, "grep", "-q", "-E", "-e", pattern, commit, "--", dir)
+	return err == nil
+}
+
 // Blobs hands the content of each object to use, in order.
 func (r Reader) Blobs(ctx context.Context, oids []string, use func(i int, size int64, content io.Reader) error) error {
 	if len(oids) == 0 {

@@ -42,6 +42,8 @@ type Delivery struct {
 	ArtifactURL string `json:"artifact_url,omitempty" mask:"-"`
 	// Bundled gives the commit of each ref in the bundle. BundleRef is the one that was added last.
 	Bundled map[string]string `json:"bundled,omitempty"`
+	// CIWaits says that the draft's workflows do not run until a person lets them.
+	CIWaits bool `json:"ci_waits,omitempty"`
 	// Issue is the issue that Salvage opened for the task, and CommentURL where the verdict can be read.
 	Issue      int       `json:"issue,omitempty"`
 	CommentURL string    `json:"comment_url,omitempty" mask:"-"`

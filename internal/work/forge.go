@@ -53,6 +53,8 @@ type Comment struct {
 // Repository is what GitHub says of the repository.
 type Repository struct {
 	DefaultBranch string
+	// MethodsOff are the merge methods that its settings turn off. GitHub does not tell every token.
+	MethodsOff []MergeMethod
 }
 
 // StatusContext names the commit status that carries a verdict.

@@ -12,6 +12,9 @@ type Rule struct {
 	// A rule about names wants Pattern to match by Operator or, with Negate, not to.
 	Operator, Pattern string
 	Negate            bool
+	// Checks are those that the rule requires, and Methods the only ones that it allows, if it names any.
+	Checks  []string
+	Methods []MergeMethod
 }
 
 // Bypass is whether a token's pushes are exempt from a ruleset.
@@ -21,5 +24,17 @@ type Bypass int
 const (
 	BypassUnknown Bypass = iota
 	BypassRefused
+	// BypassForPulls binds pushes, and not merges.
+	BypassForPulls
 	BypassAllowed
+)
+
+// MergeMethod is a way for GitHub to merge a pull request.
+type MergeMethod string
+
+// The methods.
+const (
+	Squash      MergeMethod = "squash"
+	MergeCommit MergeMethod = "merge"
+	Rebase      MergeMethod = "rebase"
 )

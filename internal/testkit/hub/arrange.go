@@ -92,7 +92,7 @@ func (h *Hub) Merge(number int) string {
 	defer h.lock()()
 	t := h.existingPull(number)
 	t.pull.Draft = false
-	h.must(h.squash(t, t.Title, t.Body))
+	h.must(h.land(t, t.Title, t.Body))
 	return t.pull.MergeSHA
 }
 

@@ -18,6 +18,8 @@ func (h *Hub) graphql(r *request) reply {
 		return h.setStage(r, "markPullRequestReadyForReview", false)
 	case strings.Contains(query, "convertPullRequestToDraft("):
 		return h.setStage(r, "convertPullRequestToDraft", true)
+	case strings.Contains(query, "enqueuePullRequest("):
+		return h.enqueue(r)
 	case strings.Contains(query, "viewer {"):
 		return ok(object{"data": object{"viewer": object{"login": r.login, "databaseId": idOf(r.login)}}})
 	case aliasedTopic.MatchString(query):

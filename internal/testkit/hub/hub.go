@@ -56,6 +56,7 @@ type Hub struct {
 	statuses  []Status
 	artifacts []*upload
 	lfs       lfsStore
+	merging   mergeSettings
 	lastID    int64
 	skew      time.Duration
 	access    access

@@ -126,11 +126,15 @@ func (h *Hub) merge(r *request, t *topic) reply {
 		return refuse(http.StatusConflict, "Head branch was modified. Review and try the merge again.")
 	case h.rules.noMerges != "":
 		return refuse(http.StatusMethodNotAllowed, h.rules.noMerges)
-	case r.in.MergeMethod != "squash":
-		return refuse(http.StatusMethodNotAllowed, "Merge commits are not allowed on this repository.")
+	case h.whyNoMerge(t, r.in.MergeMethod) != "":
+		return refuse(http.StatusMethodNotAllowed, h.whyNoMerge(t, r.in.MergeMethod))
 	}
 	title := cmp.Or(r.in.CommitTitle, fmt.Sprintf("%s (#%d)", t.Title, t.Number))
-	if h.squash(t, title, *cmp.Or(r.in.CommitMessage, &t.Body)) != nil {
+	var merged []string
+	if r.in.MergeMethod == "merge" {
+		merged = []string{t.pull.HeadSHA}
+	}
+	if h.land(t, title, *cmp.Or(r.in.CommitMessage, &t.Body), merged...) != nil {
 		return refuse(http.StatusMethodNotAllowed, notMergeable)
 	}
 	return ok(object{"merged": true, "sha": t.pull.MergeSHA, "message": "Pull Request successfully merged"})
@@ -155,9 +159,10 @@ var (
 	markdownCode   = regexp.MustCompile("(?s)````+.*?````+|```.*?```|`[^`\n]*`")
 )
 
-func (h *Hub) squash(t *topic, title, message string) error {
+// land squashes a pull request, unless it is given a second parent.
+func (h *Hub) land(t *topic, title, message string, merged ...string) error {
 	message = strings.TrimSpace(title+"\n\n"+message) + "\n"
-	sha, err := h.mergeCommit(t, message, h.tip(t.pull.Base))
+	sha, err := h.mergeCommit(t, message, append([]string{h.tip(t.pull.Base)}, merged...)...)
 	if err != nil {
 		return err
 	}

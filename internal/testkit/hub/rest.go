@@ -54,6 +54,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	route("GET", repo+"/pulls/{n}/reviews", "pull-requests: read", h.onPull(h.listReviews))
 	route("PUT", repo+"/pulls/{n}/merge", "contents: write", h.onPull(h.merge))
 	route("POST", repo+"/statuses/{sha}", "statuses: write", h.createStatus)
+	route("GET", repo+"/commits/{sha}/check-runs", "checks: read", h.listCheckRuns)
 	route("GET", repo+"/commits/{sha}/statuses", "statuses: read", h.listStatuses)
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) { notFound().write(w) })
 
@@ -91,7 +92,7 @@ type input struct {
 	Author                    any
 	Repositories              []string
 	Query                     string
-	Variables                 struct{ ID, Owner, Name string }
+	Variables                 struct{ ID, Owner, Name, Head string }
 }
 
 func (r *request) number(name string) int {

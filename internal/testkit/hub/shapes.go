@@ -99,7 +99,7 @@ func (h *Hub) repositoryJSON(owner string) object {
 }
 
 func (h *Hub) getRepository(r *request) reply {
-	return ok(h.repositoryJSON(Owner).with(object{"permissions": h.permissionsJSON(r.login)}))
+	return ok(h.repositoryJSON(Owner).with(h.methodsJSON()).with(object{"permissions": h.permissionsJSON(r.login)}))
 }
 
 func (h *Hub) labelJSON(name string) object {
