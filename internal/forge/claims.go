@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/google/go-github/v60/github"
-
 	"salvage/internal/work"
 )
 
@@ -19,15 +17,9 @@ func (c *Client) Claims(ctx context.Context) (map[int][]work.Pull, error) {
 	repo := regexp.QuoteMeta(c.owner + "/" + c.name)
 	closes := regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*|\s+)` +
 		`(?:#|GH-|` + repo + `#|https?://[^/\s]+/` + repo + `/issues/)(\d+)\b`)
-	list := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequest, *response, error) {
-		return gh.PullRequests.List(ctx, c.owner, c.name, &github.PullRequestListOptions{State: "open", ListOptions: page})
-	}
+	pulls, err := c.openPulls(ctx)
 	claims := map[int][]work.Pull{}
-	for item, err := range items(ctx, c.api, operation{what: "list pull requests", needs: readPulls}, list) {
-		if err != nil {
-			return nil, err
-		}
-		pull := toPull(item)
+	for _, pull := range pulls {
 		// A title closes an issue once it is the subject of the merged commit.
 		for _, match := range closes.FindAllStringSubmatch(pull.Title+"\n-\n"+inert.ReplaceAllString(pull.Body, "-"), -1) {
 			issue, err := strconv.Atoi(match[1])
@@ -36,5 +28,5 @@ func (c *Client) Claims(ctx context.Context) (map[int][]work.Pull, error) {
 			}
 		}
 	}
-	return claims, nil
+	return claims, err
 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -50,6 +51,8 @@ type Client struct {
 	// posted holds the ids of the comments that this client created.
 	posted sync.Map
 	self   identity
+	// listed is what SalvagePulls last read.
+	listed atomic.Pointer[listing]
 }
 
 var repoName = regexp.MustCompile(`^([\w.-]+)/([\w.-]+)$`)

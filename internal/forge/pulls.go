@@ -34,7 +34,7 @@ func (c *Client) getPull(ctx context.Context, number int) (*github.PullRequest, 
 
 // PullsFrom lists the pull requests, open or not, whose head is a branch of this repository, newest first.
 func (c *Client) PullsFrom(ctx context.Context, branch string) ([]work.Pull, error) {
-	return c.listPulls(ctx, func(head string) bool { return head == branch }, time.Time{},
+	return c.listPulls(ctx, branch,
 		github.PullRequestListOptions{State: "all", Head: c.owner + ":" + branch})
 }
 
@@ -42,19 +42,43 @@ func (c *Client) PullsFrom(ctx context.Context, branch string) ([]work.Pull, err
 // ones that changed at or after since. GitHub cannot filter by prefix, so since is what spares a busy repository
 // the reading of its whole history. The zero time reads it all.
 func (c *Client) SalvagePulls(ctx context.Context, since time.Time) ([]work.Pull, error) {
-	ours := func(head string) bool { return strings.HasPrefix(head, work.BranchPrefix) }
-	if since.IsZero() {
-		return c.listPulls(ctx, ours, since, github.PullRequestListOptions{State: "all"})
+	lists := []github.PullRequestListOptions{{State: "all"}}
+	if !since.IsZero() {
+		// In this order, one that closes between the two lists is in both and not in neither.
+		lists = []github.PullRequestListOptions{{State: "open"}, {State: "closed", Sort: "updated", Direction: "desc"}}
 	}
-	// In this order, one that closes between the two lists is in both and not in neither.
-	return c.listPulls(ctx, ours, since,
-		github.PullRequestListOptions{State: "open"},
-		github.PullRequestListOptions{State: "closed", Sort: "updated", Direction: "desc"})
+	all, err := c.listAllPulls(ctx, since, lists...)
+	if err == nil {
+		c.listed.Store(&listing{slices.Clone(all), time.Now()})
+	}
+	return slices.DeleteFunc(all, func(p work.Pull) bool {
+		return p.Fork || !strings.HasPrefix(p.HeadBranch, work.BranchPrefix)
+	}), err
 }
 
-// listPulls merges lists. One that is sorted by update is read only as far back as since.
-func (c *Client) listPulls(
-	ctx context.Context, wanted func(head string) bool, since time.Time, lists ...github.PullRequestListOptions,
+// listing is pull requests as they were read at one time, all that were open among them.
+type listing struct {
+	pulls []work.Pull
+	at    time.Time
+}
+
+// openPulls lists all that are open, newest first. It spares a second reading of what was read a moment ago.
+func (c *Client) openPulls(ctx context.Context) ([]work.Pull, error) {
+	if recent := c.listed.Swap(nil); recent != nil && time.Since(recent.at) < time.Minute {
+		return slices.DeleteFunc(recent.pulls, func(p work.Pull) bool { return !p.Open }), nil
+	}
+	return c.listAllPulls(ctx, time.Time{}, github.PullRequestListOptions{State: "open"})
+}
+
+// listPulls lists those from one of the repository's own branches.
+func (c *Client) listPulls(ctx context.Context, head string, list github.PullRequestListOptions) ([]work.Pull, error) {
+	all, err := c.listAllPulls(ctx, time.Time{}, list)
+	return slices.DeleteFunc(all, func(p work.Pull) bool { return p.Fork || p.HeadBranch != head }), err
+}
+
+// listAllPulls merges lists. One that is sorted by update is read only as far back as since.
+func (c *Client) listAllPulls(
+	ctx context.Context, since time.Time, lists ...github.PullRequestListOptions,
 ) ([]work.Pull, error) {
 	op := operation{what: "list pull requests", needs: readPulls}
 	found := map[int]work.Pull{}
@@ -70,9 +94,7 @@ func (c *Client) listPulls(
 			if options.Sort == "updated" && item.GetUpdatedAt().Before(since.Truncate(time.Second)) {
 				break
 			}
-			if pull := toPull(item); !pull.Fork && wanted(pull.HeadBranch) {
-				found[pull.Number] = pull
-			}
+			found[item.GetNumber()] = toPull(item)
 		}
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b work.Pull) int { return b.Number - a.Number }), nil
@@ -82,7 +104,7 @@ func (c *Client) listPulls(
 // Where drafts are refused it fails: a ready pull request would claim a review that nobody asked for.
 func (c *Client) CreateDraft(ctx context.Context, title, body, head, base string) (work.Pull, error) {
 	look := func() (work.Pull, bool, error) {
-		pulls, err := c.listPulls(ctx, func(branch string) bool { return branch == head }, time.Time{},
+		pulls, err := c.listPulls(ctx, head,
 			github.PullRequestListOptions{State: "open", Head: c.owner + ":" + head, Base: base})
 		if len(pulls) == 0 {
 			return work.Pull{}, false, err
