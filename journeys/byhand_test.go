@@ -18,7 +18,7 @@ func TestCtrlCSpendsNoRunAndContinueGoesOn(t *testing.T) {
 		".salvage/config.yml": "tasks: slow.md\nmax_runs: 1\nverify: test -f first -a -f second\ncommand: sh agent.sh\n",
 		"agent.sh":            "if test -f first; then echo > second; else echo > first; echo wrote it; sleep 600; fi",
 	})
-	run := stage.Start(t, l.Dir, l.Env(), "run").Await("wrote it")
+	run := stage.Start(t, l.Dir, l.Env(), "salvage", "run").Await("wrote it")
 	wantText(t, l.Salvage("status").Stdout(), "running      slow")
 	wantText(t, l.Salvage("show", "slow").Stdout(), "still at work", "not ended")
 	wantText(t, l.Salvage("clean", "--days", "0").Stdout(), "its run is still at work")
