@@ -111,7 +111,8 @@ func (l local) noteMerged(ctx context.Context, s *plan.Status) error {
 			continue
 		}
 		if !s.BranchMerged {
-			if s.BranchMerged, err = HoldsDraft(ctx, l.Vault, tip, s.History); err != nil {
+			s.BranchMerged, err = HoldsDraft(ctx, l.Vault, tip, s.History)
+			if err != nil {
 				return err
 			}
 		}

@@ -37,7 +37,8 @@ func takes(command string, o config.Option) bool {
 	if !onLaptop {
 		return o.For(command)
 	}
-	return o.For(own.like) && !slices.Contains(own.without, o.Name) && (own.only == nil || slices.Contains(own.only, o.Name))
+	listed := own.only == nil || slices.Contains(own.only, o.Name)
+	return o.For(own.like) && listed && !slices.Contains(own.without, o.Name)
 }
 
 // withFlags is the local host, whose advice repeats the flags that were typed. No record may choose a gate or an agent,

@@ -53,10 +53,12 @@ func (a *mergeArguments) run(ctx context.Context, in invocation, t terminal) (in
 
 // folders lists those of other runs.
 func (in invocation) folders() (root string, all []rundir.Stored, err error) {
-	if root, err = in.stateRoot(); err != nil {
+	root, err = in.stateRoot()
+	if err != nil {
 		return "", nil, err
 	}
-	if all, err = rundir.List(root); err != nil {
+	all, err = rundir.List(root)
+	if err != nil {
 		return "", nil, fault.Refuse("the state folder %s cannot be read: %w", root, err)
 	}
 	return root, all, nil
@@ -123,7 +125,7 @@ func (a *showArguments) run(ctx context.Context, in invocation, t terminal) (int
 }
 
 type cleanArguments struct {
-	Days   uint16 `default:"14" placeholder:"COUNT" help:"Also delete runs older than this whose tasks are unfinished. Default: 14."`
+	Days   uint16 `default:"14" placeholder:"COUNT" help:"The age at which a run goes, finished or not. Default: 14."`
 	DryRun bool   `help:"Only say what would be deleted."`
 }
 

@@ -15,7 +15,9 @@ import (
 
 // combine makes the one commit that puts a task's work on the branch, or says why there is none. It gives the record
 // of that work.
-func (p MergeParts) combine(ctx context.Context, m *work.Merge, s plan.Status) (history.Record, work.MergeResult, error) {
+func (p MergeParts) combine(
+	ctx context.Context, m *work.Merge, s plan.Status,
+) (history.Record, work.MergeResult, error) {
 	record, held, err := p.choose(ctx, m, s)
 	m.Outcome, m.Lower = record.Outcome, record.Lower.Task
 	switch {
@@ -38,7 +40,8 @@ func (p MergeParts) combine(ctx context.Context, m *work.Merge, s plan.Status) (
 	} else if err != nil {
 		return record, "", err
 	}
-	if m.Changes, err = p.Vault.Changes(ctx, m.Onto, tree); err != nil || len(m.Changes) == 0 {
+	m.Changes, err = p.Vault.Changes(ctx, m.Onto, tree)
+	if err != nil || len(m.Changes) == 0 {
 		return record, work.AlreadyMerged, err
 	}
 	m.Commit, err = p.User.Commit(ctx, tree, render.MergeMessage(m.Task, record), m.Onto)

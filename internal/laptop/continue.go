@@ -44,7 +44,8 @@ func Continue(
 		return r, fault.Refuse("the draft of %s was merged or deleted, so there is nothing to go on from; "+
 			"to have more done, say what: salvage continue TASK NOTES", task.Name)
 	}
-	if r, err = b.Place(ctx, r); err != nil {
+	r, err = b.Place(ctx, r)
+	if err != nil {
 		return r, err
 	}
 	// A draft that lacks only its target needs an agent only for conflicts or red.

@@ -104,7 +104,10 @@ func ShownJSON(s render.Shown) any {
 		Timeline []work.TimedStep `json:"timeline"`
 		Logs     []work.Log       `json:"logs"`
 		Diff     *work.Patch      `json:"diff"`
-	}{1, s.Task.Name, s.Task.State, s.Record.Run, runs, s.Folder, s.Live, result, orEmpty(s.Steps), orEmpty(s.Logs), s.Patch}
+	}{
+		1, s.Task.Name, s.Task.State, s.Record.Run, runs, s.Folder, s.Live, result,
+		orEmpty(s.Steps), orEmpty(s.Logs), s.Patch,
+	}
 }
 
 // JSON is the record for scripts.

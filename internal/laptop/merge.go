@@ -142,10 +142,12 @@ func (p MergeParts) target(ctx context.Context, s plan.Status) (vault.OwnBranch,
 
 // checkWay stops at whatever the user is in the middle of.
 func (p MergeParts) checkWay(ctx context.Context, m *work.Merge, b vault.OwnBranch) (_ work.MergeResult, err error) {
-	if m.Detail = b.Busy; b.Busy != "" {
+	m.Detail = b.Busy
+	if b.Busy != "" {
 		return work.MergeBusy, nil
 	}
-	if m.Paths, err = p.User.InTheWay(ctx, b, m.Commit); len(m.Paths) > 0 {
+	m.Paths, err = p.User.InTheWay(ctx, b, m.Commit)
+	if len(m.Paths) > 0 {
 		return work.MergeInTheWay, err
 	}
 	return "", err

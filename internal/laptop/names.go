@@ -41,7 +41,8 @@ func find(ctx context.Context, b backlog.Backlog, typed ...string) ([]work.Task,
 		}
 		task, listed := byName[name]
 		if !listed {
-			if task, err = ofRecord(ctx, b, name); err != nil {
+			task, err = ofRecord(ctx, b, name)
+			if err != nil {
 				return nil, err
 			}
 		}

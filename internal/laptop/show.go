@@ -49,7 +49,8 @@ func Show(ctx context.Context, b backlog.Backlog, folders []rundir.Stored, q Que
 		s.Task = all.Tasks[i]
 	}
 	s.Runs = withUnrecorded(b.History.Of(q.Task).Records, open, q.Task)
-	if s.Record, err = pick(s.Runs, q); err != nil || s.Record.Run == "" {
+	s.Record, err = pick(s.Runs, q)
+	if err != nil || s.Record.Run == "" {
 		return s, err
 	}
 	readFolder(&s, folders, q)
@@ -82,7 +83,8 @@ func pick(records []history.Record, q Question) (history.Record, error) {
 	if q.Run == "" {
 		return history.Record{}, nil
 	}
-	return history.Record{}, fault.Refuse("--run: %s has no run %q; it has %s", q.Task, q.Run, cmp.Or(spell.Few(names), "none"))
+	return history.Record{}, fault.Refuse("--run: %s has no run %q; it has %s",
+		q.Task, q.Run, cmp.Or(spell.Few(names), "none"))
 }
 
 func readFolder(s *render.Shown, folders []rundir.Stored, q Question) {
@@ -120,7 +122,8 @@ func addPatch(ctx context.Context, b backlog.Backlog, s *render.Shown) (err erro
 		s.Pruned = true
 		return nil
 	}
-	if p.Changes, err = v.Changes(ctx, p.From, p.To); err != nil {
+	p.Changes, err = v.Changes(ctx, p.From, p.To)
+	if err != nil {
 		return err
 	}
 	if s.Report != nil {

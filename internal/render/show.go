@@ -49,7 +49,8 @@ func Show(s Shown, links work.RunLinks) string {
 	}
 	switch {
 	case s.Unreadable != "":
-		fmt.Fprintf(&out, "\nThe journal in %s cannot be read, so there is no timeline: %s\n", s.Folder, oneLine(s.Unreadable))
+		fmt.Fprintf(&out, "\nThe journal in %s cannot be read, so there is no timeline: %s\n",
+			s.Folder, oneLine(s.Unreadable))
 	case s.Folder == "":
 		out.WriteString("\nThis run's state folder is gone, with its timeline and logs: it was deleted, or the run had " +
 			"another machine or --state-dir.\n")

@@ -98,7 +98,8 @@ func (s Stored) holdsWork() Hold {
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.Contains(e.Name(), ".bundle") }) {
 		return HasBundle
 	}
-	if err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(ownNames, e.Name()) }) {
+	foreign := func(e fs.DirEntry) bool { return !slices.Contains(ownNames, e.Name()) }
+	if err != nil || slices.ContainsFunc(entries, foreign) {
 		return HasOtherFile
 	}
 	return ""

@@ -40,6 +40,7 @@ func (r Reader) dated(ctx context.Context, after, tip string, filter ...string) 
 // WritePatch writes the difference between two commits as `git diff` does.
 func (r Reader) WritePatch(ctx context.Context, from, to string, w io.Writer) error {
 	args := []string{"diff-tree", "-r", "--patch", "--find-renames", from, to}
-	_, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdout: w, config: [][2]string{{"core.quotePath", "false"}}})
+	config := [][2]string{{"core.quotePath", "false"}}
+	_, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdout: w, config: config})
 	return err
 }

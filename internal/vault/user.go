@@ -60,7 +60,8 @@ func (u User) Look(ctx context.Context, name string) (OwnBranch, error) {
 	if _, gone := os.Stat(b.Checkout); gone != nil {
 		b.Checkout = ""
 	}
-	if b.Busy, err = u.busy(ctx, b); err != nil || u.vault.Read().Resolve(ctx, b.Tip+"^{commit}") != "" {
+	b.Busy, err = u.busy(ctx, b)
+	if err != nil || u.vault.Read().Resolve(ctx, b.Tip+"^{commit}") != "" {
 		return b, err
 	}
 	return b, u.vault.adopt(u.vault.source.CommonDir)
