@@ -83,7 +83,8 @@ func (p MergeParts) merge(ctx context.Context, task work.Task) (m work.Merge, er
 	}
 	for range mergeRounds {
 		m = work.Merge{Task: task, Pull: status.Draft().Number}
-		if m.Result, err = p.try(ctx, &m, status); !errors.Is(err, vault.ErrBranchMoved) {
+		m.Result, err = p.try(ctx, &m, status)
+		if !errors.Is(err, vault.ErrBranchMoved) {
 			return m, err
 		}
 		p.Console.Say("%s has moved, or its checkout has changed, since %s was verified on it.", m.Branch, task.Name)
