@@ -42,7 +42,9 @@ func (h *Hub) methodsJSON() object {
 		return object{}
 	}
 	on := func(method string) bool { return !slices.Contains(h.merging.off, method) }
-	return object{"allow_squash_merge": on("squash"), "allow_merge_commit": on("merge"), "allow_rebase_merge": on("rebase")}
+	return object{
+		"allow_squash_merge": on("squash"), "allow_merge_commit": on("merge"), "allow_rebase_merge": on("rebase"),
+	}
 }
 
 func (h *Hub) hasRule(branch, kind string) bool {
@@ -88,8 +90,9 @@ func (h *Hub) listCheckRuns(r *request) reply {
 			"id": idOf(name), "node_id": "CR_" + name, "name": name, "head_sha": sha, "external_id": nil,
 			"url": h.APIURL, "html_url": h.RepoURL, "details_url": h.RepoURL, "started_at": founded, "completed_at": founded,
 			"status": "completed", "conclusion": h.merging.checks[sha][name], "check_suite": nil, "app": nil,
-			"output":        object{"title": nil, "summary": nil, "text": nil, "annotations_count": 0, "annotations_url": h.APIURL},
 			"pull_requests": []object{},
+
+			"output": object{"title": nil, "summary": nil, "text": nil, "annotations_count": 0, "annotations_url": h.APIURL},
 		})
 	}
 	return ok(object{"total_count": len(runs), "check_runs": runs})
