@@ -206,7 +206,7 @@ func TestASecondRunBuildsOnAPersonsCommit(t *testing.T) {
 	w.run(agentRuns(fix, stage.Inputs{"issue": "1"}))
 	theirs := w.Commit("salvage/fix", hub.Files{"b": "by hand\n"})
 	task := w.run(agentRuns("cp b c", stage.Inputs{"issue": "1"})).Task()
-	wantText(t, w.wantDraftOf(task).Body, task.SHA, "added one commit to the draft")
+	wantText(t, w.wantDraftOf(task).Body, task.SHA, "Changes: 3 files", "2 runs")
 	w.wantFile(task.SHA, "c", "by hand\n")
 	comments := w.Comments(0)
 	if task.Base != theirs || len(comments) != 1 || !strings.Contains(comments[0].Body, task.SHA) {

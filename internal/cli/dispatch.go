@@ -62,7 +62,7 @@ func (in invocation) dispatch(ctx context.Context, name string, out output) (int
 		return 0, err
 	}
 	if name == "report" {
-		return result.Code, out.Result(result, render.Verified(result.Reports))
+		return result.Code, out.Result(result, render.Verified(result.Reports, result.Links))
 	}
 	return result.Code, out.Result(result, "")
 }

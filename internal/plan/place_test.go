@@ -201,7 +201,7 @@ func TestCycle(t *testing.T) {
 func TestAMatrixGetsNoMoreThanAHaltAllows(t *testing.T) {
 	red, green := history.Record{Outcome: work.Incomplete}, history.Record{Outcome: work.Completed}
 	for want, runs := range map[int][]history.Record{
-		9: {red, red, green, red}, 2: {green, red, red}, 1: {green, {Ending: work.ProviderError}},
+		9: {red, red, green, red, {Outcome: work.Incomplete, Ending: work.ProviderError}}, 2: {green, red, red},
 	} {
 		requests, statuses := make([]Request, 9), map[string]Status{}
 		for i, run := range runs {

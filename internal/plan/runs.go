@@ -14,7 +14,7 @@ func (s Status) OpenRuns() []history.Record {
 	for i, r := range slices.Backward(s.Records) {
 		ofDraft := r.Pull != 0 && r.Pull == s.Draft().Number || r.Commit == builtOn || s.BranchIsDraft && !found
 		switch {
-		case r.Discarded, s.drafted(r) && !(s.InReview() && ofDraft):
+		case r.Discarded, s.drafted(r) && (!s.InReview() || !ofDraft):
 			return s.Records[i+1:]
 		case s.drafted(r):
 			builtOn, found = r.Base, true

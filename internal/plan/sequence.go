@@ -84,9 +84,10 @@ func (b *Board) Allowance(requests []Request, haltAfter int) (int, Halt) {
 		runs = append(runs, b.Status(r.Task.Name).Records...)
 	}
 	slices.SortStableFunc(runs, func(x, y history.Record) int { return y.Time.Compare(x.Time) })
-	if len(runs) > 0 && (runs[0].ProviderFailed || runs[0].Ending == work.ProviderError) {
-		return 1, Halt{Reason: ProviderFailed, Task: runs[0].Task}
-	}
+	// The provider's failure of one night says nothing of the next, and must park no task.
+	runs = slices.DeleteFunc(runs, func(r history.Record) bool {
+		return r.ProviderFailed || r.Ending == work.ProviderError
+	})
 	streak := 0
 	for _, r := range runs {
 		if r.Outcome.Delivered() && r.Rest == "" {

@@ -10,7 +10,7 @@ import (
 )
 
 // Verified lists, as plain text, each piece of kept work with the verdict that a report gave it.
-func Verified(reports []work.Report) string {
+func Verified(reports []work.Report, links work.RunLinks) string {
 	if len(reports) == 0 {
 		return "No kept work awaits a decision.\n"
 	}
@@ -24,6 +24,9 @@ func Verified(reports []work.Report) string {
 		}
 		fmt.Fprintf(&out, "  Its run: %s\n", Plain(r.Reason))
 		fmt.Fprintf(&out, "  Kept in: %s\n", cmp.Or(r.Delivery.PullURL, r.Ref))
+		if r.Delivery.Branch == "" && r.Ref != "" && !links.Local() {
+			fmt.Fprintf(&out, "  To fetch it: %s\n", FetchCommand(r.Ref, r.Work.Commit))
+		}
 		if r.Evidence.Detail != "" {
 			fmt.Fprintf(&out, "  Note: %s\n", Plain(r.Evidence.Detail))
 		}
