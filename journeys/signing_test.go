@@ -107,7 +107,7 @@ func TestAPersonalTokenCannotSign(t *testing.T) {
 func TestTheTokensBotIsTheAuthorAndSignsOff(t *testing.T) {
 	w := newWorld(t, nil)
 	sha := w.run(agentRuns(fix, stage.Inputs{"signoff": "true"})).Task().SHA
-	bot := hub.Bot + " <" + w.Email(hub.Bot) + ">"
+	const bot = "github-actions[bot] <41898282+github-actions[bot]@users.noreply.127.0.0.1>"
 	got := w.Git("log", "-1", "--format=%an <%ae>%n%(trailers)", sha)
 	if got != bot+"\nSalvage-Task: fix\nSigned-off-by: "+bot {
 		t.Errorf("the commit has:\n%s", got)

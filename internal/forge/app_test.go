@@ -122,3 +122,18 @@ func TestRepositoryIsReadWithAnyToken(t *testing.T) {
 		equal(t, token, repo, work.Repository{DefaultBranch: "main"})
 	}
 }
+
+func TestEachTokensAuthorIsItsOwnAccount(t *testing.T) {
+	h := hub.New(t)
+	for want, config := range map[string]forge.Config{
+		hub.Bot: {Token: hub.Token}, hub.Writer: {Token: h.TokenFor(hub.Writer)},
+		hub.AppBot: {AppID: hub.AppID, AppPrivateKey: hub.AppKey()},
+	} {
+		config.APIURL, config.GraphQLURL, config.Repo = h.APIURL, h.GraphQLURL, hub.Repo
+		c, err := forge.New(config)
+		check(t, err)
+		author, err := c.Author(t.Context())
+		check(t, err)
+		equal(t, "the author", author.String(), want+" <"+h.Email(want)+">")
+	}
+}

@@ -16,9 +16,19 @@ func (c *Client) IsBot() bool {
 	return !fixed || strings.HasPrefix(string(token), installationTokenPrefix)
 }
 
+// On github.com the job's token begins with the id of the Actions app, and its bot has an id of its own.
+const (
+	jobTokenPrefix = installationTokenPrefix + "15368_"
+	jobBotID       = 41898282
+)
+
 // Author gives the token's own account, as GitHub names it in commits. With an error it gives the job's bot if the
 // token may be that one's, and else nobody.
 func (c *Client) Author(ctx context.Context) (work.Author, error) {
+	token, fixed := c.api.credentials.(fixedToken)
+	if strings.HasPrefix(string(token), jobTokenPrefix) {
+		return c.author(work.JobBot, jobBotID), nil
+	}
 	type answer struct {
 		Viewer struct {
 			Login      string
@@ -35,8 +45,7 @@ func (c *Client) Author(ctx context.Context) (work.Author, error) {
 		}
 		return c.author(login, got.Viewer.DatabaseID), nil
 	}
-	if _, fixed := c.api.credentials.(fixedToken); fixed && c.IsBot() {
-		const jobBotID = 41898282
+	if fixed && c.IsBot() {
 		return c.author(work.JobBot, jobBotID), err
 	}
 	return work.Author{}, err

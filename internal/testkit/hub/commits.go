@@ -9,6 +9,9 @@ import (
 
 // Email is the address that GitHub gives an account's commits.
 func (h *Hub) Email(login string) string {
+	if login == Bot {
+		return "41898282+" + Bot + "@users.noreply.127.0.0.1"
+	}
 	return fmt.Sprintf("%d+%s@users.noreply.127.0.0.1", idOf(login), login)
 }
 

@@ -23,7 +23,7 @@ const (
 	DefaultBranch = "main"
 
 	// Token is the job's token. It acts as Bot and has every permission until Deny takes one away.
-	Token = "ghs_token-of-the-job"
+	Token = "ghs_15368_token-of-the-job"
 	Bot   = "github-actions[bot]"
 	// Writer has write permission, and is the author wherever a test names none. Other logins only read.
 	Writer = "maintainer"
