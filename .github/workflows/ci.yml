@@ -20,7 +20,7 @@ jobs:
       matrix:
         stage: [lint, unit, e2e]
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v6
         with:

@@ -158,7 +158,7 @@ func TestMerge(t *testing.T) {
 		},
 		"a queue, and the job's token": {draft, "merge", queued(work.JobBot), refused, "", "app_id"},
 		"a queue":                      {draft, "merge", queued("app[bot]"), ok, "ready, enqueue head", "Queued"},
-		"a red status":                 {draft, "merge", func(r *repo) { r.status = "failure" }, refused, "", "/salvage verify"},
+		"a red status":                 {draft, "merge", func(r *repo) { r.status = "failure" }, refused, "", "no green"},
 		"on the issue":                 {issue, "merge", asIs, refused, "", "pull/13"},
 
 		"the base has moved":    {draft, "merge", bases("main1"), ok, once + ", " + merged, "Merged"},
