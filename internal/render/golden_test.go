@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,7 +74,8 @@ func TestGolden(t *testing.T) {
 		r.Past.Warnings = []work.Warning{
 			{Kind: work.WarnFlaky, Detail: "a gate failed once", Commit: restSHA}, {Kind: work.WarnUndeclared, Commit: restSHA},
 		}
-		r.Past.Changes = append(salvaged().Work.Changes, work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3})
+		readme := work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3}
+		r.Past.Changes = slices.Concat(salvaged().Work.Changes, []work.Change{readme})
 	})
 	for name, got := range map[string]string{
 		"digest-laptop.txt":      DigestForTerminal(laptop, local),
