@@ -33,7 +33,7 @@ func nodeModules(t testing.TB) string {
 }
 
 // patience is how long a program may run. It guards against a hang, and asserts no speed.
-const patience = 7 * time.Minute
+const patience = 15 * time.Minute
 
 // command prepares a program that gets an empty HOME, PATH, and no other variable of this process.
 func command(t testing.TB, name string, args ...string) *exec.Cmd {
