@@ -21,13 +21,15 @@ inputs:
   issue_label:
     description: "Every open issue with this label is a task."
   agent:
-    description: "`claude`, `codex`, `gemini`, `opencode`, or `command` for any other. A missing preset is installed from npm. Default: `command`."
+    description: "`claude`, `codex`, `gemini` or `opencode`, which is installed from npm if it is missing; `acp` if `command` starts an Agent Client Protocol server; `command` for any other. Default: `command`."
   agent_version:
     description: "The npm version at which a missing preset is installed. Default: the one that Salvage pins."
   agent_args:
     description: "More flags for a preset, quoted as in a shell. Nothing is expanded."
   command:
     description: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line."
+  model_proxy:
+    description: "Keep the model key from the agent, and read its progress and usage on the wire. `auto`: unless its login cannot be proxied. Default: `false`."
   streams:
     description: "Set to `false` for an agent that prints only at its end: no stall is then ever called. Default: `true`."
   ignore_output:

@@ -102,7 +102,7 @@ func grammar(command string) reflect.Value {
 		}
 		tags := fmt.Sprintf(`name:%q help:%q group:%q`, o.Flag(), help, o.Group())
 		switch {
-		case o.IsBool && o.Default == "auto":
+		case o.TakesAuto:
 			add(reflect.TypeFor[boolOrAuto](), o.Name, tags+fmt.Sprintf(` xor:%q`, o.Name))
 			add(reflect.TypeFor[negation](), o.Name, fmt.Sprintf(`name:"no-%s" hidden:"" xor:%q`, o.Flag(), o.Name))
 		case o.IsBool && o.Default == "true":

@@ -127,7 +127,7 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 		Setup:   o.Setup, TestPaths: o.TestPaths, By: clock.GatesBy(),
 	}
 	obstacles := &command.Obstacles{
-		Rules: to.rules, History: past, AsApp: o.AppID != "", Signs: to.account.IsBot() && o.SignCommits != work.SignNever,
+		Rules: to.rules, History: past, AsApp: o.AppID != "", Signs: to.account.IsBot() && o.SignCommits != work.Off,
 	}
 	publishing := publish.Config{
 		Signer: to.signer, Signoff: o.Signoff,

@@ -44,7 +44,7 @@ const accountWait = 10 * time.Second
 
 // Check refuses a wish for signatures that cannot be met.
 func (a *Authorship) Check() error {
-	if a.Options.SignCommits != work.SignAlways || a.Account.IsBot() || a.Links.Local() {
+	if a.Options.SignCommits != work.On || a.Account.IsBot() || a.Links.Local() {
 		return nil
 	}
 	return fault.Refuse("%s is true, and GitHub signs no commit for a personal token; "+
@@ -60,12 +60,12 @@ func (a *Authorship) Prepare(ctx context.Context, task work.Task, baseBranch str
 		if author.Name != "" {
 			_ = a.Vault.SetAuthor(author) // the commits are then Salvage's
 		}
-		if a.Options.SignCommits == work.SignAlways && a.Links.Local() {
+		if a.Options.SignCommits == work.On && a.Links.Local() {
 			a.Console.Say("Only GitHub can sign for Salvage, so local commits are not signed.")
 		}
 	})
 	if !a.Obstacles.Signs {
 		return false
 	}
-	return a.Options.SignCommits == work.SignAlways || a.Obstacles.WantSignatures(ctx, task.Branch(), baseBranch)
+	return a.Options.SignCommits == work.On || a.Obstacles.WantSignatures(ctx, task.Branch(), baseBranch)
 }

@@ -16,8 +16,8 @@ type Option struct {
 	// Default is the text that an absent option stands for. It is empty where there is none, or it is derived.
 	Default     string
 	Placeholder string
-	// IsBool marks an option whose bare flag means true. If its default is auto, it takes that value too.
-	IsBool bool
+	// IsBool marks an option whose bare flag means true. TakesAuto marks such an option that takes auto too.
+	IsBool, TakesAuto bool
 	// IsList marks an option whose flag may be repeated. The values are joined by newlines.
 	IsList bool
 

@@ -24,6 +24,7 @@ type Options struct {
 	Agent, AgentVersion, Command string
 	AgentArgs                    []string
 	IgnoreOutput                 *regexp.Regexp
+	ModelProxy                   work.Switch
 
 	Packages []string
 	Setup    string
@@ -40,7 +41,7 @@ type Options struct {
 	GitHubToken, AppID, AppPrivateKey string
 	Base                              string
 	PRLabels, PRReviewers             []string
-	SignCommits                       work.Signing
+	SignCommits                       work.Switch
 	Signoff                           bool
 	Since, AgentOutcome               string
 	FailOnIncomplete, Digest          bool

@@ -40,7 +40,7 @@ func TestDefaults(t *testing.T) {
 		},
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
 		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true, true},
-		SignCommits: work.SignIfAsked,
+		SignCommits: work.Auto, ModelProxy: work.Off,
 	}
 	got := mustParse(t, Values{"stall_timeout": " \n", "verify": "# none\n"})
 	if diff := cmp.Diff(want, got, whole); diff != "" || got.Contradictions() != nil {

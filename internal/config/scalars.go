@@ -64,31 +64,21 @@ func boolean(text string) (bool, error) {
 	return false, refuse(text, "is neither true nor false; write one of those")
 }
 
-// setCleanVerify gives true and false as booleans, since that is how they stand in the hashes of tasks.
-func setCleanVerify(o *Options, text string) (any, error) {
-	if strings.EqualFold(text, "auto") {
-		o.Policy.CleanVerify, o.Policy.SecondOpinion = false, true
-		return "auto", nil
+// switched sets an option that takes auto beside true and false. It gives those two as booleans, since that is how
+// they stand in the hashes of tasks.
+func switched(set func(*Options, work.Switch)) setter {
+	return func(o *Options, text string) (any, error) {
+		if strings.EqualFold(text, string(work.Auto)) {
+			set(o, work.Auto)
+			return string(work.Auto), nil
+		}
+		on, err := boolean(text)
+		if err != nil {
+			return nil, refuse(text, "is not one of the choices; write auto, true or false")
+		}
+		set(o, work.Switch(strconv.FormatBool(on)))
+		return on, nil
 	}
-	clean, err := boolean(text)
-	if err != nil {
-		return nil, refuse(text, "is not one of the choices; write auto, true or false")
-	}
-	o.Policy.CleanVerify, o.Policy.SecondOpinion = clean, false
-	return clean, nil
-}
-
-func setSigning(o *Options, text string) (any, error) {
-	if strings.EqualFold(text, "auto") {
-		o.SignCommits = work.SignIfAsked
-		return "auto", nil
-	}
-	sign, err := boolean(text)
-	if err != nil {
-		return nil, refuse(text, "is not one of the choices; write auto, true or false")
-	}
-	o.SignCommits = work.Signing(strconv.FormatBool(sign))
-	return sign, nil
 }
 
 var (

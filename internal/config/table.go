@@ -38,8 +38,9 @@ var declared = slices.Concat(
 	),
 	group("Agent",
 		Option{Name: "agent", Default: "command", Placeholder: "NAME", where: forAgent,
-			Help: "`claude`, `codex`, `gemini`, `opencode`, or `command` for any other. A missing preset is installed from npm.",
-			set:  into(lowerCase, func(o *Options) *string { return &o.Agent })},
+			Help: "`claude`, `codex`, `gemini` or `opencode`, which is installed from npm if it is missing; " +
+				"`acp` if `command` starts an Agent Client Protocol server; `command` for any other.",
+			set: into(lowerCase, func(o *Options) *string { return &o.Agent })},
 		Option{Name: "agent_version", Placeholder: "VERSION", where: forAgent,
 			Help: "The npm version at which a missing preset is installed. Default: the one that Salvage pins.",
 			set:  into(npmVersion, func(o *Options) *string { return &o.AgentVersion })},
@@ -49,6 +50,10 @@ var declared = slices.Concat(
 		Option{Name: "command", Placeholder: "SHELL", where: forAgent,
 			Help: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line.",
 			set:  into(anyText, func(o *Options) *string { return &o.Command })},
+		Option{Name: "model_proxy", Default: "false", IsBool: true, TakesAuto: true, where: forAgent, newer: true,
+			Help: "Keep the model key from the agent, and read its progress and usage on the wire. " +
+				"`auto`: unless its login cannot be proxied.",
+			set: switched(func(o *Options, s work.Switch) { o.ModelProxy = s })},
 		Option{Name: "streams", Default: "true", IsBool: true, where: forAgent | inTask,
 			Help: "Set to `false` for an agent that prints only at its end: no stall is then ever called.",
 			set:  into(boolean, func(o *Options) *bool { return &o.Limits.Streams })},
@@ -73,10 +78,12 @@ var declared = slices.Concat(
 				"that the base fails too gets a draft. `off`: do not.",
 			set: into(oneOf(work.BaseReport, work.BaseGreen, work.BaseCompare, work.BaseOff),
 				func(o *Options) *work.BaseCheck { return &o.Policy.BaseCheck })},
-		Option{Name: "clean_verify", Default: "auto", IsBool: true, where: forPublish | inTask,
+		Option{Name: "clean_verify", Default: "auto", IsBool: true, TakesAuto: true, where: forPublish | inTask,
 			Help: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. " +
 				"`auto`: there and in the workspace. `true`: only there. `false`: only in the workspace.",
-			set: setCleanVerify},
+			set: switched(func(o *Options, s work.Switch) {
+				o.Policy.CleanVerify, o.Policy.SecondOpinion = s == work.On, s == work.Auto
+			})},
 		Option{Name: "prove", Default: "true", IsBool: true, where: forGates | inTask, newer: true,
 			Help: "Run the tests of green work on the base too, to show that they fail without the change.",
 			set:  into(boolean, func(o *Options) *bool { return &o.Policy.Prove })},
@@ -171,10 +178,10 @@ var declared = slices.Concat(
 		Option{Name: "pr_reviewers", Placeholder: "LOGIN", IsList: true, where: forPublish,
 			Help: "Users, or teams as `org/team`, to ask for a review, separated by commas or lines.",
 			set:  into(reviewers, func(o *Options) *[]string { return &o.PRReviewers })},
-		Option{Name: "sign_commits", Default: "auto", IsBool: true, where: forPublish, newer: true,
+		Option{Name: "sign_commits", Default: "auto", IsBool: true, TakesAuto: true, where: forPublish, newer: true,
 			Help: "Whether GitHub makes and signs the published commit. `auto`: when a ruleset asks for signatures. " +
 				"It takes the job's token or an App's.",
-			set: setSigning},
+			set: switched(func(o *Options, s work.Switch) { o.SignCommits = s })},
 		Option{Name: "signoff", Default: "false", IsBool: true, where: forPublish, newer: true,
 			Help: "End each commit's message with its author's `Signed-off-by`, for repositories that check the DCO.",
 			set:  into(boolean, func(o *Options) *bool { return &o.Signoff })},
