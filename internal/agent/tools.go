@@ -46,7 +46,9 @@ func (a *activity) EndTool(id, result string, failed bool) {
 	if i := a.indexOf(id); i >= 0 {
 		c := a.open[i]
 		a.open, a.lastCall = slices.Delete(a.open, i, i+1), a.describe(c.Call)
-		a.loops.Add(guard.Call{Tool: c.Tool, Input: c.Input, Result: mark + result, Took: time.Since(c.Began)})
+		a.loops.Add(guard.Call{
+			Tool: c.Tool, Input: c.Input, Result: mark + " " + result, Took: time.Since(c.Began), Ended: time.Now(),
+		})
 	}
 	if a.loops.Suspect() {
 		a.hurry()

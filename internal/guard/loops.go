@@ -21,6 +21,8 @@ const (
 type Call struct {
 	Tool, Input, Result string
 	Took                time.Duration
+	// Ended, in the machine's zone, tells a clock in the result from a count.
+	Ended time.Time
 }
 
 // Look is the state of the world around a suspected loop.
@@ -113,13 +115,9 @@ func (l Look) idleSince(before Look) bool {
 	return lasted && !Busy(used, l.At.Sub(before.At))
 }
 
-// timings are what differs between two runs of the same failing tests.
-var timings = regexp.MustCompile(`\b\d[\d.]* ?([nµum]?s|secs?|seconds?)\b|\b\d+m\d[\d.]*s\b` +
-	`|duration_ms:? [\d.]+|\b\d\d:\d\d:\d\d[\d.]*`)
-
 func (c Call) digest() uint64 {
 	h := fnv.New64a()
-	h.Write([]byte(c.Tool + "\x00" + c.Input + "\x00" + timings.ReplaceAllString(c.Result, "")))
+	h.Write([]byte(c.Tool + "\x00" + c.Input + "\x00" + c.untimed()))
 	return h.Sum64()
 }
 

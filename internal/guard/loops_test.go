@@ -33,7 +33,7 @@ func beside(cpu func(minute int) time.Duration) func(int) Look {
 }
 
 func always(input string, took time.Duration) func(int) Call {
-	return func(int) Call { return Call{"Bash", input, "FAIL", took} }
+	return func(int) Call { return Call{Tool: "Bash", Input: input, Result: "FAIL", Took: took} }
 }
 
 func TestLoops(t *testing.T) {
