@@ -37,9 +37,10 @@ func (b *Baseline) buildTree(ctx context.Context, root *os.Root, s *snapshot.Sur
 
 // Activity is what a poll of the worktree tells the guard.
 type Activity struct {
-	// Changed is when a file or directory that is not ignored last changed, here or in another of the agent's worktrees.
+	// Changed is when a file or directory that is not ignored last changed, here or in another of the agent's worktrees,
+	// or when the agent last made a commit.
 	Changed time.Time
-	// Content is equal for two polls if the same files differ from the baseline in the same way.
+	// Content is equal for two polls if the same files differ from the baseline in the same way, with no commit between.
 	Content string
 	// Captured is set if the latest capture has this content.
 	Captured bool
@@ -53,7 +54,10 @@ type Watcher interface {
 	Checkpoint(ctx context.Context) (Capture, error)
 }
 
-type watcher struct{ *Baseline }
+type watcher struct {
+	*Baseline
+	commits *commitWatch
+}
 
 // Watch is called just before an agent starts.
 func (b *Baseline) Watch() Watcher {
@@ -63,7 +67,7 @@ func (b *Baseline) Watch() Watcher {
 	if !b.dir.ReadOnly {
 		b.dir.scanner.Notice()
 	}
-	return watcher{b}
+	return watcher{b, &commitWatch{seen: map[string]bool{}}}
 }
 
 func (w watcher) Poll(ctx context.Context) (Activity, error) {
@@ -77,11 +81,12 @@ func (w watcher) Poll(ctx context.Context) (Activity, error) {
 		return Activity{}, err
 	}
 	content := w.dir.fingerprint(root, s)
-	activity := Activity{Changed: time.Unix(0, s.Disk.Newest), Content: content, Captured: w.captured(content)}
-	if elsewhere := w.sides.newest(ctx); elsewhere > 0 {
-		activity.Changed, activity.Content = time.Unix(0, max(s.Disk.Newest, elsewhere)), fmt.Sprint(content, elsewhere)
-	}
-	return activity, nil
+	w.commits.look(w.repositories(s.Disk))
+	elsewhere := w.sides.newest(ctx)
+	return Activity{
+		Changed: time.Unix(0, max(s.Disk.Newest, elsewhere, w.commits.newest)),
+		Content: fmt.Sprintln(content, elsewhere, len(w.commits.seen)), Captured: w.captured(content),
+	}, nil
 }
 
 func (w watcher) Checkpoint(ctx context.Context) (Capture, error) { return w.capture(ctx, false) }
