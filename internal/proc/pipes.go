@@ -35,10 +35,13 @@ func openPipes(c Command, user *User) (*pipes, error) {
 	var orders, reports, stdin *os.File
 	orders, p.orders = p.open(nil)
 	p.reports, reports = p.open(nil)
-	if c.Stdin != "" {
+	switch {
+	case c.Input != nil:
+		stdin, p.stdin = p.open(user)
+	case c.Stdin != "":
 		stdin, p.stdin = p.open(user)
 		p.stdinReader = stdin
-	} else if p.err == nil {
+	case p.err == nil:
 		stdin, p.err = os.Open(os.DevNull)
 	}
 	stdout := p.output(c.Stdout, user)
@@ -74,11 +77,13 @@ func (p *pipes) output(to io.Writer, owner *User) *os.File {
 }
 
 // pump starts moving data, once the keeper has its ends.
-func (p *pipes) pump(stdin string) {
+func (p *pipes) pump(c Command) {
 	p.closeTheirs()
-	if p.stdin != nil {
+	if c.Input != nil {
+		go pass(p.stdin, c.Input)
+	} else if p.stdin != nil {
 		p.fed = make(chan int, 1)
-		go func() { p.fed <- feed(p.stdin, stdin) }()
+		go func() { p.fed <- feed(p.stdin, c.Stdin) }()
 	}
 	for _, o := range p.outputs {
 		p.flushed.Add(1)
@@ -97,9 +102,16 @@ func feed(w *os.File, text string) (written int) {
 	return written
 }
 
+// pass copies input to a command. What comes once it has stopped reading is dropped, so that no writer waits for ever.
+func pass(w *os.File, input io.Reader) {
+	_, _ = io.Copy(w, input)
+	w.Close()
+	_, _ = io.Copy(io.Discard, input)
+}
+
 // stdinUnread reports whether all that was written to stdin is still in its pipe. The command must have ended.
 func (p *pipes) stdinUnread() bool {
-	if p.stdin == nil {
+	if p.stdinReader == nil {
 		return false
 	}
 	p.stdin.Close()

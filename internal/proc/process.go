@@ -58,7 +58,7 @@ func (s Shell) Start(ctx context.Context, c Command) (*Process, error) {
 		pipes.close()
 		return nil, fmt.Errorf("start a keeper for %s: %w", c.Args[0], err)
 	}
-	pipes.pump(c.Stdin)
+	pipes.pump(c)
 	s.Env = s.environ()
 	p.send(order{Paths: s.candidates(c.Args[0]), Args: c.Args, Script: c.Script, Shell: s, Linger: c.Linger})
 

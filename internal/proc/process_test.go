@@ -168,3 +168,28 @@ func TestLingeringProcessesLiveUntilStop(t *testing.T) {
 		t.Error("it outlived Stop")
 	}
 }
+
+func TestACommandCanBeTalkedTo(t *testing.T) {
+	input, say := io.Pipe()
+	output, heard := io.Pipe()
+	c := Bash(`read -r first; echo "got $first"; read -r second; echo "got $second"`)
+	c.Input, c.Stdout = input, heard
+	p, err := newShell(t).Start(t.Context(), c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	answers := bufio.NewReader(output)
+	for _, word := range []string{"one\n", "two\n"} {
+		fmt.Fprint(say, word)
+		if answer, _ := answers.ReadString('\n'); answer != "got "+word {
+			t.Errorf("the answer to %q is %q", word, answer)
+		}
+	}
+	p.Stop()
+	// This would block if nothing read it.
+	fmt.Fprint(say, strings.Repeat("too late", 1<<17))
+	say.Close()
+	if p.StdinUnread() {
+		t.Error("its input counts as unread")
+	}
+}

@@ -93,6 +93,8 @@ type Command struct {
 	Script string
 	// Stdin is what the command reads before EOF. It need not read it. Empty means /dev/null.
 	Stdin string
+	// Input, if set, takes the place of Stdin for a command that is talked to. The caller must bring it to its end.
+	Input io.Reader
 	// Stdout gets the output; so does Stderr, unless it is nil and both streams share Stdout in their true order.
 	// Each is written by one goroutine, and not after the command has ended. Their errors are ignored.
 	Stdout, Stderr io.Writer
