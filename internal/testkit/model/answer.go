@@ -20,15 +20,25 @@ type answer struct {
 
 	w             http.ResponseWriter
 	gone, closing <-chan struct{}
+	charge        func(tokens int)
+	charged       int
 }
 
 func (a *answer) usage() (fresh, cached, output int) {
 	return 1000 * a.number, 200 * a.number, 50 * a.number
 }
 
+// report charges for a usage that is about to be sent, less what was sent before.
+func (a *answer) report(tokens int) {
+	a.charge(max(0, tokens-a.charged))
+	a.charged = max(a.charged, tokens)
+}
+
+func (a *answer) calls() bool { return a.Shell != "" || a.Tool != "" }
+
 func (a *answer) id(prefix string) string { return fmt.Sprintf("%s_scripted%03d", prefix, a.number) }
 
-func (a *answer) speaks() bool { return a.Text != "" || a.Shell == "" || a.Hang != 0 }
+func (a *answer) speaks() bool { return a.Text != "" || !a.calls() || a.Hang != 0 }
 
 func (a *answer) text() string { return cmp.Or(a.Text, "Working on it.") }
 

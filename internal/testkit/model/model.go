@@ -1,5 +1,5 @@
 // Package model is a scripted model server for tests. It speaks enough of Anthropic's Messages, OpenAI's Responses
-// and Gemini's generateContent for the real agent CLIs to run against it.
+// and Chat Completions, and Gemini's generateContent for the real agent CLIs to run against it.
 package model
 
 import (
@@ -26,6 +26,8 @@ type Step struct {
 	// Shell is a command for the agent's shell tool. Args are further arguments of that tool.
 	Shell string
 	Args  map[string]any
+	// Tool, in Anthropic's API only, is called with Args in place of the shell tool. It can start a sub-agent.
+	Tool string
 	// Then, if set, is said in place of all that once a request shows that a call was made. One such step serves any
 	// number of conversations, in any order.
 	Then string
@@ -79,8 +81,9 @@ type Server struct {
 	mu       sync.Mutex
 	requests []Request
 	// steps counts those begun, and until is when the newest gives way to the next.
-	steps int
-	until time.Time
+	steps  int
+	until  time.Time
+	served int64
 }
 
 // New starts a server on the loopback interface that stops when the test ends.
@@ -117,9 +120,23 @@ func (s *Server) Keys() []string {
 	return slices.Sorted(maps.Keys(keys))
 }
 
+// Served gives the tokens that the answers so far have reported. One that hangs has reported its input and first token
+// in Anthropic's API, and nothing in the others.
+func (s *Server) Served() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.served
+}
+
+func (s *Server) charge(tokens int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.served += int64(tokens)
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	a := &answer{w: w, gone: r.Context().Done(), closing: s.closing}
+	a := &answer{w: w, gone: r.Context().Done(), closing: s.closing, charge: s.charge}
 	_ = json.Unmarshal(body, &a.prompt)
 	path := r.URL.Path
 	counting := strings.HasSuffix(path, "/count_tokens") || strings.HasSuffix(path, ":countTokens")
@@ -136,6 +153,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		a.anthropic()
 	case strings.HasSuffix(path, "/responses") && r.Method == http.MethodPost:
 		a.openAI()
+	case strings.HasSuffix(path, "/chat/completions"):
+		a.chat()
 	case strings.HasSuffix(path, ":streamGenerateContent"):
 		a.gemini()
 	case strings.HasSuffix(path, ":generateContent"):
@@ -146,8 +165,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// earlierCall matches a tool's result in each of the three APIs.
-var earlierCall = regexp.MustCompile(`"type": ?"(tool_result|\w+_call_output)"|"functionResponse":`)
+// earlierCall matches a tool's result in each of the APIs.
+var earlierCall = regexp.MustCompile(`"type": ?"(tool_result|\w+_call_output)"|"functionResponse":|"tool_call_id":`)
 
 // take records a request, and gives it the next step if it is one of the agent's turns.
 func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, number int) {

@@ -64,6 +64,11 @@ func TestPlaysTheScriptInEachAPI(t *testing.T) {
 			"/v1/responses", "Authorization", `{"input":[{"type":"additional_tools","tools":[{"name":"exec"}]}]}`,
 			"tools.exec_command(", `"cached_tokens":400`, "rate_limit_error",
 		},
+		"chat": {
+			"/v1/chat/completions", "Authorization",
+			`{"stream":true,"stream_options":{"include_usage":true},"tools":[{"function":{"name":"bash"}}]}`,
+			`"name":"bash"`, `"total_tokens":2500`, "rate_limit_error",
+		},
 		"gemini": {
 			gemini, "X-Goog-Api-Key", `{"tools":[{"functionDeclarations":[{"name":"x"}]}]}`,
 			"run_shell_command", `"totalTokenCount":2500`, "RESOURCE_EXHAUSTED",
@@ -76,6 +81,9 @@ func TestPlaysTheScriptInEachAPI(t *testing.T) {
 			expect(t, url, c.header, `{"stream":true}`, http.StatusOK, "title")
 			expect(t, url, c.header, c.body, http.StatusOK, c.call, "make fix")
 			expect(t, url, c.header, c.body, http.StatusOK, "Done.", c.usage)
+			if s.Served() != 3750 {
+				t.Errorf("%d tokens were served", s.Served())
+			}
 			expect(t, url, c.header, c.body, http.StatusTooManyRequests, c.failure)
 			expect(t, url, c.header, c.body, http.StatusTooManyRequests, c.failure)
 			var steps []int

@@ -6,11 +6,14 @@ import (
 	"strings"
 )
 
-// prompt is what the three APIs' requests have that matters here.
+// prompt is what the APIs' requests have that matters here.
 type prompt struct {
-	Model  string
-	Stream bool
-	Tools  []tool
+	Model   string
+	Stream  bool
+	Tools   []tool
+	Options struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
 	// Input is a text, or a list of items that may bring tools of their own.
 	Input json.RawMessage
 }
@@ -18,6 +21,7 @@ type prompt struct {
 type tool struct {
 	Name                        string
 	Tools, FunctionDeclarations []tool
+	Function                    struct{ Name string }
 }
 
 func (p prompt) toolNames() []string {
@@ -29,13 +33,13 @@ func (p prompt) toolNames() []string {
 	}
 	var names []string
 	for i := 0; i < len(tools); i++ {
-		names = append(names, tools[i].Name)
+		names = append(names, tools[i].Name+tools[i].Function.Name)
 		tools = slices.Concat(tools, tools[i].Tools, tools[i].FunctionDeclarations)
 	}
 	return names
 }
 
-// earlierTurns gathers the strings of the model's own turns in a request to any of the three APIs.
+// earlierTurns gathers the strings of the model's own turns in a request to any of the APIs.
 func earlierTurns(body []byte) string {
 	var request struct{ Messages, Input, Contents []map[string]any }
 	_ = json.Unmarshal(body, &request)

@@ -10,7 +10,8 @@ import (
 func (a *answer) anthropic() {
 	fresh, cached, output := a.usage()
 	usage := object{
-		"input_tokens": fresh, "cache_read_input_tokens": cached, "cache_creation_input_tokens": 0, "output_tokens": 1,
+		"input_tokens": fresh, "cache_read_input_tokens": cached, "cache_creation_input_tokens": 0,
+		"output_tokens": min(1, output),
 	}
 	message := object{
 		"id": a.id("msg"), "type": "message", "role": "assistant", "model": a.Model,
@@ -21,8 +22,11 @@ func (a *answer) anthropic() {
 	if slices.Contains(a.toolNames(), "bash") {
 		call["name"] = "bash"
 	}
+	if a.Tool != "" {
+		call["name"], input = a.Tool, a.arguments(object{})
+	}
 	stop := "end_turn"
-	if a.Shell != "" {
+	if a.calls() {
 		stop = "tool_use"
 	}
 
@@ -33,15 +37,17 @@ func (a *answer) anthropic() {
 		}
 		content := []object{{"type": "text", "text": a.text()}}
 		call["input"] = input
-		if a.Shell != "" {
+		if a.calls() {
 			content = append(content, call)
 		}
 		usage["output_tokens"] = output
 		maps.Copy(message, object{"content": content, "stop_reason": stop})
+		a.report(fresh + cached + output)
 		a.json(http.StatusOK, message)
 		return
 	}
 
+	a.report(fresh + cached + min(1, output))
 	a.event("message_start", object{"message": message})
 	index := 0
 	if a.speaks() {
@@ -52,13 +58,14 @@ func (a *answer) anthropic() {
 		a.event("content_block_stop", object{"index": index})
 		index++
 	}
-	if a.Shell != "" {
+	if a.calls() {
 		a.event("content_block_start", object{"index": index, "content_block": call})
 		a.event("content_block_delta", object{
 			"index": index, "delta": object{"type": "input_json_delta", "partial_json": encode(input)},
 		})
 		a.event("content_block_stop", object{"index": index})
 	}
+	a.report(fresh + cached + output)
 	a.event("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": output}})
 	a.event("message_stop", object{})
 }
@@ -90,6 +97,7 @@ func (a *answer) openAI() {
 		a.event("response.output_item.done", object{"item": item})
 	}
 	fresh, cached, output := a.usage()
+	a.report(fresh + cached + output)
 	a.event("response.completed", object{"response": object{"id": a.id("resp"), "usage": object{
 		"input_tokens": fresh + cached, "input_tokens_details": object{"cached_tokens": cached},
 		"output_tokens": output, "output_tokens_details": object{"reasoning_tokens": 0},
@@ -115,6 +123,7 @@ func (a *answer) geminiEnd(part object) object {
 	last := candidate(part)
 	last["finishReason"] = "STOP"
 	fresh, cached, output := a.usage()
+	a.report(fresh + cached + output)
 	return object{"candidates": []object{last}, "usageMetadata": object{
 		"promptTokenCount": fresh + cached, "cachedContentTokenCount": cached,
 		"candidatesTokenCount": output, "totalTokenCount": fresh + cached + output,
