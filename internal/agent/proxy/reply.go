@@ -1,0 +1,155 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"salvage/internal/agent/fault"
+	"salvage/internal/redact"
+	"salvage/internal/work"
+)
+
+// longestEvent is how much of one event, or of a reply that is not streamed, is kept to be read. A longer one still
+// passes whole.
+const longestEvent = 16 << 20
+
+// reply reads the answer to one call as it passes, and tells the ledger before the agent has it.
+type reply struct {
+	ledger  *ledger
+	secrets *redact.Secrets
+	// response is nil until the provider answers, and body is its own.
+	response *http.Response
+	body     io.ReadCloser
+
+	// first is the first byte that is not a space. It tells JSON from events, which gateways label carelessly.
+	first byte
+	// plain is all of a reply that is JSON.
+	plain  []byte
+	events events
+
+	used usage
+	// output is true once the bytes in hand have shown output, and whole once the reply has reached its end.
+	output, whole, failed bool
+}
+
+// follow puts the reply in the way of a response's body.
+func (r *reply) follow(res *http.Response) {
+	r.response, r.body, res.Body = res, res.Body, r
+	r.events.each = r.event
+	if r.accepted() {
+		r.ledger.accept()
+	}
+}
+
+func (r *reply) accepted() bool {
+	return r.response != nil && r.response.StatusCode < http.StatusBadRequest
+}
+
+func (r *reply) Close() error { return r.body.Close() }
+
+func (r *reply) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	r.take(p[:n])
+	switch {
+	case errors.Is(err, io.EOF):
+		r.whole = true
+		r.finish()
+	case err != nil && r.accepted() && r.response.Request.Context().Err() == nil:
+		r.finish()
+		r.fail(fault.Report{Text: "the reply broke off: " + err.Error(), Kind: work.Outage})
+	}
+	return n, err
+}
+
+func (r *reply) take(p []byte) {
+	text := bytes.TrimSpace(p) // Some gateways keep a connection alive with spaces.
+	if r.first == 0 && len(text) > 0 {
+		r.first = text[0]
+	}
+	r.output = false
+	if r.accepted() && r.first != '{' && r.first != '[' {
+		r.events.write(p)
+		return
+	}
+	r.plain = appendBounded(r.plain, p)
+	// Gemini streams an array, unless it is asked for events.
+	if r.accepted() && r.first == '[' && len(text) > 0 {
+		r.ledger.output(time.Now())
+	}
+}
+
+// event reads one event of a stream. Of many that arrive together, most need no reading once one has shown output.
+func (r *reply) event(name string, data []byte) {
+	if !r.output || name == "error" || matters(data) {
+		r.read(decode(data), name)
+	}
+}
+
+func (r *reply) read(e event, name string) {
+	before := r.used.tokens()
+	r.used.merge(e.Usage, e.UsageMetadata, e.Message.Usage, e.Response.Usage)
+	if more := r.used.tokens() - before; more > 0 {
+		r.ledger.spend(more)
+	}
+	if problem := e.problem(name); problem != nil {
+		r.fail(problem.report(0, nil, time.Now()))
+	} else if !r.failed && e.isOutput(name) {
+		r.output = true
+		r.ledger.output(time.Now())
+	}
+}
+
+// finish reads what is left, however the reply ended. It may be called again.
+func (r *reply) finish() {
+	r.events.end()
+	values := valuesIn(r.plain, r.first)
+	r.plain = nil
+	if !r.accepted() {
+		var said problem
+		if len(values) > 0 {
+			said = *values[0].problem("error")
+		}
+		r.fail(said.report(r.response.StatusCode, r.response.Header, time.Now()))
+		return
+	}
+	for _, e := range values {
+		r.read(e, "reply")
+	}
+}
+
+// valuesIn gives the value that a text holds, or those of an array up to where it is cut.
+func valuesIn(text []byte, first byte) (values []event) {
+	d := json.NewDecoder(bytes.NewReader(text))
+	if first == '[' {
+		_, _ = d.Token() // It is that bracket.
+	}
+	for {
+		var value json.RawMessage
+		if d.Decode(&value) != nil {
+			return values
+		}
+		values = append(values, decode(value))
+	}
+}
+
+// fail records the first reason for which the call failed.
+func (r *reply) fail(report fault.Report) {
+	if !r.failed {
+		r.failed, report.Text = true, r.secrets.String(report.Text)
+		r.ledger.fail(report, time.Now())
+	}
+}
+
+// close ends the call.
+func (r *reply) close() {
+	if r.response != nil {
+		r.finish()
+	}
+	if r.accepted() {
+		r.ledger.end(r.whole && !r.failed && !r.used.reported)
+	}
+}
