@@ -9,11 +9,11 @@ inputs:
   config:
     description: "The file that holds options for every run; `none` for no file. The action reads it from the default branch. Default: `.salvage/config.yml`, if there is one."
   mode:
-    description: "What the action does: `run`, `rescue`, `report`, `list`, `check` or `bot`. Default: `bot` on `issue_comment`, else `run`."
+    description: "What the action does: `run`, `rescue`, `report`, `list`, `check`, `bot` or `publish`. Default: `bot` on `issue_comment`, else `run`."
   prompt:
     description: "The task, inline."
   name:
-    description: "Names the inline task and its branch. Default: the job's id and matrix index, or `task`."
+    description: "Names the inline task and its branch. Default: the job's id (with `handoff`, the workflow's name) and matrix index, or `task`."
   tasks:
     description: "Markdown task files, as paths or globs, one a line. A task's name is its file's, less the extension."
   issue:
@@ -94,6 +94,8 @@ inputs:
     description: "How often the newest snapshot is pushed; `0s` for never. Default: `5m`."
   exclude:
     description: "Globs of paths that are never pushed, one a line. They are still kept in the bundle."
+  handoff:
+    description: "Write nothing to GitHub, and leave the work in this folder and the run's artifacts, from where a job with `mode: publish` and this option delivers it."
   base:
     description: "The branch that drafts target. Default: the event's."
   pr_labels:

@@ -36,8 +36,8 @@ func TestActsServerTakesAnArtifactOfSeveralBlocks(t *testing.T) {
 	check(t, os.WriteFile(bundle, content, 0o644))
 	step := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		cfg := artifact.Config{ResultsURL: r.Header.Get("url"), Token: r.Header.Get("token")}
-		if id, err := artifact.Upload(r.Context(), cfg, "work", bundle); err != nil || id == 0 {
-			t.Errorf("Upload = %d, %v", id, err)
+		if got, err := artifact.Upload(r.Context(), cfg, "work", bundle); err != nil || got.ID == 0 {
+			t.Errorf("Upload = %v, %v", got, err)
 		}
 	}))
 	defer step.Close()

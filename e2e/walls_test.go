@@ -53,7 +53,8 @@ func withSecrets(t *testing.T) *runner {
 		header, basic(hub.Token), basic(submoduleToken), scriptToken, r.job.Temp))
 
 	var needles []string
-	for _, secret := range []string{hub.Token, basic(hub.Token), basic(submoduleToken), scriptToken, hub.RuntimeToken()} {
+	runtimeToken := r.job.Getenv("ACTIONS_RUNTIME_TOKEN")
+	for _, secret := range []string{hub.Token, basic(hub.Token), basic(submoduleToken), scriptToken, runtimeToken} {
 		letters := []rune(secret)
 		slices.Reverse(letters)
 		needles = append(needles, string(letters))

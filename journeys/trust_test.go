@@ -168,7 +168,7 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 func TestUntrustedCodeGetsNoCredentialAndGatesNoModelKey(t *testing.T) {
 	w, seen := newWorld(t, nil), stage.Shared(t)
 	look := func(who string) string { return "{ env; git config --list; } > " + seen + "/" + who }
-	w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}),
+	step := w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}),
 		"ANTHROPIC_API_KEY="+dummyKey, "GH_TOKEN=ghp_dummy0123456789", "GITHUB_TOKEN="+hub.Token,
 		"RENAMED="+hub.Token, "FLAVOUR=plain")
 	for _, who := range []string{"agent", "setup", "gate"} {
@@ -176,7 +176,7 @@ func TestUntrustedCodeGetsNoCredentialAndGatesNoModelKey(t *testing.T) {
 		wantText(t, env, "FLAVOUR=plain")
 		wantNoText(t, env, "\nINPUT_", "\nACTIONS_",
 			"GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
-			hub.Token, hub.RuntimeToken(), "ghp_dummy", "extraheader")
+			hub.Token, step.Job.Getenv("ACTIONS_RUNTIME_TOKEN"), "ghp_dummy", "extraheader")
 		if strings.Contains(env, dummyKey) != (who == "agent") {
 			t.Errorf("only the agent should have the model's key, and this is the %s's environment:%s", who, env)
 		}

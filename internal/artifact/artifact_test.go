@@ -34,7 +34,9 @@ func bundle(t *testing.T, size int64) string {
 }
 
 func upload(ctx context.Context, url, name, path string) (int64, error) {
-	return artifact.Upload(ctx, artifact.Config{ResultsURL: url + "/some/path", Token: hub.RuntimeToken()}, name, path)
+	cfg := artifact.Config{ResultsURL: url + "/some/path", Token: hub.RuntimeToken()}
+	stored, err := artifact.Upload(ctx, cfg, name, path)
+	return stored.ID, err
 }
 
 func expectStored(t *testing.T, h *hub.Hub, name, path string) {

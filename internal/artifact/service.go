@@ -46,7 +46,20 @@ func newService(cfg Config) (service, error) {
 	return service{}, errors.New("ACTIONS_RUNTIME_TOKEN has no Actions.Results scope")
 }
 
+// call is for the methods that change something, whose replies say whether they did.
 func (s service) call(ctx context.Context, method string, fields map[string]any, reply any) error {
+	var data json.RawMessage
+	var answer struct{ OK bool }
+	if err := s.ask(ctx, method, fields, &data); err != nil {
+		return err
+	}
+	if json.Unmarshal(data, &answer) != nil || !answer.OK || json.Unmarshal(data, reply) != nil {
+		return fmt.Errorf("%s: the service did not answer ok", method)
+	}
+	return nil
+}
+
+func (s service) ask(ctx context.Context, method string, fields map[string]any, reply any) error {
 	fields["workflow_run_backend_id"], fields["workflow_job_run_backend_id"] = s.run, s.job
 	body, err := json.Marshal(fields)
 	if err != nil {
@@ -57,8 +70,7 @@ func (s service) call(ctx context.Context, method string, fields map[string]any,
 	if err != nil {
 		return fmt.Errorf("%s: %w", method, err)
 	}
-	var answer struct{ OK bool }
-	if json.Unmarshal(data, &answer) != nil || !answer.OK || json.Unmarshal(data, reply) != nil {
+	if json.Unmarshal(data, reply) != nil {
 		return fmt.Errorf("%s: the service did not answer ok", method)
 	}
 	return nil
@@ -85,13 +97,18 @@ func (r *refusal) Error() string {
 
 // send repeats a request while its failure may pass. Its errors never hold the address, whose signature is a secret.
 func send(ctx context.Context, r request) ([]byte, error) {
+	return exchange(ctx, r, func(body io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(body, 8<<20)) })
+}
+
+// exchange is send with a reader of its own for a reply that is a success.
+func exchange(ctx context.Context, r request, read func(io.Reader) ([]byte, error)) ([]byte, error) {
 	tries := 0
 	delays := &backoff.ExponentialBackOff{
 		InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute,
 	}
 	return backoff.Retry(ctx, func() ([]byte, error) {
 		tries++
-		data, err := r.try(ctx)
+		data, err := r.try(ctx, read)
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			return nil, wrapped.Err
 		}
@@ -104,7 +121,7 @@ func send(ctx context.Context, r request) ([]byte, error) {
 	}, backoff.WithBackOff(delays), backoff.WithMaxTries(5))
 }
 
-func (r request) try(ctx context.Context) ([]byte, error) {
+func (r request) try(ctx context.Context, read func(io.Reader) ([]byte, error)) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, r.address, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -117,13 +134,12 @@ func (r request) try(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer reply.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
 	if reply.StatusCode < http.StatusMultipleChoices {
-		return data, err
+		return read(reply.Body)
 	}
 	// Only the results service's own message is relayed. The blob store's can quote the signature.
 	var twirp struct{ Msg string }
-	_ = json.Unmarshal(data, &twirp)
+	_ = json.NewDecoder(io.LimitReader(reply.Body, 1<<20)).Decode(&twirp)
 	reason := cmp.Or(twirp.Msg, reply.Header.Get("X-Ms-Error-Code"), http.StatusText(reply.StatusCode))
 	return nil, &refusal{status: reply.StatusCode, reason: reason}
 }

@@ -33,15 +33,23 @@ func (r Router) Route(ctx context.Context, task work.Task, pull work.Pull) (plan
 	return r.On(ctx, plan.Request{Task: task, Footing: &plan.Footing{}}, status, pull)
 }
 
-// Destination is the branch that a draft moves to.
-func (r Router) Destination(ctx context.Context, f plan.Footing) (string, error) {
+// Mover points a task's draft at another branch, and gives the status with that draft.
+type Mover interface {
+	Move(ctx context.Context, s plan.Status, base string) (plan.Status, error)
+}
+
+// Move has a draft moved to the branch of its new footing.
+func (r Router) Move(ctx context.Context, m Mover, f plan.Footing, s plan.Status) (plan.Status, error) {
 	if f.Lower.Task != "" {
-		return f.Lower.Branch(), nil
+		return m.Move(ctx, s, f.Lower.Branch())
 	} else if f.Onto != "" {
-		return f.Onto, nil
+		return m.Move(ctx, s, f.Onto)
 	}
 	base, err := r.Tracker.Base(ctx)
-	return base.Branch, err
+	if err != nil {
+		return s, err
+	}
+	return m.Move(ctx, s, base.Branch)
 }
 
 // base gives what a task without a draft starts from, and the draft that this is, if any.
@@ -58,7 +66,7 @@ func (r Router) base(ctx context.Context, q plan.Request, pull work.Pull) (base 
 	}
 	base, err = r.Tracker.Base(ctx)
 	if err == nil && len(q.Task.Needs) > 0 {
-		base.Commit, err = r.tip(ctx, base.Branch)
+		base.Commit, err = r.Tip(ctx, base.Branch)
 	}
 	if err != nil || lower.Task == "" {
 		return base, lower, err

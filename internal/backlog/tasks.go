@@ -51,11 +51,14 @@ func (t Tasks) eventIssue() work.Issue {
 }
 
 // Inline is the task of `prompt`. One that an event's issue started has that in its name, or the work for every issue
-// would pile up in one draft.
+// would pile up in one draft. Under handoff it is named after the workflow, which is all that both jobs know.
 func (t Tasks) Inline() plan.Request {
-	name, issue := "", t.eventIssue()
-	if t.Event.Job != "" {
-		name = strings.TrimSuffix(t.Event.Job+"-"+t.Options.JobIndex, "-")
+	name, issue := t.Event.Job, t.eventIssue()
+	if name != "" && t.Options.Handoff != "" {
+		name = cmp.Or(t.Event.Workflow, "task")
+	}
+	if name != "" {
+		name = strings.TrimSuffix(name+"-"+t.Options.JobIndex, "-")
 	}
 	if name != "" && issue.Number != 0 {
 		name += fmt.Sprintf("-issue-%d", issue.Number)
@@ -63,6 +66,22 @@ func (t Tasks) Inline() plan.Request {
 	task := t.Options.PromptTask(name)
 	task.Issue = cmp.Or(issue.Number, task.Issue)
 	return plan.Request{Task: task, Issue: issue}
+}
+
+// Rescued names work that another tool left. A prompt or an issue only says what it was for.
+func (t Tasks) Rescued() plan.Request {
+	o, r := t.Options, t.Inline()
+	if o.Prompt != "" {
+		return r
+	}
+	r.Task.Title = "Rescued work: " + r.Task.Name
+	if r.Issue.Number != 0 {
+		r.Task.Title = o.IssueTask(r.Issue).Title
+	}
+	if r.Task.Issue != 0 {
+		r.Task.Name = cmp.Or(o.Name, o.IssueTask(work.Issue{Number: r.Task.Issue}).Name)
+	}
+	return r
 }
 
 // Files reads the task files.

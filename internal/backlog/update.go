@@ -25,7 +25,7 @@ type Merged struct {
 // the draft was built on.
 func (r Router) MergeTarget(ctx context.Context, route plan.Route, commit string, lower work.Lower) (Merged, error) {
 	branch := route.Target.BaseBranch
-	tip, err := r.tip(ctx, branch)
+	tip, err := r.Tip(ctx, branch)
 	if err != nil {
 		return Merged{}, err
 	}
@@ -76,8 +76,8 @@ func (r Router) between(ctx context.Context, older, commit, newer string) bool {
 	return objects.IsAncestor(ctx, older, commit) && objects.IsAncestor(ctx, commit, newer)
 }
 
-// tip fetches a branch as it is now. The run's own base may be older than a merge that a task has waited for.
-func (r Router) tip(ctx context.Context, branch string) (string, error) {
+// Tip fetches a branch as it is now. The run's own base may be older than a merge that a task has waited for.
+func (r Router) Tip(ctx context.Context, branch string) (string, error) {
 	ref := "refs/heads/" + branch
 	tips, err := r.Vault.RemoteRefs(ctx, ref)
 	if err != nil {

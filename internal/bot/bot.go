@@ -76,9 +76,22 @@ type Repository struct {
 	Discard  func(ctx context.Context, s plan.Status) (publish.Discarded, error)
 }
 
+// Role is the part that a job has in answering a command.
+type Role int
+
+// The roles. Under handoff, both jobs read the command and the commenter's permission for themselves.
+const (
+	Whole Role = iota
+	// HandsOff runs the agent and the gates, and writes nothing.
+	HandsOff
+	// Publishes does all else. Its Repository gives what the other job has left in place of running anything.
+	Publishes
+)
+
 // Bot answers one command.
 type Bot struct {
 	Command
+	Role      Role
 	Links     work.RunLinks
 	Console   *logs.Console
 	Secrets   *redact.Secrets
@@ -130,6 +143,8 @@ func (b Bot) perform(ctx context.Context) (_ answer, err error) {
 	b.react(ctx, "eyes")
 	if b.name == cmdHelp {
 		return answer{text: help}, nil
+	} else if b.Role == HandsOff && (b.name == cmdStatus || b.name == cmdDiscard) {
+		return answer{}, nil
 	}
 	r := request{Bot: b}
 	if b.issue.IsPull {
@@ -168,12 +183,18 @@ func (b Bot) warn(err error) {
 }
 
 func (b Bot) react(ctx context.Context, content string) {
-	b.warn(b.GitHub.React(ctx, b.comment.ID, content))
+	if b.Role != HandsOff {
+		b.warn(b.GitHub.React(ctx, b.comment.ID, content))
+	}
 }
 
 // reply writes the command's one reply, in place of what it said before. It never begins with a command, so a token
 // whose comments start workflows cannot loop.
 func (b Bot) reply(ctx context.Context, text string) error {
+	if b.Role == HandsOff {
+		b.Console.Say("The job with `mode: publish` replies.")
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
 	return b.Publisher.Reply(ctx, b.issue.Number, text)
@@ -181,5 +202,7 @@ func (b Bot) reply(ctx context.Context, text string) error {
 
 // announce links the run before a command that takes long. The answer takes its place.
 func (b Bot) announce(ctx context.Context, doing, cancelling string) {
-	b.warn(b.reply(ctx, fmt.Sprintf("%s in [this run](%s).%s", doing, b.Links.RunURL, cancelling)))
+	if b.Role == Whole {
+		b.warn(b.reply(ctx, fmt.Sprintf("%s in [this run](%s).%s", doing, b.Links.RunURL, cancelling)))
+	}
 }

@@ -27,6 +27,9 @@ const verifyAgain = "; comment `/salvage verify`, then merge again"
 
 // merge merges the pull request, pinned to its verified head.
 func (r request) merge(ctx context.Context) (answer, error) {
+	if r.pull.Merged && r.Role == Publishes { // by an earlier try of this job, perhaps
+		return answer{text: "**Merged** already, into " + render.Code(r.pull.BaseBranch) + "."}, nil
+	}
 	head, err := r.gates(ctx)
 	if err == nil {
 		err = r.checkHead(ctx)
@@ -53,6 +56,9 @@ func (r request) merge(ctx context.Context) (answer, error) {
 				"of merging is not green. To mend that, " + r.catchUp() + ".\n\n"
 			unpushed := work.RunLinks{Run: r.Links.Run, RunURL: r.Links.RunURL} // GitHub has no page for that commit
 			return answer{text + render.Verification(*evidence, unpushed), work.ExitIncomplete}, nil
+		}
+		if r.Role == HandsOff {
+			return answer{}, nil
 		}
 		merged, err := r.land(ctx, how, head.Task, base)
 		switch {
@@ -187,7 +193,7 @@ func (r request) mergeBy(
 	}
 	if r.isDraft() && r.repo.Options.Signoff {
 		if author, _ := r.Rules.Author(ctx); author.Name != "" { // it has its own answer for a failure
-			message += "\nSigned-off-by: " + author.String()
+			message += "\n" + author.Signoff()
 		}
 	}
 	for _, method := range methods {

@@ -3,6 +3,7 @@ package bot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -113,6 +114,11 @@ func (r request) carryDown(ctx context.Context) (request, *answer, error) {
 	switch {
 	case err != nil:
 		return r, nil, err
+	case r.Role == HandsOff && report.Outcome != work.Skipped:
+		return r, &answer{}, nil
+	case r.Role == HandsOff:
+		r.pull.BaseBranch = cmp.Or(a.Footing.Onto, lower.Root)
+		return r, nil, nil
 	case report.Outcome == work.Skipped:
 		r.pull, err = r.GitHub.Pull(ctx, r.pull.Number)
 		if err == nil && strings.HasPrefix(r.pull.BaseBranch, work.BranchPrefix) {
@@ -122,6 +128,10 @@ func (r request) carryDown(ctx context.Context) (request, *answer, error) {
 	case report.Verdict != work.Green || report.Delivery.Pull != r.pull.Number || !report.Rechecked:
 		text := "**Not merged.** The draft below was merged, so this one had to be carried down.\n\n" + r.updated(report)
 		return r, &answer{text, work.ExitIncomplete}, nil
+	case r.Role == Publishes:
+		const again = "**Not merged yet.** The draft below was merged, so this one was carried down, and its new head is " +
+			"green. A head is merged only by a later run than the one that made it, so comment `/salvage merge %s`."
+		return r, &answer{text: fmt.Sprintf(again, report.Work.Commit)}, nil
 	}
 	r.pull.HeadSHA, r.pull.BaseBranch = report.Work.Commit, report.BaseBranch
 	return r, nil, nil
@@ -155,6 +165,8 @@ func (r request) carryUppers(ctx context.Context) (text string) {
 		}
 		text += "\n\nThe draft of " + render.Code(slug) + " stood on this one. "
 		switch {
+		case errors.Is(err, work.ErrNotCarried):
+			text += "It is retargeted. Comment `/salvage update` on it to have it carried down, or leave that to the next sweep."
 		case err != nil:
 			text += r.failure(err).text + " Comment `/salvage update` on it, or leave it to the next sweep."
 		case report.Outcome.Delivered() || report.Outcome == work.Skipped:

@@ -76,6 +76,9 @@ func (r request) verify(ctx context.Context) (answer, error) {
 	if evidence.Verdict != work.Green && r.repo.Options.FailOnIncomplete {
 		result.code = work.ExitIncomplete
 	}
+	if r.Role == HandsOff {
+		return result, nil
+	}
 	stored := r.repo.Verdicts.Store(ctx, r.pull.Number, evidence)
 	if err := cmp.Or(r.Publisher.SetStatus(ctx, evidence), stored); err != nil {
 		return answer{r.failure(err).text + "\n\n" + result.text, work.ExitFailed}, nil

@@ -21,7 +21,8 @@ type output interface {
 }
 
 // dispatch carries out a command that the command line and the action both have, and gives its exit code.
-func (in invocation) dispatch(ctx context.Context, name string, out output) (int, error) {
+func (in invocation) dispatch(ctx context.Context, out output) (int, error) {
+	name := in.command
 	to, err := in.connect()
 	if name == "check" {
 		findings := in.check(ctx, to, err)
@@ -34,7 +35,7 @@ func (in invocation) dispatch(ctx context.Context, name string, out output) (int
 		return 0, err
 	}
 	opening := ctx
-	if name == "rescue" { // no signal may keep it from saving the work
+	if name == "rescue" || name == "publish" { // no signal may keep it from saving the work
 		opening = context.WithoutCancel(ctx)
 	}
 	p, err := in.open(opening, to, name == "rescue")
@@ -57,8 +58,9 @@ func (in invocation) dispatch(ctx context.Context, name string, out output) (int
 		}
 		return work.ExitOK, out.Listing(listing)
 	}
-	result, err := in.handleTasks(ctx, name, to, p)
-	if err != nil {
+	result, err := in.handleTasks(ctx, to, p)
+	result.Code = max(result.Code, in.closeOutbox(ctx, p, result.Reports))
+	if in.close(ctx, p); err != nil {
 		return 0, err
 	}
 	if name == "report" {
@@ -77,9 +79,10 @@ func (in invocation) checkOptions(name string, o config.Options, to remote) erro
 	return nil
 }
 
-func (in invocation) handleTasks(ctx context.Context, name string, to remote, p *parts) (command.Result, error) {
-	defer in.close(ctx, p)
-	switch r := p.runner; name {
+func (in invocation) handleTasks(ctx context.Context, to remote, p *parts) (command.Result, error) {
+	switch r := p.runner; in.command {
+	case "publish":
+		return in.publish(ctx, to, p)
 	case "rescue":
 		return command.Rescue(ctx, command.RescueParts{
 			Process: in.Process, Backlog: p.backlog, Router: r.Router, Git: p.git, Workspace: p.workspace,
@@ -92,7 +95,7 @@ func (in invocation) handleTasks(ctx context.Context, name string, to remote, p 
 		})
 	}
 	in.noteUnseen(ctx, p)
-	if !p.backlog.Tasks.Options.Digest {
+	if !p.backlog.Tasks.Options.Digest || in.options.HandsOff() {
 		return in.runTasks(ctx, p)
 	}
 	digest := in.digest(ctx, to, p)
@@ -104,7 +107,7 @@ func (in invocation) handleTasks(ctx context.Context, name string, to remote, p 
 }
 
 func (in invocation) runTasks(ctx context.Context, p *parts) (command.Result, error) {
-	return command.Run(ctx, command.RunParts{Backlog: p.backlog, Runner: p.runner, Vault: p.vault, Console: in.Console})
+	return command.Run(ctx, command.RunParts{Backlog: p.backlog, Runner: p.runner, Console: in.Console})
 }
 
 func (in invocation) check(ctx context.Context, to remote, unconnected error) command.Findings {

@@ -38,7 +38,7 @@ func takes(command string, o config.Option) bool {
 		return o.For(command)
 	}
 	listed := own.only == nil || slices.Contains(own.only, o.Name)
-	return o.For(own.like) && listed && !slices.Contains(own.without, o.Name)
+	return o.For(own.like) && listed && o.Name != "handoff" && !slices.Contains(own.without, o.Name)
 }
 
 // withFlags is the local host, whose advice repeats the flags that were typed. No record may choose a gate or an agent,

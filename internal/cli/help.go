@@ -35,6 +35,9 @@ var commands = []struct{ name, summary, examples string }{
 	{"report", "Verify kept work again, and print a digest with commands to merge it.", `
   salvage report --verify 'go test ./...'
   GITHUB_TOKEN=... salvage report --repo OWNER/NAME --setup 'npm ci' --verify 'npm test'`},
+	{"publish", "Deliver what a run with --handoff has left, and run none of the repository's code.", `
+  GITHUB_TOKEN=READS  salvage run     --repo OWNER/NAME --handoff ../handoff
+  GITHUB_TOKEN=WRITES salvage publish --repo OWNER/NAME --handoff ../handoff`},
 	{"status", "Say where every task stands, and what to do next.", `
   salvage status
   salvage status --all --json`},

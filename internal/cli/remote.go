@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -31,7 +32,7 @@ type remote struct {
 
 // connect makes no request.
 func (in invocation) connect() (remote, error) {
-	_, links, err := in.host.GitHub(in.options)
+	_, links, err := in.host.GitHub(in.withOwnCredentials())
 	if err != nil || !links.Local() {
 		to, _, _, err := in.connectGitHub()
 		return to, err
@@ -42,13 +43,22 @@ func (in invocation) connect() (remote, error) {
 		destination: func(config.Options) publish.Destination { return publish.Local{} },
 		git:         func(s vault.Source) vault.Remote { return vault.Remote{URL: s.CommonDir} },
 		probe:       func(context.Context, string) []error { return nil },
-	}, nil
+	}, in.checkHandoff(links)
+}
+
+// withOwnCredentials leaves out an App that is named only as the one that will publish.
+func (in invocation) withOwnCredentials() config.Options {
+	o := in.options
+	if o.HandsOff() && o.AppPrivateKey == "" {
+		o.AppID = ""
+	}
+	return o
 }
 
 func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, error) {
-	o := in.options
+	o := in.withOwnCredentials()
 	c, links, err := in.host.GitHub(o)
-	if err != nil {
+	if err := cmp.Or(err, in.checkHandoff(links)); err != nil {
 		return remote{links: links}, nil, nil, err
 	}
 	c.Token, c.AppID, c.AppPrivateKey, c.OnToken = o.GitHubToken, o.AppID, o.AppPrivateKey, in.Console.Mask
@@ -58,12 +68,15 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 	client, err := forge.New(c)
 	github := func(o config.Options) *publish.GitHub {
 		g := publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
-		if event := in.host.Job().Event; event.Comment != 0 && (o.Mode == "" || o.Mode == "bot") {
+		if event := in.host.Job().Event; in.command == "bot" {
 			g.Answer(work.Comment{ID: event.Comment, Issue: event.Issue.Number})
+		}
+		if o.Publishes() {
+			g.Repeatable()
 		}
 		return g
 	}
-	return remote{
+	to := remote{
 		links: links, opened: time.Now(), probe: client.Probe, rules: client, board: github(o),
 		account: client, signer: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
@@ -71,5 +84,12 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token}
 		},
 		tracker: func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
-	}, client, github(o), fault.Refusal(err)
+	}
+	if o.HandsOff() {
+		to.board = publish.Local{}
+	}
+	if o.AppID != in.options.AppID {
+		to.rules = unknownBypass{client}
+	}
+	return to, client, github(o), fault.Refusal(err)
 }

@@ -3,17 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"salvage/action"
-	"salvage/internal/bot"
 	"salvage/internal/command"
 	"salvage/internal/config"
 	"salvage/internal/history"
 	"salvage/internal/host"
-	"salvage/internal/plan"
-	"salvage/internal/publish"
 	"salvage/internal/rundir"
 	"salvage/internal/settings"
 	"salvage/internal/vault"
@@ -27,10 +23,10 @@ func mainStep(ctx context.Context, p host.Process) int {
 	code, in := work.ExitOK, ofStep(step)
 	switch {
 	case err != nil:
-	case step.Mode() == "bot":
+	case in.command == "bot" || in.command == "publish" && in.host.Job().Event.Comment != 0:
 		code, err = in.answer(ctx, step)
 	default:
-		code, err = in.dispatch(ctx, step.Mode(), step)
+		code, err = in.dispatch(ctx, step)
 	}
 	if err != nil {
 		return step.Fail(err)
@@ -45,60 +41,7 @@ func ofStep(step action.Step) invocation {
 		Console: step.Console,
 	}
 	pending := &configuration{run, run.FromDefaultBranch, step.Runner.Event.DefaultBranch}
-	return invocation{step.Process, runner, step.Options, pending}
-}
-
-// answer has the bot answer the event's comment.
-func (in invocation) answer(ctx context.Context, step action.Step) (int, error) {
-	asked, found, err := bot.Read(step.Runner.EventName, step.Runner.Event)
-	if err != nil {
-		return 0, err
-	} else if !found {
-		in.Console.Say("Nothing to do: only the first line of a person's new comment can be a command.")
-		return work.ExitOK, nil
-	}
-	to, client, github, err := in.connectGitHub()
-	if err != nil {
-		return 0, err
-	}
-	// What the bot opens is closed once it has replied.
-	finish := func() (int, error) { return work.ExitOK, nil }
-	open := func(ctx context.Context) (context.Context, bot.Repository, error) {
-		p, err := in.open(ctx, to, false)
-		if err != nil {
-			return ctx, bot.Repository{}, err
-		}
-		ctx, stop := p.folder.UntilTakenOver(ctx)
-		refresh := func() {}
-		if p.backlog.Tasks.Options.Digest {
-			digest := in.digest(ctx, to, p)
-			refresh = func() { digest.Quietly(ctx, nil) }
-		}
-		finish = func() (int, error) {
-			defer stop()
-			defer in.close(ctx, p)
-			refresh()
-			if len(p.runner.Results.Reports) == 0 {
-				return work.ExitOK, nil
-			}
-			result := p.runner.Results.Write()
-			return result.Code, step.Result(result, "")
-		}
-		return ctx, bot.Repository{
-			Options: p.backlog.Tasks.Options, Verdicts: publish.Verdicts{Vault: p.vault, History: p.backlog.History},
-			Git: p.vault, History: p.backlog.History, Status: p.backlog.Tracker.Status, TaskOf: p.backlog.Tasks.OfRecord,
-			Admit: p.workspace.Admit, Verify: p.runner.Verifier.Verify, Run: p.runner.Run, Place: p.backlog.Place,
-			Discard: func(ctx context.Context, s plan.Status) (publish.Discarded, error) {
-				return github.Discard(ctx, p.vault, s)
-			},
-		}, nil
-	}
-	code, err := bot.Answer(ctx, bot.Bot{
-		Command: asked, Links: to.links, Console: in.Console, Secrets: in.Secrets,
-		GitHub: client, Rules: client, Publisher: github, Open: open,
-	})
-	taskCode, untold := finish()
-	return max(code, taskCode), errors.Join(err, untold)
+	return invocation{step.Process, runner, step.Mode(), step.Options, pending}
 }
 
 // postStep finishes every run of this job that did not end by itself. It fails only if it could not save or report
@@ -142,5 +85,7 @@ func (in invocation) finish(ctx context.Context, folder *rundir.Dir, resume rund
 	p := in.assemble(to, git, v, folder, &history.Index{})
 	defer in.close(ctx, p)
 	parts := command.PostParts{Folder: folder, Workspace: p.workspace, Engine: p.runner.Engine, Results: p.runner.Results}
-	return command.Post(ctx, parts, resume.Tree)
+	result, err := command.Post(ctx, parts, resume.Tree)
+	result.Code = max(result.Code, in.closeOutbox(ctx, p, result.Reports))
+	return result, err
 }

@@ -50,7 +50,7 @@ func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
 			return 0, err
 		}
 		example.Verdicts = t.out
-		return invocation{example, host.Local(example), options, nil}.dispatch(ctx, "run", demoOutput{t, example.Dir})
+		return invocation{example, host.Local(example), "run", options, nil}.dispatch(ctx, demoOutput{t, example.Dir})
 	}
 	options, pending, err := t.options(line)
 	if err != nil {
@@ -60,16 +60,19 @@ func (t terminal) run(ctx context.Context, line commandLine) (int, error) {
 	if !t.json {
 		t.Verdicts = t.out
 	}
-	in := invocation{t.Process, withFlags{host.Local(t.Process), line.values}, options, pending}
+	in := invocation{t.Process, withFlags{host.Local(t.Process), line.values}, line.command, options, pending}
 	if own, onLaptop := line.own.(laptopArguments); onLaptop {
 		return own.run(ctx, in, t)
 	}
-	return in.dispatch(ctx, line.command, t)
+	return in.dispatch(ctx, t)
 }
 
 // options reads the flags and the configuration file. For a rescue, the file has to wait until the repository is open.
 func (t terminal) options(line commandLine) (o config.Options, pending *configuration, err error) {
 	run := settings.Run{Command: line.command, Given: line.values, Way: config.CLI, Console: t.Console}
+	if line.command == "publish" {
+		line.values["mode"] = line.command
+	}
 	own, onLaptop := laptopCommands[line.command]
 	run.Command = cmp.Or(own.like, line.command)
 	run.Options, err = config.Parse(line.values, config.CLI)

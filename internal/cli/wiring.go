@@ -12,6 +12,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/engine"
 	"salvage/internal/fault"
+	"salvage/internal/handoff"
 	"salvage/internal/history"
 	"salvage/internal/host"
 	"salvage/internal/journal"
@@ -29,7 +30,9 @@ import (
 // invocation is what Salvage is asked to do, and where.
 type invocation struct {
 	host.Process
-	host    host.Host
+	host host.Host
+	// command is one of the command line's, or a mode of the action.
+	command string
 	options config.Options
 	// pending is set if the options still lack the configuration file.
 	pending *configuration
@@ -43,6 +46,9 @@ type parts struct {
 	backlog   backlog.Backlog
 	workspace *workspace.Workspace
 	runner    command.TaskRunner
+	// publishing is for this job's own pushes, and outbox is set if it leaves those to another.
+	publishing publish.Config
+	outbox     *handoff.Outbox
 }
 
 // open starts a run: it finds the repository, makes the vault and reads the history. A rescue goes on without whatever
@@ -136,7 +142,8 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 	}
 	tasks := backlog.Tasks{Options: o, Event: job.Event, Issues: tracker, Vault: v, Dir: in.Locate(".")}
 	todo := backlog.Backlog{Tasks: tasks, Tracker: tracker, History: past, Console: in.Console}
-	return &parts{git, v, dir, todo, space, command.TaskRunner{
+	p := &parts{git: git, vault: v, folder: dir, backlog: todo, workspace: space, publishing: publishing}
+	p.runner = command.TaskRunner{
 		Workspace: space, Verifier: verifier, Console: in.Console, Clock: clock, MaxWait: o.MaxWait,
 		Router: backlog.Router{Tracker: tracker, Vault: v, Console: in.Console, Run: to.links.Run},
 		Place:  todo.Place, Mover: publish.Mover{Config: publishing, History: past},
@@ -160,7 +167,11 @@ func (in invocation) assemble(to remote, git vault.Git, v *vault.Vault, dir *run
 			Totals:  plan.Totals{HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete},
 			Process: in.Process, Host: in.host, Folder: dir, Links: to.links,
 		},
-	}}
+	}
+	if o.HandsOff() {
+		in.handOff(p, to.links)
+	}
+	return p
 }
 
 // close gives the workspace back and cleans up.

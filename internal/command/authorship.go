@@ -44,7 +44,7 @@ const accountWait = 10 * time.Second
 
 // Check refuses a wish for signatures that cannot be met.
 func (a *Authorship) Check() error {
-	if a.Options.SignCommits != work.On || a.Account.IsBot() || a.Links.Local() {
+	if a.Options.SignCommits != work.On || a.Account.IsBot() || a.Links.Local() || a.Options.HandsOff() {
 		return nil
 	}
 	return fault.Refuse("%s is true, and GitHub signs no commit for a personal token; "+
@@ -64,7 +64,7 @@ func (a *Authorship) Prepare(ctx context.Context, task work.Task, baseBranch str
 			a.Console.Say("Only GitHub can sign for Salvage, so local commits are not signed.")
 		}
 	})
-	if !a.Obstacles.Signs {
+	if !a.Obstacles.Signs || a.Options.HandsOff() {
 		return false
 	}
 	return a.Options.SignCommits == work.On || a.Obstacles.WantSignatures(ctx, task.Branch(), baseBranch)

@@ -131,6 +131,10 @@ func (p CheckParts) checkToken(ctx context.Context, f *Findings, base plan.Base)
 		f.note(Fine, "publishing", "work goes to the local repository; to check a token, add --repo OWNER/NAME")
 		return
 	}
+	if p.Backlog.Tasks.Options.HandsOff() {
+		f.note(Fine, "publishing", "work is handed to another job, whose token is not checked here")
+		return
+	}
 	failures := append(p.Probe(ctx, base.Branch), p.Preflight.Authorship.Check())
 	failures = slices.Insert(failures, 0, p.Preflight.checkPush(ctx, base.Commit))
 	for _, err := range failures {

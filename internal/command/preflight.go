@@ -78,7 +78,7 @@ func (p *Preflight) agentFor(task work.Task) (*agent.Agent, error) {
 // checkPush refuses a token that may not push. Any other failure may have passed by the time there is work to push,
 // and the bundle is there if it has not.
 func (p *Preflight) checkPush(ctx context.Context, commit string) error {
-	if p.Links.Local() {
+	if p.Links.Local() || p.Workspace.Options.HandsOff() {
 		return nil
 	}
 	err := p.Vault.CanPush(ctx, commit, work.RefPrefix+"check/push")

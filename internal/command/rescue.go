@@ -95,26 +95,15 @@ func Rescue(ctx context.Context, p RescueParts) (Result, error) {
 	return p.Results.Write(), nil
 }
 
-// request names the work. A prompt, a task file or an issue only says what it was for.
 func (p RescueParts) request(ctx context.Context) (plan.Request, error) {
-	o, r := p.Backlog.Tasks.Options, p.Backlog.Tasks.Inline()
-	switch {
+	switch o := p.Backlog.Tasks.Options; {
 	case len(o.Tasks) > 0:
 		task, err := p.fileTask(ctx)
 		return plan.Request{Task: task}, err
 	case o.Issue != 0 && p.Results.Links.Local():
-		return r, backlog.CheckOptions(o, work.Event{}, p.Results.Links)
-	case o.Prompt != "":
-		return r, nil
+		return plan.Request{}, backlog.CheckOptions(o, work.Event{}, p.Results.Links)
 	}
-	r.Task.Title = "Rescued work: " + r.Task.Name
-	if r.Issue.Number != 0 {
-		r.Task.Title = o.IssueTask(r.Issue).Title
-	}
-	if r.Task.Issue != 0 {
-		r.Task.Name = cmp.Or(o.Name, o.IssueTask(work.Issue{Number: r.Task.Issue}).Name)
-	}
-	return r, nil
+	return p.Backlog.Tasks.Rescued(), nil
 }
 
 // fileTask reads the task file as it was when the other tool began, since that tool may have changed its gates, broken

@@ -40,13 +40,19 @@ type Results struct {
 
 // show counts a task that has ended, and shows its verdict.
 func (r *Results) show(report work.Report, state policy.State) work.Report {
-	report = redact.Fields(r.Process.Secrets, report)
+	report = r.print(report)
 	r.Add(report, state)
-	r.Process.Verdicts.Print(render.Terminal(report, r.Links))
-	r.Host.Annotate(report.Delivery.Problems)
 	if state.Refused() {
 		r.Host.Annotate([]work.Problem{{What: report.Task.Name + ": " + report.Reason, Fatal: true}})
 	}
+	return report
+}
+
+// print gives the report with its secrets masked.
+func (r *Results) print(report work.Report) work.Report {
+	report = redact.Fields(r.Process.Secrets, report)
+	r.Process.Verdicts.Print(render.Terminal(report, r.Links))
+	r.Host.Annotate(report.Delivery.Problems)
 	return report
 }
 

@@ -18,7 +18,6 @@ import (
 type RunParts struct {
 	Backlog backlog.Backlog
 	Runner  TaskRunner
-	Vault   *vault.Vault
 	Console *logs.Console
 }
 
@@ -37,7 +36,9 @@ func Run(ctx context.Context, p RunParts) (Result, error) {
 			return Result{}, err
 		}
 	}
-	p.prune(ctx, agenda.Stale)
+	if !options.HandsOff() {
+		prune(ctx, p.Backlog, agenda.Stale)
+	}
 	for i, r := range requests {
 		r = agenda.Place(r)
 		late := !p.Runner.Clock.TimeForGates(time.Now())
@@ -70,14 +71,14 @@ func Run(ctx context.Context, p RunParts) (Result, error) {
 }
 
 // prune deletes refs, each only if it is still where it was seen.
-func (p RunParts) prune(ctx context.Context, stale []vault.Update) {
+func prune(ctx context.Context, b backlog.Backlog, stale []vault.Update) {
 	for batch := range slices.Chunk(stale, 200) {
-		if _, err := p.Vault.Push(ctx, batch...); err != nil {
-			p.Console.Warn("Old refs could not be pruned, and stay for the next run: %v", err)
+		if _, err := b.Tasks.Vault.Push(ctx, batch...); err != nil {
+			b.Console.Warn("Old refs could not be pruned, and stay for the next run: %v", err)
 			return
 		}
 	}
 	if len(stale) > 0 {
-		p.Console.Say("Pruned %d refs of drafts that were merged or closed.", len(stale))
+		b.Console.Say("Pruned %d refs of drafts that were merged or closed.", len(stale))
 	}
 }

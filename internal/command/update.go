@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/backlog"
 	"salvage/internal/engine"
 	"salvage/internal/plan"
 	"salvage/internal/policy"
@@ -15,7 +16,7 @@ import (
 
 // Mover moves drafts off the ones that they were built on.
 type Mover interface {
-	Move(ctx context.Context, s plan.Status, base string) (plan.Status, error)
+	backlog.Mover
 	Settle(ctx context.Context, s plan.Status, t work.Target) error
 }
 
@@ -31,10 +32,7 @@ func (t TaskRunner) route(ctx context.Context, r plan.Request, pull work.Pull) (
 		return plan.Route{}, err
 	}
 	if r.Footing.Moves {
-		onto, err := t.Router.Destination(ctx, *r.Footing)
-		if err == nil {
-			status, err = t.Mover.Move(ctx, status, onto)
-		}
+		status, err = t.Router.Move(ctx, t.Mover, *r.Footing, status)
 		if err != nil {
 			return plan.Route{}, err
 		}

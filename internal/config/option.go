@@ -53,7 +53,10 @@ const (
 	forAll     = forGates | inList
 )
 
-var commands = map[string]scope{"run": inRun, "rescue": inRescue, "report": inReport, "list": inList, "check": inCheck}
+// publish takes whatever run does, so that both jobs can have one command line.
+var commands = map[string]scope{
+	"run": inRun, "rescue": inRescue, "report": inReport, "list": inList, "check": inCheck, "publish": inRun,
+}
 
 // Declared lists every option, in the order of the reference page.
 func Declared() []Option { return slices.Clone(declared) }
@@ -61,7 +64,7 @@ func Declared() []Option { return slices.Clone(declared) }
 // Flag is the option's name on the command line, without the leading dashes.
 func (o Option) Flag() string { return strings.ReplaceAll(o.Name, "_", "-") }
 
-// For reports whether a CLI command (run, rescue, report, list or check) takes the option as a flag.
+// For reports whether a CLI command (run, rescue, report, list, check or publish) takes the option as a flag.
 func (o Option) For(command string) bool { return o.where&commands[command] != 0 }
 
 // IsInput reports whether the action takes the option.

@@ -60,6 +60,20 @@ func (o Options) PlaceOf(name string) string {
 	return ""
 }
 
+// WithoutFileTask gives the options as a rescue has them, less what the file says of a lone task.
+func (o Options) WithoutFileTask() Options {
+	if o.PlaceOf("prompt") != "" {
+		o.Prompt = ""
+	}
+	if o.PlaceOf("name") != "" {
+		o.Name = ""
+	}
+	if o.PlaceOf("issue") != "" {
+		o.Issue = 0
+	}
+	return o
+}
+
 // GivenBy says where the values that are from no file came from.
 func (o Options) GivenBy() string {
 	if o.way == Action {

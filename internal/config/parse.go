@@ -39,7 +39,7 @@ type Options struct {
 	Exclude, TestPaths                                    []string
 
 	GitHubToken, AppID, AppPrivateKey string
-	Base                              string
+	Base, Handoff                     string
 	PRLabels, PRReviewers             []string
 	SignCommits                       work.Switch
 	Signoff                           bool
@@ -95,9 +95,14 @@ func Parse(v Values, way Way) (Options, error) {
 		}
 	}
 	// From the CLI the key comes from the environment, so only the action's pair can be checked here.
-	if way == Action && blank(v["app_id"]) != blank(v["app_private_key"]) {
+	// A job that hands its work over may name the App that will publish it.
+	if way == Action && blank(v["app_id"]) != blank(v["app_private_key"]) && (blank(v["app_id"]) || !o.HandsOff()) {
 		errs = append(errs, errors.New("app_id and app_private_key: only one of them is set; "+
 			"set both, and check that their secrets exist"))
+	}
+	if o.Publishes() && o.Handoff == "" {
+		errs = append(errs, fmt.Errorf("%s: it is empty, and there is nothing else to publish; "+
+			"name the folder, as in the job that runs the agent", way.Spell("handoff")))
 	}
 	if len(errs) > 0 {
 		return Options{}, errors.Join(errs...)
@@ -105,6 +110,12 @@ func Parse(v Values, way Way) (Options, error) {
 	o.derive()
 	return o, nil
 }
+
+// Publishes reports whether the run delivers what another job has handed over.
+func (o Options) Publishes() bool { return o.Mode == "publish" }
+
+// HandsOff reports whether the run must leave all writing to another job.
+func (o Options) HandsOff() bool { return o.Handoff != "" && !o.Publishes() }
 
 // apply sets one option from its text and returns the value. A blank text leaves it as it is.
 func (o *Options) apply(option Option, spelled, text string) (any, error) {

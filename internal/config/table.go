@@ -17,15 +17,17 @@ var declared = slices.Concat(
 	),
 	group("Tasks",
 		Option{Name: "mode", Placeholder: "MODE", where: inAction, perRun: true,
-			Help: "What the action does: `run`, `rescue`, `report`, `list`, `check` or `bot`. " +
+			Help: "What the action does: `run`, `rescue`, `report`, `list`, `check`, `bot` or `publish`. " +
 				"Default: `bot` on `issue_comment`, else `run`.",
-			set: into(oneOf("run", "rescue", "report", "list", "check", "bot"), func(o *Options) *string { return &o.Mode })},
+			set: into(oneOf("run", "rescue", "report", "list", "check", "bot", "publish"),
+				func(o *Options) *string { return &o.Mode })},
 		Option{Name: "prompt", Placeholder: "TEXT", where: forPublish | inList,
 			Help: "The task, inline.",
 			set:  into(anyText, func(o *Options) *string { return &o.Prompt })},
 		Option{Name: "name", Placeholder: "NAME", where: forPublish | inList,
-			Help: "Names the inline task and its branch. Default: the job's id and matrix index, or `task`.",
-			set:  into(oneLine, func(o *Options) *string { return &o.Name })},
+			Help: "Names the inline task and its branch. " +
+				"Default: the job's id (with `handoff`, the workflow's name) and matrix index, or `task`.",
+			set: into(oneLine, func(o *Options) *string { return &o.Name })},
 		Option{Name: "tasks", Placeholder: "GLOB", IsList: true, where: forAll,
 			Help: "Markdown task files, as paths or globs, one a line. A task's name is its file's, less the extension.",
 			set:  into(lines, func(o *Options) *[]string { return &o.Tasks })},
@@ -169,6 +171,10 @@ var declared = slices.Concat(
 		Option{Name: "exclude", Placeholder: "GLOB", IsList: true, where: forPublish,
 			Help: "Globs of paths that are never pushed, one a line. They are still kept in the bundle.",
 			set:  into(globs, func(o *Options) *[]string { return &o.Exclude })},
+		Option{Name: "handoff", Placeholder: "DIR", where: forAll, perRun: true, newer: true,
+			Help: "Write nothing to GitHub, and leave the work in this folder and the run's artifacts, " +
+				"from where a job with `mode: publish` and this option delivers it.",
+			set: into(oneLine, func(o *Options) *string { return &o.Handoff })},
 		Option{Name: "base", Placeholder: "BRANCH", where: forAll,
 			Help: "The branch that drafts target. Default: the event's.",
 			set:  into(branch, func(o *Options) *string { return &o.Base })},

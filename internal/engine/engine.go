@@ -50,6 +50,7 @@ type Publisher interface {
 	Commit(ctx context.Context, task work.Task, base, merged, tree string, subjects []string) (work.Snapshot, error)
 	Sign(ctx context.Context, r work.Report) (work.Snapshot, *work.Problem)
 	MergeTip(ctx context.Context, s work.Snapshot) (tree, tip string, err error)
+	MayBackUp() bool
 	Preserve(ctx context.Context, r work.Report, label, base, commit string) publish.Preserved
 	Bundle(ctx context.Context, r work.Report, label, commit string) (d work.Delivery, uploaded bool)
 	Publish(ctx context.Context, r work.Report) (work.Delivery, publish.Refusal)

@@ -219,6 +219,8 @@ func (w *world) VerifyIn(ctx context.Context, r verify.Request, _ verify.Tree) (
 	return evidence, w.call(ctx, "verify", r.Commit)
 }
 
+func (*world) MayBackUp() bool { return true }
+
 func (w *world) Sign(_ context.Context, r work.Report) (work.Snapshot, *work.Problem) {
 	return r.Work, nil
 }

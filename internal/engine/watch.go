@@ -94,7 +94,7 @@ func (w *watcher) watch(ctx context.Context) {
 			due = time.After(idleWait(every, cost))
 			continue
 		case <-backups:
-			backup = true
+			backup = w.loop.publisher.MayBackUp()
 		case <-boundaries:
 			select {
 			case <-ctx.Done():

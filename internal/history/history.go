@@ -100,6 +100,18 @@ func (x *Index) Of(task string) History {
 	return h
 }
 
+// Without gives the index less the records that any attempt of one run of a workflow has left.
+func (x *Index) Without(runURL string) *Index {
+	rest := *x
+	rest.tasks = map[string]*History{}
+	for slug, past := range x.tasks {
+		own := *past
+		own.Records = slices.DeleteFunc(slices.Clone(own.Records), func(r Record) bool { return r.RunURL == runURL })
+		rest.tasks[slug] = &own
+	}
+	return &rest
+}
+
 // Slugs lists the tasks that have a history, in order.
 func (x *Index) Slugs() []string { return slices.Sorted(maps.Keys(x.tasks)) }
 

@@ -76,6 +76,9 @@ type Record struct {
 	Discarded bool `json:"discarded,omitempty"`
 	// Untrusted marks work that may hold a fork's code, which no later run may run either.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// Parcel identifies the handoff that the run's work came in. Delivered says that nothing is left to do about that.
+	Parcel    string `json:"parcel,omitempty"`
+	Delivered bool   `json:"delivered,omitempty"`
 
 	// Usage is what the run's agents spent on the task. UsagePartial says that it lacks the price of some of them.
 	Usage        work.Usage `json:"usage,omitzero"`

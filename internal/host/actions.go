@@ -39,6 +39,7 @@ func Actions(p Process, runner workflow.Context) Host {
 	a.job = Job{Event: eventOf(runner), MatrixLimit: 256, Isolation: Isolation{
 		OwnsCheckout: true, SeparateUser: os.Geteuid() == 0, Closed: a.closedPaths(),
 	}}
+	a.job.Artifacts = artifact.Config{ResultsURL: runner.ResultsURL, Token: runner.RuntimeToken}
 	if runner.RunID != 0 {
 		a.job.Shared = fmt.Sprintf("%d-%d", runner.RunID, max(runner.RunAttempt, 1))
 	}
@@ -48,6 +49,7 @@ func Actions(p Process, runner workflow.Context) Host {
 
 func eventOf(r workflow.Context) work.Event {
 	e := work.Event{Name: r.EventName, Job: r.Job, SHA: r.SHA, Branch: r.Event.DefaultBranch, Fork: r.Event.Fork}
+	e.Workflow = r.Workflow
 	if r.RefType != "tag" && r.RefName != "" && !e.AboutPull() {
 		e.Branch, e.OnBranch = r.RefName, r.SHA != ""
 	}
@@ -156,9 +158,8 @@ func (a actions) Inspect(ctx context.Context, git vault.Git, wrecked bool) (vaul
 }
 
 func (a actions) Upload(ctx context.Context, name, path string) (string, error) {
-	service := artifact.Config{ResultsURL: a.runner.ResultsURL, Token: a.runner.RuntimeToken}
-	id, err := artifact.Upload(ctx, service, name, path)
-	return cmp.Or(a.runner.ArtifactURL(id), a.runner.RunURL()), err
+	stored, err := artifact.Upload(ctx, a.job.Artifacts, name, path)
+	return cmp.Or(a.runner.ArtifactURL(stored.ID), a.runner.RunURL()), err
 }
 
 func (a actions) Annotate(problems []work.Problem) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"salvage/internal/artifact"
 	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/forge"
@@ -44,6 +45,8 @@ type Job struct {
 	// MatrixLimit is the most tasks that one listing may give.
 	MatrixLimit int
 	Isolation   Isolation
+	// Artifacts is empty where there are none.
+	Artifacts artifact.Config
 }
 
 // Isolation is how untrusted code is kept apart.

@@ -42,6 +42,7 @@ func (b *Board) Learn(r work.Report) {
 	s.Records = append(slices.Clip(s.Records), history.NewRecord(r, "", time.Time{}))
 	if d := r.Delivery; d.Branch != "" {
 		s.BranchHead, s.BranchMerged, s.Conflicts = r.Work.Commit, false, false
+		s.BranchIsDraft = s.BranchIsDraft || d.HandedOff && d.Pull == 0
 		if d.Pull != 0 {
 			draft := work.Pull{Number: d.Pull, Open: true, HeadBranch: d.Branch, HeadSHA: s.BranchHead, BaseBranch: r.BaseBranch}
 			s.Pulls = append([]work.Pull{draft}, s.Pulls...)

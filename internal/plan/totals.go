@@ -68,6 +68,11 @@ func (t *Totals) Add(report work.Report, state policy.State) {
 	}
 }
 
+// AddDelivered counts a task that another job has run.
+func (t *Totals) AddDelivered(report work.Report) {
+	t.Reports, t.ran = append(t.Reports, report), t.ran+1
+}
+
 // AddSkipped counts a task that was passed over.
 func (t *Totals) AddSkipped(report work.Report, why Skip) {
 	t.Reports = append(t.Reports, report)
@@ -75,6 +80,9 @@ func (t *Totals) AddSkipped(report work.Report, why Skip) {
 		t.refused++
 	}
 }
+
+// Refused reports whether something in the environment kept any task from starting.
+func (t *Totals) Refused() bool { return t.refused > 0 }
 
 // Skip says why a task does not start now. Late means that only the time for publishing is left.
 func (t *Totals) Skip(r Request, cancelled, late bool) Skip {

@@ -138,7 +138,7 @@ func (p *Publisher) newBase(ctx context.Context, tree, subject string, parents .
 	if p.bases[key] == "" {
 		why := "\n\nGitHub refuses a push with workflow files that no branch has any more.\n"
 		if p.Signoff {
-			why += "\nSigned-off-by: " + p.Vault.Author().String() + "\n"
+			why += "\n" + p.Vault.Author().Signoff() + "\n"
 		}
 		commit, err := p.Vault.Commit(ctx, tree, subject+why, parents...)
 		if err != nil {

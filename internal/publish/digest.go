@@ -42,7 +42,7 @@ func (g *GitHub) Digest(ctx context.Context, o overview.Overview, why Occasion) 
 		err = g.forge.RewriteIssue(ctx, issue.Number, body)
 	}
 	if err == nil && issue.Open && (why == Sweep || why == IdleSweep && (changed || opened)) {
-		_, err = g.forge.UpsertComment(ctx, issue.Number, render.NoticeMarker(g.links.Run), render.Notice(o, g.links))
+		_, err = g.forge.UpsertComment(ctx, issue.Number, render.NoticeMarker(g.once), render.Notice(o, g.links))
 	}
 	return issue.URL, err
 }

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"net/url"
+	"strings"
 	"time"
 
 	"salvage/internal/forge"
@@ -21,12 +22,20 @@ type GitHub struct {
 	began time.Time
 	// command is the comment that the run answers, if it answers one.
 	command work.Comment
+	// once names the run in the markers of what it posts only once.
+	once string
 }
 
 // NewGitHub gives each new draft the labels, and asks the reviewers for it.
 func NewGitHub(f Forge, secrets *redact.Secrets, links work.RunLinks, labels, reviewers []string) *GitHub {
-	return &GitHub{forge: maskingForge{f, secrets}, links: links, labels: labels, reviewers: reviewers, began: time.Now()}
+	return &GitHub{
+		forge: maskingForge{f, secrets}, links: links, labels: labels, reviewers: reviewers, began: time.Now(),
+		once: links.Run,
+	}
 }
+
+// Repeatable makes each attempt of the workflow's run edit the reply and the notice of the one before.
+func (g *GitHub) Repeatable() { g.once, _, _ = strings.Cut(g.links.Run, "-") }
 
 // Answer makes the run's verdict its reply to a command, where both belong in one conversation.
 func (g *GitHub) Answer(command work.Comment) { g.command = command }

@@ -17,6 +17,9 @@ func (p *Publisher) past(ctx context.Context, r work.Report) (past work.DraftPas
 		past.Warnings = status.DraftWarnings()
 	}
 	for _, record := range status.OpenRuns() {
+		if record.Run == p.target.Run { // an earlier try at delivering the same work
+			continue
+		}
 		run := work.RunBrief{
 			Run: record.Run, URL: record.RunURL, Outcome: record.Outcome, Reason: record.Reason, Cost: record.Cost(),
 			Took: time.Duration(record.Seconds * float64(time.Second)),

@@ -32,7 +32,7 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, base, co
 		if r.Work.Commit == commit {
 			r.Ref = ref
 		}
-		refs, err := p.record(ctx, r)
+		refs, err := p.record(ctx, r, false)
 		refs[ref] = commit
 		return refs, err
 	})
@@ -43,11 +43,12 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, base, co
 	return Preserved{Problem: problem, Err: err, Refused: p.refusal(ctx, err, base, commit)}
 }
 
-// record makes the commit of a report's record, and gives it by its ref.
-func (p *Publisher) record(ctx context.Context, r work.Report) (map[string]string, error) {
+// record makes the commit of a report's record, and gives it by its ref. The last one follows the verdict.
+func (p *Publisher) record(ctx context.Context, r work.Report, last bool) (map[string]string, error) {
 	r.Delivery.Issue = cmp.Or(r.Delivery.Issue, p.target.OwnIssue)
 	record := history.NewRecord(r, p.target.Run, time.Now())
-	record.RunURL = p.RunURL
+	record.RunURL, record.Parcel = p.RunURL, p.target.Parcel
+	record.Delivered = last && record.Parcel != "" && !slices.ContainsFunc(r.Delivery.Problems, work.Problem.MayPass)
 	record.ByHand = r.Ending == work.Cancelled && p.ByHand != nil && p.ByHand()
 	commit, err := p.Vault.EmptyCommit(ctx, record.Message())
 	return map[string]string{history.RecordRef(r.Task.Name, p.target.Run): commit}, err

@@ -78,16 +78,31 @@ func New(c Config, target work.Target) *Publisher {
 	return &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}}
 }
 
+// GoOn takes over the refs that an earlier try at delivering the same work has left.
+func (p *Publisher) GoOn(past history.History) {
+	for _, ref := range past.RefsOf(p.target.Run) {
+		p.pushed[ref] = past.Refs[ref]
+	}
+}
+
 // Commit makes a tree into the one commit that stands for a task's work. Merged is "" unless the tree holds a merge.
 func (p *Publisher) Commit(
 	ctx context.Context, task work.Task, base, merged, tree string, subjects []string,
 ) (work.Snapshot, error) {
-	message := render.CommitMessage(redact.Fields(p.Secrets, task), redact.Fields(p.Secrets, subjects))
-	if p.Signoff {
-		message += "Signed-off-by: " + p.Vault.Author().String() + "\n"
-	}
-	return p.Vault.SnapshotOfMerge(ctx, base, merged, tree, p.Secrets.String(message))
+	return p.Vault.SnapshotOfMerge(ctx, base, merged, tree, p.Message(task, subjects))
 }
+
+// Message is that of such a commit.
+func (c Config) Message(task work.Task, subjects []string) string {
+	message := render.CommitMessage(redact.Fields(c.Secrets, task), redact.Fields(c.Secrets, subjects))
+	if c.Signoff {
+		message += c.Vault.Author().Signoff() + "\n"
+	}
+	return c.Secrets.String(message)
+}
+
+// MayBackUp is always true: a push uses up nothing.
+func (*Publisher) MayBackUp() bool { return true }
 
 // Publish puts a green commit on the task's branch and opens or updates its draft. The delivery names the branch only
 // if the commit is on it. After a refusal that can be mended, it does nothing more.
@@ -141,7 +156,7 @@ func (p *Publisher) Announce(ctx context.Context, r work.Report) work.Delivery {
 	}
 	r = redact.Fields(p.Secrets, r)
 	r.Delivery = p.Destination.Tell(ctx, r, p.target)
-	err := p.pushOwn(ctx, func() (map[string]string, error) { return p.record(ctx, r) })
+	err := p.pushOwn(ctx, func() (map[string]string, error) { return p.record(ctx, r, true) })
 	if err == nil || r.Broken() {
 		return r.Delivery
 	}

@@ -45,13 +45,7 @@ type Mover struct {
 // carried, so that nobody can merge the draft into a branch that is done with, whatever comes of that.
 func (m Mover) Move(ctx context.Context, s plan.Status, base string) (plan.Status, error) {
 	last, _ := s.PendingDraft()
-	old := s.Draft()
-	for _, pull := range s.Pulls {
-		if !old.Open && pull.Number == last.Pull {
-			old = pull
-		}
-	}
-	draft, err := m.Destination.Retarget(ctx, old, base)
+	draft, err := m.Destination.Retarget(ctx, draftToMove(s), base)
 	if err != nil || s.BranchIsDraft {
 		return s, err
 	}
@@ -65,6 +59,18 @@ func (m Mover) Move(ctx context.Context, s plan.Status, base string) (plan.Statu
 	}
 	s.History, s.Pulls = m.History.Of(s.Slug), append([]work.Pull{draft}, s.Pulls...)
 	return s, nil
+}
+
+// draftToMove is the open draft, or else the one that was closed with its target.
+func draftToMove(s plan.Status) work.Pull {
+	last, _ := s.PendingDraft()
+	draft := s.Draft()
+	for _, pull := range s.Pulls {
+		if !draft.Open && pull.Number == last.Pull {
+			draft = pull
+		}
+	}
+	return draft
 }
 
 // Settle records that a task's draft stands on its target, where that took no new commit.

@@ -22,11 +22,8 @@ type Signer interface {
 // Sign gives the work of a report as a commit that GitHub has made and signed, and moves the work's ref there. The
 // gates' word holds for it, since it has the same tree and parents. With a problem, the work is as it was.
 func (p *Publisher) Sign(ctx context.Context, r work.Report) (work.Snapshot, *work.Problem) {
-	signed := r.Work
-	var twins map[string]string
-	err := errors.New("the work is on no ref")
+	signed, twins, err := r.Work, map[string]string{}, errors.New("the work is on no ref")
 	if r.Ref != "" {
-		twins = map[string]string{}
 		signed.Commit, err = p.sign(ctx, r.Work.Commit, twins)
 	}
 	if err == nil {

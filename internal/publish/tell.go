@@ -120,6 +120,6 @@ func (g *GitHub) Reply(ctx context.Context, number int, text string) error {
 }
 
 func (g *GitHub) reply(ctx context.Context, number int, text string) (work.Comment, error) {
-	marker := render.CommandMarker(g.links.Run, g.command.ID)
+	marker := render.CommandMarker(g.once, g.command.ID)
 	return g.forge.UpsertComment(ctx, number, marker, marker+"\n"+text)
 }

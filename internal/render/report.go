@@ -92,7 +92,20 @@ func CommitMessage(task work.Task, subjects []string) string {
 	}
 	paragraphs := []string{clipChars(taskTitle(task), subjectLimit)}
 	if shown := first(rows, listed); len(rows) > 0 {
-		paragraphs = append(paragraphs, "The agent's own commits:\n"+withMore(shown.Items, shown.More))
+		paragraphs = append(paragraphs, ownCommits+withMore(shown.Items, shown.More))
 	}
 	return strings.Join(append(paragraphs, "Salvage-Task: "+work.Slug(task.Name)), "\n\n") + "\n"
+}
+
+const ownCommits = "The agent's own commits:\n"
+
+// SubjectsIn gives the subjects that CommitMessage has listed in a message.
+func SubjectsIn(message string) (subjects []string) {
+	_, list, _ := strings.Cut(message, "\n\n"+ownCommits)
+	for line := range strings.Lines(list) {
+		if subject, listed := strings.CutPrefix(line, "- "); listed {
+			subjects = append(subjects, strings.TrimSpace(subject))
+		}
+	}
+	return subjects
 }

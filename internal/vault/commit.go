@@ -20,12 +20,18 @@ import (
 
 // Commit makes a commit of a tree, or of another commit's tree.
 func (v *Vault) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", tree + "^{tree}"}
+	return v.CommitAt(ctx, "", tree, message, parents...)
+}
+
+// CommitAt is Commit with a date as Details has it, so that the same commit can be made again. "" stands for now.
+func (v *Vault) CommitAt(ctx context.Context, date, tree, message string, parents ...string) (string, error) {
+	args, author := []string{"commit-tree", tree + "^{tree}"}, v.Author()
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	config := [][2]string{{"user.name", v.Author().Name}, {"user.email", v.Author().Email}}
-	commit, err := v.line(ctx, call{args: args, config: config, stdin: strings.NewReader(message)})
+	config := [][2]string{{"user.name", author.Name}, {"user.email", author.Email}}
+	env := []string{"GIT_AUTHOR_DATE=" + date, "GIT_COMMITTER_DATE=" + date}
+	commit, err := v.line(ctx, call{args: args, env: env, config: config, stdin: strings.NewReader(message)})
 	v.parents.Store(commit, cmp.Or(parents...))
 	return commit, err
 }

@@ -150,9 +150,10 @@ func (v *Vault) Messages(ctx context.Context, refs map[string]string) (map[strin
 // FetchForkPoint fetches two commits with enough of their histories to find the newest commit that they share.
 // It gives "" if they share none.
 func (v *Vault) FetchForkPoint(ctx context.Context, a, b string) (string, error) {
+	wanted := v.Grounds(ctx, a, b)
 	// Git takes the last depth for all of the history.
 	for _, depth := range []int{50, 1000, math.MaxInt32} {
-		args := []string{"origin", a, b}
+		args := append([]string{"origin"}, wanted...)
 		if v.shallow() {
 			args = append([]string{"--depth=" + strconv.Itoa(depth)}, args...)
 		}
@@ -164,4 +165,12 @@ func (v *Vault) FetchForkPoint(ctx context.Context, a, b string) (string, error)
 		}
 	}
 	return "", nil
+}
+
+// FetchOnTop gets a commit that the remote has made on commits of the vault's. Unlike Fetch, it cuts no history short.
+func (v *Vault) FetchOnTop(ctx context.Context, commit string) error {
+	if strings.Trim(commit, "0123456789abcdef") != "" || len(commit) < 40 {
+		return fmt.Errorf("%q is not the id of a commit", commit)
+	}
+	return v.fetch(ctx, "", "origin", commit)
 }

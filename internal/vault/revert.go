@@ -31,6 +31,19 @@ func (v *Vault) Revert(
 	return v.Patch(ctx, commit, entries)
 }
 
+// AllBut gives a commit's tree with all that another tree changes in it, but for some paths. Unlike Revert, it needs no
+// commit of that tree.
+func (v *Vault) AllBut(ctx context.Context, base, tree string, paths []string) (string, error) {
+	entries, err := v.Read().Diff(ctx, base, tree)
+	if err != nil {
+		return "", err
+	}
+	for _, path := range paths {
+		delete(entries, path)
+	}
+	return v.Patch(ctx, base, entries)
+}
+
 // Changes lists the files that differ between two commits of the vault.
 func (v *Vault) Changes(ctx context.Context, from, to string) ([]work.Change, error) {
 	return v.Read().Changes(ctx, from, to)

@@ -27,6 +27,8 @@ type Target struct {
 	Preface   string    `json:"preface,omitempty"`
 	// Heard is the id of the newest comment that the agent is given. It is nil if the comments were not read.
 	Heard *int64 `json:"heard,omitempty"`
+	// Parcel identifies what another job handed over, if that is what is delivered.
+	Parcel string `json:"parcel,omitempty" mask:"-"`
 }
 
 // Delivery is where the work went.
@@ -42,6 +44,8 @@ type Delivery struct {
 	ArtifactURL string `json:"artifact_url,omitempty" mask:"-"`
 	// Bundled gives the commit of each ref in the bundle. BundleRef is the one that was added last.
 	Bundled map[string]string `json:"bundled,omitempty"`
+	// HandedOff says that nothing is on GitHub yet: another job is to put the work where this says.
+	HandedOff bool `json:"handed_off,omitempty"`
 	// CIWaits says that the draft's workflows do not run until a person lets them.
 	CIWaits bool `json:"ci_waits,omitempty"`
 	// Issue is the issue that Salvage opened for the task, and CommentURL where the verdict can be read.
@@ -78,6 +82,7 @@ const (
 	ProblemBundle      ProblemKind = "bundle"      // the bundle was not written or not uploaded
 	ProblemLeftOut     ProblemKind = "left-out"    // files are missing from the commit or the bundle
 	ProblemUnsigned    ProblemKind = "unsigned"    // GitHub did not sign the commit
+	ProblemChanged     ProblemKind = "changed"     // the job that publishes had to change the work
 	ProblemRecord      ProblemKind = "record"      // the record was not stored
 )
 
@@ -88,4 +93,9 @@ type Problem struct {
 	Remedy string      `json:"remedy,omitempty"`
 	// Fatal marks a failure of Salvage or of publishing, which makes the exit code 3.
 	Fatal bool `json:"fatal,omitempty"`
+}
+
+// MayPass reports whether delivering the same work again could mend the problem.
+func (p Problem) MayPass() bool {
+	return slices.Contains([]ProblemKind{ProblemUnpreserved, ProblemUnpublished, ProblemGitHub}, p.Kind)
 }

@@ -5,8 +5,8 @@ import "strings"
 // Event is what started a workflow's run. A run from the command line has the zero Event.
 type Event struct {
 	Name string
-	// Job is the id of the workflow's job.
-	Job string
+	// Workflow is the workflow's name, and Job the id of its job.
+	Workflow, Job string
 	// Issue is the issue or pull request that the event is about, and Pull that pull request if the event describes it.
 	Issue Issue
 	Pull  Pull

@@ -1,6 +1,12 @@
 package work
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+)
+
+// ErrNotCarried is about a draft that has been retargeted and no more.
+var ErrNotCarried = errors.New("it is retargeted, but carrying it down takes the gates, which this job does not run")
 
 // Lower is the draft of another task that work stands on. The zero Lower stands for the base branch.
 // Its JSON names are a stored format.

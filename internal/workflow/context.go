@@ -28,6 +28,7 @@ type Context struct {
 
 	RunID      int64
 	RunAttempt int
+	Workflow   string
 	Job        string
 	Actor      string
 	// Action tells apart the steps of one job.
@@ -58,6 +59,7 @@ func Read(getenv func(string) string) (Context, error) {
 		SHA:          getenv("GITHUB_SHA"),
 		RefName:      getenv("GITHUB_REF_NAME"),
 		RefType:      getenv("GITHUB_REF_TYPE"),
+		Workflow:     getenv("GITHUB_WORKFLOW"),
 		Job:          getenv("GITHUB_JOB"),
 		Actor:        getenv("GITHUB_ACTOR"),
 		Action:       getenv("GITHUB_ACTION"),

@@ -44,7 +44,7 @@ func TestVariables(t *testing.T) {
 		OutputFile: job.Getenv("GITHUB_OUTPUT"), SummaryFile: job.Getenv("GITHUB_STEP_SUMMARY"),
 		StateFile: job.Getenv("GITHUB_STATE"),
 		EnvFile:   job.Getenv("GITHUB_ENV"), PathFile: job.Getenv("GITHUB_PATH"),
-		RuntimeToken: hub.RuntimeToken(), ResultsURL: h.URL + "/",
+		RuntimeToken: job.Getenv("ACTIONS_RUNTIME_TOKEN"), ResultsURL: h.URL + "/",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -42,7 +42,7 @@ type grant struct {
 
 func newAccess() access {
 	return access{
-		tokens: map[string]grant{Token: {login: Bot}}, roles: map[string]string{Writer: "write"},
+		tokens: map[string]grant{Token: {login: Bot}, ReadToken: {login: Bot}}, roles: map[string]string{Writer: "write"},
 		denied: map[string]bool{}, tokenLife: time.Hour,
 	}
 }
@@ -120,10 +120,11 @@ func (h *Hub) writes(login string) bool {
 	return slices.Contains([]string{"admin", "maintain", "write"}, h.role(login))
 }
 
-// may reports whether a login has a permission. Any person may read, comment and open issues.
-func (h *Hub) may(login, permission string) bool {
+// may reports whether a request's token has a permission. Any person may read, comment and open issues.
+func (h *Hub) may(r *http.Request, permission string) bool {
+	login := h.loginOf(tokenOf(r))
 	if isBot(login) {
-		return !h.access.denied[permission]
+		return !h.access.denied[permission] && (tokenOf(r) != ReadToken || !strings.HasSuffix(permission, ": write"))
 	}
 	return h.writes(login) || !strings.HasSuffix(permission, ": write") || permission == "issues: write"
 }

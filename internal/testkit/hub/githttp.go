@@ -18,7 +18,7 @@ func (h *Hub) serveGit(w http.ResponseWriter, r *http.Request) {
 	receiving := r.PathValue("rest") == "git-receive-pack"
 	h.mu.Lock()
 	login := h.loginOf(tokenOf(r))
-	allowed := h.may(login, "contents: write") || !receiving && r.URL.Query().Get("service") != "git-receive-pack"
+	allowed := h.may(r, "contents: write") || !receiving && r.URL.Query().Get("service") != "git-receive-pack"
 	h.mu.Unlock()
 	_, _, basic := r.BasicAuth()
 	switch {

@@ -39,7 +39,7 @@ func (h *Hub) setStage(r *request, mutation string, draft bool) reply {
 	switch {
 	case i < 0:
 		return failedField(mutation, "NOT_FOUND", fmt.Sprintf("Could not resolve to a node with the global id of '%s'", id))
-	case !h.may(r.login, "pull-requests: write") || !h.may(r.login, "contents: write"):
+	case !h.may(r.Request, "pull-requests: write") || !h.may(r.Request, "contents: write"):
 		return failedField(mutation, "FORBIDDEN", "Resource not accessible by integration")
 	case h.topics[i].Closed:
 		return failedField(mutation, "UNPROCESSABLE", "The pull request is closed.")
@@ -55,7 +55,7 @@ func (h *Hub) histories(r *request) reply {
 		message := fmt.Sprintf("Could not resolve to a Repository with the name '%s'.", name)
 		return failedField("repository", "NOT_FOUND", message)
 	}
-	if !h.may(r.login, "issues: read") {
+	if !h.may(r.Request, "issues: read") {
 		return failedField("repository", "FORBIDDEN", "Resource not accessible by integration")
 	}
 	found := object{}

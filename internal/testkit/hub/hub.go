@@ -24,7 +24,9 @@ const (
 
 	// Token is the job's token. It acts as Bot and has every permission until Deny takes one away.
 	Token = "ghs_15368_token-of-the-job"
-	Bot   = "github-actions[bot]"
+	// ReadToken is that of a job whose permissions are all `read`.
+	ReadToken = "ghs_15368_token-that-only-reads"
+	Bot       = "github-actions[bot]"
 	// Writer has write permission, and is the author wherever a test names none. Other logins only read.
 	Writer = "maintainer"
 )

@@ -22,7 +22,7 @@ func (h *Hub) onTopic(level string, handle func(*request, *topic) reply) func(*r
 		if t == nil {
 			return notFound()
 		}
-		if !h.may(r.login, permissionOn(t, level)) {
+		if !h.may(r.Request, permissionOn(t, level)) {
 			return forbidden(r.login)
 		}
 		if detail := r.in.tooLong(); detail != nil {
@@ -38,7 +38,7 @@ func (h *Hub) onComment(handle func(*request, *Comment) reply) func(*request) re
 		if c == nil || !c.inConversation() {
 			return notFound()
 		}
-		if !h.may(r.login, permissionOn(h.topic(c.Number), "write")) {
+		if !h.may(r.Request, permissionOn(h.topic(c.Number), "write")) {
 			return forbidden(r.login)
 		}
 		return handle(r, c)

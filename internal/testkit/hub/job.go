@@ -31,25 +31,42 @@ type Job struct {
 	Temp      string
 	RunID     int64
 
-	hub *Hub
+	hub   *Hub
+	event Event
+	style CheckoutStyle
 }
 
 // NewJob prepares a run of its own for the event.
 func (h *Hub) NewJob(e Event, style CheckoutStyle) *Job {
 	h.t.Helper()
 	defer h.lock()()
+	return h.newJob(e, style, h.nextID(), "agent")
+}
+
+// Sibling prepares another job of the same run, on a runner of its own.
+func (j *Job) Sibling(id string) *Job {
+	j.hub.t.Helper()
+	defer j.hub.lock()()
+	return j.hub.newJob(j.event, j.style, j.RunID, id)
+}
+
+func (h *Hub) newJob(e Event, style CheckoutStyle, run int64, id string) *Job {
+	h.t.Helper()
 	dir := h.tempDir("job")
-	j := &Job{Workspace: filepath.Join(dir, "workspace"), Temp: filepath.Join(dir, "temp"), RunID: h.nextID(), hub: h}
+	j := &Job{
+		Workspace: filepath.Join(dir, "workspace"), Temp: filepath.Join(dir, "temp"), RunID: run,
+		hub: h, event: e, style: style,
+	}
 	eventPath := filepath.Join(j.Temp, "_github_workflow", "event.json")
 	h.write(eventPath, e.Payload)
 	name := strings.TrimPrefix(strings.TrimPrefix(e.Ref, "refs/heads/"), "refs/pull/")
 	j.Env = append(h.Env(),
-		"CI=true", "GITHUB_ACTIONS=true", "GITHUB_ACTION=salvage", "GITHUB_JOB=agent", "GITHUB_ACTOR="+e.Actor,
+		"CI=true", "GITHUB_ACTIONS=true", "GITHUB_ACTION=salvage", "GITHUB_JOB="+id, "GITHUB_ACTOR="+e.Actor,
 		"GITHUB_RUN_ID="+strconv.FormatInt(j.RunID, 10), "GITHUB_RUN_ATTEMPT=1",
 		"GITHUB_EVENT_NAME="+e.Name, "GITHUB_EVENT_PATH="+eventPath,
 		"GITHUB_SHA="+e.SHA, "GITHUB_REF="+e.Ref, "GITHUB_REF_NAME="+name, "GITHUB_REF_TYPE=branch",
 		"GITHUB_WORKSPACE="+j.Workspace, "RUNNER_TEMP="+j.Temp,
-		"ACTIONS_RESULTS_URL="+h.URL+"/", "ACTIONS_RUNTIME_TOKEN="+RuntimeToken())
+		"ACTIONS_RESULTS_URL="+h.URL+"/", "ACTIONS_RUNTIME_TOKEN="+runtimeToken(fmt.Sprint("run-", run), filepath.Base(dir)))
 	commandFiles := []string{"GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_STATE", "GITHUB_ENV", "GITHUB_PATH"}
 	for _, variable := range commandFiles {
 		h.write(j.commandFile(variable), nil)

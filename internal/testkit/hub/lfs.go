@@ -72,7 +72,7 @@ func (h *Hub) serveLFSBatch(w http.ResponseWriter, r *http.Request) {
 	case err != nil || len(batch.Objects) > 100 || r.Header.Get("Accept") != lfsType:
 		writeLFS(w, http.StatusUnprocessableEntity, map[string]string{"message": "Validation failed"})
 		return
-	case batch.Operation == "upload" && !h.may(login, "contents: write"):
+	case batch.Operation == "upload" && !h.may(r, "contents: write"):
 		writeLFS(w, http.StatusForbidden, map[string]string{"message": "You need Push access to upload Git LFS objects."})
 		return
 	}

@@ -63,7 +63,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	mux.HandleFunc("POST "+lfsRoot+"objects/batch", h.serveLFSBatch)
 	mux.HandleFunc(lfsObjects+"{oid}", h.serveLFSObject)
 	mux.HandleFunc("POST "+twirpRoot+"{method}", h.serveResults)
-	mux.HandleFunc("PUT "+blobRoot+"{id}", h.serveBlob)
+	mux.HandleFunc(blobRoot+"{id}", h.serveBlob)
 	return mux
 }
 
@@ -110,7 +110,7 @@ func (h *Hub) endpoint(needs string, handle func(*request) reply) http.HandlerFu
 			refuse(http.StatusUnauthorized, "A JSON web token could not be decoded").write(w)
 		case needs != asApp && r.login == "":
 			refuse(http.StatusUnauthorized, "Bad credentials").write(w)
-		case !h.may(r.login, needs):
+		case !h.may(r.Request, needs):
 			forbidden(r.login).write(w)
 		case len(body) > 0 && json.Unmarshal(body, &r.in) != nil:
 			refuse(http.StatusBadRequest, "Problems parsing JSON").write(w)

@@ -17,7 +17,7 @@ import (
 // Limits on one snapshot. Past them, files are caches or downloads rather than work, and a push would crawl or fail.
 const (
 	MaxNewFiles  = 10_000
-	maxTotalSize = 1 << 30
+	MaxTotalSize = 1 << 30
 )
 
 var (
@@ -160,11 +160,11 @@ func fitSize(edits []Edit, left Reasons) []Edit {
 	for _, e := range edits {
 		total += e.weight()
 	}
-	if total <= maxTotalSize {
+	if total <= MaxTotalSize {
 		return edits
 	}
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Compare(b.weight(), a.weight()) })
-	for ; total > maxTotalSize; edits = edits[1:] {
+	for ; total > MaxTotalSize; edits = edits[1:] {
 		total -= edits[0].Size
 		left[edits[0].Path] = work.LeftTooLarge
 	}

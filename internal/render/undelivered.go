@@ -1,0 +1,14 @@
+package render
+
+import "salvage/internal/work"
+
+// Undelivered is the reason of a task whose work the publishing job has kept, and not put on its branch.
+func Undelivered(r work.Report) string {
+	if r.Verdict == work.Unverified {
+		return sentence(ended("the agent", r.Agent) + ", and its work is kept unverified, since it had to be changed")
+	}
+	return sentence(ended("the agent", r.Agent) + ", and " + verdicts[r.Verdict] + ", but the work could not be published")
+}
+
+// Sentence makes one of an error's text.
+func Sentence(clause string) string { return sentence(clause) }

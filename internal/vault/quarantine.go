@@ -1,0 +1,141 @@
+package vault
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Quarantine holds the objects of a bundle that nobody vouches for. Only trees and blobs ever leave it, so each commit
+// of the vault is still the remote's or Salvage's own.
+type Quarantine struct {
+	vault *Vault
+	dir   string
+}
+
+// These bound what a bundle can make git, or Salvage, hold in memory.
+const (
+	allocationLimit = "GIT_ALLOC_LIMIT=768m"
+	longestDiff     = 128 << 20
+	longestHeader   = 10_000
+	mostBases       = 32
+)
+
+var prerequisite = regexp.MustCompile(`^-([0-9a-f]{40}(?:[0-9a-f]{24})?)[ \n]`)
+
+// Unbundle fetches the commits that a bundle builds on, and has git check each of its objects. It reads no ref from it.
+func (v *Vault) Unbundle(ctx context.Context, bundle io.Reader) (*Quarantine, error) {
+	stream := bufio.NewReaderSize(bundle, 1<<16)
+	bases, err := readHeader(stream)
+	for i := 0; i < len(bases) && err == nil; i++ {
+		err = v.EnsureCommit(ctx, bases[i], bases[i], 1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	q := &Quarantine{vault: v}
+	q.dir, err = v.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	env := []string{
+		"GIT_OBJECT_DIRECTORY=" + q.dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(filepath.Join(v.dir, "objects")),
+		allocationLimit,
+	}
+	if err := os.Mkdir(filepath.Join(q.dir, "pack"), 0o700); err != nil {
+		return nil, err
+	}
+	args := []string{"index-pack", "--stdin", "--fix-thin", "--strict"}
+	if _, err := v.runLazy(ctx, call{args: args, env: env, stdin: stream}); err != nil {
+		q.Close()
+		return nil, err
+	}
+	return q, nil
+}
+
+func readHeader(stream *bufio.Reader) (bases []string, _ error) {
+	for n := 0; n < longestHeader && len(bases) <= mostBases; n++ {
+		line, err := stream.ReadSlice('\n')
+		switch base := prerequisite.FindSubmatch(line); {
+		case err != nil || n == 0 && !bytes.HasSuffix(line, []byte(" git bundle\n")):
+			return nil, errors.New("it is no git bundle")
+		case base != nil:
+			bases = append(bases, string(base[1]))
+		case len(line) == 1:
+			return bases, nil
+		}
+	}
+	return nil, fmt.Errorf("it has over %d refs, or builds on over %d commits", longestHeader, mostBases)
+}
+
+// Close removes the objects.
+func (q *Quarantine) Close() { _ = os.RemoveAll(q.dir) }
+
+// Read reads them together with the vault's.
+func (q *Quarantine) Read() Reader {
+	r := q.vault.Read().Also(q.dir)
+	r.env = append(r.env, allocationLimit)
+	return r
+}
+
+// Admit copies into the vault what a tree has beyond a commit of the vault. It refuses a few trees that name each other
+// so often that they stand for millions of files.
+func (q *Quarantine) Admit(ctx context.Context, tree, beyond string) error {
+	env, listed := q.Read().env, &boundedWriter{left: longestDiff}
+	args := []string{"diff-tree", "-r", "-t", "-z", "--raw", "--no-renames", beyond, tree}
+	if _, err := q.vault.runLazy(ctx, call{args: args, env: env, stdout: listed}); listed.left < 0 {
+		return errors.New("it changes more files than can be listed")
+	} else if err != nil {
+		return err
+	}
+	added := bytes.NewBufferString(tree + "\n")
+	for fields := nulFields(listed.text.String()); len(fields) >= 2; fields = fields[2:] {
+		meta := strings.Fields(fields[0])
+		if entry := parseEntry(meta[1], meta[3]); entry.Mode != Absent && entry.Mode != Gitlink {
+			added.WriteString(entry.OID + "\n")
+		}
+	}
+	args = []string{"pack-objects", "-q", "--window=0", filepath.Join(q.vault.dir, "objects", "pack", "pack")}
+	_, err := q.vault.runLazy(ctx, call{args: args, env: env, stdin: added})
+	return err
+}
+
+type boundedWriter struct {
+	text bytes.Buffer
+	left int
+}
+
+func (w *boundedWriter) Write(p []byte) (int, error) {
+	w.left -= len(p)
+	if w.left < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return w.text.Write(p)
+}
+
+// Sizes gives the size of each blob that some names stand for, or -1 for a name that is of none.
+func (r Reader) Sizes(ctx context.Context, names []string) ([]int64, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectsize)"}
+	stdin := strings.NewReader(strings.Join(names, "\n") + "\n")
+	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: stdin})
+	var sizes []int64
+	for line := range strings.Lines(out) {
+		size, unknown := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(line), "blob "), 10, 64)
+		if unknown != nil {
+			size = -1
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes, err
+}
