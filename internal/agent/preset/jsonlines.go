@@ -17,10 +17,12 @@ const (
 	longestEnd    = 4 << 10
 	shortString   = 256
 	longestEvent  = 1 << 20
+	// shortList is how many elements of a list are kept once a line is half full.
+	shortList = 16
 )
 
 // JSONLines splits a stream into events in bounded memory. An event is huge because of the file or the output that
-// it quotes, so long strings are shortened as they pass and the rest of the event, with its ids, can still be read.
+// it quotes, so long strings and lists are shortened as they pass and the rest of the event can still be read.
 type JSONLines struct {
 	// Event gets each line that begins with a brace, or nil for one that is too long even when shortened.
 	Event func(line []byte)
@@ -37,6 +39,10 @@ type JSONLines struct {
 	// end is the last of what was cut, and dropped is true if that is not all of it.
 	end     []byte
 	dropped bool
+	// nest counts the elements of each list that is open, and has 0 for each object.
+	nest []int
+	// skipping is the depth in the part of a list that is left out, and kept the line's length before that.
+	skipping, kept int
 }
 
 type lineState int
@@ -87,19 +93,51 @@ func (j *JSONLines) take(text []byte) (rest []byte) {
 	if j.at == inString {
 		rest = j.takeString(text)
 	} else if quote := bytes.IndexByte(text, '"'); quote < 0 {
-		j.line = append(j.line, text...)
+		j.takeStructure(text)
 	} else {
-		j.line, rest = append(j.line, text[:quote+1]...), text[quote+1:]
+		j.takeStructure(text[:quote+1])
+		rest = text[quote+1:]
 		j.at, j.room, j.escape, j.sum, j.cut = inString, longestString, 0, 0, false
 		j.end, j.dropped = j.end[:0], false
 		if len(j.line) > longestEvent/2 {
 			j.room = shortString
 		}
 	}
+	if j.skipping > 0 {
+		j.line = j.line[:j.kept]
+	}
 	if len(j.line) > longestEvent {
 		j.at = overflowed
 	}
 	return rest
+}
+
+// takeStructure consumes what stands between strings.
+func (j *JSONLines) takeStructure(text []byte) {
+	for _, c := range text {
+		opens, closes, last := c == '[' || c == '{', c == ']' || c == '}', len(j.nest)-1
+		switch {
+		case j.skipping > 0 && opens:
+			j.skipping++
+		case j.skipping > 1 && closes:
+			j.skipping--
+		case closes:
+			j.nest, j.skipping = j.nest[:max(0, last)], 0
+		case j.skipping > 0:
+		case c == '[':
+			j.nest = append(j.nest, 1)
+		case c == '{':
+			j.nest = append(j.nest, 0)
+		case c != ',' || last < 0 || j.nest[last] == 0:
+		case j.nest[last] >= shortList && len(j.line) > longestEvent/2:
+			j.skipping, j.kept = 1, len(j.line)
+		default:
+			j.nest[last]++
+		}
+		if j.skipping == 0 {
+			j.line = append(j.line, c)
+		}
+	}
 }
 
 func (j *JSONLines) takeString(text []byte) (rest []byte) {
@@ -165,7 +203,7 @@ func (j *JSONLines) End() {
 	case overflowed:
 		j.Event(nil)
 	}
-	j.at, j.line = lineStart, j.line[:0]
+	j.at, j.line, j.nest, j.skipping = lineStart, j.line[:0], j.nest[:0], 0
 }
 
 // Decode reads an event. A member of an unexpected type is passed over, since formats drift.

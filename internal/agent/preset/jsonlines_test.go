@@ -33,9 +33,25 @@ func TestAnEndlessEventTakesBoundedMemory(t *testing.T) {
 	lost := false
 	j := JSONLines{Event: func(line []byte) { lost = line == nil }}
 	for range 64 {
-		_, _ = j.Write([]byte(`{"a":[` + strings.Repeat("1,", longestEvent/8)))
+		_, _ = j.Write([]byte(`{"a":{` + strings.Repeat(`"b":1,`, longestEvent/32)))
 	}
 	if j.End(); !lost || cap(j.line) > 2*longestEvent {
 		t.Errorf("lost: %t, with %d bytes held", lost, cap(j.line))
+	}
+}
+
+func TestALongListLosesOnlyItsEnd(t *testing.T) {
+	const element = `{"text":"],[\"","list":[[1],2]},`
+	line := `{"result":{"long":[` + strings.Repeat(element, 2*longestEvent/len(element)) + `{}],"short":[1,2,3]},"id":7}`
+	var got struct {
+		Result struct{ Long, Short []any }
+		ID     int
+	}
+	j := JSONLines{Event: func(line []byte) { _ = json.Unmarshal(line, &got) }}
+	for piece := range slices.Chunk([]byte(line+"\n"), 1000) {
+		_, _ = j.Write(piece)
+	}
+	if got.ID != 7 || len(got.Result.Short) != 3 || len(got.Result.Long) < shortList {
+		t.Errorf("id %d, and lists of %d and %d", got.ID, len(got.Result.Long), len(got.Result.Short))
 	}
 }
