@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +27,7 @@ const (
 // the lock held.
 type activity struct {
 	sync.Mutex
+	preset  *preset.Preset
 	secrets *redact.Secrets
 	// log gets a readable line for each event.
 	log      io.Writer
@@ -112,11 +112,8 @@ func (a *activity) NextTurn() {
 	}
 }
 
-// conversationID matches the ids that are safe as an argument and in a pattern.
-var conversationID = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`)
-
 func (a *activity) Begin(conversation string) {
-	if a.conversation == "" && conversationID.MatchString(conversation) {
+	if a.conversation == "" && a.preset.CanResume(conversation) {
 		a.conversation = conversation
 		a.alive()
 	}

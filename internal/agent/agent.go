@@ -60,6 +60,9 @@ func New(c Config) (*Agent, error) {
 	case p == preset.Command && c.Command == "":
 		return nil, errors.New(`command: it is empty, and agent is "command"; ` +
 			"give the shell line that runs your agent, or set agent to a preset such as claude")
+	case p == preset.ACP && c.Command == "":
+		return nil, errors.New(`command: it is empty, and agent is "acp"; ` +
+			"give the shell line that starts an Agent Client Protocol server, such as `opencode acp` or `gemini --acp`")
 	case c.Command != "" && len(c.Args) > 0:
 		return nil, fmt.Errorf("agent_args: %q would be unused, because command replaces the launch line; "+
 			"add the flags to command", strings.Join(c.Args, " "))

@@ -15,7 +15,7 @@ import (
 
 func TestNewRefuses(t *testing.T) {
 	for want, c := range map[string]Config{
-		`agent: "cloud" is not an agent; use one of claude, codex, gemini, opencode, command`: {Name: "cloud"},
+		`agent: "cloud" is not an agent; use one of claude, codex, gemini, opencode, acp, command`: {Name: "cloud"},
 		`command: it is empty`:       {Command: " "},
 		`agent_args: "-v"`:           {Name: "claude", Command: "claude", Args: []string{"-v"}},
 		`agent_version: "npm:other"`: {Name: "claude", Version: "npm:other"},

@@ -13,6 +13,12 @@ import (
 func (a *Agent) Check(env []string, l work.Limits) error {
 	p, sh := a.preset, proc.Shell{Env: env}
 	switch {
+	case p == preset.ACP && l.MaxTokens > 0:
+		return fmt.Errorf("max_tokens: %d cannot be enforced, because an ACP server reports tokens only when it ends, "+
+			"if at all; remove it and set timeout, or use the agent's preset", l.MaxTokens)
+	case p == preset.ACP && l.MaxCostUSD > 0:
+		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because an ACP server need not report its cost "+
+			"while it runs; remove it and set timeout, or use the agent's preset", l.MaxCostUSD)
 	case l.MaxTokens > 0 && !p.ReportsTokens:
 		return fmt.Errorf("max_tokens: %d cannot be enforced, because agent %q reports no tokens; "+
 			"remove it and set timeout, or set agent to the preset whose stream your command prints", l.MaxTokens, p.Name)

@@ -73,6 +73,9 @@ func (w *watcher) openTool() string {
 	if n := len(a.background); n > 0 {
 		return a.describe(a.background[n-1])
 	}
+	if w.subAgents.Running() {
+		return "task: a sub-agent"
+	}
 	return ""
 }
 

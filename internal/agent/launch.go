@@ -50,7 +50,7 @@ func budgetLeft(job Job) string {
 // launch returns what starts the agent, and where.
 func (a *Agent) launch(job Job) (proc.Shell, proc.Command) {
 	if !a.launchesItself() {
-		if job.Resume != "" {
+		if job.Resume != "" && a.preset != preset.ACP {
 			job.Shell = job.Shell.With(conversationVariable, job.Resume)
 		}
 		return job.Shell, proc.Bash(a.config.Command)

@@ -28,6 +28,22 @@ func (w *watcher) lookAtProcesses() {
 	}
 }
 
+// lookAtSubAgents takes each step of a sub-agent that the stream does not show for progress.
+func (w *watcher) lookAtSubAgents() {
+	a := w.stream.activity
+	a.Lock()
+	conversation := a.conversation
+	a.Unlock()
+	if w.subAgents.Read(conversation) {
+		a.Lock()
+		defer a.Unlock()
+		// The log comes late, so it must not take back a final event.
+		if a.finalAt.IsZero() {
+			a.Working()
+		}
+	}
+}
+
 // fileState is the last scan of the worktree.
 type fileState struct {
 	scanned, changed time.Time

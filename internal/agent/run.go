@@ -54,7 +54,7 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 	if job.StepBegan.IsZero() {
 		job.StepBegan = time.Now()
 	}
-	if !a.IsPreset() || !conversationID.MatchString(job.Resume) {
+	if !a.preset.CanResume(job.Resume) {
 		job.Resume = ""
 	}
 	defer job.Console.Group("Agent: " + a.preset.Name)()
@@ -81,23 +81,25 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost b
 	if d := guard.Decide(job.Limits, factsAtStart(job)); d.Stop() {
 		return work.AgentRun{Ending: d.Ending, Detail: d.Detail}, false, nil
 	}
-	s := newStream(a.preset, a.config.Ignore, job, a.charged.to(job.Resume))
+	d := a.driver(job)
+	s := newStream(a.preset, d.parser(), a.config.Ignore, job, a.charged.to(job.Resume))
 	sh, c := a.launch(job)
 	// Lingering shows the agent's own exit at once, before the guard could take slow leftovers for a stall.
-	c.Stdin, c.Stdout, c.Linger = job.Prompt, s.stdout, true
+	c.Stdout, c.Linger = s.stdout, true
 	if s.stderr != nil {
 		c.Stderr = s.stderr
 	}
-	fileUnread := a.watchPromptFile(job)
-	p, err := sh.Start(ctx, c)
+	fileUnread, subAgents := a.watchPromptFile(job), a.preset.SubAgents(job.Shell)
+	p, ended, err := d.start(ctx, sh, c, s)
 	if err != nil {
 		_, _ = s.close(), fileUnread()
 		return work.AgentRun{}, false, fmt.Errorf("start the agent: %w", err)
 	}
 
 	w := newWatcher(a.preset, job, p, s)
+	w.ended, w.subAgents = ended, subAgents
 	stopped, stall := w.watch(ctx)
-	for _, survivor := range a.stop(p, stopped) {
+	for _, survivor := range d.stop(p, stopped) {
 		job.Console.Warn("could not end a process that the agent left behind: %s", s.activity.brief(survivor))
 	}
 	if err := s.close(); err != nil {
@@ -105,11 +107,11 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost b
 	}
 	w.wrapUp()
 
-	end := settle(a.preset, s, p.Wait(), stopped)
+	end := d.settle(s, p.Wait(), stopped)
 	run = account(a.preset, s, end, job.Prompt)
 	run.Stall, run.PromptUnread = stall, fileUnread() && p.StdinUnread()
 	a.charged.add(run, s.activity.earlier(), w.logged)
-	return run, job.Resume != "" && a.lostConversation(s, end), nil
+	return run, job.Resume != "" && d.lostConversation(s, end), nil
 }
 
 // watchPromptFile returns a function that reports whether a preset's own `command` has left that file unread.
@@ -121,27 +123,4 @@ func (a *Agent) watchPromptFile(job Job) (unread func() bool) {
 		return func() bool { return job.Shell.Getenv("SALVAGE_PROMPT_FILE") == "" }
 	}
 	return watchFile(job.PromptFile)
-}
-
-func (a *Agent) stop(p *proc.Process, why ending) (survivors []string) {
-	mayGoOn := why.Ending == work.Stalled || why.Ending == work.ProviderError
-	if mayGoOn && a.preset.ForgetsIfInterrupted && a.launchesItself() {
-		p.KillSession()
-	}
-	return p.Stop()
-}
-
-// lostConversation reports whether a resume failed in a way that a new conversation may not.
-func (a *Agent) lostConversation(s *stream, end ending) bool {
-	switch {
-	case s.activity.answered || end.capped:
-		return false
-	case !a.launchesItself():
-		// A `command` may not have tried to resume at all, so only the agent's own words count.
-		return end.Ending == work.Failed && a.preset.SaysLost(end.Detail+"\n"+s.stderr.Tail())
-	case end.Ending == work.ProviderError:
-		return end.report.BadRequest()
-	}
-	// An agent that retried had loaded its conversation, and was kept from it by the provider.
-	return (end.Ending == work.Failed || end.Ending == work.Truncated) && s.activity.retries.notice == ""
 }

@@ -36,13 +36,13 @@ type stream struct {
 	relays []io.WriteCloser
 }
 
-func newStream(p *preset.Preset, ignore *regexp.Regexp, job Job, resumed charge) *stream {
+func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, job Job, resumed charge) *stream {
 	s := &stream{ignore: ignore}
 	s.activity = &activity{
 		secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1),
-		worked: time.Now(), resumed: resumed,
+		preset: p, worked: time.Now(), resumed: resumed,
 	}
-	if p.NewParser == nil {
+	if parser == nil {
 		var ignored func(string) bool
 		if ignore != nil {
 			ignored = ignore.MatchString
@@ -53,7 +53,7 @@ func newStream(p *preset.Preset, ignore *regexp.Regexp, job Job, resumed charge)
 	}
 
 	ignored := func(line string) bool { return idleText.MatchString(line) || ignore != nil && ignore.MatchString(line) }
-	s.parser, s.plain, s.plainErr = p.NewParser(), newPlainProgress(ignored), newPlainProgress(ignored)
+	s.parser, s.plain, s.plainErr = parser, newPlainProgress(ignored), newPlainProgress(ignored)
 	s.events = preset.JSONLines{Event: s.event, Other: io.MultiWriter(foreignOutput{s}, s.plain, s.relay(job))}
 	s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{&s.events})
 
@@ -164,6 +164,9 @@ func (s *stream) close() error {
 	if s.stderr != nil {
 		err = cmp.Or(err, s.stderr.Close())
 		s.events.End()
+	}
+	if talk, ok := s.parser.(io.Closer); ok {
+		_ = talk.Close()
 	}
 	s.activity.endMessage()
 	for _, relay := range s.relays {

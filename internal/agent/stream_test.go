@@ -20,7 +20,7 @@ var claude, gemini = preset.Named("claude"), preset.Named("gemini")
 
 func quietStream(p *preset.Preset) *stream {
 	job := Job{Console: logs.NewConsole(io.Discard, nil, logs.Options{}), Boundary: func() {}}
-	return newStream(p, nil, job, charge{})
+	return newStream(p, cliDriver{preset: p}.parser(), nil, job, charge{})
 }
 
 // read reads a whole stream in writes of the given size.
@@ -70,7 +70,7 @@ func TestALostEventLeavesNoCallOpen(t *testing.T) {
 	s := quietStream(gemini)
 	send := func(text string) { _, _ = io.WriteString(s.stdout, text+"\n") }
 	send(`{"type":"tool_use","tool_id":"t1"}`)
-	send(`{"type":"tool_result","tool_id":"t1","output":[` + strings.Repeat("1,", 4<<20) + `1]}`)
+	send(`{"type":"tool_result","tool_id":"t1","output":{` + strings.Repeat(`"a":1,`, 1<<20) + `"a":1}}`)
 	if len(s.activity.open) != 1 {
 		t.Errorf("%d calls are open", len(s.activity.open))
 	}

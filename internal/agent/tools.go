@@ -32,6 +32,17 @@ func (a *activity) StartTool(c preset.Call) {
 	a.boundary()
 }
 
+func (a *activity) ReviseTool(c preset.Call) {
+	a.Working()
+	if i := a.indexOf(c.ID); i >= 0 {
+		if described := a.describe(c); described != a.describe(a.open[i].Call) {
+			a.note("> %s", described)
+		}
+		c.Began = a.open[i].Began
+		a.open[i].Call = c
+	}
+}
+
 func (a *activity) indexOf(id string) int {
 	return slices.IndexFunc(a.open, func(c openCall) bool { return c.ID == id })
 }
@@ -46,6 +57,9 @@ func (a *activity) EndTool(id, result string, failed bool) {
 	if i := a.indexOf(id); i >= 0 {
 		c := a.open[i]
 		a.open, a.lastCall = slices.Delete(a.open, i, i+1), a.describe(c.Call)
+		if c.Opaque {
+			c.Input = c.ID + c.Began.String()
+		}
 		a.loops.Add(guard.Call{
 			Tool: c.Tool, Input: c.Input, Result: mark + " " + result, Took: time.Since(c.Began), Ended: time.Now(),
 		})

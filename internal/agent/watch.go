@@ -17,6 +17,8 @@ type watcher struct {
 	job     Job
 	process *proc.Process
 	stream  *stream
+	// ended is closed when the agent has ended by itself.
+	ended <-chan struct{}
 	// tick is the time between decisions, and sampleEvery that between looks at the processes.
 	tick, sampleEvery time.Duration
 
@@ -33,6 +35,7 @@ type watcher struct {
 	judged  time.Time
 	quietAt time.Time
 
+	subAgents  *preset.SubAgents
 	usageLog   *preset.UsageLog
 	usageAt    time.Time
 	logged     int64
@@ -56,14 +59,14 @@ func factsAtStart(job Job) guard.Facts {
 
 func between(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
 
-// watch returns when the agent has exited, or with the reason to stop it.
+// watch returns when the agent has ended, or with the reason to stop it.
 func (w *watcher) watch(ctx context.Context) (ending, *work.Stall) {
 	ticker := time.NewTicker(w.tick)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-		case <-w.process.Exited():
+		case <-w.ended:
 		case <-ticker.C:
 		case <-w.stream.activity.urgent:
 		}
@@ -93,7 +96,7 @@ func (w *watcher) watch(ctx context.Context) (ending, *work.Stall) {
 
 func (w *watcher) over(ctx context.Context) bool {
 	select {
-	case <-w.process.Exited():
+	case <-w.ended:
 		return true
 	default:
 		return ctx.Err() != nil
@@ -103,6 +106,7 @@ func (w *watcher) over(ctx context.Context) bool {
 func (w *watcher) decide() ending {
 	if time.Since(w.cpuAt) >= w.sampleEvery {
 		w.lookAtProcesses()
+		w.lookAtSubAgents()
 	}
 	if time.Since(w.usageAt) >= w.usageEvery() {
 		w.readUsage(false)
@@ -128,6 +132,7 @@ func (w *watcher) decide() ending {
 		now := w.facts.Now
 		w.lookAtFiles()
 		w.lookAtProcesses()
+		w.lookAtSubAgents()
 		w.readStream()
 		w.facts.Now = now
 		if tooLong := w.judgeWait(); tooLong.Stop() {
@@ -146,7 +151,7 @@ func (w *watcher) readStream() {
 	f.Now, f.Spent = time.Now(), w.job.Spent.Plus(a.usage)
 	w.output, w.final, w.badKey, w.retries = w.stream.lastProgress(), a.final, a.badKey, a.retries
 	f.Progress = guard.Latest(w.output, w.files.progress)
-	if len(a.open)+len(a.background) > 0 {
+	if len(a.open)+len(a.background) > 0 || w.subAgents.Running() {
 		f.Tool = f.Now
 	}
 	f.Final = a.finalAt

@@ -32,7 +32,7 @@ var claude = &Preset{
 		}
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume), option("--max-budget-usd", l.BudgetUSD))
 	},
-	NewParser:      func() Parser { return &claudeParser{pieces: echoes{}} },
+	NewParser:      func() Parser { return &claudeParser{pieces: Echoes{}} },
 	lost:           "No conversation found",
 	AnnouncesTools: true, ReportsTokens: true, Cost: CostAtEnd,
 }
@@ -43,7 +43,7 @@ type claudeParser struct {
 	live    tally
 	// message is the id of the message that is streaming, and said the last whole text.
 	message, said string
-	pieces        echoes
+	pieces        Echoes
 	retried       bool
 	// answered is true once the model has given a message. trouble is what was said of the provider since the last.
 	answered bool
@@ -154,7 +154,7 @@ func (p *claudeParser) partial(e *claudeEvent, to Events) {
 	case "message_delta":
 		p.count(cmp.Or(e.MessageID, p.message), &e.Event.Usage, to)
 	case "content_block_delta":
-		if echo := p.pieces.repeats(string(e.Event.Delta)); !echo || !p.retried {
+		if echo := p.pieces.Repeats(string(e.Event.Delta)); !echo || !p.retried {
 			to.Working()
 		}
 	}

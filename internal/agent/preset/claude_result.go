@@ -30,15 +30,15 @@ type claudeUsage struct {
 	Output     int64 `json:"output_tokens"`
 }
 
-func (u claudeUsage) input() int64 { return tokens(u.Fresh, u.CacheRead, u.CacheWrite) }
+func (u claudeUsage) input() int64 { return Tokens(u.Fresh, u.CacheRead, u.CacheWrite) }
 
 type claudeModels map[string]struct {
 	InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64
 }
 
-func (models claudeModels) tokens() (sum int64) {
+func (models claudeModels) Tokens() (sum int64) {
 	for _, m := range models {
-		sum += tokens(m.InputTokens, m.OutputTokens, m.CacheReadInputTokens, m.CacheCreationInputTokens)
+		sum += Tokens(m.InputTokens, m.OutputTokens, m.CacheReadInputTokens, m.CacheCreationInputTokens)
 	}
 	return sum
 }
@@ -46,15 +46,15 @@ func (models claudeModels) tokens() (sum int64) {
 // count records a message's usage, which comes again with each of its blocks.
 func (p *claudeParser) count(id string, u *claudeUsage, to Events) {
 	if u != nil {
-		p.live.add(id, u.input(), tokens(u.Output))
+		p.live.add(id, u.input(), Tokens(u.Output))
 		to.Spend(p.settled + p.live.total)
 	}
 }
 
 func (p *claudeParser) result(e *claudeEvent, to Events) {
-	reported := max(p.live.total, e.Usage.input()+tokens(e.Usage.Output), e.SinceLast.tokens())
+	reported := max(p.live.total, e.Usage.input()+Tokens(e.Usage.Output), e.SinceLast.Tokens())
 	if e.SinceLast == nil {
-		reported = max(reported, e.Models.tokens()-to.Earlier().Tokens-p.settled)
+		reported = max(reported, e.Models.Tokens()-to.Earlier().Tokens-p.settled)
 	}
 	p.settled, p.live.total = p.settled+reported, 0
 	if p.settled > 0 || e.Models != nil {

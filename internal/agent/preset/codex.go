@@ -55,7 +55,7 @@ var codex = &Preset{
 			// Both are running totals. The second is older, and lags by the tool that is running.
 			for _, u := range []*codexUsage{record.Payload.Thread, record.Payload.Info.Total} {
 				if u != nil {
-					t.add("thread", tokens(u.Input), tokens(u.Output))
+					t.add("thread", Tokens(u.Input), Tokens(u.Output))
 				}
 			}
 		},
@@ -101,7 +101,7 @@ func (codexParser) Parse(line []byte, to Events) bool {
 		to.Retry(fault.Report{Text: e.Message}, 0)
 	case "turn.completed":
 		if e.Usage != nil {
-			to.Spend(tokens(e.Usage.Input, e.Usage.Output) - to.Earlier().Tokens)
+			to.Spend(Tokens(e.Usage.Input, e.Usage.Output) - to.Earlier().Tokens)
 		}
 		to.Finish(work.Finished, "")
 	case "turn.failed":

@@ -36,13 +36,13 @@ func textOf(raw json.RawMessage) string {
 	return cmp.Or(text, string(raw))
 }
 
-// echoes remembers the pieces of a response, to tell when a retry only prints them again.
-type echoes map[uint64]bool
+// Echoes remembers the pieces of a response, to tell when a retry only prints them again.
+type Echoes map[uint64]bool
 
 var echoSeed = maphash.MakeSeed()
 
-// repeats records a piece and reports whether it was seen before.
-func (e echoes) repeats(piece string) bool {
+// Repeats records a piece and reports whether it was seen before.
+func (e Echoes) Repeats(piece string) bool {
 	const most = 1 << 14
 	digest := maphash.String(echoSeed, piece)
 	seen := e[digest]

@@ -24,6 +24,8 @@ type Events interface {
 	Say(text string)
 	SayPart(text string, echo bool)
 	StartTool(Call)
+	// ReviseTool says more of a call that is open.
+	ReviseTool(Call)
 	EndTool(id, result string, failed bool)
 	SetBackground(tasks []Call)
 	// Warn and Retry give notices, which are no progress. Pause is how long the agent says it will wait, if it does.
@@ -44,7 +46,9 @@ type Call struct {
 	ID, Tool, Input string
 	// Delegates marks a call that runs another agent, whose own calls do not poll it.
 	Delegates bool
-	Began     time.Time
+	// Opaque marks a call of which too little is known to say that it repeats another.
+	Opaque bool
+	Began  time.Time
 }
 
 // Totals are what a conversation's earlier runs were charged.

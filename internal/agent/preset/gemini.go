@@ -31,7 +31,7 @@ var gemini = &Preset{
 		}
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume))
 	},
-	NewParser: func() Parser { return &geminiParser{pieces: echoes{}} },
+	NewParser: func() Parser { return &geminiParser{pieces: Echoes{}} },
 	OnStderr:  readGeminiStderr, StatusOf: geminiStatus,
 	lost: "Error resuming session", ForgetsIfInterrupted: true,
 	AnnouncesTools: true, ReportsTokens: true,
@@ -47,7 +47,7 @@ var gemini = &Preset{
 			}
 			if Decode(line, &message); message.Tokens != nil {
 				u := message.Tokens
-				t.add(message.ID, tokens(u.Input, u.Tool), tokens(u.Output, u.Thoughts))
+				t.add(message.ID, Tokens(u.Input, u.Tool), Tokens(u.Output, u.Thoughts))
 			}
 		},
 	},
@@ -94,7 +94,7 @@ func geminiHome(sh proc.Shell) string {
 
 type geminiParser struct {
 	// pieces are those of the current response: a retry prints them again, and says so nowhere.
-	pieces echoes
+	pieces Echoes
 	capped bool
 }
 
@@ -122,7 +122,7 @@ func (p *geminiParser) Parse(line []byte, to Events) bool {
 		to.Begin(e.Session)
 	case "message":
 		if e.Role == "assistant" {
-			to.SayPart(e.Content, p.pieces.repeats(e.Content))
+			to.SayPart(e.Content, p.pieces.Repeats(e.Content))
 		}
 	case "tool_use":
 		clear(p.pieces)
@@ -134,7 +134,7 @@ func (p *geminiParser) Parse(line []byte, to Events) bool {
 		to.Warn(e.Message)
 	case "result":
 		if e.Stats != nil {
-			to.Spend(max(tokens(e.Stats.Total), tokens(e.Stats.Input, e.Stats.Output)))
+			to.Spend(max(Tokens(e.Stats.Total), Tokens(e.Stats.Input, e.Stats.Output)))
 		}
 		switch {
 		case p.capped || e.Error.Type == "FatalTurnLimitedError":

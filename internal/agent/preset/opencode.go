@@ -45,6 +45,7 @@ var opencode = &Preset{
 		return sh.With(opencodeSettings, string(merged)), ""
 	},
 	NewParser:     func() Parser { return &opencodeParser{} },
+	subAgents:     opencodeLog,
 	lost:          "Session not found",
 	ReportsTokens: true, Cost: CostLive,
 }
@@ -160,7 +161,7 @@ func (p *opencodeParser) finishStep(step opencodePart, to Events) {
 	p.inStep, p.lastStep = false, step.ID
 	to.Working()
 	if u := step.Tokens; u != nil {
-		p.tokens += cmp.Or(tokens(u.Total), tokens(u.Input, u.Output, u.Reasoning, u.Cache.Read, u.Cache.Write))
+		p.tokens += cmp.Or(Tokens(u.Total), Tokens(u.Input, u.Output, u.Reasoning, u.Cache.Read, u.Cache.Write))
 		to.Spend(p.tokens)
 	}
 	if step.Cost != nil {

@@ -3,6 +3,7 @@ package preset
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // All is the table of agents. A new one is a file and an entry here.
-var All = []*Preset{claude, codex, gemini, opencode, Command}
+var All = []*Preset{claude, codex, gemini, opencode, ACP, Command}
 
 // Command is any program. Salvage knows nothing of its output, so all of it is progress.
 var Command = &Preset{Name: "command"}
@@ -42,6 +43,10 @@ type Preset struct {
 	ForgetsIfInterrupted bool
 	// AnnouncesTools is true if its stream says when a tool starts. Otherwise its processes must tell.
 	AnnouncesTools bool
+	// subAgents, if set, names the log that tells of sub-agents which its stream leaves out.
+	subAgents func(proc.Shell) (dir, name string)
+	// OpaqueIDs is true if a conversation's id goes only back to the agent, and so may be any text.
+	OpaqueIDs bool
 
 	ReportsTokens bool
 	Cost          CostReport
@@ -52,6 +57,14 @@ type Preset struct {
 // HasLogin reports whether the agent has a key, or can do without one.
 func (p *Preset) HasLogin(sh proc.Shell, args []string) bool {
 	return anySet(sh, p.Keys...) || p.signedIn(sh, args)
+}
+
+// plainID matches the ids that are safe as an argument and in a pattern.
+var plainID, opaqueID = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`), regexp.MustCompile(`^[ -~]{1,512}$`)
+
+// CanResume reports whether this is the id of a conversation that the agent may be given back.
+func (p *Preset) CanResume(id string) bool {
+	return p != Command && plainID.MatchString(id) || p.OpaqueIDs && opaqueID.MatchString(id)
 }
 
 // SaysLost reports whether the agent's output says that the conversation to resume is not there.

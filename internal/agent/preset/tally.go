@@ -1,7 +1,7 @@
 package preset
 
-// tokens adds counts from an untrusted stream, each held to a range in which no sum of them overflows.
-func tokens(counts ...int64) (sum int64) {
+// Tokens adds counts from an untrusted stream, each held to a range in which no sum of them overflows.
+func Tokens(counts ...int64) (sum int64) {
 	for _, n := range counts {
 		sum += min(max(n, 0), 1<<40)
 	}

@@ -1,0 +1,93 @@
+package agent
+
+import (
+	"context"
+
+	"salvage/internal/agent/acp"
+	"salvage/internal/agent/preset"
+	"salvage/internal/proc"
+	"salvage/internal/work"
+)
+
+// driver is how one run gives its agent the prompt, learns that it has ended, and stops it. All else about a run is
+// the same for every agent.
+type driver interface {
+	// parser reads the agent's stdout. It is nil for plain text.
+	parser() preset.Parser
+	// start also returns a channel that is closed when the agent has ended by itself.
+	start(context.Context, proc.Shell, proc.Command, *stream) (*proc.Process, <-chan struct{}, error)
+	// stop ends all of the agent's processes, and returns the command lines of those that it could not.
+	stop(p *proc.Process, why ending) (survivors []string)
+	// settle gives the run's ending, once its stream is closed. Stopped is why Salvage stopped it, if it did.
+	settle(s *stream, exit proc.Exit, stopped ending) ending
+	// lostConversation reports whether a resume failed in a way that a new conversation may not.
+	lostConversation(s *stream, end ending) bool
+}
+
+func (a *Agent) driver(job Job) driver {
+	if a.preset == preset.ACP {
+		return &serverDriver{session: acp.New(acp.Turn{Dir: job.Shell.Dir, Prompt: job.Prompt, Resume: job.Resume})}
+	}
+	return cliDriver{preset: a.preset, prompt: job.Prompt, ownLaunch: a.launchesItself()}
+}
+
+// cliDriver drives a program that reads its prompt on stdin, works and exits.
+type cliDriver struct {
+	preset *preset.Preset
+	prompt string
+	// ownLaunch is true if Salvage wrote the launch line.
+	ownLaunch bool
+}
+
+func (d cliDriver) parser() preset.Parser {
+	if d.preset.NewParser == nil {
+		return nil
+	}
+	return d.preset.NewParser()
+}
+
+func (d cliDriver) start(
+	ctx context.Context, sh proc.Shell, c proc.Command, _ *stream,
+) (*proc.Process, <-chan struct{}, error) {
+	c.Stdin = d.prompt
+	p, err := sh.Start(ctx, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p, p.Exited(), nil
+}
+
+func (d cliDriver) stop(p *proc.Process, why ending) (survivors []string) {
+	if why.mayGoOn() && d.preset.ForgetsIfInterrupted && d.ownLaunch {
+		p.KillSession()
+	}
+	return p.Stop()
+}
+
+func (d cliDriver) settle(s *stream, exit proc.Exit, stopped ending) ending {
+	return settle(d.preset, s, exit, stopped)
+}
+
+func (d cliDriver) lostConversation(s *stream, end ending) bool {
+	if d.ownLaunch {
+		return failedUnanswered(s, end)
+	}
+	// A `command` may not have tried to resume at all, so only the agent's own words count.
+	return !s.activity.answered && !end.capped && end.Ending == work.Failed &&
+		d.preset.SaysLost(end.Detail+"\n"+s.stderr.Tail())
+}
+
+// mayGoOn reports whether the conversation of a run that is stopped for this reason is likely to be resumed.
+func (e ending) mayGoOn() bool { return e.Ending == work.Stalled || e.Ending == work.ProviderError }
+
+// failedUnanswered reports whether a run failed before its model answered, and not for the provider's own trouble.
+func failedUnanswered(s *stream, end ending) bool {
+	switch {
+	case s.activity.answered || end.capped:
+		return false
+	case end.Ending == work.ProviderError:
+		return end.report.BadRequest()
+	}
+	// An agent that retried had loaded its conversation, and was kept from it by the provider.
+	return (end.Ending == work.Failed || end.Ending == work.Truncated) && s.activity.retries.notice == ""
+}
