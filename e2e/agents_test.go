@@ -45,6 +45,9 @@ func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...mod
 	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args,
 		"--name", "fix", "--prompt", prompt, "--verify", "node --test", "--base-check", "off",
 		"--stall-timeout", stall.String(), "--tool-timeout", patience.String())
+	if c.server != "" {
+		cmd.Args = append(cmd.Args, "--agent=acp", "--command", c.server)
+	}
 	cmd.Dir, cmd.Stdout = repo.Dir, &record
 	path := strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")
 	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + path})

@@ -25,6 +25,8 @@ type cli struct {
 	name string
 	env  []string
 	args string
+	// server, if set, is the command that starts it as an Agent Client Protocol server, in place of its preset.
+	server string
 	// wait has the arguments that keep its shell tool from returning while a command runs.
 	wait map[string]any
 	// outage is the failed requests after which it gives up on its provider soonest.
