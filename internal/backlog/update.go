@@ -78,12 +78,11 @@ func (r Router) between(ctx context.Context, older, commit, newer string) bool {
 
 // Tip fetches a branch as it is now. The run's own base may be older than a merge that a task has waited for.
 func (r Router) Tip(ctx context.Context, branch string) (string, error) {
-	ref := "refs/heads/" + branch
-	tips, err := r.Vault.RemoteRefs(ctx, ref)
+	tip, err := r.Vault.BranchTip(ctx, branch)
 	if err != nil {
 		return "", err
-	} else if tips[ref] != "" {
-		return tips[ref], r.Vault.EnsureCommit(ctx, tips[ref], tips[ref], 1)
+	} else if tip != "" {
+		return tip, r.Vault.EnsureCommit(ctx, tip, tip, 1)
 	}
 	base, err := r.Tracker.Base(ctx)
 	if err == nil && base.Branch != branch { // on a detached HEAD, the base is no branch

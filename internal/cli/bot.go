@@ -7,6 +7,7 @@ import (
 
 	"salvage/action"
 	"salvage/internal/bot"
+	"salvage/internal/command"
 	"salvage/internal/fault"
 	"salvage/internal/intake"
 	"salvage/internal/plan"
@@ -125,7 +126,7 @@ func (d *desk) close(ctx context.Context, step action.Step) (int, error) {
 	for _, end := range slices.Backward(d.ends) {
 		end()
 	}
-	code := d.closeOutbox(ctx, p, p.runner.Results.Reports)
+	code := d.closeOutbox(ctx, p, command.Result{Reports: p.runner.Results.Reports})
 	if len(p.runner.Results.Reports) == 0 {
 		return code, nil
 	}

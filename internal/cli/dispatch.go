@@ -59,7 +59,7 @@ func (in invocation) dispatch(ctx context.Context, out output) (int, error) {
 		return work.ExitOK, out.Listing(listing)
 	}
 	result, err := in.handleTasks(ctx, to, p)
-	result.Code = max(result.Code, in.closeOutbox(ctx, p, result.Reports))
+	result.Code = max(result.Code, in.closeOutbox(ctx, p, result))
 	if in.close(ctx, p); err != nil {
 		return 0, err
 	}

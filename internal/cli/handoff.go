@@ -59,15 +59,16 @@ func (in invocation) checkHandoff(links work.RunLinks) error {
 	return nil
 }
 
-// closeOutbox completes the handoff of a step that ends with some reports, if it has one. It gives an exit code.
-func (in invocation) closeOutbox(ctx context.Context, p *parts, reports []work.Report) int {
+// closeOutbox completes the handoff of a step that ends with a result, if it has one. It gives an exit code.
+func (in invocation) closeOutbox(ctx context.Context, p *parts, result command.Result) int {
 	if !in.options.HandsOff() {
 		return work.ExitOK
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
 	defer cancel()
 	step := &p.outbox.Step
-	for _, r := range reports {
+	step.Halted = result.Halted
+	for _, r := range result.Reports {
 		if in.command == "report" {
 			r.Evidence.Warnings = r.Warnings
 			step.Verdicts = append(step.Verdicts, handoff.Verdict{Tree: p.treeOf(ctx, r.Work.Commit), Evidence: r.Evidence})

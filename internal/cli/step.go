@@ -86,6 +86,6 @@ func (in invocation) finish(ctx context.Context, folder *rundir.Dir, resume rund
 	defer in.close(ctx, p)
 	parts := command.PostParts{Folder: folder, Workspace: p.workspace, Engine: p.runner.Engine, Results: p.runner.Results}
 	result, err := command.Post(ctx, parts, resume.Tree)
-	result.Code = max(result.Code, in.closeOutbox(ctx, p, result.Reports))
+	result.Code = max(result.Code, in.closeOutbox(ctx, p, result))
 	return result, err
 }

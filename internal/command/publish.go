@@ -45,7 +45,7 @@ func Publish(ctx context.Context, p PublishParts) (Result, error) {
 		seen[slug] = true
 	}
 	refused := p.Results.RefuseRest(inbox)
-	result := p.Results.Write()
+	result := p.Results.write(p.Results.Reports, inbox.LastStep().Halted, p.Results.ExitCode(false))
 	// A folder of which nothing can be believed causes no write at all.
 	if refused && !slices.ContainsFunc(result.Reports, func(r work.Report) bool { return r.Outcome != work.Skipped }) {
 		return result, nil
@@ -88,4 +88,3 @@ func verified(step handoff.Step) (reports []work.Report) {
 	}
 	return reports
 }
-

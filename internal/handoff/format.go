@@ -88,6 +88,8 @@ type Step struct {
 	// Tasks lists the slugs of the tasks that have a parcel.
 	Tasks   []string  `json:"tasks,omitempty" mask:"-"`
 	Skipped []Skipped `json:"skipped,omitempty"`
+	// Halted says why a sweep stopped early.
+	Halted string `json:"halted,omitempty"`
 	// Verdicts are those on commits that the remote has, or can make: a head, or the result of a merge.
 	Verdicts []Verdict `json:"verdicts,omitempty"`
 	// Failure is why a comment's command could not be carried out.

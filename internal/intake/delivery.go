@@ -54,10 +54,11 @@ func (d *delivery) run(ctx context.Context) (work.Report, error) {
 	}
 	own := d.piece(account.Work)
 	target := d.target(own.Commit)
+	if unrouted == nil && report.Outcome.Delivered() {
+		target.PublishBlocker, unrouted = d.misfit(ctx, own)
+	}
 	if unrouted != nil {
 		target.PublishBlocker = "No draft was opened: " + fault.Explain(unrouted)
-	} else if report.Outcome.Delivered() {
-		target.PublishBlocker = d.blocker(ctx, report, own)
 	}
 	target.Lower = d.footing(target.Lower, own)
 	report.BaseBranch, report.IssueIsPull, report.Lower = target.BaseBranch, target.IssueIsPull, target.Lower
@@ -135,17 +136,6 @@ func (d *delivery) piece(label string) *piece {
 		return d.pieces[i]
 	}
 	return &piece{base: d.route.Base}
-}
-
-func (d *delivery) blocker(ctx context.Context, r work.Report, own *piece) string {
-	if !ranGatesOf(r.Task, r.Evidence) {
-		return "No draft was opened: " + otherGates + "."
-	}
-	why, err := d.misfit(ctx, own)
-	if err != nil {
-		return "No draft was opened: " + fault.Explain(err)
-	}
-	return why
 }
 
 // draft puts green work on its branch, unless an earlier try has and people have gone on from there.

@@ -99,7 +99,7 @@ func interim(r work.Report, own *piece) work.Report {
 	return r
 }
 
-// describe puts a piece into a report. One that had to be changed has no verdict.
+// describe puts a piece into a report. One that had to be changed, or met other gates, has no verdict.
 func (d *delivery) describe(ctx context.Context, r work.Report, p *piece) work.Report {
 	r.Base, r.Ref, r.Evidence.Commit = p.base, p.ref, p.Commit
 	if p.Commit == "" {
@@ -116,18 +116,21 @@ func (d *delivery) describe(ctx context.Context, r work.Report, p *piece) work.R
 	if p.Carry != nil {
 		r.Carries, r.Timeline = []work.Carry{*p.Carry}, append(slices.Clip(r.Timeline), render.Carried(*p.Carry))
 	}
-	changed := p.changed
-	if r.Work.Empty() {
-		changed = cmp.Or(changed, "it changes nothing")
-	}
-	if changed == "" {
+	why := p.changed
+	switch {
+	case why != "":
+	case r.Work.Empty():
+		why = "it changes nothing"
+	case !ranGatesOf(r.Task, r.Evidence):
+		why = otherGates
+	default:
 		return r
 	}
 	r.Outcome, r.Verdict, r.Warnings, r.Whole = work.Incomplete, work.Unverified, nil, false
-	r.Evidence = work.Evidence{Commit: p.Commit, Verdict: r.Verdict, Detail: "the job that publishes had to change the work"}
+	r.Evidence = work.Evidence{Commit: p.Commit, Verdict: r.Verdict, Detail: "the first job's verdict does not hold for it"}
 	r.Reason = render.Undelivered(r)
 	r.Delivery = r.Delivery.With(work.Problem{
-		Kind: work.ProblemChanged, What: "The work is kept with no draft, since " + changed + ".",
+		Kind: work.ProblemHandoff, What: "The work is kept with no draft, since " + why + ".",
 		Remedy: "The task's next run goes on from what is kept, and verifies that. The work as it was is in " +
 			d.parcel.Place + ".",
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"salvage/internal/glob"
+	"salvage/internal/redact"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/worktree/scan"
@@ -101,7 +102,7 @@ func ranGatesOf(task work.Task, e work.Evidence) bool {
 	}
 	return slices.EqualFunc(task.Gates, e.Gates, func(command string, ran work.GateRun) bool {
 		// Only the other job knows the secrets that it has masked.
-		known, _, masked := strings.Cut(ran.Command, "***")
+		known, _, masked := strings.Cut(ran.Command, redact.Mask)
 		return command == ran.Command || masked && strings.HasPrefix(command, known)
 	})
 }

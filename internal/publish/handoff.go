@@ -49,6 +49,7 @@ func (h Handoff) Publish(ctx context.Context, r work.Report) (work.Delivery, Ref
 	}
 	d := r.Delivery
 	d.Branch, d.Pull, d.HandedOff = r.Task.Branch(), h.target.Draft, true
+	h.Vault.Promise(d.Branch, r.Work.Commit)
 	return d, Refusal{}
 }
 

@@ -5,7 +5,7 @@ import "salvage/internal/work"
 // Undelivered is the reason of a task whose work the publishing job has kept, and not put on its branch.
 func Undelivered(r work.Report) string {
 	if r.Verdict == work.Unverified {
-		return sentence(ended("the agent", r.Agent) + ", and its work is kept unverified, since it had to be changed")
+		return sentence(ended("the agent", r.Agent) + ", and its work could not be published as it was verified")
 	}
 	return sentence(ended("the agent", r.Agent) + ", and " + verdicts[r.Verdict] + ", but the work could not be published")
 }

@@ -60,7 +60,7 @@ func Init(root string, getenv func(string) string, out io.Writer) error {
 	}
 	if project.Lacks != "" {
 		fmt.Fprintf(out, "Salvage's container lacks %s, so the workflows use the host action: "+
-			"the agent runs as the runner's user, and is not walled off from the job's token.\n", project.Lacks)
+			"the agent runs as the runner's user, in a job whose token can only read.\n", project.Lacks)
 	}
 	p, names := plan{project, chooseAgent(root, getenv)}, []string{config.DefaultFile, nightly, bot}
 	if tasks, _ := fs.Glob(os.DirFS(root), taskFiles); len(tasks) == 0 {

@@ -87,7 +87,7 @@ func salvageSteps(t *testing.T, file string, beneath config.File) (uses []string
 			}
 			for name, value := range step.With {
 				if strings.Contains(value, "${{") {
-					step.With[name] = ""
+					step.With[name] = map[string]string{"handoff": "some/folder"}[name]
 				}
 			}
 			o, err := config.Layer(step.With, config.Action, beneath)
@@ -109,7 +109,8 @@ func lint(t *testing.T, files ...string) {
 		if err != nil {
 			t.Skip("actionlint is not installed")
 		}
-		cmd := exec.Command(program, files...)
+		// GitHub has that key, and actionlint 1.7.12 does not know it.
+		cmd := exec.Command(program, append([]string{"-ignore", `key "queue" for "concurrency"`}, files...)...)
 		cmd.Env = []string{}
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%v\n%s", err, out)
@@ -181,12 +182,13 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 	} {
 		root := project(t, c.files)
 		out := initialise(t, root)
-		if strings.Contains(out, "None was found") != (c.gates == "") || strings.Contains(out, "not walled off") != c.host {
+		if strings.Contains(out, "None was found") != (c.gates == "") || strings.Contains(out, "host action") != c.host {
 			t.Errorf("%v:\n%s", c.files, out)
 		}
 		for _, name := range []string{nightly, bot} {
-			if _, alone := salvageSteps(t, filepath.Join(root, name), config.File{}); len(alone[0].Origins) > 0 {
-				t.Errorf("%v: %s has the inputs %v", c.files, name, alone[0].Origins)
+			_, alone := salvageSteps(t, filepath.Join(root, name), config.File{})
+			if len(alone) != 2 || alone[0].HandsOff() == alone[1].HandsOff() || len(alone[0].Origins)+len(alone[1].Origins) != 2 {
+				t.Errorf("%v: the steps of %s are %+v, want two with only the handoff", c.files, name, alone)
 			}
 			beneath := configuration(t, filepath.Join(root, config.DefaultFile))
 			uses, options := salvageSteps(t, filepath.Join(root, name), beneath)

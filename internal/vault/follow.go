@@ -33,10 +33,9 @@ func (v *Vault) Follow(ctx context.Context, commit string, branches ...Branch) (
 	return err
 }
 
-func (v *Vault) fetchBranch(ctx context.Context, b Branch, commit string) (string, error) {
+func (v *Vault) fetchBranch(ctx context.Context, b Branch, commit string) (_ string, err error) {
 	if b.Tip == "" {
-		tips, err := v.RemoteRefs(ctx, "refs/heads/"+b.Name)
-		b.Tip = tips["refs/heads/"+b.Name]
+		b.Tip, err = v.BranchTip(ctx, b.Name)
 		if err != nil || b.Tip == "" {
 			return "", err
 		}

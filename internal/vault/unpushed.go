@@ -25,3 +25,15 @@ func (v *Vault) Grounds(ctx context.Context, commits ...string) (grounds []strin
 	slices.Sort(grounds)
 	return slices.Compact(slices.DeleteFunc(grounds, func(commit string) bool { return commit == "" }))
 }
+
+// Promise says where another job is to put a branch, so that this one can go on as if it were there.
+func (v *Vault) Promise(branch, commit string) { v.promised.Store(branch, commit) }
+
+// BranchTip gives the commit that a branch of the remote has or is promised, or "" if there is no such branch.
+func (v *Vault) BranchTip(ctx context.Context, branch string) (string, error) {
+	if commit, promised := v.promised.Load(branch); promised {
+		return commit.(string), nil
+	}
+	tips, err := v.RemoteRefs(ctx, "refs/heads/"+branch)
+	return tips["refs/heads/"+branch], err
+}

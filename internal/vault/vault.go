@@ -38,6 +38,8 @@ type Vault struct {
 	newest atomic.Pointer[snapshotOn]
 	// uploaded holds the LFS objects that the remote is known to have, and unfetched those that it would not give.
 	uploaded, unfetched sync.Map
+	// promised gives, by branch, the commit that another job is to put there.
+	promised sync.Map
 	// followed is what Follow was last given in this process.
 	followed atomic.Pointer[[]Branch]
 }

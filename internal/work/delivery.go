@@ -82,7 +82,7 @@ const (
 	ProblemBundle      ProblemKind = "bundle"      // the bundle was not written or not uploaded
 	ProblemLeftOut     ProblemKind = "left-out"    // files are missing from the commit or the bundle
 	ProblemUnsigned    ProblemKind = "unsigned"    // GitHub did not sign the commit
-	ProblemChanged     ProblemKind = "changed"     // the job that publishes had to change the work
+	ProblemHandoff     ProblemKind = "handoff"     // work could not be published as it was handed over
 	ProblemRecord      ProblemKind = "record"      // the record was not stored
 )
 
