@@ -76,6 +76,11 @@ func TestServersThatEndByThemselves(t *testing.T) {
 			printf '{"id":'$id',"result":{"x":"'; huge; echo '","stopReason":"end_turn"}}'`,
 			work.Finished, `"optionId":"yes"`,
 		},
+		"odd members in its answers": {
+			`take; answer '{"protocolVersion":1,"authMethods":[{"x":1}],"agentInfo":{"name":"a"},"agentCapabilities":null}'
+			take; answer '{"sessionId":"talk/1","modes":{},"configOptions":[7]}'; take; stop end_turn ',"usage":{"x":1}'`,
+			work.Finished, `\? tokens`,
+		},
 		"it crashes after its turn": {`begin; stop; exit 3`, work.Finished, ``},
 		"no last newline":           {`begin; printf %s "$(stop)"`, work.Finished, ``},
 		"it talks on after its turn": {
@@ -196,6 +201,9 @@ func TestAServerIsResumed(t *testing.T) {
 		"with its history": {
 			`take; ` + history + `answer null; take; cost 0.75; stop`,
 			`Message: Conversation:talk/1 .*Declared: Question: Worked:false.*\$0.25 .*"session/load"[^\n]*"talk/1"`,
+		},
+		"with history after the answer": {
+			`take; echo "$(answer {}; chunk 'SALVAGE: done')"; take; stop`, `Message: Conversation:talk/1 .*Declared: Q`,
 		},
 		"by a server that counts anew": {`take; answer {}; take; cost 0.125; stop`, `\$0.125 `},
 		"without history":              {`take; answer {}; take; stop`, `Conversation:talk/1 .*"session/resume"`},

@@ -51,7 +51,7 @@ func (r *updates) readCall(u *update, to preset.Events) bool {
 
 func (c *call) apply(u *update) {
 	c.title, c.name = cmp.Or(u.Title, c.title), cmp.Or(u.Name, c.name)
-	c.kind, c.status = cmp.Or(u.Kind, c.kind), cmp.Or(u.Status, c.status)
+	c.kind, c.status = cmp.Or(sdk.ToolKind(u.Kind), c.kind), cmp.Or(sdk.ToolCallStatus(u.Status), c.status)
 	c.input, c.output = cmp.Or(filled(u.RawInput), c.input), cmp.Or(filled(u.RawOutput), c.output)
 	c.locations = cmp.Or(filled(u.Locations), c.locations)
 	// Raw output that comes without content is newer than the content so far.

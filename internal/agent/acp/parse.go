@@ -3,7 +3,6 @@ package acp
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -45,7 +44,7 @@ func (s *Session) Parse(line []byte, to preset.Events) (known bool) {
 // read takes an update, or the tool call for which permission is asked.
 func (s *Session) read(params json.RawMessage, to preset.Events) {
 	var p struct {
-		SessionID        sdk.SessionId
+		SessionID        string
 		Update, ToolCall *update
 	}
 	preset.Decode(params, &p)
@@ -59,7 +58,7 @@ func (s *Session) read(params json.RawMessage, to preset.Events) {
 		s.replayed = time.Now()
 	case s.ended || s.cancelled.Load():
 		s.updates.readLate(u, to)
-	case p.SessionID != s.id && p.SessionID != "":
+	case p.SessionID != string(s.id) && p.SessionID != "":
 		// Another session is a sub-agent's. It shows that work goes on, but it does not speak for the agent.
 		s.updates.readOther(u.SessionUpdate, params, to)
 	default:
@@ -72,15 +71,18 @@ func (s *Session) serve(_ context.Context, method string, params json.RawMessage
 	if method != sdk.ClientMethodSessionRequestPermission {
 		return nil, sdk.NewMethodNotFound(method)
 	}
-	var asked struct{ Options []sdk.PermissionOption }
+	var asked struct {
+		Options []struct{ OptionID, Kind string }
+	}
 	preset.Decode(params, &asked)
 	// A server may write a lasting permission into its user's settings.
 	best := []sdk.PermissionOptionKind{sdk.PermissionOptionKindAllowOnce, sdk.PermissionOptionKindAllowAlways}
 	for _, kind := range best {
-		i := slices.IndexFunc(asked.Options, func(o sdk.PermissionOption) bool { return o.Kind == kind })
-		if i >= 0 && !s.cancelled.Load() {
-			granted := sdk.NewRequestPermissionOutcomeSelected(asked.Options[i].OptionId)
-			return sdk.RequestPermissionResponse{Outcome: granted}, nil
+		for _, option := range asked.Options {
+			if option.Kind == string(kind) && !s.cancelled.Load() {
+				granted := sdk.NewRequestPermissionOutcomeSelected(sdk.PermissionOptionId(option.OptionID))
+				return sdk.RequestPermissionResponse{Outcome: granted}, nil
+			}
 		}
 	}
 	return sdk.RequestPermissionResponse{Outcome: sdk.NewRequestPermissionOutcomeCancelled()}, nil

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	sdk "github.com/coder/acp-go-sdk"
-
 	"salvage/internal/agent/fault"
 	"salvage/internal/agent/preset"
 )
@@ -22,17 +20,14 @@ const (
 	usageUpdate    = "usage_update"
 )
 
-// update has the members of all of those. The library's type refuses an update for any member that it does not expect.
+// update has the members of all of those. The library's types would lose all of an update for one odd member.
 type update struct {
 	SessionUpdate, MessageID string
 	// Content is one block in a chunk, and a list in a tool call.
 	Content json.RawMessage
 
-	ToolCallID, Title, Name string
-	Kind                    sdk.ToolKind
-	Status                  sdk.ToolCallStatus
-	RawInput, RawOutput     json.RawMessage
-	Locations               json.RawMessage
+	ToolCallID, Title, Name, Kind, Status string
+	RawInput, RawOutput, Locations        json.RawMessage
 
 	Cost *struct {
 		Amount   float64
