@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"salvage/internal/agent/preset"
+	"salvage/internal/work"
 )
 
 // Config is the user's choice of agent.
@@ -24,13 +25,16 @@ type Config struct {
 	Version string
 	// Ignore matches lines that are no sign of progress.
 	Ignore *regexp.Regexp
+	// Proxy is model_proxy. Empty means off.
+	Proxy work.Switch
 }
 
 // Agent is a configured agent. It is safe for concurrent use.
 type Agent struct {
-	config  Config
-	preset  *preset.Preset
-	charged charges
+	config   Config
+	preset   *preset.Preset
+	charged  charges
+	proxying proxying
 
 	mu sync.Mutex
 	// program is the preset's name until Install gives it a path.

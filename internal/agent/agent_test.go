@@ -61,7 +61,8 @@ func TestCheck(t *testing.T) {
 		if c.login != "" {
 			write(t, filepath.Join(r.home, c.login), "{}")
 		}
-		err := r.agent(Config{Name: c.agent, Command: c.command}).Check(append(r.Shell.Env, c.variable), c.limits)
+		r.Shell.Env = append(r.Shell.Env, c.variable)
+		err := r.agent(Config{Name: c.agent, Command: c.command}).Check(r.Shell, c.limits)
 		if (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%+v: %v", c, err)
 		}

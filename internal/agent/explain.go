@@ -30,7 +30,7 @@ func (w *watcher) mentionQuiet() {
 		line = "no output for " + spell.Roughly(silence) + ", but a file changed " + spell.Roughly(f.Quiet()) + " ago"
 	}
 	if f.Now.Sub(f.Tool) <= w.sampleEvery+w.tick {
-		line += "; a tool is running"
+		line += map[bool]string{false: "; a tool is running", true: "; a tool may be running"}[w.wire.mute]
 		if open := w.openTool(); open != "" {
 			line += " (" + open + ")"
 		}
@@ -89,6 +89,9 @@ func (w *watcher) explain(d guard.Decision) *work.Stall {
 	a.Lock()
 	defer a.Unlock()
 	stall.LastRetry = a.retries.notice
+	if failure := w.wire.Failure; failure != nil && stall.LastRetry == "" {
+		stall.LastRetry = a.brief(failure.Text)
+	}
 	if d.Ending == work.Looping {
 		stall.OpenTool = a.lastCall
 	}

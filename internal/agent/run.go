@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"salvage/internal/agent/proxy"
 	"salvage/internal/guard"
 	"salvage/internal/logs"
 	"salvage/internal/proc"
@@ -40,6 +41,10 @@ type Job struct {
 	Files func() (changed time.Time, content string)
 	// Boundary is called when a tool starts or ends. It must not block.
 	Boundary func()
+
+	// proxy is set for a start behind one, and proxyArgs lead the agent there.
+	proxy     *proxy.Proxy
+	proxyArgs []string
 }
 
 // Run runs the agent until it ends or must be stopped. No process that it started is alive when Run returns.
@@ -58,15 +63,17 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 		job.Resume = ""
 	}
 	defer job.Console.Group("Agent: " + a.preset.Name)()
-	job.Shell = a.prepare(ctx, job)
 
-	run, lost, err := a.runOnce(ctx, job)
+	run, lost, err := a.runWired(ctx, job)
 	if lost {
 		job.Console.Say("%s could not resume its conversation (%s); starting a new one", a.preset.Name, run.Detail)
-		waited := run.Waited
-		job.Resume, job.MayWait = "", job.MayWait-waited
-		run, _, err = a.runOnce(ctx, job)
-		run.Waited += waited
+		first := run
+		job.Resume, job.MayWait, job.Spent = "", job.MayWait-first.Waited, job.Spent.Plus(first.Usage)
+		run, _, err = a.runWired(ctx, job)
+		run.Waited += first.Waited
+		if run.Usage.Tokens != nil {
+			run.Usage = run.Usage.Plus(work.Usage{Tokens: first.Usage.Tokens})
+		}
 	}
 	// A run can end before the agent has named its conversation, which is then still there.
 	run.Conversation = cmp.Or(run.Conversation, job.Resume)
@@ -75,6 +82,7 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 
 // runOnce starts the agent once. It also reports whether the conversation that it was to resume is lost.
 func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost bool, err error) {
+	job.Shell = a.prepare(ctx, job)
 	if ctx.Err() != nil {
 		return work.AgentRun{Ending: cancelled.Ending, Detail: cancelled.Detail}, false, nil
 	}
@@ -106,9 +114,11 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost b
 		job.Console.Warn("%v", err)
 	}
 	w.wrapUp()
+	w.closeWire(stopped)
 
-	end := d.settle(s, p.Wait(), stopped)
+	end := w.correct(d.settle(s, p.Wait(), stopped))
 	run = account(a.preset, s, end, job.Prompt)
+	w.wire.addTo(&run, s)
 	run.Stall, run.PromptUnread = stall, fileUnread() && p.StdinUnread()
 	a.charged.add(run, s.activity.earlier(), w.logged)
 	return run, job.Resume != "" && d.lostConversation(s, end), nil

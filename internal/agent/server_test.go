@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"salvage/internal/proc"
 	"salvage/internal/work"
 )
 
@@ -249,7 +250,7 @@ func TestAServerNeedsACommandAndKeepsNoBudget(t *testing.T) {
 	for refusal, limits := range map[string]work.Limits{
 		"<nil>": {}, "max_tokens: 9 cannot": {MaxTokens: 9}, "max_cost_usd: 2 cannot": {MaxCostUSD: 2},
 	} {
-		if err := a.Check(nil, limits); !strings.HasPrefix(fmt.Sprint(err), refusal) {
+		if err := a.Check(proc.Shell{}, limits); !strings.HasPrefix(fmt.Sprint(err), refusal) {
 			t.Errorf("%+v: %v", limits, err)
 		}
 	}

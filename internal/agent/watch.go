@@ -27,6 +27,7 @@ type watcher struct {
 	output        time.Time
 	final, badKey ending
 	retries       retries
+	wire          wire
 
 	sample  proc.Sample
 	cpu     time.Duration
@@ -113,6 +114,7 @@ func (w *watcher) decide() ending {
 	}
 	w.judgeLoop()
 	w.readStream()
+	w.mentionWire(false)
 	if w.badKey.Stop() && !w.final.Stop() {
 		return w.badKey
 	}
@@ -140,10 +142,13 @@ func (w *watcher) decide() ending {
 		}
 		d = guard.Decide(w.job.Limits, w.facts)
 	}
+	if d.Ending == work.Stalled {
+		return w.excuseStall(d)
+	}
 	return ending{Decision: d}
 }
 
-// readStream brings the facts up to date with the stream.
+// readStream brings the facts up to date with the stream, and with the wire.
 func (w *watcher) readStream() {
 	a, f := w.stream.activity, &w.facts
 	a.Lock()
@@ -158,6 +163,7 @@ func (w *watcher) readStream() {
 	if len(a.background) > 0 {
 		f.Final = time.Time{}
 	}
+	w.readWire()
 }
 
 // wrapUp takes the last readings, once the stream is closed.

@@ -72,6 +72,7 @@ func Check(ctx context.Context, p CheckParts) Findings {
 			f.note(Advice, "agent", "%s has its key, but neither it nor npm is on the PATH; install one of them", o.Agent)
 		}
 	}
+	p.checkProxy(&f)
 	if hasBase {
 		p.checkToken(ctx, &f, base)
 		p.checkBranches(ctx, &f, due, base)

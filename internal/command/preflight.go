@@ -28,6 +28,7 @@ func NewAgent(o config.Options) (*agent.Agent, error) {
 	}
 	a, err := agent.New(agent.Config{
 		Name: o.Agent, Command: o.Command, Args: o.AgentArgs, Version: o.AgentVersion, Ignore: o.IgnoreOutput,
+		Proxy: o.ModelProxy,
 	})
 	return a, fault.Refusal(err)
 }
@@ -67,12 +68,11 @@ func (p *Preflight) agentFor(task work.Task) (*agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	environ, o := p.Workspace.AgentEnviron(), p.Workspace.Options
-	// With no budget to keep, only the key can be missing.
-	if err := a.Check(environ, work.Limits{}); err != nil && o.PlaceOf("agent") != "" {
+	shell, o := p.Workspace.AgentBeforehand(), p.Workspace.Options
+	if err := a.CheckKey(shell); err != nil && o.PlaceOf("agent") != "" {
 		return a, fault.Refuse("%w, or change %s; `salvage demo` shows a run without a key", err, o.Spell("agent"))
 	}
-	return a, fault.Refusal(a.Check(environ, task.Limits))
+	return a, fault.Refusal(a.Check(shell, task.Limits))
 }
 
 // checkPush refuses a token that may not push. Any other failure may have passed by the time there is work to push,

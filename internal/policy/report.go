@@ -58,7 +58,7 @@ func Report(s State) Account {
 		Resumes: len(s.Runs.where(Run.spendsResume)), ProviderFailed: s.ProviderFailed(),
 		Usage: s.Runs.Spent(), Spans: s.Spans, Carries: s.Carries,
 	}
-	a.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil })
+	a.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
 	if len(s.Runs) == 0 {
 		// The base's verdict explains a refusal, but green would be taken for a verdict on work.
 		if s.Refused() && s.BaseEvidence != nil && s.BaseEvidence.Verdict != work.Green {

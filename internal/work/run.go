@@ -15,6 +15,8 @@ type AgentRun struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Usage covers this run alone, even if it resumed another.
 	Usage Usage `json:"usage"`
+	// CostPartial is true if the wire showed tokens that the agent's own cost does not cover.
+	CostPartial bool `json:"cost_partial,omitempty"`
 	// Fault is set exactly when Ending is ProviderError.
 	Fault *ProviderFault `json:"fault,omitempty"`
 	// Waited is the time that the run spent in the CLI's own failed retries and waiting. It counts toward max_wait.
@@ -24,7 +26,7 @@ type AgentRun struct {
 	// Declared comes from the end of the closing message, and Question is the reason given with DeclaredBlocked.
 	Declared Declaration `json:"declared,omitempty"`
 	Question string      `json:"question,omitempty"`
-	// Worked is true if a preset's model answered at least once.
+	// Worked is true if the model is known to have answered at least once.
 	Worked bool `json:"worked,omitempty"`
 	// PromptUnread is true if a preset's own `command` is known to have read the prompt neither from stdin nor from
 	// its file.

@@ -13,13 +13,16 @@ import (
 	"salvage/internal/work"
 )
 
-// AgentEnviron is the environment that an agent will get, as far as it is known beforehand.
-func (w *Workspace) AgentEnviron() []string {
+// AgentBeforehand is the shell that an agent will get, as far as it is known yet. Nothing may be run in it.
+func (w *Workspace) AgentBeforehand() proc.Shell {
 	shell := proc.Shell{Env: w.environ()}
+	if w.InPlace() { // another checkout lacks the user's untracked settings
+		shell.Dir = w.Source.Root
+	}
 	if w.SeparateUser { // a login in Salvage's own home is not the agent's
 		shell = shell.Without("HOME")
 	}
-	return shell.Env
+	return shell
 }
 
 // InstallAgent installs a preset that is missing.

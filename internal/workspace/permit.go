@@ -80,5 +80,5 @@ func (w *Workspace) AgentShell(p Permit, dir string) (proc.Shell, error) {
 // GateShell is for setup and the gates, which get no model key.
 func (w *Workspace) GateShell(p Permit, dir string) (proc.Shell, error) {
 	shell, err := w.AgentShell(p, dir)
-	return shell.Without(agent.ModelKeys()...), err
+	return shell.Without(agent.ModelKeys()...).Without(w.keyCopies()...), err
 }

@@ -128,6 +128,7 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 		return fmt.Errorf("keep credentials from the agent: %w", err)
 	}
 	w.Secrets.Add(box.Credentials...)
+	w.mentionKeyCopies()
 	registries, err := w.openRegistries(box)
 	if err != nil {
 		return err

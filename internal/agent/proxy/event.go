@@ -41,8 +41,8 @@ func matters(data []byte) bool {
 }
 
 // idle matches the events that a timer sends, and those that open a reply before the model has said anything.
-var idle = regexp.MustCompile(
-	`(?i)(^|[._])(ping|heartbeat|keep.?alive|rate_limits)($|[._])|^message_start$|^response\.(created|queued|in_progress)$`)
+var idle = regexp.MustCompile(`(?i)(^|[._])(ping|heartbeat|keep.?alive|rate_limits)($|[._])` +
+	`|^message_start$|^response\.(created|queued|in_progress)$`)
 
 // isOutput reports whether the model has said or thought anything. An event that is not known gets the benefit of the
 // doubt: stopping a working agent is the worse mistake.

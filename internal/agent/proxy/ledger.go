@@ -37,6 +37,11 @@ type Failure struct {
 	At time.Time
 }
 
+// AboutRequest reports whether the provider refuses what was asked, and may well serve the next call.
+func (f Failure) AboutRequest() bool {
+	return f.BadRequest() || f.Kind == "" && slices.Contains([]int{403, 404, 405, 413, 415, 422}, f.Status)
+}
+
 // Usage is nil where a sum of zero would be a guess: the agent may have found another way to a model, or the provider
 // may report nothing.
 func (s Seen) Usage() *int64 {
@@ -49,7 +54,6 @@ func (s Seen) Usage() *int64 {
 // ledger gathers what all of a run's calls show. It is safe for concurrent use.
 type ledger struct {
 	budget int64
-	spent  func()
 
 	mu  sync.Mutex
 	all Seen
@@ -105,12 +109,7 @@ func (l *ledger) end(uncounted bool) {
 	})
 }
 
-func (l *ledger) spend(tokens int64) {
-	l.change(func(s *Seen) { s.Tokens += tokens })
-	if l.spent != nil {
-		l.spent()
-	}
-}
+func (l *ledger) spend(tokens int64) { l.change(func(s *Seen) { s.Tokens += tokens }) }
 
 func (l *ledger) output(now time.Time) {
 	l.change(func(s *Seen) {

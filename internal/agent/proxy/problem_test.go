@@ -32,7 +32,7 @@ func TestAFailureIsKnownFromTheReply(t *testing.T) {
 		"a bad key":         {401, "", `{"error":{"message":"invalid x-api-key"}}`, work.FatalFault, 0},
 		"no credit":         {429, "Retry-After=1", `{"error":{"code":"insufficient_quota"}}`, work.FatalFault, 0},
 		"a full context":    {400, "", `{"error":{"message":"prompt is too long"}}`, "", 0},
-		"a time in a field": {429, "", `{"error":{"type":"usage_limit_reached","resets_at":1798808400}}`, work.UsageLimit, time.Hour},
+		"a time in a field": {429, "", `{"error":{"resets_at":1798808400}}`, work.UsageLimit, time.Hour},
 		"Anthropic's allowances": {429, "Anthropic-Ratelimit-Input-Tokens-Remaining=0 " +
 			"Anthropic-Ratelimit-Input-Tokens-Reset=2027-01-01T12:05:00Z Anthropic-Ratelimit-Requests-Remaining=7 " +
 			"Anthropic-Ratelimit-Requests-Reset=2027-01-01T13:00:00Z", rateLimit, work.UsageLimit, 5 * time.Minute},
@@ -102,7 +102,9 @@ func TestAProviderThatGivesNoUsableReply(t *testing.T) {
 		"packs it otherwise": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "br")
 		}, 502, work.FatalFault, `the encoding "br"`},
-		"has no body": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }, 503, work.Outage, "HTTP 503"},
+		"has no body": {func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}, 503, work.Outage, "HTTP 503"},
 	} {
 		r := newRig(t, Anthropic, 0, c.provider)
 		got := r.call("POST /v1/messages", "")
@@ -121,7 +123,8 @@ func TestAGatewayIsTrustedOnlyByItsAuthority(t *testing.T) {
 	gateway.StartTLS()
 	defer gateway.Close()
 	file := filepath.Join(t.TempDir(), "authority.pem")
-	check(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw}), 0o600))
+	authority := &pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw}
+	check(t, os.WriteFile(file, pem.EncodeToMemory(authority), 0o600))
 
 	wantText(t, rigAt(t, Anthropic, Config{}, gateway.URL).call("POST /v1/messages", "{}").body, "NODE_EXTRA_CA_CERTS")
 	trusting := rigAt(t, Anthropic, Config{Authorities: []string{file}}, gateway.URL)

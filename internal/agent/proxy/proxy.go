@@ -24,8 +24,6 @@ type Config struct {
 	MaxTokens int64
 	// Authorities are files of certificates to trust beside the system's. One that cannot be read is passed over.
 	Authorities []string
-	// Spent, if set, is called when the usage has grown. It must not block.
-	Spent func()
 }
 
 // Proxy serves one run of an agent, with a port for each provider.
@@ -48,7 +46,7 @@ func Start(c Config) (*Proxy, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &Proxy{
 		keys: newKeyring(c.Providers), transport: newTransport(c.Authorities), cancel: cancel,
-		ledger: &ledger{budget: c.MaxTokens, spent: c.Spent},
+		ledger: &ledger{budget: c.MaxTokens},
 	}
 	for _, provider := range c.Providers {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -81,8 +79,11 @@ func newTransport(authorities []string) *http.Transport {
 		roots = x509.NewCertPool()
 	}
 	for _, file := range authorities {
-		text, _ := os.ReadFile(file) // A certificate that is then not trusted is reported by the call that meets it.
-		roots.AppendCertsFromPEM(text)
+		// An agent may have put a pipe there. A certificate that is then not trusted is reported by the call that meets it.
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			text, _ := os.ReadFile(file)
+			roots.AppendCertsFromPEM(text)
+		}
 	}
 	t.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return t

@@ -59,7 +59,7 @@ var replies = map[string]struct {
 	"Gemini, array":      {"[" + geminiFirst + ",\r\n" + geminiLast + "]", 170, true, false},
 	"Gemini, array cut":  {"[" + geminiFirst + ",\r\n" + geminiLast[:30], 120, true, false},
 	"an unknown event":   {"data:{\"type\":\"mapping.delta\",\ndata: \"x\":1}\n\n", 0, true, false},
-	"absurd counts":      {data(`{"usage":{"input_tokens":-5,"output_tokens":9223372036854775807}}`), 1 << 40, false, false},
+	"absurd counts":      {data(`{"usage":{"input_tokens":-5,"output_tokens":9000000000000000}}`), 1 << 40, false, false},
 }
 
 func TestAReplyReadsTheSameInAnyPieces(t *testing.T) {

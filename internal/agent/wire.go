@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"time"
+
+	"salvage/internal/agent/fault"
+	"salvage/internal/agent/proxy"
+	"salvage/internal/guard"
+	"salvage/internal/spell"
+	"salvage/internal/work"
+)
+
+// wire is what the watcher knows from the proxy. Its zero value is that of a run without one.
+type wire struct {
+	proxy.Seen
+	// began is when the first call was noticed.
+	began time.Time
+	// mute is true for an agent with `streams: false`, once the wire shows what it does.
+	mute bool
+	// awaited is a failure whose reset the agent is taken to be waiting for.
+	awaited *proxy.Failure
+
+	toldRefused               int
+	toldUncounted, toldUnused bool
+}
+
+// readWire adds what the proxy has seen to the facts. It needs the activity's lock.
+func (w *watcher) readWire() {
+	if w.job.proxy == nil {
+		return
+	}
+	a, f, on := w.stream.activity, &w.facts, &w.wire
+	on.Seen = w.job.proxy.Seen()
+	if on.Calls > 0 && on.began.IsZero() {
+		// Until then it may have another way to its model, and its silence says nothing.
+		on.began, on.mute, w.job.Limits.Streams = f.Now, !w.job.Limits.Streams, true
+	}
+	if on.mute {
+		w.output = guard.Latest(w.output, on.began)
+		// Between replies it may be running a tool, or be waiting for a reply that is not streamed.
+		if on.Streaming == 0 {
+			f.Tool = f.Now
+		}
+	}
+	a.worked, w.output = guard.Latest(a.worked, on.Output), guard.Latest(w.output, on.Output)
+	if on.Output.After(a.retries.since) && a.retries.until.IsZero() {
+		a.retries.end()
+	}
+	f.Progress, f.Spent = guard.Latest(f.Progress, w.output), w.job.Spent.Plus(on.usage(a.usage))
+
+	if on.awaited != nil && on.Output.After(on.awaited.At) {
+		on.awaited = nil
+	}
+	if on.awaited != nil && on.awaited.Resets.After(w.retries.until) {
+		w.retries = retries{
+			since: f.Now, before: max(on.Waited, w.retries.total(f.Now)),
+			notice: a.brief(on.awaited.Text), until: on.awaited.Resets, cause: on.awaited.Report,
+		}
+	}
+}
+
+// usage is the agent's own, with the wire's tokens if those are more. Both count the same calls, so they are not added.
+func (on *wire) usage(own work.Usage) work.Usage {
+	if tokens := on.Usage(); tokens != nil && *tokens >= valueOf(own.Tokens) {
+		own.Tokens = new(*tokens)
+	}
+	return own
+}
+
+// excuseStall asks whether the provider is the reason for a stall. Only now is that asked: before, the call that
+// failed may have been a side matter, or the agent may have gone on with another model.
+func (w *watcher) excuseStall(stall guard.Decision) ending {
+	f, on, l := &w.facts, &w.wire, w.job.Limits
+	if on.mute {
+		stall.Detail = "no progress for " + spell.Roughly(f.Quiet()) + ", and no output from its model"
+	}
+	failure := on.providersFault()
+	if failure == nil || !on.mute && f.Now.Sub(f.Tool) < l.Stall {
+		return ending{Decision: stall}
+	}
+	if failure.Resets.After(f.Now) && failure.Resets.Sub(failure.At) > min(longestBackoff, l.Stall/2) {
+		on.awaited = failure
+		w.readStream()
+		return w.judgeWait()
+	}
+	// An agent that has long stopped trying is not held up by its provider.
+	if f.Now.Sub(guard.Latest(failure.At, failure.Resets)) > l.Stall/2 {
+		return ending{Decision: stall}
+	}
+	return w.providerFailed(failure)
+}
+
+// providersFault is the last call's failure, unless that was about the one request. A provider that has served
+// nothing is at fault for those too, as when the model's name is wrong.
+func (on *wire) providersFault() *proxy.Failure {
+	if on.Failure == nil || fault.Classify(on.Failure.Report, on.Failure.At) == nil ||
+		on.Failure.AboutRequest() && !on.Output.IsZero() {
+		return nil
+	}
+	return on.Failure
+}
+
+func (w *watcher) providerFailed(failure *proxy.Failure) ending {
+	return providerError("the provider failed: "+w.stream.activity.brief(failure.Text), failure.Report)
+}
+
+// mentionWire says, once each, what the user could not guess from the agent's own output.
+func (w *watcher) mentionWire(last bool) {
+	on, console := &w.wire, w.job.Console
+	for ; on.toldRefused < len(on.Refused); on.toldRefused++ {
+		console.Say("the model proxy refused %s", w.stream.activity.brief(on.Refused[on.toldRefused]))
+	}
+	if on.Uncounted > 0 && w.job.Limits.MaxTokens > 0 && !on.toldUncounted {
+		on.toldUncounted = true
+		console.Warn("the provider reported no usage for a reply, which max_tokens therefore does not count")
+	}
+	overdue := last || time.Since(w.facts.Started) > 2*time.Minute
+	if w.job.proxy != nil && on.Calls == 0 && overdue && !on.toldUnused {
+		on.toldUnused = true
+		console.Warn("no model call has come to the proxy, so it shows no progress and counts no tokens. If the agent " +
+			"ignores ANTHROPIC_BASE_URL, OPENAI_BASE_URL and GOOGLE_GEMINI_BASE_URL, the key that it has is good " +
+			"nowhere else: have it use one of them, or set model_proxy to false")
+	}
+}
