@@ -80,7 +80,7 @@ func (a *Agent) runWired(ctx context.Context, job Job) (run work.AgentRun, lost 
 	}
 	if obstacle != nil {
 		if a.proxying.mark(&a.proxying.told) {
-			job.Console.Say("%s runs without the model proxy, and so has its real login: %v.", a.preset.Name, obstacle)
+			job.Console.Say("The agent runs without the model proxy, and so has its real login: %v.", obstacle)
 		}
 		return a.runOnce(ctx, job)
 	}
@@ -101,8 +101,9 @@ func (a *Agent) runWired(ctx context.Context, job Job) (run work.AgentRun, lost 
 		return misconfigured(run, refusal), false, nil
 	}
 	job.Console.Warn("No call came to the model proxy, and the agent says that its key was refused. " +
-		"Since model_proxy is auto, it is started again with the real key.")
-	return a.runWired(ctx, job)
+		"Since model_proxy is auto, it is started again with the real key, and runs without the proxy from now on.")
+	a.proxying.mark(&a.proxying.told)
+	return a.runOnce(ctx, job)
 }
 
 // behindProxy starts a proxy, and gives the job in which the agent knows only that.

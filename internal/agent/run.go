@@ -118,7 +118,7 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost b
 
 	end := w.correct(d.settle(s, p.Wait(), stopped))
 	run = account(a.preset, s, end, job.Prompt)
-	w.wire.addTo(&run, s)
+	w.addWire(&run)
 	run.Stall, run.PromptUnread = stall, fileUnread() && p.StdinUnread()
 	a.charged.add(run, s.activity.earlier(), w.logged)
 	return run, job.Resume != "" && d.lostConversation(s, end), nil

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"salvage/internal/agent/fault"
+	"salvage/internal/agent/preset"
 	"salvage/internal/agent/proxy"
 	"salvage/internal/guard"
 	"salvage/internal/spell"
@@ -46,7 +47,7 @@ func (w *watcher) readWire() {
 	if on.Output.After(a.retries.since) && a.retries.until.IsZero() {
 		a.retries.end()
 	}
-	f.Progress, f.Spent = guard.Latest(f.Progress, w.output), w.job.Spent.Plus(on.usage(a.usage))
+	f.Progress, f.Spent = guard.Latest(f.Progress, w.output), w.job.Spent.Plus(on.usage(w.preset, a.usage))
 
 	if on.awaited != nil && on.Output.After(on.awaited.At) {
 		on.awaited = nil
@@ -59,9 +60,11 @@ func (w *watcher) readWire() {
 	}
 }
 
-// usage is the agent's own, with the wire's tokens if those are more. Both count the same calls, so they are not added.
-func (on *wire) usage(own work.Usage) work.Usage {
-	if tokens := on.Usage(); tokens != nil && *tokens >= valueOf(own.Tokens) {
+// usage is the agent's own, with the wire's tokens in place of its count. Both count the same calls, so they are never
+// added. Its count stands only if that is greater and the wire may have missed something: it may be an estimate.
+func (on *wire) usage(p *preset.Preset, own work.Usage) work.Usage {
+	complete := p.HasOneProvider() && on.Uncounted == 0
+	if tokens := on.Usage(); tokens != nil && (complete || *tokens >= valueOf(own.Tokens)) {
 		own.Tokens = new(*tokens)
 	}
 	return own
@@ -75,16 +78,17 @@ func (w *watcher) excuseStall(stall guard.Decision) ending {
 		stall.Detail = "no progress for " + spell.Roughly(f.Quiet()) + ", and no output from its model"
 	}
 	failure := on.providersFault()
-	if failure == nil || !on.mute && f.Now.Sub(f.Tool) < l.Stall {
+	if failure == nil {
 		return ending{Decision: stall}
 	}
-	if failure.Resets.After(f.Now) && failure.Resets.Sub(failure.At) > min(longestBackoff, l.Stall/2) {
+	longPause := failure.Resets.Sub(failure.At) > min(longestBackoff, l.Stall/2)
+	if longPause && failure.Resets.After(f.Now) && !w.final.Stop() {
 		on.awaited = failure
 		w.readStream()
 		return w.judgeWait()
 	}
 	// An agent that has long stopped trying is not held up by its provider.
-	if f.Now.Sub(guard.Latest(failure.At, failure.Resets)) > l.Stall/2 {
+	if f.Now.Sub(guard.Latest(failure.At, failure.Resets)) > l.Stall/4*3 {
 		return ending{Decision: stall}
 	}
 	return w.providerFailed(failure)

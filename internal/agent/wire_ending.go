@@ -61,11 +61,11 @@ func (w *watcher) declared(end ending) bool {
 	return kind != ""
 }
 
-// addTo completes a run's account. The agent and the wire tell of the same tokens and waits, so the greater counts.
-// The wire has no prices.
-func (on *wire) addTo(run *work.AgentRun, s *stream) {
-	own := run.Usage
-	run.Usage, run.Waited = on.usage(own), max(run.Waited, on.Waited)
+// addWire completes a run's account. The agent and the wire tell of the same waits, so the greater counts. The wire has
+// no prices.
+func (w *watcher) addWire(run *work.AgentRun) {
+	on, own := &w.wire, run.Usage
+	run.Usage, run.Waited = on.usage(w.preset, own), max(run.Waited, on.Waited)
 	run.CostPartial = own.CostUSD != nil && own.Tokens != nil && on.Tokens > *own.Tokens
-	run.Worked = run.Worked || s.isPlain() && !on.Output.IsZero()
+	run.Worked = run.Worked || w.stream.isPlain() && !on.Output.IsZero()
 }

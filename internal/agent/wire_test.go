@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"salvage/internal/agent/preset"
+	"salvage/internal/agent/proxy"
 	"salvage/internal/testkit/model"
 	"salvage/internal/work"
 )
@@ -43,7 +45,7 @@ func TestAnAgentIsJudgedByTheWire(t *testing.T) {
 
 		mute    = func(r *rig) { r.Limits.Streams, r.Limits.Tool = false, time.Hour }
 		noTools = func(r *rig) { r.Limits.Streams, r.Limits.Tool = false, 0 }
-		budget  = func(r *rig) { r.Limits.MaxTokens, r.Spent.Tokens = 5000, new(int64(2000)) }
+		budget  = func(r *rig) { r.Limits.MaxTokens, r.Spent.Tokens = 5750, new(int64(2000)) }
 		mayWait = func(r *rig) { r.MayWait = time.Hour }
 	)
 	const twice, server = silently + silently, ". $FIXTURES/acp.sh; begin; "
@@ -73,7 +75,8 @@ func TestAnAgentIsJudgedByTheWire(t *testing.T) {
 		"done before an outage":  {"", twice + "echo SALVAGE: done", steps{answer, down}, nil, "finished"},
 		"fails after an outage":  {"", twice + "exit 1", steps{down, answer}, nil, "failed"},
 		"retries without a word": {"", retrying, steps{down}, nil, "provider-error outage"},
-		"hangs after a failure":  {"", silently + "sleep 99", steps{down}, nil, "stalled"},
+		"a sub-agent retries":    {"claude", "init; call t1 agent; " + retrying, steps{down}, nil, "provider-error outage"},
+		"hangs after a failure":  {"", silently + "echo hm; sleep 99", steps{down}, nil, "stalled"},
 		"has a bad key":          {"", silently, steps{{Status: 401}}, nil, "provider-error fatal"},
 		"one bad request":        {"", twice + "exit 1", steps{answer, {Status: 400}}, nil, "failed"},
 
@@ -125,6 +128,24 @@ func TestWhatAPresetReportsTooIsCountedOnce(t *testing.T) {
 		if usage(run.Usage) != want || run.CostPartial != (subAgent != "") ||
 			run.Waited < time.Second || run.Waited > time.Since(began) {
 			t.Errorf("%s, partial: %t, and waited %s of %s", usage(run.Usage), run.CostPartial, run.Waited, time.Since(began))
+		}
+	}
+}
+
+func TestAnAgentsOwnCountStandsOnlyWhereTheWireMayLackSomething(t *testing.T) {
+	served := proxy.Seen{Calls: 2, Tokens: 100, Output: time.Now()}
+	unreported := served
+	unreported.Uncounted = 1
+	for _, c := range []struct {
+		agent     string
+		seen      proxy.Seen
+		own, want int64
+	}{
+		{"claude", served, 102, 100}, {"claude", unreported, 150, 150}, {"claude", proxy.Seen{}, 150, 150},
+		{"opencode", served, 150, 150}, {"opencode", served, 50, 100},
+	} {
+		if got := (&wire{Seen: c.seen}).usage(preset.Named(c.agent), work.Usage{Tokens: &c.own}); *got.Tokens != c.want {
+			t.Errorf("%+v: %s", c, usage(got))
 		}
 	}
 }

@@ -18,7 +18,7 @@ func (p CheckParts) checkProxy(f *Findings) {
 	switch _, inProject := a.Proxying(shell); {
 	case obstacle != nil && o.ModelProxy == work.On:
 	case obstacle != nil && o.ModelProxy == work.Auto:
-		f.note(Advice, "proxy", "%s will run without it, and so have its real login: %v", o.Agent, obstacle)
+		f.note(Advice, "proxy", "the agent will run without it, and so have its real login: %v", obstacle)
 	case obstacle != nil:
 		f.note(Fine, "proxy", "it is off, and this login could not be proxied: %v", obstacle)
 	case !agent.WantsProxy(o.ModelProxy):

@@ -44,6 +44,9 @@ func (p *Preset) Aim(sh proc.Shell) (proc.Shell, []string) {
 	return sh, nil
 }
 
+// HasOneProvider reports whether an agent that calls the proxy has no other way to a model.
+func (p *Preset) HasOneProvider() bool { return p == claude || p == codex || p == gemini }
+
 // flagValue gives the value of a flag that a pattern matches, in a launch line.
 func flagValue(l Login, flag string) string {
 	pattern := regexp.MustCompile(`(?:^|\s)(?:` + flag + `)[= ]["']?([^\s"']+)`)
