@@ -24,6 +24,8 @@ type act struct {
 	engine string
 	// flags are act's, and options the engine's, for every container.
 	flags, options []string
+	// action is the folder of OWNER/salvage@v1.
+	action string
 	// artifacts is where act's artifact server stores uploads.
 	artifacts string
 	// name starts those of the workflow's containers and volumes.
@@ -46,7 +48,7 @@ func newActOn(t *testing.T, files hub.Files) *act {
 	prebuilt := replace(t, read(t, root, "action.yml"), "image: Dockerfile", "image: docker://"+image(t))
 	write(t, filepath.Join(action, "action.yml"), prebuilt)
 	check(t, os.CopyFS(filepath.Join(action, "action", "host"), os.DirFS(filepath.Join(root, "action", "host"))))
-	a := &act{t: t, artifacts: t.TempDir(), name: unique()}
+	a := &act{t: t, action: action, artifacts: t.TempDir(), name: unique()}
 	a.flags = []string{"--local-repository", "OWNER/salvage@v1=" + action}
 	// All of act's jobs share this volume, and two that made it at once would clash. It may be there already.
 	_ = engine("volume", "create", "act-toolcache").Run()
@@ -84,6 +86,9 @@ func (a *act) start(workflow string, event hub.Event) *process {
 	a.runs++
 	// act names containers after the workflow, so two of one name cannot run at once.
 	file := filepath.Join(a.t.TempDir(), "workflow.yml")
+	// act does not enforce `permissions`, so a step that hands its work over is given the token that they would make.
+	const with = "with:\n          "
+	workflow = strings.ReplaceAll(workflow, with+"handoff:", with+"github_token: "+hub.ReadToken+"\n          handoff:")
 	write(a.t, file, workflowName.ReplaceAllString(workflow, "name: "+a.name))
 	job := a.hub.NewJob(event, hub.CheckoutNoToken)
 	cmd := command(a.t, "act", append([]string{
@@ -98,6 +103,15 @@ func (a *act) start(workflow string, event hub.Event) *process {
 	}, a.flags...)...)
 	cmd.Dir, cmd.Env = job.Workspace, append(cmd.Env, "ACT_DISABLE_VERSION_CHECK=1", "DOCKER_HOST="+a.engine)
 	return a.island.start(cmd)
+}
+
+// killSalvage kills the container of the step that is running.
+func (a *act) killSalvage() {
+	for _, name := range a.containers() {
+		if strings.Contains(mustRun(a.t, engine("inspect", "--format", "{{.Path}}", name)), "salvage") {
+			mustRun(a.t, engine("kill", name))
+		}
+	}
 }
 
 // containers lists those that act has made for this test and not removed.

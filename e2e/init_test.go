@@ -6,9 +6,14 @@ import (
 	"archive/zip"
 	"io"
 	"maps"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"salvage/internal/config"
 	"salvage/internal/scaffold"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/model"
@@ -34,6 +39,55 @@ func wheel(t *testing.T) string {
 	return content.String()
 }
 
+const nightly = ".github/workflows/salvage.yml"
+
+// initialised gives a project's files with a task, and with what `salvage init` writes for a sweep.
+func initialised(t *testing.T, own hub.Files) hub.Files {
+	t.Helper()
+	local := stage.NewLocal(t, own)
+	check(t, scaffold.Init(local.Dir, func(string) string { return "" }, io.Discard))
+	files := hub.Files{fixTask: "Make the tests pass.\n"}
+	maps.Copy(files, own)
+	for _, name := range []string{config.DefaultFile, nightly} {
+		files[name] = read(t, local.Dir, name)
+	}
+	return files
+}
+
+// wantOnlyReads checks that a job had the token that cannot write, and was refused nothing.
+func wantOnlyReads(t *testing.T, h *hub.Hub) {
+	t.Helper()
+	calls := slices.DeleteFunc(h.Calls(hub.API), func(c hub.Call) bool {
+		return !strings.HasSuffix(c.Header.Get("Authorization"), hub.ReadToken)
+	})
+	if len(calls) == 0 || slices.ContainsFunc(calls, func(c hub.Call) bool { return c.Status == http.StatusForbidden }) {
+		t.Errorf("the first job's calls are %v", calls)
+	}
+}
+
+func TestInitsSecondJobKeepsTheBackupOfAFirstThatVanished(t *testing.T) {
+	t.Parallel()
+	files := initialised(t, project(nil))
+	files[config.DefaultFile] += "backup_interval: 1s\nbase_check: off\n"
+	a := newActOn(t, files)
+	// A runner that is lost runs no post step.
+	definition := filepath.Join(a.action, "action.yml")
+	write(t, definition, regexp.MustCompile(`(?m)^ *post-.*\n`).ReplaceAllString(read(t, definition), ""))
+	a.model(model.Step{Shell: writes(fixed)}, model.Step{Hang: model.Silent})
+	a.options = []string{claudeInstalled(t)}
+	run := a.start(files[nightly], a.hub.ScheduleEvent())
+	run.await("the backup", func() bool { return strings.Contains(run.log(), "Backed up") })
+	a.killSalvage()
+
+	if log := run.exits(1).log(); strings.Contains(log, "The main step was killed") {
+		t.Error("a post step ran")
+	}
+	wantKept(t, a.hub, fixed)
+	wantText(t, onlyIssue(t, a.hub).Body, "**Incomplete.**", "cancelled")
+	wantOnlyReads(t, a.hub)
+	conforms(t, a.hub)
+}
+
 func TestTheWorkflowThatInitWritesGivesADraft(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -53,20 +107,14 @@ func TestTheWorkflowThatInitWritesGivesADraft(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			local := stage.NewLocal(t, c.files)
-			check(t, scaffold.Init(local.Dir, func(string) string { return "" }, io.Discard))
-			files := hub.Files{fixTask: "Make the tests pass.\n"}
-			maps.Copy(files, c.files)
-			for _, name := range []string{".salvage/config.yml", ".github/workflows/salvage.yml"} {
-				files[name] = read(t, local.Dir, name)
-			}
+			files := initialised(t, c.files)
 			a := newActOn(t, files)
 			a.model(model.Step{Shell: c.mend, Then: done})
 			a.options = []string{claudeInstalled(t)}
 			if strings.Contains(c.action, "/host") {
 				a.withGo()
 			}
-			log := a.start(files[".github/workflows/salvage.yml"], a.hub.ScheduleEvent()).exits(0).log()
+			log := a.start(files[nightly], a.hub.ScheduleEvent()).exits(0).log()
 
 			wantText(t, log, "outcome=completed", "Success - Post "+c.action)
 			pulls := a.hub.Pulls()
@@ -74,6 +122,7 @@ func TestTheWorkflowThatInitWritesGivesADraft(t *testing.T) {
 				t.Fatalf("the pull requests are %+v, want one draft", pulls)
 			}
 			wantText(t, pulls[0].Body, c.gate, "Changes: 1 file")
+			wantOnlyReads(t, a.hub)
 			conforms(t, a.hub)
 		})
 	}

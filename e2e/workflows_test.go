@@ -161,11 +161,7 @@ func TestActsPostStepFinishesAMainStepThatWasKilled(t *testing.T) {
 	run.await("the agent made its fix", func() bool {
 		return slices.ContainsFunc(server.Requests(), func(r model.Request) bool { return r.Step == 2 })
 	})
-	for _, name := range a.containers() {
-		if strings.Contains(mustRun(t, engine("inspect", "--format", "{{.Path}}", name)), "salvage") {
-			mustRun(t, engine("kill", name))
-		}
-	}
+	a.killSalvage()
 
 	wantText(t, run.exits(1).log(), "The main step was killed", "Success - Post OWNER/salvage@v1")
 	wantKept(t, a.hub, fixed)

@@ -42,6 +42,28 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 355
     permissions:
+      contents: read
+      pull-requests: read
+      issues: read
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: OWNER/salvage@v1
+        with:
+          handoff: ${{ runner.temp }}/handoff
+          tasks: ${{ matrix.tasks }}
+          issue: ${{ matrix.issue }}
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+
+  # Delivers the work of all those jobs, none of which can write.
+  publish:
+    needs: run
+    if: always() && needs.run.result != 'skipped'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
       contents: write # push the work
       pull-requests: write # open the draft
       issues: write # post the verdict
@@ -52,7 +74,5 @@ jobs:
           persist-credentials: false
       - uses: OWNER/salvage@v1
         with:
-          tasks: ${{ matrix.tasks }}
-          issue: ${{ matrix.issue }}
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          mode: publish
+          handoff: ${{ runner.temp }}/handoff

@@ -92,7 +92,7 @@ func (c copied) reseal(bundle, commit string) {
 // forge replaces the work by the commit that a script leaves at HEAD, in a clone of the default branch.
 func (c copied) forge(script string) {
 	dir := c.t.TempDir()
-	cmd := exec.Command("sh", "-ec", "git clone -q "+c.Dir+" .; git config user.name x; git config user.email x@localhost; "+
+	cmd := exec.Command("sh", "-ec", "git clone -q "+c.Dir+" .; git config user.name x; git config user.email x@x; "+
 		"tree() { printf '%s\\n' \"$@\" | git mktree; }; blob=$(echo ok | git hash-object -w --stdin); "+script+
 		"; git bundle create -q .git/out HEAD --not --remotes; git rev-parse HEAD")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + stage.Path(), "GIT_CONFIG_NOSYSTEM=1"}
@@ -129,6 +129,10 @@ func TestAFolderThatCannotBeBelievedIsRefusedWithNothingWritten(t *testing.T) {
 		"a tree with .git in it": {func(c copied) {
 			c.forge(`t=$(tree "040000 tree $(tree "100644 blob $blob	config")	.git"); ` + commitTree)
 		}, "cannot be used"},
+		"a million files in six trees": {func(c copied) {
+			c.forge(`e="100644 blob $blob"; for i in $(seq 6); do t=$(seq 10 | sed "s/^/$e	$(printf %010d 0)/" | git mktree)
+				e="040000 tree $t"; done; ` + commitTree)
+		}, "more files than can be listed"},
 		"a history of its own": {func(c copied) { c.forge("git checkout -q --orphan x; git commit -qm x") }, "0 parents"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package journeys
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,7 @@ func folderOf(job *hub.Job) string { return filepath.Join(job.Temp, "handoff") }
 func (w world) startFirst(job *hub.Job, inputs stage.Inputs, env ...string) *stage.Step {
 	w.t.Cleanup(func() {
 		for _, c := range w.Calls(hub.API, hub.Push, hub.LFS) {
-			if strings.HasSuffix(c.Header.Get("Authorization"), hub.ReadToken) && c.Status == 403 {
+			if strings.HasSuffix(c.Header.Get("Authorization"), hub.ReadToken) && c.Status == http.StatusForbidden {
 				w.t.Errorf("the first job tried %v", c)
 			}
 		}
@@ -50,7 +51,7 @@ func (w world) first(job *hub.Job, inputs stage.Inputs, env ...string) *stage.St
 	return step
 }
 
-// second runs the job that publishes, on a runner of its own. Unless the inputs name a folder, it has only the artifacts.
+// second runs the job that publishes, on a runner of its own. It has only the artifacts, or a folder named here.
 func (w world) second(job *hub.Job, inputs stage.Inputs, env ...string) *stage.Step {
 	w.t.Helper()
 	publishes := plus(stage.Inputs{"handoff": "handoff"}, inputs, stage.Inputs{"mode": "publish"})
@@ -80,7 +81,8 @@ func (w world) wantState(before string) {
 func (w world) wantKeptOnly(task work.TaskResult, file string) {
 	w.t.Helper()
 	ref := task.Preserved[0]
-	if w.Git("rev-parse", ref, ref+"^") != task.SHA+"\n"+w.Tip("main") || w.Git("diff", "--name-only", "main", ref) != file {
+	onMain := w.Git("rev-parse", ref, ref+"^") == task.SHA+"\n"+w.Tip("main")
+	if !onMain || w.Git("diff", "--name-only", "main", ref) != file {
 		w.t.Errorf("the task is %+v, and its ref:\n%s", task, w.Git("log", "--stat", ref))
 	}
 }
@@ -108,7 +110,7 @@ func TestAJobThatOnlyReadsGivesADraftThroughOneThatRunsNothing(t *testing.T) {
 	wantText(t, w.Git("log", "-1", "--format=%B", task.SHA), "- By the other tool", "Signed-off-by: "+hub.Bot)
 	wantText(t, w.Issues()[1].Body, "fix")
 	if task.SHA != first.Task().SHA || textIn(string(d)) != ran || !w.HasLFS("new\n") || len(draft.Labels) != 1 {
-		t.Errorf("the first job verified %s, the second gives %+v, and what ran is %q", first.Task().SHA, task, textIn(string(d)))
+		t.Errorf("%s was verified, the task is %+v, and what ran is %q", first.Task().SHA, task, textIn(string(d)))
 	}
 
 	// Whatever people have done since, another attempt writes nothing.
@@ -133,8 +135,8 @@ func TestTheNewestBackupOfAJobThatVanishedIsKept(t *testing.T) {
 	stage.Eventually(t, "the second backup", func() bool { return strings.Count(first.Log(), "Backed up") > 1 })
 	first.Signal(syscall.SIGKILL)
 	first.Wait()
-	if len(w.Artifacts()) != 1 {
-		t.Errorf("the artifacts are %d, want only the newest", len(w.Artifacts()))
+	if len(w.Artifacts()) != 2 {
+		t.Errorf("the artifacts are %d, want the step's and the task's newest", len(w.Artifacts()))
 	}
 
 	second := w.second(job, inputs)
@@ -168,7 +170,7 @@ func TestThePostStepHandsOverWhatAKilledStepLeftIntoAFolderOfTheWorkspace(t *tes
 func TestAChainIsHandedOverSignedAndCarriedDown(t *testing.T) {
 	s := newSweeper(t, chain, stage.Inputs{"sign_commits": "true"})
 	say := func(task, body string, code int) string {
-		return desk{s.world, s.inputs}.sayToBoth(s.newest(task).Number, hub.Writer, body, code)
+		return desk{s.world, s.inputs}.sayToBoth(s.newest(task).Number, body, code)
 	}
 	wantCode(t, s.both(s.nightly(), s.inputs).Process, work.ExitOK)
 	s.wantDraft("b-mid", "salvage/c-low", "a")
@@ -178,7 +180,12 @@ func TestAChainIsHandedOverSignedAndCarriedDown(t *testing.T) {
 	}
 
 	wantText(t, say("c-low", "/salvage merge", work.ExitOK), "**Merged**", "It is retargeted")
-	wantText(t, say("b-mid", "/salvage merge", work.ExitOK), "**Not merged yet.**")
+	// No attempt of the run that carried a draft down may merge it.
+	id := s.AddComment(hub.Comment{Number: s.newest("b-mid").Number, Body: "/salvage merge"})
+	job := s.NewJob(s.CommentEvent("created", id), hub.CheckoutV6)
+	s.both(job, s.inputs)
+	wantText(t, desk{world: s.world}.replyTo(s.newest("b-mid").Number, id), "**Not merged yet.**")
+	wantCode(t, s.second(job, s.inputs, "GITHUB_RUN_ATTEMPT=2").Process, work.ExitRefused)
 	s.wantDraft("b-mid", "main", "a")
 	wantText(t, say("b-mid", "/salvage merge", work.ExitOK), "**Merged**")
 	wantCode(t, s.both(s.nightly(), s.inputs).Process, work.ExitOK)
@@ -276,9 +283,9 @@ func TestAPersonsCommitBetweenTheJobsStays(t *testing.T) {
 }
 
 // sayToBoth is say for the bot's two jobs.
-func (d desk) sayToBoth(number int, author, body string, code int) string {
+func (d desk) sayToBoth(number int, body string, code int) string {
 	d.t.Helper()
-	id := d.AddComment(hub.Comment{Number: number, Author: author, Body: body})
+	id := d.AddComment(hub.Comment{Number: number, Body: body})
 	wantCode(d.t, d.both(d.NewJob(d.CommentEvent("created", id), hub.CheckoutV6), d.inputs).Process, code)
 	if len(d.Reactions(id)) != 1 {
 		d.t.Errorf("%q got the reactions %v", body, d.Reactions(id))
@@ -289,11 +296,11 @@ func (d desk) sayToBoth(number int, author, body string, code int) string {
 func TestTheBotsTwoJobsGoFromACommentToAMerge(t *testing.T) {
 	d := newDesk(t, fix, nil)
 	d.inputs["clean_verify"], d.inputs["prove"] = "false", "false"
-	wantText(t, d.sayToBoth(theIssue, hub.Writer, "/salvage run", work.ExitOK), "**Completed.**")
+	wantText(t, d.sayToBoth(theIssue, "/salvage run", work.ExitOK), "**Completed.**")
 	draft := d.onlyDraft().Number
 	d.Commit("salvage/issue-1", hub.Files{"theirs": "x\n"})
-	wantText(t, d.sayToBoth(draft, hub.Writer, "/salvage merge", work.ExitRefused), "no green")
-	wantText(t, d.sayToBoth(draft, hub.Writer, "/salvage verify", work.ExitOK), "**Verdict: `green`.**")
+	wantText(t, d.sayToBoth(draft, "/salvage merge", work.ExitRefused), "no green")
+	wantText(t, d.sayToBoth(draft, "/salvage verify", work.ExitOK), "**Verdict: `green`.**")
 
 	// The base moves before the first job, which verifies the result, and again before the second.
 	d.Commit(hub.DefaultBranch, hub.Files{"one": "x\n"})
@@ -314,7 +321,16 @@ func TestTheBotsTwoJobsGoFromACommentToAMerge(t *testing.T) {
 func TestTheSecondJobTellsWhyTheFirstCouldNotRun(t *testing.T) {
 	d := newDesk(t, "", nil)
 	d.inputs["agent"] = "claude"
-	wantText(t, d.sayToBoth(theIssue, hub.Writer, "/salvage run", work.ExitRefused), "ANTHROPIC")
+	wantText(t, d.sayToBoth(theIssue, "/salvage run", work.ExitRefused), "ANTHROPIC")
+}
+
+func TestNoAgentIsPaidIfNoArtifactCanBeStored(t *testing.T) {
+	w, d := newWorld(t, nil), newDiary(t)
+	w.Always(hub.Of(hub.Results), hub.Fault{Status: http.StatusForbidden, Body: `{"msg": "storage quota has been hit"}`})
+	step := w.first(w.nightly(), agentRuns(d.notes("agent")+fix))
+	wantCode(t, step.Process, work.ExitRefused)
+	wantText(t, step.Log(), "no work could be handed over", "storage quota")
+	d.want(t, "")
 }
 
 func TestTheCommandLineHandsOverAndPublishes(t *testing.T) {

@@ -91,6 +91,12 @@ type refusal struct {
 	repeated bool
 }
 
+// Refused reports whether the service has said no, in a way that trying later will not change.
+func Refused(err error) bool {
+	no, refused := errors.AsType[*refusal](err)
+	return refused && no.status != http.StatusTooManyRequests && no.status < http.StatusInternalServerError
+}
+
 func (r *refusal) Error() string {
 	return fmt.Sprintf("the service answered %d: %s", r.status, r.reason)
 }
@@ -112,8 +118,7 @@ func exchange(ctx context.Context, r request, read func(io.Reader) ([]byte, erro
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			return nil, wrapped.Err
 		}
-		no, refused := errors.AsType[*refusal](err)
-		if refused && no.status != http.StatusTooManyRequests && no.status < http.StatusInternalServerError {
+		if no, _ := errors.AsType[*refusal](err); Refused(err) {
 			no.repeated = tries > 1
 			return nil, backoff.Permanent(err)
 		}

@@ -30,9 +30,10 @@ func (in invocation) configure(ctx context.Context, repo settings.Repository, di
 	text, unread := in.pending.read(ctx, repo)
 	o, err := apply(in.pending.run, text, repo.Vault.Source().Root)
 	err = errors.Join(unread, err, text.Save(dir.Private(savedConfiguration)))
-	// The runner is about to go, and the work with it.
-	if run := in.pending.run; err != nil && run.Command == "rescue" && run.Way == config.Action {
-		in.Console.Warn("The rescue goes on without what it cannot read of the configuration: %s", fault.Explain(err))
+	// The work is there already, and would be lost.
+	what := map[string]string{"rescue": "The rescue", "publish": "Publishing"}[in.command]
+	if err != nil && what != "" && in.pending.run.Way == config.Action {
+		in.Console.Warn("%s goes on without what it cannot read of the configuration: %s", what, fault.Explain(err))
 		return o, nil
 	}
 	return o, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,12 @@ func (in invocation) handOff(p *parts, links work.RunLinks) {
 		Courier: &handoff.Courier{Store: job.Artifacts, Deadline: p.runner.Clock.Deadline},
 	}
 	p.outbox, p.runner.Mover = outbox, publish.HandoffMover{Outbox: outbox}
+	p.runner.Preflight.TryHandoff = func(ctx context.Context) error {
+		if err := outbox.Try(ctx); err != nil {
+			return fault.Refuse("no work could be handed over: %w; check the folder, and the run's storage for artifacts", err)
+		}
+		return nil
+	}
 	p.runner.Engine.Publisher = func(t work.Target) engine.Publisher {
 		return publish.Handoff{Publisher: publish.New(p.publishing, t), Outbox: outbox, EventCommit: job.Event.SHA}
 	}
@@ -73,23 +80,36 @@ func (in invocation) closeOutbox(ctx context.Context, p *parts, result command.R
 			r.Evidence.Warnings = r.Warnings
 			step.Verdicts = append(step.Verdicts, handoff.Verdict{Tree: p.treeOf(ctx, r.Work.Commit), Evidence: r.Evidence})
 		} else if r.Outcome == work.Skipped {
-			step.Skipped = append(step.Skipped, handoff.Skipped{Slug: work.Slug(r.Task.Name), Reason: r.Reason})
+			skipped := handoff.Skipped{Slug: work.Slug(r.Task.Name), Reason: r.Reason, Fate: r.Fate}
+			step.Skipped = append(step.Skipped, skipped)
 		}
 	}
 	*step = redact.Fields(in.Secrets, *step)
 	err := p.outbox.Close(ctx)
-	made, _ := filepath.Glob(filepath.Join(in.Locate(in.options.Handoff), "*-"+p.outbox.Origin.Writer))
-	for _, dir := range made {
-		err = errors.Join(err, in.host.HandOver(dir))
-	}
-	if err != nil {
+	if err := errors.Join(err, in.handOverFolder(p.outbox.Origin.Writer)); err != nil {
 		in.Console.Error("Salvage could not %v", err)
 		return work.ExitFailed
 	}
+	in.Console.Say("All is handed over. Its refs, branches and drafts appear once the job that publishes has run.")
 	if !p.outbox.Courier.Available() {
-		in.Console.Say("There are no artifacts here, so take the folder %s to the job that publishes.", in.options.Handoff)
+		in.Console.Warn("There are no artifacts here, so take the folder %s to that job.", in.options.Handoff)
 	}
 	return work.ExitOK
+}
+
+// handOverFolder leaves a step's parcels to later steps, and the folder too if it holds nothing else.
+func (in invocation) handOverFolder(writer string) (err error) {
+	dir := in.Locate(in.options.Handoff)
+	entries, _ := os.ReadDir(dir) // then there is nothing to hand over
+	foreign := func(e os.DirEntry) bool { return !strings.HasSuffix(e.Name(), writer) }
+	own := slices.DeleteFunc(slices.Clone(entries), foreign)
+	if len(own) == len(entries) {
+		return in.host.HandOver(dir)
+	}
+	for _, entry := range own {
+		err = errors.Join(err, in.host.HandOver(filepath.Join(dir, entry.Name())))
+	}
+	return err
 }
 
 func (p *parts) treeOf(ctx context.Context, commit string) string {

@@ -58,6 +58,8 @@ type Preflight struct {
 	Console    *logs.Console
 	Obstacles  *Obstacles
 	Authorship *Authorship
+	// TryHandoff takes the place of trying the token, for a run that hands its work over.
+	TryHandoff func(ctx context.Context) error
 
 	ready bool
 }
@@ -78,8 +80,10 @@ func (p *Preflight) agentFor(task work.Task) (*agent.Agent, error) {
 // checkPush refuses a token that may not push. Any other failure may have passed by the time there is work to push,
 // and the bundle is there if it has not.
 func (p *Preflight) checkPush(ctx context.Context, commit string) error {
-	if p.Links.Local() || p.Workspace.Options.HandsOff() {
+	if p.Links.Local() {
 		return nil
+	} else if p.Workspace.Options.HandsOff() {
+		return p.TryHandoff(ctx)
 	}
 	err := p.Vault.CanPush(ctx, commit, work.RefPrefix+"check/push")
 	if vault.CauseOf(err) != vault.Forbidden {

@@ -91,7 +91,8 @@ func AccountOf(r work.Report, prefix string) Account {
 		a.SideWork = append(a.SideWork, work.SideWork{Place: side.Place, Ref: label(side.Ref), LeftOut: few(side.LeftOut)})
 	}
 	if d := r.Delivery; d.Artifact != "" {
-		a.Extra = Extra{d.Artifact, strings.TrimPrefix(d.BundleRef, r.Task.Refs()), d.Bundled[d.BundleRef+work.LFSSuffix] != ""}
+		hasLFS := d.Bundled[d.BundleRef+work.LFSSuffix] != ""
+		a.Extra = Extra{d.Artifact, strings.TrimPrefix(d.BundleRef, r.Task.Refs()), hasLFS}
 	}
 	return a
 }
@@ -102,9 +103,15 @@ func few(left []work.LeftOut) []work.LeftOut {
 	if len(left) <= most {
 		return left
 	}
-	excluded := func(l work.LeftOut) bool { return l.Reason == work.LeftExcluded }
-	lacking := slices.DeleteFunc(slices.Clone(left), excluded)
-	return append(lacking, slices.DeleteFunc(slices.Clone(left), func(l work.LeftOut) bool { return !excluded(l) })...)[:most]
+	var lacking, excluded []work.LeftOut
+	for _, l := range left {
+		if l.Reason == work.LeftExcluded {
+			excluded = append(excluded, l)
+		} else {
+			lacking = append(lacking, l)
+		}
+	}
+	return append(lacking, excluded...)[:most]
 }
 
 // Report gives the report of a task, short of its commits, refs and targets.

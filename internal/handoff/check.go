@@ -96,7 +96,8 @@ func (m Manifest) check() error {
 
 func (t Task) check() error {
 	b, labels := t.Bundle, map[string]bool{}
-	err := cmp.Or(want(isSlug(t.Slug), "slug", t.Slug), want(t.Account != nil || t.Moved && t.Pieces == nil, "account", ""))
+	err := cmp.Or(want(isSlug(t.Slug), "slug", t.Slug),
+		want(t.Account != nil || t.Moved && t.Pieces == nil, "account", ""))
 	switch {
 	case len(t.Pieces) > maxPieces:
 		return fmt.Errorf("it has %d pieces of work, and the limit is %d", len(t.Pieces), maxPieces)
@@ -152,7 +153,7 @@ func (a Account) check() error {
 }
 
 func checkEvidence(e work.Evidence) error {
-	failed := slices.ContainsFunc(e.Gates, func(g work.GateRun) bool { return g.Status != work.GatePassed || g.ExitCode != 0 })
+	failed := len(e.Failing()) > 0 || slices.ContainsFunc(e.Gates, func(g work.GateRun) bool { return g.ExitCode != 0 })
 	switch {
 	case e.Verdict == work.Green && failed || e.Verdict.Drafts() && len(e.Gates) == 0:
 		return fmt.Errorf("it calls work %s that has not passed its gates", e.Verdict)

@@ -83,7 +83,8 @@ type Bundle struct {
 
 func (b Bundle) fileName() string { return b.SHA256[:12] + ".bundle" }
 
-// Step is what a step has to say beyond its tasks' parcels. It is written last.
+// Step is what a step has to say beyond its tasks' parcels.
+// It is written before its first agent, and at its end.
 type Step struct {
 	// Tasks lists the slugs of the tasks that have a parcel.
 	Tasks   []string  `json:"tasks,omitempty" mask:"-"`
@@ -100,6 +101,7 @@ type Step struct {
 type Skipped struct {
 	Slug   string `json:"slug" mask:"-"`
 	Reason string `json:"reason"`
+	Fate   string `json:"fate,omitempty" mask:"-"`
 }
 
 // Verdict is what the gates said of a tree.

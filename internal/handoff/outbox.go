@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"salvage/internal/artifact"
 )
 
 // Outbox is where a step puts its parcels. It keeps each in a directory of its own, which the post step can go on
@@ -20,6 +22,15 @@ type Outbox struct {
 	Courier *Courier
 	// Step is written when the outbox is closed.
 	Step Step
+}
+
+// Try writes the step's own parcel for the first time. It fails only if no later one would get through either.
+func (o *Outbox) Try(ctx context.Context) error {
+	err := o.put(ctx, Manifest{Origin: o.Origin, Step: &o.Step})
+	if o.Courier.Available() && !artifact.Refused(err) {
+		return nil
+	}
+	return err
 }
 
 // Task gives the parcel of a task as it was last put, or a new one.

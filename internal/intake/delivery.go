@@ -12,7 +12,6 @@ import (
 	"salvage/internal/history"
 	"salvage/internal/plan"
 	"salvage/internal/publish"
-	"salvage/internal/render"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -115,7 +114,8 @@ func (d *delivery) refusal(err error) error {
 	return fault.Refusal(d.parcel.Refuse(err))
 }
 
-// pushedBefore gives the commit that an earlier try has pushed for a piece, which GitHub may have signed, or else its own.
+// pushedBefore gives the commit that an earlier try has pushed for a piece, which GitHub may have signed, or else
+// its own.
 func (d *delivery) pushedBefore(ctx context.Context, p *piece) string {
 	v := d.Router.Vault
 	pushed := d.past.Refs[history.WorkRef(d.past.Slug, d.earlier.Run, p.from.Label)]
@@ -136,36 +136,6 @@ func (d *delivery) piece(label string) *piece {
 		return d.pieces[i]
 	}
 	return &piece{base: d.route.Base}
-}
-
-// draft puts green work on its branch, unless an earlier try has and people have gone on from there.
-func (d *delivery) draft(ctx context.Context, publisher *publish.Publisher, r work.Report, t work.Target) work.Report {
-	for _, pull := range d.route.Status.Pulls {
-		movedOn := pull.Number == d.earlier.Pull && pull.HeadSHA != r.Work.Commit
-		if d.earlier.Run != "" && (movedOn || !pull.Open && pull.HeadSHA == r.Work.Commit) {
-			r.Delivery.Branch, r.Delivery.Pull, r.Delivery.PullURL = r.Task.Branch(), pull.Number, pull.URL
-			return r
-		}
-	}
-	made, _ := d.Router.Vault.Read().Details(ctx, r.Work.Commit) // then it is signed once more
-	if t.PublishBlocker == "" && t.BranchHead != r.Work.Commit && !made.Signed && d.Prepare(ctx, r.Task, t.BaseBranch) {
-		signed, problem := publisher.Sign(ctx, r)
-		if problem != nil {
-			r.Delivery = r.Delivery.With(*problem)
-		}
-		r.Work, r.Evidence.Commit = signed, signed.Commit
-	}
-	var refused publish.Refusal
-	r.Delivery, refused = publisher.Publish(ctx, r)
-	if len(refused.Files) > 0 {
-		what := "GitHub refuses " + refused.Files[0].Path + " on the task's branch."
-		r.Delivery = r.Delivery.With(work.Problem{Kind: work.ProblemUnpublished, What: what, Fatal: true})
-	}
-	if r.Delivery.Branch == "" {
-		r.Outcome = work.Incomplete
-		r.Reason = render.Undelivered(r)
-	}
-	return r
 }
 
 // recall gives the report of a parcel that has been delivered, as its record has it.

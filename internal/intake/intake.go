@@ -67,7 +67,8 @@ func (r *Receiver) Deliver(ctx context.Context, request plan.Request) (report wo
 		return report, nil
 	}
 	if i := slices.IndexFunc(step.Skipped, func(s handoff.Skipped) bool { return s.Slug == slug }); i >= 0 {
-		return work.Report{Task: request.Task, Outcome: work.Skipped, Reason: step.Skipped[i].Reason}, nil
+		skipped := step.Skipped[i]
+		return work.Report{Task: request.Task, Outcome: work.Skipped, Reason: skipped.Reason, Fate: skipped.Fate}, nil
 	}
 	return report, cmp.Or(fault.Refusal(r.Inbox.Refusal(slug)), r.missing())
 }
@@ -92,7 +93,8 @@ func (r *Receiver) deliver(ctx context.Context, request plan.Request, parcel han
 	if r.twins == nil {
 		r.twins = map[string]string{}
 	}
-	d := &delivery{Receiver: r, Repository: repo, request: request, parcel: parcel, past: repo.Backlog.History.Of(task.Name)}
+	d := &delivery{Receiver: r, Repository: repo, request: request, parcel: parcel}
+	d.past = repo.Backlog.History.Of(task.Name)
 	if i := slices.IndexFunc(d.past.Records, func(e history.Record) bool { return e.Parcel == parcel.ID }); i >= 0 {
 		d.earlier = d.past.Records[i]
 	}

@@ -78,7 +78,8 @@ func (d *delivery) amend(ctx context.Context, to *publish.Publisher, p *piece, r
 			first = p.Carry.From
 		}
 		p.Tree, p.Carry, err = to.Carry(ctx, first, p.Snapshot)
-		p.changed, p.base, p.Merged = cmp.Or(p.changed, "GitHub refuses the workflow files of its base"), p.Carry.BaseOr(first), ""
+		p.base, p.Merged = p.Carry.BaseOr(first), ""
+		p.changed = cmp.Or(p.changed, "GitHub refuses the workflow files of its base")
 	}
 	if err != nil {
 		return err
@@ -127,7 +128,7 @@ func (d *delivery) describe(ctx context.Context, r work.Report, p *piece) work.R
 		return r
 	}
 	r.Outcome, r.Verdict, r.Warnings, r.Whole = work.Incomplete, work.Unverified, nil, false
-	r.Evidence = work.Evidence{Commit: p.Commit, Verdict: r.Verdict, Detail: "the first job's verdict does not hold for it"}
+	r.Evidence = work.Evidence{Commit: p.Commit, Verdict: r.Verdict, Detail: "the first job's verdict does not hold"}
 	r.Reason = render.Undelivered(r)
 	r.Delivery = r.Delivery.With(work.Problem{
 		Kind: work.ProblemHandoff, What: "The work is kept with no draft, since " + why + ".",

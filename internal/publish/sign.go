@@ -30,11 +30,7 @@ func (p *Publisher) Sign(ctx context.Context, r work.Report) (work.Snapshot, *wo
 		_, err = p.push(ctx, vault.Update{Ref: r.Ref, Old: r.Work.Commit, New: signed.Commit})
 	}
 	if err != nil {
-		const byHand = "Run the task again, or sign the draft's commit yourself: git commit --amend -S --no-edit"
-		return r.Work, &work.Problem{
-			Kind: work.ProblemUnsigned, Fatal: true, Remedy: strings.TrimSpace(forge.Remedy(err) + " " + byHand),
-			What: "The commit is not signed: " + logs.Brief(p.Secrets, err.Error(), longestCause),
-		}
+		return r.Work, new(p.Unsigned(err))
 	}
 	p.pushed[r.Ref] = signed.Commit
 	if signed.Carry != nil && twins[signed.Carry.Onto] != "" {
@@ -42,6 +38,15 @@ func (p *Publisher) Sign(ctx context.Context, r work.Report) (work.Snapshot, *wo
 		carry.Onto, signed.Carry = twins[carry.Onto], &carry
 	}
 	return signed, nil
+}
+
+// Unsigned describes a commit that should have been signed.
+func (p *Publisher) Unsigned(why error) work.Problem {
+	const byHand = "Run the task again, or sign the draft's commit yourself: git commit --amend -S --no-edit"
+	return work.Problem{
+		Kind: work.ProblemUnsigned, Fatal: true, Remedy: strings.TrimSpace(forge.Remedy(why) + " " + byHand),
+		What: "The commit is not signed: " + logs.Brief(p.Secrets, why.Error(), longestCause),
+	}
 }
 
 // sign gives the signed twin of a commit, and adds it to twins. A base that Salvage made gets one first.

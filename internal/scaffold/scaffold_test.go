@@ -187,7 +187,8 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 		}
 		for _, name := range []string{nightly, bot} {
 			_, alone := salvageSteps(t, filepath.Join(root, name), config.File{})
-			if len(alone) != 2 || alone[0].HandsOff() == alone[1].HandsOff() || len(alone[0].Origins)+len(alone[1].Origins) != 2 {
+			if len(alone) != 2 || alone[0].HandsOff() == alone[1].HandsOff() ||
+				len(alone[0].Origins)+len(alone[1].Origins) != 2 {
 				t.Errorf("%v: the steps of %s are %+v, want two with only the handoff", c.files, name, alone)
 			}
 			beneath := configuration(t, filepath.Join(root, config.DefaultFile))

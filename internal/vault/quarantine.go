@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,7 +25,7 @@ type Quarantine struct {
 // These bound what a bundle can make git, or Salvage, hold in memory.
 const (
 	allocationLimit = "GIT_ALLOC_LIMIT=768m"
-	longestDiff     = 128 << 20
+	mostNewNames    = 32 << 20
 	longestHeader   = 10_000
 	mostBases       = 32
 )
@@ -86,39 +87,51 @@ func (q *Quarantine) Read() Reader {
 	return r
 }
 
-// Admit copies into the vault what a tree has beyond a commit of the vault. It refuses a few trees that name each other
-// so often that they stand for millions of files.
+// Admit copies into the vault what a tree has beyond a commit of the vault.
 func (q *Quarantine) Admit(ctx context.Context, tree, beyond string) error {
-	env, listed := q.Read().env, &boundedWriter{left: longestDiff}
-	args := []string{"diff-tree", "-r", "-t", "-z", "--raw", "--no-renames", beyond, tree}
-	if _, err := q.vault.runLazy(ctx, call{args: args, env: env, stdout: listed}); listed.left < 0 {
-		return errors.New("it changes more files than can be listed")
-	} else if err != nil {
+	// A few trees that name each other can stand for a billion files. Listing them takes no memory, and a diff would.
+	old, err := q.listedSize(ctx, beyond, math.MaxInt)
+	if err == nil {
+		_, err = q.listedSize(ctx, tree, old+mostNewNames)
+	}
+	if err != nil {
+		return err
+	}
+	out, err := q.Read().run(ctx, "diff-tree", "-r", "-t", "-z", "--raw", "--no-renames", beyond, tree)
+	if err != nil {
 		return err
 	}
 	added := bytes.NewBufferString(tree + "\n")
-	for fields := nulFields(listed.text.String()); len(fields) >= 2; fields = fields[2:] {
+	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
 		meta := strings.Fields(fields[0])
 		if entry := parseEntry(meta[1], meta[3]); entry.Mode != Absent && entry.Mode != Gitlink {
 			added.WriteString(entry.OID + "\n")
 		}
 	}
-	args = []string{"pack-objects", "-q", "--window=0", filepath.Join(q.vault.dir, "objects", "pack", "pack")}
-	_, err := q.vault.runLazy(ctx, call{args: args, env: env, stdin: added})
+	args := []string{"pack-objects", "-q", "--window=0", filepath.Join(q.vault.dir, "objects", "pack", "pack")}
+	_, err = q.vault.runLazy(ctx, call{args: args, env: q.Read().env, stdin: added})
 	return err
 }
 
-type boundedWriter struct {
-	text bytes.Buffer
-	left int
+// listedSize gives the bytes that the listing of a tree takes, and gives up at a limit.
+func (q *Quarantine) listedSize(ctx context.Context, tree string, limit int) (int, error) {
+	listing := &counter{limit: limit}
+	args := []string{"ls-tree", "-r", "-t", "-z", tree}
+	_, err := q.vault.runLazy(ctx, call{args: args, env: q.Read().env, stdout: listing})
+	if listing.size > limit {
+		err = errors.New("it adds more files than can be listed")
+	}
+	return listing.size, err
 }
 
-func (w *boundedWriter) Write(p []byte) (int, error) {
-	w.left -= len(p)
-	if w.left < 0 {
+type counter struct{ size, limit int }
+
+func (c *counter) Write(p []byte) (int, error) {
+	c.size += len(p)
+	if c.size > c.limit {
 		return 0, io.ErrShortWrite
 	}
-	return w.text.Write(p)
+	return len(p), nil
 }
 
 // Sizes gives the size of each blob that some names stand for, or -1 for a name that is of none.

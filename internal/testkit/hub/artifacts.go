@@ -81,7 +81,9 @@ func (h *Hub) serveResults(w http.ResponseWriter, r *http.Request) {
 	decoder.DisallowUnknownFields()
 	err, method := decoder.Decode(&in), r.PathValue("method")
 	run, job := backendIDs(tokenOf(r))
-	i := slices.IndexFunc(h.artifacts, func(u *upload) bool { return u.run == run && u.job == in.Job && u.Name == in.Name })
+	i := slices.IndexFunc(h.artifacts, func(u *upload) bool {
+		return u.run == run && u.job == in.Job && u.Name == in.Name
+	})
 	switch {
 	case tokenOf(r) != runtimeToken(run, job):
 		twirpError(http.StatusUnauthorized, "unauthenticated", "invalid token").write(w)
