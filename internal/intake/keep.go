@@ -132,8 +132,8 @@ func (d *delivery) describe(ctx context.Context, r work.Report, p *piece) work.R
 	r.Reason = render.Undelivered(r)
 	r.Delivery = r.Delivery.With(work.Problem{
 		Kind: work.ProblemHandoff, What: "The work is kept with no draft, since " + why + ".",
-		Remedy: "The task's next run goes on from what is kept, and verifies that. The work as it was is in " +
-			d.parcel.Place + ".",
+		Remedy: "A sweep, or the command to continue, goes on from what is kept and verifies it. " +
+			"The work as it was is in " + d.parcel.Place + ".",
 	})
 	return r
 }
