@@ -53,11 +53,11 @@ func TestAnAgentThatPrintsNothingIsJudgedByItsModel(t *testing.T) {
 func TestBehindTheProxyNeitherSetupNorTheAgentNorAGateHasTheKey(t *testing.T) {
 	w := newWorld(t, nil)
 	step := w.runProxied(askModel+fix+"; { env; cat ~/setups; } > seen",
-		stage.Inputs{"setup": "env > ~/setups", "verify": `test -z "$APP_SETTINGS"`}, model.Step{})
+		stage.Inputs{"setup": "env > ~/setups # " + modelKey, "verify": `test -z "$APP_SETTINGS"`}, model.Step{})
 	wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
 	seen, _ := w.File(step.Task().SHA, "seen")
 	wantText(t, seen, "APP_SETTINGS=key=sk-salvage-proxy-")
-	wantText(t, step.Log(), "APP_SETTINGS holds the model's key")
+	wantText(t, step.Log(), "APP_SETTINGS holds the model's key", "The text of setup holds")
 	wantNoText(t, seen, modelKey)
 }
 
