@@ -48,7 +48,7 @@ func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...mod
 	if c.server != "" {
 		cmd.Args = append(cmd.Args, "--agent=acp", "--command", c.server)
 	}
-	cmd.Dir, cmd.Stdout = repo.Dir, &record
+	cmd.Args, cmd.Dir, cmd.Stdout = append(cmd.Args, c.flags...), repo.Dir, &record
 	path := strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")
 	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + path})
 	log := island.start(cmd).exits(code).log()

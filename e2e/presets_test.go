@@ -27,6 +27,8 @@ type cli struct {
 	args string
 	// server, if set, is the command that starts it as an Agent Client Protocol server, in place of its preset.
 	server string
+	// flags are further ones for Salvage, and outrank the others.
+	flags []string
 	// wait has the arguments that keep its shell tool from returning while a command runs.
 	wait map[string]any
 	// outage is the failed requests after which it gives up on its provider soonest.
