@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +34,8 @@ type delivery struct {
 func (d *delivery) run(ctx context.Context) (work.Report, error) {
 	task, account := d.request.Task, d.parcel.Task.Account
 	if account == nil {
-		reason := "Its draft was moved off the one that it was built on."
-		return work.Report{Task: task, Outcome: work.Skipped, Reason: reason}, cmp.Or(d.findRoute(ctx), d.settle(ctx))
+		reason := "Only its draft's target was to change."
+		return work.Report{Task: task, Outcome: work.Skipped, Reason: reason}, d.settle(ctx)
 	}
 	report := account.Report(task, d.Links)
 	if d.earlier.Delivered || d.earlier.Run != "" && d.earlier.Run != d.past.Last().Run {

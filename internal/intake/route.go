@@ -50,10 +50,10 @@ func (d *delivery) findRoute(ctx context.Context) error {
 	return err
 }
 
-// settle records a move that takes no commit, if this job finds that too.
+// settle moves a draft, and records that this takes no commit if this job finds that too.
 func (d *delivery) settle(ctx context.Context) error {
-	if !d.moves {
-		return nil
+	if err := d.findRoute(ctx); err != nil || !d.moves {
+		return err
 	}
 	merged, err := d.Router.MergeTarget(ctx, d.route, d.route.Base, d.route.Status.Lower())
 	if err != nil || merged.Skip == plan.Due {
