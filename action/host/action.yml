@@ -31,7 +31,7 @@ inputs:
   model_proxy:
     description: "Keep the model key from the agent, and read its progress and usage on the wire. `auto`: unless its login cannot be proxied. Default: `false`."
   streams:
-    description: "Set to `false` for an agent that prints only at its end: no stall is then ever called. Default: `true`."
+    description: "Set to `false` for an agent that prints only at its end: no stall is then ever called, unless behind `model_proxy`. Default: `true`."
   ignore_output:
     description: "Regular expression (RE2) for lines that are no sign of progress."
   packages:
@@ -61,7 +61,7 @@ inputs:
   verify_timeout:
     description: "The time that each gate may take. Default: `30m`."
   max_tokens:
-    description: "Token budget for a task's agent runs together; `0` for none. Refused if the agent cannot report tokens."
+    description: "Token budget for a task's agent runs together; `0` for none. Refused if the agent cannot report tokens and is not behind `model_proxy`."
   max_cost_usd:
     description: "Cost budget for a task's agent runs together; `0` for none. Refused if the agent cannot report cost."
   on_timeout:

@@ -57,8 +57,9 @@ var declared = slices.Concat(
 				"`auto`: unless its login cannot be proxied.",
 			set: switched(func(o *Options, s work.Switch) { o.ModelProxy = s })},
 		Option{Name: "streams", Default: "true", IsBool: true, where: forAgent | inTask,
-			Help: "Set to `false` for an agent that prints only at its end: no stall is then ever called.",
-			set:  into(boolean, func(o *Options) *bool { return &o.Limits.Streams })},
+			Help: "Set to `false` for an agent that prints only at its end: no stall is then ever called, " +
+				"unless behind `model_proxy`.",
+			set: into(boolean, func(o *Options) *bool { return &o.Limits.Streams })},
 		Option{Name: "ignore_output", Placeholder: "REGEXP", where: forAgent,
 			Help: "Regular expression (RE2) for lines that are no sign of progress.",
 			set:  into(expression, func(o *Options) **regexp.Regexp { return &o.IgnoreOutput })},
@@ -114,8 +115,9 @@ var declared = slices.Concat(
 			Help: "The time that each gate may take.",
 			set:  into(duration, func(o *Options) *time.Duration { return &o.Limits.Verify })},
 		Option{Name: "max_tokens", Placeholder: "COUNT", where: forAgent | inTask,
-			Help: "Token budget for a task's agent runs together; `0` for none. Refused if the agent cannot report tokens.",
-			set:  into(atLeast[int64](0), func(o *Options) *int64 { return &o.Limits.MaxTokens })},
+			Help: "Token budget for a task's agent runs together; `0` for none. " +
+				"Refused if the agent cannot report tokens and is not behind `model_proxy`.",
+			set: into(atLeast[int64](0), func(o *Options) *int64 { return &o.Limits.MaxTokens })},
 		Option{Name: "max_cost_usd", Placeholder: "DOLLARS", where: forAgent | inTask,
 			Help: "Cost budget for a task's agent runs together; `0` for none. Refused if the agent cannot report cost.",
 			set:  into(dollars, func(o *Options) *float64 { return &o.Limits.MaxCostUSD })},
