@@ -36,7 +36,7 @@ type claudeModels map[string]struct {
 	InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64
 }
 
-func (models claudeModels) Tokens() (sum int64) {
+func (models claudeModels) tokens() (sum int64) {
 	for _, m := range models {
 		sum += Tokens(m.InputTokens, m.OutputTokens, m.CacheReadInputTokens, m.CacheCreationInputTokens)
 	}
@@ -52,9 +52,9 @@ func (p *claudeParser) count(id string, u *claudeUsage, to Events) {
 }
 
 func (p *claudeParser) result(e *claudeEvent, to Events) {
-	reported := max(p.live.total, e.Usage.input()+Tokens(e.Usage.Output), e.SinceLast.Tokens())
+	reported := max(p.live.total, e.Usage.input()+Tokens(e.Usage.Output), e.SinceLast.tokens())
 	if e.SinceLast == nil {
-		reported = max(reported, e.Models.Tokens()-to.Earlier().Tokens-p.settled)
+		reported = max(reported, e.Models.tokens()-to.Earlier().Tokens-p.settled)
 	}
 	p.settled, p.live.total = p.settled+reported, 0
 	if p.settled > 0 || e.Models != nil {
