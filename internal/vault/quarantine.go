@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -132,23 +131,4 @@ func (c *counter) Write(p []byte) (int, error) {
 		return 0, io.ErrShortWrite
 	}
 	return len(p), nil
-}
-
-// Sizes gives the size of each blob that some names stand for, or -1 for a name that is of none.
-func (r Reader) Sizes(ctx context.Context, names []string) ([]int64, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectsize)"}
-	stdin := strings.NewReader(strings.Join(names, "\n") + "\n")
-	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: stdin})
-	var sizes []int64
-	for line := range strings.Lines(out) {
-		size, unknown := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(line), "blob "), 10, 64)
-		if unknown != nil {
-			size = -1
-		}
-		sizes = append(sizes, size)
-	}
-	return sizes, err
 }

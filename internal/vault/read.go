@@ -153,6 +153,25 @@ func (r Reader) Holds(ctx context.Context, commit, dir, pattern string) bool {
 	return err == nil
 }
 
+// Sizes gives the size of each blob that some names stand for, or -1 for a name that is of none.
+func (r Reader) Sizes(ctx context.Context, names []string) ([]int64, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectsize)"}
+	stdin := strings.NewReader(strings.Join(names, "\n") + "\n")
+	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: stdin})
+	var sizes []int64
+	for line := range strings.Lines(out) {
+		size, unknown := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(line), "blob "), 10, 64)
+		if unknown != nil {
+			size = -1
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes, err
+}
+
 // Blobs hands the content of each object to use, in order.
 func (r Reader) Blobs(ctx context.Context, oids []string, use func(i int, size int64, content io.Reader) error) error {
 	if len(oids) == 0 {
