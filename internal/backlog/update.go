@@ -91,6 +91,10 @@ func (r Router) Tip(ctx context.Context, branch string) (string, error) {
 	return base.Commit, err
 }
 
+// JoinMessage is that of the commit that joins a lower draft with the base. A job that publishes makes that commit
+// again, and comes to the same one only with the same words.
+const JoinMessage = "Merge the base branch\n"
+
 // join gives a lower draft's head with the base merged in, or "" if it has all of the base.
 func (r Router) join(ctx context.Context, lower work.Lower, base plan.Base) (string, error) {
 	fork, err := r.Vault.FetchForkPoint(ctx, base.Commit, lower.Head)
@@ -104,7 +108,7 @@ func (r Router) join(ctx context.Context, lower work.Lower, base plan.Base) (str
 	} else if err != nil {
 		return "", err
 	}
-	return r.Vault.Commit(ctx, tree, "Merge the base branch\n", lower.Head, base.Commit)
+	return r.Vault.Commit(ctx, tree, JoinMessage, lower.Head, base.Commit)
 }
 
 // findConflicts marks the open drafts of some tasks that conflict with their targets.

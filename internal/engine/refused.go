@@ -40,15 +40,13 @@ func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refu
 
 // trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
 func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.LeftOut) (work.Snapshot, error) {
-	paths := make([]string, len(refused))
-	for i, left := range refused {
-		paths[i] = left.Path
+	for _, left := range refused {
 		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
 	}
 	if snapshot.Place.Kind == "" { // the worktree's own version of a file in side work may be harmless
 		s.tree.Withhold(refused)
 	}
-	tree, err := s.git.Revert(ctx, s.state.Against(snapshot), snapshot.Commit, paths, nil)
+	tree, err := s.git.Revert(ctx, s.state.Against(snapshot), snapshot.Commit, work.PathsOf(refused), nil)
 	if err != nil {
 		return snapshot, err
 	}

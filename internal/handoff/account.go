@@ -1,7 +1,6 @@
 package handoff
 
 import (
-	"slices"
 	"strings"
 
 	"salvage/internal/work"
@@ -80,10 +79,7 @@ func AccountOf(r work.Report, prefix string) Account {
 		Spans: r.Spans,
 	}
 	a.Agent.Conversation = ""
-	// Whoever reads this has the work.
-	a.Problems = slices.DeleteFunc(slices.Clone(r.Delivery.Problems), func(p work.Problem) bool {
-		return p.Kind == work.ProblemUnpreserved
-	})
+	a.Problems = r.Delivery.Without(work.ProblemUnpreserved).Problems // whoever reads this has the work
 	if r.Rewound != nil {
 		a.Rewound, a.Rest = true, label(r.Rewound.Ref)
 	}

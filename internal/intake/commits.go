@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"salvage/internal/backlog"
 	"salvage/internal/handoff"
 	"salvage/internal/lfs"
 	"salvage/internal/render"
@@ -72,19 +73,12 @@ func (m maker) make(ctx context.Context, from handoff.Piece) (p piece, _ error) 
 	p.Tree, p.LeftOut = made.Tree, overLimits(changes, m.exclude)
 	if len(p.LeftOut) > 0 {
 		p.changed = "it has changes that `exclude` names, or that are over the limits"
-		p.Tree, err = m.vault.AllBut(ctx, p.base, made.Tree, pathsOf(p.LeftOut))
+		p.Tree, err = m.vault.AllBut(ctx, p.base, made.Tree, work.PathsOf(p.LeftOut))
 	}
 	if err == nil {
 		p.Commit, err = m.vault.CommitAt(ctx, made.Date, p.Tree, p.message, parents...)
 	}
 	return p, err
-}
-
-func pathsOf(left []work.LeftOut) (paths []string) {
-	for _, l := range left {
-		paths = append(paths, l.Path)
-	}
-	return paths
 }
 
 func (m maker) details(ctx context.Context, commit string) (vault.Details, error) {
@@ -143,7 +137,7 @@ func (m maker) join(ctx context.Context, p *piece, made vault.Details) bool {
 		return false
 	}
 	p.joined = []string{lower, base}
-	p.base, err = m.vault.CommitAt(ctx, made.Date, made.Tree, "Merge the base branch\n", p.joined...)
+	p.base, err = m.vault.CommitAt(ctx, made.Date, made.Tree, backlog.JoinMessage, p.joined...)
 	return err == nil
 }
 

@@ -123,7 +123,7 @@ func (d *delivery) pushedBefore(ctx context.Context, p *piece) string {
 	}
 	own, err := v.Read().Details(ctx, p.Commit)
 	theirs, unread := v.Read().Details(ctx, pushed)
-	if errors.Join(err, unread) != nil || own.Tree != theirs.Tree || !slices.Equal(own.Parents, theirs.Parents) {
+	if errors.Join(err, unread) != nil || !own.SameWork(theirs) {
 		return p.Commit
 	}
 	return pushed

@@ -71,7 +71,7 @@ func (d *delivery) amend(ctx context.Context, to *publish.Publisher, p *piece, r
 	v := d.Router.Vault
 	if len(refused.Files) > 0 {
 		p.changed, p.LeftOut = "GitHub refuses some of its files", slices.Concat(p.LeftOut, refused.Files)
-		p.Tree, err = v.Revert(ctx, cmp.Or(p.Merged, p.base), p.Commit, pathsOf(refused.Files), nil)
+		p.Tree, err = v.Revert(ctx, cmp.Or(p.Merged, p.base), p.Commit, work.PathsOf(refused.Files), nil)
 	} else {
 		first := p.base
 		if p.Carry != nil {

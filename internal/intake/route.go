@@ -78,6 +78,9 @@ func (d *delivery) target(commit string) work.Target {
 
 // runName never gives one under which other work is kept.
 func (d *delivery) runName() string {
+	if d.earlier.Run != "" {
+		return d.earlier.Run
+	}
 	// A push may have brought the work, and not its record.
 	foreign := func(ref string) bool {
 		return !slices.ContainsFunc(d.pieces, func(p *piece) bool {
@@ -85,9 +88,9 @@ func (d *delivery) runName() string {
 		})
 	}
 	if !slices.ContainsFunc(d.past.RefsOf(d.parcel.Run), foreign) {
-		return cmp.Or(d.earlier.Run, d.parcel.Run)
+		return d.parcel.Run
 	}
-	return cmp.Or(d.earlier.Run, d.past.FreeRun(d.parcel.Run))
+	return d.past.FreeRun(d.parcel.Run)
 }
 
 // misfit says why a piece must not go on the task's branch, or gives "". A draft may bring nothing but the one commit.
@@ -99,8 +102,7 @@ func (d *delivery) misfit(ctx context.Context, p *piece) (string, error) {
 	case d.waits.Reason.Waits():
 		return "The task has to wait. " + render.Skip(d.request.Task, d.waits), nil
 	case d.route.Status.BranchHasWork() && p.base != t.BranchHead:
-		const moved = "Somebody else moved the branch %s while the agent worked, and their commits were not overwritten."
-		return fmt.Sprintf(moved, d.request.Task.Branch()), nil
+		return render.BranchMoved(d.request.Task.Branch()), nil
 	case d.route.Status.BranchHasWork():
 		stands = map[string]string{}
 	case p.joined != nil:

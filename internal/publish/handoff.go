@@ -60,14 +60,10 @@ func (Handoff) Delivered(_ context.Context, r work.Report) (work.Delivery, bool)
 
 // Announce gives the parcel its last word.
 func (h Handoff) Announce(ctx context.Context, r work.Report) work.Delivery {
-	d := r.Delivery
 	if err := h.put(ctx, r); err != nil {
-		return d.With(h.problem(err))
+		return r.Delivery.With(h.problem(err))
 	}
-	d.Problems = slices.DeleteFunc(slices.Clone(d.Problems), func(p work.Problem) bool {
-		return p.Kind == work.ProblemUnpreserved // the parcel has all earlier work too
-	})
-	return d
+	return r.Delivery.Without(work.ProblemUnpreserved) // the parcel has all earlier work too
 }
 
 func (h Handoff) problem(err error) work.Problem {

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"salvage/internal/history"
@@ -119,8 +118,7 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 	_, err := p.push(ctx, vault.Update{Ref: "refs/heads/" + branch, Old: p.target.BranchHead, New: r.Work.Commit})
 	if failure, ok := errors.AsType[*vault.PushError](err); ok && len(failure.Moved) > 0 {
 		p.target.Draft = cmp.Or(p.Destination.OpenDraft(ctx, branch).Number, p.target.Draft)
-		blocked.What = fmt.Sprintf("Somebody else moved the branch %s while the agent worked, "+
-			"and their commits were not overwritten.", branch)
+		blocked.What = render.BranchMoved(branch)
 		blocked.Remedy = "Run the task again to carry this work onto the branch, or fetch it and merge it by hand."
 		return r.Delivery.With(blocked), Refusal{}
 	}

@@ -71,7 +71,7 @@ func (p *Publisher) sign(ctx context.Context, commit string, twins map[string]st
 	switch got, err := p.Vault.Read().Details(ctx, twin); {
 	case err != nil:
 		return "", err
-	case got.Tree != want.Tree || !slices.Equal(got.Parents, want.Parents):
+	case !got.SameWork(want):
 		return "", fmt.Errorf("GitHub made %.7s, which has not the tree and the parents that were verified", twin)
 	case !got.Signed:
 		return "", fmt.Errorf("GitHub made %.7s without a signature", twin)

@@ -12,3 +12,8 @@ func Undelivered(r work.Report) string {
 
 // Sentence makes one of an error's text.
 func Sentence(clause string) string { return sentence(clause) }
+
+// BranchMoved says why work is not on a branch that has changed under it.
+func BranchMoved(branch string) string {
+	return "Somebody else moved the branch " + branch + " while the agent worked, and their commits were not overwritten."
+}

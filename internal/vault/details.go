@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,11 @@ type Details struct {
 	Signed        bool
 	// Date is the committer's, as git stores it.
 	Date string
+}
+
+// SameWork reports whether two commits have the same tree and parents, so that a verdict on one holds for the other.
+func (d Details) SameWork(other Details) bool {
+	return d.Tree == other.Tree && slices.Equal(d.Parents, other.Parents)
 }
 
 // Details reads a commit as it is stored, whatever a shallow history hides of its parents.

@@ -62,6 +62,12 @@ func (d Delivery) With(problem Problem) Delivery {
 	return d
 }
 
+// Without gives the delivery with no problem of a kind.
+func (d Delivery) Without(kind ProblemKind) Delivery {
+	d.Problems = slices.DeleteFunc(slices.Clone(d.Problems), func(p Problem) bool { return p.Kind == kind })
+	return d
+}
+
 // LFSSuffix turns a bundle's ref into that of the LFS objects of its commit.
 const LFSSuffix = "-lfs"
 

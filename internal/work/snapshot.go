@@ -88,6 +88,14 @@ type LeftOut struct {
 	Reason LeftOutReason `json:"reason"`
 }
 
+// PathsOf lists the paths of what was left out.
+func PathsOf(left []LeftOut) (paths []string) {
+	for _, l := range left {
+		paths = append(paths, l.Path)
+	}
+	return paths
+}
+
 // LeftOutReason says why a path was left out.
 type LeftOutReason string
 
