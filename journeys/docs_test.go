@@ -79,7 +79,7 @@ func TestReadmeShowsARealDraftAndVerdict(t *testing.T) {
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	pages, _ := fs.Glob(os.DirFS(".."), "docs/*.md")
 	notInAnchor := regexp.MustCompile(`[^\w\n#-]`)
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(readDoc(t, page), -1) {
 			target := filepath.Join(filepath.Dir(page), link[1])
 			if link[1] == "" {
