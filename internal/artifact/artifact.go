@@ -17,12 +17,15 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"salvage/internal/retry"
 )
 
-// Config holds the runner's ACTIONS_RESULTS_URL and ACTIONS_RUNTIME_TOKEN.
+// Config holds the runner's ACTIONS_RESULTS_URL and ACTIONS_RUNTIME_TOKEN, and how to repeat requests.
 type Config struct {
 	ResultsURL string
 	Token      string
+	Retry      retry.Policy
 }
 
 // ErrUnavailable means that this step was given no way to upload.
@@ -68,7 +71,7 @@ func upload(ctx context.Context, cfg Config, name string, paths []string) (none 
 	if err != nil {
 		return none, err
 	}
-	stored, sum := newBlob(ctx, address), sha256.New()
+	stored, sum := results.newBlob(ctx, address), sha256.New()
 	if err := writeZip(io.MultiWriter(stored, sum), files); err != nil {
 		return none, err
 	}

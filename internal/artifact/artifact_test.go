@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"salvage/internal/artifact"
 	"salvage/internal/testkit/hub"
@@ -35,6 +36,7 @@ func bundle(t *testing.T, size int64) string {
 
 func upload(ctx context.Context, url, name, path string) (int64, error) {
 	cfg := artifact.Config{ResultsURL: url + "/some/path", Token: hub.RuntimeToken()}
+	cfg.Retry.FirstPause = time.Millisecond
 	stored, err := artifact.Upload(ctx, cfg, name, path)
 	return stored.ID, err
 }

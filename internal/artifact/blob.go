@@ -16,14 +16,15 @@ const blockSize = 8 << 20
 // blob writes an Azure block blob. Blocks go one after another, since act appends them in the order of arrival.
 type blob struct {
 	ctx     context.Context
+	service service
 	address string
 	pending []byte
 	blocks  []string
 	size    int64
 }
 
-func newBlob(ctx context.Context, address string) *blob {
-	return &blob{ctx: ctx, address: address, pending: make([]byte, 0, blockSize)}
+func (s service) newBlob(ctx context.Context, address string) *blob {
+	return &blob{ctx: ctx, service: s, address: address, pending: make([]byte, 0, blockSize)}
 }
 
 func (b *blob) Write(p []byte) (int, error) {
@@ -72,6 +73,6 @@ func (b *blob) put(query string, header http.Header, body []byte) error {
 	if strings.Contains(b.address, "?") {
 		separator = "&"
 	}
-	_, err := send(b.ctx, request{http.MethodPut, b.address + separator + query, header, body, 3 * time.Minute})
+	_, err := b.service.send(b.ctx, request{http.MethodPut, b.address + separator + query, header, body, 3 * time.Minute})
 	return err
 }

@@ -13,14 +13,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/golang-jwt/jwt/v5"
+
+	"salvage/internal/retry"
 )
 
 // service is the runner's results service, on behalf of one job.
 type service struct {
 	base, token string
 	run, job    string
+	retry       retry.Policy
 }
 
 func newService(cfg Config) (service, error) {
@@ -40,7 +42,7 @@ func newService(cfg Config) (service, error) {
 	for scope := range strings.FieldsSeq(scopes) {
 		if parts := strings.Split(scope, ":"); len(parts) == 3 && parts[0] == "Actions.Results" {
 			base := address.Scheme + "://" + address.Host + "/twirp/github.actions.results.api.v1.ArtifactService/"
-			return service{base: base, token: cfg.Token, run: parts[1], job: parts[2]}, nil
+			return service{base: base, token: cfg.Token, run: parts[1], job: parts[2], retry: cfg.Retry}, nil
 		}
 	}
 	return service{}, errors.New("ACTIONS_RUNTIME_TOKEN has no Actions.Results scope")
@@ -66,7 +68,7 @@ func (s service) ask(ctx context.Context, method string, fields map[string]any, 
 		return err
 	}
 	header := http.Header{"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}}
-	data, err := send(ctx, request{http.MethodPost, s.base + method, header, body, 30 * time.Second})
+	data, err := s.send(ctx, request{http.MethodPost, s.base + method, header, body, 30 * time.Second})
 	if err != nil {
 		return fmt.Errorf("%s: %w", method, err)
 	}
@@ -102,28 +104,27 @@ func (r *refusal) Error() string {
 }
 
 // send repeats a request while its failure may pass. Its errors never hold the address, whose signature is a secret.
-func send(ctx context.Context, r request) ([]byte, error) {
-	return exchange(ctx, r, func(body io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(body, 8<<20)) })
+func (s service) send(ctx context.Context, r request) ([]byte, error) {
+	return s.exchange(ctx, r, func(body io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(body, 8<<20)) })
 }
 
 // exchange is send with a reader of its own for a reply that is a success.
-func exchange(ctx context.Context, r request, read func(io.Reader) ([]byte, error)) ([]byte, error) {
+func (s service) exchange(ctx context.Context, r request, read func(io.Reader) ([]byte, error)) ([]byte, error) {
+	var data []byte
 	tries := 0
-	delays := &backoff.ExponentialBackOff{
-		InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute,
-	}
-	return backoff.Retry(ctx, func() ([]byte, error) {
+	err := retry.Do(ctx, s.retry, func() (err error) {
 		tries++
-		data, err := r.try(ctx, read)
+		data, err = r.try(ctx, read)
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
-			return nil, wrapped.Err
+			return wrapped.Err
 		}
 		if no, _ := errors.AsType[*refusal](err); Refused(err) {
 			no.repeated = tries > 1
-			return nil, backoff.Permanent(err)
+			return retry.Final(err)
 		}
-		return data, err
-	}, backoff.WithBackOff(delays), backoff.WithMaxTries(5))
+		return err
+	})
+	return data, err
 }
 
 func (r request) try(ctx context.Context, read func(io.Reader) ([]byte, error)) ([]byte, error) {

@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"salvage/internal/retry"
 )
 
 // List gives the artifacts of all of the run's jobs. It leaves their ids out.
@@ -49,7 +49,7 @@ func Download(ctx context.Context, cfg Config, a Artifact, path string, limit in
 	}
 	if err == nil {
 		get := request{http.MethodGet, cmp.Or(reply.Snake, reply.Camel), http.Header{}, nil, 20 * time.Minute}
-		_, err = exchange(ctx, get, func(body io.Reader) ([]byte, error) { return nil, save(body, path, limit) })
+		_, err = results.exchange(ctx, get, func(body io.Reader) ([]byte, error) { return nil, save(body, path, limit) })
 	}
 	if err != nil {
 		return fmt.Errorf("download the artifact %q: %w", a.Name, err)
@@ -60,11 +60,11 @@ func Download(ctx context.Context, cfg Config, a Artifact, path string, limit in
 func save(body io.Reader, path string, limit int64) error {
 	file, err := os.Create(path)
 	if err != nil {
-		return backoff.Permanent(err)
+		return retry.Final(err)
 	}
 	size, err := io.Copy(file, io.LimitReader(body, limit+1))
 	if size > limit {
-		err = backoff.Permanent(fmt.Errorf("it has over %d bytes", limit))
+		err = retry.Final(fmt.Errorf("it has over %d bytes", limit))
 	}
 	return errors.Join(err, file.Close())
 }

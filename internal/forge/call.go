@@ -7,13 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/google/go-github/v60/github"
-)
 
-const (
-	maxTries   = 5
-	firstDelay = 200 * time.Millisecond
+	"salvage/internal/retry"
 )
 
 // These stand in the signature of every request.
@@ -30,7 +26,7 @@ type lookup[T any] func() (made T, found bool, err error)
 
 // call sends a request that does no harm when repeated, until it succeeds or is not worth sending again.
 func call[T any](ctx context.Context, c connection, op operation, send request[T]) (T, error) {
-	return retry(ctx, c, op, func() (T, error) { return try(ctx, c, op, send) })
+	return repeat(ctx, c, op, func() (T, error) { return try(ctx, c, op, send) })
 }
 
 // callOnce is call for a request that must take effect at most once. After a 5xx or a lost reply nobody knows
@@ -38,7 +34,7 @@ func call[T any](ctx context.Context, c connection, op operation, send request[T
 func callOnce[T any](ctx context.Context, c connection, op operation, send request[T], look lookup[T]) (T, error) {
 	var doubt *Error
 	blind := false
-	made, err := retry(ctx, c, op, func() (T, error) {
+	made, err := repeat(ctx, c, op, func() (T, error) {
 		if doubt != nil {
 			made, found, err := look()
 			if err != nil {
@@ -63,33 +59,26 @@ func callOnce[T any](ctx context.Context, c connection, op operation, send reque
 	return made, err
 }
 
-// retry repeats an attempt while it fails with a transient *Error and the wait fits before the deadline.
-func retry[T any](ctx context.Context, c connection, op operation, attempt func() (T, error)) (T, error) {
-	delays := &backoff.ExponentialBackOff{
-		InitialInterval: c.delay, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: time.Minute,
-	}
+// repeat makes an attempt again while it fails with a transient *Error and the wait fits before the deadline.
+func repeat[T any](ctx context.Context, c connection, op operation, attempt func() (T, error)) (T, error) {
+	var value T
 	var last *Error
-	value, err := backoff.Retry(ctx, func() (T, error) {
-		value, err := attempt()
+	err := retry.Do(ctx, c.retry, func() (err error) {
+		value, err = attempt()
 		switch {
 		case err == nil:
-			return value, nil
+			return nil
 		case !errors.As(err, &last) || !last.transient:
-			return value, backoff.Permanent(err)
+			return retry.Final(err)
 		case last.wait == 0:
-			return value, err
+			return err
 		case !fits(ctx, last.wait):
 			note := fmt.Sprintf("; the rate limit lifts in %s, which is past the deadline", last.wait.Round(time.Second))
 			last = last.final(note, nil)
-			return value, backoff.Permanent(last)
+			return retry.Final(last)
 		}
-		return value, &backoff.RetryAfterError{Duration: last.wait}
-	}, backoff.WithBackOff(delays), backoff.WithMaxTries(maxTries), backoff.WithMaxElapsedTime(0),
-		backoff.WithNotify(func(_ error, wait time.Duration) {
-			if last.wait > 0 && c.onRateLimit != nil {
-				c.onRateLimit(wait)
-			}
-		}))
+		return retry.After(last.wait)
+	})
 	switch {
 	case err == nil:
 		return value, nil

@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-github/v60/github"
 	"golang.org/x/oauth2"
 
+	"salvage/internal/retry"
 	"salvage/internal/work"
 )
 
@@ -38,6 +39,7 @@ type Config struct {
 	OnRateLimit func(wait time.Duration)
 	// Timeout bounds each request. The default is 30 seconds.
 	Timeout time.Duration
+	Retry   retry.Policy
 }
 
 // Client talks to one repository. It is safe for concurrent use.
@@ -68,10 +70,8 @@ func New(cfg Config) (*Client, error) {
 		return nil, fmt.Errorf("GITHUB_API_URL is %q: set it to an address such as https://api.github.com", cfg.APIURL)
 	}
 	c := &Client{owner: repo[1], name: repo[2], graphqlURL: cfg.GraphQLURL}
-	c.api = connection{
-		base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), delay: firstDelay,
-		clock: &serverClock{}, onRateLimit: cfg.OnRateLimit,
-	}
+	cfg.Retry.OnWait = cfg.OnRateLimit
+	c.api = connection{base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), retry: cfg.Retry, clock: &serverClock{}}
 
 	token := strings.TrimSpace(cfg.Token)
 	switch {
@@ -143,9 +143,8 @@ type connection struct {
 	base        *url.URL
 	credentials credentials
 	timeout     time.Duration
-	delay       time.Duration
+	retry       retry.Policy
 	clock       *serverClock
-	onRateLimit func(time.Duration)
 	// page, if set, is where requests go in place of a list's first page.
 	page *url.URL
 }

@@ -101,7 +101,7 @@ func (c connection) explain(ctx context.Context, op operation, reply *response, 
 // rateLimitWait follows GitHub's rules for both kinds of limit. It is 0 for a refusal of any other kind.
 func (c connection) rateLimitWait(e *Error, header http.Header) time.Duration {
 	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil {
-		return max(time.Duration(seconds)*time.Second, firstDelay)
+		return max(time.Duration(seconds)*time.Second, 200*time.Millisecond)
 	}
 	reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
 	if err == nil && header.Get("X-RateLimit-Remaining") == "0" {

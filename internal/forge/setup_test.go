@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -29,9 +30,9 @@ func start(t *testing.T) (*hub.Hub, *forge.Client) {
 func connect(t *testing.T, h *hub.Hub, cfg forge.Config) *forge.Client {
 	t.Helper()
 	cfg.APIURL, cfg.GraphQLURL, cfg.Repo = h.APIURL, h.GraphQLURL, hub.Repo
+	cfg.Retry.FirstPause = time.Millisecond
 	c, err := forge.New(cfg)
 	check(t, err)
-	c.Hurry()
 	return c
 }
 

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"salvage/internal/retry"
 )
 
 // Client moves objects between a store and a server, by the batch API's basic transfer.
@@ -19,6 +21,7 @@ type Client struct {
 	Endpoint string
 	Login    Login
 	Store    Store
+	Retry    retry.Policy
 }
 
 // Refusal is a server's answer that will not change if it is asked again.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"salvage/internal/lfs"
 	"salvage/internal/testkit/hub"
@@ -35,6 +36,7 @@ func clientOf(t *testing.T, repository, endpoint string, contents ...string) (c 
 	token := func(context.Context) (string, error) { return hub.Token, nil }
 	login := lfs.Login{Repository: repository, Token: token}
 	c = lfs.Client{Endpoint: endpoint, Login: login, Store: lfs.Store(t.TempDir())}
+	c.Retry.FirstPause = time.Millisecond
 	for _, content := range contents {
 		file := filepath.Join(string(c.Store), "file")
 		err := os.WriteFile(file, []byte(content), 0o600)

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"salvage/internal/retry"
 )
 
 // Login is a repository's credential. It goes only to that repository's own host, wherever an endpoint, an action or a
@@ -45,16 +45,13 @@ type body struct {
 
 // send makes a request and hands the reply to read. It repeats one that failed for a passing reason.
 func (c Client) send(ctx context.Context, method string, to action, b body, read func(io.Reader) error) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier = 200*time.Millisecond, 2.5
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	return retry.Do(ctx, c.Retry, func() error {
 		err := c.sendOnce(ctx, method, to, b, read)
 		if _, refused := errors.AsType[*Refusal](err); refused || errors.Is(err, syscall.ENOSPC) {
-			err = backoff.Permanent(err)
+			return retry.Final(err)
 		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(5))
-	return err
+		return err
+	})
 }
 
 // longestTransfer ends a request to a server that has gone silent. It lets the largest object through at 1 MB/s.

@@ -112,7 +112,7 @@ func (l LFS) client(ctx context.Context) lfs.Client {
 	settings := v.settingsIn(ctx, v.Read().File(ctx, cmp.Or(v.Target().Tip, v.source.Head, "HEAD"), ".lfsconfig"))
 	return lfs.Client{
 		Endpoint: cmp.Or(settings["lfs.url"], settings["remote.origin.lfsurl"], v.remote.URL+"/info/lfs"),
-		Login:    lfs.Login{Repository: v.remote.URL, Token: v.remote.Token}, Store: l.Store,
+		Login:    lfs.Login{Repository: v.remote.URL, Token: v.remote.Token}, Store: l.Store, Retry: v.remote.Retry,
 	}
 }
 

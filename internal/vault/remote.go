@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"salvage/internal/retry"
 )
 
 // Remote is where work goes: a repository on GitHub, or the path of the user's own.
@@ -20,6 +20,8 @@ type Remote struct {
 	URL string
 	// Token gives a credential that is valid now. It is nil for a local repository.
 	Token func(context.Context) (string, error)
+	// Retry is for git and for LFS.
+	Retry retry.Policy
 }
 
 func (r Remote) header(ctx context.Context) (string, error) {
@@ -61,19 +63,17 @@ func (v *Vault) serve(program string) []string {
 
 // retry repeats an exchange that failed for a passing reason. Each try gets a fresh token, in case the last expired.
 func (v *Vault) retry(ctx context.Context, c call, input string) (out string, err error) {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier = 200*time.Millisecond, 2.5
-	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
+	_ = retry.Do(ctx, v.remote.Retry, func() error {
 		c.stdin = strings.NewReader(input)
 		out, err = v.runRemote(ctx, c)
 		if failure, ok := errors.AsType[*Error](err); ok {
 			failure.Cause = findCause(v.remote.URL, failure.Stderr, refStatuses(out))
 		}
 		if cause := CauseOf(err); err != nil && cause != Unreachable && cause != Unauthorized {
-			return struct{}{}, backoff.Permanent(err)
+			return retry.Final(err)
 		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(5))
+		return err
+	})
 	return out, err
 }
 
