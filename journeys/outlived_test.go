@@ -32,7 +32,7 @@ func TestARescueSavesAMovingTreeAndDoesNotJudgeIt(t *testing.T) {
 	w := newWorld(t, nil)
 	job := afterTool(t, w.nightly(), fix)
 	agent := outlive(t, job, keepsWriting)
-	step := stage.RunStep(t, job, rescuing(stage.Inputs{"agent_outcome": "failure", "setup": "touch ran"}))
+	step := stage.RunStep(t, job, rescuing(stage.Inputs{"agent_outcome": "failure", "setup": "touch ran"}), stage.RealTiming)
 	wantFacts(t, step.Task(), work.External, work.Unverified, work.Incomplete)
 	w.wantNothingGreen()
 	wantText(t, w.ownIssue().Body, "still changing", "still wrote to notes")
@@ -57,7 +57,7 @@ func TestARescueJudgesATreeThatHasComeToRest(t *testing.T) {
 			w := newWorld(t, nil)
 			job := afterTool(t, w.nightly(), half)
 			outlive(t, job, script)
-			step := stage.RunStep(t, job, rescuing(stage.Inputs{"exclude": "notes"}))
+			step := stage.RunStep(t, job, rescuing(stage.Inputs{"exclude": "notes"}), stage.RealTiming)
 			wantFacts(t, step.Task(), work.External, work.Green, work.Salvaged)
 		})
 	}

@@ -68,7 +68,7 @@ func TestNoTaskIsParkedForTheProvidersSake(t *testing.T) {
 
 func TestMaxWaitIsForTheWholeRun(t *testing.T) {
 	flaky := "RUN " + thenResumed(outage, "touch $SALVAGE_TASK.txt")
-	s := newSweeper(t, map[string]string{"a": flaky, "b": flaky}, stage.Inputs{"resumes": "3", "max_wait": "9s"})
+	s := newSweeper(t, map[string]string{"a": flaky, "b": flaky}, stage.Inputs{"resumes": "3", "max_wait": "900ms"})
 	result := s.night("a", "a", "b").Result()
 	wantFacts(t, result.Tasks[0], work.Finished, work.Green, work.Completed)
 	wantFacts(t, result.Tasks[1], work.ProviderError, work.NoChanges, work.Incomplete)

@@ -24,6 +24,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// Observe, if set, hears of each journal entry once it is written.
 	Observe func(journal.Entry)
+	// Timing is set only by tests.
+	Timing host.Timing
 }
 
 // Main runs the program and gives its exit code.
@@ -62,6 +64,7 @@ func Main(p Process) int {
 
 func (p Process) logTo(log io.Writer, style logs.Options) host.Process {
 	h := host.Process{Environ: p.Environ, Secrets: redact.New(redact.FromEnv(p.Environ)...), Observe: p.Observe}
+	h.Timing = p.Timing
 	if h.Observe == nil {
 		h.Observe = func(journal.Entry) {}
 	}

@@ -65,6 +65,7 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 	c.OnRateLimit = func(wait time.Duration) {
 		in.Console.Say("GitHub's rate limit is reached; waiting %s.", wait.Round(time.Second))
 	}
+	c.Retry = in.Timing.Retry
 	client, err := forge.New(c)
 	github := func(o config.Options) *publish.GitHub {
 		g := publish.NewGitHub(client, in.Secrets, links, o.PRLabels, o.PRReviewers)
@@ -81,7 +82,7 @@ func (in invocation) connectGitHub() (remote, *forge.Client, *publish.GitHub, er
 		account: client, signer: client,
 		destination: func(o config.Options) publish.Destination { return github(o) },
 		git: func(vault.Source) vault.Remote {
-			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token}
+			return vault.Remote{URL: links.RepoURL + ".git", Token: client.Token, Retry: in.Timing.Retry}
 		},
 		tracker: func(r backlog.Repository) backlog.Tracker { return backlog.GitHub(client, r) },
 	}

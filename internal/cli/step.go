@@ -53,7 +53,7 @@ func postStep(ctx context.Context, p host.Process) int {
 	code, in := work.ExitOK, ofStep(step)
 	root, _ := in.stateRoot() // a runner always has one
 	for _, folder := range rundir.Unfinished(root, in.host.Job().Shared, in.Dir) {
-		resume, unfinished := command.TakeOver(ctx, folder, in.Console)
+		resume, unfinished := command.TakeOver(ctx, folder, in.Process)
 		if !unfinished {
 			continue
 		}

@@ -1,13 +1,14 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"salvage/internal/engine"
-	"salvage/internal/logs"
+	"salvage/internal/host"
 	"salvage/internal/policy"
 	"salvage/internal/rundir"
 	"salvage/internal/work"
@@ -23,20 +24,20 @@ const (
 
 // TakeOver stops a main step that is still alive. It reports whether there is a run left to finish, and the folder is
 // then locked.
-func TakeOver(ctx context.Context, dir *rundir.Dir, console *logs.Console) (rundir.ResumeFile, bool) {
+func TakeOver(ctx context.Context, dir *rundir.Dir, p host.Process) (rundir.ResumeFile, bool) {
 	waiting, cancel := context.WithTimeout(ctx, mainStepWait)
 	defer cancel()
 	if err := dir.TakeOver(waiting); errors.Is(err, context.DeadlineExceeded) {
-		console.Warn("The main step has not ended after %s, so the post step goes on beside it.", mainStepWait)
+		p.Console.Warn("The main step has not ended after %s, so the post step goes on beside it.", mainStepWait)
 	}
 	resume, err := dir.ReadResumeFile()
 	if err != nil {
-		console.Say("The main step was still running, and has now ended by itself.")
+		p.Console.Say("The main step was still running, and has now ended by itself.")
 		dir.Unlock()
 		return resume, false
 	}
-	console.Say("The main step was killed. Finishing it from its journal.")
-	time.Sleep(keeperWait)
+	p.Console.Say("The main step was killed. Finishing it from its journal.")
+	time.Sleep(cmp.Or(p.Timing.Keepers, keeperWait))
 	return resume, true
 }
 

@@ -37,6 +37,7 @@ func (p RescueParts) awaitStillness(ctx context.Context, since string) (moving s
 		activity.Changed = time.Now()
 	}
 	w := plan.Watch{Began: time.Now(), Changed: activity.Changed, CutOff: p.mayBeCutOff(), Alive: len(alive) > 0}
+	w.Second = p.Process.Timing.WatchSecond
 	if w.Alive {
 		p.Process.Console.Warn("Earlier steps left %s running in the workspace. Salvage does not stop what it did not "+
 			"start, and first watches whether files still change.", spell.Few(alive))

@@ -95,6 +95,7 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	}
 	brief := policy.Brief{Task: r.Task, Base: route.Base, Start: route.Base, Clock: t.Clock}
 	brief.BaseEvidence, brief.MaxWait = t.Verifier.KnownBase(r.Task, route.Base), t.MaxWait-t.Results.Waited
+	brief.FirstWait = t.Results.Process.Timing.Outage
 	job := engine.Job{
 		State: policy.Begin(brief, time.Now()), Target: route.Target, Permit: permit, Notes: r.Notes, Tree: engine.NoTree{},
 	}

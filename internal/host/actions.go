@@ -39,7 +39,7 @@ func Actions(p Process, runner workflow.Context) Host {
 	a.job = Job{Event: eventOf(runner), MatrixLimit: 256, Isolation: Isolation{
 		OwnsCheckout: true, SeparateUser: os.Geteuid() == 0, Closed: a.closedPaths(),
 	}}
-	a.job.Artifacts = artifact.Config{ResultsURL: runner.ResultsURL, Token: runner.RuntimeToken}
+	a.job.Artifacts = artifact.Config{ResultsURL: runner.ResultsURL, Token: runner.RuntimeToken, Retry: p.Timing.Retry}
 	if runner.RunID != 0 {
 		a.job.Shared = fmt.Sprintf("%d-%d", runner.RunID, max(runner.RunAttempt, 1))
 	}

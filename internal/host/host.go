@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"salvage/internal/artifact"
 	"salvage/internal/config"
@@ -14,6 +15,7 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/proc"
 	"salvage/internal/redact"
+	"salvage/internal/retry"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -70,6 +72,19 @@ type Process struct {
 	Observe func(journal.Entry)
 	// ByHand reports whether a person has pressed Ctrl-C. A runner's signal is never that.
 	ByHand func() bool
+	Timing Timing
+}
+
+// Timing lets a test shorten the waits that no option sets. The program leaves it zero, which means the real waits.
+type Timing struct {
+	// Retry is for every request to GitHub, git, LFS and the artifact service.
+	Retry retry.Policy
+	// Keepers is how long the post step gives the keepers of a killed main step to end their trees.
+	Keepers time.Duration
+	// WatchSecond is how long a second lasts while a rescue watches for files that still change.
+	WatchSecond time.Duration
+	// Outage is the first wait after an outage of the model's provider.
+	Outage time.Duration
 }
 
 // Getenv reads a variable of the process's environment.

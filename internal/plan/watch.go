@@ -1,6 +1,9 @@
 package plan
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Watch is what a rescue has seen of the tree that another tool worked in.
 type Watch struct {
@@ -9,6 +12,8 @@ type Watch struct {
 	Wrote          bool
 	// CutOff says that the tool's step may have been ended from outside, and Alive that a process is left in the tree.
 	CutOff, Alive bool
+	// Second, if set, is how long a second of the watch lasts. Tests shorten it.
+	Second time.Duration
 }
 
 // Motion says whether a tree can be judged.
@@ -26,14 +31,15 @@ const LongestWatch = 20 * time.Second
 
 // Motion decides. The more there is to suggest an agent, which pauses to think, the longer the tree must be quiet.
 func (w Watch) Motion(now time.Time) Motion {
-	quiet, needed := now.Sub(w.Changed), 2*time.Second
+	second := cmp.Or(w.Second, time.Second)
+	quiet, needed := now.Sub(w.Changed), 2*second
 	switch {
 	case w.Wrote:
-		needed = 10 * time.Second
+		needed = 10 * second
 	case w.Alive:
-		quiet, needed = now.Sub(w.Began), 10*time.Second
+		quiet, needed = now.Sub(w.Began), 10*second
 	case w.CutOff:
-		needed = 5 * time.Second
+		needed = 5 * second
 	}
 	if !w.Wrote { // a file's time may lie in the future
 		quiet = max(quiet, now.Sub(w.Began))
@@ -41,7 +47,7 @@ func (w Watch) Motion(now time.Time) Motion {
 	switch {
 	case quiet >= needed && (!w.Wrote || !w.Alive):
 		return Still
-	case now.Sub(w.Began) >= LongestWatch:
+	case now.Sub(w.Began) >= LongestWatch/time.Second*second:
 		return Moving
 	}
 	return Undecided

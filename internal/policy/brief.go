@@ -41,6 +41,8 @@ type Brief struct {
 	Sign bool `json:"sign,omitempty"`
 	// MaxWait is what earlier tasks have left of max_wait.
 	MaxWait time.Duration `json:"max_wait,omitempty"`
+	// FirstWait, if set, replaces the first wait after an outage. Tests shorten it.
+	FirstWait time.Duration `json:"-"`
 }
 
 // Recheck is kept work that is verified again, with no agent, if some gates pass on the base now.

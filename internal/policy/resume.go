@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -81,7 +82,8 @@ func (s State) retryAt(last Run) time.Time {
 	if fault == nil || fault.Kind == work.FatalFault || fault.Kind == work.UsageLimit && fault.Resets.IsZero() {
 		return time.Time{}
 	}
-	wait := firstWait
+	first := cmp.Or(s.FirstWait, firstWait)
+	wait := first
 	for _, run := range slices.Backward(s.Runs) {
 		if !s.failedRetry(run) {
 			break
@@ -89,7 +91,7 @@ func (s State) retryAt(last Run) time.Time {
 		wait = min(2*wait, longestWait)
 	}
 	// A reset time is believed once. After that the waits grow, whatever the provider says.
-	if retry := last.Ended.Add(wait); !fault.Resets.After(last.Ended) || wait > firstWait && fault.Resets.Before(retry) {
+	if retry := last.Ended.Add(wait); !fault.Resets.After(last.Ended) || wait > first && fault.Resets.Before(retry) {
 		return retry
 	}
 	return fault.Resets

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,14 +18,20 @@ import (
 	"time"
 
 	"salvage/internal/cli"
+	"salvage/internal/host"
 	"salvage/internal/journal"
 	"salvage/internal/proc"
+	"salvage/internal/retry"
 	"salvage/internal/work"
 )
 
 // KillAfter names the variable that makes the program kill itself once it has written so many journal entries.
 // Only a test binary knows it.
 const KillAfter = "STAGE_KILL_AFTER"
+
+// RealTiming is the entry of the environment that makes the program wait as long as it does for users. Only a test
+// binary knows it.
+const RealTiming = "STAGE_TIMING=real"
 
 // Main is TestMain for a package that uses the stage. The test binary is the program when started under its name.
 func Main(m *testing.M) {
@@ -35,7 +42,7 @@ func Main(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// Program runs Salvage in this process.
+// Program runs Salvage in this process, with short waits.
 func Program() int {
 	left, _ := strconv.Atoi(os.Getenv(KillAfter))
 	observe := func(journal.Entry) {
@@ -45,9 +52,14 @@ func Program() int {
 			select {}
 		}
 	}
-	return cli.Main(cli.Process{
-		Args: os.Args, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Observe: observe,
-	})
+	p := cli.Process{Args: os.Args, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Observe: observe}
+	if !slices.Contains(p.Environ, RealTiming) {
+		p.Timing = host.Timing{
+			Retry:   retry.Policy{FirstPause: 5 * time.Millisecond},
+			Keepers: time.Second, WatchSecond: 200 * time.Millisecond, Outage: 500 * time.Millisecond,
+		}
+	}
+	return cli.Main(p)
 }
 
 // Path is a PATH with the system's programs and git.
