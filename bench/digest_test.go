@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -24,11 +25,11 @@ func BenchmarkDigest(b *testing.B) {
 			job := h.NewJob(h.ScheduleEvent(), hub.CheckoutV6)
 			sweep := action(b, program, job, stage.Inputs{"tasks": "tasks/*.md", "command": "true", "digest": "true"})
 			// A git that notes each merge stands in for the real one.
-			bin := stage.Shared(b)
+			bin := repo.Shared(b)
 			script := fmt.Sprintf("#!/bin/sh\n[ $1 = merge-tree ] && echo >> %s/merges\nPATH=%s exec git \"$@\"\n",
-				bin, stage.Path())
+				bin, repo.Path())
 			must(b, os.WriteFile(filepath.Join(bin, "git"), []byte(script), 0o755))
-			sweep.Env = append(sweep.Env, "PATH="+bin+":"+stage.Path())
+			sweep.Env = append(sweep.Env, "PATH="+bin+":"+repo.Path())
 			start := time.Now()
 			output(b, sweep)
 			took, body := time.Since(start), h.Issues()[0].Body

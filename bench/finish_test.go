@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -85,7 +86,7 @@ func throughAction(b *testing.B, program string, h *hub.Hub, asNobody bool) way 
 // compare takes turns between bare git in a plain checkout and Salvage.
 func compare(b *testing.B, plain string, salvage way) {
 	var theirs, ours []time.Duration
-	marks, base := stage.Shared(b), sh(b, plain, "git rev-parse HEAD")
+	marks, base := repo.Shared(b), sh(b, plain, "git rev-parse HEAD")
 	for round := range rounds {
 		name := fmt.Sprintf("%s-%d", filepath.Base(b.Name()), round)
 		// The second status leaves git a warm index, in which no file is too new to trust.

@@ -15,7 +15,7 @@ import (
 	"salvage/internal/redact"
 	"salvage/internal/rundir"
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 	"salvage/internal/workspace"
 	"salvage/internal/worktree"
@@ -72,7 +72,7 @@ func BenchmarkFresh(b *testing.B) {
 }
 
 func openWorkspace(b *testing.B, dir string, separate bool) *workspace.Workspace {
-	p := host.Process{Dir: dir, Secrets: redact.New(), Environ: []string{"PATH=" + stage.Path(), "GIT_CONFIG_NOSYSTEM=1"}}
+	p := host.Process{Dir: dir, Secrets: redact.New(), Environ: []string{"PATH=" + repo.Path(), "GIT_CONFIG_NOSYSTEM=1"}}
 	p.Console = logs.NewConsole(io.Discard, p.Secrets, logs.Options{})
 	git, err := vault.NewGit(p.Environ)
 	must(b, err)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 )
 
 // sample gives the replayed commits by their distance from the first. They are the oldest 30 that touch Go packages
@@ -47,7 +47,7 @@ func newClone(b *testing.B) clone {
 	h.git("clone", "-q", h.pristine, ".")
 	places := strings.Fields(output(b, exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE")))
 	h.env = slices.Concat(gitEnv, []string{
-		"PATH=" + filepath.Join(places[0], "bin") + ":" + stage.Path(), "GOCACHE=" + places[1], "GOMODCACHE=" + places[2],
+		"PATH=" + filepath.Join(places[0], "bin") + ":" + repo.Path(), "GOCACHE=" + places[1], "GOMODCACHE=" + places[2],
 		"GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-trimpath -buildvcs=false", "HOME=" + b.TempDir(),
 	})
 	return h

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 )
 
@@ -19,7 +20,7 @@ const idleFor = 330 * time.Second
 
 // BenchmarkIdle measures the processor time that Salvage uses while an agent that has changed one file does nothing.
 func BenchmarkIdle(b *testing.B) {
-	h, marks := largeHub(b, 100_000), stage.Shared(b)
+	h, marks := largeHub(b, 100_000), repo.Shared(b)
 	began, stop := filepath.Join(marks, "began"), filepath.Join(marks, "stop")
 	// The agent waits on a pipe, which costs nothing.
 	sh(b, marks, "mkfifo -m 666 stop")
@@ -30,7 +31,7 @@ func BenchmarkIdle(b *testing.B) {
 	cmd.Stdout, cmd.Stderr = &log, &log
 	must(b, cmd.Start())
 	b.Cleanup(func() { _ = cmd.Process.Kill() })
-	stage.Eventually(b, "the agent's start", func() bool {
+	repo.Eventually(b, "the agent's start", func() bool {
 		_, err := os.Stat(began)
 		return err == nil
 	})

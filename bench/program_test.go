@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 )
 
@@ -28,7 +29,7 @@ func must(b *testing.B, err error) {
 // build builds the program where any user can run it.
 func build(b *testing.B) string {
 	b.Helper()
-	program := filepath.Join(stage.Shared(b), "salvage")
+	program := filepath.Join(repo.Shared(b), "salvage")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../cmd/salvage")
 	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
@@ -39,7 +40,7 @@ func build(b *testing.B) string {
 // command prepares a process whose environment has the PATH and what is given.
 func command(dir string, env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + stage.Path()}, env...)
+	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + repo.Path()}, env...)
 	return cmd
 }
 
@@ -68,7 +69,7 @@ func sh(b *testing.B, dir, script string) string {
 
 // action prepares the action in a job.
 func action(b *testing.B, program string, job *hub.Job, inputs stage.Inputs) *exec.Cmd {
-	env := slices.Concat(job.Env, []string{"HOME=" + stage.Shared(b), "INPUT_GITHUB_TOKEN=" + hub.Token})
+	env := slices.Concat(job.Env, []string{"HOME=" + repo.Shared(b), "INPUT_GITHUB_TOKEN=" + hub.Token})
 	for name, value := range inputs {
 		env = append(env, "INPUT_"+strings.ToUpper(name)+"="+value)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 )
 
@@ -121,10 +122,10 @@ func BenchmarkProxy(b *testing.B) {
 // startProxy runs Salvage with an agent that only tells its address and key. End lets that agent exit, and gives the
 // tokens in the result.
 func startProxy(b *testing.B, provider string) (proxied caller, salvage procfs.Proc, end func() int64) {
-	repo, dir := stage.NewLocal(b, map[string]string{"a": "old\n"}), stage.Shared(b)
+	clone, dir := stage.NewLocal(b, map[string]string{"a": "old\n"}), repo.Shared(b)
 	sh(b, dir, "mkfifo told end")
 	agent := fmt.Sprintf(`cd %s; echo "$ANTHROPIC_BASE_URL $ANTHROPIC_API_KEY" > told; cat end`, dir)
-	cmd := command(repo.Dir, append(repo.Env(), "ANTHROPIC_API_KEY="+providerKey, "ANTHROPIC_BASE_URL="+provider),
+	cmd := command(clone.Dir, append(clone.Env(), "ANTHROPIC_API_KEY="+providerKey, "ANTHROPIC_BASE_URL="+provider),
 		build(b), "run", "--json", "--prompt", "Wait", "--command", agent, "--model-proxy", "--timeout", "10m")
 	var result bytes.Buffer
 	cmd.Stdout = &result

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 )
 
@@ -24,7 +25,7 @@ func BenchmarkRelay(b *testing.B) {
 			fmt.Fprintf(&text, "sending the key %s\n", secret)
 		}
 	}
-	dir := stage.Shared(b)
+	dir := repo.Shared(b)
 	must(b, os.WriteFile(filepath.Join(dir, "log"), text.Bytes()[:piece], 0o644))
 	flood := "cat" + strings.Repeat(" "+filepath.Join(dir, "log"), pieces)
 	h, program := hub.New(b), build(b)

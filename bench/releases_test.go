@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 )
 
 // project is a public project whose releases ship their tests.
@@ -71,8 +71,8 @@ func fetchPackage(b *testing.B, release, dir string) {
 
 // history makes a repository with a branch for each release that the pairs name.
 func (p project) history(b *testing.B) string {
-	repo := b.TempDir()
-	sh(b, repo, "git init -q --bare")
+	clone := b.TempDir()
+	sh(b, clone, "git init -q --bare")
 	var fetched []string
 	for _, pair := range p.pairs {
 		for _, version := range pair {
@@ -82,10 +82,10 @@ func (p project) history(b *testing.B) string {
 			fetched = append(fetched, version)
 			dir := b.TempDir()
 			p.fetch(b, p.name+"@"+version, dir)
-			sh(b, dir, "git init -q; git add -Af; git commit -qm Release; git push -q "+repo+" HEAD:refs/heads/"+version)
+			sh(b, dir, "git init -q; git add -Af; git commit -qm Release; git push -q "+clone+" HEAD:refs/heads/"+version)
 		}
 	}
-	return repo
+	return clone
 }
 
 // projectEnv has the projects' test runners, and no way to a registry.
@@ -96,7 +96,7 @@ func projectEnv(b *testing.B) []string {
 	goRoot, goCache, _ := strings.Cut(registry(b, tools, "go", "env", "GOROOT", "GOCACHE"), "\n")
 	node := filepath.Dir(registry(b, tools, "node", "-p", "process.execPath"))
 	return slices.Concat(gitEnv, []string{
-		"PATH=" + strings.Join([]string{goRoot + "/bin", modules + "/.bin", node, stage.Path()}, ":"),
+		"PATH=" + strings.Join([]string{goRoot + "/bin", modules + "/.bin", node, repo.Path()}, ":"),
 		"HOME=" + b.TempDir(), "NODE_PATH=" + modules, "SHELL=/bin/sh",
 		"GOCACHE=" + goCache, "GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false",
 	})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -31,7 +32,7 @@ func runCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.
 func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...model.Step) ([]byte, *model.Server) {
 	t.Helper()
 	program := filepath.Join(released(t), "salvage")
-	island, repo := newBareIsland(t), stage.NewLocal(t, project(nil))
+	island, clone := newBareIsland(t), stage.NewLocal(t, project(nil))
 	server := model.New(t, script...)
 	env, args := c.at(server)
 	node, err := exec.LookPath("node")
@@ -48,16 +49,16 @@ func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...mod
 	if c.server != "" {
 		cmd.Args = append(cmd.Args, "--agent=acp", "--command", c.server)
 	}
-	cmd.Args, cmd.Dir, cmd.Stdout = append(cmd.Args, c.flags...), repo.Dir, &record
-	path := strings.Join([]string{agents, filepath.Dir(node), stage.Path()}, ":")
-	cmd.Env = slices.Concat(repo.Env(), env, []string{"PATH=" + path})
+	cmd.Args, cmd.Dir, cmd.Stdout = append(cmd.Args, c.flags...), clone.Dir, &record
+	path := strings.Join([]string{agents, filepath.Dir(node), repo.Path()}, ":")
+	cmd.Env = slices.Concat(clone.Env(), env, []string{"PATH=" + path})
 	log := island.start(cmd).exits(code).log()
 
 	island.wantDeserted()
 	wantOnlyModelKey(t, server)
 	wantNoText(t, log+record.String(), modelKey, "not recognised")
 	if code == work.ExitOK {
-		if changed := repo.Git("diff", "--name-only", "main", "salvage/fix"); changed != "slugify.js" {
+		if changed := clone.Git("diff", "--name-only", "main", "salvage/fix"); changed != "slugify.js" {
 			t.Errorf("the branch changes %q, want only slugify.js", changed)
 		}
 	}

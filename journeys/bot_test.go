@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -68,7 +69,7 @@ func TestBotStallDraftMerge(t *testing.T) {
 	d := newDesk(t, fix+"; "+hang, nil)
 	d.inputs["stall_timeout"] = "2s"
 	step, id := d.start(theIssue, hub.Writer, "  /Salvage   RUN \r\n")
-	stage.Eventually(t, "the link to the run", func() bool { return len(d.Comments(theIssue)) > 1 })
+	repo.Eventually(t, "the link to the run", func() bool { return len(d.Comments(theIssue)) > 1 })
 	wantText(t, d.replyTo(theIssue, id), "/actions/runs/", "Cancelling the run keeps")
 	wantCode(t, step.Wait(), work.ExitOK)
 	wantText(t, d.replyTo(theIssue, id), "**Salvaged.**")
@@ -87,7 +88,7 @@ func TestBotStallDraftMerge(t *testing.T) {
 }
 
 func TestBotIncompleteContinueDraft(t *testing.T) {
-	prompt := filepath.Join(stage.Shared(t), "prompt")
+	prompt := filepath.Join(repo.Shared(t), "prompt")
 	d := newDesk(t, "cat > "+prompt+"; if grep -q half a; then "+fix+"; else "+half+"; echo kept > b; fi", nil)
 	wantText(t, d.say(theIssue, "/salvage continue", work.ExitRefused), "/salvage run")
 	wantText(t, d.say(theIssue, "/salvage run", work.ExitIncomplete), "**Incomplete.**")
@@ -126,7 +127,7 @@ func TestThePostStepFinishesTheReplyOfAKilledCommand(t *testing.T) {
 }
 
 func TestBotContinueAddsOnlyGreenCommitsAndHearsOnlyWriters(t *testing.T) {
-	prompt := filepath.Join(stage.Shared(t), "prompt")
+	prompt := filepath.Join(repo.Shared(t), "prompt")
 	d := newDesk(t, fix, nil)
 	draft := d.drafted()
 	d.AddComment(hub.Comment{Number: draft.Number, Author: hub.Writer, Path: "a", Line: 1, Body: "Name this better"})
@@ -277,7 +278,7 @@ func TestBotIgnoresWhatIsNoCommand(t *testing.T) {
 }
 
 func TestBotNeverRunsAForksCode(t *testing.T) {
-	ran := filepath.Join(stage.Shared(t), "ran")
+	ran := filepath.Join(repo.Shared(t), "ran")
 	d := newDesk(t, "touch "+ran, nil)
 	d.inputs["verify"] = "touch " + ran
 	pull := hub.Pull{Title: "Mine", Head: "salvage/issue-1", Author: "stranger", Fork: true}

@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/config"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -184,7 +185,7 @@ func TestRightAfterInitTheBareCommandsWork(t *testing.T) {
 	agent := stage.InRepository(t, t.TempDir())
 	agent.Write(map[string]string{"make": "#!/bin/sh\n" + gate, "claude": "#!/bin/sh\ncat >/dev/null; " + fix +
 		`; touch "$SALVAGE_DONE_FILE"; echo '{"type":"result","subtype":"success","result":"Done.","num_turns":1}'`})
-	env := append(l.Env(), "ANTHROPIC_API_KEY=a-dummy-key", "PATH="+agent.Dir+":"+stage.Path())
+	env := append(l.Env(), "ANTHROPIC_API_KEY=a-dummy-key", "PATH="+agent.Dir+":"+repo.Path())
 	for _, command := range []string{"check", "run"} {
 		wantCode(t, stage.Start(t, l.Dir, env, "salvage", command).Wait(), work.ExitOK)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -25,7 +26,7 @@ type smallDisk struct {
 // by what the file `a` holds at the end, and the exit code.
 func (w smallDisk) run(script string, inputs stage.Inputs) (string, int) {
 	w.t.Helper()
-	job, disk, bin := w.nightly(), stage.Shared(w.t), stage.Shared(w.t)
+	job, disk, bin := w.nightly(), repo.Shared(w.t), repo.Shared(w.t)
 	if out, err := exec.Command("unshare", "--mount", "mount", "-t", "tmpfs", "tmpfs", disk).CombinedOutput(); err != nil {
 		w.t.Skipf("no private mount can be had: %v: %s", err, out)
 	}
@@ -40,7 +41,7 @@ func (w smallDisk) run(script string, inputs stage.Inputs) (string, int) {
 		main="$3/salvage action" post="$3/salvage-post action"
 		`+script+`; code=$?; echo "a holds $(cat a)"; exit $code`, "sh", disk, job.Workspace, bin, w.options)
 	cmd.Env = slices.Concat(job.Env, []string{
-		"PATH=" + stage.Path(), "HOME=" + w.t.TempDir(), "INPUT_GITHUB_TOKEN=" + hub.Token,
+		"PATH=" + repo.Path(), "HOME=" + w.t.TempDir(), "INPUT_GITHUB_TOKEN=" + hub.Token,
 		"GITHUB_WORKSPACE=" + disk + "/workspace", "RUNNER_TEMP=" + disk + "/temp",
 	})
 	for name, value := range inputs {
@@ -100,7 +101,7 @@ func TestBackupsAndThePostStepGoOnWhenTheDiskIsFull(t *testing.T) {
 		"by inodes": {fewInodes, "mkdir many; " + fmt.Sprintf(untilFull, "echo $i > many/$i")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, signs := smallDisk{newWorld(t, nil), c.options}, stage.Shared(t)
+			w, signs := smallDisk{newWorld(t, nil), c.options}, repo.Shared(t)
 			// The agent goes on each time that a backup has its latest words. It writes them in place, which takes no room.
 			w.Always(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{After: true, Do: func() {
 				for ref := range w.Refs(work.RefPrefix + "fix/") {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -74,11 +75,11 @@ func (w world) follow(text, file string) string {
 	if command == "" {
 		w.t.Fatalf("no fetch command in:\n%s", text)
 	}
-	clone := &stage.Local{Dir: w.t.TempDir(), Home: w.t.TempDir()}
+	clone := &repo.Local{Dir: w.t.TempDir(), Home: w.t.TempDir()}
 	shell := func(line string) {
 		w.t.Helper()
 		cmd := exec.Command("sh", "-c", line)
-		cmd.Dir, cmd.Env = clone.Dir, append(clone.Env(), "PATH="+stage.Path())
+		cmd.Dir, cmd.Env = clone.Dir, append(clone.Env(), "PATH="+repo.Path())
 		if out, err := cmd.CombinedOutput(); err != nil {
 			w.t.Fatalf("%s: %v\n%s", line, err, out)
 		}
@@ -245,7 +246,7 @@ func TestAnIdleAgentIsNeverGreen(t *testing.T) {
 }
 
 func TestAnOrphanNeitherDelaysTheEndNorOutlivesIt(t *testing.T) {
-	w, pid := newWorld(t, nil), filepath.Join(stage.Shared(t), "pid")
+	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
 	step := w.run(agentRuns("cat >/dev/null; " + fix + "; sleep 999 & echo $! > " + pid + "; exit 0"))
 	wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
 	wantGone(t, pid)

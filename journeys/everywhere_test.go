@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -59,7 +60,7 @@ func TestNoEndingLosesWorkWhereverItLies(t *testing.T) {
 		ending := endings[seed%len(endings)]
 		t.Run(fmt.Sprint(seed, " ", ending), func(t *testing.T) {
 			w := newWorld(t, hub.Files{".gitignore": ".agent/\n*.log\n", ".gitattributes": lfsRule, "b": "old\n"})
-			draw, away := rand.New(rand.NewPCG(uint64(seed), 0)), stage.Shared(t)
+			draw, away := rand.New(rand.NewPCG(uint64(seed), 0)), repo.Shared(t)
 			script := "AWAY=" + away + "\n" + scriptOf(draw)
 			t.Log(script)
 			inputs := stage.Inputs{
@@ -97,7 +98,7 @@ func (w world) wantAllKept(step *stage.Step, away string) {
 	const search = `grep -rhs content- "$0" "$1"/w*/
 		git -c safe.directory='*' -C "$0/workspace" cat-file --batch-all-objects --batch`
 	cmd := exec.Command("sh", "-c", search, filepath.Dir(step.Job.Workspace), away)
-	cmd.Env = []string{"PATH=" + stage.Path()}
+	cmd.Env = []string{"PATH=" + repo.Path()}
 	onDisk, _ := cmd.Output() // what it does not find is reported below
 	for _, match := range content.FindAllStringSubmatch(textIn(away, "stock"), -1) {
 		text, name := match[0]+"\n", match[1]

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -78,7 +79,7 @@ func TestASkippedTestLooksLikeNoFixInAnyTable(t *testing.T) {
 }
 
 func TestAServerWithTheBasesCodeIsStoppedAndStartedAgainForTheRepair(t *testing.T) {
-	w, dir := newWorld(t, hub.Files{"src": "works\n"}), stage.Shared(t)
+	w, dir := newWorld(t, hub.Files{"src": "works\n"}), repo.Shared(t)
 	// The server holds a lock, as a real one does its port, and serves the source that it started with.
 	setup := "exec 9>" + dir + "/port; flock -n 9; cp src " + dir + "/served; sleep 999 &"
 	repair := "flock -n " + dir + "/port true || echo 'works well' > src"
@@ -92,7 +93,7 @@ func TestAServerWithTheBasesCodeIsStoppedAndStartedAgainForTheRepair(t *testing.
 }
 
 func TestAForgottenLockfileIsVoidAndThenRepaired(t *testing.T) {
-	w, dir := newWorld(t, hub.Files{"manifest": "one\n", "lock": "one\n", "tasks/dep.md": "Add two\n"}), stage.Shared(t)
+	w, dir := newWorld(t, hub.Files{"manifest": "one\n", "lock": "one\n", "tasks/dep.md": "Add two\n"}), repo.Shared(t)
 	inputs := stage.Inputs{
 		"tasks": "tasks/dep.md", "setup": "cp manifest lock", "verify": "grep -q two manifest", "repair_attempts": "0",
 		"command": "echo two >> manifest",
@@ -118,7 +119,7 @@ func TestWhatElseGetsARepair(t *testing.T) {
 		"a test that never ends": {"echo 'sleep 999' > t", "echo true > t", "[ ! -e t ] || sh t", "sh t` timed out"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, dir := newWorld(t, nil), stage.Shared(t)
+			w, dir := newWorld(t, nil), repo.Shared(t)
 			inputs := stage.Inputs{"verify": c.gate, "verify_timeout": "4s", "prove": "false"}
 			task := w.run(withEvidence(thenRepairs(dir, c.code, c.repair), inputs)).Task()
 			wantFacts(t, task, work.Finished, work.Green, work.Completed)
@@ -140,7 +141,7 @@ func TestABaseThatIsVoidIsRefusedUnlessItsFileIsExcluded(t *testing.T) {
 
 func TestWorkThatIsNoWorseThanItsBaseGetsADraftThatCannotBeMerged(t *testing.T) {
 	w := newWorld(t, hub.Files{"tap": tap, "tests/good": "true\n", "tests/bad": "echo no network; false\n"})
-	dir := stage.Shared(t)
+	dir := repo.Shared(t)
 	inputs := withEvidence(thenRepairs(dir, fix, "true"), stage.Inputs{"verify": "./tap", "base_check": "compare"})
 	task := w.run(inputs).Task()
 	wantFacts(t, task, work.Finished, work.NoWorse, work.Salvaged)

@@ -12,6 +12,7 @@ import (
 
 	"salvage/internal/handoff"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -95,7 +96,7 @@ func (c copied) forge(script string) {
 	cmd := exec.Command("sh", "-ec", "git clone -q "+c.Dir+" .; git config user.name x; git config user.email x@x; "+
 		"tree() { printf '%s\\n' \"$@\" | git mktree; }; blob=$(echo ok | git hash-object -w --stdin); "+script+
 		"; git bundle create -q .git/out HEAD --not --remotes; git rev-parse HEAD")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + stage.Path(), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + repo.Path(), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		c.t.Fatalf("%v\n%s", err, out)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -125,14 +126,14 @@ func TestAJobThatOnlyReadsGivesADraftThroughOneThatRunsNothing(t *testing.T) {
 }
 
 func TestTheNewestBackupOfAJobThatVanishedIsKept(t *testing.T) {
-	w, shared := newWorld(t, nil), stage.Shared(t)
+	w, shared := newWorld(t, nil), repo.Shared(t)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	agent := half + "; until [ -e " + shared + "/on ]; do sleep 0.1; done; " + fix + "; " + hang
 	inputs, job := agentRuns(agent, stage.Inputs{"issue": "1", "backup_interval": "1s"}), w.nightly()
 	first := w.startFirst(job, inputs)
 	first.Await("Backed up")
 	touch(t, shared, "on")
-	stage.Eventually(t, "the second backup", func() bool { return strings.Count(first.Log(), "Backed up") > 1 })
+	repo.Eventually(t, "the second backup", func() bool { return strings.Count(first.Log(), "Backed up") > 1 })
 	first.Signal(syscall.SIGKILL)
 	first.Wait()
 	if len(w.Artifacts()) != 2 {

@@ -12,6 +12,7 @@ import (
 
 	"salvage/internal/lfs"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -43,7 +44,7 @@ func withClient(t *testing.T, dir, script string) {
 	}
 	cmd := exec.Command("sh", "-ec", "git lfs install --skip-repo; "+script)
 	cmd.Dir = dir
-	cmd.Env = []string{"PATH=" + stage.Path() + ":" + filepath.Dir(client), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Env = []string{"PATH=" + repo.Path() + ":" + filepath.Dir(client), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -19,7 +20,7 @@ import (
 func printsAGigabyte(t *testing.T, text string) string {
 	t.Helper()
 	const mebibyte = 1 << 20
-	file := filepath.Join(stage.Shared(t), "mebibyte")
+	file := filepath.Join(repo.Shared(t), "mebibyte")
 	if err := os.WriteFile(file, []byte(strings.Repeat(text, mebibyte/len(text)+1)), 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -119,7 +120,7 @@ func TestWorkThatConflictsWithTheNewTipTakesOnlyItsWorkflows(t *testing.T) {
 }
 
 func TestBackupsAndThePostStepFollowTheTipAndTheNextRunGoesOnFromThem(t *testing.T) {
-	w, signs := withCI(t), stage.Shared(t)
+	w, signs := withCI(t), repo.Shared(t)
 	w.bumpCIBefore(work.RefPrefix)
 	agent := half + "; " + awaits(signs, "go") + fix + "; " + announce + hang
 	step := stage.StartStep(t, w.nightly(), agentRuns(agent, stage.Inputs{"backup_interval": "200ms"}))
@@ -196,7 +197,7 @@ func TestTheOldHalfStaysWhenAMoveIntoTheWorkflowsIsRefused(t *testing.T) {
 	w := newWorld(t, hub.Files{"ci/x.yml": text})
 	w.RefuseWorkflows()
 	move := "mkdir -p .github/workflows; mv ci/x.yml " + workflowFile + "; echo '#' >> " + workflowFile + "; " + half
-	task := w.run(agentRuns(thenRepairs(stage.Shared(t), move, fix), stage.Inputs{"repair_attempts": "1"})).Task()
+	task := w.run(agentRuns(thenRepairs(repo.Shared(t), move, fix), stage.Inputs{"repair_attempts": "1"})).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Salvaged)
 	w.wantChanged(task, "a")
 	for _, ref := range task.Preserved {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -36,7 +37,7 @@ func TestWhatWouldRefuseTheBranchIsFoundBeforeAnAgentIsPaid(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
 			c.arrange(w)
-			ran := filepath.Join(stage.Shared(t), "ran")
+			ran := filepath.Join(repo.Shared(t), "ran")
 			for _, mode := range []string{"check", "run"} {
 				step := w.run(with(stage.Inputs{"mode": mode, "command": "touch " + ran + "; " + fix}))
 				wantCode(t, step.Process, map[bool]int{true: work.ExitRefused}[c.refused])

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -73,7 +74,7 @@ func TestAFileLeftOutAsSecretStaysOnTheDisk(t *testing.T) {
 
 func TestABundleOfOtherFilesDoesNotStandInForWorkThatWasNotCaptured(t *testing.T) {
 	t.Parallel()
-	l, tools := stage.NewLocal(t, map[string]string{"a": "old\n"}), stage.Shared(t)
+	l, tools := stage.NewLocal(t, map[string]string{"a": "old\n"}), repo.Shared(t)
 	git, _ := exec.LookPath("git")
 	// Once the repair has run, this git can make no tree.
 	const failing = "#!/bin/sh\n[ $1 = fast-import ] && [ -e %s/repaired ] && exit 128\nexec %s \"$@\"\n"
@@ -81,7 +82,7 @@ func TestABundleOfOtherFilesDoesNotStandInForWorkThatWasNotCaptured(t *testing.T
 
 	agent := "if [ $SALVAGE_STEP = code ]; then " + half + "; echo built > out.bin; " +
 		"else echo hours of work > repair.txt; touch " + tools + "/repaired; fi"
-	p := stage.Start(t, l.Dir, append(l.Env(), "PATH="+tools+":"+stage.Path()), "salvage", "run", "--json",
+	p := stage.Start(t, l.Dir, append(l.Env(), "PATH="+tools+":"+repo.Path()), "salvage", "run", "--json",
 		"--prompt", "Make a hold ok", "--command", agent, "--verify", gate, "--exclude", "*.bin").Wait()
 	wantCode(t, p, work.ExitFailed)
 	if task := stage.ParseResult(t, []byte(p.Stdout())).Tasks[0]; task.Bundle == "" || task.Repairs != 1 {

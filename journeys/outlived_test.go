@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -18,7 +19,7 @@ import (
 func outlive(t *testing.T, job *hub.Job, script string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", script)
-	cmd.Dir, cmd.Env = job.Workspace, []string{"PATH=" + stage.Path()}
+	cmd.Dir, cmd.Env = job.Workspace, []string{"PATH=" + repo.Path()}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

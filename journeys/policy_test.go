@@ -9,6 +9,7 @@ import (
 
 	"salvage/internal/journal"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -21,7 +22,7 @@ const (
 // diary is a file in which agents and gates note that they ran.
 type diary string
 
-func newDiary(t *testing.T) diary { return diary(filepath.Join(stage.Shared(t), "diary")) }
+func newDiary(t *testing.T) diary { return diary(filepath.Join(repo.Shared(t), "diary")) }
 
 // notes is a shell line, ready for another, that adds a word.
 func (d diary) notes(word string) string { return "echo " + word + " >> " + string(d) + "; " }
@@ -39,7 +40,7 @@ type checkpoints struct {
 	dir string
 }
 
-func newCheckpoints(t *testing.T) checkpoints { return checkpoints{t, stage.Shared(t)} }
+func newCheckpoints(t *testing.T) checkpoints { return checkpoints{t, repo.Shared(t)} }
 
 // after is a shell line that makes a change and waits until it is the nth checkpoint. The change is made in one move.
 func (c checkpoints) after(n int, file, content string) string {
@@ -52,7 +53,7 @@ func (c checkpoints) run(w world, count int, inputs stage.Inputs) *stage.Step {
 	inputs["checkpoint_interval"] = "100ms"
 	step := stage.StartStep(c.t, w.nightly(), inputs)
 	for n := 1; n <= count; n++ {
-		stage.Eventually(c.t, "a checkpoint", func() bool {
+		repo.Eventually(c.t, "a checkpoint", func() bool {
 			return strings.Count(journalOf(step), `"kind":"checkpointed"`) >= n
 		})
 		touch(c.t, c.dir, fmt.Sprint(n))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -37,7 +38,7 @@ func TestTheActionRefusesBadInputBeforeAnyAgentStarts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, nil)
-			job, ran, inputs := w.nightly(), filepath.Join(stage.Shared(t), "ran"), with(c.inputs)
+			job, ran, inputs := w.nightly(), filepath.Join(repo.Shared(t), "ran"), with(c.inputs)
 			inputs["command"] = "touch " + ran
 			if c.arrange != nil {
 				c.arrange(w, job)

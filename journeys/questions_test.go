@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -36,7 +37,7 @@ func TestAQuestionOpensAnIssueAndOnlyAWritersAnswerCounts(t *testing.T) {
 		"beside its draft": {"touch begun", work.Green, work.Salvaged},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := stage.Shared(t)
+			dir := repo.Shared(t)
 			s := newSweeper(t, map[string]string{"db": asksUnlessAnswered(dir, c.work)}, withResumes)
 			task := s.night("db").Task()
 			wantFacts(t, task, work.Blocked, c.verdict, c.outcome)

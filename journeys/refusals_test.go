@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -78,7 +79,7 @@ func TestAWorkflowFileRefusedOnlyForTheBranchIsVerifiedAgain(t *testing.T) {
 }
 
 func TestAWorkflowFileDoesNotKeepTheRestFromABackup(t *testing.T) {
-	w, signs := newWorld(t, nil), stage.Shared(t)
+	w, signs := newWorld(t, nil), repo.Shared(t)
 	w.RefuseWorkflows()
 	inputs := agentRuns(addWorkflow+fix+"; "+awaits(signs, "go"), stage.Inputs{"backup_interval": "200ms"})
 	step := stage.StartStep(t, w.nightly(), inputs)
@@ -228,7 +229,7 @@ func TestTheLoserOfARaceKeepsItsWorkAndSaysSo(t *testing.T) {
 	t.Parallel()
 	for name, env := range map[string][]string{"two runs": nil, "two jobs of one run": {"GITHUB_RUN_ID=77"}} {
 		t.Run(name, func(t *testing.T) {
-			w, signs := newWorld(t, nil), stage.Shared(t)
+			w, signs := newWorld(t, nil), repo.Shared(t)
 			loser := stage.StartStep(t, w.nightly(), agentRuns(announce+awaits(signs, "go")+fix+"; echo loser > b"), env...)
 			loser.Await(announced)
 			winner := w.run(agentRuns(fix+"; echo winner > b"), env...).Task()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -17,7 +18,7 @@ const commitAll = "git add -A; git -c user.name=a -c user.email=a@localhost comm
 func afterTool(t *testing.T, job *hub.Job, script string) *hub.Job {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = job.Workspace, []string{"PATH=" + stage.Path(), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir, cmd.Env = job.Workspace, []string{"PATH=" + repo.Path(), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
 	}

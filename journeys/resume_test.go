@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -35,7 +36,7 @@ func wantInterruptions(t *testing.T, task work.TaskResult, resumes int, endings 
 }
 
 func TestAStalledAgentIsResumedAndFinishes(t *testing.T) {
-	w, dir := newWorld(t, nil), stage.Shared(t)
+	w, dir := newWorld(t, nil), repo.Shared(t)
 	again := "cat > " + dir + "/prompt; echo $SALVAGE_STEP $SALVAGE_ATTEMPT $SALVAGE_RESUME > b; " + declareDone
 	step := w.run(atDefaults(thenResumed(fix+"; "+hang, again), soonStalled))
 	task := step.Task()

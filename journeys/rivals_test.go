@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -27,7 +28,7 @@ func TestARedAndAGreenRunAtOnceLeaveOneDraftAndNoOpenIssue(t *testing.T) {
 		"green ends first, on the task's issue": {first: "green", issue: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, signs, steps := newWorld(t, nil), stage.Shared(t), map[string]*stage.Step{}
+			w, signs, steps := newWorld(t, nil), repo.Shared(t), map[string]*stage.Step{}
 			// The run that ends first would close the jobs' common folder to the other's user again.
 			for dir := filepath.Dir(w.nightly().Workspace); dir != filepath.Clean(os.TempDir()); dir = filepath.Dir(dir) {
 				if err := os.Chmod(dir, 0o755); err != nil {

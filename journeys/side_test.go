@@ -7,6 +7,7 @@ import (
 
 	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -54,7 +55,7 @@ const scatters = "git switch -c side; echo branch > b; git add b; git commit -m 
 func TestBackupsHoldSideWork(t *testing.T) {
 	w := newWorld(t, ignoresAgentDir)
 	step := stage.StartStep(t, w.nightly(), agentRuns(scatters+hang, stage.Inputs{"backup_interval": "1s"}))
-	stage.Eventually(t, "a backup of every place", func() bool {
+	repo.Eventually(t, "a backup of every place", func() bool {
 		kept := w.onRefs("b") + w.onRefs("a")
 		return strings.Contains(kept, "branch") && strings.Contains(kept, "stash") && strings.Contains(kept, "worktree") &&
 			strings.Contains(kept, "ok")

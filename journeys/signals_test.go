@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -45,7 +46,7 @@ func (w world) wantCancelledWithTheFix(step *stage.Step) {
 }
 
 func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
-	w, pid := newWorld(t, nil), filepath.Join(stage.Shared(t), "pid")
+	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; trap '' INT TERM; echo $$ > "+pid+"; "+announce+hang))
 	secondSignal := func() { step.Signal(syscall.SIGTERM) } // as the runner sends one
 	w.Once(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Do: secondSignal})

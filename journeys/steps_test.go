@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -11,7 +12,7 @@ import (
 var allSteps = stage.Inputs{"plan_prompt": "Plan it.", "tests_prompt": "Test it.", "review_prompt": "Review it."}
 
 func TestEachStepsResultReachesTheNext(t *testing.T) {
-	w, d, prompts := newWorld(t, nil), newDiary(t), stage.Shared(t)
+	w, d, prompts := newWorld(t, nil), newDiary(t), repo.Shared(t)
 	task := w.run(agentRuns(d.notes("$SALVAGE_STEP")+`cat > `+prompts+`/$SALVAGE_STEP; echo said-by-$SALVAGE_STEP
 		case $SALVAGE_STEP in tests) echo new > a_test;; code) `+fix+`;; review) echo tidy > b;; esac`,
 		allSteps, stage.Inputs{"verify": d.notes("gate") + gate})).Task()
@@ -68,7 +69,7 @@ func TestHoweverTheReviewEndsTheNewestGreenCommitIsPublished(t *testing.T) {
 }
 
 func TestSetupsServersLastForTheTaskAndItsFilesAreNotWork(t *testing.T) {
-	w, pid := newWorld(t, nil), filepath.Join(stage.Shared(t), "pid")
+	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
 	alive := "kill -0 $(cat " + pid + ") && test -e installed"
 	inputs := stage.Inputs{"setup": hang + " & echo $! > " + pid + "\ntouch installed", "verify": alive + "\n" + gate}
 	task := w.run(agentRuns(alive+" && "+fix, inputs)).Task()
@@ -108,7 +109,7 @@ func TestABrokenEnvironmentCostsNoAgentRun(t *testing.T) {
 }
 
 func TestSetupThatFailsForTheNextAttemptLeavesTheFirstKept(t *testing.T) {
-	w, once := newWorld(t, nil), filepath.Join(stage.Shared(t), "once")
+	w, once := newWorld(t, nil), filepath.Join(repo.Shared(t), "once")
 	step := w.run(agentRuns(half, stage.Inputs{"setup": "mkdir " + once, "max_attempts": "2"}))
 	wantFacts(t, step.Task(), work.Finished, work.Red, work.Incomplete)
 	wantText(t, w.ownIssue().Body, "Salvage went no further: setup exited with code 1")

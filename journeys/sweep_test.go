@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -28,7 +29,7 @@ func newSweeper(t *testing.T, tasks map[string]string, inputs stage.Inputs) swee
 	for name, text := range tasks {
 		files["tasks/"+name+".md"] = text + "\n"
 	}
-	s := sweeper{world: newWorld(t, files), ranFile: filepath.Join(stage.Shared(t), "ran")}
+	s := sweeper{world: newWorld(t, files), ranFile: filepath.Join(repo.Shared(t), "ran")}
 	s.inputs = stage.Inputs{
 		"tasks": "tasks/*.md", "verify": "! ls broken-* 2>/dev/null", "repair_attempts": "0",
 		"clean_verify": "false", "prove": "false",
@@ -206,7 +207,7 @@ func TestAProviderErrorHaltsASweepAndCostsNoRun(t *testing.T) {
 }
 
 func TestSetupRunsForEachTaskAndTheBaseIsGatedOnce(t *testing.T) {
-	log := filepath.Join(stage.Shared(t), "log")
+	log := filepath.Join(repo.Shared(t), "log")
 	tasks := map[string]string{"a": goesGreen + "; touch cache/from-a", "b": goesGreen + "; test ! -e cache/from-a"}
 	s := newSweeper(t, tasks, stage.Inputs{
 		"setup": "mkdir -p cache; echo '*' > cache/.gitignore; echo setup >> " + log, "verify": "echo gate >> " + log,

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -166,7 +167,7 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 }
 
 func TestUntrustedCodeGetsNoCredentialAndGatesNoModelKey(t *testing.T) {
-	w, seen := newWorld(t, nil), stage.Shared(t)
+	w, seen := newWorld(t, nil), repo.Shared(t)
 	look := func(who string) string { return "{ env; git config --list; } > " + seen + "/" + who }
 	step := w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}),
 		"ANTHROPIC_API_KEY="+dummyKey, "GH_TOKEN=ghp_dummy0123456789", "GITHUB_TOKEN="+hub.Token,

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -25,7 +26,7 @@ func rivals(t *testing.T, inputs stage.Inputs) sweeper {
 }
 
 func TestUpdateMakesAConflictingDraftMergeable(t *testing.T) {
-	s, prompt := rivals(t, nil), filepath.Join(stage.Shared(t), "prompt")
+	s, prompt := rivals(t, nil), filepath.Join(repo.Shared(t), "prompt")
 	wantText(t, s.command("two", "/salvage merge", work.ExitRefused), "conflicts in a", "/salvage update")
 	before := s.newest("two").HeadSHA
 

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -62,7 +63,7 @@ func TestAWreckedRepositoryStillGivesADraft(t *testing.T) {
 		"closed": fix + "; chmod 000 a .git .",
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, trace := newWorld(t, nil), stage.Shared(t)
+			w, trace := newWorld(t, nil), repo.Shared(t)
 			inputs := agentRuns("TRACE="+trace+"; "+agent+"; "+hang, soonStalled, stage.Inputs{"verify": onTheCommit})
 			task := w.run(inputs, onAnotherMount(t)...).Task()
 			wantFacts(t, task, work.Stalled, work.Green, work.Salvaged)

@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"salvage/internal/proc"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 )
 
 func TestMain(m *testing.M) {
@@ -25,7 +25,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			program, err := exec.LookPath("salvage")
-			env.Setenv("PATH", filepath.Dir(program)+":"+stage.Path())
+			env.Setenv("PATH", filepath.Dir(program)+":"+repo.Path())
 			env.Setenv("HOME", env.WorkDir+"/home")
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Cd = env.WorkDir + "/repo"

@@ -10,7 +10,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/fault"
 	"salvage/internal/host"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/workflow"
@@ -131,8 +131,8 @@ func TestWhereWorkGoes(t *testing.T) {
 }
 
 func TestOnARunnerOnlyARescueMakesDoWithoutARepository(t *testing.T) {
-	user := stage.NewLocal(t, map[string]string{"sub/a": "old\n"})
-	git, err := vault.NewGit(append(user.Env(), "PATH="+stage.Path()))
+	user := repo.New(t, map[string]string{"sub/a": "old\n"})
+	git, err := vault.NewGit(append(user.Env(), "PATH="+repo.Path()))
 	if err != nil {
 		t.Fatal(err)
 	}

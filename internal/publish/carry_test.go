@@ -7,7 +7,7 @@ import (
 
 	"salvage/internal/publish"
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -56,7 +56,7 @@ func TestCarriedWorkIsTakenAndItsBundleOpensInAClone(t *testing.T) {
 				r = j.carried(p, r)
 			}
 			r.Delivery, _ = p.Bundle(t.Context(), r, "1", r.Work.Commit)
-			clone := stage.InRepository(t, t.TempDir())
+			clone := repo.In(t, t.TempDir())
 			clone.Git("clone", "-q", "file://"+j.Dir, ".")
 			clone.Git("fetch", "-q", r.Delivery.Bundle, r.Delivery.BundleRef)
 

@@ -11,7 +11,7 @@ import (
 	"salvage/internal/publish"
 	"salvage/internal/redact"
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 )
@@ -50,7 +50,7 @@ type job struct {
 func newJob(t *testing.T) *job {
 	t.Helper()
 	j := &job{site: newSite(t)}
-	git, err := vault.NewGit([]string{"PATH=" + stage.Path()})
+	git, err := vault.NewGit([]string{"PATH=" + repo.Path()})
 	must(t, err)
 	source, err := git.Inspect(t.Context(), j.NewJob(j.ScheduleEvent(), hub.CheckoutNoToken).Workspace)
 	must(t, err)

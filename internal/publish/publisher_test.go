@@ -9,7 +9,7 @@ import (
 
 	"salvage/internal/plan"
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/work"
 )
 
@@ -73,7 +73,7 @@ func TestWorkThatCannotBePushedCanBeFetchedFromTheBundle(t *testing.T) {
 		}
 		r.Delivery = d
 	}
-	clone := stage.InRepository(t, j.NewJob(j.ScheduleEvent(), hub.CheckoutNoToken).Workspace)
+	clone := repo.In(t, j.NewJob(j.ScheduleEvent(), hub.CheckoutNoToken).Workspace)
 	clone.Git("fetch", "-q", r.Delivery.Bundle, "refs/salvage/*:refs/salvage/*")
 	if refs := clone.Git("for-each-ref", "refs/salvage/"); strings.Count(refs, r.Work.Commit) != 3 {
 		t.Errorf("the bundle lacks some of its three refs:\n%s", refs)

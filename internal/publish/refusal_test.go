@@ -11,7 +11,7 @@ import (
 
 	"salvage/internal/publish"
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 )
 
@@ -74,7 +74,7 @@ func pushOnTop(t *testing.T, h *hub.Hub, base, ref string) error {
 			t.Fatal(err)
 		}
 	}
-	git, err := vault.NewGit([]string{"PATH=" + stage.Path()})
+	git, err := vault.NewGit([]string{"PATH=" + repo.Path()})
 	check(err)
 	remote := vault.Remote{URL: h.RepoURL, Token: func(context.Context) (string, error) { return hub.Token, nil }}
 	v, err := vault.Create(t.Context(), git, t.TempDir(), vault.Source{}, remote)

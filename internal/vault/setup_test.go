@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 )
 
@@ -42,7 +42,7 @@ func sh(t *testing.T, dir, script string) string {
 }
 
 func environ(home string) []string {
-	return []string{"PATH=" + stage.Path(), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
+	return []string{"PATH=" + repo.Path(), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
 }
 
 func inspect(t *testing.T, dir string) (vault.Git, vault.Source) {
@@ -75,7 +75,7 @@ func newFixture(t *testing.T, checkout string, remote vault.Remote) fixture {
 func local(t *testing.T, files map[string]string) fixture {
 	t.Helper()
 	t.Parallel()
-	dir := stage.NewLocal(t, files).Dir
+	dir := repo.New(t, files).Dir
 	return newFixture(t, dir, vault.Remote{URL: dir})
 }
 

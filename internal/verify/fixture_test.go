@@ -14,7 +14,7 @@ import (
 	"salvage/internal/proc"
 	"salvage/internal/redact"
 	"salvage/internal/rundir"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 	"salvage/internal/verify"
 	"salvage/internal/work"
@@ -36,7 +36,7 @@ type files = map[string]string
 type fixture struct {
 	*verify.Verifier
 	t    *testing.T
-	user *stage.Local
+	user *repo.Local
 	// work is the request for a commit on the base.
 	work verify.Request
 	// notes is the file that commands know as $NOTES.
@@ -55,7 +55,7 @@ func newFixture(t *testing.T, inPlace bool, changes files) *fixture {
 
 func buildFixture(t *testing.T, inPlace bool, base, changes files) *fixture {
 	t.Helper()
-	user := stage.NewLocal(t, base)
+	user := repo.New(t, base)
 	f := &fixture{t: t, user: user, notes: filepath.Join(user.Home, "notes")}
 	user.Git("checkout", "-qb", "work")
 	user.Commit(changes)
@@ -63,7 +63,7 @@ func buildFixture(t *testing.T, inPlace bool, base, changes files) *fixture {
 	user.Git("checkout", "-q", "main")
 
 	p := host.Process{Dir: user.Dir, Secrets: redact.New(secret)}
-	p.Environ = append(user.Env(), "PATH="+stage.Path(), "NOTES="+f.notes)
+	p.Environ = append(user.Env(), "PATH="+repo.Path(), "NOTES="+f.notes)
 	p.Console = logs.NewConsole(io.Discard, p.Secrets, logs.Options{})
 	git, err := vault.NewGit(p.Environ)
 	must(t, err)

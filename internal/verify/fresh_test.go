@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/work"
 )
 
@@ -49,7 +49,7 @@ func (f *fixture) agentRuns(t rapid.TB, script string, gates ...string) work.Evi
 
 func (f *fixture) shell(dir, script string) ([]byte, error) {
 	cmd := exec.Command("bash", "-e", "-o", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = dir, append(f.user.Env(), "PATH="+stage.Path(), "NOTES="+f.notes)
+	cmd.Dir, cmd.Env = dir, append(f.user.Env(), "PATH="+repo.Path(), "NOTES="+f.notes)
 	return cmd.CombinedOutput()
 }
 

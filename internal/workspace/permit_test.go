@@ -13,7 +13,7 @@ import (
 	"salvage/internal/logs"
 	"salvage/internal/redact"
 	"salvage/internal/rundir"
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -93,8 +93,8 @@ func must(t *testing.T, err error) {
 
 func TestAShellTakesAPermitAndGetsOnlyItsOwnKeys(t *testing.T) {
 	const token, key = "ghs_token-of-the-job", "key-of-the-model"
-	user := stage.NewLocal(t, map[string]string{"a": "old\n"})
-	p := host.Process{Dir: user.Dir, Secrets: redact.New(), Environ: append(user.Env(), "PATH="+stage.Path(),
+	user := repo.New(t, map[string]string{"a": "old\n"})
+	p := host.Process{Dir: user.Dir, Secrets: redact.New(), Environ: append(user.Env(), "PATH="+repo.Path(),
 		"INPUT_GITHUB_TOKEN="+token, "MIRROR=https://x:"+token+"@localhost", "ANTHROPIC_API_KEY="+key, "CI=true")}
 	p.Console = logs.NewConsole(io.Discard, p.Secrets, logs.Options{})
 	git, err := vault.NewGit(p.Environ)

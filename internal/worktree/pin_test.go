@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"salvage/internal/testkit/stage"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/worktree"
 	"salvage/internal/worktree/confined"
 )
@@ -147,7 +147,7 @@ func TestDiscardRemovesALargeCheckout(t *testing.T) {
 	if _, err := os.Stat(s.dir); err == nil {
 		t.Error("the checkout is still there")
 	}
-	stage.Eventually(t, "the end of the trash", func() bool {
+	repo.Eventually(t, "the end of the trash", func() bool {
 		_, err := os.Stat(trash)
 		return err != nil
 	})

@@ -22,6 +22,7 @@ import (
 	"salvage/internal/journal"
 	"salvage/internal/proc"
 	"salvage/internal/retry"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/work"
 )
 
@@ -62,26 +63,6 @@ func Program() int {
 	return cli.Main(p)
 }
 
-// Path is a PATH with the system's programs and git.
-func Path() string {
-	git, _ := exec.LookPath("git")
-	return filepath.Dir(git) + ":/usr/local/bin:/usr/bin:/bin"
-}
-
-// Shared makes a directory that agents and gates can write to, whichever user they run as.
-func Shared(t testing.TB) string {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "stage-")
-	if err == nil {
-		err = os.Chmod(dir, 0o777)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
-
 type output struct {
 	mu   sync.Mutex
 	text bytes.Buffer
@@ -110,9 +91,6 @@ type Process struct {
 	ended          chan struct{}
 }
 
-// patience is how long a test waits for what must happen. It guards against a hang, and asserts no speed.
-const patience = 4 * time.Minute
-
 // Start starts the program. Its output is logged if the test fails.
 func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 	t.Helper()
@@ -121,7 +99,7 @@ func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 		t.Fatal(err)
 	}
 	p := &Process{t: t, ended: make(chan struct{})}
-	env = append([]string{"PATH=" + Path()}, env...)
+	env = append([]string{"PATH=" + repo.Path()}, env...)
 	p.cmd = &exec.Cmd{Path: self, Args: args, Dir: dir, Env: env, Stdout: &p.stdout, Stderr: &p.stderr}
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -145,7 +123,7 @@ func (p *Process) Wait() *Process {
 	select {
 	case <-p.ended:
 		p.Code = p.cmd.ProcessState.ExitCode()
-	case <-time.After(patience):
+	case <-time.After(repo.Patience):
 		p.t.Fatal("the program did not end")
 	}
 	return p
@@ -168,7 +146,7 @@ func (p *Process) Log() string { return p.stderr.String() + p.stdout.String() }
 // Await waits until the program has printed a text.
 func (p *Process) Await(text string) *Process {
 	p.t.Helper()
-	Eventually(p.t, "the output "+strconv.Quote(text), func() bool {
+	repo.Eventually(p.t, "the output "+strconv.Quote(text), func() bool {
 		select {
 		case <-p.ended:
 			return true
@@ -182,16 +160,6 @@ func (p *Process) Await(text string) *Process {
 	return p
 }
 
-// Eventually waits for a condition.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > patience {
-			t.Fatalf("%s never came", what)
-		}
-	}
-}
-
 // ParseResult reads the JSON record.
 func ParseResult(t testing.TB, text []byte) work.Result {
 	t.Helper()
@@ -200,4 +168,22 @@ func ParseResult(t testing.TB, text []byte) work.Result {
 		t.Fatalf("the result is not JSON: %v\n%s", err, text)
 	}
 	return result
+}
+
+// Local is a user's own repository in which the program is run.
+type Local struct {
+	*repo.Local
+	t testing.TB
+}
+
+// NewLocal makes a repository whose branch main has one commit with the files.
+func NewLocal(t testing.TB, files map[string]string) *Local { return &Local{repo.New(t, files), t} }
+
+// InRepository is a user who works in a directory.
+func InRepository(t testing.TB, dir string) *Local { return &Local{repo.In(t, dir), t} }
+
+// Salvage runs the program in the repository to its end.
+func (l *Local) Salvage(args ...string) *Process {
+	l.t.Helper()
+	return Start(l.t, l.Dir, l.Env(), append([]string{"salvage"}, args...)...).Wait()
 }

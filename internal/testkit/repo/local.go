@@ -1,4 +1,4 @@
-package stage
+package repo
 
 import (
 	"os"
@@ -14,17 +14,17 @@ type Local struct {
 	t         testing.TB
 }
 
-// NewLocal makes a repository whose branch main has one commit with the files.
-func NewLocal(t testing.TB, files map[string]string) *Local {
+// New makes a repository whose branch main has one commit with the files.
+func New(t testing.TB, files map[string]string) *Local {
 	t.Helper()
-	l := InRepository(t, t.TempDir())
+	l := In(t, t.TempDir())
 	l.Git("init", "-q", "-b", "main")
 	l.Commit(files)
 	return l
 }
 
-// InRepository is a user who works in a directory.
-func InRepository(t testing.TB, dir string) *Local { return &Local{Dir: dir, Home: t.TempDir(), t: t} }
+// In is a user who works in a directory.
+func In(t testing.TB, dir string) *Local { return &Local{Dir: dir, Home: t.TempDir(), t: t} }
 
 // Env is the user's environment, less the PATH.
 func (l *Local) Env() []string { return []string{"HOME=" + l.Home, "GIT_CONFIG_NOSYSTEM=1"} }
@@ -65,10 +65,4 @@ func (l *Local) Git(args ...string) string {
 		l.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
 	return strings.TrimSpace(string(out))
-}
-
-// Salvage runs the program in the repository to its end.
-func (l *Local) Salvage(args ...string) *Process {
-	l.t.Helper()
-	return Start(l.t, l.Dir, l.Env(), append([]string{"salvage"}, args...)...).Wait()
 }
