@@ -75,7 +75,7 @@ func newBaseline(w *workdir, state *diskState) *Baseline {
 	b := &Baseline{dir: w, state: state, repo: w.repo(".git"), head: state.Commit}
 	b.sides, b.builder = newSideFinder(b), &snapshot.Builder{
 		Base: &state.Base, Vault: w.Vault, Scanner: w.scanner, Secrets: w.Secrets, Excluded: w.Excluded,
-		Withheld: snapshot.Reasons{},
+		Withheld: snapshot.Reasons{}, MaxNewFiles: cmp.Or(w.MaxNewFiles, snapshot.MaxNewFiles),
 	}
 	b.intent.moved, b.intent.answers = map[string]bool{}, map[string]error{}
 	return b

@@ -17,9 +17,13 @@ func TestSubjectsAreTheAgents(t *testing.T) {
 }
 
 func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
-	s := afterAgent(t, fix+"mkdir -p new/cache; echo x > new/x; echo x > x.excluded; truncate -s 600M huge; "+
-		"echo "+secret+" | tee key > new/cache/key")
-	for i := range 10_001 {
+	t.Parallel()
+	s := newSite(t, otherMount(), example)
+	s.maxNewFiles = 100
+	s.open()
+	s.sh(fix + "mkdir -p new/cache; echo x > new/x; echo x > x.excluded; truncate -s 600M huge; " +
+		"echo " + secret + " | tee key > new/cache/key")
+	for i := range 101 {
 		must(t, os.WriteFile(filepath.Join(s.dir, "new", "cache", fmt.Sprint(i)), nil, 0o644))
 	}
 	snapshot := s.capture()
@@ -34,7 +38,7 @@ func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
 	same(t, "what is too large", []string{"huge"}, extra.TooLarge)
 	added, err := s.vault.Read().Diff(t.Context(), snapshot.Commit, extra.Commit)
 	must(t, err)
-	if _, has := added["x.excluded"]; !has || len(added) != 10_002 {
+	if _, has := added["x.excluded"]; !has || len(added) != 102 {
 		t.Errorf("the bundle adds %d files, want the cache less its key, and x.excluded", len(added))
 	}
 }

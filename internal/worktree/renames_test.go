@@ -51,10 +51,11 @@ func TestARescueKeepsTheOldHalfToo(t *testing.T) {
 
 func TestMovedFilesCountTowardNoLimit(t *testing.T) {
 	t.Parallel()
-	const count = 10_500
-	s := newSite(t, "", "git init -q -b main .; mkdir -p old/{0..104}")
+	const count = 150
+	s := newSite(t, "", "git init -q -b main .; mkdir -p old/{0..14}")
+	s.maxNewFiles = 100
 	for i := range count {
-		must(t, os.WriteFile(filepath.Join(s.dir, "old", fmt.Sprint(i/100), fmt.Sprint(i)), nil, 0o644))
+		must(t, os.WriteFile(filepath.Join(s.dir, "old", fmt.Sprint(i/10), fmt.Sprint(i)), nil, 0o644))
 	}
 	s.sh("commit")
 	s.open()

@@ -47,6 +47,8 @@ type site struct {
 	vault     *vault.Vault
 	checkout  *worktree.Checkout
 	tree      *worktree.Baseline
+	// maxNewFiles is zero for the real limit.
+	maxNewFiles int
 }
 
 func tempDir(t tester, parent string) string {
@@ -139,7 +141,7 @@ func (s *site) config() worktree.Config {
 func (s *site) treeConfig() worktree.Config {
 	return worktree.Config{
 		Dir: s.dir, Vault: s.vault, Store: filepath.Join(s.state, "tree"), Secrets: redact.New(secret),
-		Excluded: func(path string) bool { return strings.HasSuffix(path, ".excluded") },
+		Excluded: func(path string) bool { return strings.HasSuffix(path, ".excluded") }, MaxNewFiles: s.maxNewFiles,
 	}
 }
 

@@ -43,6 +43,8 @@ type Config struct {
 	Earlier, Lender *Checkout
 	Secrets         snapshot.Secrets
 	Excluded        func(path string) bool
+	// MaxNewFiles, unless zero, replaces snapshot.MaxNewFiles.
+	MaxNewFiles int
 	// MissesLFS, unless nil, is told how many files are left as LFS pointers, and the cause if there is one.
 	MissesLFS func(count int, cause error)
 }

@@ -32,6 +32,8 @@ type Builder struct {
 	Excluded func(path string) bool
 	// Withheld holds the paths that the remote refused.
 	Withheld Reasons
+	// MaxNewFiles is the most new files that a snapshot may have.
+	MaxNewFiles int
 
 	cleaned map[string]cleaned
 }

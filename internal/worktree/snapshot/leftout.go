@@ -76,7 +76,7 @@ func (b *Builder) filterEdits(s *Survey, left Reasons) []Edit {
 			kept = append(kept, e)
 		}
 	}
-	return fitSize(base.fitCount(kept, left), left)
+	return fitSize(base.fitCount(kept, left, b.MaxNewFiles), left)
 }
 
 // isForeign reports whether a file was there before Salvage, untracked and in no submodule.
@@ -96,7 +96,7 @@ func (b *Builder) outermostExcluded(name string) string {
 }
 
 // fitCount leaves out the bulk of the new files until they are few enough. Tracked and moved files always stay.
-func (l *Base) fitCount(edits []Edit, left Reasons) []Edit {
+func (l *Base) fitCount(edits []Edit, left Reasons, limit int) []Edit {
 	isNew := func(e Edit) bool { return !l.Tracks(e.Path) && e.From == "" }
 	for {
 		var fresh []string
@@ -105,7 +105,7 @@ func (l *Base) fitCount(edits []Edit, left Reasons) []Edit {
 				fresh = append(fresh, e.Path)
 			}
 		}
-		if len(fresh) <= MaxNewFiles {
+		if len(fresh) <= limit {
 			return edits
 		}
 		pattern := l.bulk(fresh)

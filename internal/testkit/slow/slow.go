@@ -1,0 +1,13 @@
+// Package slow keeps costly tests out of `go test ./...`. They run under the build tag `slow`, and are compiled either
+// way, so that no refactoring leaves them behind.
+package slow
+
+import "testing"
+
+// Test skips a test or a subtest unless the build has the tag.
+func Test(t *testing.T) {
+	t.Helper()
+	if !Enabled {
+		t.Skip("slow: run it with -tags slow")
+	}
+}
