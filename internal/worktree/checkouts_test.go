@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -128,6 +129,7 @@ func TestOwnCheckoutsLeaveTheUsersAlone(t *testing.T) {
 	overwritten := cycle{name: "objects overwritten", agent: fix + overwriteObjects("666"), want: fixed}
 	for _, c := range append([]cycle{linked, overwritten}, checkouts...) {
 		t.Run(c.name, func(t *testing.T) {
+			slow.Except(t, c.name, "linked worktree", "objects overwritten", "sparse and partial", "submodule")
 			t.Parallel()
 			s := c.site(t, os.TempDir())
 			s.sh("echo mine >> a; git add a; echo mine > untracked")

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -93,6 +94,7 @@ func runAll(t *testing.T, cycles []cycle) {
 				continue
 			}
 			t.Run(c.name+"/"+where, func(t *testing.T) {
+				slow.Except(t, where, "two mounts")
 				t.Parallel()
 				s := c.site(t, stateParent)
 				s.open()

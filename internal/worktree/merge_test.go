@@ -3,6 +3,7 @@ package worktree_test
 import (
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/vault"
 	"salvage/internal/worktree"
 )
@@ -39,6 +40,7 @@ func TestAMergeStaysAMerge(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "resolved", "aborted", "of a commit that the agent calls main")
 			t.Parallel()
 			s := newSite(t, "", diverged)
 			s.dir = s.repo + "-own"

@@ -8,11 +8,16 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"salvage/internal/testkit/slow"
 )
 
 // TestMain keeps the property quick and the same on every run. Flags on the command line come later and win.
 func TestMain(m *testing.M) {
-	_, _ = flag.Set("rapid.checks", "10"), flag.Set("rapid.seed", "1")
+	_, _ = flag.Set("rapid.checks", "3"), flag.Set("rapid.seed", "1")
+	if slow.Enabled {
+		_ = flag.Set("rapid.checks", "30")
+	}
 	os.Exit(m.Run())
 }
 

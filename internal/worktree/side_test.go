@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/worktree"
 )
 
@@ -161,6 +162,7 @@ func TestAWorktreeOfAnotherUserIsNotRead(t *testing.T) {
 }
 
 func TestPlacesPastTheLimitAreAnError(t *testing.T) {
+	slow.Test(t)
 	s := afterAgent(t, `head=$(git rev-parse HEAD); for i in {1..101}; do
 		printf 'commit refs/heads/b%d\ncommitter A <a@localhost> 1 +0000\ndata 0\n' $i
 		printf 'from %s\nM 644 inline f\ndata <<E\n%d\nE\n\n' $head $i; done | git fast-import --quiet`)

@@ -3,6 +3,8 @@ package worktree_test
 import (
 	"strings"
 	"testing"
+
+	"salvage/internal/testkit/slow"
 )
 
 const (
@@ -41,6 +43,7 @@ func TestSubmodulesAreAtTheirRecordedCommitsForTheGates(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "moved by the agent", "moved by the commit", "out of reach")
 			t.Parallel()
 			s := newSite(t, otherMount(), twoCommits+c.earlier)
 			s.open()
