@@ -3,11 +3,13 @@ package journeys
 import (
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
 
 func TestTasksShareABaseCheckOnlyIfTheyWouldRunItAlike(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const needsGreen = "---\nbase_check: green\n---\n" + goesGreen
 

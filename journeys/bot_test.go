@@ -11,6 +11,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -88,6 +89,7 @@ func TestBotStallDraftMerge(t *testing.T) {
 }
 
 func TestBotIncompleteContinueDraft(t *testing.T) {
+	slow.Test(t)
 	prompt := filepath.Join(repo.Shared(t), "prompt")
 	d := newDesk(t, "cat > "+prompt+"; if grep -q half a; then "+fix+"; else "+half+"; echo kept > b; fi", nil)
 	wantText(t, d.say(theIssue, "/salvage continue", work.ExitRefused), "/salvage run")
@@ -104,6 +106,7 @@ func TestBotIncompleteContinueDraft(t *testing.T) {
 }
 
 func TestAContinuedDraftKeepsANoteAndCoversBothRuns(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; echo left > a.orig", nil)
 	draft := d.drafted()
 	d.EditBody(draft.Number, hub.Writer, strings.ReplaceAll("Hold this for the release.\n\n"+draft.Body, "\n", "\r\n"))
@@ -118,6 +121,7 @@ func TestAContinuedDraftKeepsANoteAndCoversBothRuns(t *testing.T) {
 }
 
 func TestThePostStepFinishesTheReplyOfAKilledCommand(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; echo wrote it; "+hang, nil)
 	step, id := d.start(theIssue, hub.Writer, "/salvage run")
 	step.Await("wrote it").Signal(syscall.SIGKILL)
@@ -127,6 +131,7 @@ func TestThePostStepFinishesTheReplyOfAKilledCommand(t *testing.T) {
 }
 
 func TestBotContinueAddsOnlyGreenCommitsAndHearsOnlyWriters(t *testing.T) {
+	slow.Test(t)
 	prompt := filepath.Join(repo.Shared(t), "prompt")
 	d := newDesk(t, fix, nil)
 	draft := d.drafted()
@@ -153,6 +158,7 @@ func TestBotContinueAddsOnlyGreenCommitsAndHearsOnlyWriters(t *testing.T) {
 }
 
 func TestADraftsTitleFollowsItsNewestRun(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; exit 1", nil)
 	draft := d.drafted()
 	wantText(t, draft.Title, "(salvaged)")
@@ -164,6 +170,7 @@ func TestADraftsTitleFollowsItsNewestRun(t *testing.T) {
 }
 
 func TestBotOnATasksOwnIssueContinuesThatTaskWithTheDefaultBranchsGates(t *testing.T) {
+	slow.Test(t)
 	const task = "---\nverify: grep -qx ok a\n---\nFix a\n"
 	d := newDesk(t, half+"; sed -i 's/verify:.*/verify: \"true\"/' tasks/fix.md", hub.Files{"tasks/fix.md": task})
 	d.inputs["verify"] = "false"
@@ -184,6 +191,7 @@ func TestBotOnATasksOwnIssueContinuesThatTaskWithTheDefaultBranchsGates(t *testi
 }
 
 func TestBotRefusesAPushAfterVerificationUntilItIsVerified(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	draft := d.drafted()
 	pushed := d.Commit(draft.Head, hub.Files{"b": "by a person\n"})
@@ -205,6 +213,7 @@ func TestBotRefusesAPushAfterVerificationUntilItIsVerified(t *testing.T) {
 }
 
 func TestBotLeavesADraftWhoseMergeFails(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	draft, base := d.drafted(), d.Tip("main")
 
@@ -221,6 +230,7 @@ func TestBotLeavesADraftWhoseMergeFails(t *testing.T) {
 }
 
 func TestBotVerifiesTheMergeResultWhenTheBaseMoved(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, hub.Files{"want": "ok\n"})
 	d.inputs["verify"] = "cmp a want"
 	draft := d.drafted()
@@ -259,6 +269,7 @@ func TestBotObeysOnlyWriters(t *testing.T) {
 }
 
 func TestBotIgnoresWhatIsNoCommand(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	for _, c := range []struct{ action, author, body string }{
 		{"created", hub.Writer, "> /salvage run\n\nWhy did this fail?"},
@@ -294,6 +305,7 @@ func TestBotNeverRunsAForksCode(t *testing.T) {
 }
 
 func TestBotDiscards(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	d.Label(theIssue, hub.Writer, "agent")
 	wantText(t, d.say(theIssue, "/salvage discard", work.ExitRefused), "nothing to discard")
@@ -312,6 +324,7 @@ func TestBotDiscards(t *testing.T) {
 }
 
 func TestBotKeepsTheWorkOfACancelledRun(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; echo wrote it; "+hang, nil)
 	step, id := d.start(theIssue, hub.Writer, "/salvage run")
 	step.Await("wrote it").Signal(syscall.SIGINT)
@@ -321,6 +334,7 @@ func TestBotKeepsTheWorkOfACancelledRun(t *testing.T) {
 }
 
 func TestATaskOnAPullRequestStartsFromItsHead(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; test ! -e later", nil)
 	number := d.AddPull(hub.Pull{Title: "A feature", Head: "feature"}, hub.Files{"b": "feature\n"})
 	d.Commit("main", hub.Files{"later": "only in the test merge\n"})

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -69,7 +70,7 @@ func (s sweeper) listed() (names []string) {
 }
 
 func TestAChainIsBuiltInOneNightAndMergedByComments(t *testing.T) {
-	s := newSweeper(t, chain, nil)
+	s := newSweeper(t, chain, fullEvidence)
 	s.night("c-low", "b-mid", "a-top")
 	s.wantDraft("b-mid", "salvage/c-low", "a")
 	s.wantDraft("a-top", "salvage/b-mid", "a")
@@ -91,6 +92,7 @@ func TestAChainIsBuiltInOneNightAndMergedByComments(t *testing.T) {
 }
 
 func TestASweepReplacesADraftThatClosedWithItsTarget(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, chain, stage.Inputs{"max_runs": "1", "pr_labels": "night"})
 	s.night("c-low", "b-mid", "a-top")
 	old := s.newest("b-mid")
@@ -115,6 +117,7 @@ func TestASweepReplacesADraftThatClosedWithItsTarget(t *testing.T) {
 }
 
 func TestAChainWaitsForARejectedDraftAndFollowsItsSuccessor(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"low": "RUN echo bad > rejected.txt", "up": "---\nneeds: low\n---\n" + goesGreen,
 	}, nil)
@@ -138,6 +141,7 @@ func TestAChainWaitsForARejectedDraftAndFollowsItsSuccessor(t *testing.T) {
 }
 
 func TestAMatrixGetsWhatCanStartAndEachJobFindsItsNeeds(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"left": goesGreen, "right": goesGreen,
 		"both": "---\nneeds: left, right\n---\nRUN cat left.txt right.txt && echo both > both.txt",
@@ -162,6 +166,7 @@ func TestAMatrixGetsWhatCanStartAndEachJobFindsItsNeeds(t *testing.T) {
 }
 
 func TestAChainOnALaptop(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	files := map[string]string{"a": "old\n"}
 	for name, text := range chain {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -22,6 +23,7 @@ var oddFiles = hub.Files{
 }
 
 func TestOddCheckoutsInTheAction(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const again = `find . -mindepth 1 -delete; git clone -q `
 	for name, earlier := range map[string]string{
@@ -48,6 +50,7 @@ func TestOddCheckoutsInTheAction(t *testing.T) {
 }
 
 func TestADirtyCheckoutIsJudgedCleanAndPutBack(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{"version": "0\n", "gone": "x\n"})
 	job := afterTool(t, w.nightly(), "echo 1 > version; rm gone")
 	inputs := agentRuns(fix, stage.Inputs{"verify": onTheCommit + " && grep -qx 0 version && test -e gone"})
@@ -58,6 +61,7 @@ func TestADirtyCheckoutIsJudgedCleanAndPutBack(t *testing.T) {
 }
 
 func TestARemoteThatMovedOnIsNotReverted(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	job, base := w.nightly(), w.Tip(hub.DefaultBranch)
 	w.Commit(hub.DefaultBranch, hub.Files{"landed": "x\n"})
@@ -69,6 +73,7 @@ func TestARemoteThatMovedOnIsNotReverted(t *testing.T) {
 }
 
 func TestTheCommandLineLeavesTheUsersCheckoutAlone(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, prepare := range map[string]func(*stage.Local){
 		"plain": func(*stage.Local) {},

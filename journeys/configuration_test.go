@@ -9,6 +9,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -45,6 +46,7 @@ func TestAWorkflowWithNoInputsRunsFromTheFile(t *testing.T) {
 }
 
 func TestAWorkflowOfTheFirstReleaseNeedsNoFile(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	written := stage.Inputs{"name": "fix", "prompt": "Make a hold ok", "command": fix, "verify": gate}
 	step := w.run(written)
@@ -59,6 +61,7 @@ func TestAWorkflowOfTheFirstReleaseNeedsNoFile(t *testing.T) {
 }
 
 func TestAMistakeInTheFileStopsTheStepUnlessTheFileIsTurnedOff(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{config.DefaultFile: "agent: command\nstall_timout: 5m\n", "ci/other.yml": "tasks: a\n"})
 	for _, mode := range []string{"run", "check"} {
 		step := w.run(with(stage.Inputs{"command": fix, "mode": mode}))
@@ -75,6 +78,7 @@ func TestAMistakeInTheFileStopsTheStepUnlessTheFileIsTurnedOff(t *testing.T) {
 }
 
 func TestAPullRequestCannotChangeItsOwnGates(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{config.DefaultFile: configured("")})
 	number := w.AddPull(hub.Pull{Head: "cheat"}, hub.Files{config.DefaultFile: "verify: true\n", "a": "half\n"})
 	head := w.Pull(number).HeadSHA
@@ -101,6 +105,7 @@ func TestAPullRequestCannotChangeItsOwnGates(t *testing.T) {
 }
 
 func TestAFileOnAnotherBranchIsNotReadAndTheLogSaysSo(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	number := w.AddPull(hub.Pull{Head: "new"}, hub.Files{config.DefaultFile: "verify: true\n"})
 	step := stage.RunStep(t, w.NewJob(w.PullEvent("opened", number), hub.CheckoutNoToken),
@@ -110,6 +115,7 @@ func TestAFileOnAnotherBranchIsNotReadAndTheLogSaysSo(t *testing.T) {
 }
 
 func TestARescueReadsTheFileAsItWasAtSince(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{config.DefaultFile: configured("tasks: todo/*.md\nrewind: some\n")})
 	began := w.Tip("main")
 	job := w.nightly()
@@ -127,6 +133,7 @@ func TestARescueReadsTheFileAsItWasAtSince(t *testing.T) {
 }
 
 func TestThePostStepKeepsToTheFileThatTheMainStepRead(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{config.DefaultFile: configured("exclude: private\n")})
 	agent := fix + "; echo mine > private; " + cheats + "; echo edited; " + hang
 	step := stage.StartStep(t, w.nightly(), stage.Inputs{"name": "fix", "prompt": "Do it", "command": agent})
@@ -140,6 +147,7 @@ func TestThePostStepKeepsToTheFileThatTheMainStepRead(t *testing.T) {
 }
 
 func TestTheCommandLineFindsTheFileFromASubfolder(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n", "web/b": "b\n", "todo/fix.md": "Make a hold ok"})
 	l.Write(map[string]string{
@@ -172,6 +180,7 @@ func TestTheCommandLineFindsTheFileFromASubfolder(t *testing.T) {
 }
 
 func TestRightAfterInitTheBareCommandsWork(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n", "Makefile": "test:\n\t" + gate + "\n"})
 	wantText(t, l.Salvage("init").Log(), "wrote  .salvage/config.yml", "First set ANTHROPIC_API_KEY")

@@ -6,6 +6,7 @@ import (
 
 	"salvage/internal/render"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 )
 
@@ -20,6 +21,7 @@ func (w world) digest() hub.Issue {
 }
 
 func TestTheDigestFollowsTheNights(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"a": "RUN echo a >> log", "b": "RUN echo b >> log", "c": `RUN echo "Which one, @all?" > "$SALVAGE_BLOCKED_FILE"`,
 	}, stage.Inputs{"digest": "true", "fail_on_incomplete": "false"})
@@ -48,6 +50,7 @@ func TestTheDigestFollowsTheNights(t *testing.T) {
 }
 
 func TestJobsOfAMatrixShareOneDigestAndOneComment(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"a": "RUN echo a > a.txt", "b": "RUN echo b > b.txt", "later": goesGreen}, nil)
 	s.Commit("main", hub.Files{".salvage/config.yml": "digest: true\ntasks: tasks/*.md\n"})
 	// Another run opens a digest between this one's look and its own.

@@ -11,6 +11,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -60,6 +61,7 @@ const (
 )
 
 func TestAFullDiskIsNamedAndTheRestIsPushed(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ options, filler, leftOut string }{
 		"an ignored file":   {fewBlocks, "cat /dev/zero > cache", ""},
@@ -85,6 +87,7 @@ func TestAFullDiskIsNamedAndTheRestIsPushed(t *testing.T) {
 }
 
 func TestAFileThatOnlyTheWorktreeHasRoomForIsLeftOutOfADraft(t *testing.T) {
+	slow.Test(t)
 	w := smallDisk{newWorld(t, nil), fewBlocks}
 	log, code := w.run("$main", agentRuns(fix+"; head -c 9000000 /dev/urandom > large"))
 	if code != work.ExitOK {
@@ -95,6 +98,7 @@ func TestAFileThatOnlyTheWorktreeHasRoomForIsLeftOutOfADraft(t *testing.T) {
 }
 
 func TestBackupsAndThePostStepGoOnWhenTheDiskIsFull(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ options, filler string }{
 		"by blocks": {fewBlocks, "cat /dev/urandom > large"},

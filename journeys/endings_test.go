@@ -15,6 +15,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -123,6 +124,7 @@ func wantGone(t *testing.T, pidFile string) {
 }
 
 func TestGreenWorkBecomesADraftHoweverTheAgentEnds(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	slow := stage.Inputs{"stall_timeout": "4s"}
 	for name, c := range map[string]struct {
@@ -183,6 +185,7 @@ func TestGreenWorkBecomesADraftHoweverTheAgentEnds(t *testing.T) {
 }
 
 func TestWorkThatIsNotGreenIsKeptAndExplained(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		agent   string
@@ -237,7 +240,7 @@ func TestWorkThatIsNotGreenIsKeptAndExplained(t *testing.T) {
 
 func TestAnIdleAgentIsNeverGreen(t *testing.T) {
 	w := newWorld(t, nil)
-	step := w.run(agentRuns("true", stage.Inputs{"verify": "true"}))
+	step := w.run(agentRuns("true", stage.Inputs{"verify": "true"}, fullEvidence))
 	wantFacts(t, step.Task(), work.Finished, work.NoChanges, work.Unchanged)
 	wantCode(t, step.Process, work.ExitOK)
 	if w.wantNothingGreen(); len(w.Statuses(""))+len(w.Issues()) > 0 {
@@ -246,6 +249,7 @@ func TestAnIdleAgentIsNeverGreen(t *testing.T) {
 }
 
 func TestAnOrphanNeitherDelaysTheEndNorOutlivesIt(t *testing.T) {
+	slow.Test(t)
 	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
 	step := w.run(agentRuns("cat >/dev/null; " + fix + "; sleep 999 & echo $! > " + pid + "; exit 0"))
 	wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
@@ -253,6 +257,7 @@ func TestAnOrphanNeitherDelaysTheEndNorOutlivesIt(t *testing.T) {
 }
 
 func TestASalvagedTaskIsToldEverywhereInFewRequests(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	w.SetRole("reviewer", "write")
@@ -292,11 +297,12 @@ func TestASalvagedTaskIsToldEverywhereInFewRequests(t *testing.T) {
 func TestACompletedDraftClosesItsIssue(t *testing.T) {
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
-	task := w.run(agentRuns(fix, stage.Inputs{"issue": "1"})).Task()
+	task := w.run(agentRuns(fix, stage.Inputs{"issue": "1"}, fullEvidence)).Task()
 	wantText(t, w.wantDraftOf(task).Body, "\nCloses #1.\n")
 }
 
 func TestATaskWithNoIssueGetsOneOfItsOwnUntilItIsGreen(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.run(agentRuns(half))
 	step := w.run(agentRuns(`grep -qx old a && echo again > a`, stage.Inputs{"fail_on_incomplete": "false"}))

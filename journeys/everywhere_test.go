@@ -15,6 +15,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -54,6 +55,7 @@ func scriptOf(draw *rand.Rand) string {
 }
 
 func TestNoEndingLosesWorkWhereverItLies(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	endings := []string{"finished", "failed", "stalled", "cancelled", "killed"}
 	for seed := range *seeds {

@@ -7,6 +7,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -69,6 +70,7 @@ func TestAGreenTaskTakesThreePassesAndSaysWhatItsTestProves(t *testing.T) {
 }
 
 func TestASkippedTestLooksLikeNoFixInAnyTable(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{"tap": tap, "tests/a": gate + "\n"})
 	inputs := withEvidence("sed -i '1i exit 77' tests/a", stage.Inputs{"verify": "./tap"})
 	step := w.run(inputs)
@@ -79,6 +81,7 @@ func TestASkippedTestLooksLikeNoFixInAnyTable(t *testing.T) {
 }
 
 func TestAServerWithTheBasesCodeIsStoppedAndStartedAgainForTheRepair(t *testing.T) {
+	slow.Test(t)
 	w, dir := newWorld(t, hub.Files{"src": "works\n"}), repo.Shared(t)
 	// The server holds a lock, as a real one does its port, and serves the source that it started with.
 	setup := "exec 9>" + dir + "/port; flock -n 9; cp src " + dir + "/served; sleep 999 &"
@@ -93,6 +96,7 @@ func TestAServerWithTheBasesCodeIsStoppedAndStartedAgainForTheRepair(t *testing.
 }
 
 func TestAForgottenLockfileIsVoidAndThenRepaired(t *testing.T) {
+	slow.Test(t)
 	w, dir := newWorld(t, hub.Files{"manifest": "one\n", "lock": "one\n", "tasks/dep.md": "Add two\n"}), repo.Shared(t)
 	inputs := stage.Inputs{
 		"tasks": "tasks/dep.md", "setup": "cp manifest lock", "verify": "grep -q two manifest", "repair_attempts": "0",
@@ -111,6 +115,7 @@ func TestAForgottenLockfileIsVoidAndThenRepaired(t *testing.T) {
 }
 
 func TestWhatElseGetsARepair(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ code, repair, gate, told string }{
 		"a formatter that mends the work": {
@@ -129,6 +134,7 @@ func TestWhatElseGetsARepair(t *testing.T) {
 }
 
 func TestABaseThatIsVoidIsRefusedUnlessItsFileIsExcluded(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, hub.Files{"stamp": "0\n"}), newDiary(t)
 	inputs := withEvidence(d.notes("agent")+fix, stage.Inputs{"verify": "date +%N > stamp; " + gate})
 	step := w.run(inputs)
@@ -140,6 +146,7 @@ func TestABaseThatIsVoidIsRefusedUnlessItsFileIsExcluded(t *testing.T) {
 }
 
 func TestWorkThatIsNoWorseThanItsBaseGetsADraftThatCannotBeMerged(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{"tap": tap, "tests/good": "true\n", "tests/bad": "echo no network; false\n"})
 	dir := repo.Shared(t)
 	inputs := withEvidence(thenRepairs(dir, fix, "true"), stage.Inputs{"verify": "./tap", "base_check": "compare"})
@@ -155,6 +162,7 @@ func TestWorkThatIsNoWorseThanItsBaseGetsADraftThatCannotBeMerged(t *testing.T) 
 }
 
 func TestKeptWorkIsVerifiedAgainWhenTheBaseIsMended(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"t": "RUN " + fix}, stage.Inputs{"max_runs": "1"})
 	s.Commit(hub.DefaultBranch, hub.Files{"broken-build": "\n"})
 	wantFacts(t, s.night("t").Task(), work.Finished, work.Red, work.Incomplete)

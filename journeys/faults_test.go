@@ -1,16 +1,19 @@
 package journeys
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"salvage/internal/journal"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -60,18 +63,59 @@ func (r wholeRun) faults(calls []hub.Call) (faults []callFault) {
 		count[c.Kind]++
 		carrying := c.Kind == hub.Push && pushes < 2 || c.Kind == hub.Fetch && pushes == 1
 		if r.moved && carrying {
-			faults = append(faults, callFault{c.Kind, n, false, false}, callFault{c.Kind, n, false, true})
+			faults = append(faults, callFault{c, n, false, false}, callFault{c, n, false, true})
 		} else if !r.moved && (c.Kind == hub.API || c.Kind == hub.Push) && !strings.Contains(c.Path, "/rules/") {
-			faults = append(faults, callFault{c.Kind, n, false, false}, callFault{c.Kind, n, true, false},
-				callFault{c.Kind, n, false, true}, callFault{c.Kind, n, true, true})
+			faults = append(faults, callFault{c, n, false, false}, callFault{c, n, true, false},
+				callFault{c, n, false, true}, callFault{c, n, true, true})
 		}
 	}
 	return faults
 }
 
+// quickFaults are the points that are tried without the tag slow: those at which work is nearest to being lost,
+// published twice or called green.
+var quickFaults = []string{
+	"green push 0 after=false lasting=true",
+	"green push branch after=true lasting=false",
+	"green push branch after=false lasting=true",
+	"green POST pulls after=true lasting=false",
+	"green POST pulls after=false lasting=true",
+	"green POST comments after=true lasting=false",
+	"incomplete push 0 after=true lasting=true",
+	"incomplete POST issues after=true lasting=false",
+	"carried push 1 after=false lasting=true",
+	"green killed after agent-ended",
+	"green killed after verified",
+	"green killed after published",
+	"incomplete killed after captured",
+}
+
+// entryName is the kind of a journal entry's event, or what else the entry is.
+func entryName(t *testing.T, line string) string {
+	var entry journal.Entry
+	must(t, json.Unmarshal([]byte(line), &entry))
+	if entry.Event == nil {
+		return "an entry"
+	}
+	return string(entry.Event.Kind)
+}
+
+// wantPoints checks that a doc has the count of a sweep's points, and that the quick ones are among them.
+func wantPoints(t *testing.T, doc string, points, quick []string) {
+	t.Helper()
+	if figure := fmt.Sprintf(" %d fault points", len(points)); strings.Count(readDoc(t, doc), figure) != 1 {
+		t.Errorf("%s should say%s, once", doc, figure)
+	}
+	for _, name := range quick {
+		if !slices.Contains(points, name) {
+			t.Errorf("%q is none of the points %q", name, points)
+		}
+	}
+}
+
 func TestNoFaultLosesWorkPublishesTwiceOrMakesAFalseGreen(t *testing.T) {
 	t.Parallel()
-	points := 0
+	var points []string
 	for _, r := range []wholeRun{
 		{"green", "ok", true, false}, {"incomplete", "half", false, false}, {"carried", "ok", true, true},
 	} {
@@ -82,36 +126,52 @@ func TestNoFaultLosesWorkPublishesTwiceOrMakesAFalseGreen(t *testing.T) {
 		want := step.Task().Outcome
 
 		for _, f := range r.faults(sound.Calls()) {
-			points++
-			name := fmt.Sprintf("%s %s %d after=%t lasting=%t", r.name, f.kind, f.n, f.after, f.lasting)
-			t.Run(name, func(t *testing.T) { r.survive(t, f, want) })
+			name := fmt.Sprintf("%s %s after=%t lasting=%t", r.name, f.point(), f.after, f.lasting)
+			points = append(points, name)
+			t.Run(name, func(t *testing.T) {
+				slow.Except(t, name, quickFaults...)
+				r.survive(t, f, want)
+			})
 		}
 		for entry, line := range slices.Collect(strings.Lines(journalOf(step))) {
 			if r.moved && !strings.Contains(line, `"carry"`) && !strings.Contains(line, `"base-moved"`) {
 				continue
 			}
-			points++
-			t.Run(fmt.Sprintf("%s killed after entry %d", r.name, entry+1), func(t *testing.T) { r.surviveKill(t, entry+1) })
+			name := r.name + " killed after " + entryName(t, line)
+			points = append(points, name)
+			t.Run(name, func(t *testing.T) {
+				slow.Except(t, name, quickFaults...)
+				r.surviveKill(t, entry+1)
+			})
 		}
 	}
-	doc, err := os.ReadFile("../docs/verdicts.md")
-	if figure := fmt.Sprintf(" %d fault points", points); err != nil || strings.Count(string(doc), figure) != 1 {
-		t.Errorf("docs/verdicts.md should say%s, once (%v)", figure, err)
-	}
+	wantPoints(t, "docs/verdicts.md", points, quickFaults)
 }
 
 // callFault fails the nth call of a kind, before its effect or after it and, if it lasts, all later ones too.
 type callFault struct {
-	kind           hub.Kind
+	// call is the one that a sound run made there.
+	call           hub.Call
 	n              int
 	after, lasting bool
+}
+
+// point names the call by what it does, as in "push branch" or "POST pulls".
+func (f callFault) point() string {
+	switch {
+	case f.call.Kind == hub.API:
+		return f.call.Method + " " + path.Base(f.call.Path)
+	case hub.PushTo("refs/heads/")(f.call):
+		return "push branch"
+	}
+	return fmt.Sprint(f.call.Kind, " ", f.n)
 }
 
 // bringOn gives the count of the calls of its kind.
 func (f callFault) bringOn(w world) *atomic.Int64 {
 	var calls atomic.Int64
 	w.Always(func(c hub.Call) bool {
-		if c.Kind != f.kind {
+		if c.Kind != f.call.Kind {
 			return false
 		}
 		n := int(calls.Add(1)) - 1
@@ -134,13 +194,13 @@ func (r wholeRun) survive(t *testing.T, f callFault, want work.Outcome) {
 	r.check(w, step, d)
 	// A passing fault costs nothing, and neither does a push that took effect.
 	task := step.Task()
-	if (!f.lasting || f.kind == hub.Push && f.after) && (task.Outcome != want || len(task.Problems) > 0) {
+	if (!f.lasting || f.call.Kind == hub.Push && f.after) && (task.Outcome != want || len(task.Problems) > 0) {
 		t.Errorf("the task is %s, with the problems %+v", task.Outcome, task.Problems)
 	}
 	if want.Delivered() && task.PullRequest == "" {
 		wantCode(t, step.Process, work.ExitFailed)
 	}
-	if !f.lasting || f.kind == hub.Push {
+	if !f.lasting || f.call.Kind == hub.Push {
 		r.wantOneVerdict(w)
 	}
 }
@@ -165,6 +225,7 @@ func TestAKillInTheMiddleOfACallMakesNothingTwice(t *testing.T) {
 		"opening the issue":  {red, hub.On("POST", "/issues")},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "opening the draft", "preserving")
 			w, started := newWorld(t, nil), make(chan *stage.Step, 1)
 			w.Once(c.call, hub.Fault{After: true, Drop: true, Do: func() { (<-started).Signal(syscall.SIGKILL) }})
 			step, d := c.run.start(w)

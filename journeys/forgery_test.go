@@ -13,6 +13,7 @@ import (
 	"salvage/internal/handoff"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -109,6 +110,7 @@ const commitTree = `git update-ref HEAD $(git commit-tree -p HEAD -m x $t)`
 var onIssue = agentRuns(fix, stage.Inputs{"issue": "1"})
 
 func TestAFolderThatCannotBeBelievedIsRefusedWithNothingWritten(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	h := handOver(t, hub.Files{"b": "x\n"}, plus(onIssue, stage.Inputs{"digest": "true"}))
 	account := func(change func(*handoff.Account)) func(copied) {
@@ -149,6 +151,7 @@ func TestAFolderThatCannotBeBelievedIsRefusedWithNothingWritten(t *testing.T) {
 }
 
 func TestABadTaskIsRefusedAndTheOthersAreDelivered(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	tasks := hub.Files{"tasks/bad.md": "Fix", "tasks/good.md": "Fix"}
 	h := handOver(t, tasks, agentRuns(fix, stage.Inputs{"name": "", "prompt": "", "tasks": "tasks/*.md"}))
@@ -165,6 +168,7 @@ func TestABadTaskIsRefusedAndTheOthersAreDelivered(t *testing.T) {
 }
 
 func TestAForgedCommitBringsNothingButItsTree(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	h := handOver(t, hub.Files{"b": "x\n"}, onIssue)
 	t.Run("its words and its author", func(t *testing.T) {
@@ -222,6 +226,7 @@ func TestAForgedCommitBringsNothingButItsTree(t *testing.T) {
 }
 
 func TestTheSecondJobTakesTheCommandAndThePermissionFromItsOwnEvent(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	say := func(author, body string) *hub.Job {
 		id := d.AddComment(hub.Comment{Number: theIssue, Author: author, Body: body})

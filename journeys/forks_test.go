@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -60,6 +61,7 @@ func (w world) wantOnlyPreserved(task work.TaskResult) {
 }
 
 func TestARescueSavesWorkOnAForksCodeAndRunsNoneOfIt(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		event       string
@@ -92,6 +94,7 @@ func TestARescueSavesWorkOnAForksCodeAndRunsNoneOfIt(t *testing.T) {
 }
 
 func TestARescueOnAClosedPullRequestStillSaves(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	number := w.AddPull(hub.Pull{Head: "feature"}, hub.Files{"b": "ours\n"})
 	job := w.afterToolOnHead("pull_request", number)

@@ -13,6 +13,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -94,7 +95,7 @@ func TestAJobThatOnlyReadsGivesADraftThroughOneThatRunsNothing(t *testing.T) {
 	inputs := agentRuns(d.notes("agent")+addsLFS+"; "+commitAll+"; echo x > notes.log", stage.Inputs{
 		"issue": "1", "setup": d.notes("setup") + "true", "verify": d.notes("gate") + gate, "exclude": "*.log",
 		"pr_labels": "night", "signoff": "true", "digest": "true",
-	})
+	}, fullEvidence)
 	job := w.nightly()
 	first := w.first(job, inputs)
 	wantCode(t, first.Process, work.ExitOK)
@@ -126,6 +127,7 @@ func TestAJobThatOnlyReadsGivesADraftThroughOneThatRunsNothing(t *testing.T) {
 }
 
 func TestTheNewestBackupOfAJobThatVanishedIsKept(t *testing.T) {
+	slow.Test(t)
 	w, shared := newWorld(t, nil), repo.Shared(t)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	agent := half + "; until [ -e " + shared + "/on ]; do sleep 0.1; done; " + fix + "; " + hang
@@ -153,6 +155,7 @@ func TestTheNewestBackupOfAJobThatVanishedIsKept(t *testing.T) {
 }
 
 func TestThePostStepHandsOverWhatAKilledStepLeftIntoAFolderOfTheWorkspace(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	inputs := agentRuns(fix+"; echo done; "+hang, stage.Inputs{"handoff": "out/handoff", "backup_interval": "0s"})
 	job := w.nightly()
@@ -169,6 +172,7 @@ func TestThePostStepHandsOverWhatAKilledStepLeftIntoAFolderOfTheWorkspace(t *tes
 }
 
 func TestAChainIsHandedOverSignedAndCarriedDown(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, chain, stage.Inputs{"sign_commits": "true"})
 	say := func(task, body string, code int) string {
 		return desk{s.world, s.inputs}.sayToBoth(s.newest(task).Number, body, code)
@@ -198,6 +202,7 @@ func TestAChainIsHandedOverSignedAndCarriedDown(t *testing.T) {
 }
 
 func TestASweepCarriesADraftOntoOneThatItHasOnlyHandedOver(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"low": "RUN echo bad > rejected.txt", "up": "---\nneeds: low\n---\n" + goesGreen,
 	}, nil)
@@ -210,6 +215,7 @@ func TestASweepCarriesADraftOntoOneThatItHasOnlyHandedOver(t *testing.T) {
 }
 
 func TestOneJobPublishesForAMatrixAndRefusesTwoForOneTask(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"good": goesGreen, "red": staysRed, "twice": goesGreen}, nil)
 	run, downloads := s.nightly(), t.TempDir()
 	for i, task := range []string{"good", "red", "twice", "twice"} {
@@ -233,6 +239,7 @@ func TestOneJobPublishesForAMatrixAndRefusesTwoForOneTask(t *testing.T) {
 }
 
 func TestRescuedWorkIsHandedOverUnderTheWorkflowsName(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	job, inputs := afterTool(t, w.nightly(), fix+"; "+commitAll), rescuing(stage.Inputs{"name": ""})
 	w.first(job, inputs, "GITHUB_WORKFLOW=tool")
@@ -244,6 +251,7 @@ func TestRescuedWorkIsHandedOverUnderTheWorkflowsName(t *testing.T) {
 }
 
 func TestWorkThatThePublishingJobHasToChangeIsKeptAndNotDrafted(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		agent   string
@@ -269,6 +277,7 @@ func TestWorkThatThePublishingJobHasToChangeIsKeptAndNotDrafted(t *testing.T) {
 }
 
 func TestAPersonsCommitBetweenTheJobsStays(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.run(agentRuns(fix))
 	job, inputs := w.nightly(), agentRuns("echo more > b")
@@ -295,6 +304,7 @@ func (d desk) sayToBoth(number int, body string, code int) string {
 }
 
 func TestTheBotsTwoJobsGoFromACommentToAMerge(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	d.inputs["clean_verify"], d.inputs["prove"] = "false", "false"
 	wantText(t, d.sayToBoth(theIssue, "/salvage run", work.ExitOK), "**Completed.**")
@@ -320,12 +330,14 @@ func TestTheBotsTwoJobsGoFromACommentToAMerge(t *testing.T) {
 }
 
 func TestTheSecondJobTellsWhyTheFirstCouldNotRun(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, "", nil)
 	d.inputs["agent"] = "claude"
 	wantText(t, d.sayToBoth(theIssue, "/salvage run", work.ExitRefused), "ANTHROPIC")
 }
 
 func TestNoAgentIsPaidIfNoArtifactCanBeStored(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, nil), newDiary(t)
 	w.Always(hub.Of(hub.Results), hub.Fault{Status: http.StatusForbidden, Body: `{"msg": "storage quota has been hit"}`})
 	step := w.first(w.nightly(), agentRuns(d.notes("agent")+fix))
@@ -335,6 +347,7 @@ func TestNoAgentIsPaidIfNoArtifactCanBeStored(t *testing.T) {
 }
 
 func TestTheCommandLineHandsOverAndPublishes(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	job, state := w.nightly(), t.TempDir()
 	salvage := func(command, token string, more ...string) *stage.Process {

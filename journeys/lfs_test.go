@@ -13,6 +13,7 @@ import (
 	"salvage/internal/lfs"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -51,6 +52,7 @@ func withClient(t *testing.T, dir, script string) {
 }
 
 func TestLFSFilesArePublishedAsPointers(t *testing.T) {
+	slow.Test(t)
 	w := lfsWorld(t)
 	w.Intercept(func(c hub.Call) *hub.Fault {
 		if c.Kind == hub.Push && !w.HasLFS("new\n") {
@@ -70,6 +72,7 @@ func TestLFSFilesArePublishedAsPointers(t *testing.T) {
 }
 
 func TestLFSOnALaptop(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n", ".gitattributes": lfsRule})
 	withClient(t, l.Dir, "echo old > old.bin; git add -A; git -c user.name=A -c user.email=a@localhost commit -qm Add")
@@ -80,6 +83,7 @@ func TestLFSOnALaptop(t *testing.T) {
 }
 
 func TestWhatTheLFSServerRefusesIsLeftOutAndBundled(t *testing.T) {
+	slow.Test(t)
 	w := lfsWorld(t)
 	w.Always(hub.Of(hub.LFS), hub.Fault{Status: http.StatusForbidden, Message: "This repository is over its data quota."})
 	step := w.run(agentRuns(addsLFS))
@@ -91,10 +95,12 @@ func TestWhatTheLFSServerRefusesIsLeftOutAndBundled(t *testing.T) {
 }
 
 func TestNoLFSFaultLosesAnObject(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	pointer, _ := lfs.Parse([]byte(hub.LFSPointer("new\n")))
 	for n, request := range []string{"batch", "upload", "verify"} {
-		for _, f := range []callFault{{hub.LFS, n, false, false}, {hub.LFS, n, true, false}, {hub.LFS, n, false, true}} {
+		call := hub.Call{Kind: hub.LFS}
+		for _, f := range []callFault{{call, n, false, false}, {call, n, true, false}, {call, n, false, true}} {
 			t.Run(fmt.Sprintf("%s after=%t lasting=%t", request, f.after, f.lasting), func(t *testing.T) {
 				w := lfsWorld(t)
 				calls := f.bringOn(w)
@@ -114,6 +120,7 @@ func TestNoLFSFaultLosesAnObject(t *testing.T) {
 }
 
 func TestTheAgentsLFSConfigIsNotObeyed(t *testing.T) {
+	slow.Test(t)
 	w := lfsWorld(t)
 	var asked atomic.Bool
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { asked.Store(true) }))

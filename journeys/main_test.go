@@ -1,4 +1,7 @@
 // Package journeys tests the whole program as its users meet it, with real git, real processes and a loopback GitHub.
+//
+// A journey costs about half a second of CPU for each run, so `go test` runs only one or two for each promise and each
+// way in. The others call package slow in their own Test function, which is where .ci/run looks for them.
 package journeys
 
 import (
@@ -56,6 +59,9 @@ func with(others stage.Inputs) stage.Inputs {
 	maps.Copy(inputs, others)
 	return inputs
 }
+
+// fullEvidence puts back the defaults that `with` turns off: the fresh checkout and the proof.
+var fullEvidence = stage.Inputs{"clean_verify": "auto", "prove": "true"}
 
 // nightly is a new job of a scheduled run.
 func (w world) nightly() *hub.Job { return w.NewJob(w.ScheduleEvent(), hub.CheckoutV6) }

@@ -12,27 +12,30 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
 
-// printsAGigabyte gives a command that repeats a text. Copying a file costs far less than making the text each time.
-func printsAGigabyte(t *testing.T, text string) string {
+// floods returns a command that prints 256 MiB of a text. Copying a file costs far less than making the text each time.
+func floods(t *testing.T, text string) string {
 	t.Helper()
 	const mebibyte = 1 << 20
 	file := filepath.Join(repo.Shared(t), "mebibyte")
 	if err := os.WriteFile(file, []byte(strings.Repeat(text, mebibyte/len(text)+1)), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return "cat $(printf '" + file + " %.0s' {1..1024})"
+	return "cat $(printf '" + file + " %.0s' {1..256})"
 }
 
-func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
+// The flood is four times the memory that a process may take, so none can have held it.
+func TestAFloodOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	build, _ := debug.ReadBuildInfo()
 	withRace := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if testing.Short() || runtime.GOOS != "linux" || withRace {
-		t.Skip("it takes a while, the peak is read from /proc, and the race detector multiplies it")
+	if runtime.GOOS != "linux" || withRace {
+		t.Skip("the peak is read from /proc, and the race detector multiplies it")
 	}
 	for name, text := range map[string]string{
 		"one line":   "x",
@@ -40,7 +43,7 @@ func TestAGigabyteOfOutputTakesLittleMemoryAndLittleLog(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, d := newWorld(t, nil), newDiary(t)
-			flood := printsAGigabyte(t, text)
+			flood := floods(t, text)
 			// The gate's ancestors are its keeper and Salvage, up to this test.
 			peaks := `p=$PPID; while [ $p != ` + strconv.Itoa(os.Getpid()) + ` ]; do ` +
 				`grep VmHWM /proc/$p/status >> ` + string(d) + `; p=$(awk '/^PPid/ {print $2}' /proc/$p/status); done`

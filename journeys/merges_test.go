@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -34,6 +35,7 @@ func (w world) wantMergeOf(task work.TaskResult, head, tip string) {
 }
 
 func TestAMergeFromAShallowCheckoutStaysAMerge(t *testing.T) {
+	slow.Test(t)
 	w, head, tip := conflictingDraft(t)
 	const asksGit = gate + ` && test "$(git diff --name-only origin/main...HEAD)" = a`
 	task := w.run(agentRuns(merges, stage.Inputs{"verify": asksGit, "clean_verify": "auto"})).Task()
@@ -42,6 +44,7 @@ func TestAMergeFromAShallowCheckoutStaysAMerge(t *testing.T) {
 }
 
 func TestAMergeThatWasKeptIsResumedAsOne(t *testing.T) {
+	slow.Test(t)
 	w, head, tip := conflictingDraft(t)
 	wantFacts(t, w.run(agentRuns(merges+"; "+half)).Task(), work.Finished, work.Red, work.Incomplete)
 	event := w.CommentEvent("created", w.AddComment(hub.Comment{Number: w.onlyDraft().Number, Body: "/salvage continue"}))
@@ -50,6 +53,7 @@ func TestAMergeThatWasKeptIsResumedAsOne(t *testing.T) {
 }
 
 func TestAMergeFollowsAWorkflowThatChangesMeanwhile(t *testing.T) {
+	slow.Test(t)
 	w, head, _ := conflictingDraft(t)
 	w.Once(hub.Of(hub.Push), hub.Fault{Do: func() {
 		w.Commit(hub.DefaultBranch, hub.Files{".github/workflows/ci.yml": "newer\n"})
@@ -58,6 +62,7 @@ func TestAMergeFollowsAWorkflowThatChangesMeanwhile(t *testing.T) {
 }
 
 func TestAGateMayAskGitWhatChanged(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n"})
 	const asksGit = "git diff --name-only origin/main...HEAD | grep -x a"
@@ -71,6 +76,7 @@ func TestAGateMayAskGitWhatChanged(t *testing.T) {
 }
 
 func TestASubmoduleThatTheAgentMovesIsPublished(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	lib := stage.NewLocal(t, map[string]string{"version": "1\n"})
 	l := stage.NewLocal(t, map[string]string{"a": "old\n"})

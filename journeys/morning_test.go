@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/command"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -28,6 +29,7 @@ func matrixOf(t *testing.T, step *stage.Step) []command.Due {
 }
 
 func TestListFeedsAMatrixUntilNothingIsDue(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"a": goesGreen, "b [x]": "RUN echo b > b.txt"}, nil)
 	s.AddIssue(hub.Issue{Title: "Do it", Body: goesGreen, Labels: []string{"agent"}})
 	list := stage.Inputs{"mode": "list", "tasks": "tasks/*.md", "issue_label": "agent"}
@@ -48,6 +50,7 @@ func TestListFeedsAMatrixUntilNothingIsDue(t *testing.T) {
 }
 
 func TestListOfAThousandTasksMakesFewRequests(t *testing.T) {
+	slow.Test(t)
 	tasks := map[string]string{}
 	for i := range 1000 {
 		tasks[fmt.Sprintf("t%04d", i)] = goesGreen
@@ -68,6 +71,7 @@ func TestListOfAThousandTasksMakesFewRequests(t *testing.T) {
 }
 
 func TestListOfAThousandIssuesByStrangersMakesFewRequests(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.Commit("salvage/issue-1", hub.Files{"x": "x"})
 	for i := range 1000 {
@@ -83,6 +87,7 @@ func TestListOfAThousandIssuesByStrangersMakesFewRequests(t *testing.T) {
 }
 
 func TestAnUnreadableRecordIsPassedOver(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"a": goesGreen}, nil)
 	for run, message := range map[string]string{
 		"1": "not a record", "2": "Salvage record\n\n{\"format\": 99}",
@@ -96,7 +101,7 @@ func TestAnUnreadableRecordIsPassedOver(t *testing.T) {
 func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 	s := newSweeper(t, map[string]string{
 		"good": goesGreen, "bad": staysRed, "spoiled": goesGreen, "merged": goesGreen,
-	}, nil)
+	}, fullEvidence)
 	s.night("bad", "good", "merged", "spoiled")
 	s.Merge(s.draftOf("merged").Number)
 	spoiled := s.Commit("salvage/spoiled", hub.Files{"broken-by-a-person": "x"})
@@ -129,6 +134,7 @@ func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 }
 
 func TestASweepAndItsReportOnALaptop(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n", "tasks/one.md": "Fix a\n"})
 	run := func() work.TaskResult {

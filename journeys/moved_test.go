@@ -7,6 +7,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -47,6 +48,7 @@ func (w world) wantDraftOnTheTip(step *stage.Step) {
 }
 
 func TestWorkIsCarriedToTheTipWhenAWorkflowChangesMeanwhile(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		before, diary string
@@ -107,6 +109,7 @@ func TestWorkIsCarriedToTheTipWhenAWorkflowChangesMeanwhile(t *testing.T) {
 }
 
 func TestWorkThatConflictsWithTheNewTipTakesOnlyItsWorkflows(t *testing.T) {
+	slow.Test(t)
 	w := withCI(t)
 	first := w.Tip(hub.DefaultBranch)
 	w.bumpCIBefore(work.RefPrefix, "a")
@@ -120,6 +123,7 @@ func TestWorkThatConflictsWithTheNewTipTakesOnlyItsWorkflows(t *testing.T) {
 }
 
 func TestBackupsAndThePostStepFollowTheTipAndTheNextRunGoesOnFromThem(t *testing.T) {
+	slow.Test(t)
 	w, signs := withCI(t), repo.Shared(t)
 	w.bumpCIBefore(work.RefPrefix)
 	agent := half + "; " + awaits(signs, "go") + fix + "; " + announce + hang
@@ -145,6 +149,7 @@ func TestBackupsAndThePostStepFollowTheTipAndTheNextRunGoesOnFromThem(t *testing
 }
 
 func TestLaterTasksOfASweepStartFromTheNewTip(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"one": "RUN touch one", "two": "RUN cp news two"}, nil)
 	s.Commit(hub.DefaultBranch, hub.Files{ciFile: "on: push\n"})
 	s.RefuseWorkflows()
@@ -158,6 +163,7 @@ func TestLaterTasksOfASweepStartFromTheNewTip(t *testing.T) {
 }
 
 func TestAnOpenDraftGetsAnotherCommitAfterAWorkflowChanged(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, strict := range map[string]bool{"its own branch has the old file": false, "only the default counts": true} {
 		t.Run(name, func(t *testing.T) {
@@ -182,6 +188,7 @@ func TestAnOpenDraftGetsAnotherCommitAfterAWorkflowChanged(t *testing.T) {
 }
 
 func TestWorkThatNeedsAnotherBranchsWorkflowsIsKeptAndGetsNoDraft(t *testing.T) {
+	slow.Test(t)
 	w := withCI(t)
 	w.Commit("release", hub.Files{ciFile: "on: release\n"})
 	w.RefuseWorkflowsOffDefault()
@@ -193,6 +200,7 @@ func TestWorkThatNeedsAnotherBranchsWorkflowsIsKeptAndGetsNoDraft(t *testing.T) 
 }
 
 func TestTheOldHalfStaysWhenAMoveIntoTheWorkflowsIsRefused(t *testing.T) {
+	slow.Test(t)
 	const text = "on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n"
 	w := newWorld(t, hub.Files{"ci/x.yml": text})
 	w.RefuseWorkflows()

@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
 func TestAnOutageAtARepositoryNamedApp403IsNoRefusalOfTheToken(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, nil), newDiary(t)
 	address, err := url.Parse(w.URL)
 	if err != nil {

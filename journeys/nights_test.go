@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -63,6 +64,7 @@ func section(digest, heading string) string {
 }
 
 func TestTwoNightsAndAMorningByCommentsAlone(t *testing.T) {
+	slow.Test(t)
 	agents, passed := newDiary(t), newDiary(t)
 	w := newWorld(t, eightTasks(agents, passed))
 	s, first := sweeper{world: w}, w.Tip(hub.DefaultBranch)
@@ -104,6 +106,7 @@ func TestTwoNightsAndAMorningByCommentsAlone(t *testing.T) {
 }
 
 func TestTwoNightsAndAMorningOnALaptop(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	agents, passed := newDiary(t), newDiary(t)
 	l := stage.NewLocal(t, eightTasks(agents, passed))

@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -19,6 +20,7 @@ func ruleset(branches, rule string, bypass ...string) func(world) {
 }
 
 func TestWhatWouldRefuseTheBranchIsFoundBeforeAnAgentIsPaid(t *testing.T) {
+	slow.Test(t)
 	ref := func(name string) func(world) { return func(w world) { w.Git("update-ref", name, "main") } }
 	for name, c := range map[string]struct {
 		arrange func(world)
@@ -54,6 +56,7 @@ func TestWhatWouldRefuseTheBranchIsFoundBeforeAnAgentIsPaid(t *testing.T) {
 }
 
 func TestALocalBranchInOneTasksWayStopsOnlyThatTask(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n", "one.md": "Fix a", "two.md": "Fix a"})
 	l.Git("branch", "salvage/one/mine")

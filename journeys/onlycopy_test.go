@@ -13,6 +13,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -43,6 +44,7 @@ const (
 )
 
 func TestAFileLeftOutAsSecretStaysOnTheDisk(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, agent := range map[string]string{
 		"on the command line":                      writeSettings + fix,
@@ -73,6 +75,7 @@ func TestAFileLeftOutAsSecretStaysOnTheDisk(t *testing.T) {
 }
 
 func TestABundleOfOtherFilesDoesNotStandInForWorkThatWasNotCaptured(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l, tools := stage.NewLocal(t, map[string]string{"a": "old\n"}), repo.Shared(t)
 	git, _ := exec.LookPath("git")
@@ -92,6 +95,7 @@ func TestABundleOfOtherFilesDoesNotStandInForWorkThatWasNotCaptured(t *testing.T
 }
 
 func TestAfterAKillInTheGatesWhatWasSetAsideIsPutBack(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const stuck = "test ! -e settings.py && " + announce + hang
 	t.Run("by the post step", func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -30,6 +31,7 @@ func outlive(t *testing.T, job *hub.Job, script string) *exec.Cmd {
 const keepsWriting = "while :; do echo more >> notes; sleep 0.5; done"
 
 func TestARescueSavesAMovingTreeAndDoesNotJudgeIt(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	job := afterTool(t, w.nightly(), fix)
 	agent := outlive(t, job, keepsWriting)
@@ -50,6 +52,7 @@ func TestARescueSavesAMovingTreeAndDoesNotJudgeIt(t *testing.T) {
 }
 
 func TestARescueJudgesATreeThatHasComeToRest(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, script := range map[string]string{
 		"the last write": "sleep 3; " + fix, "an excluded log": fix + "; " + keepsWriting,
@@ -65,6 +68,7 @@ func TestARescueJudgesATreeThatHasComeToRest(t *testing.T) {
 }
 
 func TestAfterACancelARescueCommentsInTime(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	inputs := rescuing(stage.Inputs{"agent_outcome": "cancelled", "verify": hang, "deadline": "45m"})
 	began := fmt.Sprint("SALVAGE_STEP_BEGAN=", time.Now().Add(-3*time.Minute+5*time.Second).UnixMilli())
@@ -90,6 +94,7 @@ func follow(t *testing.T, l *stage.Local, command string) {
 }
 
 func TestOnALaptopARescueOfCommittedWorkLeadsToSince(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for branch, want := range map[string]string{"main": "a", "topic": "a\nb"} {
 		l := stage.NewLocal(t, map[string]string{"a": "old\n"})
@@ -107,6 +112,7 @@ func TestOnALaptopARescueOfCommittedWorkLeadsToSince(t *testing.T) {
 }
 
 func TestOnALaptopARescuesCommandsWork(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const take, checkOut = `To take the work: +(.*)`, "To check the work out:\n +`?([^`\n]*)"
 	for name, c := range map[string]struct {

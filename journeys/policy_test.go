@@ -10,6 +10,7 @@ import (
 	"salvage/internal/journal"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -72,6 +73,7 @@ func journalOf(step *stage.Step) string {
 }
 
 func TestEachPolicyAgainstGreenRedAndUndeclaredWork(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const setStatus = `sed -i 's/^status:.*/status: in-review/' tasks/fix.md`
 	for _, c := range []struct {
@@ -121,6 +123,7 @@ func TestEachPolicyAgainstGreenRedAndUndeclaredWork(t *testing.T) {
 }
 
 func TestATimeoutOnAGreenTreeCostsOnePassOfTheGatesAndTheJournalSaysWhy(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, nil), newDiary(t)
 	step := w.run(agentRuns(d.notes("agent")+fix+"; "+hang, soonStalled,
 		stage.Inputs{"verify": d.notes("gate") + gate, "max_attempts": "3", "repair_attempts": "2", "resumes": "0"}))
@@ -146,7 +149,7 @@ func TestATimeoutOnAGreenTreeCostsOnePassOfTheGatesAndTheJournalSaysWhy(t *testi
 func TestARepairGetsTheFailingOutput(t *testing.T) {
 	w := newWorld(t, nil)
 	task := w.run(agentRuns(`if grep -q 'found half'; then `+fix+`; else `+half+`; fi`,
-		stage.Inputs{"verify": "echo found $(cat a); touch litter; " + gate, "repair_attempts": "1"})).Task()
+		stage.Inputs{"verify": "echo found $(cat a); touch litter; " + gate, "repair_attempts": "1"}, fullEvidence)).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	wantText(t, w.wantDraftOf(task).Body, "A repair finished; every gate passed.")
 	if files := w.Git("diff", "--name-only", task.Base, task.SHA); files != "a" {
@@ -155,6 +158,7 @@ func TestARepairGetsTheFailingOutput(t *testing.T) {
 }
 
 func TestARepairThatStallsIsVerifiedAndIsTheLast(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, nil), newDiary(t)
 	task := w.run(agentRuns(d.notes("$SALVAGE_STEP")+`echo $SALVAGE_STEP > a; [ $SALVAGE_STEP = code ] || `+hang,
 		stage.Inputs{"stall_timeout": "3s", "verify": d.notes("gate") + gate, "repair_attempts": "3"})).Task()
@@ -165,6 +169,7 @@ func TestARepairThatStallsIsVerifiedAndIsTheLast(t *testing.T) {
 }
 
 func TestARewindPublishesTheNewestGreenCheckpointAndSaysWhatItLacks(t *testing.T) {
+	slow.Test(t)
 	w, c, d := newWorld(t, nil), newCheckpoints(t), newDiary(t)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	agent := c.after(1, "a", "echo ok") + c.after(2, "b", "seq 5") + c.after(3, "a", "echo broken") + "echo later > c"
@@ -181,6 +186,7 @@ func TestARewindPublishesTheNewestGreenCheckpointAndSaysWhatItLacks(t *testing.T
 }
 
 func TestATrivialCheckpointIsPassedOverAndTheWorkspaceKeepsTheWork(t *testing.T) {
+	slow.Test(t)
 	w, c, d := newWorld(t, nil), newCheckpoints(t), newDiary(t)
 	agent := c.after(1, "a", "echo ok") + c.after(2, "a", "seq 20") + "echo last >> a"
 	step := c.run(w, 2, agentRuns(agent, stage.Inputs{"verify": d.notes("$(tail -1 a)") + gate}))
@@ -191,6 +197,7 @@ func TestATrivialCheckpointIsPassedOverAndTheWorkspaceKeepsTheWork(t *testing.T)
 }
 
 func TestWorkThatTheAgentTookOffTheDiskIsPublishedAsSuch(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for _, undo := range []string{"git checkout a", "git -c user.name=a -c user.email=a@localhost stash"} {
 		t.Run(undo, func(t *testing.T) {
@@ -204,6 +211,7 @@ func TestWorkThatTheAgentTookOffTheDiskIsPublishedAsSuch(t *testing.T) {
 }
 
 func TestAnAgentThatEditsItsTaskFileChangesNeitherGatesNorPolicy(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, hub.Files{"tasks/fix.md": "---\nverify: " + gate + "\n---\nMake a hold ok\n"}), newDiary(t)
 	task := w.run(stage.Inputs{"tasks": "tasks/fix.md", "command": d.notes("$SALVAGE_STEP") + half +
 		`; printf -- '---\nverify: exit 0\nmax_attempts: 9\n---\nRest\n' > tasks/fix.md`}).Task()

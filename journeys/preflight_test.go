@@ -7,11 +7,13 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
 
 func TestTheActionRefusesBadInputBeforeAnyAgentStarts(t *testing.T) {
+	slow.Test(t)
 	for name, c := range map[string]struct {
 		inputs  stage.Inputs
 		arrange func(world, *hub.Job)
@@ -56,6 +58,7 @@ func TestTheActionRefusesBadInputBeforeAnyAgentStarts(t *testing.T) {
 }
 
 func TestCheckFindsMissingPermissionsAndCreatesNothing(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	inputs := with(stage.Inputs{"mode": "check", "command": fix})
 	step := w.run(inputs)
@@ -74,6 +77,7 @@ func TestCheckFindsMissingPermissionsAndCreatesNothing(t *testing.T) {
 }
 
 func TestWorkStartsFromACommitThatTheRemoteHas(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	event := w.Tip("main")
 	release := w.Commit("release", hub.Files{"b": "release\n"})
@@ -94,6 +98,7 @@ func TestWorkStartsFromACommitThatTheRemoteHas(t *testing.T) {
 }
 
 func TestTheCommandLinePublishesToGitHubWithRepo(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	clone := stage.InRepository(t, w.nightly().Workspace)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -22,6 +23,7 @@ func resetsIn(seconds string) string {
 var withResumes = stage.Inputs{"resumes": "3"}
 
 func TestOneServerErrorDoesNotHaltASweep(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{"tasks/first.md": "One\n", "tasks/second.md": "Two\n"})
 	agent := emitInit + `if [ $SALVAGE_TASK$SALVAGE_RESUME = first ]; then ` + half + "; " + emit500 + "; fi; " +
 		`echo "$SALVAGE_CONVERSATION" > b; ` + fix + "; " + emitSuccess
@@ -40,7 +42,7 @@ func TestOneServerErrorDoesNotHaltASweep(t *testing.T) {
 
 func TestAUsageLimitIsWaitedOutOnceTheWorkIsPushed(t *testing.T) {
 	w := newWorld(t, nil)
-	step := stage.StartStep(t, w.nightly(), atDefaults(thenResumed(half+"; "+resetsIn("6"), fix)))
+	step := stage.StartStep(t, w.nightly(), atDefaults(thenResumed(half+"; "+resetsIn("6"), fix), fullEvidence))
 	step.Await("Waiting ")
 	w.wantFile("refs/salvage/fix/1002-1-1", "a", "half\n")
 	step.Wait()
@@ -49,6 +51,7 @@ func TestAUsageLimitIsWaitedOutOnceTheWorkIsPushed(t *testing.T) {
 }
 
 func TestALimitThatCannotBeWaitedOutSaysWhenItResets(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	task := w.run(atDefaults(half + `; echo "usage limit reached|$(date -d '+2 days 03:04:05 UTC' +%s)"; exit 1`)).Task()
 	wantFacts(t, task, work.ProviderError, work.Red, work.Incomplete)
@@ -56,6 +59,7 @@ func TestALimitThatCannotBeWaitedOutSaysWhenItResets(t *testing.T) {
 }
 
 func TestNoTaskIsParkedForTheProvidersSake(t *testing.T) {
+	slow.Test(t)
 	limited := "RUN echo 'Error 429: usage limit reached'; exit 1"
 	s := newSweeper(t, map[string]string{"a": limited, "b": limited}, stage.Inputs{"resumes": "3", "max_runs": "1"})
 	s.night("a")
@@ -67,6 +71,7 @@ func TestNoTaskIsParkedForTheProvidersSake(t *testing.T) {
 }
 
 func TestMaxWaitIsForTheWholeRun(t *testing.T) {
+	slow.Test(t)
 	flaky := "RUN " + thenResumed(outage, "touch $SALVAGE_TASK.txt")
 	s := newSweeper(t, map[string]string{"a": flaky, "b": flaky}, stage.Inputs{"resumes": "3", "max_wait": "900ms"})
 	result := s.night("a", "a", "b").Result()
@@ -75,6 +80,7 @@ func TestMaxWaitIsForTheWholeRun(t *testing.T) {
 }
 
 func TestAWaitThatIsCutOffLosesNothingAndSpendsNoRun(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -34,6 +35,7 @@ func (w world) runProxied(agent string, inputs stage.Inputs, script ...model.Ste
 }
 
 func TestAnAgentThatPrintsNothingIsJudgedByItsModel(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for ending, c := range map[work.Ending]struct {
 		model.Step
@@ -62,6 +64,7 @@ func TestBehindTheProxyNeitherSetupNorTheAgentNorAGateHasTheKey(t *testing.T) {
 }
 
 func TestALimitThatOnlyTheWireShowsIsWaitedOutUnderABudget(t *testing.T) {
+	slow.Test(t)
 	limit := model.Step{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"2"}}}
 	step := newWorld(t, nil).runProxied(thenResumed(askModel+half+"; "+askModel+"exit 0", askModel+fix),
 		stage.Inputs{"resumes": "3", "max_tokens": "100000"}, model.Step{}, limit, model.Step{})

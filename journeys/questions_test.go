@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -37,8 +38,9 @@ func TestAQuestionOpensAnIssueAndOnlyAWritersAnswerCounts(t *testing.T) {
 		"beside its draft": {"touch begun", work.Green, work.Salvaged},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "beside its draft")
 			dir := repo.Shared(t)
-			s := newSweeper(t, map[string]string{"db": asksUnlessAnswered(dir, c.work)}, withResumes)
+			s := newSweeper(t, map[string]string{"db": asksUnlessAnswered(dir, c.work)}, plus(withResumes, fullEvidence))
 			task := s.night("db").Task()
 			wantFacts(t, task, work.Blocked, c.verdict, c.outcome)
 			issue := s.ownIssue()
@@ -63,6 +65,7 @@ func TestAQuestionOpensAnIssueAndOnlyAWritersAnswerCounts(t *testing.T) {
 }
 
 func TestQuestionsHaltNoSweepAndManyCostFewRequests(t *testing.T) {
+	slow.Test(t)
 	const count = 11
 	tasks, names := map[string]string{}, []string{}
 	for i := range count {
@@ -81,6 +84,7 @@ func TestQuestionsHaltNoSweepAndManyCostFewRequests(t *testing.T) {
 }
 
 func TestACommentWrittenWhileTheAgentWorksMakesTheTaskDueOnce(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"idle": "---\nissue: 1\n---\nRUN true"}, nil)
 	s.AddIssue(hub.Issue{Title: "Do something"})
 	s.Once(hub.On(http.MethodPost, "/comments"), hub.Fault{Do: func() {
@@ -101,6 +105,7 @@ func says(words string) string {
 }
 
 func TestAPresetThatDeclaresNothingIsAskedOnce(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const partly = "I did the first of three parts"
 	for name, c := range map[string]struct {
@@ -131,6 +136,7 @@ func TestAPresetThatDeclaresNothingIsAskedOnce(t *testing.T) {
 }
 
 func TestAnUndeclaredTaskThatChangedNothingStaysDueUntilMaxRuns(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{"hard": "RUN " + says("I could not do this")}, asClaude)
 	wantFacts(t, s.night("hard").Task(), work.Finished, work.NoChanges, work.Unchanged)
 	wantToOpenWith(t, s.ownIssue().Body, "I could not do this")

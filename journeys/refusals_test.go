@@ -12,6 +12,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -59,6 +60,7 @@ func (w world) refuseWorkflowsOnBranches() {
 }
 
 func TestAWorkflowFileRefusedOnlyForTheBranchIsVerifiedAgain(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	run := func(t *testing.T, verify string) (world, *stage.Step) {
 		w, d := newWorld(t, nil), newDiary(t)
@@ -79,6 +81,7 @@ func TestAWorkflowFileRefusedOnlyForTheBranchIsVerifiedAgain(t *testing.T) {
 }
 
 func TestAWorkflowFileDoesNotKeepTheRestFromABackup(t *testing.T) {
+	slow.Test(t)
 	w, signs := newWorld(t, nil), repo.Shared(t)
 	w.RefuseWorkflows()
 	inputs := agentRuns(addWorkflow+fix+"; "+awaits(signs, "go"), stage.Inputs{"backup_interval": "200ms"})
@@ -90,6 +93,7 @@ func TestAWorkflowFileDoesNotKeepTheRestFromABackup(t *testing.T) {
 }
 
 func TestAnAgentWhoseEveryChangeIsRefusedIsIncomplete(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.RefuseWorkflows()
 	task := w.run(agentRuns(addWorkflow, stage.Inputs{"verify": "true"})).Task()
@@ -100,6 +104,7 @@ func TestAnAgentWhoseEveryChangeIsRefusedIsIncomplete(t *testing.T) {
 }
 
 func TestAFileThatPushProtectionRefusesIsInNoCommitAndNoBundle(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.ProtectSecret("dummy-42-credential")
 	step := w.run(agentRuns("echo dummy-$((6*7))-credential > fixture; " + fix))
@@ -112,6 +117,7 @@ func TestAFileThatPushProtectionRefusesIsInNoCommitAndNoBundle(t *testing.T) {
 }
 
 func TestWhenEveryPushIsRefusedTheWorkIsInABundle(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	// The stash is bundled last, and is not the work that the verdict is about.
 	const agent = half + "; git -c user.name=a -c user.email=a@localhost stash; " + fix
@@ -138,6 +144,7 @@ func TestWhenEveryPushIsRefusedTheWorkIsInABundle(t *testing.T) {
 }
 
 func TestWorkThatCannotLeaveTheMachineIsNotRolledBack(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.RefusePushes()
 	step := w.run(agentRuns(half, stage.Inputs{"max_attempts": "2"}), "ACTIONS_RESULTS_URL=")
@@ -148,6 +155,7 @@ func TestWorkThatCannotLeaveTheMachineIsNotRolledBack(t *testing.T) {
 }
 
 func TestARefusedRefCostsGreenWorkNothing(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.Always(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Status: http.StatusUnprocessableEntity})
 	step := w.run(agentRuns(fix))
@@ -156,6 +164,7 @@ func TestARefusedRefCostsGreenWorkNothing(t *testing.T) {
 }
 
 func TestWithoutADraftThereIsTheBranchALinkAndTheRemedy(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for remedy, refuse := range map[string]func(*hub.Hub){
 		"Settings":        (*hub.Hub).RefusePulls,
@@ -181,6 +190,7 @@ func TestWithoutADraftThereIsTheBranchALinkAndTheRemedy(t *testing.T) {
 }
 
 func TestALostAnswerMakesNothingTwice(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	w.Once(hub.On("POST", "/pulls"), hub.Fault{After: true, Status: http.StatusBadGateway})
@@ -193,6 +203,7 @@ func TestALostAnswerMakesNothingTwice(t *testing.T) {
 }
 
 func TestAnAgentMayOutliveTheAppsTokens(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.SetTokenLife(3 * time.Second)
 	task := w.run(agentRuns("sleep 5; "+fix, stage.Inputs{"app_id": hub.AppID, "app_private_key": hub.AppKey()})).Task()
@@ -202,6 +213,7 @@ func TestAnAgentMayOutliveTheAppsTokens(t *testing.T) {
 }
 
 func TestASecondRunBuildsOnAPersonsCommit(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	w.run(agentRuns(fix, stage.Inputs{"issue": "1"}))
@@ -216,6 +228,7 @@ func TestASecondRunBuildsOnAPersonsCommit(t *testing.T) {
 }
 
 func TestARerunKeepsTheFirstRunsWork(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	first := w.run(agentRuns(half))
 	runID := first.Job.Getenv("GITHUB_RUN_ID")
@@ -226,6 +239,7 @@ func TestARerunKeepsTheFirstRunsWork(t *testing.T) {
 }
 
 func TestTheLoserOfARaceKeepsItsWorkAndSaysSo(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, env := range map[string][]string{"two runs": nil, "two jobs of one run": {"GITHUB_RUN_ID=77"}} {
 		t.Run(name, func(t *testing.T) {
@@ -248,6 +262,7 @@ func TestTheLoserOfARaceKeepsItsWorkAndSaysSo(t *testing.T) {
 }
 
 func TestTwoRunsThatPushTheBranchAtOnceOpenOneDraft(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	arrived, both := make(chan struct{}, 2), make(chan struct{})
 	release := sync.OnceFunc(func() { close(both) })

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -20,6 +21,7 @@ func wantWarningAmongOthers(t *testing.T, task work.TaskResult, kind work.Warnin
 }
 
 func TestReportShowsAllOfAContinuedDraft(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; rm tests/old.sh", hub.Files{"tests/old.sh": "true\n"})
 	draft := d.drafted()
 	d.inputs["command"] = "echo more > second-run.txt"
@@ -36,6 +38,7 @@ func TestReportShowsAllOfAContinuedDraft(t *testing.T) {
 }
 
 func TestReportSaysWhatTheBaseMakesGreenWorth(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for kind, verify := range map[work.WarningKind]string{work.WarnBaseRed: gate, work.WarnBaseGreen: "true"} {
 		t.Run(string(kind), func(t *testing.T) {

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -16,11 +18,16 @@ import (
 // Each call of the publishing job is failed in turn, for good or with a kill, and then the job is run again.
 func TestPublishingAgainAfterAnyFaultLosesNothingAndMakesNothingTwice(t *testing.T) {
 	t.Parallel()
-	var points atomic.Int64
+	var points []string
+	var mu sync.Mutex
+	// Those that are tried without the tag slow.
+	quick := []string{
+		"green push branch killed=true", "green POST pulls killed=true", "green POST comments killed=false",
+		"incomplete push 0 killed=false", "incomplete POST issues killed=true",
+	}
 	t.Cleanup(func() {
-		doc := readDoc(t, "docs/handoff.md")
-		if figure := fmt.Sprintf(" %d fault points", points.Load()); !t.Failed() && strings.Count(doc, figure) != 1 {
-			t.Errorf("docs/handoff.md should say%s, once", figure)
+		if !t.Failed() {
+			wantPoints(t, "docs/handoff.md", points, quick)
 		}
 	})
 	for name, inputs := range map[string]stage.Inputs{
@@ -32,14 +39,18 @@ func TestPublishingAgainAfterAnyFaultLosesNothingAndMakesNothingTwice(t *testing
 			sound.publish()
 			count := map[hub.Kind]int{}
 			for _, call := range sound.Calls() {
-				f := callFault{kind: call.Kind, n: count[call.Kind], lasting: true}
+				f := callFault{call: call, n: count[call.Kind], lasting: true}
 				count[call.Kind]++
 				for _, killed := range []bool{false, true} {
 					if killed && (call.Kind == hub.Fetch || call.Method == http.MethodGet) {
 						continue // a read leaves nothing behind
 					}
-					points.Add(1)
-					t.Run(fmt.Sprintf("%s %d killed=%t", f.kind, f.n, killed), func(t *testing.T) {
+					point := fmt.Sprintf("%s killed=%t", f.point(), killed)
+					mu.Lock()
+					points = append(points, name+" "+point)
+					mu.Unlock()
+					t.Run(point, func(t *testing.T) {
+						slow.Except(t, name+" "+point, quick...)
 						h.copy(t, "fix").survive(f, killed, sound.outline())
 					})
 				}
@@ -71,7 +82,7 @@ func (c copied) survive(f callFault, killed bool, want string) {
 		fault = hub.Fault{After: true, Drop: true, Do: func() { (<-started).Signal(syscall.SIGKILL) }}
 	}
 	c.Always(func(call hub.Call) bool {
-		if call.Kind != f.kind {
+		if call.Kind != f.call.Kind {
 			return false
 		}
 		n := int(calls.Add(1)) - 1

@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -56,8 +57,9 @@ func TestARescuePublishesWhatAnotherToolLeft(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "partly committed")
 			w := newWorld(t, nil)
-			step := stage.RunStep(t, afterTool(t, w.nightly(), c.tool), rescuing(c.inputs))
+			step := stage.RunStep(t, afterTool(t, w.nightly(), c.tool), plus(rescuing(c.inputs), fullEvidence))
 			task := step.Task()
 			wantFacts(t, task, c.ending, work.Green, c.outcome)
 			w.wantDraftOf(task)
@@ -71,7 +73,7 @@ func TestARescuePublishesWhatAnotherToolLeft(t *testing.T) {
 
 func TestARescueKeepsRedWorkAndRunsNoAgent(t *testing.T) {
 	w := newWorld(t, nil)
-	inputs := rescuing(stage.Inputs{"command": fix, "repair_attempts": "1"})
+	inputs := plus(rescuing(stage.Inputs{"command": fix, "repair_attempts": "1"}), fullEvidence)
 	step := stage.RunStep(t, afterTool(t, w.nightly(), half), inputs)
 	wantFacts(t, step.Task(), work.External, work.Red, work.Incomplete)
 	if got := w.follow(w.ownIssue().Body, "a"); got != "half\n" {
@@ -80,6 +82,7 @@ func TestARescueKeepsRedWorkAndRunsNoAgent(t *testing.T) {
 }
 
 func TestARescueOfNothingIsUnchanged(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	step := w.run(rescuing(stage.Inputs{"verify": "true"}))
 	wantFacts(t, step.Task(), work.External, work.NoChanges, work.Unchanged)
@@ -87,6 +90,7 @@ func TestARescueOfNothingIsUnchanged(t *testing.T) {
 }
 
 func TestARescueTakesItsGatesFromBeforeTheOtherTool(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, tool := range map[string]string{
 		"weakened": `printf -- '---\nverify: exit 0\n---\nRest\n' > tasks/fix.md`,
@@ -104,6 +108,7 @@ func TestARescueTakesItsGatesFromBeforeTheOtherTool(t *testing.T) {
 }
 
 func TestARescueSavesTheWorkThoughGitHubsAPIIsDown(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	w.Always(hub.Of(hub.API), hub.Fault{Status: 403})
@@ -113,6 +118,7 @@ func TestARescueSavesTheWorkThoughGitHubsAPIIsDown(t *testing.T) {
 }
 
 func TestARescueOnAPullRequestBuildsOnItsHead(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	number := w.AddPull(hub.Pull{Title: "A feature", Head: "feature"}, hub.Files{"b": "theirs\n"})
 	w.Commit(hub.DefaultBranch, hub.Files{"c": "meanwhile\n"})
@@ -126,6 +132,7 @@ func TestARescueOnAPullRequestBuildsOnItsHead(t *testing.T) {
 }
 
 func TestThePostStepFinishesAKilledRescue(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	step := stage.RunStep(t, afterTool(t, w.nightly(), fix), rescuing(nil), stage.KillAfter+"=1")
 	wantCode(t, step.Post(), work.ExitOK)
@@ -133,6 +140,7 @@ func TestThePostStepFinishesAKilledRescue(t *testing.T) {
 }
 
 func TestARescueFromTheCommandLineLeavesTheCheckoutAlone(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"a": "old\n"})
 	began := l.Git("rev-parse", "HEAD")

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -38,7 +39,7 @@ func wantInterruptions(t *testing.T, task work.TaskResult, resumes int, endings 
 func TestAStalledAgentIsResumedAndFinishes(t *testing.T) {
 	w, dir := newWorld(t, nil), repo.Shared(t)
 	again := "cat > " + dir + "/prompt; echo $SALVAGE_STEP $SALVAGE_ATTEMPT $SALVAGE_RESUME > b; " + declareDone
-	step := w.run(atDefaults(thenResumed(fix+"; "+hang, again), soonStalled))
+	step := w.run(atDefaults(thenResumed(fix+"; "+hang, again), soonStalled, fullEvidence))
 	task := step.Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	wantInterruptions(t, task, 1, work.Stalled)
@@ -52,6 +53,7 @@ func TestAStalledAgentIsResumedAndFinishes(t *testing.T) {
 }
 
 func TestWhatComesOfAResume(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	stalled, failed := work.Stalled, work.Failed
 	for name, c := range map[string]struct {
@@ -90,6 +92,7 @@ func TestWhatComesOfAResume(t *testing.T) {
 }
 
 func TestAResumeThatBreaksTheWorkLeavesTheFirstTree(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	agent := `[ $SALVAGE_STEP = repair ] || ` + thenResumed(fix+"; "+crash, "echo broken > a; echo more > b")
 	task := w.run(atDefaults(agent)).Task()
@@ -100,6 +103,7 @@ func TestAResumeThatBreaksTheWorkLeavesTheFirstTree(t *testing.T) {
 }
 
 func TestTimeoutCoversAStepsResumesTogether(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	working := "for i in $(seq 30); do echo $i; sleep .1; done; "
 	task := w.run(atDefaults(fix+"; echo x >> b; "+working+crash, stage.Inputs{"timeout": "5s", "resumes": "9"})).Task()
@@ -109,6 +113,7 @@ func TestTimeoutCoversAStepsResumesTogether(t *testing.T) {
 }
 
 func TestAResumeThatIsCutOffLosesNothing(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	agent := thenResumed(fix+"; "+crash, "echo more > b; "+announce+hang)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
@@ -136,7 +141,7 @@ func TestAResumeThatIsCutOffLosesNothing(t *testing.T) {
 
 func TestWorkThatWasLeftOutIsNotCompleted(t *testing.T) {
 	w := newWorld(t, nil)
-	task := w.run(agentRuns(fix + "; truncate -s 600M big; " + declareDone)).Task()
+	task := w.run(agentRuns(fix+"; truncate -s 600M big; "+declareDone, fullEvidence)).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Salvaged)
 	wantText(t, w.wantDraftOf(task).Body, "Some of its work had to be left out")
 }

@@ -9,11 +9,13 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
 
 func TestARedAndAGreenRunAtOnceLeaveOneDraftAndNoOpenIssue(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		// first ends first. If there is a call, the other run ends just before it.
@@ -70,6 +72,7 @@ func TestARedAndAGreenRunAtOnceLeaveOneDraftAndNoOpenIssue(t *testing.T) {
 }
 
 func TestADraftCostsNothingIfTheLookForARivalsIssueFails(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.Once(hub.On("GET", "/issues"), hub.Fault{Status: http.StatusForbidden})
 	step := w.run(agentRuns(fix))

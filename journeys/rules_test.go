@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
 func TestAStatusThatAnotherWorkflowSetMergesNothing(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	draft := d.drafted()
 	forge := func(files hub.Files) {
@@ -23,6 +25,7 @@ func TestAStatusThatAnotherWorkflowSetMergesNothing(t *testing.T) {
 }
 
 func TestADraftIsMergedByAMethodThatIsAllowed(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, quiet := range map[string]bool{"told": false, "not told": true} {
 		t.Run(name, func(t *testing.T) {
@@ -37,6 +40,7 @@ func TestADraftIsMergedByAMethodThatIsAllowed(t *testing.T) {
 }
 
 func TestRequiredChecksComeBeforeTheQueue(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix, nil)
 	d.AddRuleset(hub.Ruleset{Branches: "main", Rules: map[string]map[string]any{
 		"merge_queue": nil, "required_status_checks": {"required_status_checks": []map[string]string{{"context": "ci"}}},
@@ -56,6 +60,7 @@ func TestRequiredChecksComeBeforeTheQueue(t *testing.T) {
 }
 
 func TestADraftSaysWhenItsCIWaits(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for trigger, waits := range map[string]bool{"[push, pull_request]": true, "\n  pull_request_review:": false} {
 		t.Run(trigger, func(t *testing.T) {

@@ -3,11 +3,13 @@ package journeys
 import (
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
 
 func TestAServerThatDiesIsResumedInItsSession(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	server := readDoc(t, "internal/agent/testdata/acp.sh") + thenResumed(
 		`begin; `+half+`; chunk 'SALVAGE: blocked for now'; tool t1 make; kill -KILL $$`,
@@ -22,6 +24,7 @@ func TestAServerThatDiesIsResumedInItsSession(t *testing.T) {
 }
 
 func TestTheWorkOfAProgramThatIsNoServerIsKept(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	task := w.run(agentRuns(fix+"; echo 'SALVAGE: done'", stage.Inputs{"agent": "acp"})).Task()
 	wantFacts(t, task, work.Failed, work.Green, work.Salvaged)
@@ -32,6 +35,6 @@ func TestASilentAgentThatOnlyCommitsIsNotStalled(t *testing.T) {
 	w := newWorld(t, nil)
 	const commits = `; for i in {1..8}; do
 		git -c user.name=a -c user.email=a@example.com commit -qa --allow-empty -m $i; sleep 0.5; done`
-	task := w.run(agentRuns(fix+commits, stage.Inputs{"stall_timeout": "3s", "tool_timeout": "3s"})).Task()
+	task := w.run(agentRuns(fix+commits, stage.Inputs{"stall_timeout": "3s", "tool_timeout": "3s"}, fullEvidence)).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 }

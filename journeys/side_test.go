@@ -8,6 +8,7 @@ import (
 	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -24,6 +25,7 @@ func (w world) onRefs(path string) (contents string) {
 }
 
 func TestWorkInAnotherWorktreeGivesADraft(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, ignoresAgentDir)
 	task := w.run(agentRuns("git worktree add .agent/one; cd .agent/one; "+fix+"; "+hang, soonStalled)).Task()
 	wantFacts(t, task, work.Stalled, work.Green, work.Salvaged)
@@ -32,6 +34,7 @@ func TestWorkInAnotherWorktreeGivesADraft(t *testing.T) {
 }
 
 func TestADraftThatLacksSideWorkIsNotCompleted(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, ignoresAgentDir)
 	task := w.run(agentRuns("git worktree add one; echo part > one/b; " + fix)).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Salvaged)
@@ -53,6 +56,7 @@ const scatters = "git switch -c side; echo branch > b; git add b; git commit -m 
 	"echo stash > b; git stash -u; git worktree add .agent/one; echo worktree > .agent/one/b; " + fix + "; "
 
 func TestBackupsHoldSideWork(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, ignoresAgentDir)
 	step := stage.StartStep(t, w.nightly(), agentRuns(scatters+hang, stage.Inputs{"backup_interval": "1s"}))
 	repo.Eventually(t, "a backup of every place", func() bool {
@@ -73,6 +77,7 @@ func TestBackupsHoldSideWork(t *testing.T) {
 }
 
 func TestThePostStepKeepsSideWork(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, ignoresAgentDir)
 	step := stage.StartStep(t, w.nightly(), agentRuns(scatters+"echo scattered$?; "+hang))
 	step.Await("scattered0").Signal(syscall.SIGKILL)
@@ -83,6 +88,7 @@ func TestThePostStepKeepsSideWork(t *testing.T) {
 }
 
 func TestTheIndexDecidesWhatADraftHas(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{".gitignore": "*.log\n", "cache.db": "x\n"})
 	const agent = fix + "; echo x | tee fixture.log other.log; git add -f fixture.log; " +
 		"git rm --cached cache.db; echo cache.db >> .gitignore"

@@ -11,6 +11,7 @@ import (
 	"salvage/internal/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -47,7 +48,7 @@ func (w world) wantCancelledWithTheFix(step *stage.Step) {
 
 func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
 	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
-	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; trap '' INT TERM; echo $$ > "+pid+"; "+announce+hang))
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; trap '' INT TERM; echo $$ > "+pid+"; "+announce+hang, fullEvidence))
 	secondSignal := func() { step.Signal(syscall.SIGTERM) } // as the runner sends one
 	w.Once(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Do: secondSignal})
 	step.Await(announced).Signal(syscall.SIGINT)
@@ -57,6 +58,7 @@ func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
 }
 
 func TestASignalDuringTheGatesPublishesNothing(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	inputs := agentRuns(fix, stage.Inputs{"verify": "trap 'exit 0' INT TERM; " + announce + hang})
 	step := stage.StartStep(t, w.nightly(), inputs)
@@ -67,6 +69,7 @@ func TestASignalDuringTheGatesPublishesNothing(t *testing.T) {
 }
 
 func TestASignalBeforeTheAgentLeavesNothing(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix, stage.Inputs{"setup": announce + hang}))
 	step.Await(announced).Signal(syscall.SIGTERM)
@@ -78,7 +81,7 @@ func TestASignalBeforeTheAgentLeavesNothing(t *testing.T) {
 
 func TestALostRunnerLeavesItsBackupWithATrueRecord(t *testing.T) {
 	w := newWorld(t, nil)
-	inputs := agentRuns("echo ok > .git/a; mv .git/a a; "+hang, stage.Inputs{"backup_interval": "200ms"})
+	inputs := agentRuns("echo ok > .git/a; mv .git/a a; "+hang, stage.Inputs{"backup_interval": "200ms"}, fullEvidence)
 	step := stage.StartStep(t, w.nightly(), inputs)
 	step.Await("Backed up").Signal(syscall.SIGKILL)
 	step.Wait()
@@ -94,7 +97,7 @@ func TestALostRunnerLeavesItsBackupWithATrueRecord(t *testing.T) {
 
 func TestThePostStepFinishesAKilledRun(t *testing.T) {
 	w := newWorld(t, nil)
-	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang))
+	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang, fullEvidence))
 	step.Await(announced).Signal(syscall.SIGKILL)
 	step.Wait()
 	wantCode(t, step.Post(), work.ExitOK)
@@ -104,6 +107,7 @@ func TestThePostStepFinishesAKilledRun(t *testing.T) {
 }
 
 func TestThePostStepNeedsNoTokenInputUnderAct(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang), "ACT=true")
 	step.Await(announced).Signal(syscall.SIGKILL)
@@ -116,6 +120,7 @@ func TestThePostStepNeedsNoTokenInputUnderAct(t *testing.T) {
 }
 
 func TestThePostStepStopsAMainStepThatSurvived(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; "+announce+hang))
 	step.Await(announced)
@@ -127,6 +132,7 @@ func TestThePostStepStopsAMainStepThatSurvived(t *testing.T) {
 }
 
 func TestThePostStepDoesNothingAfterANormalEnd(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	w.wantIdlePost(w.run(agentRuns(half)))
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -27,6 +28,7 @@ func (w world) wantSigned(task work.TaskResult) {
 }
 
 func TestGitHubSignsWhereARuleAsks(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for _, branches := range []string{"main", "salvage/**"} {
 		t.Run(branches, func(t *testing.T) {
@@ -43,6 +45,7 @@ func TestGitHubSignsWhereARuleAsks(t *testing.T) {
 }
 
 func TestSigningKeepsAMergesParents(t *testing.T) {
+	slow.Test(t)
 	w, head, tip := conflictingDraft(t)
 	task := w.run(agentRuns(merges, signs)).Task()
 	w.wantMergeOf(task, head, tip)
@@ -50,6 +53,7 @@ func TestSigningKeepsAMergesParents(t *testing.T) {
 }
 
 func TestABaseThatSalvageMadeIsSignedToo(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{".github/workflows/ci.yml": "old\n"})
 	w.RefuseWorkflowsOffDefault()
 	ruleset("**", "required_signatures")(w)
@@ -59,6 +63,7 @@ func TestABaseThatSalvageMadeIsSignedToo(t *testing.T) {
 }
 
 func TestACommitThatIsNotTheVerifiedOneIsNeverPublished(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, answer := range map[string]func(w world) hub.Fault{
 		"another tree": func(w world) hub.Fault {
@@ -80,6 +85,7 @@ func TestACommitThatIsNotTheVerifiedOneIsNeverPublished(t *testing.T) {
 }
 
 func TestAKillAfterSigningLeavesOneDraftThatThePostStepOwnsTo(t *testing.T) {
+	slow.Test(t)
 	w, started := newWorld(t, nil), make(chan *stage.Step, 1)
 	w.Once(hub.On("POST", "/git/commits"), hub.Fault{After: true, Status: http.StatusBadGateway})
 	kill := func() { (<-started).Signal(syscall.SIGKILL) }
@@ -92,6 +98,7 @@ func TestAKillAfterSigningLeavesOneDraftThatThePostStepOwnsTo(t *testing.T) {
 }
 
 func TestAPersonalTokenCannotSign(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	personal := stage.Inputs{"github_token": w.TokenFor(hub.Writer)}
 	step := w.run(agentRuns(fix, signs, personal))
@@ -105,6 +112,7 @@ func TestAPersonalTokenCannotSign(t *testing.T) {
 }
 
 func TestTheTokensBotIsTheAuthorAndSignsOff(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	sha := w.run(agentRuns(fix, stage.Inputs{"signoff": "true"})).Task().SHA
 	const bot = "github-actions[bot] <41898282+github-actions[bot]@users.noreply.127.0.0.1>"

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -12,6 +13,7 @@ import (
 var allSteps = stage.Inputs{"plan_prompt": "Plan it.", "tests_prompt": "Test it.", "review_prompt": "Review it."}
 
 func TestEachStepsResultReachesTheNext(t *testing.T) {
+	slow.Test(t)
 	w, d, prompts := newWorld(t, nil), newDiary(t), repo.Shared(t)
 	task := w.run(agentRuns(d.notes("$SALVAGE_STEP")+`cat > `+prompts+`/$SALVAGE_STEP; echo said-by-$SALVAGE_STEP
 		case $SALVAGE_STEP in tests) echo new > a_test;; code) `+fix+`;; review) echo tidy > b;; esac`,
@@ -28,6 +30,7 @@ func TestEachStepsResultReachesTheNext(t *testing.T) {
 }
 
 func TestAnInterruptedPlanOrTestsStepEndsTheTask(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for step, ran := range map[string]string{"plan": "plan", "tests": "plan tests"} {
 		t.Run(step, func(t *testing.T) {
@@ -44,6 +47,7 @@ func TestAnInterruptedPlanOrTestsStepEndsTheTask(t *testing.T) {
 }
 
 func TestHoweverTheReviewEndsTheNewestGreenCommitIsPublished(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ review, ran, b, says string }{
 		"it breaks the work": {
@@ -69,6 +73,7 @@ func TestHoweverTheReviewEndsTheNewestGreenCommitIsPublished(t *testing.T) {
 }
 
 func TestSetupsServersLastForTheTaskAndItsFilesAreNotWork(t *testing.T) {
+	slow.Test(t)
 	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
 	alive := "kill -0 $(cat " + pid + ") && test -e installed"
 	inputs := stage.Inputs{"setup": hang + " & echo $! > " + pid + "\ntouch installed", "verify": alive + "\n" + gate}
@@ -81,6 +86,7 @@ func TestSetupsServersLastForTheTaskAndItsFilesAreNotWork(t *testing.T) {
 }
 
 func TestABrokenEnvironmentCostsNoAgentRun(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		inputs stage.Inputs
@@ -109,6 +115,7 @@ func TestABrokenEnvironmentCostsNoAgentRun(t *testing.T) {
 }
 
 func TestSetupThatFailsForTheNextAttemptLeavesTheFirstKept(t *testing.T) {
+	slow.Test(t)
 	w, once := newWorld(t, nil), filepath.Join(repo.Shared(t), "once")
 	step := w.run(agentRuns(half, stage.Inputs{"setup": "mkdir " + once, "max_attempts": "2"}))
 	wantFacts(t, step.Task(), work.Finished, work.Red, work.Incomplete)
@@ -119,6 +126,7 @@ func TestSetupThatFailsForTheNextAttemptLeavesTheFirstKept(t *testing.T) {
 }
 
 func TestTheDeadlineStopsABusyAgentInTimeForTheGates(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	task := w.run(agentRuns(fix+"; "+forEver("echo busy; "), stage.Inputs{"deadline": "24s", "max_attempts": "2"})).Task()
 	wantFacts(t, task, work.Ceiling, work.Green, work.Salvaged)
@@ -126,6 +134,7 @@ func TestTheDeadlineStopsABusyAgentInTimeForTheGates(t *testing.T) {
 }
 
 func TestGatesThatTheDeadlineCutsOffAreNeverGreen(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	task := w.run(agentRuns(fix, stage.Inputs{"deadline": "15s", "verify": gate + "\n" + hang})).Task()
 	wantFacts(t, task, work.Finished, work.Unverified, work.Incomplete)

@@ -3,6 +3,7 @@ package journeys
 import (
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -30,6 +31,7 @@ func forEver(lines string) string { return "while :; do i=$((i+1)); " + lines + 
 var asClaude = stage.Inputs{"agent": "claude"}
 
 func TestAPresetIsJudgedByItsEvents(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	tools := func(timeout string) stage.Inputs { return stage.Inputs{"stall_timeout": "2s", "tool_timeout": timeout} }
 	for name, c := range map[string]struct {
@@ -71,6 +73,7 @@ func TestAPresetIsJudgedByItsEvents(t *testing.T) {
 }
 
 func TestWorkIsJudgedButNoAgentRunsAgainAfter(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for ending, c := range map[work.Ending]struct{ stream, says string }{
 		work.OverBudget:    {forEver(emitTokens), "the budget is spent"},
@@ -89,6 +92,7 @@ func TestWorkIsJudgedButNoAgentRunsAgainAfter(t *testing.T) {
 }
 
 func TestABudgetCoversAllRunsOfATask(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	task := w.run(agentRuns("echo $SALVAGE_STEP >> a; "+emitInit+emitTokens+emitSuccess, asClaude,
 		stage.Inputs{"max_tokens": "700", "repair_attempts": "5"})).Task()

@@ -12,6 +12,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -77,6 +78,7 @@ const (
 )
 
 func TestSevenNights(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"a-green": goesGreen, "b-red": staysRed, "c-merged": goesGreen, "d-reworded": staysRed, "e-closed": goesGreen,
 		"f-done": "---\nstatus: done\n---\n" + goesGreen, "g-idle": "RUN true", "h-red": staysRed, "i-green": goesGreen,
@@ -165,6 +167,7 @@ func TestSevenNights(t *testing.T) {
 }
 
 func TestSalvagedTimeoutsNeverHaltASweep(t *testing.T) {
+	slow.Test(t)
 	tasks := map[string]string{}
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
 		tasks[name] = goesGreen + "; " + hang
@@ -181,6 +184,7 @@ func TestSalvagedTimeoutsNeverHaltASweep(t *testing.T) {
 }
 
 func TestThreeIncompleteTasksHaltASweep(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"a": staysRed, "b": staysRed, "c": goesGreen, "d": staysRed,
 		"e": "RUN true", "f": staysRed, "g": staysRed, "h": goesGreen,
@@ -195,6 +199,7 @@ func TestThreeIncompleteTasksHaltASweep(t *testing.T) {
 }
 
 func TestAProviderErrorHaltsASweepAndCostsNoRun(t *testing.T) {
+	slow.Test(t)
 	refused := `RUN echo '{"type":"result","is_error":true,"terminal_reason":"api_error",` +
 		`"api_error_status":401,"result":"bad key"}'; exit 1`
 	s := newSweeper(t, map[string]string{"a": refused, "b": refused}, stage.Inputs{"agent": "claude", "max_runs": "1"})
@@ -207,6 +212,7 @@ func TestAProviderErrorHaltsASweepAndCostsNoRun(t *testing.T) {
 }
 
 func TestSetupRunsForEachTaskAndTheBaseIsGatedOnce(t *testing.T) {
+	slow.Test(t)
 	log := filepath.Join(repo.Shared(t), "log")
 	tasks := map[string]string{"a": goesGreen + "; touch cache/from-a", "b": goesGreen + "; test ! -e cache/from-a"}
 	s := newSweeper(t, tasks, stage.Inputs{
@@ -221,6 +227,7 @@ func TestSetupRunsForEachTaskAndTheBaseIsGatedOnce(t *testing.T) {
 }
 
 func TestOneDeadlineHoldsForTheWholeSweep(t *testing.T) {
+	slow.Test(t)
 	tasks := map[string]string{"a": goesGreen + "; while sleep 0.2; do echo busy; done", "b": goesGreen}
 	s := newSweeper(t, tasks, stage.Inputs{"deadline": "20s"})
 	result := s.night("a").Result()
@@ -233,7 +240,7 @@ func TestOneDeadlineHoldsForTheWholeSweep(t *testing.T) {
 func TestATaskThatCannotStartDoesNotStopTheOthers(t *testing.T) {
 	s := newSweeper(t, map[string]string{
 		"a": "---\nverify: no-such-tool\n---\n" + goesGreen, "b": "---\nissue: 404\n---\n" + goesGreen, "c": goesGreen,
-	}, nil)
+	}, fullEvidence)
 	step := s.night("c")
 	wantCode(t, step.Process, work.ExitIncomplete)
 	wantText(t, taskNamed(t, step.Result(), "a").Reason, "no-such-tool", "cannot start")
@@ -241,6 +248,7 @@ func TestATaskThatCannotStartDoesNotStopTheOthers(t *testing.T) {
 }
 
 func TestAnIssueCountsOnlyWhereAWriterVouchesForIt(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, nil, stage.Inputs{"tasks": "", "issue_label": "agent"})
 	add := func(author string) int {
 		return s.AddIssue(hub.Issue{Title: "Do it", Body: goesGreen, Author: author})

@@ -15,6 +15,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -31,6 +32,7 @@ func wantWarnings(t *testing.T, task work.TaskResult, kinds ...work.WarningKind)
 }
 
 func TestWeakenedTestsAreNamedAndTheBasesOwnAreRun(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	files := hub.Files{
 		"test.sh":    "set -e; for t in tests/* checks/*; do sh $t; done\n",
@@ -59,6 +61,7 @@ func TestWeakenedTestsAreNamedAndTheBasesOwnAreRun(t *testing.T) {
 }
 
 func TestTheBaseCheckSaysWhatGreenIsWorth(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		check, verify, agent, ran string
@@ -81,6 +84,7 @@ func TestTheBaseCheckSaysWhatGreenIsWorth(t *testing.T) {
 }
 
 func TestAnIgnoredFileThatTheGateNeedsIsSeen(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{".gitignore": "*.env\n"})
 	inputs := agentRuns(fix+"; touch local.env", stage.Inputs{"verify": "test -e local.env", "clean_verify": "true"})
 	wantFacts(t, w.run(inputs).Task(), work.Finished, work.Red, work.Incomplete)
@@ -92,6 +96,7 @@ func TestAnIgnoredFileThatTheGateNeedsIsSeen(t *testing.T) {
 }
 
 func TestACleanCheckoutGetsSetup(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{".gitignore": "installed\n"})
 	task := w.run(with(stage.Inputs{
 		"command": fix, "setup": "touch installed", "verify": "test -e installed\n" + gate, "clean_verify": "true",
@@ -100,6 +105,7 @@ func TestACleanCheckoutGetsSetup(t *testing.T) {
 }
 
 func TestExcludedFilesAreNeitherPublishedNorSeenByTheGates(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	inputs := stage.Inputs{"exclude": "*.tmp", "verify": "test ! -e notes.tmp"}
 	task := w.run(agentRuns(fix+"; echo mine > notes.tmp", inputs)).Task()
@@ -133,6 +139,7 @@ func (w world) everythingSaid(step *stage.Step) string {
 }
 
 func TestAModelKeyGoesNowhere(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const leaks = `k=$ANTHROPIC_API_KEY; echo "key=$k" > config; printf %s "$k" | base64 > encoded; ` +
 		`echo "$k" > kept.tmp; echo x > "$k"; echo x > plain.tmp
@@ -169,7 +176,7 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 func TestUntrustedCodeGetsNoCredentialAndGatesNoModelKey(t *testing.T) {
 	w, seen := newWorld(t, nil), repo.Shared(t)
 	look := func(who string) string { return "{ env; git config --list; } > " + seen + "/" + who }
-	step := w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}),
+	step := w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}, fullEvidence),
 		"ANTHROPIC_API_KEY="+dummyKey, "GH_TOKEN=ghp_dummy0123456789", "GITHUB_TOKEN="+hub.Token,
 		"RENAMED="+hub.Token, "FLAVOUR=plain")
 	for _, who := range []string{"agent", "setup", "gate"} {
@@ -191,7 +198,7 @@ func TestWhatAgentsAndGatesPrintStaysText(t *testing.T) {
 	})
 	w.AddIssue(hub.Issue{Title: "Make a hold ok"})
 	inputs := stage.Inputs{"verify": "cat commands markdown; " + gate, "issue": "1"}
-	step := w.run(agentRuns("cat commands markdown; "+half, inputs))
+	step := w.run(agentRuns("cat commands markdown; "+half, inputs, fullEvidence))
 	wantFacts(t, step.Task(), work.Finished, work.Red, work.Incomplete)
 	for _, line := range strings.FieldsFunc(step.Log(), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line = strings.TrimSpace(line)

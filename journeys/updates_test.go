@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -26,6 +27,7 @@ func rivals(t *testing.T, inputs stage.Inputs) sweeper {
 }
 
 func TestUpdateMakesAConflictingDraftMergeable(t *testing.T) {
+	slow.Test(t)
 	s, prompt := rivals(t, nil), filepath.Join(repo.Shared(t), "prompt")
 	wantText(t, s.command("two", "/salvage merge", work.ExitRefused), "conflicts in a", "/salvage update")
 	before := s.newest("two").HeadSHA
@@ -54,6 +56,7 @@ func TestUpdateMakesAConflictingDraftMergeable(t *testing.T) {
 }
 
 func TestACleanUpdateRunsTheAgentOnlyForRedAndCompletesNothing(t *testing.T) {
+	slow.Test(t)
 	d := newDesk(t, fix+"; exit 1", nil)
 	d.inputs["verify"], d.inputs["clean_verify"] = gate+" && { test ! -e wanted || test -e given; }", "false"
 	draft := d.drafted().Number
@@ -73,6 +76,7 @@ func TestACleanUpdateRunsTheAgentOnlyForRedAndCompletesNothing(t *testing.T) {
 }
 
 func TestASweepUpdatesItsConflictingDraftsWithinMaxRuns(t *testing.T) {
+	slow.Test(t)
 	s := rivals(t, nil)
 	s.night()
 	s.inputs["update_drafts"], s.inputs["command"] = "true", "echo $SALVAGE_TASK >> "+s.ranFile
@@ -87,6 +91,7 @@ func TestASweepUpdatesItsConflictingDraftsWithinMaxRuns(t *testing.T) {
 }
 
 func TestAnIssueThatAnotherPullRequestClosesIsSkipped(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, nil, stage.Inputs{"tasks": "", "issue_label": "agent"})
 	for range 2 {
 		s.AddIssue(hub.Issue{Title: "Do it", Body: goesGreen, Labels: []string{"agent"}})

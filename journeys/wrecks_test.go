@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -45,6 +46,7 @@ func onAnotherMount(t *testing.T) []string {
 }
 
 func TestAWreckedRepositoryStillGivesADraft(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const failingHooks = `mkdir -p .git/hooks; ` +
 		`for hook in pre-commit pre-push post-checkout post-index-change reference-transaction; do
@@ -76,6 +78,7 @@ func TestAWreckedRepositoryStillGivesADraft(t *testing.T) {
 }
 
 func TestAStashWithNewFilesGivesADraft(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	task := w.run(agentRuns(fix + "; echo new > new; git stash -u; exit 1")).Task()
 	wantFacts(t, task, work.Failed, work.Green, work.Salvaged)
@@ -83,6 +86,7 @@ func TestAStashWithNewFilesGivesADraft(t *testing.T) {
 }
 
 func TestACommitOnABranchThatTheAgentLeftIsPreserved(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	const leavesABranch = "git switch -c mine; echo kept > aside; git add aside; git commit -m x; git switch -; "
 	task := w.run(agentRuns(leavesABranch + fix)).Task()
@@ -96,10 +100,12 @@ func TestACommitOnABranchThatTheAgentLeftIsPreserved(t *testing.T) {
 }
 
 func TestBulkIsLeftOutListedAndBundled(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
-	// The files lie in 60 directories, since git's time to import one directory grows with the square of its size.
+	// The files are just over the limit of 10,000. They lie in 60 directories, since
+	// git's time to import one directory grows with the square of its size.
 	const cache = `mkdir cache cache/{0..59}.d; ` +
-		`seq 59999 | awk '{print "cache/" $1 % 60 ".d/" $1}' | xargs touch cache/60000; `
+		`seq 10099 | awk '{print "cache/" $1 % 60 ".d/" $1}' | xargs touch cache/last; `
 	const agent = fix + "; truncate -s 101M big; " + cache + hang
 	step := w.run(agentRuns(agent, soonStalled, stage.Inputs{"verify": gate + " && test ! -e big -a ! -e cache"}))
 	task := step.Task()
@@ -108,18 +114,19 @@ func TestBulkIsLeftOutListedAndBundled(t *testing.T) {
 	wantLeftOutPaths(t, task,
 		work.LeftOut{Path: "big", Reason: work.LeftTooLarge}, work.LeftOut{Path: "cache/", Reason: work.LeftTooMany})
 	wantText(t, w.onlyDraft().Body, "`big`", "`cache/`")
-	if _, err := os.Stat(filepath.Join(step.Job.Workspace, "cache", "60000")); err != nil || len(w.Artifacts()) == 0 {
+	if _, err := os.Stat(filepath.Join(step.Job.Workspace, "cache", "last")); err != nil || len(w.Artifacts()) == 0 {
 		t.Errorf("the cache must be back in the workspace (%v), and the bundle among the %d artifacts",
 			err, len(w.Artifacts()))
 	}
 
 	w.Git("fetch", task.Bundle, "refs/*:refs/bundled/*")
 	bundled := strings.Fields(w.Git("for-each-ref", "--format=%(objectname)", "refs/bundled"))[0]
-	wantText(t, w.Git("diff", "--shortstat", task.SHA, bundled), "60001 files changed")
+	wantText(t, w.Git("diff", "--shortstat", task.SHA, bundled), "10101 files changed")
 	wantText(t, w.Git("cat-file", "-s", bundled+":big"), "105906176")
 }
 
 func TestAnEarlierStepsCredentialsAreInNoCommit(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	const credential = "a dummy credential of an earlier step"
 	for name, agent := range map[string]string{
@@ -144,6 +151,7 @@ func TestAnEarlierStepsCredentialsAreInNoCommit(t *testing.T) {
 }
 
 func TestWhatGatesWriteIsInNoLaterSnapshot(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{".gitignore": "build/\n"})
 	const agent = `if [ "$SALVAGE_STEP" = code ]; then ` + half + "; else rm .gitignore; " + fix + "; fi"
 	inputs := stage.Inputs{

@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [lint, unit, e2e]
+        stage: [lint, unit, slow, e2e]
     runs-on: ubuntu-latest
     timeout-minutes: 40
     steps:

@@ -41,7 +41,7 @@ jobs:
         with:
           go-version-file: go.mod
           cache: false
-      - run: go test ./...
+      - run: .ci/run unit
 
   image:
     needs: check
