@@ -90,7 +90,7 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 		fmt.Fprintf(&stream, "commit %s\ncommitter Salvage <salvage@localhost> %d +0000\ndata %d\n%s\n",
 			ref, time.Now().Unix(), len(message), message)
 	}
-	var lower work.Lower
+	var lower work.ParentDraft
 	for i := range count {
 		task := work.Task{Name: fmt.Sprintf("task-%d", i)}
 		record := history.Record{
@@ -103,12 +103,12 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 		if i%chainLength < chainLength-2 {
 			record.Outcome, record.Verdict, record.Branch = work.Completed, work.Green, task.Branch()
 			if i%chainLength > 0 {
-				record.Lower, record.BaseBranch = lower, lower.Branch()
+				record.Parent, record.BaseBranch = lower, lower.Branch()
 			}
 			body := strings.Repeat("A line of the verdict.\n", 150)
 			draft := hub.Pull{Head: task.Branch(), Base: record.BaseBranch, Draft: true, Author: hub.Bot, Body: body}
 			record.Pull = h.AddPull(draft, nil)
-			lower = work.Lower{Task: task.Name, Pull: record.Pull, Head: base}
+			lower = work.ParentDraft{Task: task.Name, Pull: record.Pull, Head: base}
 			fmt.Fprintf(&stream, "reset refs/heads/%s\nfrom %s\n\n", task.Branch(), record.Ref)
 		}
 		commit(history.RecordRef(task.Name, record.Run), record.Message())

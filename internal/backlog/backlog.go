@@ -74,7 +74,7 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) (Agenda, error) {
 // Place finds the footing of one task that is to run whether or not it is due, or why it has to wait.
 func (b Backlog) Place(ctx context.Context, r plan.Request) (plan.Request, error) {
 	if len(r.Task.Needs) == 0 && len(b.related([]work.Task{r.Task})) == 1 {
-		r.Footing = &plan.Footing{}
+		r.StackBase = &plan.StackBase{}
 		return r, nil
 	}
 	r.Swept = false

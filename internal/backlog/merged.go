@@ -22,7 +22,7 @@ type Held struct {
 
 // Holds says how much of a task's work a tip has: by a merge, by its content, or by a commit with the task's trailer,
 // whatever was edited since. Head is the work's commit, and lower the draft that it stands on.
-func Holds(ctx context.Context, v *vault.Vault, tip, slug, head string, lower work.Lower) (Held, error) {
+func Holds(ctx context.Context, v *vault.Vault, tip, slug, head string, lower work.ParentDraft) (Held, error) {
 	objects := v.Read()
 	from := objects.ForkPoint(ctx, tip, head)
 	if from == head || from == "" {
@@ -89,7 +89,7 @@ func HoldsDraft(ctx context.Context, v *vault.Vault, tip string, h history.Histo
 		marked, err := v.Read().Marked(ctx, h.Slug, last.Base, tip)
 		return len(marked) > 0, err
 	}
-	held, err := Holds(ctx, v, tip, h.Slug, head, last.Lower)
+	held, err := Holds(ctx, v, tip, h.Slug, head, last.Parent)
 	return held.All, err
 }
 
@@ -139,7 +139,7 @@ func (l local) noteKeptMerged(ctx context.Context, s *plan.Status, tip string) e
 	}
 	held := Held{All: true} // or its ref would not have been pruned
 	if s.Holds(kept) {
-		held, err = Holds(ctx, l.Vault, tip, s.Slug, kept.Commit, kept.Lower)
+		held, err = Holds(ctx, l.Vault, tip, s.Slug, kept.Commit, kept.Parent)
 	}
 	if held.All && !held.Adapted {
 		s.Records = slices.Clone(s.Records)

@@ -135,7 +135,7 @@ func (b Backlog) related(tasks []work.Task) []string {
 		}
 		slugs[work.Slug(name)] = true
 		for _, r := range b.History.Of(name).Records {
-			add(r.Lower.Task)
+			add(r.Parent.Task)
 		}
 	}
 	for _, task := range tasks {
@@ -154,20 +154,20 @@ func (b Backlog) recallFates(ctx context.Context, requests []plan.Request, statu
 		last, _ := s.PendingDraft()
 		pull = cmp.Or(pull, last.Pull)
 		i := slices.IndexFunc(s.Pulls, func(p work.Pull) bool { return p.Number == pull })
-		if pull == 0 || wanted[s.Slug] || i >= 0 && (s.Pulls[i].Open || last.Lower.Task == "") {
+		if pull == 0 || wanted[s.Slug] || i >= 0 && (s.Pulls[i].Open || last.Parent.Task == "") {
 			return
 		}
 		wanted[s.Slug] = i < 0
 		// It may have been merged into the draft below.
-		if below := statuses[work.Slug(last.Lower.Task)].Slug; last.Lower.Task != "" {
+		if below := statuses[work.Slug(last.Parent.Task)].Slug; last.Parent.Task != "" {
 			if _, seen := wanted[below]; !seen {
-				want(last.Lower.Task, last.Lower.Pull)
+				want(last.Parent.Task, last.Parent.Pull)
 			}
 		}
 	}
 	for _, s := range statuses {
-		if last, kept := s.PendingDraft(); kept && last.Lower.Task != "" {
-			want(last.Lower.Task, last.Lower.Pull)
+		if last, kept := s.PendingDraft(); kept && last.Parent.Task != "" {
+			want(last.Parent.Task, last.Parent.Pull)
 		}
 	}
 	for _, r := range requests {

@@ -30,7 +30,7 @@ func (r Router) Route(ctx context.Context, task work.Task, pull work.Pull) (plan
 	if err != nil {
 		return plan.Route{}, err
 	}
-	return r.On(ctx, plan.Request{Task: task, Footing: &plan.Footing{}}, status, pull)
+	return r.On(ctx, plan.Request{Task: task, StackBase: &plan.StackBase{}}, status, pull)
 }
 
 // Mover points a task's draft at another branch, and gives the status with that draft.
@@ -39,9 +39,9 @@ type Mover interface {
 }
 
 // Move has a draft moved to the branch of its new footing.
-func (r Router) Move(ctx context.Context, m Mover, f plan.Footing, s plan.Status) (plan.Status, error) {
-	if f.Lower.Task != "" {
-		return m.Move(ctx, s, f.Lower.Branch())
+func (r Router) Move(ctx context.Context, m Mover, f plan.StackBase, s plan.Status) (plan.Status, error) {
+	if f.Parent.Task != "" {
+		return m.Move(ctx, s, f.Parent.Branch())
 	} else if f.Onto != "" {
 		return m.Move(ctx, s, f.Onto)
 	}
@@ -53,15 +53,15 @@ func (r Router) Move(ctx context.Context, m Mover, f plan.Footing, s plan.Status
 }
 
 // base gives what a task without a draft starts from, and the draft that this is, if any.
-func (r Router) base(ctx context.Context, q plan.Request, pull work.Pull) (base plan.Base, _ work.Lower, err error) {
-	lower := q.Footing.Lower
+func (r Router) base(ctx context.Context, q plan.Request, pull work.Pull) (base plan.Base, _ work.ParentDraft, err error) {
+	lower := q.StackBase.Parent
 	switch {
 	case pull.Number != 0 && lower.Task != "":
 		const both = "it is on pull request %d, and so cannot start from the draft of %s; merge that draft first"
 		return base, lower, fault.Refuse(both, pull.Number, lower.Task)
 	case pull.Number != 0:
 		return plan.Base{Branch: pull.HeadBranch, Commit: pull.HeadSHA}, lower, nil
-	case lower.Task != "" && !q.Footing.Join:
+	case lower.Task != "" && !q.StackBase.Join:
 		return plan.Base{Branch: lower.Branch(), Commit: lower.Head}, lower, nil
 	}
 	base, err = r.Tracker.Base(ctx)
@@ -82,8 +82,8 @@ func (r Router) On(ctx context.Context, q plan.Request, status plan.Status, pull
 		return plan.Route{}, err
 	}
 	route := plan.NewRoute(status, r.Run, base, pull.Number != 0)
-	if lower.Task != "" || q.Footing.Moves {
-		route.Target.Lower, route.Target.BaseBranch = lower, cmp.Or(q.Footing.Onto, base.Branch)
+	if lower.Task != "" || q.StackBase.Moves {
+		route.Target.Parent, route.Target.BaseBranch = lower, cmp.Or(q.StackBase.Onto, base.Branch)
 	}
 	if err := r.Vault.EnsureCommit(ctx, route.Base, route.Base, 1); err != nil {
 		return route, err
@@ -92,7 +92,7 @@ func (r Router) On(ctx context.Context, q plan.Request, status plan.Status, pull
 	if route.Base == base.Commit && target.Name == base.Branch && lower.Joined == "" {
 		target.Tip = base.Commit
 	}
-	root := vault.Branch{Name: cmp.Or(pull.BaseBranch, route.Target.Lower.Root)}
+	root := vault.Branch{Name: cmp.Or(pull.BaseBranch, route.Target.Parent.Root)}
 	if err := r.Vault.Follow(ctx, route.Base, target, root); err != nil {
 		r.Console.Warn("A gate that asks git what changed may fail, since Salvage could not %v", err)
 	}

@@ -21,9 +21,9 @@ type Merged struct {
 	Skip        plan.SkipReason
 }
 
-// MergeTarget merges the tip of a route's target into a commit: the draft's head, or kept work on that. Lower is what
+// MergeTarget merges the tip of a route's target into a commit: the draft's head, or kept work on that. Parent is what
 // the draft was built on.
-func (r Router) MergeTarget(ctx context.Context, route plan.Route, commit string, lower work.Lower) (Merged, error) {
+func (r Router) MergeTarget(ctx context.Context, route plan.Route, commit string, lower work.ParentDraft) (Merged, error) {
 	branch := route.Target.BaseBranch
 	tip, err := r.Tip(ctx, branch)
 	if err != nil {
@@ -61,11 +61,11 @@ func (r Router) MergeTarget(ctx context.Context, route plan.Route, commit string
 }
 
 // ownFrom gives the commit of a draft's old footing that its target takes the place of, or "".
-func ownFrom(old work.Lower, t work.Target) string {
+func ownFrom(old work.ParentDraft, t work.Target) string {
 	switch {
-	case t.Lower.Task == "":
+	case t.Parent.Task == "":
 		return old.From()
-	case t.BaseBranch == t.Lower.Branch():
+	case t.BaseBranch == t.Parent.Branch():
 		return old.Head
 	}
 	return "" // a person has retargeted it, and so means the lower draft's changes to come along
@@ -96,7 +96,7 @@ func (r Router) Tip(ctx context.Context, branch string) (string, error) {
 const JoinMessage = "Merge the base branch\n"
 
 // join gives a lower draft's head with the base merged in, or "" if it has all of the base.
-func (r Router) join(ctx context.Context, lower work.Lower, base plan.Base) (string, error) {
+func (r Router) join(ctx context.Context, lower work.ParentDraft, base plan.Base) (string, error) {
 	fork, err := r.Vault.FetchForkPoint(ctx, base.Commit, lower.Head)
 	if err != nil || fork == base.Commit || fork == "" {
 		return "", err

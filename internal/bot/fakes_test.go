@@ -126,7 +126,7 @@ func (r *repo) open(ctx context.Context) (context.Context, bot.Repository, error
 			return work.Evidence{Commit: v.Commit, Verdict: r.verdict}, r.effect(ctx, "verify", v.Commit, "on", v.Base)
 		},
 		Place: func(_ context.Context, request plan.Request) (plan.Request, error) {
-			request.Footing = &plan.Footing{}
+			request.StackBase = &plan.StackBase{}
 			return request, nil
 		},
 		Run: func(ctx context.Context, request plan.Request) (work.Report, error) {

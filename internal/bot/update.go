@@ -32,7 +32,7 @@ func (r request) update(ctx context.Context) (answer, error) {
 		return answer{}, err
 	case a.Skip.Reason.Waits():
 		return answer{text: "**Not updated.** " + render.Text(render.Skip(a.Task, a.Skip))}, nil
-	case !r.pull.Open && (!a.Footing.Moves || r.pull.Number != r.draftNumber()):
+	case !r.pull.Open && (!a.StackBase.Moves || r.pull.Number != r.draftNumber()):
 		return answer{}, backlog.CheckOpen(r.pull)
 	}
 	r.announce(ctx, "Updating the draft", " Cancelling the run keeps what it has done.")
@@ -89,7 +89,7 @@ func (r request) updated(report work.Report) string {
 // answer instead if a person has to look first.
 func (r request) carryDown(ctx context.Context) (request, *answer, error) {
 	status := plan.Status{History: r.repo.History.Of(r.slug())}
-	lower, onDraft := status.Lower(), strings.HasPrefix(r.pull.BaseBranch, work.BranchPrefix)
+	lower, onDraft := status.Parent(), strings.HasPrefix(r.pull.BaseBranch, work.BranchPrefix)
 	if !r.isDraft() || lower.Task == "" && (!onDraft || len(status.Records) > 0) {
 		return r, nil, nil
 	}
@@ -97,13 +97,13 @@ func (r request) carryDown(ctx context.Context) (request, *answer, error) {
 	switch {
 	case err != nil:
 		return r, nil, err
-	case !a.Footing.Moves && !onDraft: // a person has retargeted it
+	case !a.StackBase.Moves && !onDraft: // a person has retargeted it
 		return r, nil, nil
 	case a.Skip.Reason.Waits():
 		return r, nil, fault.Refuse("this draft stands on another. %s", render.Skip(a.Task, a.Skip))
 	case !a.Mergeable(r.pull.BaseBranch):
 		first := "the draft of " + r.pull.BaseBranch
-		if number := cmp.Or(a.Footing.Lower.Pull, lower.Pull); number != 0 {
+		if number := cmp.Or(a.StackBase.Parent.Pull, lower.Pull); number != 0 {
 			first = fmt.Sprintf("draft %d", number)
 		}
 		return r, nil, fault.Refuse("this draft stands on another, and is never merged into that one's branch; "+
@@ -117,7 +117,7 @@ func (r request) carryDown(ctx context.Context) (request, *answer, error) {
 	case r.Role == HandsOff && report.Outcome != work.Skipped:
 		return r, &answer{}, nil
 	case r.Role == HandsOff:
-		r.pull.BaseBranch = cmp.Or(a.Footing.Onto, lower.Root)
+		r.pull.BaseBranch = cmp.Or(a.StackBase.Onto, lower.Root)
 		return r, nil, nil
 	case report.Outcome == work.Skipped:
 		r.pull, err = r.GitHub.Pull(ctx, r.pull.Number)
@@ -141,7 +141,7 @@ func (r request) carryDown(ctx context.Context) (request, *answer, error) {
 func (r request) uppers(slug string) (slugs []string) {
 	for _, past := range r.repo.History.All() {
 		last, kept := plan.Status{History: past}.PendingDraft()
-		if kept && last.Lower.Task != "" && work.Slug(last.Lower.Task) == slug {
+		if kept && last.Parent.Task != "" && work.Slug(last.Parent.Task) == slug {
 			slugs = append(slugs, past.Slug)
 		}
 	}
@@ -156,7 +156,7 @@ func (r request) carryUppers(ctx context.Context) (text string) {
 	}
 	for _, slug := range r.uppers(r.slug()) {
 		a, err := r.place(ctx, slug)
-		if err == nil && !a.Footing.Moves {
+		if err == nil && !a.StackBase.Moves {
 			continue
 		}
 		var report work.Report

@@ -109,7 +109,7 @@ func (d *desk) open(ctx context.Context) (context.Context, bot.Repository, error
 	repo.Verdicts, repo.Verify = verdicts, receiver.Verify
 	repo.Run = func(ctx context.Context, r plan.Request) (work.Report, error) {
 		report, err := p.runner.Results.Receive(ctx, receiver, r)
-		if errors.Is(err, intake.ErrNoParcel) && r.Footing != nil && r.Footing.Moves {
+		if errors.Is(err, intake.ErrNoParcel) && r.StackBase != nil && r.StackBase.Moves {
 			return report, receiver.OnlyMove(ctx, r)
 		}
 		return report, err

@@ -65,7 +65,7 @@ func Rescue(ctx context.Context, p RescueParts) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("read the worktree: %w", err)
 	}
-	brief := policy.Brief{
+	brief := policy.TaskInput{
 		Task: request.Task, Base: since, Clock: p.Clock, Rescued: work.External, Untrusted: !permit.Granted(),
 		Moving: moving != "",
 	}

@@ -76,7 +76,7 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if err := cmp.Or(err, backlog.CheckOpen(pull)); err != nil {
 		return engine.Job{}, err
 	}
-	if r.Footing == nil {
+	if r.StackBase == nil {
 		r, err = t.Place(ctx, r)
 		if err != nil {
 			return engine.Job{}, err
@@ -93,7 +93,7 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if t.Engine.CheckpointEvery == 0 { // backups take snapshots too, but those are not to be rewound to
 		r.Task.Policy.Rewind = 0
 	}
-	brief := policy.Brief{Task: r.Task, Base: route.Base, Start: route.Base, Clock: t.Clock}
+	brief := policy.TaskInput{Task: r.Task, Base: route.Base, Start: route.Base, Clock: t.Clock}
 	brief.BaseEvidence, brief.MaxWait = t.Verifier.KnownBase(r.Task, route.Base), t.MaxWait-t.Results.Waited
 	brief.FirstWait = t.Results.Process.Timing.Outage
 	job := engine.Job{
@@ -113,10 +113,10 @@ func (t TaskRunner) job(ctx context.Context, r plan.Request) (engine.Job, error)
 	if route.Status.InReview() {
 		t.Console.Say("%s", render.AddsToDraft(r.Task, route.Target))
 	}
-	if lower := r.Footing.Lower; err == nil && (r.Footing.Moves || r.CatchUp) {
+	if lower := r.StackBase.Parent; err == nil && (r.StackBase.Moves || r.CatchUp) {
 		err = t.mergeTarget(ctx, &job, r, route)
 	} else if lower.Task != "" {
-		job.Target.Preface = strings.TrimSpace(render.BuiltOn(route.Target.Lower) + " " + job.Target.Preface)
+		job.Target.Preface = strings.TrimSpace(render.BuiltOn(route.Target.Parent) + " " + job.Target.Preface)
 	}
 	// What people have said since is for an agent, and a recheck runs none.
 	if r.Recheck != nil && (r.Recheck.Only || !route.Status.HasNews(job.Comments)) {
@@ -136,9 +136,9 @@ func (t TaskRunner) addComments(ctx context.Context, job *engine.Job, status pla
 		t.Console.Warn("Comments could not be read, so the agent may miss some: %s", fault.Explain(err))
 		return
 	}
-	job.Target.Heard = new(int64)
+	job.Target.LastCommentID = new(int64)
 	for _, c := range comments {
-		*job.Target.Heard = max(*job.Target.Heard, c.ID)
+		*job.Target.LastCommentID = max(*job.Target.LastCommentID, c.ID)
 	}
 }
 
@@ -155,8 +155,8 @@ func (t TaskRunner) carryOver(ctx context.Context, job *engine.Job, record histo
 	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + job.Notes)
 	// The work of an update that failed may still have the markers.
 	if len(record.Conflicts) > 0 && record.Merged != "" && start.Commit != job.State.Base {
-		merge := policy.Merge{Tip: record.Merged, Conflicts: record.Conflicts}
-		job.State.Brief = job.State.FromMerge(start.Commit, merge)
+		merge := policy.TargetMerge{Tip: record.Merged, Conflicts: record.Conflicts}
+		job.State.TaskInput = job.State.FromMerge(start.Commit, merge)
 		job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merge.Tip)
 		job.Notes = render.UpdateNotes(record.BaseBranch, merge.Conflicts, false) + "\n\n" + job.Notes
 	}

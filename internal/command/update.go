@@ -31,8 +31,8 @@ func (t TaskRunner) route(ctx context.Context, r plan.Request, pull work.Pull) (
 	if err != nil {
 		return plan.Route{}, err
 	}
-	if r.Footing.Moves {
-		status, err = t.Router.Move(ctx, t.Mover, *r.Footing, status)
+	if r.StackBase.Moves {
+		status, err = t.Router.Move(ctx, t.Mover, *r.StackBase, status)
 		if err != nil {
 			return plan.Route{}, err
 		}
@@ -42,12 +42,12 @@ func (t TaskRunner) route(ctx context.Context, r plan.Request, pull work.Pull) (
 
 // mergeTarget has a job start from a merge of its draft's target.
 func (t TaskRunner) mergeTarget(ctx context.Context, job *engine.Job, r plan.Request, route plan.Route) error {
-	branch, left := route.Target.BaseBranch, work.Lower{}
-	merged, err := t.Router.MergeTarget(ctx, route, job.State.Start, route.Status.Lower())
-	if r.Footing.Moves {
-		left = route.Status.Lower()
+	branch, left := route.Target.BaseBranch, work.ParentDraft{}
+	merged, err := t.Router.MergeTarget(ctx, route, job.State.Start, route.Status.Parent())
+	if r.StackBase.Moves {
+		left = route.Status.Parent()
 	}
-	if err == nil && merged.Skip != plan.Due && r.Footing.Moves {
+	if err == nil && merged.Skip != plan.Due && r.StackBase.Moves {
 		err = t.Mover.Settle(ctx, route.Status, route.Target)
 	}
 	switch {
@@ -58,15 +58,15 @@ func (t TaskRunner) mergeTarget(ctx context.Context, job *engine.Job, r plan.Req
 	case merged.Skip != plan.Due:
 		return nil
 	}
-	merge := policy.Merge{Tip: merged.Tip, Conflicts: slices.Concat(job.State.Conflicts(), merged.Conflicts)}
+	merge := policy.TargetMerge{Tip: merged.Tip, Conflicts: slices.Concat(job.State.Conflicts(), merged.Conflicts)}
 	if last, _ := route.Status.PendingDraft(); r.Update {
 		merge.Update = &policy.Update{
-			Ending: last.Ending, Whole: last.Outcome == work.Completed, Undeclared: last.Undeclared(), Question: last.Question,
+			Ending: last.Ending, Complete: last.Outcome == work.Completed, Undeclared: last.Undeclared(), Question: last.Question,
 		}
 		// An update does nothing about a change to the task's text, or about what people have said since.
-		job.State.Task.Hash, job.Target.Heard = cmp.Or(last.Hash, r.Task.Hash), last.Heard
+		job.State.Task.Hash, job.Target.LastCommentID = cmp.Or(last.Hash, r.Task.Hash), last.LastCommentID
 	}
-	job.State.Brief = job.State.FromMerge(merged.Commit, merge)
+	job.State.TaskInput = job.State.FromMerge(merged.Commit, merge)
 	job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merged.Tip)
 	said := render.MergedIn(branch, merged.Tip, merged.Conflicts, left)
 	t.Console.Say("%s", said)

@@ -135,7 +135,7 @@ func (NoTree) Withhold([]work.LeftOut) {}
 func (e *Engine) Run(ctx context.Context, job Job) (work.Report, policy.State) {
 	e.Folder.Began()
 	l := e.newLoop(job)
-	l.write(journal.Entry{Begin: &journal.Begin{Brief: job.State.Brief, Target: job.Target}})
+	l.write(journal.Entry{Begin: &journal.Begin{TaskInput: job.State.TaskInput, Target: job.Target}})
 	report := l.run(ctx)
 	// Later steps of the job take the workspace for the work, not for the last checkpoint that was tried.
 	if ctx.Err() == nil && l.State.NeedsFinalCheckout() {

@@ -38,7 +38,7 @@ type world struct {
 	t      *testing.T
 	dir    string
 	engine *engine.Engine
-	brief  policy.Brief
+	brief  policy.TaskInput
 	log    strings.Builder
 
 	// agent is what the agent does. It is told which of its runs this is, from 1.
@@ -70,7 +70,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, dir: t.TempDir(), fail: map[string][]error{}}
 	w.agent = w.writes("fix")
-	w.brief = policy.Brief{Base: base, Start: base, Task: work.Task{
+	w.brief = policy.TaskInput{Base: base, Start: base, Task: work.Task{
 		Name: "task", Prompt: "Fix it.", Gates: []string{"make test"},
 		Policy: work.Policy{OnTimeout: work.Salvage, MaxAttempts: 1, BaseCheck: work.BaseOff},
 	}}

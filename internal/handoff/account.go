@@ -38,7 +38,7 @@ type Account struct {
 	Agent         work.AgentRun       `json:"agent"`
 	Step          work.Step           `json:"step,omitempty"`
 	Question      string              `json:"question,omitempty"`
-	Heard         *int64              `json:"heard,omitempty"`
+	LastCommentID *int64              `json:"heard,omitempty"`
 	Interruptions []work.Interruption `json:"interruptions,omitempty"`
 	Subjects      []string            `json:"subjects,omitempty"`
 	Timeline      []string            `json:"timeline,omitempty"`
@@ -46,7 +46,7 @@ type Account struct {
 
 	Untrusted      bool `json:"untrusted,omitempty"`
 	ProviderFailed bool `json:"provider_failed,omitempty"`
-	Whole          bool `json:"whole,omitempty"`
+	Complete       bool `json:"whole,omitempty"`
 	Rechecked      bool `json:"rechecked,omitempty"`
 	Updated        bool `json:"updated,omitempty"`
 
@@ -72,9 +72,9 @@ func AccountOf(r work.Report, prefix string) Account {
 		Hash: r.Task.Hash, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
 		Work: label(r.Ref), Unchanged: r.Work.Commit != "" && r.Work.Empty(), Recovered: r.Recovered, Place: r.Work.Place,
 		FoundIn: r.FoundIn, Apart: r.Work.Apart, LeftOut: few(r.Work.LeftOut), Conflicts: r.Conflicts,
-		Evidence: r.Evidence, Warnings: r.Warnings, Agent: r.Agent, Step: r.Step, Question: r.Question, Heard: r.Heard,
+		Evidence: r.Evidence, Warnings: r.Warnings, Agent: r.Agent, Step: r.Step, Question: r.Question, LastCommentID: r.LastCommentID,
 		Interruptions: r.Interruptions, Subjects: r.Subjects, Timeline: r.Timeline, Resumed: r.Resumed,
-		Untrusted: r.Untrusted, ProviderFailed: r.ProviderFailed, Whole: r.Whole, Rechecked: r.Rechecked, Updated: r.Updated,
+		Untrusted: r.Untrusted, ProviderFailed: r.ProviderFailed, Complete: r.Complete, Rechecked: r.Rechecked, Updated: r.Updated,
 		Attempts: r.Attempts, Repairs: r.Repairs, Resumes: r.Resumes, Usage: r.Usage, UsagePartial: r.UsagePartial,
 		Spans: r.Spans,
 	}
@@ -116,9 +116,9 @@ func (a Account) Report(task work.Task, links work.RunLinks) work.Report {
 	r := work.Report{
 		Task: task, Outcome: a.Outcome, Ending: a.Ending, Verdict: a.Verdict, Reason: a.Reason, Recovered: a.Recovered,
 		Work: work.Snapshot{Place: a.Place, Apart: a.Apart, LeftOut: a.LeftOut}, FoundIn: a.FoundIn, Conflicts: a.Conflicts,
-		Evidence: a.Evidence, Warnings: a.Warnings, Agent: a.Agent, Step: a.Step, Question: a.Question, Heard: a.Heard,
+		Evidence: a.Evidence, Warnings: a.Warnings, Agent: a.Agent, Step: a.Step, Question: a.Question, LastCommentID: a.LastCommentID,
 		Interruptions: a.Interruptions, Subjects: a.Subjects, Timeline: a.Timeline, Resumed: a.Resumed,
-		Untrusted: a.Untrusted, ProviderFailed: a.ProviderFailed, Whole: a.Whole, Rechecked: a.Rechecked, Updated: a.Updated,
+		Untrusted: a.Untrusted, ProviderFailed: a.ProviderFailed, Complete: a.Complete, Rechecked: a.Rechecked, Updated: a.Updated,
 		Attempts: a.Attempts, Repairs: a.Repairs, Resumes: a.Resumes, Usage: a.Usage, UsagePartial: a.UsagePartial,
 		Spans: a.Spans, Delivery: work.Delivery{Problems: a.Problems},
 	}

@@ -34,18 +34,18 @@ type Record struct {
 	Ending  work.Ending  `json:"ending"`
 	Verdict work.Verdict `json:"verdict"`
 	Reason  string       `json:"reason"`
-	// Question is why the agent could not go on, and Heard the id of the newest comment that it was given.
-	Question string `json:"question,omitempty"`
-	Heard    *int64 `json:"heard,omitempty"`
+	// Question is why the agent could not go on, and LastCommentID the id of the newest comment that it was given.
+	Question      string `json:"question,omitempty"`
+	LastCommentID *int64 `json:"heard,omitempty"`
 	// ProviderFailed marks a run that ended for the provider's sake, if Ending does not say so.
 	ProviderFailed bool `json:"provider_failed,omitempty"`
 	// ByHand marks a run that a person stopped with Ctrl-C.
 	ByHand bool `json:"by_hand,omitempty"`
 	// Proof is set for green work.
 	Proof work.ProofKind `json:"proof,omitempty"`
-	// SameOnBase says that the base failed as the work did, and Whole that nothing else kept it from being completed.
+	// SameOnBase says that the base failed as the work did, and Complete that nothing else kept it from being completed.
 	SameOnBase bool `json:"same_on_base,omitempty"`
-	Whole      bool `json:"whole,omitempty"`
+	Complete   bool `json:"whole,omitempty"`
 	// Rechecked marks a run in which no agent ran: kept work was verified again on a mended base.
 	Rechecked bool `json:"rechecked,omitempty"`
 	// Failing holds the gates that did not pass, for the next agent's prompt.
@@ -60,8 +60,8 @@ type Record struct {
 	Ref    string `json:"ref,omitempty"`
 	// SideWork lists the refs of what the agent left in other worktrees, branches and stashes.
 	SideWork []string `json:"side_work,omitempty"`
-	// Lower is the draft that the work stands on, if any.
-	Lower work.Lower `json:"lower,omitzero"`
+	// Parent is the draft that the work stands on, if any.
+	Parent work.ParentDraft `json:"lower,omitzero"`
 	// Updated marks a run that merged the draft's target into it, or tried to. With Rechecked, that took no agent.
 	Updated bool `json:"updated,omitempty"`
 	// Conflicts lists the files of the work that may still have the conflict markers of that merge.
@@ -96,9 +96,9 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
 		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted, Merged: r.Work.Merged,
-		Question: r.Question, Heard: r.Heard, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
-		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Whole: r.Evidence.SameOnBase && r.Whole,
-		Lower: r.Lower, Updated: r.Updated, Conflicts: r.Conflicts,
+		Question: r.Question, LastCommentID: r.LastCommentID, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
+		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Complete: r.Evidence.SameOnBase && r.Complete,
+		Parent: r.Parent, Updated: r.Updated, Conflicts: r.Conflicts,
 	}
 	record.Usage, record.UsagePartial = r.Usage, r.UsagePartial && r.Usage.CostUSD != nil
 	record.Seconds = r.Spent().Round(100 * time.Millisecond).Seconds()
@@ -110,8 +110,8 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 			record.SideWork = append(record.SideWork, side.Ref)
 		}
 	}
-	if r.Work.Merged != "" && r.Lower.Task != "" && r.BaseBranch == r.Lower.Branch() {
-		record.Lower.Head = r.Work.Merged
+	if r.Work.Merged != "" && r.Parent.Task != "" && r.BaseBranch == r.Parent.Branch() {
+		record.Parent.Head = r.Work.Merged
 	}
 	if r.Rewound != nil {
 		record.Rest = r.Rewound.Ref
@@ -119,7 +119,7 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 	return record
 }
 
-func (r Record) shas() string { return r.Base + r.Commit + r.Merged + r.Lower.Head + r.Lower.Joined }
+func (r Record) shas() string { return r.Base + r.Commit + r.Merged + r.Parent.Head + r.Parent.Joined }
 
 // Undeclared reports whether the agent finished without saying that the task is done.
 func (r Record) Undeclared() bool { return work.WarnUndeclared.In(r.Warnings) }

@@ -58,8 +58,8 @@ func (d *delivery) run(ctx context.Context) (work.Report, error) {
 	if unrouted != nil {
 		target.PublishBlocker = "No draft was opened: " + fault.Explain(unrouted)
 	}
-	target.Lower = d.footing(target.Lower, own)
-	report.BaseBranch, report.IssueIsPull, report.Lower = target.BaseBranch, target.IssueIsPull, target.Lower
+	target.Parent = d.footing(target.Parent, own)
+	report.BaseBranch, report.IssueIsPull, report.Parent = target.BaseBranch, target.IssueIsPull, target.Parent
 	report.Untrusted = report.Untrusted || d.untrusted
 
 	publisher := publish.New(d.Publishing, target)

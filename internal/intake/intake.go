@@ -110,7 +110,7 @@ func (r *Receiver) OnlyMove(ctx context.Context, request plan.Request) error {
 	}
 	status, err := repo.Router.Tracker.Status(ctx, request.Task.Name)
 	if err == nil {
-		_, err = repo.Router.Move(ctx, repo.mover(), *request.Footing, status)
+		_, err = repo.Router.Move(ctx, repo.mover(), *request.StackBase, status)
 	}
 	return cmp.Or(err, fault.Refusal(work.ErrNotCarried))
 }

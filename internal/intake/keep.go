@@ -127,7 +127,7 @@ func (d *delivery) describe(ctx context.Context, r work.Report, p *piece) work.R
 	default:
 		return r
 	}
-	r.Outcome, r.Verdict, r.Warnings, r.Whole = work.Incomplete, work.Unverified, nil, false
+	r.Outcome, r.Verdict, r.Warnings, r.Complete = work.Incomplete, work.Unverified, nil, false
 	r.Evidence = work.Evidence{Commit: p.Commit, Verdict: r.Verdict, Detail: "the first job's verdict does not hold"}
 	r.Reason = render.Undelivered(r)
 	r.Delivery = r.Delivery.With(work.Problem{

@@ -34,14 +34,14 @@ func (d *delivery) findRoute(ctx context.Context) error {
 	}
 	d.waits = placed.Skip
 	// The other job has joined what needed joining. And a draft that it did not carry must not leave its footing.
-	placed.Footing.Join = false
-	if placed.Footing.Moves && !d.parcel.Task.Moved || d.parcel.Mode == handoff.Rescue {
-		placed.Footing, d.waits = &plan.Footing{}, plan.Skip{}
+	placed.StackBase.Join = false
+	if placed.StackBase.Moves && !d.parcel.Task.Moved || d.parcel.Mode == handoff.Rescue {
+		placed.StackBase, d.waits = &plan.StackBase{}, plan.Skip{}
 	}
 	status, err := tracker.Status(ctx, task.Name)
-	if err == nil && placed.Footing.Moves {
+	if err == nil && placed.StackBase.Moves {
 		d.moves = true
-		status, err = d.Router.Move(ctx, d.mover(), *placed.Footing, status)
+		status, err = d.Router.Move(ctx, d.mover(), *placed.StackBase, status)
 	}
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (d *delivery) settle(ctx context.Context) error {
 	if err := d.findRoute(ctx); err != nil || !d.moves {
 		return err
 	}
-	merged, err := d.Router.MergeTarget(ctx, d.route, d.route.Base, d.route.Status.Lower())
+	merged, err := d.Router.MergeTarget(ctx, d.route, d.route.Base, d.route.Status.Parent())
 	if err != nil || merged.Skip == plan.Due {
 		return err
 	}
@@ -66,8 +66,8 @@ func (d *delivery) settle(ctx context.Context) error {
 func (d *delivery) target(commit string) work.Target {
 	t := d.route.Target
 	t.Parcel, t.Run = d.parcel.ID, d.runName()
-	if d.earlier.BaseBranch == t.BaseBranch && t.Lower.Task == "" {
-		t.Lower = d.earlier.Lower
+	if d.earlier.BaseBranch == t.BaseBranch && t.Parent.Task == "" {
+		t.Parent = d.earlier.Parent
 	}
 	ofOtherRun := func(r history.Record) bool { return r.Pull == t.Draft && r.Parcel != t.Parcel }
 	if d.earlier.Run != "" && t.BranchHead == commit && !slices.ContainsFunc(d.past.Records, ofOtherRun) {
@@ -106,7 +106,7 @@ func (d *delivery) misfit(ctx context.Context, p *piece) (string, error) {
 	case d.route.Status.BranchHasWork():
 		stands = map[string]string{}
 	case p.joined != nil:
-		stands = map[string]string{p.joined[0]: t.BaseBranch, p.joined[1]: cmp.Or(t.Lower.Root, t.BaseBranch)}
+		stands = map[string]string{p.joined[0]: t.BaseBranch, p.joined[1]: cmp.Or(t.Parent.Root, t.BaseBranch)}
 	}
 	if p.Merged != "" {
 		stands[p.Merged] = t.BaseBranch
@@ -126,7 +126,7 @@ func (d *delivery) misfit(ctx context.Context, p *piece) (string, error) {
 }
 
 // footing gives the lower draft as the piece has it.
-func (d *delivery) footing(lower work.Lower, p *piece) work.Lower {
+func (d *delivery) footing(lower work.ParentDraft, p *piece) work.ParentDraft {
 	switch {
 	case lower.Task == "" || d.route.Status.BranchHasWork():
 	case p.joined != nil:

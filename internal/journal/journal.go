@@ -41,8 +41,8 @@ type Pass struct {
 
 // Begin opens a task.
 type Begin struct {
-	Brief  policy.Brief `json:"brief"`
-	Target work.Target  `json:"target"`
+	TaskInput policy.TaskInput `json:"brief"`
+	Target    work.Target      `json:"target"`
 }
 
 // Append adds an entry to a journal, which it creates if need be. It does not sync: the post step runs on the same
@@ -93,7 +93,7 @@ func Replay(path string) ([]Task, error) {
 			const newer = "%s has format %d, and this release reads up to %d: upgrade Salvage"
 			return nil, fmt.Errorf(newer, path, entry.Format, Format)
 		case entry.Begin != nil:
-			tasks = append(tasks, Task{State: policy.Begin(entry.Begin.Brief, entry.Time), Target: entry.Begin.Target})
+			tasks = append(tasks, Task{State: policy.Begin(entry.Begin.TaskInput, entry.Time), Target: entry.Begin.Target})
 		case entry.Event == nil || last < 0:
 		case tasks[last].State.Task.Name == entry.Task && tasks[last].State.Events == entry.Event.Number:
 			tasks[last].State = policy.Apply(tasks[last].State, *entry.Event)

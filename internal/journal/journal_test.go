@@ -80,8 +80,8 @@ func TestWhatIsAppendedIsReplayed(t *testing.T) {
 	path, now := filepath.Join(t.TempDir(), "journal.jsonl"), time.Date(2026, 3, 14, 2, 0, 0, 0, time.UTC)
 	var want []Task
 	for _, name := range []string{"first", "second\n\"quoted\""} {
-		begin := Begin{policy.Brief{Task: work.Task{Name: name}, Base: "base", Start: "base"}, work.Target{Run: "1"}}
-		state := policy.Begin(begin.Brief, now)
+		begin := Begin{policy.TaskInput{Task: work.Task{Name: name}, Base: "base", Start: "base"}, work.Target{Run: "1"}}
+		state := policy.Begin(begin.TaskInput, now)
 		action := policy.Next(state)
 		event := policy.Event{Kind: policy.Restored, Action: action, Time: now}
 		appendTo(t, path, Entry{Time: now, Task: name, Begin: &begin}, Entry{Task: name, Decision: &action},

@@ -19,7 +19,7 @@ func (p MergeParts) combine(
 	ctx context.Context, m *work.Merge, s plan.Status,
 ) (history.Record, work.MergeResult, error) {
 	record, held, err := p.choose(ctx, m, s)
-	m.Outcome, m.Lower = record.Outcome, record.Lower.Task
+	m.Outcome, m.Parent = record.Outcome, record.Parent.Task
 	switch {
 	case err != nil:
 		return record, "", err
@@ -30,7 +30,7 @@ func (p MergeParts) combine(
 	case held.From == "":
 		return record, work.MergeUnrelated, nil
 	}
-	if has, err := p.hasLower(ctx, m.Onto, record.Lower); err != nil || !has {
+	if has, err := p.hasLower(ctx, m.Onto, record.Parent); err != nil || !has {
 		return record, work.MergeWaits, err
 	}
 	tree, err := p.Vault.MergeOnto(ctx, held.From, m.Work, m.Onto)
@@ -55,7 +55,7 @@ func (p MergeParts) choose(ctx context.Context, m *work.Merge, s plan.Status) (h
 	var err error
 	if s.BranchHead != "" && (s.BranchIsDraft || s.BranchHasWork()) {
 		m.Work = s.BranchHead
-		held, err = p.holds(ctx, m.Onto, s.Slug, m.Work, record.Lower)
+		held, err = p.holds(ctx, m.Onto, s.Slug, m.Work, record.Parent)
 	} else {
 		held.All, err = backlog.HoldsDraft(ctx, p.Vault, m.Onto, s.History)
 	}
@@ -65,13 +65,13 @@ func (p MergeParts) choose(ctx context.Context, m *work.Merge, s plan.Status) (h
 		return record, held, err
 	}
 	m.Work = kept.Commit
-	held, err = p.holds(ctx, m.Onto, s.Slug, m.Work, kept.Lower)
+	held, err = p.holds(ctx, m.Onto, s.Slug, m.Work, kept.Parent)
 	held.All = held.All && !held.Adapted
 	return kept, held, err
 }
 
 // holds first fetches work that is on GitHub.
-func (p MergeParts) holds(ctx context.Context, tip, slug, head string, lower work.Lower) (backlog.Held, error) {
+func (p MergeParts) holds(ctx context.Context, tip, slug, head string, lower work.ParentDraft) (backlog.Held, error) {
 	if p.Vault.Read().ForkPoint(ctx, tip, head) == "" && !p.Vault.Local() {
 		if _, err := p.Vault.FetchForkPoint(ctx, head, head); err != nil {
 			return backlog.Held{}, err
@@ -81,7 +81,7 @@ func (p MergeParts) holds(ctx context.Context, tip, slug, head string, lower wor
 }
 
 // hasLower reports whether a tip has the draft that some work stands on, as it was then.
-func (p MergeParts) hasLower(ctx context.Context, tip string, lower work.Lower) (bool, error) {
+func (p MergeParts) hasLower(ctx context.Context, tip string, lower work.ParentDraft) (bool, error) {
 	if lower.Task == "" {
 		return true, nil
 	}
@@ -92,7 +92,7 @@ func (p MergeParts) hasLower(ctx context.Context, tip string, lower work.Lower) 
 			record = r
 		}
 	}
-	held, err := p.holds(ctx, tip, h.Slug, cmp.Or(lower.Head, h.BranchHead), record.Lower)
+	held, err := p.holds(ctx, tip, h.Slug, cmp.Or(lower.Head, h.BranchHead), record.Parent)
 	if err != nil || held.All || h.BranchHead == "" || !p.Vault.Read().IsAncestor(ctx, lower.Head, h.BranchHead) {
 		return held.All, err
 	}

@@ -49,7 +49,7 @@ func Continue(
 		return r, err
 	}
 	// A draft that lacks only its target needs an agent only for conflicts or red.
-	r.CatchUp = s.InReview() && (r.Footing.Moves || lagsBehind(ctx, b, s))
+	r.CatchUp = s.InReview() && (r.StackBase.Moves || lagsBehind(ctx, b, s))
 	whole := drafted.Outcome == work.Completed && !drafted.Undeclared() && drafted.Hash == task.Hash
 	if r.CatchUp && whole && r.Notes == "" && !unfinished {
 		r.Update = true
@@ -65,7 +65,7 @@ func Continue(
 // lagsBehind reports whether a draft's target has commits that the draft lacks.
 func lagsBehind(ctx context.Context, b backlog.Backlog, s plan.Status) bool {
 	target := cmp.Or(s.Draft().BaseBranch, b.Tasks.Options.Base, backlog.LastDrafted(s.History).BaseBranch)
-	if lower := s.Lower(); lower.Task != "" {
+	if lower := s.Parent(); lower.Task != "" {
 		target = lower.Branch()
 	}
 	v := b.Tasks.Vault

@@ -66,7 +66,7 @@ func lowerFirst(tasks []work.Task, past *history.Index) (ordered []work.Task) {
 	add = func(name string) {
 		if i := slices.IndexFunc(tasks, func(t work.Task) bool { return t.Name == name }); i >= 0 && !seen[name] {
 			seen[name] = true
-			add(backlog.LastDrafted(past.Of(name)).Lower.Task)
+			add(backlog.LastDrafted(past.Of(name)).Parent.Task)
 			ordered = append(ordered, tasks[i])
 		}
 	}

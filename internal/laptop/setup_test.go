@@ -69,7 +69,7 @@ func (r *repo) draft(task, from, script string) {
 		Base: r.sh("git rev-parse " + from), BaseBranch: "main", Branch: work.BranchPrefix + task,
 	}
 	if lower, chained := strings.CutPrefix(from, work.BranchPrefix); chained && lower != task {
-		record.BaseBranch, record.Lower = from, work.Lower{Task: lower, Head: record.Base, Root: "main"}
+		record.BaseBranch, record.Parent = from, work.ParentDraft{Task: lower, Head: record.Base, Root: "main"}
 	}
 	record.Commit = r.sh("git worktree add -q --detach " + tree + " " + from + "; cd " + tree + "; (" + script +
 		") >/dev/null 2>&1; git add -Af 2>/dev/null; git commit -qm Work -m 'Salvage-Task: " + task + "'; git rev-parse HEAD")

@@ -17,12 +17,12 @@ type Draft struct {
 	Head   string `mask:"-"`
 	// Target is the branch that it merges into, and Root the one that the lowest draft of its chain does.
 	Target, Root string `mask:"-"`
-	// Lower is the slug of the task that it stands on, and From the commit after which its own changes then begin.
-	Lower, From string `mask:"-"`
+	// Parent is the slug of the task that it stands on, and From the commit after which its own changes then begin.
+	Parent, From string `mask:"-"`
 
 	Verdict work.Verdict
-	// Whole says that its newest agent finished, and declared the task done.
-	Whole bool
+	// Complete says that its newest agent finished, and declared the task done.
+	Complete bool
 	// Proofs has what the tests showed of each of its commits, oldest first and without repeats.
 	Proofs   []work.ProofKind
 	Warnings []work.Warning
@@ -56,7 +56,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	for _, last = range runs {
 		d.add(last.Proof, last.Warnings)
 		if !last.Updated {
-			d.Whole = last.Outcome == work.Completed && !last.Undeclared()
+			d.Complete = last.Outcome == work.Completed && !last.Undeclared()
 		}
 	}
 	if last.Commit == d.Head {
@@ -72,7 +72,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	d.Target = cmp.Or(pull.BaseBranch, last.BaseBranch)
 	d.Root = d.Target
 	if lower, chained := strings.CutPrefix(d.Target, work.BranchPrefix); chained {
-		d.Lower, d.From, d.Root = lower, last.Lower.From(), last.Lower.Root
+		d.Parent, d.From, d.Root = lower, last.Parent.From(), last.Parent.Root
 	}
 	d.Doubts = d.doubts()
 	return d

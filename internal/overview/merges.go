@@ -99,10 +99,10 @@ func (m merges) measure(ctx context.Context) (map[string][]Candidate, error) {
 		if err != nil {
 			return nil, fmt.Errorf("compare the draft of %s with its target: %w", slug, err)
 		}
-		c := Candidate{Name: slug, Lower: t.Draft.Lower, Changes: t.Draft.Changes, BaseChanges: moved[key]}
+		c := Candidate{Name: slug, Parent: t.Draft.Parent, Changes: t.Draft.Changes, BaseChanges: moved[key]}
 		// Once its lower draft is merged, a draft goes onto the base.
-		if lower := m.bySlug[c.Lower]; lower != nil && lower.Draft == nil && lower.dealtWith() {
-			c.Lower = ""
+		if lower := m.bySlug[c.Parent]; lower != nil && lower.Draft == nil && lower.dealtWith() {
+			c.Parent = ""
 		}
 		if t.State == Ready {
 			byRoot[root] = append(byRoot[root], c)

@@ -9,8 +9,8 @@ import (
 // Candidate is a draft, as far as its place in the order of merging depends on it.
 type Candidate struct {
 	Name string
-	// Lower names the candidate that must be merged first, or is empty.
-	Lower string
+	// Parent names the candidate that must be merged first, or is empty.
+	Parent string
 	// Changes are its own, and BaseChanges what differs between the commit that it began on and the base.
 	Changes, BaseChanges []work.Change
 }
@@ -56,7 +56,7 @@ func MergeOrder(base string, candidates []Candidate, merge Merge) (Ordering, err
 	}
 	above := map[string][]Candidate{}
 	for _, c := range candidates {
-		above[c.Lower] = append(above[c.Lower], c)
+		above[c.Parent] = append(above[c.Parent], c)
 	}
 	for queue := above[""]; len(queue) > 0; {
 		c := queue[0]
@@ -119,11 +119,11 @@ func (s *search) trial(tree, name string) (string, []string, error) {
 // blame finds what a draft conflicts with: the base, or else some of the drafts that touch the same paths.
 func (s *search) blame(c Candidate, paths, rivals []string, behind bool) error {
 	chain := map[string]bool{}
-	for lower := c.Lower; lower != ""; lower = s.placed[lower].Lower {
+	for lower := c.Parent; lower != ""; lower = s.placed[lower].Parent {
 		chain[lower] = true
 	}
 	rivals = slices.DeleteFunc(rivals, func(name string) bool { return chain[name] })
-	if behind && c.Lower == "" && len(rivals) > 0 {
+	if behind && c.Parent == "" && len(rivals) > 0 {
 		if _, conflicts, err := s.trial(s.base, c.Name); err != nil || conflicts != nil {
 			s.Conflicts[c.Name] = Conflict{Paths: conflicts}
 			return err
@@ -144,7 +144,7 @@ func (s *search) blame(c Candidate, paths, rivals []string, behind bool) error {
 
 // culprits narrows suspects down to those with which a draft conflicts two by two. If it finds none, they all stand.
 func (s *search) culprits(c Candidate, suspects []string) (found []string, err error) {
-	if len(suspects) < 2 || len(suspects) > blamed || c.Lower != "" {
+	if len(suspects) < 2 || len(suspects) > blamed || c.Parent != "" {
 		return suspects, nil
 	}
 	for _, name := range suspects {

@@ -53,7 +53,7 @@ func newRepo(base []string, drafts ...string) repo {
 
 func (r repo) lower(name string) string {
 	if i := slices.IndexFunc(r.candidates, func(c Candidate) bool { return c.Name == name }); i >= 0 {
-		return r.candidates[i].Lower
+		return r.candidates[i].Parent
 	}
 	return ""
 }

@@ -56,7 +56,7 @@ func (b *Board) Learn(r work.Report) {
 type standing struct {
 	wait Skip
 	// draft is the completed draft that holds its work.
-	draft work.Lower
+	draft work.ParentDraft
 	// branch is the one that it was merged into, if that is known.
 	branch string
 }
@@ -93,8 +93,8 @@ func (b *Board) findStanding(name string) standing {
 		case last.Outcome != work.Completed:
 			return waitFor(NeedUnfinished, name, s.Draft().Number)
 		}
-		root := cmp.Or(last.Lower.Root, s.Draft().BaseBranch, last.BaseBranch)
-		return standing{draft: work.Lower{Task: last.Task, Pull: s.Draft().Number, Head: s.BranchHead, Root: root}}
+		root := cmp.Or(last.Parent.Root, s.Draft().BaseBranch, last.BaseBranch)
+		return standing{draft: work.ParentDraft{Task: last.Task, Pull: s.Draft().Number, Head: s.BranchHead, Root: root}}
 	}
 	switch skip := s.notDue(task, s.runsThatCount(task)); {
 	case skip.Reason == DraftMerged:
@@ -127,10 +127,10 @@ func (b *Board) merged(name string, pull work.Pull) standing {
 // before the lower draft was, a person has rejected.
 func (b *Board) Orphaned(s Status) bool {
 	last, kept := s.PendingDraft()
-	if !kept || last.Lower.Task == "" || s.BranchHead == "" || s.Draft().Open {
+	if !kept || last.Parent.Task == "" || s.BranchHead == "" || s.Draft().Open {
 		return false
 	}
-	draft, lower := s.numbered(last.Pull), b.Status(last.Lower.Task)
-	return !draft.Merged && draft.BaseBranch == last.Lower.Branch() && lower.BranchHead == "" &&
-		!draft.ClosedAt.Before(lower.numbered(last.Lower.Pull).ClosedAt)
+	draft, lower := s.numbered(last.Pull), b.Status(last.Parent.Task)
+	return !draft.Merged && draft.BaseBranch == last.Parent.Branch() && lower.BranchHead == "" &&
+		!draft.ClosedAt.Before(lower.numbered(last.Parent.Pull).ClosedAt)
 }

@@ -25,8 +25,8 @@ type Request struct {
 	Notes string
 	// Recheck is set if kept work may need no agent, but only a base that has been mended.
 	Recheck *policy.Recheck
-	// Footing is nil until a Board has placed the request.
-	Footing *Footing
+	// StackBase is nil until a Board has placed the request.
+	StackBase *StackBase
 	// Update asks only that the target of the task's draft be merged into it.
 	Update bool
 	// CatchUp has that merged before the agent goes on with the task.
@@ -165,7 +165,7 @@ func recheck(task work.Task, s Status, skip Skip) *policy.Recheck {
 	if !waits || !s.BaseMoved || task.Policy.BaseCheck == work.BaseOff || skip.Reason != Due && skip.Reason != RunsUsed {
 		return nil
 	}
-	check := &policy.Recheck{Ending: kept.Ending, Whole: kept.Whole, Only: skip.Reason == RunsUsed}
+	check := &policy.Recheck{Ending: kept.Ending, Complete: kept.Complete, Only: skip.Reason == RunsUsed}
 	for _, gate := range kept.Failing {
 		check.Gates = append(check.Gates, gate.Command)
 	}
@@ -180,8 +180,8 @@ func (s Status) HasNews(comments []work.Comment) bool {
 // isNewTo reports whether a run's agent never saw a comment. Ids need no clock, and tell of a comment that was written
 // while the agent worked.
 func isNewTo(r history.Record, c work.Comment) bool {
-	if r.Heard != nil {
-		return c.ID > *r.Heard
+	if r.LastCommentID != nil {
+		return c.ID > *r.LastCommentID
 	}
 	return c.Created.After(r.Time)
 }

@@ -51,10 +51,10 @@ func TestNotDue(t *testing.T) {
 
 func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
 	heard := new(int64(10))
-	blocked := record{Question: "Which?", Heard: heard}
-	withDraft := record{Question: "Which?", Heard: heard, Pull: 7}
-	outage := record{ProviderFailed: true, Heard: new(int64(11))}
-	undeclared := record{Outcome: work.Unchanged, Heard: heard, Warnings: []work.Warning{{Kind: work.WarnUndeclared}}}
+	blocked := record{Question: "Which?", LastCommentID: heard}
+	withDraft := record{Question: "Which?", LastCommentID: heard, Pull: 7}
+	outage := record{ProviderFailed: true, LastCommentID: new(int64(11))}
+	undeclared := record{Outcome: work.Unchanged, LastCommentID: heard, Warnings: []work.Warning{{Kind: work.WarnUndeclared}}}
 	for name, c := range map[string]struct {
 		status        Status
 		before, after SkipReason
@@ -64,11 +64,11 @@ func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
 		"which was merged":             {status(merged, withDraft), DraftMerged, Due},
 		"but not rejected":             {status([]work.Pull{{Number: 7}}, withDraft), DraftClosed, DraftClosed},
 		"nor any other draft":          {status(open, drafted), DraftOpen, DraftOpen},
-		"unchanged":                    {status(nil, record{Outcome: work.Unchanged, Heard: heard}), NothingToChange, Due},
+		"unchanged":                    {status(nil, record{Outcome: work.Unchanged, LastCommentID: heard}), NothingToChange, Due},
 		"undeclared":                   {status(nil, undeclared), Due, Due},
 		"undeclared until max_runs":    {status(nil, undeclared, undeclared), RunsUsed, Due},
 		"an outage hears no answer":    {status(nil, blocked, outage), AwaitsAnswer, Due},
-		"a run that heard it does":     {status(nil, blocked, record{Heard: new(int64(11))}), RunsUsed, RunsUsed},
+		"a run that heard it does":     {status(nil, blocked, record{LastCommentID: new(int64(11))}), RunsUsed, RunsUsed},
 		"a record with no comments":    {status(nil, red, red), RunsUsed, Due},
 		"a discarded task stays there": {status(nil, blocked, record{Discarded: true}), Discarded, Discarded},
 	} {

@@ -7,13 +7,13 @@ import (
 	"salvage/internal/work"
 )
 
-// Footing is what a task's work is to stand on. The zero Footing is the base, or wherever its open draft stands.
-type Footing struct {
-	// Lower is the draft to start from, or to move to.
-	Lower work.Lower
+// StackBase is what a task's work is to stand on. The zero StackBase is the base, or wherever its open draft stands.
+type StackBase struct {
+	// Parent is the draft to start from, or to move to.
+	Parent work.ParentDraft
 	// Join says that the task also needs work of the base which that draft may lack.
 	Join bool
-	// Moves says that the task's draft must leave the one that it was built on. It goes to Lower, else to the branch
+	// Moves says that the task's draft must leave the one that it was built on. It goes to Parent, else to the branch
 	// Onto, else to the base.
 	Moves bool
 	Onto  string
@@ -24,14 +24,14 @@ type Footing struct {
 func (b *Board) Place(r Request) Request {
 	s := b.Status(r.Task.Name)
 	orphaned := b.Orphaned(s)
-	footing, wait := Footing{}, Skip{}
+	footing, wait := StackBase{}, Skip{}
 	switch {
 	case s.InReview() || orphaned:
 		footing, wait = b.under(s)
 	case r.Skip.Reason == Due:
 		footing, wait = b.onNeeds(r.Task)
 	}
-	r.Footing = &footing
+	r.StackBase = &footing
 	drafted := r.Skip.Reason == DraftOpen || r.Skip.Reason == BranchAwaits || orphaned && r.Skip.Reason == DraftClosed
 	switch {
 	case wait.Reason != Due && (drafted || r.Update || r.Skip.Reason == Due && !s.InReview()):
@@ -48,17 +48,17 @@ func (b *Board) Place(r Request) Request {
 
 // Mergeable reports whether a placed task's draft, which targets a branch, may be merged once it has moved.
 func (r Request) Mergeable(target string) bool {
-	if r.Footing.Moves {
-		return r.Footing.Lower.Task == ""
+	if r.StackBase.Moves {
+		return r.StackBase.Parent.Task == ""
 	}
 	return !strings.HasPrefix(target, work.BranchPrefix)
 }
 
 // under says whether a draft has to leave the one that it was built on, or to wait since that was rejected.
-func (b *Board) under(s Status) (Footing, Skip) {
-	lower := s.Lower()
+func (b *Board) under(s Status) (StackBase, Skip) {
+	lower := s.Parent()
 	if lower.Task == "" {
-		return Footing{}, Skip{}
+		return StackBase{}, Skip{}
 	}
 	// A person, or GitHub, may have retargeted it already.
 	draft := s.Draft()
@@ -70,31 +70,31 @@ func (b *Board) under(s Status) (Footing, Skip) {
 	case below.BranchMerged:
 	case below.InReview() && below.continues(lower):
 		if wait := b.standing(lower.Task).wait; wait.Reason == NeedRejected && !retargeted {
-			return Footing{}, wait
+			return StackBase{}, wait
 		}
-		return Footing{}, Skip{}
+		return StackBase{}, Skip{}
 	default:
 		now = b.standing(lower.Task)
 	}
 	switch {
 	case now.wait.Reason != Due && retargeted:
-		return Footing{}, Skip{}
+		return StackBase{}, Skip{}
 	case now.wait.Reason != Due:
-		return Footing{}, now.wait
+		return StackBase{}, now.wait
 	case retargeted && now.draft.Task == "":
 		now.branch = draft.BaseBranch
 	}
-	return Footing{Lower: now.draft, Moves: true, Onto: now.branch}, Skip{}
+	return StackBase{Parent: now.draft, Moves: true, Onto: now.branch}, Skip{}
 }
 
 // onNeeds finds the one draft that holds all of a task's unmerged needs.
-func (b *Board) onNeeds(task work.Task) (Footing, Skip) {
-	var drafts []work.Lower
+func (b *Board) onNeeds(task work.Task) (StackBase, Skip) {
+	var drafts []work.ParentDraft
 	var merged []string
 	for _, need := range task.Needs {
 		switch now := b.standing(need); {
 		case now.wait.Reason != Due:
-			return Footing{}, now.wait
+			return StackBase{}, now.wait
 		case now.draft.Task == "":
 			merged = append(merged, need)
 		case !slices.Contains(drafts, now.draft):
@@ -102,7 +102,7 @@ func (b *Board) onNeeds(task work.Task) (Footing, Skip) {
 		}
 	}
 	if len(drafts) == 0 {
-		return Footing{}, Skip{}
+		return StackBase{}, Skip{}
 	}
 	tops := slices.Clone(drafts)
 	if len(drafts) > 1 {
@@ -110,22 +110,22 @@ func (b *Board) onNeeds(task work.Task) (Footing, Skip) {
 		for _, draft := range drafts {
 			b.markBelow(draft.Task, below)
 		}
-		tops = slices.DeleteFunc(tops, func(draft work.Lower) bool { return below[draft.Task] })
+		tops = slices.DeleteFunc(tops, func(draft work.ParentDraft) bool { return below[draft.Task] })
 	}
 	if len(tops) == 1 {
-		return Footing{Lower: tops[0], Join: b.mayLack(tops[0].Task, merged)}, Skip{}
+		return StackBase{Parent: tops[0], Join: b.mayLack(tops[0].Task, merged)}, Skip{}
 	}
 	wait := Skip{Reason: NeedsApart}
 	for _, draft := range tops {
 		wait.Needs = append(wait.Needs, draft.Task)
 	}
-	return Footing{}, wait
+	return StackBase{}, wait
 }
 
 // markBelow marks the open drafts that a task's draft stands on.
 func (b *Board) markBelow(task string, below map[string]bool) {
 	for {
-		lower := b.Status(task).Lower()
+		lower := b.Status(task).Parent()
 		if s := b.Status(lower.Task); lower.Task == "" || below[lower.Task] || !s.InReview() || !s.continues(lower) {
 			return
 		}
@@ -145,14 +145,14 @@ func (b *Board) mayLack(task string, merged []string) bool {
 	return len(merged) > 0
 }
 
-// Lower is what the task's newest draft stands on.
-func (s Status) Lower() work.Lower {
+// Parent is what the task's newest draft stands on.
+func (s Status) Parent() work.ParentDraft {
 	last, _ := s.PendingDraft()
-	return last.Lower
+	return last.Parent
 }
 
 // continues reports whether the task's open draft is the one that some work was built on, and no later one.
-func (s Status) continues(lower work.Lower) bool {
+func (s Status) continues(lower work.ParentDraft) bool {
 	if !s.BranchIsDraft {
 		return s.Draft().Number == lower.Pull
 	}

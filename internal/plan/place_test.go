@@ -49,10 +49,10 @@ func (f *forge) sweep() {
 }
 
 func (f *forge) run(r Request) work.Report {
-	name, lower := r.Task.Name, r.Footing.Lower
+	name, lower := r.Task.Name, r.StackBase.Parent
 	s, tree := f.statuses[name], maps.Clone(f.main)
 	number, now := f.tick()
-	report := work.Report{Task: r.Task, Lower: lower, BaseBranch: "main", Updated: r.Update}
+	report := work.Report{Task: r.Task, Parent: lower, BaseBranch: "main", Updated: r.Update}
 	if lower.Task != "" {
 		if below := f.statuses[lower.Task]; !below.InReview() || below.BranchHead != lower.Head {
 			f.t.Fatalf("%s stands on %+v, which is no open draft's head", name, lower)
@@ -60,13 +60,13 @@ func (f *forge) run(r Request) work.Report {
 		tree, report.BaseBranch = maps.Clone(f.commits[lower.Head]), lower.Branch()
 		f.seen["stacked"]++
 	}
-	if r.Footing.Join {
+	if r.StackBase.Join {
 		maps.Copy(tree, f.main)
 		f.seen["joined"]++
 	}
 	for _, need := range r.Task.Needs {
 		if !tree[need] {
-			f.t.Fatalf("%s starts without %s, on %+v", name, need, *r.Footing)
+			f.t.Fatalf("%s starts without %s, on %+v", name, need, *r.StackBase)
 		}
 	}
 	report.Outcome = []work.Outcome{work.Incomplete, work.Salvaged, work.Completed}[min(f.rand.IntN(8), 2)]
@@ -104,7 +104,7 @@ func (f *forge) review(task work.Task) {
 		case !r.Mergeable(s.Draft().BaseBranch):
 			f.seen["refused"]++
 			return
-		case r.Footing.Moves:
+		case r.StackBase.Moves:
 			f.run(r)
 		}
 		s = f.statuses[task.Name]

@@ -84,8 +84,8 @@ func NewRoute(s Status, run string, base Base, onPull bool) Route {
 	if s.BranchHasWork() {
 		r.Base = s.BranchHead
 	}
-	if lower := s.Lower(); s.InReview() && lower.Task != "" {
-		r.Target.Lower = lower
+	if lower := s.Parent(); s.InReview() && lower.Task != "" {
+		r.Target.Parent = lower
 		if s.BranchIsDraft {
 			r.Target.BaseBranch = lower.Branch()
 		}

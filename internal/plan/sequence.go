@@ -30,7 +30,7 @@ func (b *Board) Sequence(requests []Request) []Request {
 		}
 		delete(left, name)
 		if placed := b.Place(r); r.Skip.Reason == Due || placed.Update || placed.Skip.Reason.Waits() {
-			first := append(slices.Clone(r.Task.Needs), b.Status(name).Lower().Task)
+			first := append(slices.Clone(r.Task.Needs), b.Status(name).Parent().Task)
 			slices.SortFunc(first, func(x, y string) int { return rank[x] - rank[y] })
 			for _, need := range first {
 				add(need)

@@ -143,8 +143,8 @@ func (s State) afterGreen(green Candidate) Action {
 // whole reports whether a candidate is all the work of an agent that finished.
 func (s State) whole(c Candidate) bool {
 	// In a rescue, nothing tells what another tool changed from what an earlier step left.
-	lacks := c.Lacks(work.LeftPreExisting) || s.Rescued == "" && c.Lacks() || s.rechecks() && !s.Recheck.Whole
-	lacks = lacks || s.updates() && !s.Merge.Update.Whole
+	lacks := c.Lacks(work.LeftPreExisting) || s.Rescued == "" && c.Lacks() || s.rechecks() && !s.Recheck.Complete
+	lacks = lacks || s.updates() && !s.Merge.Update.Complete
 	return s.ending().Ending == work.Finished && s.stemsFrom(c, s.ending()) && !lacks && len(c.Apart) == 0
 }
 

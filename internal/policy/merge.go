@@ -7,8 +7,8 @@ import (
 	"salvage/internal/work"
 )
 
-// Merge is a merge of a draft's target that Salvage has made for a task to start from.
-type Merge struct {
+// TargetMerge is a merge of a draft's target that Salvage has made for a task to start from.
+type TargetMerge struct {
 	Tip string `json:"tip" mask:"-"`
 	// Conflicts lists the files that are left to the agent.
 	Conflicts []string `json:"conflicts,omitempty"`
@@ -19,13 +19,13 @@ type Merge struct {
 // Update is what was known of a draft before it was updated. A merge makes its work no more whole than it was.
 type Update struct {
 	Ending     work.Ending `json:"ending,omitempty"`
-	Whole      bool        `json:"whole,omitempty"`
+	Complete   bool        `json:"whole,omitempty"`
 	Undeclared bool        `json:"undeclared,omitempty"`
 	Question   string      `json:"question,omitempty"`
 }
 
 // FromMerge gives the brief of a task that starts from a merge.
-func (b Brief) FromMerge(start string, m Merge) Brief {
+func (b TaskInput) FromMerge(start string, m TargetMerge) TaskInput {
 	p := &b.Task.Policy
 	// Another attempt would start from the draft's head, and so drop the merge.
 	b.Start, b.Merge, p.MaxAttempts = start, &m, 1
@@ -40,14 +40,14 @@ func (b Brief) FromMerge(start string, m Merge) Brief {
 }
 
 // Conflicts lists the files that the task began with conflict markers in.
-func (b Brief) Conflicts() []string {
+func (b TaskInput) Conflicts() []string {
 	if b.Merge == nil {
 		return nil
 	}
 	return b.Merge.Conflicts
 }
 
-func (b Brief) updates() bool { return b.Merge != nil && b.Merge.Update != nil }
+func (b TaskInput) updates() bool { return b.Merge != nil && b.Merge.Update != nil }
 
 // checkTarget gives the next action towards the base check of a merge, which is measured from the target's tip.
 func (s State) checkTarget() Action {
@@ -64,7 +64,7 @@ func (s *State) takeUpMerge() {
 }
 
 // describeUpdate keeps what the draft said of its task.
-func (s State) describeUpdate(a *Account) {
+func (s State) describeUpdate(a *Summary) {
 	if !a.Outcome.Delivered() {
 		a.Conflicts = s.Conflicts()
 	}
@@ -78,6 +78,6 @@ func (s State) describeUpdate(a *Account) {
 		a.Agent.Ending = a.Ending
 	}
 	if before.Undeclared && a.Outcome.Delivered() {
-		a.Warnings, a.Whole = append(slices.Clone(a.Warnings), work.Warning{Kind: work.WarnUndeclared}), false
+		a.Warnings, a.Complete = append(slices.Clone(a.Warnings), work.Warning{Kind: work.WarnUndeclared}), false
 	}
 }

@@ -36,7 +36,7 @@ func tree(name string) *work.Snapshot {
 
 // play takes a task to its end, and tells the actions that cost something and the decision. World may change each
 // event before it is applied.
-func play(t rapid.TB, b Brief, next func(work.Step) turn, world func(*Event)) (string, State) {
+func play(t rapid.TB, b TaskInput, next func(work.Step) turn, world func(*Event)) (string, State) {
 	t.Helper()
 	s, told, current := Begin(b, dusk), []string{}, turn{}
 	apply := func(e Event) {
@@ -115,22 +115,22 @@ func gates(commit string) *work.Evidence {
 	return e
 }
 
-func defaults() Brief {
-	return Brief{Base: base, Start: base, Task: work.Task{Name: "fix", Gates: []string{"test"}, Policy: work.Policy{
+func defaults() TaskInput {
+	return TaskInput{Base: base, Start: base, Task: work.Task{Name: "fix", Gates: []string{"test"}, Policy: work.Policy{
 		OnTimeout: work.Salvage, BaseCheck: work.BaseOff, MaxAttempts: 1, Repairs: 1, Rewind: 5,
 	}}}
 }
 
 type example struct {
-	brief func(b *Brief, p *work.Policy)
+	brief func(b *TaskInput, p *work.Policy)
 	turns []turn
 	world func(*Event)
 	// want leaves out the first checkout.
 	want  string
-	check func(Account) bool
+	check func(Summary) bool
 }
 
-func playAll(t *testing.T, start Brief, examples map[string]example) {
+func playAll(t *testing.T, start TaskInput, examples map[string]example) {
 	for name, c := range examples {
 		t.Run(name, func(t *testing.T) {
 			b := start
@@ -156,8 +156,8 @@ func playAll(t *testing.T, start Brief, examples map[string]example) {
 
 func done(e *Event) { e.Done = true }
 
-func onTimeout(value work.OnTimeout, attempts int) func(*Brief, *work.Policy) {
-	return func(_ *Brief, p *work.Policy) { p.OnTimeout, p.MaxAttempts = value, attempts }
+func onTimeout(value work.OnTimeout, attempts int) func(*TaskInput, *work.Policy) {
+	return func(_ *TaskInput, p *work.Policy) { p.OnTimeout, p.MaxAttempts = value, attempts }
 }
 
 func on(kind EventKind, change func(*Event)) func(*Event) {
@@ -220,7 +220,9 @@ func TestOnTimeout(t *testing.T) {
 }
 
 func TestRepairAndRewind(t *testing.T) {
-	repairs := func(n int) func(*Brief, *work.Policy) { return func(_ *Brief, p *work.Policy) { p.Repairs = n } }
+	repairs := func(n int) func(*TaskInput, *work.Policy) {
+		return func(_ *TaskInput, p *work.Policy) { p.Repairs = n }
+	}
 	playAll(t, defaults(), map[string]example{
 		"red is repaired": {
 			turns: []turn{{tree: "red"}, {tree: "green"}}, want: "code, verify red, repair, verify green, completed green",
@@ -262,12 +264,12 @@ func TestRepairAndRewind(t *testing.T) {
 			want: "code, verify red, incomplete red",
 		},
 		"and stops at its limit": {
-			brief: func(_ *Brief, p *work.Policy) { p.Repairs, p.Rewind = 0, 1 },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs, p.Rewind = 0, 1 },
 			turns: []turn{{tree: "red", checkpoints: []string{"green", "red-2"}}},
 			want:  "code, verify red, restore red-2, verify red-2, incomplete red",
 		},
 		"a fresh checkout needs no restore": {
-			brief: func(_ *Brief, p *work.Policy) { p.Repairs, p.CleanVerify = 0, true },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs, p.CleanVerify = 0, true },
 			turns: []turn{{tree: "red", checkpoints: []string{"green"}}},
 			want:  "code, verify red, verify green, salvaged green",
 		},
@@ -308,8 +310,8 @@ func TestRepairAndRewind(t *testing.T) {
 }
 
 func TestSteps(t *testing.T) {
-	review := func(_ *Brief, p *work.Policy) { p.ReviewPrompt, p.Repairs = "Review", 0 }
-	prepare := func(_ *Brief, p *work.Policy) { p.PlanPrompt, p.TestsPrompt, p.MaxAttempts = "Plan", "Test", 2 }
+	review := func(_ *TaskInput, p *work.Policy) { p.ReviewPrompt, p.Repairs = "Review", 0 }
+	prepare := func(_ *TaskInput, p *work.Policy) { p.PlanPrompt, p.TestsPrompt, p.MaxAttempts = "Plan", "Test", 2 }
 	playAll(t, defaults(), map[string]example{
 		"a second attempt starts from the tests": {
 			brief: prepare, turns: []turn{{}, {tree: "red"}, {tree: "slow"}, {tree: "green"}},
@@ -336,21 +338,21 @@ func TestSteps(t *testing.T) {
 	})
 }
 
-func baseCheck(value work.BaseCheck) func(*Brief, *work.Policy) {
-	return func(_ *Brief, p *work.Policy) { p.BaseCheck = value }
+func baseCheck(value work.BaseCheck) func(*TaskInput, *work.Policy) {
+	return func(_ *TaskInput, p *work.Policy) { p.BaseCheck = value }
 }
 
 func TestKeptWorkOnAMendedBase(t *testing.T) {
-	kept := func(check Recheck) func(*Brief, *work.Policy) {
+	kept := func(check Recheck) func(*TaskInput, *work.Policy) {
 		check.Gates, check.Ending = []string{""}, work.Finished
-		return func(b *Brief, p *work.Policy) { b.Start, b.Recheck, p.BaseCheck = "kept", &check, work.BaseReport }
+		return func(b *TaskInput, p *work.Policy) { b.Start, b.Recheck, p.BaseCheck = "kept", &check, work.BaseReport }
 	}
 	mended := on(BaseChecked, func(e *Event) { e.Evidence = &work.Evidence{Gates: []work.GateRun{passed}} })
 	const start = "check base, restore kept, "
 	playAll(t, defaults(), map[string]example{
 		"needs no agent": {
-			brief: kept(Recheck{Whole: true, Only: true}), world: mended, turns: []turn{{tree: "green"}},
-			want: start + "verify green, completed green", check: func(a Account) bool { return a.Rechecked },
+			brief: kept(Recheck{Complete: true, Only: true}), world: mended, turns: []turn{{tree: "green"}},
+			want: start + "verify green, completed green", check: func(a Summary) bool { return a.Rechecked },
 		},
 		"is no more whole than it was": {
 			brief: kept(Recheck{}), world: mended, turns: []turn{{tree: "green"}}, want: start + "verify green, salvaged green",
@@ -385,22 +387,22 @@ func TestBeforeTheAgent(t *testing.T) {
 		},
 		"setup fails": {world: on(Restored, func(e *Event) { e.Evidence = noSetup }), want: "skipped setup-failed"},
 		"setup fails in a fresh checkout": {
-			brief: func(_ *Brief, p *work.Policy) { p.BaseCheck, p.CleanVerify = work.BaseReport, true },
+			brief: func(_ *TaskInput, p *work.Policy) { p.BaseCheck, p.CleanVerify = work.BaseReport, true },
 			world: on(BaseChecked, func(e *Event) { e.Evidence = noSetup }), want: "check base, skipped setup-failed",
 		},
 		"no time": {
-			brief: func(b *Brief, _ *work.Policy) { b.Clock = Clock{dusk, time.Hour} }, want: "skipped no-time",
+			brief: func(b *TaskInput, _ *work.Policy) { b.Clock = Clock{dusk, time.Hour} }, want: "skipped no-time",
 		},
 		"preserved work comes after the base check": {
-			brief: func(b *Brief, p *work.Policy) { b.Start, p.BaseCheck = "earlier", work.BaseReport }, turns: green,
+			brief: func(b *TaskInput, p *work.Policy) { b.Start, p.BaseCheck = "earlier", work.BaseReport }, turns: green,
 			want: "check base, restore earlier, code, verify green, completed green",
 		},
 		"a rescue runs no agent": {
-			brief: func(b *Brief, _ *work.Policy) { b.Rescued = work.External }, turns: []turn{{tree: "red"}},
+			brief: func(b *TaskInput, _ *work.Policy) { b.Rescued = work.External }, turns: []turn{{tree: "red"}},
 			want: "restore red, verify red, incomplete red",
 		},
 		"and of untrusted code, nothing at all": {
-			brief: func(b *Brief, _ *work.Policy) { b.Rescued, b.Untrusted = work.Finished, true }, turns: green,
+			brief: func(b *TaskInput, _ *work.Policy) { b.Rescued, b.Untrusted = work.Finished, true }, turns: green,
 			want: "incomplete green untrusted-code",
 		},
 	})

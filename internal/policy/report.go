@@ -7,8 +7,8 @@ import (
 	"salvage/internal/work"
 )
 
-// Account is a task's result before it is put into words. Its report has no Reason, Timeline or diffstats yet.
-type Account struct {
+// Summary is a task's result before it is put into words. Its report has no Reason, Timeline or diffstats yet.
+type Summary struct {
 	work.Report
 	// Stop is what kept the task from going further, if anything did.
 	Stop Stop
@@ -37,18 +37,18 @@ type Entry struct {
 
 // Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
 // it is the last word if the machine is lost.
-func Interim(s State) Account {
+func Interim(s State) Summary {
 	s.cancel()
 	return Report(s)
 }
 
 // Report derives the result. Before the outcome is decided it is the interim one.
-func Report(s State) Account {
+func Report(s State) Summary {
 	if s.Phase < Decided {
 		s.Cancelled = true
 		s.Decision = s.choose()
 	}
-	a := Account{Stop: Stop{Reason: s.Decision.Stop}, Cancelled: s.Cancelled}
+	a := Summary{Stop: Stop{Reason: s.Decision.Stop}, Cancelled: s.Cancelled}
 	if a.Stop.Reason == s.Failure.Reason {
 		a.Stop = s.Failure
 	}
@@ -79,7 +79,7 @@ func Report(s State) Account {
 	s.describe(&a, s.Runs.Candidate(s.Decision.Candidate))
 	a.SideWork = s.sideWorkBeside(s.Runs.Candidate(s.Decision.Candidate))
 	s.declaration(&a)
-	a.Whole, a.Rechecked = s.whole(s.Runs.Candidate(s.Decision.Candidate)) && !a.Undeclared(), s.rechecks()
+	a.Complete, a.Rechecked = s.whole(s.Runs.Candidate(s.Decision.Candidate)) && !a.Undeclared(), s.rechecks()
 	s.describeUpdate(&a)
 	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
 		a.Outcome = work.Incomplete
@@ -96,7 +96,7 @@ func (s State) ending() Run {
 }
 
 // declaration adds what the agent said of the task, or that it said nothing.
-func (s State) declaration(a *Account) {
+func (s State) declaration(a *Summary) {
 	ending, done := s.ending(), false
 	for _, run := range s.Runs.where(func(r Run) bool { return r.Attempt == ending.Attempt }) {
 		done = done || run.Done && !run.prepares()
@@ -125,7 +125,7 @@ func (s State) verdictOf(c Candidate) work.Verdict {
 }
 
 // describe adds the candidate that was decided on.
-func (s State) describe(a *Account, c Candidate) {
+func (s State) describe(a *Summary, c Candidate) {
 	a.Work, a.Ref, a.Verdict = c.Snapshot, c.Ref, s.verdictOf(c)
 	a.Evidence = work.Evidence{Commit: c.Commit, Verdict: a.Verdict}
 	if c.ID == 0 {

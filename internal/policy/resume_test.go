@@ -11,7 +11,7 @@ import (
 	"salvage/internal/work"
 )
 
-func resuming() Brief {
+func resuming() TaskInput {
 	b := defaults()
 	b.Task.Policy.Resumes, b.Task.Policy.Repairs, b.MaxWait = 3, 0, time.Hour
 	return b
@@ -34,13 +34,13 @@ func (t turn) takes(d time.Duration) turn {
 
 func TestResume(t *testing.T) {
 	talks := func(r *work.AgentRun) { r.Conversation = "talk" }
-	repairs := func(_ *Brief, p *work.Policy) { p.Repairs = 1 }
-	budget := func(b *Brief, _ *work.Policy) { b.Task.Limits.MaxTokens = 100 }
+	repairs := func(_ *TaskInput, p *work.Policy) { p.Repairs = 1 }
+	budget := func(b *TaskInput, _ *work.Policy) { b.Task.Limits.MaxTokens = 100 }
 	playAll(t, resuming(), map[string]example{
 		"half a change is not verified, though green": {
 			turns: []turn{stalls("green").with(talks), {tree: "green-2"}},
 			want:  "code, code 1 talk, verify green-2, completed green-2",
-			check: func(a Account) bool { return a.Attempts == 1 && a.Resumes == 1 && a.Ending == work.Finished },
+			check: func(a Summary) bool { return a.Attempts == 1 && a.Resumes == 1 && a.Ending == work.Finished },
 		},
 		"a loop gets a new conversation": {
 			turns: []turn{turn{ending: work.Looping}.with(talks), {tree: "green"}},
@@ -48,14 +48,14 @@ func TestResume(t *testing.T) {
 		},
 		"a resume that changes nothing is the last": {
 			turns: []turn{stalls("green"), stalls("green")}, want: "code, code 1, verify green, salvaged green",
-			check: func(a Account) bool { return len(a.Preserved) == 1 && a.Rewound == nil },
+			check: func(a Summary) bool { return len(a.Preserved) == 1 && a.Rewound == nil },
 		},
 		"resumes run out": {
 			turns: []turn{stalls("red"), {ending: work.Failed, tree: "red-2"}, stalls("red-3"), stalls("green")},
 			want:  "code, code 1, code 2, code 3, verify green, salvaged green",
 		},
 		"each attempt has its own": {
-			brief: func(_ *Brief, p *work.Policy) { p.Resumes, p.MaxAttempts = 1, 2 },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Resumes, p.MaxAttempts = 1, 2 },
 			turns: []turn{stalls("red"), stalls("red"), stalls("red-2"), {tree: "green"}},
 			want:  "code, code 1, verify red, restore base, code, code 1, verify green, completed green",
 		},
@@ -70,7 +70,7 @@ func TestResume(t *testing.T) {
 			want:  "code, verify green, salvaged green",
 		},
 		"nor past the step's timeout": {
-			brief: func(b *Brief, _ *work.Policy) { b.Task.Limits.Timeout = time.Hour },
+			brief: func(b *TaskInput, _ *work.Policy) { b.Task.Limits.Timeout = time.Hour },
 			turns: []turn{stalls("red").takes(40 * time.Minute), stalls("green").takes(time.Hour)},
 			want:  "code, code 1, verify green, salvaged green",
 		},
@@ -92,22 +92,22 @@ func TestResume(t *testing.T) {
 		"earlier trees come before any checkpoint": {
 			turns: []turn{stalls("green"), stalls("red", "green-2"), {tree: "red-2"}},
 			want:  "code, code 1, code 2, verify red-2, restore red, verify red, restore green, verify green, salvaged green",
-			check: func(a Account) bool { return a.Rewound.Commit == "red-2" && a.FellBack },
+			check: func(a Summary) bool { return a.Rewound.Commit == "red-2" && a.FellBack },
 		},
 		"and each run has its own rewinds": {
-			brief: func(_ *Brief, p *work.Policy) { p.Rewind = 1 },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Rewind = 1 },
 			turns: []turn{stalls("red-small", "green-small"), {tree: "red", checkpoints: []string{"red-2"}}},
 			want: "code, code 1, verify red, restore red-small, verify red-small, restore red-2, verify red-2, " +
 				"restore green-small, verify green-small, salvaged green-small",
 		},
 		"a resume that undoes the work does not make it unchanged": {
 			turns: []turn{stalls("green"), {}}, want: "code, code 1, restore green, verify green, salvaged green",
-			check: func(a Account) bool { return a.Recovered },
+			check: func(a Summary) bool { return a.Recovered },
 		},
 		"a repair that the last tree was not worth goes to the one before": {
 			brief: repairs, turns: []turn{stalls("red"), {tree: "slow"}, {tree: "green"}},
 			want:  "code, code 1, verify slow, restore red, verify red, repair, verify green, salvaged green",
-			check: func(a Account) bool { return a.Rewound.Commit == "slow" },
+			check: func(a Summary) bool { return a.Rewound.Commit == "slow" },
 		},
 		"what fails least is carried on": {
 			turns: []turn{stalls("red"), {tree: "red-twice", checkpoints: []string{"red-2"}}},
@@ -127,8 +127,8 @@ func fails(kind work.FaultKind, resets time.Duration, tree string) turn {
 
 func TestWaitingForTheProvider(t *testing.T) {
 	down, works := fails(work.Outage, 0, ""), turn{tree: "green"}
-	maxWait := func(d time.Duration) func(*Brief, *work.Policy) {
-		return func(b *Brief, _ *work.Policy) { b.MaxWait = d }
+	maxWait := func(d time.Duration) func(*TaskInput, *work.Policy) {
+		return func(b *TaskInput, _ *work.Policy) { b.MaxWait = d }
 	}
 	const gaveUp = "incomplete base"
 	playAll(t, resuming(), map[string]example{
@@ -136,7 +136,7 @@ func TestWaitingForTheProvider(t *testing.T) {
 			turns: append(slices.Repeat([]turn{down}, 8), works),
 			want: "code, wait 5s, code 1, wait 10s, code 2, wait 20s, code 3, wait 40s, code 4, wait 1m20s, code 5, " +
 				"wait 2m40s, code 6, wait 5m0s, code 7, wait 5m0s, code 8, verify green, completed green",
-			check: func(a Account) bool { return a.Resumes == 0 && !a.ProviderFailed },
+			check: func(a Summary) bool { return a.Resumes == 0 && !a.ProviderFailed },
 		},
 		"and start again after progress": {
 			turns: []turn{down, down, fails(work.Outage, 0, "red"), works},
@@ -145,7 +145,7 @@ func TestWaitingForTheProvider(t *testing.T) {
 		"max_wait ends them": {
 			brief: maxWait(20 * time.Second), turns: []turn{down, down, down},
 			want:  "code, wait 5s, code 1, wait 10s, code 2, " + gaveUp,
-			check: func(a Account) bool { return a.ProviderFailed && a.Ending == work.ProviderError },
+			check: func(a Summary) bool { return a.ProviderFailed && a.Ending == work.ProviderError },
 		},
 		"a retry that fails counts toward it": {
 			brief: maxWait(time.Minute), want: "code, wait 5s, code 1, " + gaveUp,
@@ -167,27 +167,27 @@ func TestWaitingForTheProvider(t *testing.T) {
 			turns: []turn{fails(work.UsageLimit, 2*time.Hour, "green")}, want: "code, verify green, salvaged green",
 		},
 		"one that outlasts the deadline": {
-			brief: func(b *Brief, _ *work.Policy) { b.Clock = Clock{dusk.Add(30 * time.Minute), time.Hour} },
+			brief: func(b *TaskInput, _ *work.Policy) { b.Clock = Clock{dusk.Add(30 * time.Minute), time.Hour} },
 			turns: []turn{fails(work.UsageLimit, 29*time.Minute, "")}, want: "code, " + gaveUp,
 		},
 		"one with no reset time": {turns: []turn{fails(work.UsageLimit, 0, "")}, want: "code, " + gaveUp},
 		"a bad key":              {turns: []turn{fails(work.FatalFault, time.Second, "")}, want: "code, " + gaveUp},
 		"no resumes, no waits": {
-			brief: func(_ *Brief, p *work.Policy) { p.Resumes = 0 }, turns: []turn{down}, want: "code, " + gaveUp,
+			brief: func(_ *TaskInput, p *work.Policy) { p.Resumes = 0 }, turns: []turn{down}, want: "code, " + gaveUp,
 		},
 		"a stall after a wait still gets its resume": {
 			turns: []turn{down, stalls(""), works}, want: "code, wait 5s, code 1, code 2, verify green, completed green",
 		},
 		"a tree that a repair left twice is verified once": {
-			brief: func(_ *Brief, p *work.Policy) { p.Repairs = 1 },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs = 1 },
 			turns: []turn{{tree: "red"}, fails(work.Outage, 0, "red-2"), {tree: "red-2"}},
 			want:  "code, verify red, repair, wait 5s, repair 1, verify red-2, incomplete red-2",
 		},
 		"any step is waited for": {
-			brief: func(_ *Brief, p *work.Policy) { p.Repairs = 1 },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs = 1 },
 			turns: []turn{{tree: "red"}, fails(work.Outage, 0, "red"), works},
 			want:  "code, verify red, repair, wait 5s, repair 1, verify green, completed green",
-			check: func(a Account) bool { return a.Repairs == 1 },
+			check: func(a Summary) bool { return a.Repairs == 1 },
 		},
 	})
 }
@@ -195,7 +195,7 @@ func TestWaitingForTheProvider(t *testing.T) {
 func TestDoneOrBlocked(t *testing.T) {
 	preset := resuming()
 	preset.MustDeclare = true
-	undeclared, declared := func(a Account) bool { return a.Undeclared() }, func(a Account) bool { return !a.Undeclared() }
+	undeclared, declared := func(a Summary) bool { return a.Undeclared() }, func(a Summary) bool { return !a.Undeclared() }
 	asks := func(tree string) turn {
 		return turn{ending: work.Blocked, tree: tree}.with(func(r *work.AgentRun) { r.Question = "Which?" })
 	}
@@ -213,7 +213,7 @@ func TestDoneOrBlocked(t *testing.T) {
 		},
 		"nothing changed": {turns: []turn{{}, {}}, want: "code, code 1, unchanged base", check: undeclared},
 		"no resume is left to ask with": {
-			brief: func(_ *Brief, p *work.Policy) { p.Resumes = 1 }, turns: []turn{stalls("red"), {tree: "green"}},
+			brief: func(_ *TaskInput, p *work.Policy) { p.Resumes = 1 }, turns: []turn{stalls("red"), {tree: "green"}},
 			want: "code, code 1, verify green, completed green", check: undeclared,
 		},
 		"a command that ignores the prompt is not asked": {
@@ -222,7 +222,7 @@ func TestDoneOrBlocked(t *testing.T) {
 		},
 		"blocked work is verified": {
 			brief: onTimeout(work.Retry, 2), turns: []turn{asks("green")}, want: "code, verify green, salvaged green",
-			check: func(a Account) bool { return a.Question == "Which?" && !a.Undeclared() },
+			check: func(a Summary) bool { return a.Question == "Which?" && !a.Undeclared() },
 		},
 		"blocked with nothing is incomplete, and not tried again": {
 			brief: onTimeout(work.Salvage, 2), turns: []turn{asks("")}, want: "code, incomplete base",
@@ -260,7 +260,7 @@ func TestResumingNeverLeavesLessThanNotResuming(t *testing.T) {
 		if !givesOut && rapid.Bool().Draw(t, "repairs work") {
 			repaired = "green-9"
 		}
-		run := func(resumes int) (string, Account, State) {
+		run := func(resumes int) (string, Summary, State) {
 			b.Task.Policy.Resumes = resumes
 			left := slices.Clone(turns)
 			told, s := play(t, b, func(step work.Step) turn {

@@ -66,7 +66,7 @@ func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	m := &simulation{t: t, observe: observe, unsaved: map[string]bool{}, verdicts: map[string]work.Verdict{}}
 	m.offered, m.partial, m.latest = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	m.ground, m.parents = base, map[string]string{}
-	b := Brief{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
+	b := TaskInput{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
 		Name: "fix", Gates: []string{"test"},
 		Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
 		Policy: work.Policy{

@@ -134,7 +134,7 @@ const (
 
 // State is everything that has happened to a task.
 type State struct {
-	Brief
+	TaskInput
 	// Events counts the events applied so far, and LastID the candidates.
 	Events int
 	LastID ID
@@ -171,8 +171,8 @@ type State struct {
 }
 
 // Begin gives the state in which a task starts.
-func Begin(b Brief, now time.Time) State {
-	s := State{Brief: b, Now: now}
+func Begin(b TaskInput, now time.Time) State {
+	s := State{TaskInput: b, Now: now}
 	if b.Rescued != "" {
 		s.takeUp(b.Rescued)
 	}

@@ -22,7 +22,7 @@ func TestTheReserveBeforeTheDeadline(t *testing.T) {
 		"no gates need no time":             {time.Hour, unchecked, 0, 5 * time.Minute, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := Brief{Clock: Clock{Allowed: c.deadline, Deadline: dusk.Add(c.deadline)}}
+			b := TaskInput{Clock: Clock{Allowed: c.deadline, Deadline: dusk.Add(c.deadline)}}
 			b.Task.Gates, b.Task.Limits.Verify = make([]string, c.gates), 30*time.Minute
 			if c.baseTook != unchecked {
 				b.BaseEvidence = &work.Evidence{Gates: []work.GateRun{{Gate: work.Gate{Seconds: c.baseTook.Seconds()}}}}
@@ -37,7 +37,7 @@ func TestTheReserveBeforeTheDeadline(t *testing.T) {
 }
 
 func TestNoDeadlineReservesNothing(t *testing.T) {
-	if s := Begin(Brief{}, dusk); !s.GatesBy().IsZero() || !s.AgentsBy().IsZero() {
+	if s := Begin(TaskInput{}, dusk); !s.GatesBy().IsZero() || !s.AgentsBy().IsZero() {
 		t.Errorf("the gates must end by %s and agents by %s", s.GatesBy(), s.AgentsBy())
 	}
 }

@@ -37,8 +37,8 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 	for _, carry := range r.Carries {
 		base, tips = carry.From, append(tips, carry.Tip)
 	}
-	if base == r.Lower.Joined { // no clone has that commit
-		base = r.Lower.Head
+	if base == r.Parent.Joined { // no clone has that commit
+		base = r.Parent.Head
 	}
 	objects, err := p.Vault.LFS().Commit(ctx, commit)
 	if objects != "" {

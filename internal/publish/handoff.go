@@ -104,7 +104,7 @@ func (h Handoff) put(ctx context.Context, r work.Report, added ...handoff.Piece)
 // holds the drafts that they stand on too, if those are only in other parcels.
 func (h Handoff) bundle(ctx context.Context, r work.Report, prefix string, pieces []handoff.Piece) (string, error) {
 	var err error
-	if r.Lower.Joined == r.Base && r.Base != "" {
+	if r.Parent.Joined == r.Base && r.Base != "" {
 		err = h.Vault.NoteUnpushed(r.Base)
 	}
 	refs, commits := map[string]string{}, []string(nil)

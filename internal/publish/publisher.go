@@ -26,8 +26,8 @@ type Destination interface {
 	Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery
 	// Retarget points a draft at another branch. One that was closed with its target is replaced by a new one.
 	Retarget(ctx context.Context, draft work.Pull, base string) (work.Pull, error)
-	// Tell gives people the verdict. Doing it twice posts nothing twice.
-	Tell(ctx context.Context, r work.Report, t work.Target) work.Delivery
+	// PostVerdict gives people the verdict. Doing it twice posts nothing twice.
+	PostVerdict(ctx context.Context, r work.Report, t work.Target) work.Delivery
 }
 
 // Local is the user's own repository, where the branch is the draft and the terminal has the verdict.
@@ -39,8 +39,10 @@ func (Local) OpenDraft(context.Context, string) work.Pull { return work.Pull{} }
 // Draft has nothing to add to the branch.
 func (Local) Draft(_ context.Context, r work.Report, _ work.Target) work.Delivery { return r.Delivery }
 
-// Tell has nowhere to post.
-func (Local) Tell(_ context.Context, r work.Report, _ work.Target) work.Delivery { return r.Delivery }
+// PostVerdict has nowhere to post.
+func (Local) PostVerdict(_ context.Context, r work.Report, _ work.Target) work.Delivery {
+	return r.Delivery
+}
 
 // Config is what all tasks of a run share.
 type Config struct {
@@ -153,7 +155,7 @@ func (p *Publisher) Announce(ctx context.Context, r work.Report) work.Delivery {
 		return r.Delivery
 	}
 	r = redact.Fields(p.Secrets, r)
-	r.Delivery = p.Destination.Tell(ctx, r, p.target)
+	r.Delivery = p.Destination.PostVerdict(ctx, r, p.target)
 	err := p.pushOwn(ctx, func() (map[string]string, error) { return p.record(ctx, r, true) })
 	if err == nil || r.Broken() {
 		return r.Delivery

@@ -186,8 +186,8 @@ func TestWhereTheVerdictGoes(t *testing.T) {
 			if c.outcome == work.Completed {
 				r.Delivery.Pull = draft
 			}
-			s.github.Tell(t.Context(), r, c.target)
-			d := s.github.Tell(t.Context(), r, c.target)
+			s.github.PostVerdict(t.Context(), r, c.target)
+			d := s.github.PostVerdict(t.Context(), r, c.target)
 
 			comments := s.Comments(0)
 			if len(comments) != min(c.comment, 1) || c.comment != 0 && comments[0].Number != c.comment {

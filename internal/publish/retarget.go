@@ -78,7 +78,7 @@ func (m Mover) Settle(ctx context.Context, s plan.Status, t work.Target) error {
 	last, _ := s.PendingDraft()
 	return m.History.Amend(ctx, m.Vault, s.Slug, func(r *history.Record) {
 		if r.Run == last.Run {
-			r.Lower, r.BaseBranch = t.Lower, t.BaseBranch
+			r.Parent, r.BaseBranch = t.Parent, t.BaseBranch
 		}
 	})
 }

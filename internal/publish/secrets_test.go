@@ -16,7 +16,7 @@ const piece = "zq7"
 // names are the fields that Salvage or GitHub fill in with the name of something. Every other string is text.
 var names = []string{
 	"Hash", "File", "Base", "BaseBranch", "Commit", "Merged", "Tree", "Ref", "Preserved", "Branch",
-	"PullURL", "CompareURL", "Bundle", "BundleRef", "Artifact", "ArtifactURL", "CommentURL", "Lower",
+	"PullURL", "CompareURL", "Bundle", "BundleRef", "Artifact", "ArtifactURL", "CommentURL", "Parent",
 }
 
 // fill puts a text into every text of a value, and makes the pointers and slices that lead to one.

@@ -11,12 +11,12 @@ import (
 	"salvage/internal/work"
 )
 
-// Tell sets the commit's status, and puts the verdict where the task's people look: on its issue, else on its draft,
+// PostVerdict sets the commit's status, and puts the verdict where the task's people look: on its issue, else on its draft,
 // else in an issue of its own.
 //
 // Two runs of one task may end at once. Each looks for the other's draft or issue after it has opened its own, so at
 // least one of them sees both, and closes the issue.
-func (g *GitHub) Tell(ctx context.Context, r work.Report, t work.Target) work.Delivery {
+func (g *GitHub) PostVerdict(ctx context.Context, r work.Report, t work.Target) work.Delivery {
 	// A status says something of the commit, so the base, which stands in for no changes, must never get one.
 	if r.Work.Commit != r.Base && (r.Ref != "" || r.Delivery.Branch != "") {
 		r.Delivery = g.noting(r.Delivery, g.SetStatus(ctx, r.Evidence))

@@ -61,7 +61,7 @@ func (m medium) page(o overview.Overview, s work.RunLinks, limit int) string {
 	p.byName, p.roots = map[string]overview.Task{}, map[string]bool{}
 	for _, t := range o.Tasks {
 		p.byName[work.Slug(t.Name)] = t
-		if t.Draft != nil && t.Draft.Lower == "" {
+		if t.Draft != nil && t.Draft.Parent == "" {
 			p.roots[t.Draft.Target] = true
 		}
 	}

@@ -27,7 +27,7 @@ func morning() overview.Overview {
 		if proof != "" {
 			t.Draft = &overview.Draft{
 				Number: number, URL: fmt.Sprint(repoURL, "/pull/", number), Target: "main", Root: "main", Verdict: work.Green,
-				Whole: true, Proofs: []work.ProofKind{proof}, Changes: []work.Change{{Added: lines, Deleted: lines / 5}},
+				Complete: true, Proofs: []work.ProofKind{proof}, Changes: []work.Change{{Added: lines, Deleted: lines / 5}},
 			}
 		}
 		return t
@@ -35,9 +35,9 @@ func morning() overview.Overview {
 	asks := task(overview.Asks, "cache", 0.31, "", 0)
 	asks.Question = "Should entries expire by age, or only when the cache is full?"
 	upper := task(overview.Ready, "csv-export", 1.10, work.Proved, 120)
-	upper.Draft.Lower, upper.Draft.Target = "parser", "salvage/parser"
+	upper.Draft.Parent, upper.Draft.Target = "parser", "salvage/parser"
 	partial := task(overview.Ready, "retry", 2.45, work.Untested, 31)
-	partial.Draft.Whole, partial.Draft.Warnings = false, []work.Warning{{Kind: work.WarnFlaky}}
+	partial.Draft.Complete, partial.Draft.Warnings = false, []work.Warning{{Kind: work.WarnFlaky}}
 	clash := task(overview.Conflicting, "timeouts", 0.88, work.Proved, 18)
 	clash.Draft.Conflict = overview.Conflict{Paths: []string{"CHANGELOG.md"}, With: []string{"retry"}}
 	skips := task(overview.Doubtful, "flaky-login", 0.40, work.TestsOnly, 1)

@@ -42,7 +42,7 @@ func MergeReason(m work.Merge) string {
 			m.Branch, m.Commit, totals(m.Changes), said(m.Evidence)),
 		work.AlreadyMerged:  m.Branch + " has this work already.",
 		work.MergeNoWork:    "It has no branch and no kept work.",
-		work.MergeWaits:     fmt.Sprintf("It stands on the draft of %s, which %s lacks.", oneLine(m.Lower), m.Branch),
+		work.MergeWaits:     fmt.Sprintf("It stands on the draft of %s, which %s lacks.", oneLine(m.Parent), m.Branch),
 		work.MergeUnrelated: fmt.Sprintf("It shares no history with %s.", m.Branch),
 		work.MergeConflict:  fmt.Sprintf("It conflicts with %s in %s.", m.Branch, paths(m.Paths)),
 		work.MergeNoGates:   "There are no gates, so nothing could verify the result.",
@@ -73,7 +73,7 @@ func MergeAdvice(m work.Merge, links work.RunLinks) (notes []string) {
 	is, merged := func(r work.MergeResult) bool { return m.Result == r }, m.Result == work.Merged
 	goOn := command("continue", m.Task.Name, links.ContinueFlags)
 	add(is(work.MergeNoWork), "To have the agent work on it: %s", goOn)
-	add(is(work.MergeWaits), "Merge that first: %s", command("merge", m.Lower, links.MergeFlags))
+	add(is(work.MergeWaits), "Merge that first: %s", command("merge", m.Parent, links.MergeFlags))
 	add(is(work.MergeUnrelated), "Name the branch that it was made for with --base, or fetch more history.")
 	add(is(work.MergeConflict), "To have the agent resolve that, and then merge again: %s", goOn)
 	add(is(work.MergeNoGates), "Give them with --verify, or as verify in .salvage/config.yml.")

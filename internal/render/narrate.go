@@ -39,10 +39,10 @@ var verdicts = map[work.Verdict]string{
 const addedOneCommit = "This run added one commit to the draft. The changes listed here are only that commit's."
 
 // Narrate puts an account of a task into words: its reason and its timeline.
-func Narrate(a policy.Account, target work.Target) work.Report {
+func Narrate(a policy.Summary, target work.Target) work.Report {
 	r := a.Report
-	r.BaseBranch, r.IssueIsPull, r.Heard = target.BaseBranch, target.IssueIsPull, target.Heard
-	r.Lower = target.Lower
+	r.BaseBranch, r.IssueIsPull, r.LastCommentID = target.BaseBranch, target.IssueIsPull, target.LastCommentID
+	r.Parent = target.Parent
 	if r.Outcome == work.Skipped {
 		r.Reason = refusal(a)
 		return r
@@ -113,7 +113,7 @@ func ended(who string, run work.AgentRun) string {
 	return fmt.Sprintf("%s (%s)", ending(who, run.Ending), detail(run))
 }
 
-func whatStopped(a policy.Account) string {
+func whatStopped(a policy.Summary) string {
 	switch {
 	case a.Cancelled:
 		return ending("the run", work.Cancelled)
@@ -127,7 +127,7 @@ func whatStopped(a policy.Account) string {
 	return ended("the agent", a.Agent)
 }
 
-func whatCameOfIt(a policy.Account, stop string) string {
+func whatCameOfIt(a policy.Summary, stop string) string {
 	said := verdicts[a.Verdict]
 	switch {
 	case a.Outcome == work.Unchanged && a.KeptOther:
@@ -163,7 +163,7 @@ func whatCameOfIt(a policy.Account, stop string) string {
 	return ", and " + said
 }
 
-func source(a policy.Account) string {
+func source(a policy.Summary) string {
 	switch {
 	case a.Source == policy.Side || a.FoundIn.Kind != "":
 		return "the work that it had put aside"

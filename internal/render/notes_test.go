@@ -91,7 +91,7 @@ func TestWhatAPersonRewroteStays(t *testing.T) {
 }
 
 func TestAnAgentsWordsStayFencedWhenAPersonEditsThem(t *testing.T) {
-	r := with(salvaged(), func(r *work.Report) { r.Agent.FinalMessage = "Tell @everyone" })
+	r := with(salvaged(), func(r *work.Report) { r.Agent.FinalMessage = "PostVerdict @everyone" })
 	got := describe(completed(), strings.Replace(describe(r, ""), "@everyone", "@everyone (no)", 1))
 	if _, prose := parse(got); !strings.Contains(got, "@everyone (no)") || strings.Contains(prose, "@everyone") {
 		t.Error(got)

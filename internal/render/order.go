@@ -51,7 +51,7 @@ func Replaced(old, by work.Pull) string {
 }
 
 // MergedIn tells people which merge a run began with. From is the draft that the work has left, if any.
-func MergedIn(branch, tip string, conflicts []string, from work.Lower) string {
+func MergedIn(branch, tip string, conflicts []string, from work.ParentDraft) string {
 	text := fmt.Sprintf("Merged %s, at %.7s, into the draft.", branch, tip)
 	if from.Task != "" {
 		text = fmt.Sprintf("Carried the work from the draft of %s to %s, at %.7s.", from.Task, branch, tip)
@@ -84,7 +84,7 @@ func UpdateNotes(branch string, conflicts []string, only bool) string {
 }
 
 // BuiltOn tells people that work began on another task's draft.
-func BuiltOn(lower work.Lower) string {
+func BuiltOn(lower work.ParentDraft) string {
 	text := fmt.Sprintf("Built on the draft of %s, at %.7s, which has to be merged first.", lower.Task, lower.Head)
 	if lower.Joined != "" {
 		text += " The base was merged into that, since the task needs its work too."

@@ -76,7 +76,7 @@ func Why(a policy.Action, p work.Policy) string {
 }
 
 // refusal says why a task that had begun got no agent.
-func refusal(a policy.Account) string {
+func refusal(a policy.Summary) string {
 	switch a.Stop.Reason {
 	case policy.SetupFailed, policy.SalvageFailed:
 		return sentence("no agent ran, because " + a.Stop.Detail)

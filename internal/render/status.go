@@ -25,7 +25,7 @@ func Standing(t overview.Task) string {
 	case overview.Asks:
 		return "The agent needs an answer."
 	case overview.Ready:
-		if !d.Whole {
+		if !d.Complete {
 			return "Green, but parts of the task may be missing."
 		}
 		return "Completed and green."
@@ -39,7 +39,7 @@ func Standing(t overview.Task) string {
 		}
 		return sentence("look before you merge: " + strings.Join(clauses, "; "))
 	case overview.Held:
-		return fmt.Sprintf("It stands on the draft of %s, which is not ready.", d.Lower)
+		return fmt.Sprintf("It stands on the draft of %s, which is not ready.", d.Parent)
 	case overview.Incomplete, overview.Unchanged:
 		if t.Skip.Reason == plan.RunsUsed {
 			return oneLine(t.Last.Reason) + " It has used max_runs."

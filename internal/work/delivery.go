@@ -12,8 +12,8 @@ type Target struct {
 	BaseBranch string `json:"base_branch" mask:"-"`
 	// BranchHead is the commit that the task's branch had, or empty. The branch is only moved from there.
 	BranchHead string `json:"branch_head,omitempty" mask:"-"`
-	// Lower is the draft that the work stands on, if BaseBranch is another task's.
-	Lower Lower `json:"lower,omitzero"`
+	// Parent is the draft that the work stands on, if BaseBranch is another task's.
+	Parent ParentDraft `json:"lower,omitzero"`
 	// Draft is the task's open pull request, or 0.
 	Draft       int  `json:"draft,omitempty"`
 	IssueIsPull bool `json:"issue_is_pull,omitempty"`
@@ -25,8 +25,8 @@ type Target struct {
 	// Inherited are the warnings about earlier commits of the open draft, and Preface begins the timeline.
 	Inherited []Warning `json:"inherited,omitempty"`
 	Preface   string    `json:"preface,omitempty"`
-	// Heard is the id of the newest comment that the agent is given. It is nil if the comments were not read.
-	Heard *int64 `json:"heard,omitempty"`
+	// LastCommentID is the id of the newest comment that the agent is given. It is nil if the comments were not read.
+	LastCommentID *int64 `json:"heard,omitempty"`
 	// Parcel identifies what another job handed over, if that is what is delivered.
 	Parcel string `json:"parcel,omitempty" mask:"-"`
 }

@@ -32,9 +32,9 @@ type Merge struct {
 	Branch, Checkout string `mask:"-"`
 	// Work is the commit that was to be merged, Onto the branch's tip before, and Commit the two together.
 	Work, Onto, Commit string `mask:"-"`
-	// Outcome is that of the run that made the work, and Lower the task whose draft it stands on.
+	// Outcome is that of the run that made the work, and Parent the task whose draft it stands on.
 	Outcome Outcome
-	Lower   string `mask:"-"`
+	Parent  string `mask:"-"`
 	// Pull is the work's draft on GitHub, or 0. Later is the ref of newer work on the task that is in no draft.
 	Pull  int
 	Later string `mask:"-"`

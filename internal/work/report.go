@@ -29,20 +29,20 @@ type Report struct {
 	Question string
 	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
 	ProviderFailed bool
-	// Whole says that only the verdict could keep the work from being completed.
-	Whole bool
+	// Complete says that only the verdict could keep the work from being completed.
+	Complete bool
 	// Rechecked says that no agent ran: kept work was verified again, since its base was mended.
 	Rechecked bool
 	// Interruptions are those of the coding step, and the provider's in any step.
 	Interruptions []Interruption
-	// Heard is the id of the newest comment that the agent was given. It is nil if the comments were not read.
-	Heard *int64
+	// LastCommentID is the id of the newest comment that the agent was given. It is nil if the comments were not read.
+	LastCommentID *int64
 
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
 	Base       string `mask:"-"`
 	BaseBranch string `mask:"-"`
-	// Lower is the draft that the work stands on, if any.
-	Lower Lower
+	// Parent is the draft that the work stands on, if any.
+	Parent ParentDraft
 	// Updated says that the run merged a draft's target into it. With Rechecked, that took no agent.
 	Updated bool
 	// Conflicts lists the files in which work that got no draft began with conflict markers.

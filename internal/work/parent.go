@@ -8,9 +8,9 @@ import (
 // ErrNotCarried is about a draft that has been retargeted and no more.
 var ErrNotCarried = errors.New("it is retargeted, but carrying it down takes the gates, which this job does not run")
 
-// Lower is the draft of another task that work stands on. The zero Lower stands for the base branch.
+// ParentDraft is the draft of another task that work stands on. The zero value stands for the base branch.
 // Its JSON names are a stored format.
-type Lower struct {
+type ParentDraft struct {
 	Task string `json:"task" mask:"-"`
 	// Pull is the draft, or 0 where branches are drafts.
 	Pull int `json:"pull,omitempty"`
@@ -22,8 +22,8 @@ type Lower struct {
 	Root string `json:"root,omitempty" mask:"-"`
 }
 
-// Branch is the lower draft's.
-func (l Lower) Branch() string { return Task{Name: l.Task}.Branch() }
+// Branch is the parent draft's branch.
+func (p ParentDraft) Branch() string { return Task{Name: p.Task}.Branch() }
 
 // From is the commit after which the work's own changes begin.
-func (l Lower) From() string { return cmp.Or(l.Joined, l.Head) }
+func (p ParentDraft) From() string { return cmp.Or(p.Joined, p.Head) }

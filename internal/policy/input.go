@@ -2,7 +2,7 @@
 // resulting event into the state, and Report derives the result. Time arrives with the events. Reasons are codes,
 // which package render puts into words.
 //
-// Brief, Action and Event are written to the journal. Their JSON names are a stored format: add to them, never rename.
+// TaskInput, Action and Event are written to the journal. Their JSON names are a stored format: add to them, never rename.
 package policy
 
 import (
@@ -11,8 +11,8 @@ import (
 	"salvage/internal/work"
 )
 
-// Brief is what is known about a task before anything runs.
-type Brief struct {
+// TaskInput is what is known about a task before anything runs.
+type TaskInput struct {
 	Task work.Task `json:"task"`
 	// Base is the parent of every commit made, until work on a newer one is checked out. Start is what the first
 	// attempt begins with: the base, or earlier work carried onto it.
@@ -36,7 +36,7 @@ type Brief struct {
 	// Recheck is set when the work in Start failed only where its base did, and the base has moved since.
 	Recheck *Recheck `json:"recheck,omitempty"`
 	// Merge is set when Start is a draft with its target merged in.
-	Merge *Merge `json:"merge,omitempty"`
+	Merge *TargetMerge `json:"merge,omitempty"`
 	// Sign says that GitHub is to make the commit that is published.
 	Sign bool `json:"sign,omitempty"`
 	// MaxWait is what earlier tasks have left of max_wait.
@@ -48,9 +48,9 @@ type Brief struct {
 // Recheck is kept work that is verified again, with no agent, if some gates pass on the base now.
 type Recheck struct {
 	Gates []string `json:"gates"`
-	// Ending is that of the run which made the work, and Whole says that it would have been completed.
-	Ending work.Ending `json:"ending"`
-	Whole  bool        `json:"whole,omitempty"`
+	// Ending is that of the run which made the work, and Complete says that it would have been completed.
+	Ending   work.Ending `json:"ending"`
+	Complete bool        `json:"whole,omitempty"`
 	// Only says that the task is not due for an agent.
 	Only bool `json:"only,omitempty"`
 }
