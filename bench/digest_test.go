@@ -71,9 +71,11 @@ func hubWithDrafts(b *testing.B, count, sharing int) *hub.Hub {
 	heads := h.Refs("refs/heads/")
 	load(func(stream *strings.Builder, i int, task work.Task) {
 		record := history.Record{
-			Format: history.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base, Branch: task.Branch(),
-			Commit: heads["refs/heads/"+task.Branch()], Pull: i + 1, Outcome: work.Completed, Verdict: work.Green,
-			Proof: work.Proved, Usage: work.Usage{CostUSD: new(1.5)},
+			Format: history.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base,
+			Branch: task.Branch(), Commit: heads["refs/heads/"+task.Branch()], Pull: i + 1, Proof: work.Proved,
+			Facts: work.Facts{
+				Outcome: work.Completed, Verdict: work.Green, Usage: work.Usage{CostUSD: new(1.5)},
+			},
 		}
 		fmt.Fprintf(stream, commit, history.RecordRef(task.Name, record.Run), len(record.Message()), record.Message())
 	})

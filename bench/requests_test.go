@@ -95,8 +95,8 @@ func hubWithTasks(b *testing.B, count int) *hub.Hub {
 		task := work.Task{Name: fmt.Sprintf("task-%d", i)}
 		record := history.Record{
 			Format: history.Format, Run: "1-1", Time: time.Now(), Task: task.Name, Base: base,
-			Ref:     history.WorkRef(task.Name, "1-1", "1"),
-			Outcome: work.Incomplete, Ending: work.Stalled, Verdict: work.Red,
+			Ref:   history.WorkRef(task.Name, "1-1", "1"),
+			Facts: work.Facts{Outcome: work.Incomplete, Ending: work.Stalled, Verdict: work.Red},
 		}
 		commit(record.Ref, "Work")
 		fmt.Fprintf(&stream, "from %s\nM 644 inline %s\ndata 0\n\n", base, task.Name)

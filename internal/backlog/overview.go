@@ -105,7 +105,10 @@ func running(statuses map[string]plan.Status, news News) map[string]bool {
 func (b Backlog) verdictOn(ctx context.Context, head string) work.Report {
 	verdicts := map[string]work.Verdict{work.StatusSuccess: work.Green, work.StatusFailure: work.Red}
 	status, _ := b.Tracker.CommitStatus(ctx, head) // a status that cannot be read is no verdict
-	return work.Report{Work: work.Snapshot{Commit: head}, Verdict: cmp.Or(verdicts[status.State], work.Unverified)}
+	return work.Report{
+		Work:  work.Snapshot{Commit: head},
+		Facts: work.Facts{Verdict: cmp.Or(verdicts[status.State], work.Unverified)},
+	}
 }
 
 // dropped reports whether a record's task is one no more: its file was deleted, or its issue closed.

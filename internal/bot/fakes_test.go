@@ -70,7 +70,10 @@ func newRepo(t *testing.T) *repo {
 			Number: draft, URL: "pull/13", Open: true, Draft: true,
 			HeadBranch: "salvage/issue-12", HeadSHA: head, BaseBranch: "main",
 		},
-		records: []history.Record{{Run: "1-1", Task: "issue-12", Issue: issue, Pull: draft, Reason: "It stalled."}},
+		records: []history.Record{{
+			Run: "1-1", Task: "issue-12", Issue: issue, Pull: draft,
+			Facts: work.Facts{Reason: "It stalled."},
+		}},
 	}
 }
 
@@ -131,7 +134,7 @@ func (r *repo) open(ctx context.Context) (context.Context, bot.Repository, error
 		},
 		Run: func(ctx context.Context, request plan.Request) (work.Report, error) {
 			r.request = request
-			return work.Report{Task: request.Task, Outcome: work.Unchanged}, r.effect(ctx, "run", request.Task.Name)
+			return work.Report{Task: request.Task, Facts: work.Facts{Outcome: work.Unchanged}}, r.effect(ctx, "run", request.Task.Name)
 		},
 		Discard: func(ctx context.Context, s plan.Status) (publish.Discarded, error) {
 			return publish.Discarded{ClosedDraft: s.Draft()}, r.effect(ctx, "discard", s.Slug)

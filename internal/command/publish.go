@@ -83,7 +83,9 @@ func verified(step handoff.Step) (reports []work.Report) {
 	for _, v := range step.Verdicts {
 		e := v.Evidence
 		reports = append(reports, work.Report{
-			Work: work.Snapshot{Commit: e.Commit}, Verdict: e.Verdict, Evidence: e, Warnings: e.Warnings,
+			Work:    work.Snapshot{Commit: e.Commit},
+			Facts:   work.Facts{Verdict: e.Verdict, Warnings: e.Warnings},
+			Details: work.Details{Evidence: e},
 		})
 	}
 	return reports

@@ -30,8 +30,8 @@ func (r *Results) Receive(ctx context.Context, from *intake.Receiver, request pl
 		problem := work.Problem{Kind: work.ProblemUnpublished, What: render.Sentence(fault.Explain(err)), Fatal: true}
 		problem.Remedy = "Run this job again."
 		r.AddDelivered(r.print(work.Report{
-			Task: request.Task, Outcome: work.Skipped, Reason: "Its work could not be delivered.",
-			Delivery: work.Delivery{}.With(problem),
+			Task: request.Task, Delivery: work.Delivery{}.With(problem),
+			Facts: work.Facts{Outcome: work.Skipped, Reason: "Its work could not be delivered."},
 		}))
 	}
 	return report, err
@@ -53,6 +53,9 @@ func (r *Results) RefuseRest(inbox *handoff.Inbox) bool {
 
 func (r *Results) refuse(task work.Task, why error) {
 	r.Process.Console.Error("%v", why)
-	report := work.Report{Task: task, Outcome: work.Skipped, Reason: render.Sentence(why.Error())}
+	report := work.Report{
+		Task:  task,
+		Facts: work.Facts{Outcome: work.Skipped, Reason: render.Sentence(why.Error())},
+	}
 	r.AddSkipped(report, plan.Skip{Reason: plan.CannotStart})
 }

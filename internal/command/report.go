@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
-	"salvage/internal/forge"
 	"salvage/internal/history"
 	"salvage/internal/logs"
 	"salvage/internal/plan"
@@ -66,15 +65,8 @@ func Report(ctx context.Context, p ReportParts) (Result, error) {
 func (p ReportParts) describe(
 	ctx context.Context, status plan.Status, record history.Record, files []work.Task,
 ) (r work.Report, err error) {
-	r = work.Report{
-		Outcome: record.Outcome, Ending: record.Ending, Reason: record.Reason, Agent: work.AgentRun{Ending: record.Ending},
-		Base: cmp.Or(record.Merged, record.Base), BaseBranch: record.BaseBranch,
-		Work: work.Snapshot{Commit: record.Commit}, Ref: record.Ref, Preserved: []string{record.Ref},
-	}
-	r.Usage, r.UsagePartial = record.Usage, record.UsagePartial
-	if record.Rest != "" {
-		r.Rewound = &work.Rewind{Ref: record.Rest}
-	}
+	r = record.Report(work.Task{})
+	r.Base, r.Work.Merged, r.Delivery = r.Against(), "", work.Delivery{}
 	if i := slices.IndexFunc(files, func(t work.Task) bool { return t.Name == record.Task }); i >= 0 {
 		r.Task = files[i]
 	} else {
@@ -111,10 +103,6 @@ func (p ReportParts) describe(
 
 func (p ReportParts) verify(ctx context.Context, r *work.Report, status plan.Status, record history.Record) error {
 	origin := workspace.Origin{Untrusted: record.Untrusted}
-	if record.BaseBranch == "" { // a rescue that found no route may have been on a fork's pull request
-		pull, err := p.Backlog.Tracker.PullOf(ctx, record.Issue, work.Issue{})
-		origin.Pulls, origin.Untrusted = []work.Pull{pull}, record.Untrusted || err != nil && !forge.IsNotFound(err)
-	}
 	p.Console.Say("Verifying %s at %.7s.", r.Task.Name, r.Work.Commit)
 	r.Task.Policy.CleanVerify, r.Task.Policy.SecondOpinion = true, false
 	start := time.Now()

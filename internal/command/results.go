@@ -57,7 +57,7 @@ func (r *Results) print(report work.Report) work.Report {
 }
 
 func (r *Results) skip(task work.Task, why plan.Skip) {
-	report := work.Report{Task: task, Outcome: work.Skipped, Reason: render.Skip(task, why)}
+	report := work.Report{Task: task, Facts: work.Facts{Outcome: work.Skipped, Reason: render.Skip(task, why)}}
 	if why.AnswerOn == 0 { // a merged draft's question may still be open
 		report.Fate = string(overview.Fate(why.Reason))
 	}

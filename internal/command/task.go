@@ -154,8 +154,8 @@ func (t TaskRunner) carryOver(ctx context.Context, job *engine.Job, record histo
 	job.State.Start, job.Target.Preface = start.Commit, start.Preface
 	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + job.Notes)
 	// The work of an update that failed may still have the markers.
-	if len(record.Conflicts) > 0 && record.Merged != "" && start.Commit != job.State.Base {
-		merge := policy.TargetMerge{Tip: record.Merged, Conflicts: record.Conflicts}
+	if len(record.Conflicting) > 0 && record.Merged != "" && start.Commit != job.State.Base {
+		merge := policy.TargetMerge{Tip: record.Merged, Conflicts: record.Conflicting}
 		job.State.TaskInput = job.State.FromMerge(start.Commit, merge)
 		job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merge.Tip)
 		job.Notes = render.UpdateNotes(record.BaseBranch, merge.Conflicts, false) + "\n\n" + job.Notes

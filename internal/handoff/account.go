@@ -9,53 +9,23 @@ import (
 // Account is the first job's word on a task: the part of a report that only that job can know.
 type Account struct {
 	// Hash identifies the text that the agent was given.
-	Hash    string       `json:"hash" mask:"-"`
-	Outcome work.Outcome `json:"outcome"`
-	Ending  work.Ending  `json:"ending,omitempty"`
-	Verdict work.Verdict `json:"verdict,omitempty"`
-	Reason  string       `json:"reason"`
+	Hash string `json:"hash" mask:"-"`
+	work.Facts
+	work.Details
 
 	// Work is the label of the piece that was judged or kept. Without one, Unchanged says that the tree is the base's.
 	Work      string `json:"work,omitempty" mask:"-"`
 	Unchanged bool   `json:"unchanged,omitempty"`
 	// Rewound says that the work is an earlier checkpoint, and Rest is the label of what it lacks.
-	Rewound   bool            `json:"rewound,omitempty"`
-	Rest      string          `json:"rest,omitempty" mask:"-"`
-	Recovered bool            `json:"recovered,omitempty"`
-	Place     work.Place      `json:"place,omitzero"`
-	FoundIn   work.Place      `json:"found_in,omitzero"`
-	Apart     []work.Place    `json:"apart,omitempty"`
-	LeftOut   []work.LeftOut  `json:"left_out,omitempty"`
-	Conflicts []string        `json:"conflicts,omitempty"`
-	SideWork  []work.SideWork `json:"side_work,omitempty"` // each Ref is a label
+	Rewound  bool            `json:"rewound,omitempty"`
+	Rest     string          `json:"rest,omitempty" mask:"-"`
+	Place    work.Place      `json:"place,omitzero"`
+	Apart    []work.Place    `json:"apart,omitempty"`
+	LeftOut  []work.LeftOut  `json:"left_out,omitempty"`
+	SideWork []work.SideWork `json:"side_work,omitempty"` // each Ref is a label
 	// Extra is the artifact that holds the files which were left out.
-	Extra Extra `json:"extra,omitzero"`
-
-	Evidence work.Evidence  `json:"evidence"`
-	Warnings []work.Warning `json:"warnings,omitempty"`
+	Extra    Extra          `json:"extra,omitzero"`
 	Problems []work.Problem `json:"problems,omitempty"`
-
-	Agent         work.AgentRun       `json:"agent"`
-	Step          work.Step           `json:"step,omitempty"`
-	Question      string              `json:"question,omitempty"`
-	LastCommentID *int64              `json:"heard,omitempty"`
-	Interruptions []work.Interruption `json:"interruptions,omitempty"`
-	Subjects      []string            `json:"subjects,omitempty"`
-	Timeline      []string            `json:"timeline,omitempty"`
-	Resumed       []string            `json:"resumed,omitempty"`
-
-	Untrusted      bool `json:"untrusted,omitempty"`
-	ProviderFailed bool `json:"provider_failed,omitempty"`
-	Complete       bool `json:"whole,omitempty"`
-	Rechecked      bool `json:"rechecked,omitempty"`
-	Updated        bool `json:"updated,omitempty"`
-
-	Attempts     int         `json:"attempts,omitempty"`
-	Repairs      int         `json:"repairs,omitempty"`
-	Resumes      int         `json:"resumes,omitempty"`
-	Usage        work.Usage  `json:"usage"`
-	UsagePartial bool        `json:"usage_partial,omitempty"`
-	Spans        []work.Span `json:"spans,omitempty"`
 }
 
 // Extra names an artifact of the run, and a ref of the bundle in it.
@@ -69,14 +39,9 @@ type Extra struct {
 func AccountOf(r work.Report, prefix string) Account {
 	label := func(ref string) string { return strings.TrimPrefix(ref, prefix) }
 	a := Account{
-		Hash: r.Task.Hash, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
-		Work: label(r.Ref), Unchanged: r.Work.Commit != "" && r.Work.Empty(), Recovered: r.Recovered, Place: r.Work.Place,
-		FoundIn: r.FoundIn, Apart: r.Work.Apart, LeftOut: few(r.Work.LeftOut), Conflicts: r.Conflicts,
-		Evidence: r.Evidence, Warnings: r.Warnings, Agent: r.Agent, Step: r.Step, Question: r.Question, LastCommentID: r.LastCommentID,
-		Interruptions: r.Interruptions, Subjects: r.Subjects, Timeline: r.Timeline, Resumed: r.Resumed,
-		Untrusted: r.Untrusted, ProviderFailed: r.ProviderFailed, Complete: r.Complete, Rechecked: r.Rechecked, Updated: r.Updated,
-		Attempts: r.Attempts, Repairs: r.Repairs, Resumes: r.Resumes, Usage: r.Usage, UsagePartial: r.UsagePartial,
-		Spans: r.Spans,
+		Hash: r.Task.Hash, Facts: r.Facts, Details: r.Details,
+		Work: label(r.Ref), Unchanged: r.Work.Commit != "" && r.Work.Empty(),
+		Place: r.Work.Place, Apart: r.Work.Apart, LeftOut: few(r.Work.LeftOut),
 	}
 	a.Agent.Conversation = ""
 	a.Problems = r.Delivery.Without(work.ProblemUnpreserved).Problems // whoever reads this has the work
@@ -114,13 +79,9 @@ func few(left []work.LeftOut) []work.LeftOut {
 func (a Account) Report(task work.Task, links work.RunLinks) work.Report {
 	task.Hash = a.Hash
 	r := work.Report{
-		Task: task, Outcome: a.Outcome, Ending: a.Ending, Verdict: a.Verdict, Reason: a.Reason, Recovered: a.Recovered,
-		Work: work.Snapshot{Place: a.Place, Apart: a.Apart, LeftOut: a.LeftOut}, FoundIn: a.FoundIn, Conflicts: a.Conflicts,
-		Evidence: a.Evidence, Warnings: a.Warnings, Agent: a.Agent, Step: a.Step, Question: a.Question, LastCommentID: a.LastCommentID,
-		Interruptions: a.Interruptions, Subjects: a.Subjects, Timeline: a.Timeline, Resumed: a.Resumed,
-		Untrusted: a.Untrusted, ProviderFailed: a.ProviderFailed, Complete: a.Complete, Rechecked: a.Rechecked, Updated: a.Updated,
-		Attempts: a.Attempts, Repairs: a.Repairs, Resumes: a.Resumes, Usage: a.Usage, UsagePartial: a.UsagePartial,
-		Spans: a.Spans, Delivery: work.Delivery{Problems: a.Problems},
+		Task: task, Facts: a.Facts, Details: a.Details,
+		Work:     work.Snapshot{Place: a.Place, Apart: a.Apart, LeftOut: a.LeftOut},
+		Delivery: work.Delivery{Problems: a.Problems},
 	}
 	if a.Rewound {
 		r.Rewound = &work.Rewind{}

@@ -3,7 +3,6 @@ package handoff
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"net/http"
@@ -16,12 +15,12 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"salvage/internal/artifact"
 	"salvage/internal/render"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/stored"
 	"salvage/internal/work"
 )
 
@@ -53,10 +52,7 @@ func must(t *testing.T, err error) {
 func TestAParcelOfFormat1OpensWhole(t *testing.T) {
 	p, err := Open(os.DirFS(fixture), "here")
 	must(t, err)
-	again, _ := json.MarshalIndent(p.Manifest, "", " ")
-	if diff := cmp.Diff(string(read(t, fixture, manifestName)), string(again)); diff != "" {
-		t.Error(diff)
-	}
+	stored.WantWhole(t, read(t, fixture, manifestName), p.Manifest)
 	r := p.Task.Account.Report(work.Task{Name: "fix"}, work.RunLinks{})
 	if r.Outcome != work.Completed || len(r.Evidence.Gates) != 1 || r.Delivery.Bundle != "fix.bundle" {
 		t.Errorf("the report is %+v", r)
@@ -161,7 +157,7 @@ func put(t *testing.T, o *Outbox, slug, text string) error {
 	file := filepath.Join(t.TempDir(), "bundle")
 	must(t, os.WriteFile(file, []byte(text), 0o644))
 	return o.Put(t.Context(), Task{
-		Slug: slug, Account: &Account{Outcome: work.Incomplete, Ending: work.Cancelled},
+		Slug: slug, Account: &Account{Facts: work.Facts{Outcome: work.Incomplete, Ending: work.Cancelled}},
 		Pieces: []Piece{{Label: "1", Commit: strings.Repeat("a", 40)}},
 	}, file)
 }

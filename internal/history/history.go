@@ -86,6 +86,7 @@ func Load(ctx context.Context, v Remote) (*Index, error) {
 	}
 	for _, past := range x.tasks {
 		slices.SortStableFunc(past.Records, func(a, b Record) int { return a.Time.Compare(b.Time) })
+		upgradeUpstreams(past.Records)
 	}
 	return x, nil
 }

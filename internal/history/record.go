@@ -30,27 +30,15 @@ type Record struct {
 	Issue  int    `json:"issue,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 
-	Outcome work.Outcome `json:"outcome"`
-	Ending  work.Ending  `json:"ending"`
-	Verdict work.Verdict `json:"verdict"`
-	Reason  string       `json:"reason"`
-	// Question is why the agent could not go on, and LastCommentID the id of the newest comment that it was given.
-	Question      string `json:"question,omitempty"`
-	LastCommentID *int64 `json:"heard,omitempty"`
-	// ProviderFailed marks a run that ended for the provider's sake, if Ending does not say so.
-	ProviderFailed bool `json:"provider_failed,omitempty"`
+	work.Facts
 	// ByHand marks a run that a person stopped with Ctrl-C.
 	ByHand bool `json:"by_hand,omitempty"`
 	// Proof is set for green work.
 	Proof work.ProofKind `json:"proof,omitempty"`
-	// SameOnBase says that the base failed as the work did, and Complete that nothing else kept it from being completed.
+	// SameOnBase says that the base failed as the work did.
 	SameOnBase bool `json:"same_on_base,omitempty"`
-	Complete   bool `json:"whole,omitempty"`
-	// Rechecked marks a run in which no agent ran: kept work was verified again on a mended base.
-	Rechecked bool `json:"rechecked,omitempty"`
 	// Failing holds the gates that did not pass, for the next agent's prompt.
-	Failing  []work.GateRun `json:"failing,omitempty"`
-	Warnings []work.Warning `json:"warnings,omitempty"`
+	Failing []work.GateRun `json:"failing,omitempty"`
 
 	Base       string `json:"base"`
 	BaseBranch string `json:"base_branch,omitempty"`
@@ -62,10 +50,8 @@ type Record struct {
 	SideWork []string `json:"side_work,omitempty"`
 	// Parent is the draft that the work stands on, if any.
 	Parent work.ParentDraft `json:"lower,omitzero"`
-	// Updated marks a run that merged the draft's target into it, or tried to. With Rechecked, that took no agent.
-	Updated bool `json:"updated,omitempty"`
-	// Conflicts lists the files of the work that may still have the conflict markers of that merge.
-	Conflicts []string `json:"conflicts,omitempty"`
+	// Upstream is the commit after which the task's own changes begin, as in `git rebase --onto NEW UPSTREAM`.
+	Upstream string `json:"upstream,omitempty"`
 	// Rest is the ref of the later work that a rewound draft lacks.
 	Rest   string `json:"rest,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -74,34 +60,28 @@ type Record struct {
 	OwnIssue int `json:"own_issue,omitempty"`
 	// Discarded marks the record that a person's discard command leaves. No agent ran for it.
 	Discarded bool `json:"discarded,omitempty"`
-	// Untrusted marks work that may hold a fork's code, which no later run may run either.
-	Untrusted bool `json:"untrusted,omitempty"`
 	// Parcel identifies the handoff that the run's work came in. Delivered says that nothing is left to do about that.
 	Parcel    string `json:"parcel,omitempty"`
 	Delivered bool   `json:"delivered,omitempty"`
 
-	// Usage is what the run's agents spent on the task. UsagePartial says that it lacks the price of some of them.
-	Usage        work.Usage `json:"usage,omitzero"`
-	UsagePartial bool       `json:"usage_partial,omitempty"`
 	// Seconds is how long the task took, and RunURL the page of the workflow's run, if it has one.
 	Seconds float64 `json:"seconds,omitempty"`
 	RunURL  string  `json:"run_url,omitempty"`
 }
 
-// NewRecord gives the record of a report. Its texts must be masked already.
+// NewRecord returns the record of a report. Its texts must be masked already.
 func NewRecord(r work.Report, run string, now time.Time) Record {
 	record := Record{
-		Format: Format, Run: run, Time: now.UTC(), Task: r.Task.Name, Title: r.Task.Title, Hash: r.Task.Hash,
-		File: r.Task.File, Issue: r.Task.Issue, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
-		Warnings: r.Warnings, Base: r.Base, BaseBranch: r.BaseBranch, Commit: r.Work.Commit, Ref: r.Ref,
+		Format: Format, Run: run, Time: now.UTC(), Facts: r.Facts,
+		Task: r.Task.Name, Title: r.Task.Title, Hash: r.Task.Hash, File: r.Task.File, Issue: r.Task.Issue,
+		Failing: r.Evidence.Failing(), Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase,
+		Base: r.Base, BaseBranch: r.BaseBranch, Upstream: r.Upstream, Parent: r.Parent,
+		Commit: r.Work.Commit, Merged: r.Work.Merged, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
-		Failing: r.Evidence.Failing(), Untrusted: r.Untrusted, Merged: r.Work.Merged,
-		Question: r.Question, LastCommentID: r.LastCommentID, ProviderFailed: r.ProviderFailed, Rechecked: r.Rechecked,
-		Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase, Complete: r.Evidence.SameOnBase && r.Complete,
-		Parent: r.Parent, Updated: r.Updated, Conflicts: r.Conflicts,
+		Seconds: r.Spent().Round(100 * time.Millisecond).Seconds(),
 	}
-	record.Usage, record.UsagePartial = r.Usage, r.UsagePartial && r.Usage.CostUSD != nil
-	record.Seconds = r.Spent().Round(100 * time.Millisecond).Seconds()
+	// A cost that is not known at all is not partly known.
+	record.UsagePartial = r.UsagePartial && r.Usage.CostUSD != nil
 	if r.Task.File == "" {
 		record.Prompt = r.Task.Prompt
 	}
@@ -119,10 +99,29 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 	return record
 }
 
-func (r Record) shas() string { return r.Base + r.Commit + r.Merged + r.Parent.Head + r.Parent.Joined }
+// Report returns what the record knows of its run, as the report of a task. Of the gates it has only those that failed.
+func (r Record) Report(task work.Task) work.Report {
+	report := work.Report{
+		Task: task, Facts: r.Facts,
+		Base: r.Base, BaseBranch: r.BaseBranch, Upstream: r.Upstream, Parent: r.Parent,
+		Work: work.Snapshot{Commit: r.Commit, Merged: r.Merged}, Ref: r.Ref,
+		Delivery: work.Delivery{Branch: r.Branch, Pull: r.Pull, Issue: r.OwnIssue},
+	}
+	report.Agent.Ending = r.Ending
+	report.Evidence = work.Evidence{Commit: r.Commit, Verdict: r.Verdict, Gates: r.Failing, Proof: work.Proof{Kind: r.Proof}}
+	if r.Ref != "" {
+		report.Preserved = []string{r.Ref}
+	}
+	if r.Rest != "" {
+		report.Rewound = &work.Rewind{Ref: r.Rest}
+	}
+	return report
+}
 
-// Undeclared reports whether the agent finished without saying that the task is done.
-func (r Record) Undeclared() bool { return work.WarnUndeclared.In(r.Warnings) }
+// shas joins the fields that become arguments of git.
+func (r Record) shas() string {
+	return r.Base + r.Commit + r.Merged + r.Upstream + r.Parent.Head + r.Parent.Joined
+}
 
 // Cost is what the run spent. A record of the first release does not know.
 func (r Record) Cost() work.Cost {
@@ -154,5 +153,6 @@ func ParseRecord(message string) (Record, error) {
 	if r.Format > Format {
 		return r, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Salvage", r.Format, Format)
 	}
+	r.upgrade()
 	return r, nil
 }

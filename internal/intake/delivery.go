@@ -35,7 +35,7 @@ func (d *delivery) run(ctx context.Context) (work.Report, error) {
 	task, account := d.request.Task, d.parcel.Task.Account
 	if account == nil {
 		reason := "Only its draft's target was to change."
-		return work.Report{Task: task, Outcome: work.Skipped, Reason: reason}, d.settle(ctx)
+		return work.Report{Task: task, Facts: work.Facts{Outcome: work.Skipped, Reason: reason}}, d.settle(ctx)
 	}
 	report := account.Report(task, d.Links)
 	if d.earlier.Delivered || d.earlier.Run != "" && d.earlier.Run != d.past.Last().Run {

@@ -68,7 +68,10 @@ func (r *Receiver) Deliver(ctx context.Context, request plan.Request) (report wo
 	}
 	if i := slices.IndexFunc(step.Skipped, func(s handoff.Skipped) bool { return s.Slug == slug }); i >= 0 {
 		skipped := step.Skipped[i]
-		return work.Report{Task: request.Task, Outcome: work.Skipped, Reason: skipped.Reason, Fate: skipped.Fate}, nil
+		return work.Report{
+			Task: request.Task, Fate: skipped.Fate,
+			Facts: work.Facts{Outcome: work.Skipped, Reason: skipped.Reason},
+		}, nil
 	}
 	return report, cmp.Or(fault.Refusal(r.Inbox.Refusal(slug)), r.missing())
 }

@@ -77,14 +77,9 @@ func ShownJSON(s render.Shown) any {
 	if r := s.Record; s.Report != nil {
 		result = new(s.Report.Result())
 	} else if r.Run != "" {
-		report := work.Report{
-			Task: s.Task.Task, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason, Base: r.Base,
-			Work: work.Snapshot{Commit: r.Commit}, Warnings: r.Warnings, Usage: r.Usage, Question: r.Question,
-			Evidence: work.Evidence{Commit: r.Commit, Gates: r.Failing, Proof: work.Proof{Kind: r.Proof}},
-			Delivery: work.Delivery{Branch: r.Branch},
-		}
-		if r.Ref != "" && !s.Pruned {
-			report.Preserved = []string{r.Ref}
+		report := r.Report(s.Task.Task)
+		if s.Pruned {
+			report.Preserved = nil
 		}
 		result = new(report.Result())
 	}

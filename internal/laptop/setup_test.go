@@ -65,8 +65,9 @@ func (r *repo) draft(task, from, script string) {
 	r.Helper()
 	tree := filepath.Join(r.TempDir(), "tree")
 	record := history.Record{
-		Format: history.Format, Task: task, Time: time.Now(), Outcome: work.Completed, Verdict: work.Green,
-		Base: r.sh("git rev-parse " + from), BaseBranch: "main", Branch: work.BranchPrefix + task,
+		Format: history.Format, Task: task, Time: time.Now(), Base: r.sh("git rev-parse " + from),
+		BaseBranch: "main", Branch: work.BranchPrefix + task,
+		Facts: work.Facts{Outcome: work.Completed, Verdict: work.Green},
 	}
 	if lower, chained := strings.CutPrefix(from, work.BranchPrefix); chained && lower != task {
 		record.BaseBranch, record.Parent = from, work.ParentDraft{Task: lower, Head: record.Base, Root: "main"}

@@ -13,8 +13,8 @@ var task = work.Task{Name: "t", Hash: "text", Policy: work.Policy{MaxRuns: 2}}
 
 func run(change func(*history.Record)) history.Record {
 	r := history.Record{
-		Run: "1", Task: "t", Hash: "text", Outcome: work.Incomplete, Commit: "kept", Ref: "ref",
-		Usage: work.Usage{CostUSD: new(1.0)},
+		Run: "1", Task: "t", Hash: "text", Commit: "kept", Ref: "ref",
+		Facts: work.Facts{Outcome: work.Incomplete, Usage: work.Usage{CostUSD: new(1.0)}},
 	}
 	change(&r)
 	return r
@@ -66,7 +66,7 @@ func TestStates(t *testing.T) {
 
 func TestDoubts(t *testing.T) {
 	says := func(v work.Verdict) []work.Report {
-		return []work.Report{{Work: work.Snapshot{Commit: "head"}, Verdict: v}}
+		return []work.Report{{Work: work.Snapshot{Commit: "head"}, Facts: work.Facts{Verdict: v}}}
 	}
 	for name, c := range map[string]struct {
 		got  Task

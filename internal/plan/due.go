@@ -118,11 +118,11 @@ func NotDue(task work.Task, s Status) Skip {
 func (s Status) runsThatCount(task work.Task) []history.Record {
 	var runs []history.Record
 	for _, r := range s.Records {
-		switch provider := r.ProviderFailed || r.Ending == work.ProviderError; {
+		switch {
 		case r.Updated && (len(runs) > 0 || !s.drafted(r)):
 		case r.Hash != task.Hash:
 			runs = nil
-		case !provider && !r.Rechecked && !r.ByHand || s.drafted(r):
+		case !r.ProviderFailed && !r.Rechecked && !r.ByHand || s.drafted(r):
 			runs = append(runs, r)
 		}
 	}

@@ -23,22 +23,25 @@ func TestNotDue(t *testing.T) {
 		status Status
 		want   SkipReason
 	}{
-		"new":                        {status(nil), Due},
-		"open, though reworded":      {status(open, record{Pull: 7, Hash: "before"}), DraftOpen},
-		"merged":                     {status(merged, drafted), DraftMerged},
-		"closed":                     {status([]work.Pull{{Number: 7}}, drafted), DraftClosed},
-		"dealt with long ago":        {status(nil, drafted), DraftGone},
-		"merged, then reworded":      {status(merged, record{Pull: 7, Hash: "before"}), Due},
-		"unchanged":                  {status(nil, record{Outcome: work.Unchanged}), NothingToChange},
-		"discarded":                  {status(nil, record{Discarded: true}), Discarded},
-		"one run used":               {status(nil, red), Due},
-		"all runs used":              {status(nil, red, red), RunsUsed},
-		"runs on an older text":      {status(nil, record{Hash: "before"}, record{Hash: "before"}, red), Due},
-		"an outage is no run":        {status(nil, red, record{Ending: work.ProviderError}), Due},
-		"a branch that has no draft": {status(nil, record{Outcome: work.Completed, Branch: "salvage/t"}), Due},
-		"a local branch":             {local("commit1", false), BranchAwaits},
-		"merged locally":             {local("commit1", true), BranchGone},
-		"deleted locally":            {local("", false), BranchGone},
+		"new":                   {status(nil), Due},
+		"open, though reworded": {status(open, record{Pull: 7, Hash: "before"}), DraftOpen},
+		"merged":                {status(merged, drafted), DraftMerged},
+		"closed":                {status([]work.Pull{{Number: 7}}, drafted), DraftClosed},
+		"dealt with long ago":   {status(nil, drafted), DraftGone},
+		"merged, then reworded": {status(merged, record{Pull: 7, Hash: "before"}), Due},
+		"unchanged":             {status(nil, record{Facts: work.Facts{Outcome: work.Unchanged}}), NothingToChange},
+		"discarded":             {status(nil, record{Discarded: true}), Discarded},
+		"one run used":          {status(nil, red), Due},
+		"all runs used":         {status(nil, red, red), RunsUsed},
+		"runs on an older text": {status(nil, record{Hash: "before"}, record{Hash: "before"}, red), Due},
+		"an outage is no run":   {status(nil, red, record{Facts: work.Facts{Ending: work.ProviderError}}), Due},
+		"a branch that has no draft": {status(nil, record{
+			Branch: "salvage/t",
+			Facts:  work.Facts{Outcome: work.Completed},
+		}), Due},
+		"a local branch":  {local("commit1", false), BranchAwaits},
+		"merged locally":  {local("commit1", true), BranchGone},
+		"deleted locally": {local("", false), BranchGone},
 	} {
 		if got := NotDue(task("t"), c.status).Reason; got != c.want {
 			t.Errorf("%s: got reason %d, want %d", name, got, c.want)
@@ -51,24 +54,33 @@ func TestNotDue(t *testing.T) {
 
 func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
 	heard := new(int64(10))
-	blocked := record{Question: "Which?", LastCommentID: heard}
-	withDraft := record{Question: "Which?", LastCommentID: heard, Pull: 7}
-	outage := record{ProviderFailed: true, LastCommentID: new(int64(11))}
-	undeclared := record{Outcome: work.Unchanged, LastCommentID: heard, Warnings: []work.Warning{{Kind: work.WarnUndeclared}}}
+	blocked := record{Facts: work.Facts{Question: "Which?", LastCommentID: heard}}
+	withDraft := record{Pull: 7, Facts: work.Facts{Question: "Which?", LastCommentID: heard}}
+	outage := record{Facts: work.Facts{ProviderFailed: true, LastCommentID: new(int64(11))}}
+	undeclared := record{
+		Facts: work.Facts{
+			Outcome: work.Unchanged, LastCommentID: heard,
+			Warnings: []work.Warning{{Kind: work.WarnUndeclared}},
+		},
+	}
 	for name, c := range map[string]struct {
 		status        Status
 		before, after SkipReason
 	}{
-		"blocked":                      {status(nil, blocked), AwaitsAnswer, Due},
-		"blocked, with a draft":        {status(open, withDraft), DraftOpen, Due},
-		"which was merged":             {status(merged, withDraft), DraftMerged, Due},
-		"but not rejected":             {status([]work.Pull{{Number: 7}}, withDraft), DraftClosed, DraftClosed},
-		"nor any other draft":          {status(open, drafted), DraftOpen, DraftOpen},
-		"unchanged":                    {status(nil, record{Outcome: work.Unchanged, LastCommentID: heard}), NothingToChange, Due},
-		"undeclared":                   {status(nil, undeclared), Due, Due},
-		"undeclared until max_runs":    {status(nil, undeclared, undeclared), RunsUsed, Due},
-		"an outage hears no answer":    {status(nil, blocked, outage), AwaitsAnswer, Due},
-		"a run that heard it does":     {status(nil, blocked, record{LastCommentID: new(int64(11))}), RunsUsed, RunsUsed},
+		"blocked":               {status(nil, blocked), AwaitsAnswer, Due},
+		"blocked, with a draft": {status(open, withDraft), DraftOpen, Due},
+		"which was merged":      {status(merged, withDraft), DraftMerged, Due},
+		"but not rejected":      {status([]work.Pull{{Number: 7}}, withDraft), DraftClosed, DraftClosed},
+		"nor any other draft":   {status(open, drafted), DraftOpen, DraftOpen},
+		"unchanged": {status(nil, record{
+			Facts: work.Facts{Outcome: work.Unchanged, LastCommentID: heard},
+		}), NothingToChange, Due},
+		"undeclared":                {status(nil, undeclared), Due, Due},
+		"undeclared until max_runs": {status(nil, undeclared, undeclared), RunsUsed, Due},
+		"an outage hears no answer": {status(nil, blocked, outage), AwaitsAnswer, Due},
+		"a run that heard it does": {status(nil, blocked, record{
+			Facts: work.Facts{LastCommentID: new(int64(11))},
+		}), RunsUsed, RunsUsed},
 		"a record with no comments":    {status(nil, red, red), RunsUsed, Due},
 		"a discarded task stays there": {status(nil, blocked, record{Discarded: true}), Discarded, Discarded},
 	} {

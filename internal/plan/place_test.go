@@ -52,7 +52,7 @@ func (f *forge) run(r Request) work.Report {
 	name, lower := r.Task.Name, r.StackBase.Parent
 	s, tree := f.statuses[name], maps.Clone(f.main)
 	number, now := f.tick()
-	report := work.Report{Task: r.Task, Parent: lower, BaseBranch: "main", Updated: r.Update}
+	report := work.Report{Task: r.Task, Parent: lower, BaseBranch: "main", Facts: work.Facts{Updated: r.Update}}
 	if lower.Task != "" {
 		if below := f.statuses[lower.Task]; !below.InReview() || below.BranchHead != lower.Head {
 			f.t.Fatalf("%s stands on %+v, which is no open draft's head", name, lower)
@@ -199,9 +199,11 @@ func TestCycle(t *testing.T) {
 }
 
 func TestAMatrixGetsNoMoreThanAHaltAllows(t *testing.T) {
-	red, green := history.Record{Outcome: work.Incomplete}, history.Record{Outcome: work.Completed}
+	red, green := history.Record{Facts: work.Facts{Outcome: work.Incomplete}}, history.Record{
+		Facts: work.Facts{Outcome: work.Completed},
+	}
 	for want, runs := range map[int][]history.Record{
-		9: {red, red, green, red, {Outcome: work.Incomplete, Ending: work.ProviderError}}, 2: {green, red, red},
+		9: {red, red, green, red, {Facts: work.Facts{Outcome: work.Incomplete, Ending: work.ProviderError}}}, 2: {green, red, red},
 	} {
 		requests, statuses := make([]Request, 9), map[string]Status{}
 		for i, run := range runs {

@@ -106,7 +106,7 @@ func (s Status) Kept() []history.Record {
 // DraftWarnings lists the warnings of the runs that made the task's open draft, oldest first, each with its commit.
 func (s Status) DraftWarnings() []work.Warning {
 	var all []work.Warning
-	inherited := 0
+
 	for _, r := range s.Records {
 		if !s.drafted(r) || r.Pull != s.Draft().Number {
 			continue
@@ -115,12 +115,10 @@ func (s Status) DraftWarnings() []work.Warning {
 		if s.BranchIsDraft && !slices.ContainsFunc(s.Records, func(e history.Record) bool { return e.Commit == r.Base }) {
 			all = nil
 		}
-		// A record's own warnings are followed by those that it inherited.
-		for _, warning := range r.Warnings[:max(0, len(r.Warnings)-inherited)] {
-			warning.Commit = r.Commit
-			all = append(all, warning)
-			if warning.Kind == work.WarnTestsChanged && !s.BranchIsDraft {
-				inherited++
+		for _, warning := range r.Warnings {
+			if warning.Commit == "" { // any other was repeated from an earlier run
+				warning.Commit = r.Commit
+				all = append(all, warning)
 			}
 		}
 	}

@@ -35,15 +35,15 @@ func status(pulls []work.Pull, records ...record) Status {
 }
 
 var (
-	red     = record{Outcome: work.Incomplete}
-	drafted = record{Outcome: work.Completed, Pull: 7}
+	red     = record{Facts: work.Facts{Outcome: work.Incomplete}}
+	drafted = record{Pull: 7, Facts: work.Facts{Outcome: work.Completed}}
 	open    = []work.Pull{{Number: 7, Open: true}}
 	merged  = []work.Pull{{Number: 7, Merged: true}}
 )
 
 func TestOnlyWorkThatAPersonDealtWithIsStale(t *testing.T) {
 	const refs = "refs/salvage/t/"
-	rewound := record{Outcome: work.Salvaged, Pull: 7, Rest: refs + "1-rest"}
+	rewound := record{Pull: 7, Rest: refs + "1-rest", Facts: work.Facts{Outcome: work.Salvaged}}
 	for name, c := range map[string]struct {
 		status Status
 		want   []string
@@ -86,7 +86,7 @@ func TestUnfinishedWorkIsTheNewestThatNothingSuperseded(t *testing.T) {
 	for want, s := range map[string]Status{
 		"commit2": status(nil, red, red),
 		"commit3": status(open, red, drafted, red),
-		"":        status(nil, red, record{Outcome: work.Unchanged}),
+		"":        status(nil, red, record{Facts: work.Facts{Outcome: work.Unchanged}}),
 	} {
 		if got, _ := s.Unfinished(); got.Commit != want {
 			t.Errorf("got %q, want %q", got.Commit, want)
@@ -104,10 +104,10 @@ func TestADraftsWarningsAreCountedOnce(t *testing.T) {
 	changed := func(detail string) work.Warning { return work.Warning{Kind: work.WarnTestsChanged, Detail: detail} }
 	baseRed, ignored := work.Warning{Kind: work.WarnBaseRed}, work.Warning{Kind: work.WarnIgnoredFiles}
 	s := status(open,
-		record{Pull: 6, Warnings: []work.Warning{changed("in another draft")}},
-		record{Pull: 7, Warnings: []work.Warning{changed("a_test.go"), baseRed}},
-		record{Pull: 7, Warnings: []work.Warning{ignored, changed("inherited")}},
-		record{Pull: 7, Warnings: []work.Warning{changed("b_test.go"), changed("inherited")}})
+		record{Pull: 6, Facts: work.Facts{Warnings: []work.Warning{changed("in another draft")}}},
+		record{Pull: 7, Facts: work.Facts{Warnings: []work.Warning{changed("a_test.go"), baseRed}}},
+		record{Pull: 7, Facts: work.Facts{Warnings: []work.Warning{ignored, changed("inherited")}}},
+		record{Pull: 7, Facts: work.Facts{Warnings: []work.Warning{changed("b_test.go"), changed("inherited")}}})
 	in := func(commit string, w work.Warning) work.Warning { w.Commit = commit; return w }
 	for name, c := range map[string]struct{ got, want []work.Warning }{
 		"the next run inherits": {

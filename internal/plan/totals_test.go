@@ -10,7 +10,7 @@ import (
 
 // add counts a task that ended as a word says.
 func add(totals *Totals, word string) {
-	r := work.Report{Outcome: work.Outcome(word)}
+	r := work.Report{Facts: work.Facts{Outcome: work.Outcome(word)}}
 	s := policy.State{Runs: policy.Runs{{Captured: true}}}
 	switch word {
 	case "rewound":
@@ -26,7 +26,7 @@ func add(totals *Totals, word string) {
 	case "refused":
 		r.Outcome, s = work.Skipped, policy.State{Failure: policy.Stop{Reason: policy.SetupFailed}}
 	case "cannot-start":
-		totals.AddSkipped(work.Report{Outcome: work.Skipped}, Skip{Reason: CannotStart})
+		totals.AddSkipped(work.Report{Facts: work.Facts{Outcome: work.Skipped}}, Skip{Reason: CannotStart})
 		return
 	}
 	totals.Add(r, s)

@@ -66,7 +66,7 @@ func (s *State) takeUpMerge() {
 // describeUpdate keeps what the draft said of its task.
 func (s State) describeUpdate(a *Summary) {
 	if !a.Outcome.Delivered() {
-		a.Conflicts = s.Conflicts()
+		a.Conflicting = s.Conflicts()
 	}
 	if !s.updates() {
 		return

@@ -53,10 +53,15 @@ func Report(s State) Summary {
 		a.Stop = s.Failure
 	}
 	a.Report = work.Report{
-		Task: s.Task, Outcome: s.Decision.Outcome, Base: s.Base, Untrusted: s.Untrusted, Delivery: s.Delivery,
-		Attempts: s.Runs.started(work.StepCode), Repairs: s.Runs.started(work.StepRepair),
-		Resumes: len(s.Runs.where(Run.spendsResume)), ProviderFailed: s.ProviderFailed(),
-		Usage: s.Runs.Spent(), Spans: s.Spans, Carries: s.Carries,
+		Task: s.Task, Base: s.Base, Delivery: s.Delivery, Carries: s.Carries,
+		Facts: work.Facts{
+			Outcome: s.Decision.Outcome, Untrusted: s.Untrusted, ProviderFailed: s.ProviderFailed(),
+			Usage: s.Runs.Spent(),
+		},
+		Details: work.Details{
+			Attempts: s.Runs.started(work.StepCode), Repairs: s.Runs.started(work.StepRepair),
+			Resumes: len(s.Runs.where(Run.spendsResume)), Spans: s.Spans,
+		},
 	}
 	a.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
 	if len(s.Runs) == 0 {

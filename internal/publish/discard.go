@@ -34,8 +34,9 @@ func (g *GitHub) Discard(ctx context.Context, v *vault.Vault, s plan.Status) (do
 	last := s.Last()
 	record := history.Record{
 		Format: history.Format, Run: s.FreeRun(g.links.Run), Time: time.Now().UTC(), Discarded: true,
-		Task: cmp.Or(last.Task, s.Slug), Title: last.Title, Hash: last.Hash, File: last.File, Issue: last.Issue,
-		Prompt: last.Prompt, OwnIssue: s.OwnIssue(), Outcome: work.Skipped, Reason: "The work was discarded.",
+		Task: cmp.Or(last.Task, s.Slug), Title: last.Title, Hash: last.Hash, File: last.File,
+		Issue: last.Issue, Prompt: last.Prompt, OwnIssue: s.OwnIssue(),
+		Facts: work.Facts{Outcome: work.Skipped, Reason: "The work was discarded."},
 	}
 	commit, err := v.EmptyCommit(ctx, record.Message())
 	if err != nil {

@@ -92,8 +92,9 @@ func (j *job) tree(paths ...string) string {
 func (j *job) green(paths ...string) work.Report {
 	j.t.Helper()
 	r := work.Report{
-		Task:    work.Task{Name: "fix", Title: "Fix it", Hash: "1"},
-		Outcome: work.Completed, Ending: work.Finished, Verdict: work.Green, Base: j.base, BaseBranch: hub.DefaultBranch,
+		Task: work.Task{Name: "fix", Title: "Fix it", Hash: "1"}, Base: j.base,
+		BaseBranch: hub.DefaultBranch,
+		Facts:      work.Facts{Outcome: work.Completed, Ending: work.Finished, Verdict: work.Green},
 	}
 	var err error
 	r.Work, err = j.publisher(work.Target{}).Commit(j.t.Context(), r.Task, j.base, "", j.tree(paths...), nil)

@@ -144,7 +144,10 @@ func TestARecordThatIsLostIsNotFatal(t *testing.T) {
 func TestASkippedTaskIsNotAnnounced(t *testing.T) {
 	j := newJob(t)
 	before := len(j.Calls())
-	j.publisher(work.Target{}).Announce(t.Context(), work.Report{Task: work.Task{Name: "fix"}, Outcome: work.Skipped})
+	j.publisher(work.Target{}).Announce(t.Context(), work.Report{
+		Task:  work.Task{Name: "fix"},
+		Facts: work.Facts{Outcome: work.Skipped},
+	})
 	if calls := j.Calls()[before:]; len(calls) > 0 {
 		t.Errorf("%v", calls)
 	}
@@ -180,7 +183,10 @@ func TestWhereTheVerdictGoes(t *testing.T) {
 			isOpen := c.outcome == work.Completed || c.target.Draft != 0 || c.comment == draft
 			s.AddPull(hub.Pull{Head: branch, Draft: true, Closed: !isOpen}, nil)
 			s.AddIssue(hub.Issue{Title: "Incomplete", Author: hub.Bot})
-			r := work.Report{Task: work.Task{Name: "fix", Issue: c.issue}, Outcome: c.outcome, Base: s.base}
+			r := work.Report{
+				Task: work.Task{Name: "fix", Issue: c.issue}, Base: s.base,
+				Facts: work.Facts{Outcome: c.outcome},
+			}
 			r.Work.Commit, r.Ref = s.base, "refs/salvage/fix/1-1-1"
 			r.Evidence = work.Evidence{Commit: s.base, Verdict: work.NoChanges}
 			if c.outcome == work.Completed {

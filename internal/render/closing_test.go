@@ -11,11 +11,14 @@ func TestARunEndsWithItsOverrunsAndItsTotal(t *testing.T) {
 	limits := work.Limits{MaxCostUSD: 2, MaxTokens: 1000}
 	spent := func(name string, tokens int64, cost float64) work.Report {
 		usage := work.Usage{Tokens: &tokens, CostUSD: &cost}
-		return work.Report{Task: work.Task{Name: name, Limits: limits}, Outcome: work.Completed, Usage: usage}
+		return work.Report{
+			Task:  work.Task{Name: name, Limits: limits},
+			Facts: work.Facts{Outcome: work.Completed, Usage: usage},
+		}
 	}
 	reports := []work.Report{
-		spent("within", 1000, 2), spent("over", 1500, 2.5), {Outcome: work.Skipped},
-		{Task: work.Task{Name: "it's"}, Outcome: work.Incomplete},
+		spent("within", 1000, 2), spent("over", 1500, 2.5), {Facts: work.Facts{Outcome: work.Skipped}},
+		{Task: work.Task{Name: "it's"}, Facts: work.Facts{Outcome: work.Incomplete}},
 	}
 	const want = `over overran its budget: $2.50, where max_cost_usd is 2.
 over overran its budget: 1,500 tokens, where max_tokens is 1,000.

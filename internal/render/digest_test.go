@@ -44,7 +44,10 @@ func morning() overview.Overview {
 	skips.Draft.Doubts = []overview.Doubt{overview.OnlyTests}
 	skips.Draft.Warnings = []work.Warning{{Kind: work.WarnTestsChanged}}
 	red := task(overview.Incomplete, "upgrade-orm", 3.02, "", 0)
-	red.Last = history.Record{Reason: "The agent stalled (no progress for 20m), and a gate failed.", Commit: workSHA}
+	red.Last = history.Record{
+		Commit: workSHA,
+		Facts:  work.Facts{Reason: "The agent stalled (no progress for 20m), and a gate failed."},
+	}
 	red.Kept = red.Last
 	waits := task(overview.Waiting, "migrations", 0, "", 0)
 	waits.Skip = plan.Skip{Reason: plan.NeedPending, Needs: []string{"upgrade-orm"}}

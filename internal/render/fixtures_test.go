@@ -39,29 +39,33 @@ func salvaged() work.Report {
 	return work.Report{
 		Task: work.Task{Name: "fix-parser", Title: "Fix quoted fields in the parser", Prompt: "Fix quoted fields.", Issue: 12,
 			Gates: []string{"go vet ./...", "go test ./..."}},
-		Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green,
-		Reason: "The agent stalled, and its work is green.",
-		Agent: work.AgentRun{Ending: work.Stalled, Detail: "no progress for 20m",
-			FinalMessage: "Quoted fields parse now. Starting the dev server to check.",
-			Stall: &work.Stall{LastProgress: night.Add(14 * time.Minute), Quiet: 20 * time.Minute,
-				OpenTool: "Bash: make serve", Processes: []string{"make serve"}}},
-		Base: baseSHA, BaseBranch: "main",
-		Ref: "refs/salvage/fix-parser/1234-1-1", Preserved: []string{"refs/salvage/fix-parser/1234-1-1"},
+		Base: baseSHA, BaseBranch: "main", Ref: "refs/salvage/fix-parser/1234-1-1",
+		Preserved: []string{"refs/salvage/fix-parser/1234-1-1"},
 		Work: work.Snapshot{Commit: workSHA, Changes: []work.Change{
 			{Path: "parser.go", Kind: work.FileEdited, Added: 24, Deleted: 6},
 			{Path: "quoted_test.go", Kind: work.FileAdded, Added: 40},
 		}},
-		Evidence: work.Evidence{Commit: workSHA, Verdict: work.Green, Gates: []work.GateRun{
-			gateRun("go vet ./...", work.GatePassed, 0, 3.24, ""),
-			gateRun("go test ./...", work.GatePassed, 0, 41.2, "ok  \twidgets/parser\t0.412s\n"),
-		}},
-		Subjects: []string{"Handle quotes inside fields"},
 		Delivery: work.Delivery{Branch: "salvage/fix-parser", Pull: 34, PullURL: repoURL + "/pull/34"},
-		Attempts: 1, Usage: work.Usage{Tokens: new(int64(183000)), CostUSD: new(1.92)},
-		Spans: []work.Span{
-			span(work.SpanSetup, "setup", 0, time.Minute), span(work.SpanAgent, "code", time.Minute, 14*time.Minute),
-			span(work.SpanStall, "code", 14*time.Minute, 34*time.Minute),
-			span(work.SpanGates, "", 34*time.Minute, 35*time.Minute),
+		Facts: work.Facts{
+			Outcome: work.Salvaged, Ending: work.Stalled, Verdict: work.Green,
+			Reason: "The agent stalled, and its work is green.",
+			Usage:  work.Usage{Tokens: new(int64(183000)), CostUSD: new(1.92)},
+		},
+		Details: work.Details{
+			Agent: work.AgentRun{Ending: work.Stalled, Detail: "no progress for 20m",
+				FinalMessage: "Quoted fields parse now. Starting the dev server to check.",
+				Stall: &work.Stall{LastProgress: night.Add(14 * time.Minute), Quiet: 20 * time.Minute,
+					OpenTool: "Bash: make serve", Processes: []string{"make serve"}}},
+			Evidence: work.Evidence{Commit: workSHA, Verdict: work.Green, Gates: []work.GateRun{
+				gateRun("go vet ./...", work.GatePassed, 0, 3.24, ""),
+				gateRun("go test ./...", work.GatePassed, 0, 41.2, "ok  \twidgets/parser\t0.412s\n"),
+			}},
+			Subjects: []string{"Handle quotes inside fields"}, Attempts: 1,
+			Spans: []work.Span{
+				span(work.SpanSetup, "setup", 0, time.Minute), span(work.SpanAgent, "code", time.Minute, 14*time.Minute),
+				span(work.SpanStall, "code", 14*time.Minute, 34*time.Minute),
+				span(work.SpanGates, "", 34*time.Minute, 35*time.Minute),
+			},
 		},
 	}
 }
@@ -121,10 +125,16 @@ func bundled() work.Report {
 }
 
 func unchanged() work.Report {
-	return work.Report{Task: salvaged().Task, Outcome: work.Unchanged, Ending: work.Finished, Verdict: work.NoChanges,
-		Base: baseSHA, Work: work.Snapshot{Commit: baseSHA}, Agent: work.AgentRun{FinalMessage: "This works already."}}
+	return work.Report{
+		Task: salvaged().Task, Base: baseSHA, Work: work.Snapshot{Commit: baseSHA},
+		Facts:   work.Facts{Outcome: work.Unchanged, Ending: work.Finished, Verdict: work.NoChanges},
+		Details: work.Details{Agent: work.AgentRun{FinalMessage: "This works already."}},
+	}
 }
 
 func skipped() work.Report {
-	return work.Report{Task: work.Task{Name: "bump-deps"}, Outcome: work.Skipped, Reason: "It has an open draft."}
+	return work.Report{
+		Task:  work.Task{Name: "bump-deps"},
+		Facts: work.Facts{Outcome: work.Skipped, Reason: "It has an open draft."},
+	}
 }

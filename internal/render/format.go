@@ -47,7 +47,7 @@ func spent(spans []work.Span) string {
 	if len(spans) == 0 {
 		return ""
 	}
-	return elapsed(work.Report{Spans: spans}.Spent())
+	return elapsed(work.Report{Details: work.Details{Spans: spans}}.Spent())
 }
 
 // usage names what is known, and is "" if nothing is.

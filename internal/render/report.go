@@ -78,7 +78,10 @@ func Terminal(r work.Report, s work.RunLinks) string {
 
 // Verification is a verdict on a commit alone, with no agent's run behind it.
 func Verification(e work.Evidence, s work.RunLinks) string {
-	return body("verification.md.tmpl", newView(work.Report{Verdict: e.Verdict, Evidence: e}, s))
+	return body("verification.md.tmpl", newView(work.Report{
+		Facts:   work.Facts{Verdict: e.Verdict},
+		Details: work.Details{Evidence: e},
+	}, s))
 }
 
 // CommitMessage is the message of the one commit that is published. The agent's own subjects are in its body.

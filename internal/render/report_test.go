@@ -54,11 +54,14 @@ func TestEveryEndingAndVerdictOpensHonestly(t *testing.T) {
 func TestFirstLineNeverClaimsWhatIsUnknown(t *testing.T) {
 	for want, r := range map[string]work.Report{
 		"Incomplete. The run was cancelled.\n": {
-			Outcome: work.Incomplete, Ending: work.Cancelled, Verdict: work.Unverified, Base: baseSHA,
+			Base:  baseSHA,
+			Facts: work.Facts{Outcome: work.Incomplete, Ending: work.Cancelled, Verdict: work.Unverified},
 		},
 		"Incomplete. The agent did not get to the task, and 1 of 2 gates failed on the base.\n": {
-			Outcome: work.Incomplete, Base: baseSHA,
-			Evidence: work.Evidence{Commit: baseSHA, Verdict: work.Red, Gates: redGates()}},
+			Base:    baseSHA,
+			Facts:   work.Facts{Outcome: work.Incomplete},
+			Details: work.Details{Evidence: work.Evidence{Commit: baseSHA, Verdict: work.Red, Gates: redGates()}},
+		},
 		"Next: the work is in no ref and no bundle.": with(incomplete(), func(r *work.Report) { r.Ref = "" }),
 		"all that it changed had to be left out": with(unchanged(), func(r *work.Report) {
 			r.Work.LeftOut = []work.LeftOut{{Path: ".env", Reason: work.LeftSecret}}

@@ -137,9 +137,7 @@ func (v view) CanContinue() bool {
 }
 
 // Closes reports whether merging the draft should close the task's issue.
-func (v view) Closes() bool {
-	return v.Outcome == work.Completed && v.Rewound == nil && !v.IssueIsPull && !v.Undeclared()
-}
+func (v view) Closes() bool { return v.TaskDone() && !v.IssueIsPull }
 
 // LastWords is the agent's closing message, unless that opens the text already.
 func (v view) LastWords() string {

@@ -22,6 +22,9 @@ const (
 	Blocked       Ending = "blocked"
 )
 
+// ByItself reports whether the agent came to an end of its own choosing, and not through an error.
+func (e Ending) ByItself() bool { return e == Finished || e == Blocked }
+
 // Verdict says what the gates said about one commit.
 type Verdict string
 

@@ -5,80 +5,114 @@ import (
 	"time"
 )
 
-// Report is all that is known about one task in one run. Every text that people read is rendered from it.
+// Facts are what a run has concluded about a task. The report, the record and the handoff all embed them, so a fact
+// that is added here reaches later runs and the publishing job with no further code.
+type Facts struct {
+	Outcome Outcome `json:"outcome"`
+	// Ending and Verdict are empty for a skipped task.
+	Ending  Ending  `json:"ending"`
+	Verdict Verdict `json:"verdict"`
+	// Reason is one plain-text sentence that explains the outcome.
+	Reason string `json:"reason"`
+	// Question is what a step asked or objected, if one declared that it cannot go on.
+	Question string `json:"question,omitempty"`
+	// LastCommentID is the newest comment that the agent was given. It is nil if the comments were not read.
+	LastCommentID *int64 `json:"heard,omitempty"`
+	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
+	ProviderFailed bool `json:"provider_failed,omitempty"`
+	// Complete says that only the verdict could keep the work from being completed.
+	Complete bool `json:"whole,omitempty"`
+	// Rechecked says that no agent ran: the work was only verified again, on a base that had moved.
+	Rechecked bool `json:"rechecked,omitempty"`
+	// Updated says that the run merged a draft's target into it, or tried to.
+	Updated bool `json:"updated,omitempty"`
+	// Untrusted says that the work may hold a fork's code, which is saved and never run.
+	Untrusted bool      `json:"untrusted,omitempty"`
+	Warnings  []Warning `json:"warnings,omitempty"`
+	// Conflicts are those that the work began with, if it got no draft. They may still be in it.
+	Conflicts
+	// Usage is what the agents spent. UsagePartial says that it lacks the price of some start of an agent.
+	Usage        Usage `json:"usage,omitzero"`
+	UsagePartial bool  `json:"usage_partial,omitempty"`
+}
+
+// Undeclared reports whether the agent finished without saying that the task is done.
+func (f Facts) Undeclared() bool { return WarnUndeclared.In(f.Warnings) }
+
+// TaskDone reports whether the work is completed and its agent has said so. Only such a draft closes an issue.
+func (f Facts) TaskDone() bool { return f.Outcome == Completed && !f.Undeclared() }
+
+// FoundNothingToDo reports whether the agent changed nothing and meant it, so that running it again is no use.
+func (f Facts) FoundNothingToDo() bool { return f.Outcome == Unchanged && !f.Undeclared() }
+
+// Details say how a run came to its facts. The report and the handoff embed them; a record does not keep them.
+type Details struct {
+	// Agent is the run that the ending describes, and Step its purpose.
+	Agent AgentRun `json:"agent"`
+	Step  Step     `json:"step,omitempty"`
+	// AskedBy is the step that the question comes from.
+	AskedBy Step `json:"asked_by,omitempty"`
+	// Unfinished is a later step that changed the work and did not end well, which keeps it from being completed.
+	Unfinished *UnfinishedStep `json:"unfinished,omitempty"`
+	Evidence   Evidence        `json:"evidence"`
+	// Interruptions are the runs of the agent that were cut short.
+	Interruptions []Interruption `json:"interruptions,omitempty"`
+	// Subjects are those of the commits that the agent made itself.
+	Subjects []string `json:"subjects,omitempty"`
+	// Timeline has a plain-text sentence for each attempt, repair, rewind and review, where there was more than one run.
+	Timeline []string `json:"timeline,omitempty"`
+	// Resumed has those of them that tell of a run that the agent was started again after.
+	Resumed []string `json:"resumed,omitempty"`
+	// Recovered is set when the work is what the agent had taken off the disk again: a stash, or the last snapshot before.
+	Recovered bool `json:"recovered,omitempty"`
+	// FoundIn is the place that the work stems from, if that is side work.
+	FoundIn  Place  `json:"found_in,omitzero"`
+	Attempts int    `json:"attempts,omitempty"`
+	Repairs  int    `json:"repairs,omitempty"`
+	Resumes  int    `json:"resumes,omitempty"`
+	Spans    []Span `json:"spans,omitempty"`
+}
+
+// UnfinishedStep is a step with the ending of its last run.
+type UnfinishedStep struct {
+	Step   Step   `json:"step"`
+	Ending Ending `json:"ending"`
+}
+
+// Report is all that is known about one task in one run: its facts and details, its commits, and where they went.
+// Every text that people read is rendered from it.
 type Report struct {
 	Task Task
+	Facts
+	Details
 	// IssueIsPull is true when the task's issue is a pull request, which a draft must never close.
 	IssueIsPull bool
-	// Untrusted says that the work may hold a fork's code, which is saved and never run.
-	Untrusted bool
 	// InCheckout is set by a rescue from the command line.
 	InCheckout *InCheckout
-	Outcome    Outcome
-	// Ending and Verdict are empty for a skipped task.
-	Ending  Ending
-	Verdict Verdict
-	// Reason is one plain-text sentence that explains the outcome.
-	Reason string
 	// Fate is set for a skipped task that is finished: it is the overview's word for how.
 	Fate string `mask:"-"`
-	// Agent is the run that Ending describes, and Step its purpose.
-	Agent AgentRun
-	Step  Step
-	// Question is why the agent declared that it cannot go on, if it did.
-	Question string
-	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
-	ProviderFailed bool
-	// Complete says that only the verdict could keep the work from being completed.
-	Complete bool
-	// Rechecked says that no agent ran: kept work was verified again, since its base was mended.
-	Rechecked bool
-	// Interruptions are those of the coding step, and the provider's in any step.
-	Interruptions []Interruption
-	// LastCommentID is the id of the newest comment that the agent was given. It is nil if the comments were not read.
-	LastCommentID *int64
 
 	// Base is the parent of the work's commit, and BaseBranch the branch that a draft targets.
 	Base       string `mask:"-"`
 	BaseBranch string `mask:"-"`
+	// Upstream is the commit after which the task's own changes begin, those of earlier runs included.
+	Upstream string `mask:"-"`
 	// Parent is the draft that the work stands on, if any.
 	Parent ParentDraft
-	// Updated says that the run merged a draft's target into it. With Rechecked, that took no agent.
-	Updated bool
-	// Conflicts lists the files in which work that got no draft began with conflict markers.
-	Conflicts []string
 	// Carries lists the other bases that any of the task's work was carried to, oldest first.
 	Carries []Carry
+
 	// Work is the commit that was judged or kept, and Ref the ref that holds it on the remote, if any.
-	Work     Snapshot
-	Ref      string `mask:"-"`
-	Evidence Evidence
-	Warnings []Warning
-	// Subjects are those of the commits that the agent made itself.
-	Subjects []string
-	// Timeline has a plain-text sentence for each attempt, repair, rewind and review, where there was more than one run.
-	Timeline []string
-	// Resumed has those of them that tell of a run that the agent was started again after.
-	Resumed []string
+	Work Snapshot
+	Ref  string `mask:"-"`
 	// Rewound is set when Work is an earlier checkpoint.
 	Rewound *Rewind
-	// Recovered is set when Work is what the agent had taken off the disk again: a stash, or the last snapshot before.
-	Recovered bool
-	// FoundIn is the place that Work stems from, if that is side work. SideWork is what the agent left in other places.
-	FoundIn   Place
+	// SideWork is what the agent left in other worktrees, on branches and in stashes.
 	SideWork  []SideWork
 	Preserved []string `mask:"-"`
 	Delivery  Delivery
 	// Past is set for a draft's description.
 	Past DraftPast
-
-	Attempts int
-	Repairs  int
-	Resumes  int
-	Usage    Usage
-	// UsagePartial says that Usage lacks the price of some start of the agent.
-	UsagePartial bool
-	Spans        []Span
 }
 
 // Interruption is a run of the agent that was cut short. Its reason is a sentence.
@@ -89,9 +123,6 @@ type Interruption struct {
 
 // Against is the commit from which the work's changes are measured.
 func (r Report) Against() string { return cmp.Or(r.Work.Merged, r.Base) }
-
-// Undeclared reports whether the agent finished without saying that the task is done.
-func (r Report) Undeclared() bool { return WarnUndeclared.In(r.Warnings) }
 
 // Rewind describes the later work that a rewound draft lacks.
 type Rewind struct {
