@@ -52,8 +52,8 @@ func (t TaskRunner) Run(ctx context.Context, r plan.Request) (work.Report, error
 	}
 	switch {
 	case err != nil || !job.State.TimeForAgent():
-	case noAgent != nil && len(job.State.Conflicts()) > 0:
-		err = fault.Refuse("the conflicts in %s take an agent: %w", spell.Few(job.State.Conflicts()), noAgent)
+	case noAgent != nil && job.State.Conflicts().Any():
+		err = fault.Refuse("the conflicts in %s take an agent: %w", spell.Few(job.State.Conflicts().Conflicting), noAgent)
 	case noAgent != nil: // a clean merge can do without
 		job.State.Task.Policy.Repairs = 0
 	default:
@@ -155,10 +155,10 @@ func (t TaskRunner) carryOver(ctx context.Context, job *engine.Job, record histo
 	job.Notes = strings.TrimSpace(start.Notes + "\n\n" + job.Notes)
 	// The work of an update that failed may still have the markers.
 	if len(record.Conflicting) > 0 && record.Merged != "" && start.Commit != job.State.Base {
-		merge := policy.TargetMerge{Tip: record.Merged, Conflicts: record.Conflicting}
-		job.State.TaskInput = job.State.FromMerge(start.Commit, merge)
+		merge := policy.TargetMerge{Tip: record.Merged, Conflicts: record.Conflicts}
+		job.State.StartFromMerge(start.Commit, merge)
 		job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merge.Tip)
-		job.Notes = render.UpdateNotes(record.BaseBranch, merge.Conflicts, false) + "\n\n" + job.Notes
+		job.Notes = render.UpdateNotes(record.BaseBranch, merge.Conflicting, false) + "\n\n" + job.Notes
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"salvage/internal/backlog"
@@ -58,7 +57,7 @@ func (t TaskRunner) mergeTarget(ctx context.Context, job *engine.Job, r plan.Req
 	case merged.Skip != plan.Due:
 		return nil
 	}
-	merge := policy.TargetMerge{Tip: merged.Tip, Conflicts: slices.Concat(job.State.Conflicts(), merged.Conflicts)}
+	merge := policy.TargetMerge{Tip: merged.Tip, Conflicts: job.State.Conflicts().Plus(work.Conflicts{Conflicting: merged.Conflicts})}
 	if last, _ := route.Status.PendingDraft(); r.Update {
 		merge.Update = &policy.Update{
 			Ending: last.Ending, Complete: last.Outcome == work.Completed, Undeclared: last.Undeclared(), Question: last.Question,
@@ -66,7 +65,7 @@ func (t TaskRunner) mergeTarget(ctx context.Context, job *engine.Job, r plan.Req
 		// An update does nothing about a change to the task's text, or about what people have said since.
 		job.State.Task.Hash, job.Target.LastCommentID = cmp.Or(last.Hash, r.Task.Hash), last.LastCommentID
 	}
-	job.State.TaskInput = job.State.FromMerge(merged.Commit, merge)
+	job.State.StartFromMerge(merged.Commit, merge)
 	job.State.BaseEvidence = t.Verifier.KnownBase(job.State.Task, merged.Tip)
 	said := render.MergedIn(branch, merged.Tip, merged.Conflicts, left)
 	t.Console.Say("%s", said)

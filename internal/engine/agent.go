@@ -45,6 +45,7 @@ func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, err
 	now := status(l.Tree, l.State.Task)
 	byStatus := now != statusBefore && (now == "done" || now == "in-review")
 	event.Done = l.files.declaration(&run, l.Secrets) || byStatus && run.Ending != work.Blocked
+	event.Output = l.files.text(reportFile, longestReport, l.Secrets)
 	return event, nil
 }
 
@@ -57,7 +58,7 @@ func (l *loop) agentJob(ctx context.Context, a policy.Action) (agent.Job, error)
 	shell = shell.With("SALVAGE_TASK", s.Task.Name).With("SALVAGE_STEP", string(a.Step)).
 		With("SALVAGE_ATTEMPT", strconv.Itoa(a.Attempt)).With("SALVAGE_PROMPT_FILE", l.files.path(promptFile)).
 		With("SALVAGE_DONE_FILE", l.files.path(doneFile)).With("SALVAGE_BLOCKED_FILE", l.files.path(blockedFile)).
-		Without("SALVAGE_RESUME")
+		With("SALVAGE_REPORT_FILE", l.files.path(reportFile)).Without("SALVAGE_RESUME")
 	if a.Resume > 0 {
 		shell = shell.With("SALVAGE_RESUME", strconv.Itoa(a.Resume))
 	}
@@ -71,21 +72,17 @@ func (l *loop) agentJob(ctx context.Context, a policy.Action) (agent.Job, error)
 
 func (l *loop) prompt(ctx context.Context, a policy.Action) string {
 	s := l.State
-	said := func(steps ...work.Step) string { return s.Runs.Of(steps...).Last().FinalMessage }
 	data := render.PromptData{
-		Task: s.Task, Step: a.Step, Notes: l.Notes, Comments: l.Comments,
-		Plan: said(work.StepPlan), Tests: said(work.StepTests), FromPreserved: s.Start != s.FirstBase() && a.Attempt == 1,
-		DoneFile: l.files.path(doneFile), BlockedFile: l.files.path(blockedFile),
+		Task: s.Task, Step: a.Step, Notes: l.Notes, Comments: l.Comments, Earlier: s.OutputsFor(a),
+		FromPreserved: s.Start != s.FirstBase() && a.Attempt == 1,
+		DoneFile:      l.files.path(doneFile), BlockedFile: l.files.path(blockedFile), ReportFile: l.files.path(reportFile),
+		// A step that is resumed is told again what it was told at its start.
+		Failing: s.StepOrigin(a).Evidence,
 	}
 	from := s.Runs.Candidate(a.Candidate)
 	if a.Resume > 0 {
 		changes := l.diffstat(ctx, s.Against(from.Snapshot), from.Commit)
 		data.Resume = &render.Resume{After: s.Runs.Last().AgentRun, Changes: changes}
-	}
-	// A step that is resumed is told again what it was told at its start.
-	origin := s.StepOrigin(a)
-	if a.Step == work.StepRepair || a.Step == work.StepReview {
-		data.Code, data.Failing = s.Runs.Maker(origin).FinalMessage, origin.Evidence
 	}
 	return render.Prompt(data)
 }

@@ -18,10 +18,14 @@ const (
 	promptFile  = "prompt.md"
 	doneFile    = "done"
 	blockedFile = "blocked"
+	reportFile  = "report"
 )
 
-// longestQuestion is in bytes.
-const longestQuestion = 4000
+// The most bytes that are kept of what an agent writes there.
+const (
+	longestQuestion = 4000
+	longestReport   = 64_000
+)
 
 // agentFiles is the directory of those files. A task keeps one, since a conversation that goes on remembers the paths.
 // It is the agent's to change, so it is held open and never found by its path again.
@@ -37,7 +41,10 @@ func (f *agentFiles) clear() error {
 	if f.root != nil {
 		held, _ := f.root.Stat(".")
 		named, _ := os.Lstat(f.root.Name())
-		err := errors.Join(f.root.RemoveAll(promptFile), f.root.RemoveAll(doneFile), f.root.RemoveAll(blockedFile))
+		var err error
+		for _, name := range []string{promptFile, doneFile, blockedFile, reportFile} {
+			err = errors.Join(err, f.root.RemoveAll(name))
+		}
 		if err == nil && os.SameFile(held, named) && held.Mode().Perm()&0o700 == 0o700 {
 			return nil
 		}
@@ -62,6 +69,13 @@ func (f *agentFiles) has(name string) bool {
 	return err == nil
 }
 
+// text returns the start of what the agent wrote to a file, with secrets masked. It is "" if there is no such file.
+func (f *agentFiles) text(name string, longest int, secrets *redact.Secrets) string {
+	// What is read beyond the limit is there so that no secret is cut before it is masked.
+	written, _ := confined.ReadRegular(f.root, name, 16*int64(longest))
+	return logs.Cut(secrets.String(strings.TrimSpace(strings.TrimPrefix(string(written), "\uFEFF"))), longest)
+}
+
 // declaration reads what the agent declared, in a file or in its closing message, and reports whether that was done.
 // An agent that is blocked is not done, whatever else it says, and is not to be started again however it ended.
 func (f *agentFiles) declaration(run *work.AgentRun, secrets *redact.Secrets) (done bool) {
@@ -71,10 +85,7 @@ func (f *agentFiles) declaration(run *work.AgentRun, secrets *redact.Secrets) (d
 	if run.Ending == work.Cancelled || run.Ending == work.OverBudget {
 		return false
 	}
-	// What is read beyond the limit is there so that no secret is cut before it is masked.
-	written, _ := confined.ReadRegular(f.root, blockedFile, 16*longestQuestion)
-	why := strings.TrimSpace(strings.TrimPrefix(string(written), "\uFEFF"))
-	why = cmp.Or(why, run.Question, run.FinalMessage, "It gave no reason.")
+	why := cmp.Or(f.text(blockedFile, longestQuestion, secrets), run.Question, run.FinalMessage, "It gave no reason.")
 	run.Ending, run.Question = work.Blocked, logs.Cut(secrets.String(why), longestQuestion)
 	run.Detail, run.Stall, run.Fault = "", nil, nil
 	return false

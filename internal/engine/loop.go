@@ -117,7 +117,7 @@ func (l *loop) request(a policy.Action) verify.Request {
 	}
 	return verify.Request{
 		Task: l.State.Task, Base: base, Commit: a.Commit, Permit: l.Permit, Ignored: l.State.Ignored,
-		Rewind: a.Why == policy.MayBeGreen, Conflicts: l.State.Conflicts(),
+		Rewind: a.Why == policy.MayBeGreen, Conflicts: l.State.Conflicts().Conflicting,
 	}
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,10 +40,12 @@ func Apply(s State, e Event) State {
 		s.moveRef(e.Ref, s.edit(s.Runs.newest(func(c Candidate) bool { return c.Commit == e.Snapshot.Commit }).ID))
 	case AgentEnded:
 		run := s.lastRun()
-		run.AgentRun, run.Done, run.Ended = *e.Run, run.Done || e.Done, e.Time
+		run.AgentRun, run.Ended = *e.Run, e.Time
+		run.Done = run.Done || e.Done
+		run.Output = cmp.Or(e.Output, run.Output)
 		s.Cancelled = s.Cancelled || e.Run.Ending == work.Cancelled
 	case TakenUp:
-		if s.updates() {
+		if s.isUpdate() {
 			s.takeUpMerge()
 		} else {
 			s.takeUp(s.Recheck.Ending)
@@ -53,7 +56,7 @@ func Apply(s State, e Event) State {
 	case Captured:
 		s.captured(e)
 	case Preserved:
-		s.trim(subject, e.Snapshot)
+		s.replace(subject, e.Snapshot)
 		s.moveRef(e.Ref, subject)
 		subject.Save, subject.LeftOutBundled = SaveFailed, e.LeftOutBundled
 		if e.Saved {
@@ -73,7 +76,7 @@ func Apply(s State, e Event) State {
 		if s.Delivery.Branch != "" {
 			subject.Save = Saved
 		}
-		s.trim(subject, e.Snapshot)
+		s.replace(subject, e.Snapshot)
 	case WasAnnounced:
 		s.Phase = Announced
 	case Cancelled:
@@ -129,7 +132,7 @@ func (s *State) started(a Action) {
 	}
 	if a.Resume > 0 {
 		run.Label += fmt.Sprintf("-resume-%d", a.Resume)
-		run.StepBegan, run.Done = before.StepBegan, before.Done
+		run.StepBegan, run.Done, run.Output = before.StepBegan, before.Done, before.Output
 	}
 }
 
@@ -143,7 +146,9 @@ func (s *State) add(snapshot work.Snapshot, origin Origin) {
 	} else if origin != Final {
 		c.Label += fmt.Sprintf("-%s-%d", origin, c.ID)
 	}
-	if !c.Interim() && (!c.Empty() || origin == Final && len(c.LeftOut) > 0) {
+	// A tree with no changes is kept if files were left out of it, since those still have to be bundled.
+	hasWork := !c.Empty() || origin == Final && len(c.LeftOut) > 0
+	if hasWork && !c.Interim() {
 		c.keep()
 	}
 	run.Candidates = append(run.Candidates, c)
@@ -174,17 +179,17 @@ func (s *State) captured(e Event) {
 	}
 	// A resume that changed nothing takes over what is preserved already, or an outage would leave a ref for each try.
 	from, left := s.edit(run.From), s.edit(run.Work().ID)
-	if run.Resume > 0 && from.Save == Saved && from.Tree == left.Tree && from.Merged == left.Merged &&
-		len(from.LeftOut)+len(left.LeftOut) == 0 {
-		left.Commit, left.Label, left.Save, left.Ref, from.Ref = from.Commit, from.Label, Saved, from.Ref, ""
+	unchanged := from.Tree == left.Tree && from.Merged == left.Merged && len(from.LeftOut)+len(left.LeftOut) == 0
+	if run.Resume > 0 && from.Save == Saved && unchanged {
+		left.Commit, left.Label, left.Ref = from.Commit, from.Label, from.Ref
+		left.Save, from.Ref = Saved, ""
 	}
 	// If the worktree lost the work, its side work or its last checkpoint is all there is.
-	if e.Snapshot == nil || e.Snapshot.Empty() && run.Ending != work.Finished {
+	worktreeLostIt := e.Snapshot == nil || e.Snapshot.Empty() && run.Ending != work.Finished
+	if worktreeLostIt {
 		s.edit(Runs{*run}.furthest().ID).keep()
 	}
 }
-
-func hasChanges(c Candidate) bool { return !c.Empty() }
 
 // moveRef notes that a ref names a candidate now, and so no other.
 func (s *State) moveRef(ref string, to *Candidate) {
@@ -194,25 +199,33 @@ func (s *State) moveRef(ref string, to *Candidate) {
 	}
 }
 
-// trim replaces a candidate by one that the remote may take, about which nothing is known or decided yet.
-func (s *State) trim(c *Candidate, smaller *work.Snapshot) {
-	if smaller == nil {
+// replace puts another snapshot in the place of a candidate that the remote refused: one with fewer files, or on a newer
+// base. The new one has no verdict, so whatever was decided is open again.
+func (s *State) replace(c *Candidate, by *work.Snapshot) {
+	if by == nil {
 		return
 	}
 	s.Replaced = append(slices.Clone(s.Replaced), c.Commit)
-	carried := s.BaseOf(*smaller) != s.BaseOf(c.Snapshot) || smaller.Merged != c.Merged
-	if smaller.Merged != c.Merged && s.OnDisk == c.ID { // the disk lacks what the newer merge brought
+	mergedNewerTip := by.Merged != c.Merged
+	carried := mergedNewerTip || s.BaseOf(*by) != s.BaseOf(c.Snapshot)
+	if mergedNewerTip && s.OnDisk == c.ID { // the disk lacks what that merge brought
 		s.OnDisk = 0
 	}
 	if carried && c.Evidence != nil {
 		s.CarriedAfterVerdict++
 	}
+	// A candidate that was pushed before it was refused keeps that ref, so its replacement needs a ref of its own. The
+	// old ref also uses up an id, which keeps the numbers in later refs as the journal has them.
 	if c.Ref != "" {
-		// Its ref still holds the whole, which takes up a number. The part gets another ref.
-		s.Superseded, s.LastID = append(slices.Clone(s.Superseded), c.Ref), s.LastID+1
-		c.Label += map[bool]string{false: "-trimmed", true: "-carried"}[carried]
+		s.Superseded = append(slices.Clone(s.Superseded), c.Ref)
+		s.LastID++
+		if carried {
+			c.Label += "-carried"
+		} else {
+			c.Label += "-trimmed"
+		}
 	}
-	*c = Candidate{Snapshot: *smaller, ID: c.ID, Origin: c.Origin, Label: c.Label, Save: SavePending, Trimmed: c.tried()}
+	*c = Candidate{Snapshot: *by, ID: c.ID, Origin: c.Origin, Label: c.Label, Save: SavePending, Trimmed: c.tried()}
 	s.Phase, s.Decision = Deciding, Action{}
 }
 

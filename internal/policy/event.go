@@ -52,6 +52,8 @@ type Event struct {
 
 	Run  *work.AgentRun `json:"run,omitempty"`
 	Done bool           `json:"declared,omitempty"`
+	// Output is what the step wrote to its report file, capped and masked.
+	Output string `json:"output,omitempty"`
 	// Evidence is the gates' verdict or, in Restored, that of a setup that failed.
 	Evidence *work.Evidence `json:"evidence,omitempty"`
 

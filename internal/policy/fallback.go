@@ -7,15 +7,20 @@ import (
 	"salvage/internal/work"
 )
 
-// fallbacks lists what a run left, then what it began with, and so on back to the start of the coding step.
+// fallbacks lists the tree that a run left, then the one that it began with, and so on back to the start of the coding
+// step. A review that was cut short has left half an edit to work that was green without it, so its tree is passed over.
 func (s State) fallbacks(run Run) []Candidate {
 	if run.Step == "" || run.prepares() {
 		return nil
 	}
-	list, from := []Candidate{run.Work()}, s.Runs.Candidate(run.From)
-	if run.Step != work.StepReview && run.Work().Empty() {
+	var list []Candidate
+	if run.when() != OnceGreen || run.Ending.ByItself() {
+		list = append(list, run.Work())
+	}
+	if run.when() != OnceGreen && run.Work().Empty() {
 		list = append(list, run.sideWork()...)
 	}
+	from := s.Runs.Candidate(run.From)
 	if from.ID != 0 && from.Origin != Final {
 		return append(list, from)
 	}
@@ -30,13 +35,14 @@ func (s State) rewinds() []Candidate {
 	for _, run := range slices.Backward(s.Runs.coding(s.Attempt)) {
 		group = slices.Insert(group, 0, run)
 		if run.Step == work.StepCode {
-			list, group = append(list, group.checkpoints(s.Task.Policy.Rewind)...), nil
+			list = append(list, group.checkpoints(s.Task.Policy.Rewind)...)
+			group = nil
 		}
 	}
 	return list
 }
 
-// checkpoints gives those that were tried and, while fewer than limit were, those with half the lines of the work.
+// checkpoints returns those that were tried and, while fewer than limit were, those with half the lines of the work.
 func (runs Runs) checkpoints(limit int) []Candidate {
 	all := slices.DeleteFunc(runs.Candidates(), func(c Candidate) bool { return c.Origin != Checkpoint })
 	for _, c := range all {
@@ -45,11 +51,14 @@ func (runs Runs) checkpoints(limit int) []Candidate {
 		}
 	}
 	lines := runs.latestWork().Lines
-	return slices.DeleteFunc(all, func(c Candidate) bool { return !c.tried() && (limit <= 0 || 2*c.Lines < lines) })
+	return slices.DeleteFunc(all, func(c Candidate) bool {
+		worthTrying := limit > 0 && 2*c.Lines >= lines
+		return !c.tried() && !worthTrying
+	})
 }
 
-// latestWork is the furthest that some runs got: their last tree with changes or, if the agent undid them all, their
-// last snapshot with any.
+// latestWork returns the furthest that some runs got: their last tree with changes or, if the agent undid them all,
+// their last snapshot with any.
 func (runs Runs) latestWork() Candidate {
 	if c := runs.newest(func(c Candidate) bool { return c.Origin == Final && !c.Empty() }); c.ID != 0 {
 		return c
@@ -57,15 +66,16 @@ func (runs Runs) latestWork() Candidate {
 	return runs.furthest()
 }
 
-// furthest is the last snapshot with changes. A backup of side work comes after all others, since it may be any scrap.
+// furthest returns the last snapshot with changes. A backup of side work comes after all others, since it may be any
+// scrap.
 func (runs Runs) furthest() Candidate {
 	if c := runs.newest(func(c Candidate) bool { return c.Origin != SideBackup && !c.Empty() }); c.ID != 0 {
 		return c
 	}
-	return runs.newest(hasChanges)
+	return runs.newest(func(c Candidate) bool { return !c.Empty() })
 }
 
-// workToKeep is the candidate that an incomplete task names.
+// workToKeep returns the candidate that an incomplete task names, and that its next run goes on from.
 func (s State) workToKeep() Candidate {
 	// While the agent is at work, this is for the record beside a backup.
 	if c := (Runs{s.Runs.Last()}).furthest(); s.Phase == AgentAtWork && c.ID != 0 {
@@ -73,10 +83,11 @@ func (s State) workToKeep() Candidate {
 	}
 	for attempt := s.Attempt; attempt > 0; attempt-- {
 		runs := s.Runs.coding(attempt)
-		if c := runs.latestWork(); c.kept() && len(runs.Of(work.StepCode)) > 1 && !s.Cancelled {
-			return runs.failsLeast(c)
-		} else if c.kept() {
-			return c
+		switch latest := runs.latestWork(); {
+		case latest.kept() && s.Cancelled:
+			return latest
+		case latest.kept():
+			return runs.failsLeast(latest)
 		}
 	}
 	if c := s.Runs.newest(Candidate.kept); c.ID != 0 {
@@ -85,34 +96,74 @@ func (s State) workToKeep() Candidate {
 	return s.Runs.Last().Work()
 }
 
-// failsLeast gives the candidate with the fewest gates against it. Between equals, a tree that a run left goes before
-// a checkpoint, and the newer before the older.
-func (runs Runs) failsLeast(best Candidate) Candidate {
-	rank := func(c Candidate) int {
-		if verdict := c.verdict(); verdict != work.Red && verdict != work.CouldNotRun || c.Evidence.SetupFailed() {
-			return math.MaxInt
-		}
-		if c.Origin == Final {
-			return 2 * len(c.Evidence.Failing())
-		}
-		return 2*len(c.Evidence.Failing()) + 1
+// failsLeast returns the latest work, unless the gates found an earlier candidate better. A repair or a resume can
+// make things worse. Only a resume can have thrown away what a checkpoint holds, so only then do checkpoints compete.
+func (runs Runs) failsLeast(latest Candidate) Candidate {
+	resumed := len(runs.Of(work.StepCode)) > 1
+	if latest.Evidence == nil && !resumed {
+		return latest
 	}
+	best := latest
 	for _, c := range runs.Candidates() {
-		if rank(c) < rank(best) {
+		if (resumed || c.Origin == Final) && c.betterThan(best) {
 			best = c
 		}
 	}
 	return best
 }
 
-// laterWork is the work that a green candidate lacks, or none.
+// betterThan compares two candidates that are not green: by their failing gates, then a run's last tree before a
+// checkpoint, then by their failing tests.
+func (c Candidate) betterThan(other Candidate) bool {
+	gates, otherGates := c.failingGates(), other.failingGates()
+	if gates != otherGates || gates == math.MaxInt {
+		return gates < otherGates
+	}
+	if isFinal := c.Origin == Final; isFinal != (other.Origin == Final) {
+		return isFinal
+	}
+	return c.failingTests() < other.failingTests()
+}
+
+// failingGates counts them. A candidate that the gates could not judge is worse than any other.
+func (c Candidate) failingGates() int {
+	judged := c.verdict() == work.Red || c.verdict() == work.CouldNotRun && !c.Evidence.SetupFailed()
+	if !judged {
+		return math.MaxInt
+	}
+	return len(c.Evidence.Failing())
+}
+
+// failingTests counts those that the gates name. Code that does not build fails all of its tests.
+func (c Candidate) failingTests() (count int) {
+	for _, gate := range c.Evidence.Failing() {
+		if gate.Unbuilt {
+			return math.MaxInt
+		}
+		if gate.Tests != nil {
+			count += gate.Tests.Failed
+		}
+	}
+	return count
+}
+
+// beforeReview returns the candidate itself or, for one that a review made, the green one that was reviewed.
+func (s State) beforeReview(c Candidate) Candidate {
+	if run := s.Runs.Maker(c); run.when() == OnceGreen {
+		return s.beforeReview(s.Runs.Candidate(run.From))
+	}
+	return c
+}
+
+// laterWork returns the work that a green candidate lacks, or the zero Candidate.
 func (s State) laterWork(source Candidate) Candidate {
 	runs := s.Runs.coding(s.Runs.Maker(source).Attempt)
 	later := runs.latestWork()
 	if source.Origin == Final {
 		later = runs.where(func(r Run) bool { return !s.stemsFrom(source, r) && !r.Work().Empty() }).Last().Work()
 	}
-	if later.Tree == source.Tree || source.Origin == Side && later.Origin != Final {
+	onlyOtherSideWork := source.Origin == Side && later.Origin != Final
+	if later.Tree == source.Tree || onlyOtherSideWork {
 		return Candidate{}
 	}
 	return later

@@ -1,8 +1,3 @@
-// Package policy decides what happens to a task. It is pure: Next gives an action for a state, Apply folds the
-// resulting event into the state, and Report derives the result. Time arrives with the events. Reasons are codes,
-// which package render puts into words.
-//
-// TaskInput, Action and Event are written to the journal. Their JSON names are a stored format: add to them, never rename.
 package policy
 
 import (
@@ -18,6 +13,8 @@ type TaskInput struct {
 	// attempt begins with: the base, or earlier work carried onto it.
 	Base  string `json:"base" mask:"-"`
 	Start string `json:"start" mask:"-"`
+	// Upstream is set if the task adds to its own branch. It is the commit after which that branch's changes begin.
+	Upstream string `json:"upstream,omitempty" mask:"-"`
 	// BaseEvidence is set when an earlier task has already gated this base with these settings.
 	BaseEvidence *work.Evidence `json:"base_evidence,omitempty"`
 	Clock

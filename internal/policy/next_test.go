@@ -254,6 +254,25 @@ func TestRepairAndRewind(t *testing.T) {
 			brief: repairs(2), turns: []turn{{tree: "red"}, {ending: work.Stalled, tree: "red-2"}},
 			want: "code, verify red, repair, verify red-2, incomplete red-2",
 		},
+		"a repair that fails more gates is kept, but the next run goes on from the better tree": {
+			turns: []turn{{tree: "red"}, {tree: "red-twice"}},
+			want:  "code, verify red, repair, verify red-twice, incomplete red",
+			check: func(r Summary) bool { return len(r.Preserved) == 2 },
+		},
+		"so it does after one that fails more tests": {
+			turns: []turn{{tree: "red"}, {tree: "red-worse"}},
+			world: on(Verified, func(e *Event) { e.Evidence.Gates[0].Tests = &work.Tests{Failed: len(e.Action.Commit)} }),
+			want:  "code, verify red, repair, verify red-worse, incomplete red",
+		},
+		"or that no longer builds": {
+			turns: []turn{{tree: "red"}, {tree: "red-unbuilt"}},
+			world: on(Verified, func(e *Event) { e.Evidence.Gates[0].Unbuilt = e.Action.Commit == "red-unbuilt" }),
+			want:  "code, verify red, repair, verify red-unbuilt, incomplete red",
+		},
+		"a checkpoint that fails less is still not the work": {
+			turns: []turn{{tree: "red-twice", checkpoints: []string{"red"}}}, brief: repairs(0),
+			want: "code, verify red-twice, restore red, verify red, incomplete red-twice",
+		},
 		"a rewind follows the repair, newest first": {
 			turns: []turn{{tree: "red", checkpoints: []string{"green"}}, {tree: "red-2", checkpoints: []string{"red-3"}}},
 			want: "code, verify red, repair, verify red-2, restore red-3, verify red-3, " +
@@ -321,7 +340,7 @@ func TestSteps(t *testing.T) {
 			brief: prepare, turns: []turn{{ending: work.Stalled, tree: "green"}}, want: "plan, incomplete green",
 		},
 		"a review's green work is published": {
-			brief: review, turns: []turn{{tree: "green"}, {ending: work.Stalled, tree: "green-2"}},
+			brief: review, turns: []turn{{tree: "green"}, {tree: "green-2"}},
 			want: "code, verify green, review, verify green-2, completed green-2",
 		},
 		"a review that breaks the work falls back": {

@@ -184,6 +184,7 @@ func checkResult(m *simulation, r work.Report) {
 	case len(m.state.Runs) == 0:
 		want = work.Skipped
 	case green && r.Ending == work.Finished && !m.partial[r.Work.Commit] && m.latest[r.Work.Commit] &&
+		!m.cutShort[r.Work.Commit] && !m.objected &&
 		!slices.ContainsFunc(r.Work.LeftOut, func(l work.LeftOut) bool { return l.Reason != work.LeftExcluded }):
 		want = work.Completed
 	case green, r.Verdict == work.NoWorse && m.branch != "":

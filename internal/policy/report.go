@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,17 +25,6 @@ type Summary struct {
 	Trail     []Entry
 }
 
-// Entry is one thing that was tried: a run of the agent or, if Run has no step, the gates on earlier work.
-type Entry struct {
-	Run       Run
-	Candidate Candidate
-	// Verdict is empty for a run whose tree was not for the gates. Same says that the run changed nothing.
-	Verdict work.Verdict
-	Same    bool
-	// Resumed is why the agent was started again after the run, if it was.
-	Resumed Reason
-}
-
 // Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
 // it is the last word if the machine is lost.
 func Interim(s State) Summary {
@@ -48,142 +38,138 @@ func Report(s State) Summary {
 		s.Cancelled = true
 		s.Decision = s.choose()
 	}
-	a := Summary{Stop: Stop{Reason: s.Decision.Stop}, Cancelled: s.Cancelled}
-	if a.Stop.Reason == s.Failure.Reason {
-		a.Stop = s.Failure
+	r := Summary{Stop: Stop{Reason: s.Decision.Stop}, Cancelled: s.Cancelled}
+	if r.Stop.Reason == s.Failure.Reason {
+		r.Stop = s.Failure
 	}
-	a.Report = work.Report{
-		Task: s.Task, Base: s.Base, Delivery: s.Delivery, Carries: s.Carries,
-		Facts: work.Facts{
-			Outcome: s.Decision.Outcome, Untrusted: s.Untrusted, ProviderFailed: s.ProviderFailed(),
-			Usage: s.Runs.Spent(),
-		},
-		Details: work.Details{
-			Attempts: s.Runs.started(work.StepCode), Repairs: s.Runs.started(work.StepRepair),
-			Resumes: len(s.Runs.where(Run.spendsResume)), Spans: s.Spans,
-		},
-	}
-	a.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
+	r.Task, r.Base, r.Carries, r.Delivery = s.Task, s.Base, s.Carries, s.Delivery
+	r.Outcome, r.Untrusted = s.Decision.Outcome, s.Untrusted
+	s.describeSpending(&r)
 	if len(s.Runs) == 0 {
 		// The base's verdict explains a refusal, but green would be taken for a verdict on work.
 		if s.Refused() && s.BaseEvidence != nil && s.BaseEvidence.Verdict != work.Green {
-			a.Evidence, a.Verdict = *s.BaseEvidence, s.BaseEvidence.Verdict
+			r.Evidence, r.Verdict = *s.BaseEvidence, s.BaseEvidence.Verdict
 		}
-		return a
+		return r
 	}
-	a.Agent, a.Step, a.Ending, a.Trail = s.ending().AgentRun, s.ending().Step, s.ending().Ending, s.trail()
-	if s.Cancelled {
-		a.Ending = work.Cancelled
+
+	chosen := s.Runs.Candidate(s.Decision.Candidate)
+	s.describeCommit(&r, chosen)
+	s.describeRuns(&r, chosen)
+	if s.isUpdate() {
+		s.describeUpdate(&r)
+	}
+	notPublished := s.Phase >= Published && s.Delivery.Branch == ""
+	if r.Outcome.Delivered() && notPublished {
+		r.Outcome = work.Incomplete
+	}
+	return r
+}
+
+func (s State) describeSpending(r *Summary) {
+	r.Attempts = s.Runs.started(work.StepCode)
+	r.Repairs = s.Runs.started(work.StepRepair)
+	r.Resumes = len(s.Runs.where(Run.spendsResume))
+	r.ProviderFailed = s.ProviderFailed()
+	r.Usage = s.Runs.Spent()
+	r.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
+	r.Spans = s.Spans
+}
+
+// describeCommit adds the candidate that was decided on, with its verdict, and the refs of all others.
+func (s State) describeCommit(r *Summary, chosen Candidate) {
+	r.Work, r.Ref, r.Verdict = chosen.Snapshot, chosen.Ref, s.verdictOf(chosen)
+	if chosen.ID != 0 {
+		r.Base = s.BaseOf(chosen.Snapshot)
+	}
+	r.Upstream = s.upstreamOf(chosen)
+	r.Evidence = work.Evidence{Commit: chosen.Commit, Verdict: r.Verdict, Unresolved: r.Verdict == work.Void}
+	if chosen.Evidence != nil && chosen.Evidence.Verdict == r.Verdict {
+		r.Evidence, r.Warnings = *chosen.Evidence, chosen.Evidence.Warnings
 	}
 	for _, c := range slices.Backward(s.Runs.Candidates()) {
 		if c.Ref != "" {
-			a.Preserved = append(a.Preserved, c.Ref)
+			r.Preserved = append(r.Preserved, c.Ref)
 		}
 	}
-	a.Preserved, a.KeptOther = append(a.Preserved, s.Superseded...), s.Runs.newest(Candidate.kept).ID != 0
-	s.describe(&a, s.Runs.Candidate(s.Decision.Candidate))
-	a.SideWork = s.sideWorkBeside(s.Runs.Candidate(s.Decision.Candidate))
-	s.declaration(&a)
-	a.Complete, a.Rechecked = s.whole(s.Runs.Candidate(s.Decision.Candidate)) && !a.Undeclared(), s.rechecks()
-	s.describeUpdate(&a)
-	if a.Outcome.Delivered() && s.Phase >= Published && s.Delivery.Branch == "" {
-		a.Outcome = work.Incomplete
-	}
-	return a
+	r.Preserved = append(r.Preserved, s.Superseded...)
+	r.KeptOther = s.Runs.newest(Candidate.kept).ID != 0
 }
 
-// ending is the run that the task's ending describes: the last coding run, or the step that never got that far.
-func (s State) ending() Run {
-	if code := s.Runs.Of(work.StepCode); len(code) > 0 {
-		return code.Last()
+// upstreamOf returns the commit after which the task's own changes begin in a candidate: the newest tip that was merged
+// into it, else that of the draft which it adds to, else its base.
+func (s State) upstreamOf(c Candidate) string {
+	mergedBySalvage := ""
+	if s.Merge != nil {
+		mergedBySalvage = s.Merge.Tip
 	}
-	return s.Runs.Last()
-}
-
-// declaration adds what the agent said of the task, or that it said nothing.
-func (s State) declaration(a *Summary) {
-	ending, done := s.ending(), false
-	for _, run := range s.Runs.where(func(r Run) bool { return r.Attempt == ending.Attempt }) {
-		done = done || run.Done && !run.prepares()
-		if run.Ending == work.Blocked && run.Step != work.StepReview {
-			a.Question = run.Question
-		}
-		// A bare declaration says less than the words that came before the request for it.
-		if run.Label == ending.Label && run.Why == Undeclared {
-			said := []string{s.Runs.Maker(s.Runs.Candidate(run.From)).FinalMessage, run.FinalMessage}
-			a.Agent.FinalMessage = strings.TrimSpace(strings.Join(slices.Compact(said), "\n\n"))
-		}
-	}
-	if s.MustDeclare && a.Step == work.StepCode && a.Ending == work.Finished && !done {
-		a.Warnings = append(slices.Clone(a.Warnings), work.Warning{Kind: work.WarnUndeclared})
-	}
+	return cmp.Or(c.Merged, mergedBySalvage, s.Upstream, s.BaseOf(c.Snapshot))
 }
 
 // verdictOf never calls the work of a cancelled run green, since nothing of it is published.
 func (s State) verdictOf(c Candidate) work.Verdict {
 	verdict := c.verdict()
-	voided := s.Cancelled && (verdict.Drafts() || verdict == work.NoChanges)
-	if voided || c.ID == 0 || s.ending().Step != work.StepCode {
+	wouldPass := verdict.Drafts() || verdict == work.NoChanges
+	switch {
+	case s.Cancelled && wouldPass, c.ID == 0, s.endingRun().Step != work.StepCode:
 		return work.Unverified
+	case verdict == work.NoChanges && len(s.ConflictsIn(c).Undecided()) > 0:
+		return work.Void // the tree equals the target's only because git dropped the draft's side
 	}
 	return verdict
 }
 
-// describe adds the candidate that was decided on.
-func (s State) describe(a *Summary, c Candidate) {
-	a.Work, a.Ref, a.Verdict = c.Snapshot, c.Ref, s.verdictOf(c)
-	a.Evidence = work.Evidence{Commit: c.Commit, Verdict: a.Verdict}
-	if c.ID == 0 {
-		return
+// describeRuns adds how the agent's runs went, and how they led to the candidate that was decided on.
+func (s State) describeRuns(r *Summary, chosen Candidate) {
+	ending := s.endingRun()
+	r.Agent, r.Step, r.Ending = ending.AgentRun, ending.Step, ending.Ending
+	r.Agent.FinalMessage = s.closingMessage(ending)
+	if s.Cancelled {
+		r.Ending = work.Cancelled
 	}
-	a.Base = s.BaseOf(c.Snapshot)
-	if c.Evidence != nil && c.Evidence.Verdict == a.Verdict {
-		a.Evidence, a.Warnings = *c.Evidence, c.Evidence.Warnings
+	r.Trail, r.SideWork = s.trail(), s.sideWorkBeside(chosen)
+	r.Question, r.AskedBy = s.objection().Question, s.objection().Step
+	if s.isUndeclared() && !s.Cancelled {
+		r.Warnings = append(slices.Clone(r.Warnings), work.Warning{Kind: work.WarnUndeclared})
 	}
-	source := s.reviewedSource(c)
-	run := s.Runs.Maker(source)
-	a.Subjects, a.Source, a.Repaired = s.Subjects(s.Runs.Maker(c)), source.Origin, run.Step == work.StepRepair
-	coding := s.Runs.coding(run.Attempt)
-	a.FellBack = source.Origin == Final && len(coding) > 0 && !s.stemsFrom(source, coding.Of(work.StepCode).Last())
-	if later := s.laterWork(source); a.Outcome.Delivered() && later.ID != 0 {
-		a.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
+	r.Complete = s.isComplete(chosen) && !r.Undeclared()
+	r.Rechecked = s.isRecheck()
+	// The ending tells of the coding step already.
+	if step := s.unfinishedStep(chosen); step != nil && step.Step != ending.Step {
+		r.Unfinished = step
 	}
-	emptied := coding.Last().Work().ID != 0 && coding.Last().Work().Empty()
-	a.Recovered = emptied && a.Rewound == nil && (source.Origin != Final || a.FellBack)
-	a.FoundIn = s.rootOf(source).Place
+	if !r.Outcome.Delivered() {
+		r.Conflicts = s.ConflictsIn(chosen)
+	}
+	if chosen.ID != 0 {
+		s.describeSource(r, chosen)
+	}
 }
 
-// trail lists the runs and rewinds in order.
-func (s State) trail() []Entry {
-	var trail []Entry
-	for i, run := range s.Runs {
-		entry := Entry{Run: run, Candidate: run.Work(), Same: run.Work().Tree == s.Runs.Candidate(run.From).Tree}
-		if i+1 < len(s.Runs) && s.Runs[i+1].Resume > 0 {
-			entry.Resumed = s.Runs[i+1].Why
-		} else if entry.Candidate.ID != 0 && !run.prepares() {
-			entry.Verdict = entry.Candidate.verdict()
-		}
-		trail = append(trail, entry)
-		if coding := s.Runs.coding(run.Attempt); run.Label == coding.Last().Label {
-			trail = append(trail, s.earlierWorkTried(coding)...)
-		}
+// closingMessage returns a run's last words. A bare declaration says less than what came before the request for it, so
+// that comes along.
+func (s State) closingMessage(run Run) string {
+	if run.Why != Undeclared {
+		return run.FinalMessage
 	}
-	return trail
+	before := s.Runs.Maker(s.Runs.Candidate(run.From))
+	return strings.TrimSpace(strings.Join(slices.Compact([]string{before.FinalMessage, run.FinalMessage}), "\n\n"))
 }
 
-func (s State) earlierWorkTried(coding Runs) []Entry {
-	interrupted := func(c Candidate) bool {
-		return slices.ContainsFunc(coding, func(r Run) bool { return r.Resume > 0 && r.From == c.ID })
+// describeSource says which of the agent's work a candidate is, and what later work it lacks.
+func (s State) describeSource(r *Summary, chosen Candidate) {
+	source := s.beforeReview(chosen)
+	maker := s.Runs.Maker(source)
+	coding := s.Runs.coding(maker.Attempt)
+	r.Subjects = s.Subjects(s.Runs.Maker(chosen))
+	r.Source, r.FoundIn = source.Origin, s.rootOf(source).Place
+	r.Repaired = maker.Step == work.StepRepair
+	r.FellBack = source.Origin == Final && len(coding) > 0 && !s.stemsFrom(source, coding.Of(work.StepCode).Last())
+	if later := s.laterWork(source); r.Outcome.Delivered() && later.ID != 0 {
+		r.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}
 	}
-	var trees, others []Entry
-	for _, c := range coding.Candidates() {
-		switch entry := (Entry{Candidate: c, Verdict: c.verdict()}); {
-		case c.Evidence == nil || len(c.Evidence.Gates) == 0:
-		case c.Origin != Final:
-			others = append(others, entry)
-		case interrupted(c):
-			trees = append(trees, entry)
-		}
-	}
-	return append(trees, others...)
+	lastTree := coding.Last().Work()
+	agentEmptiedDisk := lastTree.ID != 0 && lastTree.Empty()
+	isEarlierWork := source.Origin != Final || r.FellBack
+	r.Recovered = agentEmptiedDisk && isEarlierWork && r.Rewound == nil
 }

@@ -14,43 +14,53 @@ const (
 	longestWait = 5 * time.Minute
 )
 
-// resume gives the next action towards starting the agent again in the step that has just ended, if that is due. The
-// tree must be safe to fall back to, and no limit that the user set is ever resumed past.
+// resume returns the next action towards starting the agent again in the step that has just ended, and false if that is
+// not due. The tree must be safe to fall back to, and no limit that the user set is ever resumed past.
 func (s State) resume(last Run) (Action, bool) {
 	left := last.Work()
 	untouched := left.ID != 0 && left.ID == s.OnDisk && !left.tried()
-	if !untouched || s.Task.Policy.Resumes == 0 || !s.Safe() || s.limitReached() != "" || !s.usageKnown(last) {
+	withinLimits := s.Task.Policy.Resumes > 0 && s.limitReached() == "" && s.usageKnown(last)
+	if !untouched || !withinLimits || !s.Safe() {
 		return Action{}, false
 	}
 	if last.Ending == work.ProviderError && last.WaitEnded.IsZero() {
-		a := s.act(Wait, left, ProviderDown)
-		a.Until = s.retryAt(last)
-		return a, !a.Until.IsZero() && a.Until.Sub(last.Ended) <= s.MayWait() && s.inTime(last, a.Until)
+		return s.waitForProvider(last)
 	}
 	why := s.whyResume(last)
 	if why == "" || last.Capped || !s.inTime(last, s.Now) {
 		return Action{}, false
 	}
 	a, ok := s.runFrom(left, last.Step, why)
-	a.Resume, a.Conversation = last.Resume+1, last.Conversation
+	a.Resume = last.Resume + 1
+	a.Conversation = last.Conversation
 	if last.Ending == work.Looping { // the conversation is what led it round
 		a.Conversation = ""
 	}
 	return a, ok
 }
 
+// waitForProvider returns the wait after a provider's failure, and false if nobody knows how long it would be or it
+// does not fit the limits.
+func (s State) waitForProvider(last Run) (Action, bool) {
+	a := s.act(Wait, last.Work(), ProviderDown)
+	a.Until = s.retryAt(last)
+	return a, !a.Until.IsZero() && a.Until.Sub(last.Ended) <= s.MayWait() && s.inTime(last, a.Until)
+}
+
+// whyResume returns the reason to start the agent again after a run, or "".
 func (s State) whyResume(last Run) Reason {
 	resumes := s.Runs.coding(s.Attempt).where(Run.spendsResume)
-	inVain := len(resumes) > 0 && s.Runs.Candidate(resumes.Last().From).Tree == last.Work().Tree &&
-		len(last.sideWork()) == 0
-	asked := slices.ContainsFunc(resumes, func(r Run) bool { return r.Why == Undeclared })
+	lastResumeChangedNothing := len(resumes) > 0 && len(last.sideWork()) == 0 &&
+		s.Runs.Candidate(resumes.Last().From).Tree == last.Work().Tree
+	askedToDeclare := slices.ContainsFunc(resumes, func(r Run) bool { return r.Why == Undeclared })
 	switch {
 	case last.Ending == work.ProviderError:
 		return WaitOver
 	case last.Step != work.StepCode || last.Done || len(resumes) >= s.Task.Policy.Resumes:
-	case last.resumable() && s.Task.Policy.OnTimeout == work.Salvage && !inVain:
+		return ""
+	case last.resumable() && s.Task.Policy.OnTimeout == work.Salvage && !lastResumeChangedNothing:
 		return Interrupted
-	case last.Ending == work.Finished && s.MustDeclare && !last.PromptUnread && !asked:
+	case last.Ending == work.Finished && s.MustDeclare && !last.PromptUnread && !askedToDeclare:
 		return Undeclared
 	}
 	return ""
@@ -67,13 +77,17 @@ func (r Run) spendsResume() bool { return r.Why == Interrupted || r.Why == Undec
 // inTime reports whether a step may still go on at a time.
 func (s State) inTime(step Run, at time.Time) bool {
 	timeout := s.Task.Limits.Timeout
-	return (s.Deadline.IsZero() || at.Before(s.AgentsBy())) && (timeout == 0 || at.Before(step.StepBegan.Add(timeout)))
+	beforeDeadline := s.Deadline.IsZero() || at.Before(s.AgentsBy())
+	beforeTimeout := timeout == 0 || at.Before(step.StepBegan.Add(timeout))
+	return beforeDeadline && beforeTimeout
 }
 
 // usageKnown reports whether each budget can still be kept after a run. One that was never served used nothing.
 func (s State) usageKnown(r Run) bool {
-	l, unserved := s.Task.Limits, r.Ending == work.ProviderError && !r.Worked
-	return unserved || (l.MaxTokens == 0 || r.Usage.Tokens != nil) && (l.MaxCostUSD == 0 || r.Usage.CostUSD != nil)
+	neverServed := r.Ending == work.ProviderError && !r.Worked
+	tokensKnown := s.Task.Limits.MaxTokens == 0 || r.Usage.Tokens != nil
+	costKnown := s.Task.Limits.MaxCostUSD == 0 || r.Usage.CostUSD != nil
+	return neverServed || tokensKnown && costKnown
 }
 
 // retryAt is when the provider that failed a run is worth trying again, or zero if that is not known.
@@ -144,12 +158,4 @@ func (s State) interruptedTrees() int {
 		trees[left.Tree] = true
 	}
 	return len(trees)
-}
-
-// StepOrigin is the candidate that the step of an action to run the agent began with, before any resume.
-func (s State) StepOrigin(a Action) Candidate {
-	if a.Resume == 0 {
-		return s.Runs.Candidate(a.Candidate)
-	}
-	return s.Runs.Candidate(s.Runs.where(func(r Run) bool { return r.Resume == 0 }).Last().From)
 }

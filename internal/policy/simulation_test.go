@@ -47,6 +47,13 @@ type simulation struct {
 	// latest holds the commits that the last coding run left, and those built on them.
 	latest         map[string]bool
 	buildsOnLatest bool
+	// trees gives each commit's tree, stepOrigin the commit that the last step began with, and cutShort holds the commits
+	// with changes of a step that did not end by itself.
+	trees      map[string]string
+	stepOrigin string
+	cutShort   map[string]bool
+	// objected says that a run of this attempt declared itself blocked.
+	objected bool
 	// noAgent says why no agent may run any more.
 	noAgent   string
 	cancelled bool
@@ -66,6 +73,7 @@ func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 	m := &simulation{t: t, observe: observe, unsaved: map[string]bool{}, verdicts: map[string]work.Verdict{}}
 	m.offered, m.partial, m.latest = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	m.ground, m.parents = base, map[string]string{}
+	m.trees, m.cutShort = map[string]string{}, map[string]bool{}
 	b := TaskInput{Base: base, Start: oneOf(t, "start", base, base, "resumed"), Task: work.Task{
 		Name: "fix", Gates: []string{"test"},
 		Limits: work.Limits{Verify: time.Minute, MaxTokens: oneOf[int64](t, "budget", 0, 0, 250)},
@@ -145,7 +153,8 @@ func (m *simulation) replace(c Candidate, by work.Snapshot) {
 		m.unsaved[by.Commit] = true
 	}
 	delete(m.unsaved, c.Commit)
-	m.latest[by.Commit] = m.latest[c.Commit]
+	m.latest[by.Commit], m.cutShort[by.Commit] = m.latest[c.Commit], m.cutShort[c.Commit]
+	m.trees[by.Commit] = by.Tree
 }
 
 // refuse gives what is left of a candidate if the remote refuses some of its files, which it does once.
@@ -229,7 +238,8 @@ func (m *simulation) gates(commit string, verdicts ...work.Verdict) *work.Eviden
 func (m *simulation) runAgent(a Action) {
 	m.apply(Event{Kind: AgentStarted, Action: a})
 	if a.Resume == 0 {
-		m.stepBegan = m.state.Now
+		m.stepBegan, m.stepOrigin = m.state.Now, a.Commit
+		m.objected = m.objected && a.Step != work.StepCode
 	}
 	if a.Step == work.StepReview && a.Resume == 0 {
 		m.reviewed = a.Commit
@@ -267,7 +277,7 @@ func (m *simulation) runAgent(a Action) {
 		run.Usage, run.Worked = work.Usage{}, true
 	}
 	run.Capped = run.Ending == work.Failed && m.chance("capped", 30)
-	m.ended = run
+	m.ended, m.objected = run, m.objected || run.Ending == work.Blocked
 	if run.Ending == work.OverBudget || run.Ending == work.ProviderError || run.Ending == work.Cancelled {
 		m.noAgent = string(run.Ending)
 	}
@@ -292,6 +302,10 @@ func (m *simulation) capture(a Action) {
 		delete(m.unsaved, m.disk)
 		m.disk = left.Commit
 	}
+	m.trees[m.disk] = e.Snapshot.Tree
+	step := m.state.Runs.Last().Step
+	changedAndCut := e.Snapshot.Tree != m.trees[m.stepOrigin] && !m.ended.Ending.ByItself()
+	m.cutShort[m.disk] = step != work.StepCode && (changedAndCut || m.cutShort[m.stepOrigin])
 	if m.buildsOnLatest {
 		m.latest[m.disk] = true
 	}

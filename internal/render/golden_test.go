@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"salvage/internal/policy"
 	"salvage/internal/work"
 )
 
@@ -24,7 +25,7 @@ func TestGolden(t *testing.T) {
 	}).Task
 	named := func(name string, r work.Report) work.Report { r.Task.Name = name; return r }
 	prompt := func(d PromptData) string {
-		d.DoneFile, d.BlockedFile = "/tmp/io/done", "/tmp/io/blocked"
+		d.DoneFile, d.BlockedFile, d.ReportFile = "/tmp/io/done", "/tmp/io/blocked", "/tmp/io/report"
 		return Prompt(d)
 	}
 	resume := func(after work.AgentRun) string {
@@ -98,11 +99,12 @@ func TestGolden(t *testing.T) {
 		"commit-message.txt":     CommitMessage(task, []string{"Handle quotes", "", "Add tests"}),
 		"prompt-code.md":         prompt(PromptData{Task: task, Step: work.StepCode}),
 		"prompt-code-resumed.md": prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true,
-			Notes: "Keep the API.", Plan: "Edit parser.go.", Tests: "Added TestQuoted."}),
+			Notes: "Keep the API.", Earlier: []policy.Output{{Step: work.StepPlan, Text: "Edit parser.go."}, {Step: work.StepTests, Text: "Added TestQuoted."}},
+		}),
 		"prompt-plan.md":       prompt(PromptData{Task: task, Step: work.StepPlan}),
-		"prompt-tests.md":      prompt(PromptData{Task: task, Step: work.StepTests, Plan: "Edit parser.go."}),
+		"prompt-tests.md":      prompt(PromptData{Task: task, Step: work.StepTests, Earlier: []policy.Output{{Step: work.StepPlan, Text: "Edit parser.go."}}}),
 		"prompt-repair.md":     prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
-		"prompt-review.md":     prompt(PromptData{Task: task, Step: work.StepReview, Code: "Quoted fields parse now."}),
+		"prompt-review.md":     prompt(PromptData{Task: task, Step: work.StepReview, Earlier: []policy.Output{{Step: work.StepCode, Text: "Quoted fields parse now."}}}),
 		"draft-undeclared.md":  Draft(undeclared, site),
 		"comment-resumed.md":   Comment(resumed, site),
 		"comment-blocked.md":   Comment(blocked, site),

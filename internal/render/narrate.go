@@ -134,6 +134,12 @@ func whatCameOfIt(a policy.Summary, stop string) string {
 		return " and left no changes on disk; what it had put aside or tried before is preserved"
 	case a.Outcome == work.Unchanged:
 		return " and left no changes"
+	case a.Outcome == work.Salvaged && a.Unfinished != nil:
+		said += " on " + source(a) + ", but " + ending(fmt.Sprintf("the %s step", a.Unfinished.Step), a.Unfinished.Ending)
+	case a.Outcome == work.Salvaged && a.AskedBy != "" && a.AskedBy != a.Step:
+		said += " on " + source(a) + fmt.Sprintf(", but the %s step objected", a.AskedBy)
+	case a.Evidence.Unresolved:
+		said = "the conflicts of its merge are not resolved, so the verdict is void"
 	case a.Outcome == work.Salvaged && a.Work.Lacks():
 		said += " on " + source(a) + ", some of which had to be left out"
 	case a.Outcome == work.Salvaged && len(a.Work.Apart) > 0:

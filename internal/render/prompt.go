@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/policy"
 	"salvage/internal/work"
 )
 
@@ -12,8 +13,8 @@ import (
 type PromptData struct {
 	Task work.Task
 	Step work.Step
-	// Plan, Tests and Code are what the earlier steps said at their ends.
-	Plan, Tests, Code string
+	// Earlier are the outputs of the steps that this one reads.
+	Earlier []policy.Output
 	// Failing is the verdict that a repair has to mend.
 	Failing *work.Evidence
 	// FromPreserved is true when the tree holds work that an earlier run preserved.
@@ -23,8 +24,8 @@ type PromptData struct {
 	Comments []work.Comment
 	// Resume is set when the agent is started again in the same step.
 	Resume *Resume
-	// DoneFile and BlockedFile are given as paths, since some CLIs hide variables from their shells.
-	DoneFile, BlockedFile string
+	// The files are given as paths, since some CLIs hide variables from their shells.
+	DoneFile, BlockedFile, ReportFile string
 }
 
 // Resume is how the run before ended, and the files that differ from the base.
@@ -40,17 +41,19 @@ var promptBudget = budget{failing: 200, block: 16_000, items: 100, width: 1000, 
 func Prompt(d PromptData) string {
 	const longestResult = 32_000
 	d.Step = cmp.Or(d.Step, work.StepCode)
-	for _, text := range []*string{&d.Plan, &d.Tests, &d.Code, &d.Notes} {
-		*text = clip(strings.TrimSpace(clean(*text)), longestResult)
+	fit := func(text string) string { return clip(strings.TrimSpace(clean(text)), longestResult) }
+	d.Notes, d.Earlier = fit(d.Notes), slices.Clone(d.Earlier)
+	for i, output := range d.Earlier {
+		d.Earlier[i].Text = fit(output.Text)
 	}
 	comments := newestComments(d.Comments)
 	dropped := len(d.Comments) - len(comments)
 	d.Comments = comments
 	return d.Task.Prompt + "\n\n" + markdown.execute("prompt.md.tmpl", promptBudget, struct {
 		PromptData
-		Gates   string
-		Dropped int
-	}{d, strings.Join(d.Task.Gates, "\n"), dropped})
+		Gates, Instructions string
+		Dropped             int
+	}{d, strings.Join(d.Task.Gates, "\n"), policy.StepNamed(d.Step).Instructions(d.Task.Policy), dropped})
 }
 
 // newestComments keeps as many of the newest as fit, since an answer is at the end of its conversation.

@@ -56,14 +56,18 @@ func resumed(e policy.Entry) string {
 	return ""
 }
 
-// interruptions lists the coding runs that were cut short, and the runs of any step that the provider failed.
+// interruptions lists the runs of the agent that were cut short, in any step.
 func interruptions(trail []policy.Entry) []work.Interruption {
 	var all []work.Interruption
 	for _, e := range trail {
-		byItself := e.Run.Ending == work.Finished || e.Run.Ending == work.Blocked || e.Run.Ending == work.External
-		if e.Run.Ending == work.ProviderError || e.Run.Step == work.StepCode && !byItself {
-			all = append(all, work.Interruption{Ending: e.Run.Ending, Reason: sentence(ended("the agent", e.Run.AgentRun))})
+		if e.Run.Step == "" || e.Run.Ending.ByItself() || e.Run.Ending == work.External {
+			continue
 		}
+		who := "the agent"
+		if e.Run.Step != work.StepCode {
+			who = fmt.Sprintf("the %s step", e.Run.Step)
+		}
+		all = append(all, work.Interruption{Ending: e.Run.Ending, Reason: sentence(ended(who, e.Run.AgentRun))})
 	}
 	return all
 }
