@@ -46,15 +46,15 @@ func TestAnInterruptedPlanOrTestsStepEndsTheTask(t *testing.T) {
 	}
 }
 
-func TestHoweverTheReviewEndsTheNewestGreenCommitIsPublished(t *testing.T) {
+func TestAReviewThatBreaksTheWorkOrCrashesIsDropped(t *testing.T) {
 	slow.Test(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ review, ran, b, says string }{
 		"it breaks the work": {
 			half + "; echo new > b", "gate gate", "", "a gate failed, so its changes are not published",
 		},
-		"it changes nothing":    {"true", "gate", "", "it changed nothing"},
-		"it crashes when green": {"echo new > b; " + crash, "gate gate", "new\n", "The review step failed"},
+		"it changes nothing":  {"true", "gate", "", "it changed nothing"},
+		"it crashes half way": {"echo new > b; " + crash, "gate", "", "The review step failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, d := newWorld(t, nil), newDiary(t)

@@ -34,7 +34,7 @@ func TestNotDue(t *testing.T) {
 		"one run used":          {status(nil, red), Due},
 		"all runs used":         {status(nil, red, red), RunsUsed},
 		"runs on an older text": {status(nil, record{Hash: "before"}, record{Hash: "before"}, red), Due},
-		"an outage is no run":   {status(nil, red, record{Facts: work.Facts{Ending: work.ProviderError}}), Due},
+		"an outage is no run":   {status(nil, red, record{Facts: work.Facts{ProviderFailed: true}}), Due},
 		"a branch that has no draft": {status(nil, record{
 			Branch: "salvage/t",
 			Facts:  work.Facts{Outcome: work.Completed},

@@ -199,11 +199,11 @@ func TestCycle(t *testing.T) {
 }
 
 func TestAMatrixGetsNoMoreThanAHaltAllows(t *testing.T) {
-	red, green := history.Record{Facts: work.Facts{Outcome: work.Incomplete}}, history.Record{
-		Facts: work.Facts{Outcome: work.Completed},
-	}
+	red := history.Record{Facts: work.Facts{Outcome: work.Incomplete}}
+	green := history.Record{Facts: work.Facts{Outcome: work.Completed}}
+	outage := history.Record{Facts: work.Facts{Outcome: work.Incomplete, ProviderFailed: true}}
 	for want, runs := range map[int][]history.Record{
-		9: {red, red, green, red, {Facts: work.Facts{Outcome: work.Incomplete, Ending: work.ProviderError}}}, 2: {green, red, red},
+		9: {red, red, green, red, outage}, 2: {green, red, red},
 	} {
 		requests, statuses := make([]Request, 9), map[string]Status{}
 		for i, run := range runs {

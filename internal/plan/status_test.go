@@ -103,12 +103,13 @@ func TestARunNameIsUsedOnce(t *testing.T) {
 func TestADraftsWarningsAreCountedOnce(t *testing.T) {
 	changed := func(detail string) work.Warning { return work.Warning{Kind: work.WarnTestsChanged, Detail: detail} }
 	baseRed, ignored := work.Warning{Kind: work.WarnBaseRed}, work.Warning{Kind: work.WarnIgnoredFiles}
-	s := status(open,
-		record{Pull: 6, Facts: work.Facts{Warnings: []work.Warning{changed("in another draft")}}},
-		record{Pull: 7, Facts: work.Facts{Warnings: []work.Warning{changed("a_test.go"), baseRed}}},
-		record{Pull: 7, Facts: work.Facts{Warnings: []work.Warning{ignored, changed("inherited")}}},
-		record{Pull: 7, Facts: work.Facts{Warnings: []work.Warning{changed("b_test.go"), changed("inherited")}}})
 	in := func(commit string, w work.Warning) work.Warning { w.Commit = commit; return w }
+	warned := func(pull int, warnings ...work.Warning) record {
+		return record{Pull: pull, Facts: work.Facts{Warnings: warnings}}
+	}
+	inherited := in("commit2", changed("a_test.go"))
+	s := status(open, warned(6, changed("in another draft")), warned(7, changed("a_test.go"), baseRed),
+		warned(7, ignored, inherited), warned(7, changed("b_test.go"), inherited))
 	for name, c := range map[string]struct{ got, want []work.Warning }{
 		"the next run inherits": {
 			NewRoute(s, "9", Base{}, false).Target.Inherited,

@@ -15,7 +15,7 @@ const piece = "zq7"
 
 // names are the fields that Salvage or GitHub fill in with the name of something. Every other string is text.
 var names = []string{
-	"Hash", "File", "Base", "BaseBranch", "Commit", "Merged", "Tree", "Ref", "Preserved", "Branch",
+	"Hash", "File", "Base", "BaseBranch", "Upstream", "Commit", "Merged", "Tree", "Ref", "Preserved", "Branch",
 	"PullURL", "CompareURL", "Bundle", "BundleRef", "Artifact", "ArtifactURL", "CommentURL", "Parent",
 }
 
