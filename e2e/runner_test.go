@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"

@@ -26,7 +26,7 @@ const theIssue = 1
 
 func newDesk(t *testing.T, agent string, files hub.Files) desk {
 	t.Helper()
-	d := desk{newWorld(t, files), stage.Inputs{"command": agent, "verify": gate, "repair_attempts": "0"}}
+	d := desk{newWorld(t, files), stage.Inputs{"command": agent, "verify": gate, "repair_attempts": "0", "resumes": "0"}}
 	d.AddIssue(hub.Issue{Title: "Make a hold ok", Body: "It holds old."})
 	return d
 }

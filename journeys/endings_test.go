@@ -20,9 +20,9 @@ import (
 	"salvage/internal/work"
 )
 
-// agentRuns gives the example's inputs for an agent, with no base check and no repair unless the others ask for them.
+// agentRuns gives the example's inputs for an agent, with no base check, repair or resume unless the others ask.
 func agentRuns(command string, others ...stage.Inputs) stage.Inputs {
-	inputs := with(stage.Inputs{"command": command, "base_check": "off", "repair_attempts": "0"})
+	inputs := with(stage.Inputs{"command": command, "base_check": "off", "repair_attempts": "0", "resumes": "0"})
 	for _, other := range others {
 		maps.Copy(inputs, other)
 	}

@@ -20,9 +20,7 @@ func thenResumed(first, again string) string {
 
 // atDefaults gives the inputs of an agent with repairs and resumes as users get them.
 func atDefaults(agent string, more ...stage.Inputs) stage.Inputs {
-	inputs := agentRuns(agent, more...)
-	delete(inputs, "repair_attempts")
-	return inputs
+	return agentRuns(agent, append([]stage.Inputs{{"repair_attempts": "", "resumes": ""}}, more...)...)
 }
 
 func wantInterruptions(t *testing.T, task work.TaskResult, resumes int, endings ...work.Ending) {

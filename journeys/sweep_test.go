@@ -32,7 +32,7 @@ func newSweeper(t *testing.T, tasks map[string]string, inputs stage.Inputs) swee
 	}
 	s := sweeper{world: newWorld(t, files), ranFile: filepath.Join(repo.Shared(t), "ran")}
 	s.inputs = stage.Inputs{
-		"tasks": "tasks/*.md", "verify": "! ls broken-* 2>/dev/null", "repair_attempts": "0",
+		"tasks": "tasks/*.md", "verify": "! ls broken-* 2>/dev/null", "repair_attempts": "0", "resumes": "0",
 		"clean_verify": "false", "prove": "false",
 		"command": fmt.Sprintf(`echo "$SALVAGE_TASK" >> %s; eval "$(grep -m1 '^RUN ' | cut -c5-)"`, s.ranFile),
 	}

@@ -69,7 +69,7 @@ inputs:
   max_attempts:
     description: "Coding attempts in one run, each from the base. Default: `1`, or `2` under `retry` and `salvage-if-done`."
   resumes:
-    description: "Times that an interrupted agent is started again in one attempt. `0` also turns off waiting. Default: `3`, or `0` if `repair_attempts` is `0`."
+    description: "Times that an interrupted agent is started again in one attempt. `0` also turns off waiting. Default: `3`."
   max_wait:
     description: "The longest that one run waits for the provider, in all; `0s` for not at all. Default: `1h`."
   repair_attempts:

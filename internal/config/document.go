@@ -70,8 +70,7 @@ func splitDocument(raw []byte) (document, error) {
 
 func startsWithKey(text string) bool {
 	word, _, colon := strings.Cut(text, ":")
-	_, ours := taskKeys[squash(word)]
-	return colon && ours
+	return colon && findTaskKey(word).name != ""
 }
 
 var leadingBlankLines = regexp.MustCompile(`\A\s*\n`)
@@ -84,29 +83,18 @@ func trimBody(text string) string {
 	return strings.TrimRight(leadingBlankLines.ReplaceAllString(text, ""), " \t\n")
 }
 
-var statusLine = regexp.MustCompile(`(?im)^["']?status["']?[ \t]*:[ \t]*["']?([^"'#\n]*)`)
-
-// Status gives the status in a task file's front matter, in lower case with hyphens, or "". It is for a file that an
-// agent has edited, so mistakes elsewhere in the front matter do not matter, and the last status counts.
+// Status returns the status in a task file's front matter, in lower case with hyphens, or "". It is for a file that an
+// agent has edited, so wrong values of other keys do not matter, and the last status counts.
 func Status(text []byte) string {
-	doc, err := splitDocument(text)
-	if err != nil {
-		return ""
-	}
-	status := ""
-	entries, err := doc.entries()
-	if err != nil {
-		for _, m := range statusLine.FindAllStringSubmatch(doc.matter, -1) {
-			status = m[1]
-		}
-	}
+	doc, _ := splitDocument(text)
+	entries, _ := doc.entries() // a file that cannot be read declares nothing
 	for _, e := range slices.Backward(entries) {
-		if squash(e.key) == "status" {
-			status, _ = scalar(e.value)
-			break
+		if sameWord(e.key, "status") {
+			status, _ := scalar(e.value)
+			return spellStatus(status)
 		}
 	}
-	return spellStatus(status)
+	return ""
 }
 
 // spellStatus makes "In Review." and "in_review" read as in-review.

@@ -45,21 +45,16 @@ func TestCleanVerify(t *testing.T) {
 
 func TestProveAndTestReportsInFrontMatter(t *testing.T) {
 	for _, c := range []struct {
-		matter, reports, advice string
-		prove                   bool
+		matter, reports string
+		prove           bool
 	}{
-		{"test_reports:", "run.xml", "", true},
-		{"prove: false\ntest_reports: []", "", "", false},
-		{"test_reports: [a.xml, 'b/**/*.xml']", "a.xml b/**/*.xml", "", true},
-		{"test-reports: |\n  a.xml\n  a..b.xml", "a.xml a..b.xml", "", true},
-		{"prove: by induction", "run.xml", "neither true nor false", true},
-		{"test_reports: ../a.xml", "run.xml", "not inside the repository", true},
-		{"test_reports: {a: b}", "run.xml", "test_reports: ", true},
+		{"test_reports:", "run.xml", true},
+		{"prove: false\ntest_reports: []", "", false},
+		{"test_reports: [a.xml, 'b/**/*.xml']", "a.xml b/**/*.xml", true},
+		{"test-reports: |\n  a.xml\n  a..b.xml", "a.xml a..b.xml", true},
 	} {
 		task := taskWith(t, Values{"test_reports": "run.xml"}, c.matter)
-		advice := strings.Join(task.Advice, "\n")
-		if task.Policy.Prove != c.prove || !slices.Equal(task.Reports, strings.Fields(c.reports)) ||
-			task.Hash != work.Hash("text") || !strings.Contains(advice, c.advice) || (advice == "") != (c.advice == "") {
+		if task.Policy.Prove != c.prove || !slices.Equal(task.Reports, strings.Fields(c.reports)) {
 			t.Errorf("%q gives %+v", c.matter, task)
 		}
 	}

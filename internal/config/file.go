@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -50,7 +48,7 @@ func ReadFile(path string, raw []byte) (File, error) {
 		option, err := fileOption(e.key)
 		text := ""
 		if first, twice := seen[option.Name]; twice {
-			err = fmt.Errorf("%s: line %d already sets %s; keep one of them", e.key, first.line, first.key)
+			err = e.repeats(first)
 			f = f.Without(option.Name)
 		} else if err == nil {
 			seen[option.Name] = e
@@ -103,12 +101,12 @@ func (e entry) checkedText(option Option) (string, error) {
 	byLine := option.IsList || option.Name == "setup"
 	text, err := e.text(byLine)
 	switch {
-	case hasExpression(option, text) || err != nil && strings.HasPrefix(strings.TrimSpace(e.value.String()), "${{"):
+	case hasExpression(option, text):
 		err = errors.New("only a workflow can work out ${{ }}; set this option there, under `with`")
 	case err != nil:
 	case option.Placeholder != "TEXT" && strings.Contains(text, noBreakSpace):
 		err = errNoBreakSpace
-	case byLine && folds(e.value):
+	case byLine && e.folded: // all gates but the first would become its arguments
 		err = refuse(text, "is how YAML joins these lines; write `%s: |` above them, or begin each with `- `", e.key)
 	default:
 		_, err = new(Options).apply(option, e.key, text)
@@ -124,12 +122,6 @@ func hasExpression(option Option, text string) bool {
 	}
 	_, notBash := syntax.NewParser().Parse(strings.NewReader(text), "")
 	return option.Placeholder != "SHELL" || notBash != nil
-}
-
-// folds finds lines under a bare key. YAML makes one of them, so all gates but the first would become its arguments.
-func folds(node ast.Node) bool {
-	plain, ok := node.(*ast.StringNode)
-	return ok && plain.Token.Type == token.StringType && strings.Contains(strings.TrimSpace(plain.Token.Origin), "\n")
 }
 
 // Sets reports whether the file gives an option a value.

@@ -83,7 +83,7 @@ func TestFrontMatterBeatsInputsWhichBeatTheFile(t *testing.T) {
 	if o.Limits.Stall != 10*time.Minute || o.Limits.Tool != 30*time.Minute {
 		t.Errorf("the limits are %+v, want the file's and what follows from it", o.Limits)
 	}
-	root, text := t.TempDir(), "---\nno_progress_secs: 60\nverify: [a, b]\nprove: maybe\nowner: me\n---\nDo it"
+	root, text := t.TempDir(), "---\nno_progress_secs: 60\nverify: [a, b]\nowner: me\n---\nDo it"
 	task, err := ParseTask("a.md", []byte(text), o)
 	if err != nil || task.Limits.Stall != time.Minute || task.Limits.Tool != 3*time.Minute || len(task.Gates) != 2 {
 		t.Errorf("the task is %+v: %v", task, err)
@@ -122,36 +122,34 @@ func TestTheFilesTasksApplyOnlyWhenNoneIsGiven(t *testing.T) {
 func TestMistakesInAFileGiveThePlaceTheValueAndTheRemedy(t *testing.T) {
 	const secret = "ghp_not-a-real-one"
 	for text, want := range map[string]string{
-		"stall_timout: 5m":                   ":2: stall_timout: there is no such option; did you mean stall_timeout?",
-		"gates: [a]":                         "did you mean verify?",
-		"no_progress_secs: 60":               "did you mean stall_timeout?",
-		"max_token: 60":                      "did you mean max_tokens?",
-		"base:\u00a0main":                    ":2: there is a no-break space",
-		"verify:\n\u00a0 - a":                ":3: there is a no-break space",
-		"verify: npm\u00a0test":              ":2: verify: there is a no-break space",
-		"```":                                ":2: this is a fence of Markdown",
-		"colour: red":                        ":2: colour: there is no such option; remove it",
-		"with:\n  verify: a":                 "remove this line",
-		"stall_timeout: 20":                  `:2: stall_timeout: "20" has no unit; write 20s`,
-		"Agent: codex":                       ":2: Agent: line 1 already sets agent",
-		"github_token: " + secret:            ":2: github_token: this file takes no credentials",
-		"OPENAI_API_KEY: " + secret:          "takes no credentials",
-		"env:\n  A_KEY: " + secret:           "takes no credentials",
-		"mode: list":                         "differs from run to run",
-		"config: other.yml":                  "differs from run to run",
-		"repo: a/b":                          "pass --repo",
-		"base: ${{ github.ref }}":            "only a workflow can work out",
-		"setup: npm ci ${{ vars.X }}":        "only a workflow can work out",
-		"verify:\n  make a\n  make b":        `:2: verify: "make a make b" is how YAML joins these lines; write `,
-		"verify:\n  - cd web\n  - a":         "has no effect on the next line",
-		"verify: ! grep TODO a":              "put it in quotes",
-		"tasks: *.md":                        "put it in quotes",
-		"verify: [a":                         ":2: the file is not valid YAML",
-		"---\njust words":                    ":3: the file must be lines of `key: value`",
-		"a: " + strings.Repeat("[", 30):      ":2: the file is over the limit of 20 levels",
-		"#" + strings.Repeat("x", maxYAML):   "the file is over the limit of 64 KiB; move long texts to scripts",
-		strings.Repeat("x", MaxFileSize):     "the file is over the limit of 64 KiB",
-		"a:" + strings.Repeat("\n- b", 3000): "5000 keys, values and punctuation marks; shorten its lists",
+		"stall_timout: 5m":                 ":2: stall_timout: there is no such option; did you mean stall_timeout?",
+		"gates: [a]":                       "did you mean verify?",
+		"no_progress_secs: 60":             "did you mean stall_timeout?",
+		"max_token: 60":                    "did you mean max_tokens?",
+		"base:\u00a0main":                  ":2: there is a no-break space",
+		"verify:\n\u00a0 - a":              ":3: there is a no-break space",
+		"verify: npm\u00a0test":            ":2: verify: there is a no-break space",
+		"```":                              ":2: this is a fence of Markdown",
+		"colour: red":                      ":2: colour: there is no such option; remove it",
+		"with:\n  verify: a":               "remove this line",
+		"stall_timeout: 20":                `:2: stall_timeout: "20" has no unit; write 20s`,
+		"Agent: codex":                     ":2: Agent: line 1 already sets agent",
+		"github_token: " + secret:          ":2: github_token: this file takes no credentials",
+		"OPENAI_API_KEY: " + secret:        "takes no credentials",
+		"env:\n  A_KEY: " + secret:         "takes no credentials",
+		"mode: list":                       "differs from run to run",
+		"config: other.yml":                "differs from run to run",
+		"repo: a/b":                        "pass --repo",
+		"base: ${{ github.ref }}":          "only a workflow can work out",
+		"setup: npm ci ${{ vars.X }}":      "only a workflow can work out",
+		"verify:\n  make a\n  make b":      `:2: verify: "make a make b" is how YAML joins these lines; write `,
+		"verify:\n  - cd web\n  - a":       "has no effect on the next line",
+		"verify: ! grep TODO a":            "put it in quotes",
+		"tasks: *.md":                      "put it in quotes",
+		"verify: [a":                       ":2: the file is not valid YAML",
+		"---\njust words":                  ":3: the file must be lines of `key: value`",
+		"#" + strings.Repeat("x", maxYAML): "the file is over the limit of 64 KiB; move long texts to scripts",
+		strings.Repeat("x", MaxFileSize):   "the file is over the limit of 64 KiB",
 	} {
 		_, err := ReadFile(DefaultFile, []byte("agent: claude\n"+text+"\n"))
 		got := errorText(err)
@@ -165,11 +163,5 @@ func TestAFileWithMistakesKeepsOnlyWhatIsCertain(t *testing.T) {
 	f, err := ReadFile(DefaultFile, []byte("exclude: dist\nrewind: some\nverify: a\nverify: b\n"))
 	if strings.Count(errorText(err), "\n") != 1 || !f.Sets("exclude") || f.Sets("rewind") || f.Sets("verify") {
 		t.Errorf("the file reads as %+v: %v", f, err)
-	}
-}
-
-func TestAnotherToolsConfigKeyInFrontMatterIsIgnoredInSilence(t *testing.T) {
-	if task := mustParseTask(t, "---\nconfig: theirs.toml\n---\nDo it"); len(task.Advice) > 0 {
-		t.Error(task.Advice)
 	}
 }

@@ -20,8 +20,8 @@ var credentialLike = regexp.MustCompile(`(token|key|secret|secrets|password|^env
 // fileOption finds the option that a key of the configuration file sets. No error quotes the value, which may be a
 // secret.
 func fileOption(key string) (Option, error) {
-	word, shown := squash(key), cmp.Or(shorten(key, 80), "the key")
-	i := slices.IndexFunc(declared, func(o Option) bool { return squash(o.Name) == word })
+	word, shown := spell.Squash(key), cmp.Or(shorten(key, 80), "the key")
+	i := slices.IndexFunc(declared, func(o Option) bool { return sameWord(key, o.Name) })
 	near := nearestOption(word)
 	switch {
 	case i >= 0 && declared[i].InFile():
@@ -42,20 +42,17 @@ func fileOption(key string) (Option, error) {
 	return Option{}, fmt.Errorf("%s: there is no such option; remove it, or find its name in salvage run --help", shown)
 }
 
-// nearestOption finds the option of the file that a word is a slip for, or a task file's name for.
+// nearestOption returns the option of the file that a squashed word is a slip for, or a task file's name for.
 func nearestOption(word string) string {
-	if name := cmp.Or(meantInFile[word], taskKeys[squash(cmp.Or(meant[word], word))].name); name != "" {
-		if option, ok := lookup(name); ok && option.InFile() {
-			return name
+	var names []string
+	for _, option := range declared {
+		if option.InFile() {
+			names = append(names, option.Name)
 		}
 	}
-	for allowed := 1; allowed <= 3; allowed++ {
-		for _, option := range declared {
-			name := squash(option.Name)
-			if option.InFile() && len(name) > 3*allowed && spell.Within(word, name, allowed) {
-				return option.Name
-			}
-		}
+	inTaskFile := findTaskKey(cmp.Or(meant[word], word)).name
+	if guess := cmp.Or(meantInFile[word], inTaskFile); slices.Contains(names, guess) {
+		return guess
 	}
-	return ""
+	return spell.Nearest(word, names)
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"text/template"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v4"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that come from the table of options")

@@ -1,8 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,36 +12,43 @@ import (
 // taskKey is a key that front matter may set. Its name is empty for a key that belongs to another tool.
 type taskKey struct {
 	spelled string
-	// name is the option that it sets, or title or status.
+	// name is the option that it sets, or else the key itself.
 	name string
 	// seconds marks an alias whose value is a whole number of seconds, and at least least.
 	seconds bool
 	least   int
 }
 
-// taskKeys is keyed by squashed spelling.
-var taskKeys = func() map[string]taskKey {
-	all := []taskKey{
-		{spelled: "title", name: "title"},
-		{spelled: "status", name: "status"},
-		{spelled: "timeout_secs", name: "timeout", seconds: true},
-		{spelled: "no_progress_secs", name: "stall_timeout", seconds: true, least: 1},
+var taskKeys = func() []taskKey {
+	var keys []taskKey
+	for _, name := range []string{"title", "status", "needs", "depends_on", "dependencies", "priority"} {
+		keys = append(keys, taskKey{spelled: name, name: name})
 	}
 	for _, option := range declared {
-		if option.PerTask() && !option.newer {
-			all = append(all, taskKey{spelled: option.Name, name: option.Name})
+		if option.PerTask() {
+			keys = append(keys, taskKey{spelled: option.Name, name: option.Name})
 		}
 	}
-	keys := map[string]taskKey{}
-	for _, key := range all {
-		keys[squash(key.spelled)] = key
-	}
-	return keys
+	return append(keys,
+		taskKey{spelled: "timeout_secs", name: "timeout", seconds: true},
+		taskKey{spelled: "no_progress_secs", name: "stall_timeout", seconds: true, least: 1})
 }()
 
+// findTaskKey returns the key that a word spells, or the zero key.
+func findTaskKey(word string) taskKey {
+	for _, key := range taskKeys {
+		if sameWord(word, key.spelled) {
+			return key
+		}
+	}
+	return taskKey{}
+}
+
+func sameWord(a, b string) bool { return spell.Squash(a) == spell.Squash(b) }
+
 // foreignKeys are common in other tools' front matter, and never taken for a slip, however like one of ours.
-var foreignKeys = strings.Fields(`name tags state states stats date author labels priority id type model
-	description assignee remind maxturns`)
+var foreignKeys = strings.Fields(`name tags state states stats date author labels id type model description assignee
+	remind maxturns config handoff feeds seeds probe prose`)
 
 // meant holds guesses at our keys that are too far off for a count of edits. Ignoring one would drop a limit or a gate.
 var meant = map[string]string{
@@ -51,40 +58,23 @@ var meant = map[string]string{
 	"stalltimeoutsecs": "no_progress_secs", "maxcost": "max_cost_usd", "repairs": "repair_attempts",
 }
 
-func classify(spelled string) (taskKey, error) {
-	word := squash(spelled)
-	if key, ok := taskKeys[word]; ok || slices.Contains(foreignKeys, word) {
+// classify returns the key that a word of front matter spells. It returns the zero key for another tool's word, and an
+// error for one that was probably meant for Salvage.
+func classify(word string) (taskKey, error) {
+	if key := findTaskKey(word); key.name != "" || slices.Contains(foreignKeys, spell.Squash(word)) {
 		return key, nil
 	}
-	if slices.ContainsFunc(declared, func(o Option) bool { return squash(o.Name) == word && !o.newer }) {
+	if slices.ContainsFunc(declared, func(o Option) bool { return sameWord(word, o.Name) }) {
 		return taskKey{}, fmt.Errorf("%s: this option holds for the whole run, not for one task; "+
-			"set it in the workflow or on the command line, or in "+DefaultFile, spelled)
+			"set it in the workflow or on the command line, or in "+DefaultFile, word)
 	}
-	if near := nearest(word); near != "" {
+	var spellings []string
+	for _, key := range taskKeys {
+		spellings = append(spellings, key.spelled)
+	}
+	if near := cmp.Or(meant[spell.Squash(word)], spell.Nearest(word, spellings)); near != "" {
 		return taskKey{}, fmt.Errorf("%s: there is no such key; did you mean %s? "+
-			"If it belongs to another tool, rename it", spelled, near)
+			"If it belongs to another tool, rename it", word, near)
 	}
 	return taskKey{}, nil
 }
-
-// nearest finds the key that a word is a slip for: one edit away, or two for a long key.
-func nearest(word string) string {
-	if key, ok := meant[word]; ok {
-		return key
-	}
-	const longKey = 9
-	keys := slices.Sorted(maps.Keys(taskKeys))
-	for allowed := 1; allowed <= 2; allowed++ {
-		for _, key := range keys {
-			if (allowed == 1 || len(key) >= longKey) && spell.Within(word, key, allowed) {
-				return taskKeys[key].spelled
-			}
-		}
-	}
-	return ""
-}
-
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
-// squash makes stall_timeout, Stall-Timeout and stallTimeout one word.
-func squash(word string) string { return separators.Replace(strings.ToLower(strings.TrimSpace(word))) }

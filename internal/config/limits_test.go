@@ -24,37 +24,31 @@ func stairs(levels int, key string) string {
 
 // costlyMatter is front matter that is made to cost much, each with its error, if it has one.
 var costlyMatter = map[string]struct{ matter, refusal string }{
-	"lists in brackets":    {"x: " + times("[", 30000) + times("]", 30000), ":2: " + tooDeep},
+	"lists in brackets":    {"x: " + times("[", 30000) + times("]", 30000), tooDeep},
 	"open brackets":        {"x: " + times("[", 65000), tooDeep},
 	"mappings in braces":   {"x: " + times("{a: ", 13000) + times("}", 13000), tooDeep},
-	"closed before opened": {"x: " + times("] ", 100) + times("[", 100), "limit of 20 levels"},
-	"dashes":               {"x:\n" + times("- ", 32000) + "a", ":3: " + tooDeep},
-	"dashes in brackets":   {"x: [\n" + times(" -", 32000) + " a]", tooDeep},
+	"closed before opened": {"x: " + times("] ", 100) + times("[", 100), invalid},
+	"dashes":               {"x:\n" + times("- ", 32000) + "a", tooDeep},
+	"dashes in brackets":   {"x: [\n" + times(" -", 32000) + " a]", invalid},
 	"question marks":       {times("? ", 32000) + "a", tooDeep},
-	"indentation":          {stairs(350, "x"), ":22: " + tooDeep},
-	"lists under keys":     {numbered(99, func(i int) string { return times("  ", i) + "- x:\n" }), ":12: " + tooDeep},
-	"tags":                 {"title: " + times("!a ", 21000) + "a", tooMany},
-	"anchors":              {"x: " + times("&a ", 21000) + "a", tooMany},
-	"keys":                 {times("x:\n", 21000), ":2502: " + tooMany},
-	"items":                {"x: [" + times("a,", 32000) + "]", tooMany},
-	"documents":            {times("--- a\n", 10000), tooMany},
-	"a long key":           {times("k", 60000) + ": [" + times("a,", 2000) + "]", ":2: " + longKey},
-	"a long key after ?":   {"? &a " + times("k", 60000) + "\n  [" + times("a,", 2000) + "]", longKey},
-	"merge signs":          {"x: 1\ny: " + times("<<", 32000), ":3: the front matter is over the limit of 1000 tabs"},
-	"tabs in quotes":       {`x: "` + times("a\t", 32000) + `"`, "limit of 1000 tabs"},
-	"blank lines":          {"x: |\n a" + times("\n", 65000), ":104: the front matter is over the limit of 100 blank"},
+	"indentation":          {stairs(350, "x"), ""},
+	"lists under keys":     {numbered(99, func(i int) string { return times("  ", i) + "- x:\n" }), "must be lines of"},
+	"tags":                 {"title: " + times("!a ", 21000) + "a", invalid},
+	"anchors":              {"x: " + times("&a ", 21000) + "a", invalid},
+	"keys":                 {times("x:\n", 21000), ""},
+	"items":                {"x: [" + times("a,", 32000) + "]", ""},
+	"documents":            {times("--- a\n", 10000), "must be lines of"},
+	"a long key":           {times("k", 60000) + ": [" + times("a,", 2000) + "]", ""},
+	"a long key after ?":   {"? &a " + times("k", 60000) + "\n  [" + times("a,", 2000) + "]", ""},
+	"merge signs":          {"x: 1\ny: " + times("<<", 32000), ""},
+	"tabs in quotes":       {`x: "` + times("a\t", 32000) + `"`, ""},
+	"blank lines":          {"x: |\n a" + times("\n", 65000), ""},
 	"one line too long":    {"x: " + times("a", 70000), "limit of 64 KiB; move"},
 
-	"the deepest":           {"x: " + times("[", 19) + times("]", 19) + "\n" + stairs(20, "y"), ""},
-	"the most keys":         {times("x:\n", 2500), ""},
-	"the most empty items":  {"x:\n" + times("-\n", 4998), ""},
-	"the longest paths":     {stairs(19, times("k", 256)) + times(" ", 19) + "[" + times("a,", 2470) + "]", ""},
-	"the most merge signs":  {"x: " + times("<<", 1000) + times("a", 63000), ""},
-	"the most tabs":         {`x: "` + times("a\t", 1000) + times("a", 63000) + `"`, ""},
-	"the most blank lines":  {"x: |\n " + times("a", 65000) + times("\n", 100), ""},
+	"empty items":           {"x:\n" + times("-\n", 32000), ""},
+	"long paths":            {stairs(19, times("k", 256)) + times(" ", 19) + "[" + times("a,", 2470) + "]", ""},
 	"the longest line":      {"x: " + times("a ", 32000), ""},
-	"the longest tag chain": {"x: " + times("!a ", 4990) + "a", "not valid YAML"},
-	"stairs inside braces":  {"x: {\n" + stairs(250, times("k", 128)) + "}", ""},
+	"stairs inside braces":  {"x: {\n" + stairs(250, times("k", 128)) + "}", invalid},
 	"brackets in texts":     {strings.ReplaceAll(everyKindOfText, "TEXT", times("[{- ", 3000)), ""},
 	"indentation in a text": {"x: |\n " + strings.ReplaceAll(stairs(300, "x"), "\n", "\n "), ""},
 	"comments":              {times("#\n", 32000), ""},
@@ -67,9 +61,8 @@ var costlyMatter = map[string]struct{ matter, refusal string }{
 const everyKindOfText = "x: 'TEXT'\ny: \"TEXT\"\nz: |\n  TEXT\n# TEXT\nw: aTEXT"
 
 const (
-	tooDeep = "the front matter is over the limit of 20 levels of nesting; flatten it"
-	tooMany = "the front matter is over the limit of 5000 keys, values and punctuation marks; move"
-	longKey = "the front matter is over the limit of 256 bytes for a key; shorten"
+	invalid = "the front matter is not valid YAML"
+	tooDeep = invalid + " (exceeded max depth"
 )
 
 // multiplying gives lines whose values each refer to the line before.
@@ -94,12 +87,6 @@ func TestFrontMatterCostsLittleWhateverItHolds(t *testing.T) {
 				t.Errorf("%.300v", err)
 			}
 		})
-	}
-}
-
-func TestAStatusIsFoundInFrontMatterPastALimit(t *testing.T) {
-	if got := Status([]byte("---\nx: " + times("[", 60000) + "\nstatus: done\n---\n")); got != "done" {
-		t.Errorf("the status is %q", got)
 	}
 }
 

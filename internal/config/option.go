@@ -28,10 +28,10 @@ type Option struct {
 	secret     bool
 	// perRun marks an option that decides which configuration file is read, or that no two runs share.
 	perRun bool
-	// newer marks an option that the first release lacks. A task file of that time may hold its name for another tool,
-	// so in front matter it is never an error, has no near misses, and is no part of the task's hash.
-	newer bool
-	set   setter
+	// notInHash marks an option that a task file may change without making the task count as changed. Records hold
+	// tasks' hashes, so an option that a release has must keep its mark.
+	notInHash bool
+	set       setter
 }
 
 // scope is the set of places in which an option can be given.

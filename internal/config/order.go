@@ -1,62 +1,48 @@
 package config
 
 import (
-	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
-	"salvage/internal/spell"
+	"go.yaml.in/yaml/v4"
 )
 
-// orderKeys place a task among the others. Other tools have them too, so none is ever an error or part of the hash.
-var orderKeys = []string{"needs", "depends_on", "priority"}
-
-// readOrder reads one of the orderKeys. Its error is only to be warned of.
-func (m *frontMatter) readOrder(e entry) (err error) {
-	word := squash(e.key)
-	i := slices.IndexFunc(orderKeys, func(key string) bool { return spell.Within(word, squash(key), 1) })
-	switch {
-	case word == "depends" || word == "dependencies":
-		err = errors.New("there is no such key; did you mean needs?")
-	case i < 0:
-		return nil
-	case word != squash(orderKeys[i]):
-		err = fmt.Errorf("there is no such key; did you mean %s?", orderKeys[i])
-	case word == "priority":
-		err = m.readPriority(e.value)
-	default:
-		err = m.readNeeds(e.value)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", e.key, err)
-	}
-	return nil
+// priorityWords are the scales of other tools. The middle of each is 0, which is a task with no priority.
+var priorityWords = map[string]int{
+	"critical": 2, "urgent": 2, "blocker": 2, "highest": 2, "p0": 2,
+	"high": 1, "major": 1, "must": 1, "p1": 1,
+	"medium": 0, "med": 0, "normal": 0, "should": 0, "none": 0, "p2": 0,
+	"low": -1, "minor": -1, "could": -1, "p3": -1,
+	"lowest": -2, "trivial": -2, "backlog": -2, "p4": -2,
 }
 
-func (m *frontMatter) readPriority(value ast.Node) error {
-	text, err := scalar(value)
-	if err != nil || blank(text) {
-		return err
+// firstWord finds the word that counts in "🔴 High", "P1 (this week)" and "must-have".
+var firstWord = regexp.MustCompile(`[\pL\d]+`)
+
+func (m *frontMatter) setPriority(key, text string) error {
+	if number, err := strconv.Atoi(text); err == nil {
+		m.priority = number
+		return nil
 	}
-	priority, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil {
-		return refuse(text, "is not a whole number; the task with the highest runs first")
+	priority, known := priorityWords[strings.ToLower(firstWord.FindString(text))]
+	if !known {
+		return fmt.Errorf("%s: %w", key, refuse(text, "is not a priority; write critical, high, medium or low, "+
+			"P0 to P4, or a whole number, of which the highest runs first"))
 	}
 	m.priority = priority
 	return nil
 }
 
-// readNeeds takes a list, or one text with commas or lines between the names.
-func (m *frontMatter) readNeeds(value ast.Node) error {
-	names, err := scalars(value)
+// addNeeds takes a list, or one text with commas or lines between the names.
+func (m *frontMatter) addNeeds(e entry) error {
+	names, err := scalars(e.value)
 	if err != nil {
-		return errors.New("this is not a list of names; write it like [parser, lexer]")
+		return fmt.Errorf("%s: this is not a list of names; write it like [parser, lexer]", e.key)
 	}
-	if _, isList := value.(*ast.SequenceNode); !isList {
+	if e.value.Kind != yaml.SequenceNode {
 		names = strings.FieldsFunc(names[0], func(r rune) bool { return r == ',' || r == '\n' })
 	}
 	for _, name := range names {

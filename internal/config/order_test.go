@@ -6,32 +6,24 @@ import (
 	"testing"
 )
 
-func TestNeedsAndPriorityNeverFailAFileOrChangeItsHash(t *testing.T) {
-	plain, _ := ParseTask("t.md", []byte("Do it."), Options{})
-	for matter, want := range map[string]struct {
-		needs, warning string
-		priority       int
-	}{
-		"needs: a":                       {needs: "a"},
-		"Needs: a, b ,a":                 {needs: "a b"},
-		"dependsOn:\r\n  - a\r\n  - 7":   {needs: "a 7"},
-		"needs: [a]\ndepends_on: [a, b]": {needs: "a b"},
-		"needs: []\npriority:":           {},
-		"priority: -3":                   {priority: -3},
-		"priority: '10'":                 {priority: 10},
-		"priority: high":                 {warning: "t.md:2: priority: \"high\" is not a whole number"},
-		"priority: [1]":                  {warning: "t.md:2: priority:"},
-		"needs: {job: build}":            {warning: "not a list of names"},
-		"depends_on: [{id: 1}, a]":       {warning: "not a list of names"},
-		"need: a":                        {warning: "did you mean needs?"},
-		"dependencies: [a]":              {warning: "did you mean needs?"},
-		"priorty: 1":                     {warning: "did you mean priority?"},
+func TestNeeds(t *testing.T) {
+	for matter, want := range map[string]string{
+		"needs: a": "a", "Needs: a, b ,a": "a b", "dependsOn:\r\n  - a\r\n  - 7": "a 7", "needs: []": "", "needs:": "",
+		"needs: [a]\ndepends_on: [a, b]": "a b", "dependencies: []\nneeds: a": "a", "dependencies: [APP-3]": "APP-3",
 	} {
-		task, err := ParseTask("t.md", []byte("---\n"+matter+"\n---\nDo it."), Options{})
-		advice := strings.Join(task.Advice, "\n")
-		if err != nil || task.Hash != plain.Hash || !slices.Equal(task.Needs, strings.Fields(want.needs)) ||
-			task.Priority != want.priority || !strings.Contains(advice, want.warning) || want.warning == "" && advice != "" {
-			t.Errorf("%q gives %v, priority %d, advice %q and the error %v", matter, task.Needs, task.Priority, advice, err)
+		if got := taskWith(t, nil, matter).Needs; !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%q needs %q, want %q", matter, got, want)
+		}
+	}
+}
+
+func TestPriorities(t *testing.T) {
+	for text, want := range map[string]int{
+		"": 0, "-3": -3, "'10'": 10, "critical": 2, "High": 1, "medium": 0, "LOW": -1, "lowest": -2,
+		"P0": 2, "p1": 1, "P2": 0, "P3": -1, "P4": -2, "🔴 High": 1, "P1 (this week)": 1, "must-have": 1,
+	} {
+		if got := taskWith(t, nil, "priority: "+text).Priority; got != want {
+			t.Errorf("%q is the priority %d, want %d", text, got, want)
 		}
 	}
 }

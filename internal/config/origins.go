@@ -89,19 +89,11 @@ func TaskOrigins(root, file string) []Origin {
 	entries, _ := doc.entries()
 	var origins []Origin
 	for _, e := range entries {
-		for _, option := range declared {
-			alias := taskKeys[squash(e.key)]
-			if !option.PerTask() || squash(option.Name) != squash(e.key) && option.Name != alias.name {
-				continue
-			}
-			text, err := e.text(option.IsList)
-			if alias.seconds && !blank(text) {
-				text += "s"
-			}
-			if _, refused := new(Options).apply(option, e.key, text); err == nil && refused == nil && !blank(text) {
-				place := fmt.Sprintf("%s:%d", file, e.line)
-				origins = append(origins, Origin{Name: option.Name, Value: option.show(text), Place: place})
-			}
+		key := findTaskKey(e.key)
+		option, isOption := lookup(key.name)
+		if text, err := key.text(e); isOption && err == nil && text != "" {
+			place := fmt.Sprintf("%s:%d", file, e.line)
+			origins = append(origins, Origin{Name: option.Name, Value: option.show(text), Place: place})
 		}
 	}
 	return origins

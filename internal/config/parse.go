@@ -64,18 +64,17 @@ type Options struct {
 }
 
 // derived marks the values that nobody set, and that therefore follow a task's own values.
-type derived struct{ tool, timeout, attempts, resumes bool }
+type derived struct{ tool, timeout, attempts bool }
 
 const (
 	toolAllowance  = 3
-	usualResumes   = 3
 	silentCeiling  = 4 * time.Hour
 	actionDeadline = 5*time.Hour + 30*time.Minute
 )
 
 // Parse checks the values and fills in the defaults. Its error has a line for each bad value.
 func Parse(v Values, way Way) (Options, error) {
-	o := Options{way: way, derived: derived{tool: true, timeout: true, attempts: true, resumes: true}}
+	o := Options{way: way, derived: derived{tool: true, timeout: true, attempts: true}}
 	if way == Action {
 		o.Deadline = actionDeadline
 	}
@@ -136,8 +135,6 @@ func (o *Options) apply(option Option, spelled, text string) (any, error) {
 		o.derived.timeout = false
 	case "max_attempts":
 		o.derived.attempts = false
-	case "resumes":
-		o.derived.resumes = false
 	}
 	return value, nil
 }
@@ -151,12 +148,6 @@ func (o *Options) derive() {
 		o.Limits.Timeout = 0
 		if !o.Limits.Streams {
 			o.Limits.Timeout = silentCeiling
-		}
-	}
-	if o.derived.resumes {
-		o.Policy.Resumes = usualResumes
-		if o.Policy.Repairs == 0 {
-			o.Policy.Resumes = 0
 		}
 	}
 	if o.derived.attempts {

@@ -39,7 +39,7 @@ func TestDefaults(t *testing.T) {
 			SecondOpinion: true, Prove: true,
 		},
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
-		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true, true},
+		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true},
 		SignCommits: work.Auto, ModelProxy: work.Off,
 	}
 	got := mustParse(t, Values{"stall_timeout": " \n", "verify": "# none\n"})

@@ -44,7 +44,7 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 	return func(text string) (T, error) {
 		names := make([]string, len(choices))
 		for i, choice := range choices {
-			if squash(text) == squash(string(choice)) {
+			if sameWord(text, string(choice)) {
 				return choice, nil
 			}
 			names[i] = string(choice)

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 )
 
 type object = map[string]any
@@ -105,9 +105,9 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		}
 	}
 	for text, valid := range samples {
-		var value any
-		asJSON, err := yaml.YAMLToJSON([]byte(text))
-		if err != nil || json.Unmarshal(asJSON, &value) != nil {
+		var loaded, value any
+		err := yaml.Unmarshal([]byte(text), &loaded)
+		if asJSON, _ := json.Marshal(loaded); err != nil || json.Unmarshal(asJSON, &value) != nil {
 			t.Fatal(text, err)
 		}
 		_, unread := ReadFile(DefaultFile, []byte(text))

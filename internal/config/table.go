@@ -10,7 +10,7 @@ import (
 
 var declared = slices.Concat(
 	group("Configuration",
-		Option{Name: "config", Placeholder: "FILE", where: forAll, perRun: true, newer: true,
+		Option{Name: "config", Placeholder: "FILE", where: forAll, perRun: true,
 			Help: "The file that holds options for every run; `none` for no file. " +
 				"The action reads it from the default branch. Default: `" + DefaultFile + "`, if there is one.",
 			set: into(oneLine, func(o *Options) *string { return &o.Config })},
@@ -52,7 +52,7 @@ var declared = slices.Concat(
 		Option{Name: "command", Placeholder: "SHELL", where: forAgent,
 			Help: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line.",
 			set:  into(anyText, func(o *Options) *string { return &o.Command })},
-		Option{Name: "model_proxy", Default: "false", IsBool: true, TakesAuto: true, where: forAgent, newer: true,
+		Option{Name: "model_proxy", Default: "false", IsBool: true, TakesAuto: true, where: forAgent,
 			Help: "Keep the model key from the agent, and read its progress and usage on the wire. " +
 				"`auto`: unless its login cannot be proxied.",
 			set: switched(func(o *Options, s work.Switch) { o.ModelProxy = s })},
@@ -87,10 +87,10 @@ var declared = slices.Concat(
 			set: switched(func(o *Options, s work.Switch) {
 				o.Policy.CleanVerify, o.Policy.SecondOpinion = s == work.On, s == work.Auto
 			})},
-		Option{Name: "prove", Default: "true", IsBool: true, where: forGates | inTask, newer: true,
+		Option{Name: "prove", Default: "true", IsBool: true, where: forGates | inTask, notInHash: true,
 			Help: "Run the tests of green work on the base too, to show that they fail without the change.",
 			set:  into(boolean, func(o *Options) *bool { return &o.Policy.Prove })},
-		Option{Name: "test_reports", Placeholder: "GLOB", IsList: true, where: forGates | inTask, newer: true,
+		Option{Name: "test_reports", Placeholder: "GLOB", IsList: true, where: forGates | inTask, notInHash: true,
 			Help: "Globs of the JUnit XML files that the gates write inside the repository, one a line.",
 			set:  into(globsInside, func(o *Options) *[]string { return &o.Reports })},
 		Option{Name: "test_paths", Placeholder: "GLOB", IsList: true, where: forGates,
@@ -131,11 +131,10 @@ var declared = slices.Concat(
 		Option{Name: "max_attempts", Placeholder: "COUNT", where: forAgent | inTask,
 			Help: "Coding attempts in one run, each from the base. Default: `1`, or `2` under `retry` and `salvage-if-done`.",
 			set:  into(atLeast(1), func(o *Options) *int { return &o.Policy.MaxAttempts })},
-		Option{Name: "resumes", Placeholder: "COUNT", where: forAgent | inTask, newer: true,
-			Help: "Times that an interrupted agent is started again in one attempt. `0` also turns off waiting. " +
-				"Default: `3`, or `0` if `repair_attempts` is `0`.",
-			set: into(atLeast(0), func(o *Options) *int { return &o.Policy.Resumes })},
-		Option{Name: "max_wait", Default: "1h", Placeholder: "DURATION", where: forAgent, newer: true,
+		Option{Name: "resumes", Default: "3", Placeholder: "COUNT", where: forAgent | inTask, notInHash: true,
+			Help: "Times that an interrupted agent is started again in one attempt. `0` also turns off waiting.",
+			set:  into(atLeast(0), func(o *Options) *int { return &o.Policy.Resumes })},
+		Option{Name: "max_wait", Default: "1h", Placeholder: "DURATION", where: forAgent,
 			Help: "The longest that one run waits for the provider, in all; `0s` for not at all.",
 			set:  into(durationOrOff, func(o *Options) *time.Duration { return &o.MaxWait })},
 		Option{Name: "repair_attempts", Default: "1", Placeholder: "COUNT", where: forAgent | inTask,
@@ -156,7 +155,7 @@ var declared = slices.Concat(
 		Option{Name: "max_runs", Default: "2", Placeholder: "COUNT", where: forAgent | inList | inTask,
 			Help: "Runs that sweeps spend on one task, until its text changes.",
 			set:  into(atLeast(1), func(o *Options) *int { return &o.Policy.MaxRuns })},
-		Option{Name: "update_drafts", Default: "false", IsBool: true, where: forAgent | inList, newer: true,
+		Option{Name: "update_drafts", Default: "false", IsBool: true, where: forAgent | inList,
 			Help: "Have a sweep merge the base into each of its drafts that conflicts with it, within `max_runs`.",
 			set:  into(boolean, func(o *Options) *bool { return &o.UpdateDrafts })},
 		Option{Name: "halt_after", Default: "3", Placeholder: "COUNT", where: forAgent | inList,
@@ -173,7 +172,7 @@ var declared = slices.Concat(
 		Option{Name: "exclude", Placeholder: "GLOB", IsList: true, where: forPublish,
 			Help: "Globs of paths that are never pushed, one a line. They are still kept in the bundle.",
 			set:  into(globs, func(o *Options) *[]string { return &o.Exclude })},
-		Option{Name: "handoff", Placeholder: "DIR", where: forAll, perRun: true, newer: true,
+		Option{Name: "handoff", Placeholder: "DIR", where: forAll, perRun: true,
 			Help: "Write nothing to GitHub, and leave the work in this folder and the run's artifacts, " +
 				"from where a job with `mode: publish` and this option delivers it.",
 			set: into(oneLine, func(o *Options) *string { return &o.Handoff })},
@@ -186,14 +185,14 @@ var declared = slices.Concat(
 		Option{Name: "pr_reviewers", Placeholder: "LOGIN", IsList: true, where: forPublish,
 			Help: "Users, or teams as `org/team`, to ask for a review, separated by commas or lines.",
 			set:  into(reviewers, func(o *Options) *[]string { return &o.PRReviewers })},
-		Option{Name: "sign_commits", Default: "auto", IsBool: true, TakesAuto: true, where: forPublish, newer: true,
+		Option{Name: "sign_commits", Default: "auto", IsBool: true, TakesAuto: true, where: forPublish,
 			Help: "Whether GitHub makes and signs the published commit. `auto`: when a ruleset asks for signatures. " +
 				"It takes the job's token or an App's.",
 			set: switched(func(o *Options, s work.Switch) { o.SignCommits = s })},
-		Option{Name: "signoff", Default: "false", IsBool: true, where: forPublish, newer: true,
+		Option{Name: "signoff", Default: "false", IsBool: true, where: forPublish,
 			Help: "End each commit's message with its author's `Signed-off-by`, for repositories that check the DCO.",
 			set:  into(boolean, func(o *Options) *bool { return &o.Signoff })},
-		Option{Name: "digest", Default: "false", IsBool: true, where: forAgent | inReport, newer: true,
+		Option{Name: "digest", Default: "false", IsBool: true, where: forAgent | inReport,
 			Help: "Keep one issue current with the open questions, the drafts in an order that merges, and all other tasks. " +
 				"Needs `issues: write`.",
 			set: into(boolean, func(o *Options) *bool { return &o.Digest })},

@@ -45,9 +45,6 @@ func ParseTask(file string, text []byte, o Options) (work.Task, error) {
 	base := path.Base(file)
 	task := o.task(cmp.Or(strings.TrimSuffix(base, path.Ext(base)), base), matter.title, doc.body, matter.identity...)
 	task.File, task.Status, task.Needs, task.Priority = file, matter.status, matter.needs, matter.priority
-	for _, err := range matter.ignored {
-		task.Advice = append(task.Advice, fmt.Sprintf("%v (the line is ignored)", inFile(file, err)))
-	}
 	return task, nil
 }
 

@@ -39,14 +39,15 @@ func TestSpellingsOfOneTask(t *testing.T) {
 	texts := []string{sample, utf16, "\ufeff" + sample, "\n \n" + sample + "\n\n"}
 	const list = "\n  - go vet ./...\n  - go test ./..."
 	for _, edit := range [][2]string{
-		{"\n", "\r\n"}, {"\n", "\r"}, {"---\n", "--- \n\n"}, {"todo\n---", "TODO\n..."}, {"12", "#12"}, {"12", `"#12" # why`},
+		{"\n", "\r\n"}, {"\n", "\r"}, {"---\n", "--- \n\n"}, {"todo\n---", "TODO\n..."}, {"12", "#12"}, {"12", "#12 # why"},
+		{"12", `"#12" # why`},
 		{"stall_timeout", "Stall-Timeout"}, {"stall_timeout", `"stallTimeout"`},
 		{"stall_timeout: 2m", "no_progress_secs: 120"}, {"2m", "120s"},
 		{list, " |\n  go vet ./...\n  # why\n  go test ./..."}, {list, ` [go vet ./..., "go test ./..."]`},
 		{list, "\n- go vet ./...\n- >\n  go test\n  ./..."},
 		{"stall_timeout: 2m", "x: &t 2m\nstall_timeout: *t"}, {"issue: 12\n", "# note\ntimeout:\nissue: 12\n"},
 		{"issue: 12\n", "tags: [a]\nstate: x\ndate: 2026-01-02\nname: y\nmodel: z\nmaxTurns: 3\n" +
-			"id: 1\nid: 2\nmeta:\n  timeout: 5\nissue: 12\n"},
+			"labels: []\nglobs: *.ts\nconfig: theirs.toml\nid: 1\nid: 2\nmeta:\n  timeout: 5\nissue: 12\n"},
 	} {
 		texts = append(texts, strings.ReplaceAll(sample, edit[0], edit[1]))
 	}
@@ -66,6 +67,26 @@ func TestHashFollowsMeaning(t *testing.T) {
 		if got := edited.Hash == mustParseTask(t, sample).Hash; got != same {
 			t.Errorf("%q: the hash stays the same: %t", edit, got)
 		}
+	}
+}
+
+// Records hold hashes. If one changed, every task that was dealt with would be due again.
+func TestAReleasedHashStillHolds(t *testing.T) {
+	const released = "94bd18a9367b3c617a8ba1f1fa630f0688bde070d4c2768c31cdd222a1c0560d"
+	text, err := os.ReadFile("testdata/every-key.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := mustParseTask(t, string(text)).Hash; got != released {
+		t.Errorf("the hash is %s", got)
+	}
+}
+
+func TestKeysThatAreNotInTheHash(t *testing.T) {
+	const matter = "status: done\nneeds: a\ndepends_on: b\ndependencies: [c]\npriority: high\n" +
+		"resumes: 1\nprove: false\ntest_reports: a.xml"
+	if got := taskWith(t, nil, matter).Hash; got != work.Hash("text") {
+		t.Errorf("the hash is %s", got)
 	}
 }
 
@@ -103,6 +124,23 @@ func TestMistakesNameFileAndLine(t *testing.T) {
 		"x: 1\ntitle: a: b":            "a.md:4: the front matter is not valid YAML",
 		"timeout:5m":                   "a.md:3: the front matter must be lines of `key: value`",
 		"rewind: x\nmax_runs: y":       "a.md:4: max_runs",
+		"resumes: often":               `a.md:3: resumes: "often" will not do`,
+		"resume: 2":                    "did you mean resumes?",
+		"max-wait: 2h":                 "holds for the whole run",
+		"prove: by induction":          "neither true nor false",
+		"test_reports: ../a.xml":       "not inside the repository",
+		"priority: not urgent":         `a.md:3: priority: "not urgent" is not a priority; write critical`,
+		"priority: 1.5":                "is not a priority",
+		"priorty: 1":                   "did you mean priority?",
+		"needs: {job: build}":          "a.md:3: needs: this is not a list of names",
+		"depends: a":                   "did you mean depends_on?",
+		"verify:\n  - ! grep TODO a":   `"! grep TODO a" begins with a symbol`,
+		"verify: &x ! grep TODO a":     `"! grep TODO a" begins with a symbol`,
+		"test_reports: *.xml":          `a.md:3: test_reports: "*.xml" begins with a symbol`,
+		"x: 1\ny:2\nz: 3":              "a.md:4: the front matter is not valid YAML",
+		"x: 1\ny: 'a\nz: 3":            "a.md:4: the front matter is not valid YAML",
+		"x: 1\ny: [a\nz: 3":            "a.md:4: the front matter is not valid YAML",
+		"x:\n  - a\n - b":              "a.md:5: the front matter is not valid YAML",
 	} {
 		_, err := ParseTask("a.md", []byte("\n---\n"+matter+"\n---\ntext"), Options{})
 		wantError(t, err, want)
@@ -155,7 +193,7 @@ func TestTitles(t *testing.T) {
 func TestStatusIsLenient(t *testing.T) {
 	for text, want := range map[string]string{
 		"---\nStatus: In Review\n---\n": "in-review", "\ufeff---\r\nstatus: todo\r\nstatus: 'DONE' # yes\r\n---\r\nx": "done",
-		"---\ntitle: a: b\nstatus: done\n---\n": "done", "---\nstatus:done\n---\n": "done",
+		"---\nrewind: some\nstatus: done\n---\n": "done", "---\ntitle: a: b\nstatus: done\n---\n": "",
 		"---\nmeta:\n  status: done\n---\n": "", "status: done": "",
 	} {
 		if got := Status([]byte(text)); got != want {

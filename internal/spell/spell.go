@@ -35,19 +35,3 @@ func Few(items []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
-
-// Within reports whether a few insertions, deletions, replacements or swaps of neighbours turn a into b.
-func Within(a, b string, edits int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" {
-		return len(a)+len(b) <= edits
-	}
-	if edits == 0 {
-		return false
-	}
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return Within(a[1:], b, edits-1) || Within(a, b[1:], edits-1) || Within(a[1:], b[1:], edits-1) ||
-		swapped && Within(a[2:], b[2:], edits-1)
-}

@@ -15,3 +15,15 @@ func TestRoughly(t *testing.T) {
 		}
 	}
 }
+
+func TestNearest(t *testing.T) {
+	candidates := []string{"a", "run", "verify", "timeout", "timeouts", "stall_timeout", "Parser"}
+	for word, want := range map[string]string{
+		"A": "a", "b": "", "rnu": "run", "verfiy": "verify", "vrfy": "", "timeouts": "timeouts", "timeoutz": "timeout",
+		"stallTimeout": "stall_timeout", "stal-timout": "stall_timeout", "stl_timout": "", "parsr": "Parser", "": "",
+	} {
+		if got := Nearest(word, candidates); got != want {
+			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
+		}
+	}
+}
