@@ -55,18 +55,18 @@ func (c *Client) CommentsSince(ctx context.Context, since time.Time) ([]work.Com
 	return oldestFirst(comments), err
 }
 
-// ByWriters keeps the comments of people who have write permission. It costs a few requests however many they are.
+// ByWriters keeps the comments of people who have write permission. It costs a request for each author.
 func (c *Client) ByWriters(ctx context.Context, comments []work.Comment) ([]work.Comment, error) {
 	comments = slices.DeleteFunc(slices.Clone(comments), func(comment work.Comment) bool { return comment.Bot })
 	var logins []string
 	for _, comment := range comments {
 		logins = append(logins, comment.Author)
 	}
-	people := &roster{Client: c}
-	if err := people.learn(ctx, logins); err != nil {
+	writers, err := c.writersAmong(ctx, logins)
+	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(comments, func(comment work.Comment) bool { return !people.writes(comment.Author) }), nil
+	return slices.DeleteFunc(comments, func(comment work.Comment) bool { return !writers[comment.Author] }), nil
 }
 
 func collect(list iter.Seq2[*github.IssueComment, error]) (comments []work.Comment, _ error) {

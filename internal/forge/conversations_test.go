@@ -76,10 +76,10 @@ func TestOnlyWritersAreHeard(t *testing.T) {
 	h, c := start(t)
 	comments := []work.Comment{{Author: hub.Bot, Bot: true}, {Author: hub.Writer, Body: "heard"}, {Body: "no account"}}
 	for i := range 200 {
-		comments = append(comments, work.Comment{Author: fmt.Sprint("stranger", i)})
+		comments = append(comments, work.Comment{Author: fmt.Sprint("stranger", i%5)})
 	}
 	heard, err := c.ByWriters(t.Context(), comments)
 	check(t, err)
 	equal(t, "heard", heard, comments[1:2])
-	equal(t, "requests", len(h.Calls()), 1)
+	equal(t, "requests", len(h.Calls()), 1+5)
 }

@@ -18,33 +18,11 @@ const pageSize = 100
 // pageRequest asks for the first page of a list. For later ones, it is sent where the page before said.
 type pageRequest[T any] func(ctx context.Context, gh *github.Client, page paging) ([]T, *response, error)
 
-// page is part of a list. Left is the number of pages after it, or 0 if GitHub does not say.
-type page[T any] struct {
-	items []T
-	left  int
-}
-
-// items yields a list's items, and asks for a page only when its first item is wanted.
+// items yields a list's items, and asks for a page only when its first item is wanted. It follows the Link header,
+// which on a long list has a cursor: GitHub refuses high page numbers there. An error is the last thing that it yields.
 func items[T any](ctx context.Context, c connection, op operation, send pageRequest[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for p, err := range pages(ctx, c, op, send) {
-			if err != nil {
-				var none T
-				yield(none, err)
-			}
-			for _, item := range p.items {
-				if !yield(item, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// pages follows the Link header, which on a long list has a cursor: GitHub refuses high page numbers there. An error is
-// the last thing that it yields.
-func pages[T any](ctx context.Context, c connection, op operation, send pageRequest[T]) iter.Seq2[page[T], error] {
-	return func(yield func(page[T], error) bool) {
+		var none T
 		for seen := map[string]bool{}; ; {
 			var last *response
 			list, err := call(ctx, c, op, func(ctx context.Context, gh *github.Client) (list []T, _ *response, err error) {
@@ -52,21 +30,23 @@ func pages[T any](ctx context.Context, c connection, op operation, send pageRequ
 				return list, last, err
 			})
 			if err != nil {
-				yield(page[T]{}, err)
+				yield(none, err)
 				return
 			}
-			if !yield(page[T]{list, max(0, last.LastPage-len(seen)-1)}, nil) {
-				return
+			for _, item := range list {
+				if !yield(item, nil) {
+					return
+				}
 			}
 			c.page, err = nextPage(last)
 			switch {
 			case err != nil:
-				yield(page[T]{}, &Error{Op: op.what, Message: "the link to the next page is broken: " + err.Error()})
+				yield(none, &Error{Op: op.what, Message: "the link to the next page is broken: " + err.Error()})
 				return
 			case c.page == nil:
 				return
 			case seen[c.page.String()]:
-				yield(page[T]{}, &Error{Op: op.what, Message: "the links to its pages go round in a circle"})
+				yield(none, &Error{Op: op.what, Message: "the links to its pages go round in a circle"})
 				return
 			}
 			seen[c.page.String()] = true

@@ -47,8 +47,8 @@ func (c *Client) isOurs(ctx context.Context, user *github.User) (bool, error) {
 // CanWrite reports whether a login has write permission, from whatever source. What is not a user has none.
 // A failed lookup is an error, and is not remembered.
 func (c *Client) CanWrite(ctx context.Context, login string) (bool, error) {
-	if can, known := c.knownWriter(login); known {
-		return can, nil
+	if can, known := c.writers.Load(strings.ToLower(login)); known || login == "" {
+		return can == true, nil
 	}
 	op := operation{what: "look up the permission of " + login, needs: "contents: read"}
 	ask := func(ctx context.Context, gh *github.Client) (*github.RepositoryPermissionLevel, *response, error) {
@@ -64,69 +64,16 @@ func (c *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 	return can, nil
 }
 
-func (c *Client) knownWriter(login string) (can, known bool) {
-	value, known := c.writers.Load(strings.ToLower(login))
-	return value == true, known || login == ""
-}
-
-// roster answers CanWrite for many logins in few requests.
-type roster struct {
-	*Client
-	// listed is set once the list of collaborators has been tried, and complete if all of it was read.
-	listed, complete bool
-}
-
-// learn makes sure that writes knows the logins.
-func (r *roster) learn(ctx context.Context, logins []string) error {
-	// Up to this many, asking about each is exact and costs little more than a list.
-	const few = 3
-	unknown := map[string]bool{}
+// writersAmong returns the logins that have write permission, at one request for each that is new to the client. The
+// list of collaborators would be cheaper, but a workflow's token may not see those who have access through a team.
+func (c *Client) writersAmong(ctx context.Context, logins []string) (map[string]bool, error) {
+	writers := map[string]bool{}
 	for _, login := range logins {
-		if _, known := r.knownWriter(login); !known {
-			unknown[login] = true
+		can, err := c.CanWrite(ctx, login)
+		if err != nil {
+			return nil, err
 		}
+		writers[login] = can
 	}
-	if len(unknown) > few && !r.listed {
-		if err := r.list(ctx, len(unknown)); err != nil {
-			return err
-		}
-	}
-	if r.complete {
-		return nil
-	}
-	for login := range unknown {
-		if _, err := r.CanWrite(ctx, login); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// list reads the collaborators, unless the token may not or they fill more pages than it is worth.
-func (r *roster) list(ctx context.Context, worth int) error {
-	r.listed = true
-	op := operation{what: "list the collaborators", needs: "contents: read"}
-	list := func(ctx context.Context, gh *github.Client, page paging) ([]*github.User, *response, error) {
-		return gh.Repositories.ListCollaborators(ctx, r.owner, r.name, &github.ListCollaboratorsOptions{ListOptions: page})
-	}
-	for users, err := range pages(ctx, r.api, op, list) {
-		if IsNotFound(err) || refused(err, http.StatusForbidden, "access") {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for _, user := range users.items {
-			r.writers.Store(strings.ToLower(user.GetLogin()), user.Permissions["push"])
-		}
-		if users.left > worth {
-			return nil
-		}
-	}
-	r.complete = true
-	return nil
-}
-
-func (r *roster) writes(login string) bool {
-	can, _ := r.knownWriter(login)
-	return can
+	return writers, nil
 }

@@ -14,17 +14,17 @@ import (
 // if its author has write permission, or if a writer applied the label (any label, if label is "") and nobody
 // without that permission has edited its title or body since. Issues that count are absent from the result.
 //
-// It costs one request for each 100 issues by other authors, and a few to learn who can write.
+// It costs one request for each 100 issues by other authors, and one for each person whose permission matters.
 func (c *Client) Vouched(ctx context.Context, issues []work.Issue, label string) (map[int]string, error) {
-	people := &roster{Client: c}
 	var logins []string
 	for _, issue := range issues {
 		logins = append(logins, issue.Author)
 	}
-	if err := people.learn(ctx, logins); err != nil {
+	writers, err := c.writersAmong(ctx, logins)
+	if err != nil {
 		return nil, err
 	}
-	doubted := slices.DeleteFunc(slices.Clone(issues), func(issue work.Issue) bool { return people.writes(issue.Author) })
+	doubted := slices.DeleteFunc(slices.Clone(issues), func(issue work.Issue) bool { return writers[issue.Author] })
 
 	whyNot := map[int]string{}
 	for batch := range slices.Chunk(doubted, pageSize) {
@@ -36,11 +36,12 @@ func (c *Client) Vouched(ctx context.Context, issues []work.Issue, label string)
 		for _, h := range histories {
 			logins = append(logins, h.actors(label)...)
 		}
-		if err := people.learn(ctx, logins); err != nil {
+		writers, err := c.writersAmong(ctx, logins)
+		if err != nil {
 			return nil, err
 		}
 		for _, issue := range batch {
-			if why := histories[alias(issue)].doubt(issue, label, people.writes); why != "" {
+			if why := histories[alias(issue)].doubt(issue, label, writers); why != "" {
 				whyNot[issue.Number] = why
 			}
 		}
@@ -136,21 +137,21 @@ func (h *history) actors(label string) []string {
 }
 
 // doubt says why the text of an issue whose author cannot write does not count, or "" if it does.
-func (h *history) doubt(issue work.Issue, label string, writes func(login string) bool) string {
+func (h *history) doubt(issue work.Issue, label string, writers map[string]bool) string {
 	if h == nil {
 		return "it no longer exists"
 	}
 	const since = " after a writer labelled it; a writer can apply the label again"
 	renamed := false
 	for _, e := range slices.Backward(h.TimelineItems.Nodes) {
-		byWriter := writes(e.Actor.user())
+		byWriter := writers[e.Actor.user()]
 		renamed = renamed || e.renames() && !byWriter
 		switch {
 		case !e.applies(label) || !byWriter:
 			continue
 		case renamed:
 			return "someone without write permission changed its title" + since
-		case h.editedSince(e.CreatedAt, writes):
+		case h.editedSince(e.CreatedAt, writers):
 			return "someone without write permission edited it" + since
 		case !sameText(h.Title, issue.Title) || !sameText(h.Body, issue.Body):
 			// The history speaks for the text as it is now, which is not the one that the agent would get.
@@ -166,13 +167,13 @@ func (h *history) doubt(issue work.Issue, label string, writes func(login string
 
 // editedSince reports whether a non-writer may have edited the body since a moment. Times are in whole seconds, so
 // the same second counts, and so does a history that is too long to be seen whole.
-func (h *history) editedSince(moment time.Time, writes func(login string) bool) bool {
+func (h *history) editedSince(moment time.Time, writers map[string]bool) bool {
 	if h.LastEditedAt.Before(moment) {
 		return false
 	}
 	edits := h.UserContentEdits
 	for _, edit := range edits.Nodes {
-		if !edit.EditedAt.Before(moment) && !writes(edit.Editor.user()) {
+		if !edit.EditedAt.Before(moment) && !writers[edit.Editor.user()] {
 			return true
 		}
 	}

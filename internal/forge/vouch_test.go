@@ -90,37 +90,22 @@ func TestVouchedSpeaksOnlyForTheTextThatWasRead(t *testing.T) {
 	failed(t, errorOf(c.Vouched(t.Context(), []work.Issue{stale}, "agent")), 403, "who labelled", "`issues: read`")
 }
 
-func TestVouchedAsksAboutEachWhereTheListOfCollaboratorsIsNoUse(t *testing.T) {
-	listing := hub.On("GET", "/collaborators")
-	for name, arrange := range map[string]func(*hub.Hub){
-		"refused": func(h *hub.Hub) {
-			h.Always(listing, hub.Fault{Status: 403, Message: "Must have push access to view collaborators."})
-		},
-		"too long": func(h *hub.Hub) {
-			for i := range 1000 {
-				h.SetRole(fmt.Sprint("a", i), "read")
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			h, c := start(t)
-			arrange(h)
-			var issues []work.Issue
-			for _, author := range []string{hub.Writer, "b", "c", "d"} {
-				issues = append(issues, work.Issue{Number: h.AddIssue(hub.Issue{Author: author}), Author: author})
-			}
-			whyNot, err := c.Vouched(t.Context(), issues, "")
-			check(t, err)
-			equal(t, "refused, the writer's reason, pages and requests",
-				[]any{len(whyNot), whyNot[1], count(h, listing), len(h.Calls())}, []any{3, "", 1, 6})
-		})
+func TestVouchedAsksAboutEachLoginOnce(t *testing.T) {
+	h, c := start(t)
+	var issues []work.Issue
+	for _, author := range []string{"a", "b", "c", "d", "A", "b"} {
+		h.SetRole(author, "write")
+		issues = append(issues, work.Issue{Number: h.AddIssue(hub.Issue{Author: author}), Author: author})
 	}
+	whyNot, err := c.Vouched(t.Context(), issues, "")
+	check(t, err)
+	equal(t, "refused and requests", []int{len(whyNot), len(h.Calls())}, []int{0, 4})
 }
 
-func TestAThousandIssuesByStrangersCostNoRequestEach(t *testing.T) {
+func TestAThousandIssuesCostNoRequestEach(t *testing.T) {
 	h, c := start(t)
 	for i := range 1000 {
-		h.Label(h.AddIssue(hub.Issue{Author: fmt.Sprint("stranger", i)}), hub.Writer, "agent")
+		h.Label(h.AddIssue(hub.Issue{Author: fmt.Sprint("stranger", i%20)}), hub.Writer, "agent")
 	}
 	for i := range 900 {
 		h.AddPull(hub.Pull{Head: fmt.Sprint("salvage/issue-", i)}, nil)
@@ -132,5 +117,5 @@ func TestAThousandIssuesByStrangersCostNoRequestEach(t *testing.T) {
 	pulls, err := c.SalvagePulls(t.Context(), time.Time{})
 	check(t, err)
 	equal(t, "issues, refused, pull requests", []int{len(issues), len(whyNot), len(pulls)}, []int{1000, 0, 900})
-	equal(t, "requests", len(h.Calls()), 10+1+10+9)
+	equal(t, "requests", len(h.Calls()), 10+21+10+9)
 }

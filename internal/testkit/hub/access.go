@@ -184,7 +184,3 @@ func (h *Hub) getPermission(r *request) reply {
 	permission := cmp.Or(map[string]string{"maintain": "write", "triage": "read"}[role], role)
 	return ok(object{"permission": permission, "role_name": role, "user": h.collaboratorJSON(login)})
 }
-
-func (h *Hub) listCollaborators(r *request) reply {
-	return paged(h, r, slices.Sorted(maps.Keys(h.access.roles)), h.collaboratorJSON)
-}

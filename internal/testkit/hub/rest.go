@@ -30,7 +30,6 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	route("POST", graphqlPath, "", h.graphql)
 	route("GET", repo, "", h.getRepository)
 	route("GET", repo+"/installation", asApp, h.getInstallation)
-	route("GET", repo+"/collaborators", "", h.listCollaborators)
 	route("GET", repo+"/collaborators/{login}/permission", "", h.getPermission)
 	route("GET", repo+"/rules/branches/{branch...}", "", h.listBranchRules)
 	route("POST", repo+"/git/commits", "contents: write", h.createCommit)
