@@ -49,8 +49,7 @@ func notesIn(description string) notes {
 	// An agent's text may look like a seal, but it comes before the real one.
 	seals := sealLine.FindAllStringSubmatchIndex(description, -1)
 	if len(seals) == 0 {
-		lines := strings.Split(description, "\n")
-		return separate(lines, unsealedLines(lines))
+		return notes{above: strings.Trim(description, "\n")}
 	}
 	at := seals[len(seals)-1]
 	lines := strings.Split(description[:at[0]]+description[at[1]:], "\n")

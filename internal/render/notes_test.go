@@ -16,22 +16,27 @@ func describe(r work.Report, old string) string {
 	return Description(r, site, old, func(s string) string { return strings.ReplaceAll(s, "Quoted fields", "***") })
 }
 
-// descriptions gives some that this release wrote, and some that the first did.
-func descriptions(t *testing.T) []string {
-	all := []string{describe(salvaged(), ""), describe(rewound(), ""), describe(testsChanged(), "")}
+func descriptions() []string {
+	return []string{describe(salvaged(), ""), describe(rewound(), ""), describe(testsChanged(), "")}
+}
+
+func TestADescriptionWithNoSealIsKeptWhole(t *testing.T) {
 	files, _ := filepath.Glob("testdata/first-release/*.md")
-	for _, file := range files {
-		text, _ := os.ReadFile(file)
-		all = append(all, string(text))
-	}
 	if len(files) == 0 {
 		t.Fatal("no description of the first release")
 	}
-	return all
+	for _, file := range files {
+		old, _ := os.ReadFile(file)
+		once := describe(completed(), string(old))
+		want := strings.TrimSpace(string(old)) + "\n\n" + describe(completed(), "")
+		if once != want || describe(completed(), once) != once {
+			t.Errorf("%s became:\n%s", file, once)
+		}
+	}
 }
 
 func TestADescriptionThatNobodyTouchedIsReplacedWhole(t *testing.T) {
-	for _, old := range descriptions(t) {
+	for _, old := range descriptions() {
 		for _, saved := range []string{old, strings.TrimSpace(strings.ReplaceAll(old, "\n", "\r\n"))} {
 			if notes := notesIn(saved); notes.above+notes.below != "" {
 				t.Errorf("%q is taken for a note in:\n%s", notes, saved)
@@ -45,7 +50,7 @@ func TestANoteStaysWhereverItWasPut(t *testing.T) {
 		"Wait for @ops.", "- [ ] ask legal\n- [x] read it", "### My review\n\nFine.\n\n---\n\nMostly.",
 		"Try:\n\n```sh\nmake demo\n```", "    indented code", "<details><summary>Logs</summary>\n\nnone\n\n</details>",
 	}
-	for _, old := range descriptions(t) {
+	for _, old := range descriptions() {
 		lines, fenced := strings.Split(old, "\n"), false
 		for i := range len(lines) + 1 {
 			fenced = fenced != (i > 0 && strings.HasPrefix(lines[i-1], "```"))
@@ -65,7 +70,7 @@ func TestANoteStaysWhereverItWasPut(t *testing.T) {
 }
 
 func TestNotesKeepTheirPlacesFromRunToRun(t *testing.T) {
-	for _, old := range descriptions(t) {
+	for _, old := range descriptions() {
 		once := describe(completed(), "Above.\n\n"+old+"\nBelow.")
 		want := "Above.\n\n" + describe(completed(), "") + "\nBelow.\n"
 		if once != want || describe(completed(), once) != once {
@@ -75,7 +80,7 @@ func TestNotesKeepTheirPlacesFromRunToRun(t *testing.T) {
 }
 
 func TestWhatAPersonRewroteStays(t *testing.T) {
-	for _, old := range descriptions(t) {
+	for _, old := range descriptions() {
 		added := strings.Replace(old, "to have the agent go on.", "to have the agent go on. Ask Ops first!", 1)
 		if got := describe(completed(), added); !strings.Contains(got, "Ask Ops first!") {
 			t.Errorf("the words added to a line are lost:\n%s", got)
