@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
+
+	"github.com/google/go-github/v60/github"
 
 	"salvage/internal/work"
 )
@@ -17,7 +20,7 @@ func (c *Client) Claims(ctx context.Context) (map[int][]work.Pull, error) {
 	repo := regexp.QuoteMeta(c.owner + "/" + c.name)
 	closes := regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*|\s+)` +
 		`(?:#|GH-|` + repo + `#|https?://[^/\s]+/` + repo + `/issues/)(\d+)\b`)
-	pulls, err := c.openPulls(ctx)
+	pulls, err := c.listAllPulls(ctx, time.Time{}, github.PullRequestListOptions{State: "open"})
 	claims := map[int][]work.Pull{}
 	for _, pull := range pulls {
 		// A title closes an issue once it is the subject of the merged commit.

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -53,8 +52,6 @@ type Client struct {
 	// posted holds the ids of the comments that this client created.
 	posted sync.Map
 	self   identity
-	// listed is what SalvagePulls last read.
-	listed atomic.Pointer[listing]
 }
 
 var repoName = regexp.MustCompile(`^([\w.-]+)/([\w.-]+)$`)

@@ -48,26 +48,9 @@ func (c *Client) SalvagePulls(ctx context.Context, since time.Time) ([]work.Pull
 		lists = []github.PullRequestListOptions{{State: "open"}, {State: "closed", Sort: "updated", Direction: "desc"}}
 	}
 	all, err := c.listAllPulls(ctx, since, lists...)
-	if err == nil {
-		c.listed.Store(&listing{slices.Clone(all), time.Now()})
-	}
 	return slices.DeleteFunc(all, func(p work.Pull) bool {
 		return p.Fork || !strings.HasPrefix(p.HeadBranch, work.BranchPrefix)
 	}), err
-}
-
-// listing is pull requests as they were read at one time, all that were open among them.
-type listing struct {
-	pulls []work.Pull
-	at    time.Time
-}
-
-// openPulls lists all that are open, newest first. It spares a second reading of what was read a moment ago.
-func (c *Client) openPulls(ctx context.Context) ([]work.Pull, error) {
-	if recent := c.listed.Swap(nil); recent != nil && time.Since(recent.at) < time.Minute {
-		return slices.DeleteFunc(recent.pulls, func(p work.Pull) bool { return !p.Open }), nil
-	}
-	return c.listAllPulls(ctx, time.Time{}, github.PullRequestListOptions{State: "open"})
 }
 
 // listPulls lists those from one of the repository's own branches.
