@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"salvage/internal/spell"
 	"salvage/internal/work"
 )
 
@@ -12,18 +13,14 @@ func (v *Verifier) unresolved(ctx context.Context, r Request) (_ work.Evidence, 
 	if len(r.Conflicts) == 0 || r.Commit == r.Base {
 		return work.Evidence{}, false, nil
 	}
-	changes, err := v.Vault.Changes(ctx, r.Base, r.Commit)
-	if err != nil {
+	marked, err := newDiff(ctx, v.Vault.Read(), r.Base, r.Commit).addedMarkers(ctx)
+	marked = slices.DeleteFunc(marked, func(path string) bool { return !slices.Contains(r.Conflicts, path) })
+	if len(marked) == 0 {
 		return work.Evidence{}, false, err
 	}
-	changes = slices.DeleteFunc(changes, func(c work.Change) bool { return !slices.Contains(r.Conflicts, c.Path) })
-	warnings, err := leftovers(ctx, v.Vault.Read(), r.Base, r.Commit, changes)
-	i := slices.IndexFunc(warnings, func(w work.Warning) bool { return w.Kind == work.WarnConflictMarkers })
-	if i < 0 {
-		return work.Evidence{}, false, err
-	}
+	warning := work.Warning{Kind: work.WarnConflictMarkers, Detail: spell.Few(marked)}
 	return work.Evidence{
-		Commit: r.Commit, Verdict: work.Void, Unresolved: true, Warnings: warnings[i : i+1],
-		Detail: "conflict markers are left in " + warnings[i].Detail,
+		Commit: r.Commit, Verdict: work.Void, Unresolved: true, Warnings: []work.Warning{warning},
+		Detail: "conflict markers are left in " + warning.Detail,
 	}, true, nil
 }

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,10 +9,9 @@ import (
 	"testing"
 
 	"salvage/internal/vault"
-	"salvage/internal/work"
 )
 
-func TestLeftovers(t *testing.T) {
+func TestAddedMarkersAndStrayFiles(t *testing.T) {
 	t.Parallel()
 	const conflict, marked, stray = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n", "conflict-markers", "stray-files"
 	zeros := strings.Repeat("\x00", 64)
@@ -78,23 +76,15 @@ func TestLeftovers(t *testing.T) {
 	git, err := vault.NewGit(env)
 	check(err)
 	objects := vault.Open(git, filepath.Join(dir, ".git"), vault.Source{}, vault.Remote{}).Read()
-	changes, err := objects.Changes(t.Context(), base, tip)
+	d, got := newDiff(t.Context(), objects, base, tip), map[string][]string{}
+	got[marked], err = d.addedMarkers(t.Context())
 	check(err)
-
-	// A warning names only a few files.
-	for few := range slices.Chunk(slices.Sorted(maps.Keys(cases)), 8) {
-		some := slices.DeleteFunc(slices.Clone(changes), func(c work.Change) bool { return !slices.Contains(few, c.Path) })
-		warnings, err := leftovers(t.Context(), objects, base, tip, some)
-		check(err)
-		got := map[string]string{}
-		for _, warning := range warnings {
-			for name := range strings.SplitSeq(warning.Detail, ", ") {
-				got[name] += string(warning.Kind)
-			}
-		}
-		for _, name := range few {
-			if got[name] != cases[name].want {
-				t.Errorf("%s gives %q, want %q", name, got[name], cases[name].want)
+	got[stray], err = d.strays(t.Context())
+	check(err)
+	for name, c := range cases {
+		for kind, names := range got {
+			if found := slices.Contains(names, name); found != (kind == c.want) {
+				t.Errorf("%s is among the %s: %t", name, kind, found)
 			}
 		}
 	}
