@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"time"
 
-	"salvage/internal/vault"
 	"salvage/internal/work"
 	"salvage/internal/worktree/snapshot"
 )
@@ -23,16 +21,14 @@ type Capture struct {
 	Subjects, Ignored []string
 
 	content string
-	// entries are those in which the tree differs from the baseline's.
-	entries map[string]vault.Entry
+	built   *snapshot.Tree
 }
 
 // Extra is what a bundle can keep of the files that were left out.
 type Extra = snapshot.Extra
 
-func (b *Baseline) buildTree(ctx context.Context, root *os.Root, s *snapshot.Survey) (Capture, error) {
-	tree, err := b.builder.Build(ctx, root, s)
-	return Capture{Tree: tree.OID, LeftOut: tree.LeftOut, entries: tree.Entries}, err
+func captureOf(tree snapshot.Tree) Capture {
+	return Capture{Tree: tree.OID, LeftOut: tree.LeftOut, built: &tree}
 }
 
 // Activity is what a poll of the worktree tells the guard.
@@ -61,28 +57,28 @@ type watcher struct {
 
 // Watch is called just before an agent starts.
 func (b *Baseline) Watch() Watcher {
-	b.dir.mu.Lock()
-	defer b.dir.mu.Unlock()
-	b.cachedScan, b.watchedSince = nil, b.dir.scanner.Now()
+	b.dir.Lock()
+	defer b.dir.Unlock()
+	b.cachedScan, b.watchedSince = nil, b.dir.Scanner.Now()
 	if !b.dir.ReadOnly {
-		b.dir.scanner.Notice()
+		b.dir.Scanner.Notice()
 	}
 	return watcher{b, &commitWatch{seen: map[string]bool{}}}
 }
 
 func (w watcher) Poll(ctx context.Context) (Activity, error) {
-	root, leave, err := w.dir.enter()
+	root, leave, err := w.dir.Enter()
 	if err != nil {
 		return Activity{}, err
 	}
 	defer leave()
-	s, err := w.survey(ctx, root, false)
+	s, err := w.changes.Survey(ctx, root, w.leftOut, false)
 	if err != nil {
 		return Activity{}, err
 	}
-	content := w.dir.fingerprint(root, s)
+	content := w.changes.Fingerprint(root, s)
 	w.commits.look(w.repositories(s.Disk))
-	elsewhere := w.sides.newest(ctx)
+	elsewhere := w.sides.Newest(ctx)
 	return Activity{
 		Changed: time.Unix(0, max(s.Disk.Newest, elsewhere, w.commits.newest)),
 		Content: fmt.Sprintln(content, elsewhere, len(w.commits.seen)), Captured: w.captured(content),
@@ -97,11 +93,11 @@ func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
 	if err != nil {
 		return Capture{}, err
 	}
-	b.dir.mu.Lock()
-	defer b.dir.mu.Unlock()
-	capture.Subjects = b.repo.Subjects(ctx, b.head, cmp.Or(capture.Merged, b.head))
+	b.dir.Lock()
+	defer b.dir.Unlock()
+	capture.Subjects = b.changes.Repo.Subjects(ctx, b.head, cmp.Or(capture.Merged, b.head))
 	if b.watchedSince != 0 {
-		capture.Ignored = b.dir.scanner.IgnoredSince(b.watchedSince)
+		capture.Ignored = b.dir.Scanner.IgnoredSince(b.watchedSince)
 	}
 	return capture, nil
 }
@@ -109,32 +105,31 @@ func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
 func (b *Baseline) captured(content string) bool { return b.last != nil && b.last.content == content }
 
 func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
-	root, leave, err := b.dir.enter()
+	root, leave, err := b.dir.Enter()
 	if err != nil {
 		return Capture{}, err
 	}
 	defer leave()
 	b.cachedScan = nil
-	s, err := b.survey(ctx, root, final)
+	s, err := b.changes.Survey(ctx, root, b.leftOut, final)
 	if err != nil {
 		return Capture{}, err
 	}
-	content := b.dir.fingerprint(root, s)
+	content := b.changes.Fingerprint(root, s)
 	// The last snapshot is never taken from memory: a checkpoint may have caught a file in the middle of a write.
 	if !final && b.captured(content) {
 		return *b.last, nil
 	}
-	merged := b.merges.find(ctx, b.repo, b.state)
-	if merged != "" {
-		if err := b.takeIncoming(ctx, root, s, merged); err != nil {
-			return Capture{}, err
-		}
-	}
-	b.takeGitlinks(ctx, root, s)
-	capture, err := b.buildTree(ctx, root, s)
+	merged, err := b.changes.AddMerged(ctx, root, s)
 	if err != nil {
 		return Capture{}, err
 	}
+	b.gitlinks.AddTo(ctx, root, s)
+	tree, err := b.builder.Build(ctx, root, s)
+	if err != nil {
+		return Capture{}, err
+	}
+	capture := captureOf(tree)
 	capture.Merged = merged
 	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
@@ -143,24 +138,47 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	return capture, nil
 }
 
+// Side is work that the agent left beside the worktree's files: in another worktree, on a branch or in a stash.
+type Side struct {
+	Capture
+	Place work.Place
+	// Apart says that it changes a file which the worktree's own capture does not.
+	Apart bool
+}
+
+// SideWork captures the agent's work that the latest capture does not hold: the newest first, but what is outgrown
+// last. With an error it still returns all that it could read.
+func (b *Baseline) SideWork(ctx context.Context) (sides []Side, _ error) {
+	if b.dir.ReadOnly { // the branches and stashes of a user's own checkout are theirs
+		return nil, nil
+	}
+	b.dir.Lock()
+	defer b.dir.Unlock()
+	found, err := b.sides.Find(ctx, b.head, cmp.Or(b.last, &Capture{}).built)
+	for _, one := range found {
+		sides = append(sides, Side{Capture: captureOf(one.Tree), Place: one.Place, Apart: one.Apart})
+	}
+	return sides, err
+}
+
 // LeftOutCommit makes a commit on top of a snapshot's that adds the files it left out, as they are on disk, for the
 // bundle. Nothing that may be secret is added.
 func (b *Baseline) LeftOutCommit(ctx context.Context, commit string, left []work.LeftOut) (snapshot.Extra, error) {
 	if len(left) == 0 {
 		return snapshot.Extra{Whole: true}, nil
 	}
-	root, leave, err := b.dir.enter()
+	root, leave, err := b.dir.Enter()
 	if err != nil {
 		return snapshot.Extra{}, err
 	}
 	defer leave()
 	disk := b.cachedScan
 	if disk == nil {
-		s, err := b.survey(ctx, root, false)
+		s, err := b.changes.Survey(ctx, root, b.leftOut, false)
 		if err != nil {
 			return snapshot.Extra{}, err
 		}
 		disk = s.Disk
 	}
-	return b.builder.Extra(ctx, root, commit, b.state.NewSurvey(disk, b.differences(root, disk)), left)
+	return b.builder.Extra(ctx, root, commit, b.state.NewSurvey(disk, b.changes.Differences(root, disk)), left)
 }

@@ -27,13 +27,10 @@ func (c *commitWatch) look(repos []gitdir.Repo) {
 
 // repositories lists those in which the agent may commit: its own, its other worktrees', and the nested ones.
 func (b *Baseline) repositories(disk *scan.Result) []gitdir.Repo {
-	repos := []gitdir.Repo{b.repo}
-	for _, s := range b.sides.worktrees() {
-		repos = append(repos, s.linked.repo)
-	}
+	repos := append([]gitdir.Repo{b.changes.Repo}, b.sides.Repos()...)
 	for dir := range disk.Nested {
-		if gitDir := b.dir.gitDirOf(dir); gitDir != "" {
-			repos = append(repos, b.dir.repo(gitDir))
+		if gitDir := b.dir.GitDirOf(dir); gitDir != "" {
+			repos = append(repos, b.dir.Repo(gitDir))
 		}
 	}
 	return repos

@@ -17,18 +17,19 @@ import (
 // EarlierFiles lists the outermost paths that the worktree had when Salvage found it, and that a fresh checkout lacks:
 // what was ignored or untracked, and the submodules that were checked out.
 func (c *Checkout) EarlierFiles() []string {
-	c.dir.mu.Lock()
-	defer c.dir.mu.Unlock()
-	l, untracked, found := c.origin, map[string]bool{}, map[string]bool{}
-	for dir := range l.Disk.Dirs {
-		if !l.TrackedDirs[dir] {
+	c.dir.Lock()
+	defer c.dir.Unlock()
+	state, untracked, found := c.origin, map[string]bool{}, map[string]bool{}
+	for dir := range state.Disk.Dirs {
+		if !state.TrackedDirs[dir] {
 			untracked[dir] = true
 		}
 	}
-	for _, name := range slices.Concat(pathset.Of(l.Disk.Ignored), pathset.Of(l.Disk.Files), pathset.Of(untracked)) {
+	onDisk := slices.Concat(pathset.Of(state.Disk.Ignored), pathset.Of(state.Disk.Files), pathset.Of(untracked))
+	for _, name := range onDisk {
 		if outermost, inside := pathset.Outermost(untracked, name); inside {
 			found[outermost] = true
-		} else if !l.Tracks(name) {
+		} else if !state.Tracks(name) {
 			found[name] = true
 		}
 	}
@@ -41,7 +42,7 @@ var specialInPattern = regexp.MustCompile(`[\\*?\[ ]`)
 // leaves room. It returns rules that ignore the links, since one such as `build/` matches no link.
 func (c *Checkout) linkEarlierFiles(dir string) (rules []byte, err error) {
 	names := c.EarlierFiles()
-	from, leave, err := c.dir.enter()
+	from, leave, err := c.dir.Enter()
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (c *Checkout) linkEarlierFiles(dir string) (rules []byte, err error) {
 			}
 		}
 		err = errors.Join(confined.MakeDirs(root, path.Dir(name), confined.KeepOwner),
-			root.Symlink(filepath.Join(c.dir.Dir, name), name))
+			root.Symlink(filepath.Join(c.dir.Path, name), name))
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"context"
@@ -19,15 +19,15 @@ import (
 // differing finds, among some tracked paths, those that really differ from the commit, as against those that a
 // checkout leaves out (sparse) or writes in another form (line endings, LFS). It also lists those of which only
 // a filter could tell, which is never run.
-func (w *workdir) differing(
-	ctx context.Context, root *os.Root, l *diskState, names []string,
+func (w *Dir) differing(
+	ctx context.Context, root *os.Root, state *State, names []string,
 ) (dirty map[string]bool, filtered []string, err error) {
 	dirty = map[string]bool{}
 	var odd []string
 	for _, name := range names {
-		_, skipped := l.skipped[name]
-		switch f, present := l.Disk.Files[name]; {
-		case l.Submodules[name] || skipped && !present || f.Is(l.Tracked[name]):
+		_, skipped := state.skipped[name]
+		switch f, present := state.Disk.Files[name]; {
+		case state.Submodules[name] || skipped && !present || f.Is(state.Tracked[name]):
 		case present:
 			odd = append(odd, name)
 		default:
@@ -37,7 +37,7 @@ func (w *workdir) differing(
 	if len(odd) == 0 {
 		return dirty, nil, nil
 	}
-	s, err := staging.New(w.Vault, target{base: l}.entry, odd)
+	s, err := staging.New(w.Vault, Target{base: state}.entry, odd)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,10 +48,10 @@ func (w *workdir) differing(
 	}
 	var inLFS, pointers, staged []string
 	for _, name := range odd {
-		switch f := l.Disk.Files[name]; {
+		switch f := state.Disk.Files[name]; {
 		case filters[name] == "lfs":
-			inLFS, pointers = append(inLFS, name), append(pointers, l.Tracked[name].OID)
-		case slices.Contains(l.Filters, filters[name]):
+			inLFS, pointers = append(inLFS, name), append(pointers, state.Tracked[name].OID)
+		case slices.Contains(state.Filters, filters[name]):
 			filtered = append(filtered, name)
 		case f.Stamp.Size > scan.MaxFileSize,
 			confined.Copy(root, name, s.Root, name, f.Stamp.Mode, confined.KeepOwner) != nil:
@@ -71,7 +71,7 @@ func (w *workdir) differing(
 	}
 	converted, _, err := s.Add(ctx, staged, false)
 	for _, name := range staged {
-		if converted[name] != l.Tracked[name] {
+		if converted[name] != state.Tracked[name] {
 			dirty[name] = true
 		}
 	}

@@ -1,4 +1,4 @@
-package worktree
+package changes
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"salvage/internal/worktree/pathset"
 	"salvage/internal/worktree/scan"
 	"salvage/internal/worktree/snapshot"
+	"salvage/internal/worktree/workdir"
 )
 
 // intent is what the agent's index says that the files do not: that an ignored file is work, that a file on disk is
@@ -23,10 +24,7 @@ type intent struct {
 	staged map[string]vault.Entry
 	index  fs.FileInfo
 	// added and removed are what earlier surveys made of it. Pin writes a new index, which must not change their answer.
-	// So it is with moved, the submodules in which the agent has checked out another commit.
-	added, removed, moved map[string]bool
-	// answers holds what submodules' remotes have said of commits.
-	answers map[string]error
+	added, removed map[string]bool
 }
 
 // sameIndex tells whether git has written an index again, which it does to a new file.
@@ -35,18 +33,18 @@ func sameIndex(a, b fs.FileInfo) bool {
 }
 
 // read goes by the last index that made sense if the repository is wrecked.
-func (in *intent) read(ctx context.Context, r gitdir.Repo, l *diskState, written writtenIndex) {
+func (in *intent) read(ctx context.Context, w *workdir.Dir, r gitdir.Repo, state *workdir.State) {
 	index := r.Stat(r.Own, "index")
 	if index == nil || sameIndex(index, in.index) {
 		return
 	}
-	if written.commit == l.Commit && sameIndex(index, written.index) {
+	if w.Written.Commit == state.Commit && sameIndex(index, w.Written.Index) {
 		in.staged, in.index = nil, index
 		return
 	}
 	objects, ctx, cancel := r.Objects(ctx)
 	defer cancel()
-	staged, err := objects.Staged(ctx, l.Commit, r.Index())
+	staged, err := objects.Staged(ctx, state.Commit, r.Index())
 	if err != nil {
 		return
 	}
@@ -59,7 +57,7 @@ func (in *intent) read(ctx context.Context, r gitdir.Repo, l *diskState, written
 		}
 	}
 	// An index that was emptied, or that belongs to another history or an older commit, says nothing of single files.
-	if dropped > 0 && (dropped > 1 && dropped == len(l.Tracked) || !buildsOn(ctx, objects, r, l.Commit)) {
+	if dropped > 0 && (dropped > 1 && dropped == len(state.Tracked) || !buildsOn(ctx, objects, r, state.Commit)) {
 		maps.DeleteFunc(staged, func(_ string, entry vault.Entry) bool { return entry.Mode == vault.Absent })
 	}
 	in.staged, in.index = staged, index
@@ -78,10 +76,10 @@ func buildsOn(ctx context.Context, objects vault.Reader, r gitdir.Repo, commit s
 // dotEnv matches the files in which projects keep local secrets.
 var dotEnv = regexp.MustCompile(`(^|/)\.env(\.local|\.[^/.]+\.local)?$`)
 
-// additions gives the new files that are work whatever the ignore rules say. One that was ignored and on disk before
+// additions returns the new files that are work whatever the ignore rules say. One that was ignored and on disk before
 // the agent started may be a credential, and goes to left.
 func (in *intent) additions(
-	root *os.Root, l *diskState, leftOut []work.LeftOut, left snapshot.Reasons,
+	root *os.Root, state *workdir.State, leftOut []work.LeftOut, left snapshot.Reasons,
 ) map[string]vault.Entry {
 	added := map[string]vault.Entry{}
 	for _, earlier := range leftOut {
@@ -90,20 +88,22 @@ func (in *intent) additions(
 		}
 	}
 	for name, entry := range in.staged {
-		if entry.Mode == vault.Absent || l.Tracks(name) {
+		if entry.Mode == vault.Absent || state.Tracks(name) {
 			continue
 		}
-		outermost, wasIgnored := pathset.Outermost(l.Disk.Ignored, name+"/")
+		outermost, wasIgnored := pathset.Outermost(state.Disk.Ignored, name+"/")
 		if !wasIgnored {
 			added[name] = entry
 			continue
 		}
-		switch changed, present := scan.ChangeTime(root, name); {
+		changed, present := scan.ChangeTime(root, name)
+		writtenInIgnoredDir := outermost != name && state.Began != 0 && changed >= state.Began
+		switch {
 		case !present:
-		case l.Rescued && !dotEnv.MatchString(name), !l.Rescued && outermost != name && l.Began != 0 && changed >= l.Began:
+		case state.Rescued && !dotEnv.MatchString(name), !state.Rescued && writtenInIgnoredDir:
 			added[name] = entry
 		default:
-			left[l.ignoredAs(name)] = work.LeftPreExisting
+			left[state.IgnoredAs(name)] = work.LeftPreExisting
 		}
 	}
 	in.added = map[string]bool{}
@@ -113,44 +113,36 @@ func (in *intent) additions(
 	return added
 }
 
-// ignoredAs names a file that was ignored at the baseline, or the ignored directory that holds it.
-func (l *diskState) ignoredAs(name string) string {
-	if dir, inside := pathset.Outermost(l.Disk.Ignored, name); inside {
-		return dir + "/"
-	}
-	return name
-}
-
-// removals gives the tracked files that are on disk and that the agent took out of the index. One that it has written
+// removals returns the tracked files that are on disk and that the agent took out of the index. One that it has written
 // since counts only if it is ignored now, since `git add -A` would bring any other back.
 func (in *intent) removals(
-	ctx context.Context, w *workdir, root *os.Root, l *diskState, disk *scan.Result,
+	ctx context.Context, w *workdir.Dir, root *os.Root, state *workdir.State, disk *scan.Result,
 ) (map[string]bool, error) {
 	removed, written := map[string]bool{}, []scan.Entry(nil)
 	for name, entry := range in.staged {
 		f, present := disk.Files[name]
-		if entry.Mode != vault.Absent || !present || l.Submodules[name] {
+		if entry.Mode != vault.Absent || !present || state.Submodules[name] {
 			continue
 		}
-		w.scanner.Hash(root, disk, []string{name})
-		before := l.Disk.Files[name]
+		w.Scanner.Hash(root, disk, []string{name})
+		before := state.Disk.Files[name]
 		if (f.Stamp == before.Stamp || in.removed[name]) && disk.Files[name].Same(before) {
 			removed[name] = true
 		} else {
 			written = append(written, scan.Entry{Path: name})
 		}
 	}
-	ignored, err := w.scanner.Ignored(ctx, root, written)
+	ignored, err := w.Scanner.Ignored(ctx, root, written)
 	maps.Copy(removed, ignored)
 	in.removed = removed
 	return removed, err
 }
 
-// gitlinks gives the staged entries of submodules, and of paths that were one.
-func (in *intent) gitlinks(l *diskState) map[string]vault.Entry {
+// gitlinks returns the staged entries of submodules, and of paths that were one.
+func (in *intent) gitlinks(state *workdir.State) map[string]vault.Entry {
 	links := map[string]vault.Entry{}
 	for name, entry := range in.staged {
-		if entry.Mode == vault.Gitlink || l.Submodules[name] {
+		if entry.Mode == vault.Gitlink || state.Submodules[name] {
 			links[name] = entry
 		}
 	}

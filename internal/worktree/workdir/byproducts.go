@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"slices"
@@ -11,11 +11,14 @@ import (
 // window is a time in which gates ran.
 type window struct{ from, to scan.Time }
 
-// noteByproducts remembers the ignored paths that gates made, which the last scan found and the one before the gates
+// NoteByproducts remembers the ignored paths that gates made, which the last scan found and the one before the gates
 // lacks. It also notes that the gates may have written to those that earlier gates made.
-func (b *Baseline) noteByproducts(before *scan.Result, began scan.Time) {
-	now, byproducts := sync.OnceValue(b.dir.scanner.Now), b.state.byproducts
-	for name := range b.dir.scanner.Latest.Ignored {
+func (w *Dir) NoteByproducts(state *State, before *scan.Result, began scan.Time) {
+	if state.byproducts == nil {
+		state.byproducts = map[string][]window{}
+	}
+	now, byproducts := sync.OnceValue(w.Scanner.Now), state.byproducts
+	for name := range w.Scanner.Latest.Ignored {
 		if !before.Ignored[name] {
 			byproducts[name] = []window{{0, now()}}
 		} else if earlier := byproducts[name]; earlier != nil {
@@ -24,11 +27,14 @@ func (b *Baseline) noteByproducts(before *scan.Result, began scan.Time) {
 	}
 }
 
+// HasByproducts reports whether gates have made any ignored path.
+func (state *State) HasByproducts() bool { return len(state.byproducts) > 0 }
+
 // isByproduct reports whether a file is as a gate left it. It stays ignored when an agent changes the rules.
-func (l *diskState) isByproduct(file string, changed scan.Time) bool {
+func (state *State) isByproduct(file string, changed scan.Time) bool {
 	during := func(w window) bool { return w.from <= changed && changed < w.to }
 	for name := range pathset.Parents(file + "/") {
-		if slices.ContainsFunc(l.byproducts[name], during) {
+		if slices.ContainsFunc(state.byproducts[name], during) {
 			return true
 		}
 	}

@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"context"
@@ -13,21 +13,21 @@ import (
 	"salvage/internal/worktree/confined"
 )
 
-// lendSubmodules checks out, in a fresh checkout, each submodule that a commit has added or moved since this worktree
+// LendSubmodules checks out, in a fresh checkout, each submodule that its commit has added or moved since this worktree
 // was found, as `git clone --recurse-submodules` would. No `setup` can be expected to know of those. One whose
 // commit the worktree lacks stays empty.
-func (c *Checkout) lendSubmodules(ctx context.Context, to *workdir, l *diskState) error {
-	for dir := range l.Submodules {
-		entry, was := l.Tracked[dir], c.origin.Tracked[dir]
+func (w *Dir) LendSubmodules(ctx context.Context, origin *State, to *Dir, state *State) error {
+	for dir := range state.Submodules {
+		entry, was := state.Tracked[dir], origin.Tracked[dir]
 		if entry == was {
 			continue
 		}
-		gitDir := c.dir.gitDirOf(dir)
-		if c.dir.headOf(dir) == "" { // a later checkout has removed its files
+		gitDir := w.GitDirOf(dir)
+		if w.HeadOf(dir) == "" { // a later checkout has removed its files
 			gitDir = ".git/modules/" + dir
 		}
-		if s := c.dir.readSubmoduleFrom(ctx, gitDir, dir, entry.OID); s.files != nil {
-			if err := c.lend(ctx, to, s); err != nil && !errors.Is(err, errOutOfReach) {
+		if s := w.readSubmoduleFrom(ctx, gitDir, dir, entry.OID); s.files != nil {
+			if err := w.lend(ctx, to, s); err != nil && !errors.Is(err, errOutOfReach) {
 				return err
 			}
 		}
@@ -35,16 +35,16 @@ func (c *Checkout) lendSubmodules(ctx context.Context, to *workdir, l *diskState
 	return nil
 }
 
-func (c *Checkout) lend(ctx context.Context, to *workdir, s submodule) error {
+func (w *Dir) lend(ctx context.Context, to *Dir, s submodule) error {
 	names := slices.Sorted(maps.Keys(s.files))
-	stage, err := c.dir.stageSubmodule(ctx, s, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+	stage, err := w.stageSubmodule(ctx, s, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return s.files[name].Mode == vault.Gitlink
 	}))
 	if err != nil {
 		return err
 	}
 	defer stage.Close()
-	root, err := os.OpenRoot(filepath.Join(to.Dir, s.dir))
+	root, err := os.OpenRoot(filepath.Join(to.Path, s.dir))
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (c *Checkout) lend(ctx context.Context, to *workdir, s submodule) error {
 	err = errors.Join(err, confined.MakeDirs(root, ".git/refs", confined.KeepOwner))
 	for name, text := range map[string]string{
 		"HEAD": s.commit + "\n", "index": string(index.Bytes()), "shallow": s.commit + "\n",
-		"objects/info/alternates": filepath.Join(c.dir.Dir, s.gitDir, "objects") + "\n",
+		"objects/info/alternates": filepath.Join(w.Path, s.gitDir, "objects") + "\n",
 	} {
 		content := strings.NewReader(text)
 		err = errors.Join(err, confined.Create(root, ".git/"+name, vault.Regular, content, confined.KeepOwner))

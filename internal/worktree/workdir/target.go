@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"context"
@@ -10,28 +10,36 @@ import (
 	"salvage/internal/worktree/scan"
 )
 
-// target is a state to bring the disk to: a base state, with the paths that a commit on a branch changes.
-type target struct {
-	base           *diskState
-	commit, branch string
+// Target is a state to bring the disk to: a base state, with the paths that a commit on a branch changes.
+type Target struct {
+	base           *State
+	Commit, Branch string
 	changed        map[string]vault.Entry
+	// moved lists the submodules whose repositories are at another commit than the target records.
+	moved []submodule
 }
 
-func (w *workdir) target(ctx context.Context, l *diskState, commit, branch string) (target, error) {
-	changed, err := w.Vault.Read().Diff(ctx, l.Commit, commit)
-	for name := range l.dirty {
+// Target returns a state with more paths, which a Scan lists even if they are ignored. Also may be nil.
+func (state *State) Target(also map[string]vault.Entry) Target {
+	return Target{base: state, changed: also}
+}
+
+// Target returns a state with the changes that lead from its commit to another.
+func (w *Dir) Target(ctx context.Context, state *State, commit, branch string) (Target, error) {
+	changed, err := w.Vault.Read().Diff(ctx, state.Commit, commit)
+	for name := range state.dirty {
 		if _, done := changed[name]; !done {
-			changed[name] = l.Tracked[name]
+			changed[name] = state.Tracked[name]
 		}
 	}
-	to := target{l, commit, branch, changed}
+	to := Target{base: state, Commit: commit, Branch: branch, changed: changed}
 	to.displace()
 	return to, err
 }
 
 // displace drops the base's untracked files that cannot be on disk beside the commit's: one where the commit has
 // a directory, and those in a directory where it has a file.
-func (to target) displace() {
+func (to Target) displace() {
 	files, dirs := map[string]bool{}, map[string]bool{}
 	for name, entry := range to.changed {
 		if entry.Mode == vault.Absent {
@@ -56,20 +64,23 @@ func (to target) displace() {
 	}
 }
 
-func (to target) known() scan.Known {
+func (to Target) known() scan.Known {
 	return scan.Known{Tracked: to.base.Tracked, Also: to.changed, Disk: to.base.Disk, IsByproduct: to.base.isByproduct}
 }
 
-// entry gives what the commit has at a path.
-func (to target) entry(name string) vault.Entry {
+// entry returns what the commit has at a path.
+func (to Target) entry(name string) vault.Entry {
 	if entry, changed := to.changed[name]; changed {
 		return entry
 	}
 	return to.base.Tracked[name]
 }
 
-// wants gives the file that should be on disk at a path.
-func (to target) wants(name string) (vault.Entry, bool) {
+// Tracks reports whether the commit has a path.
+func (to Target) Tracks(name string) bool { return to.entry(name).Mode != vault.Absent }
+
+// wants returns the file that should be on disk at a path.
+func (to Target) wants(name string) (vault.Entry, bool) {
 	if entry, changed := to.changed[name]; changed {
 		return entry, entry.Mode != vault.Absent && entry.Mode != vault.Gitlink
 	}
@@ -77,14 +88,14 @@ func (to target) wants(name string) (vault.Entry, bool) {
 	return vault.Entry{Mode: f.Stamp.Mode, OID: f.Sum}, present
 }
 
-// reachesInto reports whether the commit changes one of the paths, or something below one.
-func (to target) reachesInto(paths map[string]bool) bool {
+// ReachesInto reports whether the commit changes one of the paths, or something below one.
+func (to Target) ReachesInto(paths map[string]bool) bool {
 	return slices.ContainsFunc(pathset.Of(to.changed), func(name string) bool { return pathset.Holds(paths, name+"/") })
 }
 
-// dirs gives the directories that should be on disk. No commit has an empty one, so a gate must not see one that the
+// dirs returns the directories that should be on disk. No commit has an empty one, so a gate must not see one that the
 // agent made or emptied. Those that the base has for their own sake stay, such as a submodule's or one from setup.
-func (to target) dirs() map[string]bool {
+func (to Target) dirs() map[string]bool {
 	dirs, emptied, replaced := maps.Clone(to.base.Disk.Dirs), map[string]bool{}, map[string]bool{}
 	for name, entry := range to.changed {
 		if entry.Mode == vault.Absent {

@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	"salvage/internal/worktree/staging"
 )
 
-// smudge gives some files that belong in LFS their content in place of their pointers, and gives those that it could.
-func (w *workdir) smudge(ctx context.Context, root *os.Root, names []string) (map[string]lfs.Pointer, error) {
+// smudge gives some files that belong in LFS their content in place of their pointers, and returns those that it could.
+func (w *Dir) smudge(ctx context.Context, root *os.Root, names []string) (map[string]lfs.Pointer, error) {
 	pointers, smudged := map[string]lfs.Pointer{}, map[string]lfs.Pointer{}
 	for _, name := range names {
 		if p, isPointer := snapshot.PointerIn(root, name); isPointer {
@@ -47,9 +47,9 @@ func (w *workdir) smudge(ctx context.Context, root *os.Root, names []string) (ma
 
 // shareLFS gives a new checkout's repository the objects of some files that it has just been given. An agent's own
 // git-lfs needs them for a stash or another worktree, and has no credential to download them.
-func (w *workdir) shareLFS(root *os.Root, pointers map[string]lfs.Pointer) error {
+func (w *Dir) shareLFS(root *os.Root, pointers map[string]lfs.Pointer) error {
 	for name, p := range pointers {
-		if err := confined.Copy(root, name, root, ".git/"+p.Path(), vault.Regular, w.own); err != nil {
+		if err := confined.Copy(root, name, root, ".git/"+p.Path(), vault.Regular, w.Own); err != nil {
 			return err
 		}
 	}
@@ -62,7 +62,7 @@ func backdate(root *os.Root, name string) error {
 }
 
 // smudgeExported is smudge for the files that a staging directory has just been given.
-func (w *workdir) smudgeExported(ctx context.Context, s staging.Area, names []string) (map[string]lfs.Pointer, error) {
+func (w *Dir) smudgeExported(ctx context.Context, s staging.Area, names []string) (map[string]lfs.Pointer, error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, isPointer := snapshot.PointerIn(s.Root, name)
 		return !isPointer

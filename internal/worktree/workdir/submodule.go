@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"bytes"
@@ -26,16 +26,16 @@ type submodule struct {
 	files               map[string]vault.Entry
 }
 
-// gitDirOf gives the repository of a nested checkout, or "" if that is not inside the worktree.
-func (w *workdir) gitDirOf(dir string) string {
+// GitDirOf returns the repository of a nested checkout, or "" if that is not inside the worktree.
+func (w *Dir) GitDirOf(dir string) string {
 	const longestPath = 4096
-	text, _ := confined.ReadIn(w.Dir, dir+"/.git", longestPath) // a directory cannot be read
+	text, _ := confined.ReadIn(w.Path, dir+"/.git", longestPath) // a directory cannot be read
 	to, isPointer := strings.CutPrefix(strings.TrimSpace(string(text)), "gitdir: ")
 	switch {
 	case !isPointer:
 		return dir + "/.git"
 	case filepath.IsAbs(to):
-		to, _ = filepath.Rel(w.Dir, to) // both are absolute
+		to, _ = filepath.Rel(w.Path, to) // both are absolute
 	default:
 		to = path.Join(dir, to)
 	}
@@ -45,38 +45,43 @@ func (w *workdir) gitDirOf(dir string) string {
 	return to
 }
 
-// headOf gives the commit at which a nested checkout says it is, or "".
-func (w *workdir) headOf(dir string) (commit string) {
-	if gitDir := w.gitDirOf(dir); gitDir != "" {
-		_, commit = w.repo(gitDir).Head()
+// HeadOf returns the commit at which a nested checkout says it is, or "".
+func (w *Dir) HeadOf(dir string) (commit string) {
+	if gitDir := w.GitDirOf(dir); gitDir != "" {
+		_, commit = w.Repo(gitDir).Head()
 	}
 	return commit
 }
 
-// submoduleHeads gives the commit of each repository in or at a submodule's path. One whose repository is gone is
+// submoduleHeads returns the commit of each repository in or at a submodule's path. One whose repository is gone is
 // still where an earlier state had it.
-func (w *workdir) submoduleHeads(l *diskState) map[string]string {
+func (w *Dir) submoduleHeads(state *State) map[string]string {
 	heads := map[string]string{}
-	maps.Copy(heads, l.Heads)
-	for dir := range l.Disk.Nested {
-		if pathset.Holds(l.Submodules, dir+"/") {
-			if commit := w.headOf(dir); commit != "" {
+	maps.Copy(heads, state.Heads)
+	for dir := range state.Disk.Nested {
+		if pathset.Holds(state.Submodules, dir+"/") {
+			if commit := w.HeadOf(dir); commit != "" {
 				heads[dir] = commit
 			}
 		}
 	}
-	maps.DeleteFunc(heads, func(dir, _ string) bool { return !l.Disk.Nested[dir] && !l.Disk.HasFilesIn(dir) })
+	maps.DeleteFunc(heads, func(dir, _ string) bool { return !state.Disk.Nested[dir] && !state.Disk.HasFilesIn(dir) })
 	return heads
 }
 
-// readSubmodule lists a commit of a submodule. It has no files if that repository cannot give them.
-func (w *workdir) readSubmodule(ctx context.Context, dir, commit string) submodule {
-	return w.readSubmoduleFrom(ctx, w.gitDirOf(dir), dir, commit)
+// SubmoduleFiles lists a commit of the submodule at a path, or returns nil if its repository cannot.
+func (w *Dir) SubmoduleFiles(ctx context.Context, dir, commit string) map[string]vault.Entry {
+	return w.readSubmodule(ctx, dir, commit).files
 }
 
-func (w *workdir) readSubmoduleFrom(ctx context.Context, gitDir, dir, commit string) submodule {
+// readSubmodule lists a commit of a submodule. It has no files if that repository cannot give them.
+func (w *Dir) readSubmodule(ctx context.Context, dir, commit string) submodule {
+	return w.readSubmoduleFrom(ctx, w.GitDirOf(dir), dir, commit)
+}
+
+func (w *Dir) readSubmoduleFrom(ctx context.Context, gitDir, dir, commit string) submodule {
 	s := submodule{dir: dir, gitDir: gitDir, commit: commit}
-	objects, ctx, cancel := w.repo(gitDir).Objects(ctx)
+	objects, ctx, cancel := w.Repo(gitDir).Objects(ctx)
 	defer cancel()
 	if gitDir == "" || objects.Resolve(ctx, commit+"^{tree}") == "" {
 		return s
@@ -92,13 +97,13 @@ func (w *workdir) readSubmoduleFrom(ctx context.Context, gitDir, dir, commit str
 	return s
 }
 
-// withSubmodules makes a target hold each checked-out submodule's files as its commit records them. It lists the
-// submodules whose repositories are elsewhere, and has a clause for the first whose files are out of reach.
-func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submodule, drift string) {
+// WithSubmodules makes a target hold each checked-out submodule's files as its commit records them. It reports whether
+// any submodule's repository has to move, and returns a clause about the first whose files are out of reach.
+func (w *Dir) WithSubmodules(ctx context.Context, to *Target) (moves bool, drift string) {
 	heads, inner := map[string]string{}, map[string]vault.Entry{}
 	// One that the agent has added, or checked out to move it, starts from nothing.
 	for dir, entry := range to.changed {
-		if entry.Mode == vault.Gitlink && w.scanner.Latest.Nested[dir] && w.headOf(dir) != "" {
+		if entry.Mode == vault.Gitlink && w.Scanner.Latest.Nested[dir] && w.HeadOf(dir) != "" {
 			heads[dir] = ""
 		}
 	}
@@ -115,7 +120,7 @@ func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submo
 		if recorded.Mode != vault.Gitlink || w.Excluded(dir) || w.Excluded(dir+"/") {
 			continue
 		}
-		isThere := heads[dir] == recorded.OID && w.headOf(dir) == recorded.OID
+		isThere := heads[dir] == recorded.OID && w.HeadOf(dir) == recorded.OID
 		if isThere && !slices.ContainsFunc(dirs, func(other string) bool { return strings.HasPrefix(other, dir+"/") }) {
 			continue
 		}
@@ -130,14 +135,14 @@ func (w *workdir) withSubmodules(ctx context.Context, to *target) (moved []submo
 				drift = fmt.Sprintf("the submodule %s is not at its recorded commit %.7s", dir, s.commit)
 			}
 		} else if !isThere && s.files != nil {
-			moved = append(moved, s)
+			to.moved = append(to.moved, s)
 		}
 	}
-	return moved, drift
+	return len(to.moved) > 0, drift
 }
 
 // dropSubmodule gives a target a copy of its base without the checkout of a submodule that its commit has removed.
-func (to *target) dropSubmodule(dir string) {
+func (to *Target) dropSubmodule(dir string) {
 	base := *to.base
 	base.Disk = base.Disk.Clone()
 	inside := func(name string, _ bool) bool { return strings.HasPrefix(name+"/", dir+"/") }
@@ -150,7 +155,7 @@ func (to *target) dropSubmodule(dir string) {
 var errOutOfReach = errors.New("the submodule's files take a fetch or a filter")
 
 // layOver gives a target a copy of its base, in which a submodule's files are those of another of its commits.
-func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
+func (w *Dir) layOver(ctx context.Context, to *Target, s submodule) error {
 	from := submodule{files: map[string]vault.Entry{}}
 	if head := to.base.Heads[s.dir]; head != "" {
 		from = w.readSubmodule(ctx, s.dir, head)
@@ -158,7 +163,7 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 	if s.files == nil || from.files == nil {
 		return errOutOfReach
 	}
-	change := target{base: to.base, changed: map[string]vault.Entry{}}
+	change := Target{base: to.base, changed: map[string]vault.Entry{}}
 	var names []string
 	for _, name := range slices.Concat(pathset.Of(from.files), pathset.Of(s.files)) {
 		if _, done := change.changed[s.dir+"/"+name]; !done && s.files[name] != from.files[name] {
@@ -185,7 +190,7 @@ func (w *workdir) layOver(ctx context.Context, to *target, s submodule) error {
 }
 
 // keepFromSubmodule checks files of a submodule out among the originals, and gives them by their paths in the worktree.
-func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []string) (map[string]scan.File, error) {
+func (w *Dir) keepFromSubmodule(ctx context.Context, s submodule, names []string) (map[string]scan.File, error) {
 	stage, err := w.stageSubmodule(ctx, s, names)
 	if err != nil {
 		return nil, err
@@ -199,7 +204,7 @@ func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []st
 	files := map[string]scan.File{}
 	for _, name := range names {
 		f := scan.File{Stamp: scan.Stamp{Mode: s.files[name].Mode}}
-		f.Sum = w.scanner.Sum(stage.Root, name, f.Stamp)
+		f.Sum = w.Scanner.Sum(stage.Root, name, f.Stamp)
 		if err := confined.Copy(stage.Root, name, store, f.Sum, f.Stamp.Mode, confined.KeepOwner); err != nil {
 			return nil, err
 		}
@@ -209,12 +214,12 @@ func (w *workdir) keepFromSubmodule(ctx context.Context, s submodule, names []st
 }
 
 // stageSubmodule checks files of a submodule out into a staging directory, which the caller closes.
-func (w *workdir) stageSubmodule(ctx context.Context, s submodule, names []string) (staging.Area, error) {
+func (w *Dir) stageSubmodule(ctx context.Context, s submodule, names []string) (staging.Area, error) {
 	stage, err := staging.New(w.Vault, func(name string) vault.Entry { return s.files[name] }, names)
 	if err != nil {
 		return staging.Area{}, err
 	}
-	objects, ctx, cancel := w.repo(s.gitDir).Objects(ctx)
+	objects, ctx, cancel := w.Repo(s.gitDir).Objects(ctx)
 	defer cancel()
 	stage.Index.Use(objects)
 	if filters, failure := stage.Index.Filters(ctx, names); failure != nil || len(filters) > 0 {
@@ -228,16 +233,26 @@ func (w *workdir) stageSubmodule(ctx context.Context, s submodule, names []strin
 	return stage, err
 }
 
+// MoveSubmodules moves the repositories that WithSubmodules found at other commits.
+func (w *Dir) MoveSubmodules(root *os.Root, to Target, evict func(name string) error) error {
+	for _, s := range to.moved {
+		if err := w.detach(root, s, evict); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // detach puts a submodule's HEAD and index at its commit. Each goes to evict first.
-func (w *workdir) detach(root *os.Root, s submodule, evict func(name string) error) error {
-	if w.headOf(s.dir) == "" || s.files == nil {
+func (w *Dir) detach(root *os.Root, s submodule, evict func(name string) error) error {
+	if w.HeadOf(s.dir) == "" || s.files == nil {
 		return nil
 	}
 	index := w.Vault.NewIndexFile(len(s.files))
 	for _, name := range slices.Sorted(maps.Keys(s.files)) {
 		index.Add(name, s.files[name], vault.Stat{}, false)
 	}
-	gitDir := w.gitDirOf(s.dir)
+	gitDir := w.GitDirOf(s.dir)
 	for name, content := range map[string][]byte{"HEAD": []byte(s.commit + "\n"), "index": index.Bytes()} {
 		name = path.Join(gitDir, name)
 		if _, err := root.Lstat(name); err == nil {
@@ -245,17 +260,17 @@ func (w *workdir) detach(root *os.Root, s submodule, evict func(name string) err
 				return err
 			}
 		}
-		if err := confined.Create(root, name, vault.Regular, bytes.NewReader(content), w.own); err != nil {
+		if err := confined.Create(root, name, vault.Regular, bytes.NewReader(content), w.Own); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// resetSubmodules puts the repositories of submodules back where they were in a state whose files are on disk.
-func (w *workdir) resetSubmodules(ctx context.Context, root *os.Root, l *diskState) (err error) {
-	for dir, commit := range l.Heads {
-		if w.headOf(dir) != commit {
+// ResetSubmodules puts the repositories of submodules back where they were in a state whose files are on disk.
+func (w *Dir) ResetSubmodules(ctx context.Context, root *os.Root, state *State) (err error) {
+	for dir, commit := range state.Heads {
+		if w.HeadOf(dir) != commit {
 			err = errors.Join(err, w.detach(root, w.readSubmodule(ctx, dir, commit), root.RemoveAll))
 		}
 	}

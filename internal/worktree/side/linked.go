@@ -1,4 +1,4 @@
-package worktree
+package side
 
 import (
 	"context"
@@ -14,10 +14,12 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/changes"
 	"salvage/internal/worktree/confined"
 	"salvage/internal/worktree/gitdir"
 	"salvage/internal/worktree/scan"
 	"salvage/internal/worktree/snapshot"
+	"salvage/internal/worktree/workdir"
 )
 
 // linkedTree is a worktree that the agent added to its repository, inside the main one or anywhere else.
@@ -25,31 +27,28 @@ type linkedTree struct {
 	// dir is its directory, and inside the same from the main worktree, or "".
 	dir, inside string
 	repo        gitdir.Repo
-	main        *workdir
+	main        *changes.Finder
 	// head is the last commit that was seen checked out there.
 	head string
 	// files compares it with the commit on which the agent began there. last is the latest capture.
-	files *Baseline
-	last  Capture
+	files *changes.Finder
+	last  snapshot.Tree
 }
 
-// worktreeNames lists the linked worktrees that the repository knows.
-func (w *workdir) worktreeNames() []string { return confined.NamesIn(w.Dir, ".git/worktrees") }
-
 // worktrees lists those that were added since Salvage found the repository. One stays known if `.git` is deleted.
-func (f *sideFinder) worktrees() (spots []spot) {
-	w := f.main.dir
-	for _, name := range w.worktreeNames() {
+func (f *Finder) worktrees() (spots []spot) {
+	w := f.main.Dir
+	for _, name := range w.WorktreeNames() {
 		gitDir := ".git/worktrees/" + name
-		pointer := strings.TrimSpace(string(w.repo(".git").File(gitDir, "gitdir")))
+		pointer := strings.TrimSpace(string(w.Repo(".git").File(gitDir, "gitdir")))
 		if !filepath.IsAbs(pointer) {
-			pointer = filepath.Join(w.Dir, gitDir, pointer)
+			pointer = filepath.Join(w.Path, gitDir, pointer)
 		}
 		dir := filepath.Dir(pointer)
-		if known := f.linked[name]; !f.main.state.Worktrees[name] && (known == nil || known.dir != dir) {
-			repo := w.repo(".git")
+		if known := f.linked[name]; !f.main.State.Worktrees[name] && (known == nil || known.dir != dir) {
+			repo := w.Repo(".git")
 			repo.Own = gitDir
-			f.linked[name] = &linkedTree{dir: dir, inside: relative(w.Dir, dir), repo: repo, main: w}
+			f.linked[name] = &linkedTree{dir: dir, inside: relative(w.Path, dir), repo: repo, main: f.main}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.linked)) {
@@ -92,8 +91,8 @@ var errNotLinked = errors.New("it is no worktree of the agent's")
 
 // open refuses a directory that the agent could not read itself. The path is the agent's word, and Salvage may be root.
 func (t *linkedTree) open() (*os.Root, error) {
-	w := t.main
-	if relative(t.dir, realPath(w.Dir)) != "" || relative(t.dir, realPath(w.Store)) != "" {
+	w := t.main.Dir
+	if relative(t.dir, realPath(w.Path)) != "" || relative(t.dir, realPath(w.Store)) != "" {
 		return nil, errNotLinked
 	}
 	root, err := os.OpenRoot(t.dir)
@@ -111,54 +110,52 @@ func (t *linkedTree) open() (*os.Root, error) {
 }
 
 // survey compares the worktree with a commit, as if that had been checked out there without any conversion.
-func (t *linkedTree) survey(
-	ctx context.Context, main *Baseline, root *os.Root, commit string,
-) (*snapshot.Survey, error) {
-	if t.files == nil || t.files.state.Commit != commit {
-		l, from := &diskState{}, main.state
-		l.Commit, l.Tracked, l.TrackedDirs, l.Submodules = from.Commit, from.Tracked, from.TrackedDirs, from.Submodules
+func (t *linkedTree) survey(ctx context.Context, root *os.Root, commit string) (*snapshot.Survey, error) {
+	if t.files == nil || t.files.State.Commit != commit {
+		state, from := &workdir.State{}, t.main.State
+		state.Commit, state.Tracked = from.Commit, from.Tracked
+		state.TrackedDirs, state.Submodules = from.TrackedDirs, from.Submodules
 		if commit != from.Commit {
 			objects, ctx, cancel := t.repo.Objects(ctx)
 			defer cancel()
-			if err := l.listCommit(ctx, objects, commit); err != nil {
+			if err := state.ListCommit(ctx, objects, commit); err != nil {
 				return nil, err
 			}
 		}
-		l.Disk = &scan.Result{Files: make(map[string]scan.File, len(l.Tracked)), Dirs: l.TrackedDirs}
-		for name, entry := range l.Tracked {
-			if !l.Submodules[name] {
-				l.Disk.Files[name] = scan.File{Stamp: scan.Stamp{Mode: entry.Mode}, Sum: entry.OID}
+		state.Disk = &scan.Result{Files: make(map[string]scan.File, len(state.Tracked)), Dirs: state.TrackedDirs}
+		for name, entry := range state.Tracked {
+			if !state.Submodules[name] {
+				state.Disk.Files[name] = scan.File{Stamp: scan.Stamp{Mode: entry.Mode}, Sum: entry.OID}
 			}
 		}
-		config := main.dir.Config
-		config.Dir = t.dir
-		t.files = newBaseline(newWorkdir(config), l)
-		t.files.repo = t.repo
+		config := t.main.Dir.Config
+		config.Path = t.dir
+		t.files = &changes.Finder{Dir: workdir.New(config), State: state, Repo: t.repo}
 	}
-	s, err := t.files.survey(ctx, root, false)
+	s, err := t.files.Survey(ctx, root, nil, false)
 	if err != nil {
 		return nil, err
 	}
 	// A new worktree is as sparse as the main one.
 	s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool {
-		_, onDisk := main.state.Disk.Files[e.Path]
+		_, onDisk := t.main.State.Disk.Files[e.Path]
 		return e.Mode == vault.Absent && !onDisk
 	})
 	return s, nil
 }
 
 func (t *linkedTree) identityOf(root *os.Root, s *snapshot.Survey) string {
-	return fmt.Sprint(t.dir, " ", t.files.state.Commit, " ", t.files.dir.fingerprint(root, s))
+	return fmt.Sprint(t.dir, " ", t.files.State.Commit, " ", t.files.Fingerprint(root, s))
 }
 
 // identity is equal for two moments at which the worktree differs from a commit in the same way.
-func (t *linkedTree) identity(ctx context.Context, main *Baseline, commit string) string {
+func (t *linkedTree) identity(ctx context.Context, commit string) string {
 	root, err := t.open()
 	if err != nil {
 		return ""
 	}
 	defer root.Close()
-	s, err := t.survey(ctx, main, root, commit)
+	s, err := t.survey(ctx, root, commit)
 	if err != nil {
 		return ""
 	}
@@ -166,37 +163,39 @@ func (t *linkedTree) identity(ctx context.Context, main *Baseline, commit string
 }
 
 // capture applies what has changed in the worktree since a commit to the main baseline, and says when that last was.
-func (t *linkedTree) capture(ctx context.Context, main *Baseline, since string, changed *time.Time) (Capture, error) {
+func (t *linkedTree) capture(
+	ctx context.Context, builder *snapshot.Builder, since string, changed *time.Time,
+) (snapshot.Tree, error) {
 	root, err := t.open()
 	if err != nil {
-		return Capture{}, nil // a running agent has just removed it
+		return snapshot.Tree{}, nil // a running agent has just removed it
 	}
 	defer root.Close()
-	s, err := t.survey(ctx, main, root, since)
+	s, err := t.survey(ctx, root, since)
 	if err != nil {
-		return Capture{}, err
+		return snapshot.Tree{}, err
 	}
 	*changed = time.Unix(0, s.Disk.Newest)
 	identity := t.identityOf(root, s)
-	if main.state.Old[identity] {
-		return Capture{}, nil
+	if t.main.State.Old[identity] {
+		return snapshot.Tree{}, nil
 	}
-	t.last, err = main.buildTree(ctx, root, s)
+	t.last, err = builder.Build(ctx, root, s)
 	return t.last, err
 }
 
-// newest is when a file last changed in one of the linked worktrees.
-func (f *sideFinder) newest(ctx context.Context) (newest int64) {
+// Newest is when a file last changed in one of the linked worktrees.
+func (f *Finder) Newest(ctx context.Context) (newest int64) {
 	for _, s := range f.worktrees() {
 		root, err := s.linked.open()
 		if err != nil {
 			continue
 		}
-		commit := f.main.state.Commit
+		commit := f.main.State.Commit
 		if s.linked.files != nil {
-			commit = s.linked.files.state.Commit
+			commit = s.linked.files.State.Commit
 		}
-		if found, err := s.linked.survey(ctx, f.main, root, commit); err == nil {
+		if found, err := s.linked.survey(ctx, root, commit); err == nil {
 			newest = max(newest, found.Disk.Newest)
 		}
 		root.Close()
@@ -204,8 +203,16 @@ func (f *sideFinder) newest(ctx context.Context) (newest int64) {
 	return newest
 }
 
-// inside gives the linked worktrees that lie in the main one.
-func (f *sideFinder) inside() map[string]bool {
+// Repos returns the repositories of the linked worktrees.
+func (f *Finder) Repos() (repos []gitdir.Repo) {
+	for _, s := range f.worktrees() {
+		repos = append(repos, s.linked.repo)
+	}
+	return repos
+}
+
+// Inside returns the linked worktrees that lie in the main one.
+func (f *Finder) Inside() map[string]bool {
 	dirs := map[string]bool{}
 	for _, s := range f.worktrees() {
 		if s.linked.inside != "" {
@@ -215,8 +222,8 @@ func (f *sideFinder) inside() map[string]bool {
 	return dirs
 }
 
-// leftOut lists the linked worktrees in the main one that hold files which no capture does.
-func (f *sideFinder) leftOut() (left []work.LeftOut) {
+// LeftOut lists the linked worktrees in the main one that hold files which no capture does.
+func (f *Finder) LeftOut() (left []work.LeftOut) {
 	for _, t := range f.linked {
 		if t.inside != "" && len(t.last.LeftOut) > 0 {
 			left = append(left, work.LeftOut{Path: t.inside + "/", Reason: work.LeftNestedRepo})
@@ -225,9 +232,9 @@ func (f *sideFinder) leftOut() (left []work.LeftOut) {
 	return left
 }
 
-// forgetRemoved has the repository forget the linked worktrees that are gone, or git would refuse their paths to the
+// ForgetRemoved has the repository forget the linked worktrees that are gone, or git would refuse their paths to the
 // next agent.
-func (f *sideFinder) forgetRemoved(root *os.Root) {
+func (f *Finder) ForgetRemoved(root *os.Root) {
 	for _, t := range f.linked {
 		if _, err := os.Lstat(t.dir); err != nil {
 			_ = confined.Remove(root, t.repo.Own) // the next agent can still prune it

@@ -1,4 +1,6 @@
-package worktree
+// Package side finds the work that an agent left beside its worktree's files: in other worktrees, on branches and in
+// stashes. Each place becomes a tree, through the same checks as the main worktree's edits.
+package side
 
 import (
 	"cmp"
@@ -11,20 +13,40 @@ import (
 
 	"salvage/internal/vault"
 	"salvage/internal/work"
+	"salvage/internal/worktree/changes"
 	"salvage/internal/worktree/confined"
 	"salvage/internal/worktree/gitdir"
 	"salvage/internal/worktree/pathset"
+	"salvage/internal/worktree/snapshot"
 )
 
 // maxSides bounds the places from which side work is kept. Each takes a push.
 const maxSides = 100
 
-// Side is work that the agent left beside the worktree's files: in another worktree, on a branch or in a stash.
-type Side struct {
-	Capture
+// Work is what one place holds, laid over the main worktree's base.
+type Work struct {
+	snapshot.Tree
 	Place work.Place
-	// Apart says that it changes a file which the worktree's own capture does not.
+	// Apart says that it changes a file which the main worktree's capture does not.
 	Apart bool
+}
+
+// Finder finds the side work of one baseline, and remembers what it would otherwise have to read again.
+type Finder struct {
+	main    *changes.Finder
+	builder *snapshot.Builder
+	// captures are by commit. outgrown holds the commits that were once in HEAD's history, which pinning replaces.
+	captures map[string]snapshot.Tree
+	outgrown map[string]bool
+	linked   map[string]*linkedTree
+}
+
+// New returns a Finder for what lies beside a main worktree.
+func New(main *changes.Finder, builder *snapshot.Builder) *Finder {
+	return &Finder{
+		main: main, builder: builder,
+		captures: map[string]snapshot.Tree{}, outgrown: map[string]bool{}, linked: map[string]*linkedTree{},
+	}
 }
 
 // spot is a place that may hold side work.
@@ -37,49 +59,26 @@ type spot struct {
 	linked  *linkedTree
 }
 
-// sideFinder finds the side work of one baseline, and remembers what it would otherwise have to read again.
-type sideFinder struct {
-	main *Baseline
-	// captures are by commit. outgrown holds the commits that were once in HEAD's history, which Pin replaces.
-	captures map[string]Capture
-	outgrown map[string]bool
-	linked   map[string]*linkedTree
-}
-
-func newSideFinder(b *Baseline) *sideFinder {
-	return &sideFinder{b, map[string]Capture{}, map[string]bool{}, map[string]*linkedTree{}}
-}
-
-// SideWork captures the agent's work that the latest capture does not hold: the newest first, but what is outgrown
-// last. With an error it still gives all that it could read.
-func (b *Baseline) SideWork(ctx context.Context) ([]Side, error) {
-	if b.dir.ReadOnly { // the branches and stashes of a user's own checkout are theirs
-		return nil, nil
-	}
-	b.dir.mu.Lock()
-	defer b.dir.mu.Unlock()
-	return b.sides.find(ctx)
-}
-
-func (f *sideFinder) find(ctx context.Context) (sides []Side, failure error) {
-	b := f.main
-	spots := slices.Concat(f.worktrees(), f.commits())
+// Find captures the work that the main worktree's latest capture, which may be nil, does not hold. Head is the commit
+// at which Salvage last put HEAD. With an error it still returns all that it could read.
+func (f *Finder) Find(ctx context.Context, head string, latest *snapshot.Tree) (sides []Work, failure error) {
+	spots := slices.Concat(f.worktrees(), f.commits(head, latest))
 	if len(spots) == 0 {
 		return nil, nil
 	}
 	spots, history := f.withHistory(ctx, spots)
-	main := cmp.Or(b.last, &Capture{})
+	main := cmp.Or(latest, &snapshot.Tree{})
 	type found struct {
-		Side
+		Work
 		changed time.Time
 	}
 	var all []found
 	for _, s := range spots {
-		capture, err := f.capture(ctx, &s, history)
+		capture, err := f.capture(ctx, &s, history, main)
 		if err != nil {
 			failure = fmt.Errorf("read the %s %s: %w", s.Kind, s.Name, err)
 		}
-		if side := compareSide(Side{Capture: capture, Place: s.Place}, main); side != nil {
+		if side := compareSide(Work{Tree: capture, Place: s.Place}, main); side != nil {
 			all = append(all, found{*side, s.changed})
 		}
 	}
@@ -93,9 +92,9 @@ func (f *sideFinder) find(ctx context.Context) (sides []Side, failure error) {
 		return y.changed.Compare(x.changed)
 	})
 	for _, one := range all {
-		held := func(other Side) bool { return other.Tree == one.Tree && slices.Equal(other.LeftOut, one.LeftOut) }
+		held := func(other Work) bool { return other.OID == one.OID && slices.Equal(other.LeftOut, one.LeftOut) }
 		if !slices.ContainsFunc(sides, held) {
-			sides = append(sides, one.Side)
+			sides = append(sides, one.Work)
 		}
 	}
 	if len(sides) > maxSides {
@@ -104,11 +103,11 @@ func (f *sideFinder) find(ctx context.Context) (sides []Side, failure error) {
 	return sides, failure
 }
 
-// compareSide gives nil for a side that holds nothing beyond the main capture.
-func compareSide(side Side, main *Capture) *Side {
+// compareSide returns nil for a side that holds nothing beyond the main capture.
+func compareSide(side Work, main *snapshot.Tree) *Work {
 	news := false
-	for name, entry := range side.entries {
-		inMain, changed := main.entries[name]
+	for name, entry := range side.Entries {
+		inMain, changed := main.Entries[name]
 		news, side.Apart = news || !changed || inMain != entry, side.Apart || !changed
 	}
 	if side.Place.Outgrown {
@@ -125,10 +124,10 @@ func compareSide(side Side, main *Capture) *Side {
 }
 
 // commits lists the stashes and branches that the baseline did not have, and the commits that HEAD has left behind.
-func (f *sideFinder) commits() (spots []spot) {
-	b, r := f.main, f.main.repo
+func (f *Finder) commits(head string, latest *snapshot.Tree) (spots []spot) {
+	r := f.main.Repo
 	add := func(kind work.PlaceKind, name, commit, ref string, outgrown bool) {
-		if b.state.Old[commit] || commit == b.head || commit == b.state.Commit ||
+		if f.main.State.Old[commit] || commit == head || commit == f.main.State.Commit ||
 			slices.ContainsFunc(spots, func(s spot) bool { return s.commit == commit }) {
 			return
 		}
@@ -157,7 +156,7 @@ func (f *sideFinder) commits() (spots []spot) {
 			add(work.InCommit, commit[:7], commit, "", !strings.HasPrefix(from, commit))
 		}
 	}
-	if last != "" && f.main.last != nil && len(f.main.last.entries) == 0 {
+	if last != "" && latest != nil && len(latest.Entries) == 0 {
 		add(work.InCommit, last[:7], last, "", true)
 	}
 	return spots
@@ -165,19 +164,18 @@ func (f *sideFinder) commits() (spots []spot) {
 
 // withHistory reads the commits that the agent made. It drops the spots whose commit is somebody else's, marks those
 // that were built on, and adds what was staged in each stash.
-func (f *sideFinder) withHistory(ctx context.Context, spots []spot) ([]spot, vault.History) {
-	b := f.main
-	_, head := b.repo.Head()
+func (f *Finder) withHistory(ctx context.Context, spots []spot) ([]spot, vault.History) {
+	_, head := f.main.Repo.Head()
 	tips := []string{head}
 	for _, s := range spots {
 		tips = append(tips, s.commit)
 	}
 	tips = slices.DeleteFunc(tips, func(commit string) bool { return commit == "" })
-	known := slices.Concat([]string{b.state.Commit}, b.repo.Fetched(), pathset.Of(b.state.Old))
+	known := slices.Concat([]string{f.main.State.Commit}, f.main.Repo.Fetched(), pathset.Of(f.main.State.Old))
 	known = slices.DeleteFunc(known, func(name string) bool { return !gitdir.ObjectID.MatchString(name) })
-	objects, ctx, cancel := b.repo.Objects(ctx)
+	objects, ctx, cancel := f.main.Repo.Objects(ctx)
 	defer cancel()
-	history, _ := objects.History(ctx, append(tips, b.state.Commit), known) // a wrecked repository has no commits
+	history, _ := objects.History(ctx, append(tips, f.main.State.Commit), known) // a wrecked repository has no commits
 	living, checkedOut := []string{head}, map[string]bool{head: true}
 	for _, s := range spots {
 		if s.linked != nil {
@@ -211,13 +209,15 @@ func (f *sideFinder) withHistory(ctx context.Context, spots []spot) ([]spot, vau
 }
 
 // capture takes the changes that a spot has made since it left the history that the agent was given.
-func (f *sideFinder) capture(ctx context.Context, s *spot, history vault.History) (Capture, error) {
-	b, start := f.main, history.Start(s.commit)
-	if start == "" || history.Before(s.commit)[b.state.Commit] {
-		start = b.state.Commit
+func (f *Finder) capture(
+	ctx context.Context, s *spot, history vault.History, main *snapshot.Tree,
+) (snapshot.Tree, error) {
+	start := history.Start(s.commit)
+	if start == "" || history.Before(s.commit)[f.main.State.Commit] {
+		start = f.main.State.Commit
 	}
 	if s.linked != nil {
-		return s.linked.capture(ctx, b, start, &s.changed)
+		return s.linked.capture(ctx, f.builder, start, &s.changed)
 	}
 	if capture, known := f.captures[s.commit]; known {
 		return capture, nil
@@ -226,18 +226,18 @@ func (f *sideFinder) capture(ctx context.Context, s *spot, history vault.History
 	if parts := history[s.commit].Parents; s.Kind == work.InStash && len(parts) > 2 {
 		untracked = parts[2]
 	}
-	capture, err := b.captureCommit(ctx, start, s.commit, untracked)
+	capture, err := f.captureCommit(ctx, start, s.commit, untracked, main)
 	if err == nil {
 		f.captures[s.commit] = capture
 	} else if !confined.OutOfRoom(err) && ctx.Err() == nil {
-		return Capture{}, nil // a commit that cannot be read is part of a wrecked repository
+		return snapshot.Tree{}, nil // a commit that cannot be read is part of a wrecked repository
 	}
 	return capture, err
 }
 
-// noteOld gives all that a later search is to pass over: the commits and the other worktrees as they are now.
-func (f *sideFinder) noteOld(ctx context.Context) map[string]bool {
-	old, r := map[string]bool{}, f.main.repo
+// Old returns all that a later search is to pass over: the commits and the other worktrees as they are now.
+func (f *Finder) Old(ctx context.Context) map[string]bool {
+	old, r := map[string]bool{}, f.main.Repo
 	for _, stash := range r.Reflog("refs/stash") {
 		old[stash.Commit] = true
 	}
@@ -246,7 +246,7 @@ func (f *sideFinder) noteOld(ctx context.Context) map[string]bool {
 	}
 	for _, s := range f.worktrees() {
 		if s.commit != "" {
-			old[s.commit], old[s.linked.identity(ctx, f.main, s.commit)] = true, true
+			old[s.commit], old[s.linked.identity(ctx, s.commit)] = true, true
 		}
 	}
 	return old

@@ -1,4 +1,4 @@
-package worktree
+package changes
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"salvage/internal/worktree/gitdir"
 	"salvage/internal/worktree/pathset"
 	"salvage/internal/worktree/snapshot"
+	"salvage/internal/worktree/workdir"
 )
 
 // mergeFinder finds the newest commit of the target branch that the agent's history holds, after a merge, in the middle
@@ -22,25 +23,25 @@ type mergeFinder struct {
 	looked map[string]bool
 }
 
-func (m *mergeFinder) find(ctx context.Context, r gitdir.Repo, l *diskState) string {
+func (m *mergeFinder) find(ctx context.Context, r gitdir.Repo, state *workdir.State) string {
 	v := r.Vault
 	_, head := r.Head()
 	if v.Target().Tip == "" || head == "" {
 		return m.found
 	}
-	heads := slices.Compact(slices.Concat([]string{l.Commit, head}, r.Listed(r.Own, "MERGE_HEAD")))
+	heads := slices.Compact(slices.Concat([]string{state.Commit, head}, r.Listed(r.Own, "MERGE_HEAD")))
 	if len(heads) > 1 {
 		m.catchUp(ctx, r)
 	}
 	tip := v.Target().Tip
-	if key := fmt.Sprint(tip, heads); tip == l.Commit {
+	if key := fmt.Sprint(tip, heads); tip == state.Commit {
 		m.key, m.found = key, ""
 	} else if key != m.key {
 		objects, ctx, cancel := r.Objects(ctx)
 		defer cancel()
 		m.key, m.found = key, objects.ForkPoint(ctx, tip, heads...)
 		// A rescue's first commit is only somebody's word, and all that was committed on top of it is work.
-		if l.Rescued && m.found != "" {
+		if state.Rescued && m.found != "" {
 			if line, _ := objects.History(ctx, []string{head}, []string{m.found}); line.Start(head) == m.found {
 				m.found = ""
 			}
@@ -71,21 +72,21 @@ func (m *mergeFinder) catchUp(ctx context.Context, r gitdir.Repo) {
 
 // takeIncoming gives a survey the merged commit's version of each file that only the target branch changed. Those are
 // not the agent's: no limit applies to them, and leaving one out would undo it on that branch.
-func (b *Baseline) takeIncoming(ctx context.Context, root *os.Root, s *snapshot.Survey, merged string) error {
-	objects := b.dir.Vault.Read()
-	fork := objects.ForkPoint(ctx, b.state.Commit, merged)
+func (c *Finder) takeIncoming(ctx context.Context, root *os.Root, s *snapshot.Survey, merged string) error {
+	objects := c.Dir.Vault.Read()
+	fork := objects.ForkPoint(ctx, c.State.Commit, merged)
 	if fork == "" || fork == merged {
 		return nil
 	}
 	incoming, err := objects.Diff(ctx, fork, merged)
-	ours, oursErr := objects.Diff(ctx, fork, b.state.Commit)
+	ours, oursErr := objects.Diff(ctx, fork, c.State.Commit)
 	if err := errors.Join(err, oursErr); err != nil {
 		return err
 	}
 	for name := range ours {
 		delete(incoming, name)
 	}
-	b.dir.scanner.Hash(root, s.Disk, pathset.Of(incoming))
+	c.Dir.Scanner.Hash(root, s.Disk, pathset.Of(incoming))
 	s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool {
 		entry, isIncoming := incoming[e.Path]
 		if isIncoming {
@@ -95,11 +96,11 @@ func (b *Baseline) takeIncoming(ctx context.Context, root *os.Root, s *snapshot.
 	})
 	// Only the index can speak for a submodule, or for a file outside a sparse checkout.
 	for name, entry := range incoming {
-		_, was := b.state.Disk.Files[name]
+		_, was := c.State.Disk.Files[name]
 		_, is := s.Disk.Files[name]
 		_, isLink := s.Links[name]
-		if staged, inIndex := b.intent.staged[name]; inIndex && staged == entry {
-			if isLink || b.dir.Vault.Source().Sparse && !was && !is {
+		if staged, inIndex := c.intent.staged[name]; inIndex && staged == entry {
+			if isLink || c.Dir.Vault.Source().Sparse && !was && !is {
 				s.Given[name] = entry
 			}
 		}

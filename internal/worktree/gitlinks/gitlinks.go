@@ -1,4 +1,5 @@
-package worktree
+// Package gitlinks decides which of an agent's changes to submodules can be published.
+package gitlinks
 
 import (
 	"context"
@@ -14,33 +15,50 @@ import (
 	"salvage/internal/worktree/confined"
 	"salvage/internal/worktree/pathset"
 	"salvage/internal/worktree/snapshot"
+	"salvage/internal/worktree/workdir"
 )
 
 const modulesFile = ".gitmodules"
 
-// gitlinks finds the submodules that the agent has added, moved or removed, for one capture.
+// Finder finds the submodules that the agent has added, moved or removed since a state.
+type Finder struct {
+	dir     *workdir.Dir
+	state   *workdir.State
+	builder *snapshot.Builder
+	// moved holds the submodules in which the agent has checked out another commit, which pinning undoes.
+	moved map[string]bool
+	// answers holds what submodules' remotes have said of commits.
+	answers map[string]error
+}
+
+// New returns a Finder. The builder says what may not be published.
+func New(dir *workdir.Dir, state *workdir.State, builder *snapshot.Builder) *Finder {
+	return &Finder{dir: dir, state: state, builder: builder, moved: map[string]bool{}, answers: map[string]error{}}
+}
+
+// gitlinks is a Finder at work on one survey.
 type gitlinks struct {
-	*Baseline
+	*Finder
 	*snapshot.Survey
 	root *os.Root
 	// declared and committed give each submodule's address, as the disk and as the baseline's commit have it.
 	declared, committed func() map[string]string
 }
 
-// takeGitlinks gives a survey the submodules' entries, and drops the edits that those account for.
-func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *snapshot.Survey) {
-	v, isModules := b.dir.Vault, func(e snapshot.Edit) bool { return e.Path == modulesFile }
+// AddTo adds the submodules' entries to a survey, and drops the edits that those account for.
+func (f *Finder) AddTo(ctx context.Context, root *os.Root, s *snapshot.Survey) {
+	v, isModules := f.dir.Vault, func(e snapshot.Edit) bool { return e.Path == modulesFile }
 	g := gitlinks{
-		Baseline: b, Survey: s, root: root,
+		Finder: f, Survey: s, root: root,
 		declared: sync.OnceValue(func() map[string]string {
 			text, _ := confined.ReadRegular(root, modulesFile, 1<<20) // with no such file there are none
 			return v.SubmodulesIn(ctx, text)
 		}),
 		committed: sync.OnceValue(func() map[string]string {
-			return v.SubmodulesIn(ctx, v.Read().File(ctx, b.state.Commit, modulesFile))
+			return v.SubmodulesIn(ctx, v.Read().File(ctx, f.state.Commit, modulesFile))
 		}),
 	}
-	dirs := slices.Concat(pathset.Of(b.state.Submodules), pathset.Of(s.Links))
+	dirs := slices.Concat(pathset.Of(f.state.Submodules), pathset.Of(s.Links))
 	if slices.ContainsFunc(s.Edits, isModules) {
 		dirs = append(dirs, pathset.Of(g.declared())...)
 	}
@@ -49,7 +67,7 @@ func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *snapshot.
 	dirs = slices.Compact(dirs)
 	var addedInVain []string
 	for _, dir := range dirs {
-		if !g.take(ctx, dir) && !b.state.Submodules[dir] {
+		if !g.take(ctx, dir) && !f.state.Submodules[dir] {
 			addedInVain = append(addedInVain, g.declared()[dir])
 		}
 	}
@@ -58,7 +76,7 @@ func (b *Baseline) takeGitlinks(ctx context.Context, root *os.Root, s *snapshot.
 		entry, changed := s.Given[dir]
 		if changed && entry.Mode == vault.Absent && len(addedInVain) > 0 && slices.Contains(addedInVain, g.committed()[dir]) {
 			delete(s.Given, dir) // the old half of a move
-		} else if changed && b.state.Submodules[dir] != (entry.Mode == vault.Gitlink) {
+		} else if changed && f.state.Submodules[dir] != (entry.Mode == vault.Gitlink) {
 			needsModules = true
 		}
 	}
@@ -107,7 +125,7 @@ func (g gitlinks) take(ctx context.Context, dir string) bool {
 	if head != "" {
 		files := map[string]vault.Entry{}
 		g.listInto(ctx, files, dir, head)
-		g.dir.scanner.Hash(g.root, g.Disk, pathset.Of(files))
+		g.dir.Scanner.Hash(g.root, g.Disk, pathset.Of(files))
 		g.Edits = slices.DeleteFunc(g.Edits, func(e snapshot.Edit) bool {
 			entry, has := files[e.Path]
 			return inside(e) && (e.Mode == vault.Absent && !has || has && g.Disk.Files[e.Path].Is(entry))
@@ -116,24 +134,24 @@ func (g gitlinks) take(ctx context.Context, dir string) bool {
 	return true
 }
 
-// movedHead gives the commit that is checked out in a submodule, if it was the agent that chose it.
+// movedHead returns the commit that is checked out in a submodule, if it was the agent that chose it.
 func (g gitlinks) movedHead(ctx context.Context, dir, recorded string) string {
 	if !g.Disk.Nested[dir] {
 		return ""
 	}
-	head := g.dir.headOf(dir)
+	head := g.dir.HeadOf(dir)
 	if g.state.Rescued && head != recorded && head != "" && recorded != "" {
 		// One that is only behind was not updated after a pull.
-		objects, ctx, cancel := g.dir.repo(g.dir.gitDirOf(dir)).Objects(ctx)
+		objects, ctx, cancel := g.dir.Repo(g.dir.GitDirOf(dir)).Objects(ctx)
 		defer cancel()
 		if objects.Resolve(ctx, recorded+"^{commit}") != "" && !objects.IsAncestor(ctx, head, recorded) {
 			return head
 		}
 	}
-	if head == g.state.Heads[dir] && !g.intent.moved[dir] {
+	if head == g.state.Heads[dir] && !g.moved[dir] {
 		return ""
 	}
-	g.intent.moved[dir] = true
+	g.moved[dir] = true
 	return head
 }
 
@@ -154,7 +172,7 @@ func (g gitlinks) remove(dir string) {
 
 // listInto adds the files of a submodule's commit, and those of its own submodules that are checked out.
 func (g gitlinks) listInto(ctx context.Context, files map[string]vault.Entry, dir, commit string) {
-	for name, entry := range g.dir.readSubmodule(ctx, dir, commit).files {
+	for name, entry := range g.dir.SubmoduleFiles(ctx, dir, commit) {
 		name = dir + "/" + name
 		if entry.Mode != vault.Gitlink {
 			files[name] = entry
@@ -164,14 +182,14 @@ func (g gitlinks) listInto(ctx context.Context, files map[string]vault.Entry, di
 	}
 }
 
-// whyNot says why a submodule cannot be published at a commit, or gives "".
+// whyNot says why a submodule cannot be published at a commit, or returns "".
 func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutReason {
 	switch {
 	case g.builder.Withheld[dir] != "":
 		return g.builder.Withheld[dir]
 	case g.dir.Excluded(dir) || g.dir.Excluded(dir+"/"):
 		return work.LeftExcluded
-	case g.dir.Secrets.Contains(dir) || g.dir.Secrets.Contains(g.declared()[dir]):
+	case g.builder.Secrets.Contains(dir) || g.builder.Secrets.Contains(g.declared()[dir]):
 		return work.LeftSecret
 	}
 	address, known := g.declared()[dir], false
@@ -182,10 +200,10 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 		known = known || committed == address
 	}
 	key := address + " " + commit
-	answer, asked := g.intent.answers[key]
+	answer, asked := g.answers[key]
 	if !asked && known {
 		answer, asked = g.dir.Vault.FindInSubmodule(ctx, address, commit), true
-		g.intent.answers[key] = answer
+		g.answers[key] = answer
 	}
 	// A remote that the agent named is not asked, and a private one does not answer. Then what it fetched must do.
 	if asked && answer == nil || !errors.Is(answer, vault.ErrNoSuchCommit) && g.wasFetched(ctx, dir, commit) {
@@ -196,7 +214,7 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 
 // wasFetched reports whether a submodule's own repository has a commit from a remote.
 func (g gitlinks) wasFetched(ctx context.Context, dir, commit string) bool {
-	r := g.dir.repo(g.dir.gitDirOf(dir))
+	r := g.dir.Repo(g.dir.GitDirOf(dir))
 	known := slices.AppendSeq(r.Fetched(), maps.Values(r.PackedRefs("refs/tags/")))
 	objects, ctx, cancel := r.Objects(ctx)
 	defer cancel()

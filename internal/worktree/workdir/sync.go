@@ -1,4 +1,4 @@
-package worktree
+package workdir
 
 import (
 	"context"
@@ -17,15 +17,15 @@ import (
 	"salvage/internal/worktree/staging"
 )
 
-// sync brings the disk to a target, going by a scan of it if one is given. Each path in the way goes to evict,
+// Sync brings the disk to a Target, going by a scan of it if one is given. Each path in the way goes to evict,
 // which must remove it. Ignored paths stay. It returns a scan if that is still true, and the paths that it made.
-func (w *workdir) sync(
-	ctx context.Context, root *os.Root, to target, disk *scan.Result, evict func(name string) error,
+func (w *Dir) Sync(
+	ctx context.Context, root *os.Root, to Target, disk *scan.Result, evict func(name string) error,
 ) (_ *scan.Result, written []string, err error) {
 	dirs := to.dirs()
 	for pass := 1; ; pass++ {
 		if disk == nil {
-			disk, err = w.scan(ctx, root, to, true)
+			disk, err = w.Scan(ctx, root, to, true)
 		}
 		if err != nil {
 			return nil, written, err
@@ -48,7 +48,7 @@ func (w *workdir) sync(
 		slices.Sort(absent)
 		written = slices.Concat(written, absent, missing)
 		for _, dir := range absent {
-			err = errors.Join(err, confined.MakeDirs(root, dir, w.own))
+			err = errors.Join(err, confined.MakeDirs(root, dir, w.Own))
 		}
 		if err := errors.Join(err, w.write(ctx, root, to, missing)); err != nil {
 			return nil, written, err
@@ -61,22 +61,22 @@ func (w *workdir) sync(
 	}
 }
 
-// finishSync hashes a disk that sync has brought to a target, and puts its repository at the target's commit.
-func (w *workdir) finishSync(ctx context.Context, root *os.Root, to target, disk *scan.Result) (*scan.Result, error) {
+// FinishSync hashes a disk that sync has brought to a Target, and puts its repository at the target's commit.
+func (w *Dir) FinishSync(ctx context.Context, root *os.Root, to Target, disk *scan.Result) (*scan.Result, error) {
 	var err error
 	if disk == nil {
-		disk, err = w.scan(ctx, root, to, false)
+		disk, err = w.Scan(ctx, root, to, false)
 	}
 	if err != nil {
 		return nil, err
 	}
-	w.scanner.HashAll(root, disk)
+	w.Scanner.HashAll(root, disk)
 	return disk, w.resetGitDir(root, to, w.index(to, disk, true))
 }
 
 // compare lists the files that must go from the disk, and those that must be written.
 // Files just written are right, even if a checkout's conversion makes them differ from their blobs.
-func (w *workdir) compare(root *os.Root, disk *scan.Result, to target, written []string) (wrong, missing []string) {
+func (w *Dir) compare(root *os.Root, disk *scan.Result, to Target, written []string) (wrong, missing []string) {
 	right := map[string]bool{}
 	for _, name := range written {
 		right[name] = true
@@ -94,7 +94,7 @@ func (w *workdir) compare(root *os.Root, disk *scan.Result, to target, written [
 			unsure = append(unsure, name)
 		}
 	}
-	w.scanner.Hash(root, disk, unsure)
+	w.Scanner.Hash(root, disk, unsure)
 	for _, name := range unsure {
 		if entry, _ := to.wants(name); !disk.Files[name].Is(entry) {
 			wrong, missing = append(wrong, name), append(missing, name)
@@ -126,7 +126,7 @@ func (w *workdir) compare(root *os.Root, disk *scan.Result, to target, written [
 
 // surplusOf lists what must go from the disk, whole directories where it can: the wrong files, the directories that
 // the target has no use for, and the repositories and pipes that the base lacks.
-func surplusOf(disk *scan.Result, to target, dirs map[string]bool, wrong []string) (surplus []string) {
+func surplusOf(disk *scan.Result, to Target, dirs map[string]bool, wrong []string) (surplus []string) {
 	gone := map[string]bool{}
 	for dir := range disk.Dirs {
 		if !dirs[dir] {
@@ -168,7 +168,7 @@ func surplusOf(disk *scan.Result, to target, dirs map[string]bool, wrong []strin
 }
 
 // write brings files back: the base's as they were on disk, and the commit's as a checkout would write them.
-func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []string) error {
+func (w *Dir) write(ctx context.Context, root *os.Root, to Target, names []string) error {
 	var fromCommit, fromBlobs, oids []string
 	for _, name := range names {
 		entry, _ := to.wants(name)
@@ -186,7 +186,7 @@ func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []s
 		}
 	}
 	err := w.Vault.Read().Blobs(ctx, oids, func(i int, _ int64, content io.Reader) error {
-		return confined.Create(root, fromBlobs[i], to.base.Disk.Files[fromBlobs[i]].Stamp.Mode, content, w.own)
+		return confined.Create(root, fromBlobs[i], to.base.Disk.Files[fromBlobs[i]].Stamp.Mode, content, w.Own)
 	})
 	if err != nil {
 		return err
@@ -195,7 +195,7 @@ func (w *workdir) write(ctx context.Context, root *os.Root, to target, names []s
 }
 
 // export writes files of a target's commit as a checkout would.
-func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []string) error {
+func (w *Dir) export(ctx context.Context, root *os.Root, to Target, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -216,7 +216,7 @@ func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []
 		if info, err := s.Root.Lstat(name); err == nil && info.Mode().IsRegular() && entry.Mode == vault.Symlink {
 			entry.Mode = vault.Regular // core.symlinks is off
 		}
-		if err := confined.Copy(s.Root, name, root, name, entry.Mode, w.own); err != nil {
+		if err := confined.Copy(s.Root, name, root, name, entry.Mode, w.Own); err != nil {
 			return err
 		}
 	}
@@ -226,16 +226,16 @@ func (w *workdir) export(ctx context.Context, root *os.Root, to target, names []
 	return err
 }
 
-func (w *workdir) restoreOriginal(root *os.Root, name string, entry vault.Entry) error {
+func (w *Dir) restoreOriginal(root *os.Root, name string, entry vault.Entry) error {
 	// A link and a file that holds its target have one sum, so the copy may be either.
 	saved := filepath.Join(w.originals(), entry.OID)
 	if link, err := os.Readlink(saved); err == nil {
-		return confined.Create(root, name, entry.Mode, strings.NewReader(link), w.own)
+		return confined.Create(root, name, entry.Mode, strings.NewReader(link), w.Own)
 	}
 	content, err := os.Open(saved)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return confined.Create(root, name, entry.Mode, content, w.own)
+	return confined.Create(root, name, entry.Mode, content, w.Own)
 }

@@ -1,8 +1,7 @@
-package worktree
+package workdir
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"os"
 	"slices"
@@ -36,35 +35,24 @@ func named(config []byte) []byte {
 }
 
 // gitSettings reads the settings as they are now. The given configuration stands in for one that is gone.
-func (w *workdir) gitSettings(root *os.Root, config []byte) gitSettings {
+func (w *Dir) gitSettings(root *os.Root, config []byte) gitSettings {
 	s := gitSettings{files: map[string][]byte{"config": config}, hooks: confined.Names(root, ".git/hooks")}
 	for _, name := range settingsFiles {
-		if text := w.repo(".git").File(".git", name); text != nil {
+		if text := w.Repo(".git").File(".git", name); text != nil {
 			s.files[name] = text
 		}
 	}
 	return s
 }
 
-// ResetGitDir puts the worktree's repository on a branch at a commit, whatever state the agent left it in.
-// It changes no file outside `.git`.
-func (b *Baseline) ResetGitDir(ctx context.Context, commit, branch string) error {
-	root, leave, err := b.dir.enter()
-	if err != nil {
-		return err
-	}
-	defer leave()
-	to, err := b.dir.target(ctx, b.state, commit, branch)
-	if err != nil {
-		return err
-	}
-	b.head = commit
-	return b.dir.resetGitDir(root, to, b.dir.index(to, b.dir.scanner.Latest, false))
+// ResetGitDir puts the worktree's repository at a target's commit and branch, whatever state the agent left it in.
+func (w *Dir) ResetGitDir(root *os.Root, to Target) error {
+	return w.resetGitDir(root, to, w.index(to, w.Scanner.Latest, false))
 }
 
 // index describes a target's commit to git. For each file that is known to be as a checkout writes it, it has the stat
 // data, so that `git status` is quick and clean. With synced, the scan is of a disk that was brought to the target.
-func (w *workdir) index(to target, disk *scan.Result, synced bool) []byte {
+func (w *Dir) index(to Target, disk *scan.Result, synced bool) []byte {
 	names := slices.Clone(to.base.names)
 	for name := range to.changed {
 		if !to.base.Tracks(name) {
@@ -90,9 +78,9 @@ func (w *workdir) index(to target, disk *scan.Result, synced bool) []byte {
 	return index.Bytes()
 }
 
-func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
-	err := errors.Join(confined.MakeDirs(root, ".git/refs/heads", w.own),
-		confined.MakeDirs(root, ".git/objects/pack", w.own))
+func (w *Dir) resetGitDir(root *os.Root, to Target, index []byte) error {
+	err := errors.Join(confined.MakeDirs(root, ".git/refs/heads", w.Own),
+		confined.MakeDirs(root, ".git/objects/pack", w.Own))
 	if err != nil {
 		return err
 	}
@@ -104,16 +92,16 @@ func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 	// Another user cannot change a file that is linked to the vault's. Salvage's own user could.
 	made, err := w.Vault.ShareObjects(gitDir, w.Owner != nil)
 	for _, dir := range made {
-		err = errors.Join(err, w.own(gitDir, dir))
+		err = errors.Join(err, w.Own(gitDir, dir))
 	}
-	ref, settings := "refs/heads/"+to.branch, to.base.git
+	ref, settings := "refs/heads/"+to.Branch, to.base.git
 	unwanted := slices.Concat(leftovers, []string{ref + ".lock"})
 	for _, hook := range confined.Names(gitDir, "hooks") {
 		if info, err := gitDir.Lstat("hooks"); err == nil && info.IsDir() && !slices.Contains(settings.hooks, hook) {
 			unwanted = append(unwanted, "hooks/"+hook)
 		}
 	}
-	files := map[string][]byte{"index": index, ref: []byte(to.commit + "\n"), "HEAD": []byte("ref: " + ref + "\n")}
+	files := map[string][]byte{"index": index, ref: []byte(to.Commit + "\n"), "HEAD": []byte("ref: " + ref + "\n")}
 	for _, followed := range w.Vault.Followed() {
 		if ref := "refs/remotes/origin/" + followed.Name; followed.Tip != "" {
 			files[ref], unwanted = []byte(followed.Tip+"\n"), append(unwanted, ref+".lock")
@@ -130,8 +118,8 @@ func (w *workdir) resetGitDir(root *os.Root, to target, index []byte) error {
 		_ = confined.Remove(gitDir, name) // fails only under a parent that is no directory, where there is nothing to remove
 	}
 	for name, content := range files {
-		err = errors.Join(err, confined.Create(gitDir, name, vault.Regular, bytes.NewReader(content), w.own))
+		err = errors.Join(err, confined.Create(gitDir, name, vault.Regular, bytes.NewReader(content), w.Own))
 	}
-	w.written.commit, w.written.index = to.commit, w.repo(".git").Stat(".git", "index")
+	w.Written.Commit, w.Written.Index = to.Commit, w.Repo(".git").Stat(".git", "index")
 	return err
 }
