@@ -68,7 +68,7 @@ func (d document) entries() ([]entry, error) {
 	return entries, nil
 }
 
-// noticedLate matches an open quote, an open bracket and a missing colon, which the parser notices only on a later line.
+// noticedLate matches an open quote or bracket and a missing colon, which the parser notices only on a later line.
 var noticedLate = regexp.MustCompile(`quoted scalar|flow (sequence|mapping)|simple key`)
 
 // invalid returns the parser's error with its line in the file, and a remedy.
