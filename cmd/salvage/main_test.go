@@ -6,12 +6,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"salvage/internal/proc"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 )
 
 func TestMain(m *testing.M) {
@@ -24,6 +26,9 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
+			if !slow.Enabled && strings.HasSuffix(env.WorkDir, "script-morning") {
+				env.T().Skip("slow: run it with -tags slow")
+			}
 			program, err := exec.LookPath("salvage")
 			env.Setenv("PATH", filepath.Dir(program)+":"+repo.Path())
 			env.Setenv("HOME", env.WorkDir+"/home")

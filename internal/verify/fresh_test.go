@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -138,6 +139,7 @@ func TestWhatRealTestsProve(t *testing.T) {
 
 // Whatever an agent does inside its checkout, a green with no doubt about it holds in a clone that is not Salvage's.
 func TestAPlainGreenHoldsInAnIndependentClone(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	acts := []string{
 		"echo '# note' >> src/main", "echo false > src/lib", "mv src/lib src/util || true", "rm -f src/lib",

@@ -112,6 +112,8 @@ func TestCheckoutsInPlace(t *testing.T) {
 	t.Parallel()
 	for _, c := range checkouts {
 		t.Run(c.name, func(t *testing.T) {
+			slow.Except(t, c.name, "shallow", "sparse and partial", "SHA-256", "autocrlf", "LFS pointers", "submodule",
+				"decrypted by setup")
 			t.Parallel()
 			s := c.site(t, otherMount())
 			same(t, "what earlier steps changed", 0, len(s.open()))
@@ -175,7 +177,7 @@ func TestWhatEarlierStepsLeftIsInNoCommit(t *testing.T) {
 			cycles[i].want, cycles[i].status = fixed, "?? creds.json"
 		}
 	}
-	runAll(t, cycles)
+	runAll(t, cycles, "edited", "committed", "renamed", "uncovered")
 }
 
 func TestEarlierChangesAreSetAsideAndPutBack(t *testing.T) {

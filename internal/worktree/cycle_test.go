@@ -85,8 +85,8 @@ func (c cycle) judge(t tester, s *site, snapshot work.Snapshot) {
 }
 
 // runAll runs each cycle in place, with the state on another mount as in a container. One that has files to move
-// aside also runs with the state on the same.
-func runAll(t *testing.T, cycles []cycle) {
+// aside also runs with the state on the same. If any cycles are named as quick, the others are slow.
+func runAll(t *testing.T, cycles []cycle, quick ...string) {
 	t.Parallel()
 	for _, c := range cycles {
 		for where, stateParent := range map[string]string{"one mount": os.TempDir(), "two mounts": otherMount()} {
@@ -95,6 +95,9 @@ func runAll(t *testing.T, cycles []cycle) {
 			}
 			t.Run(c.name+"/"+where, func(t *testing.T) {
 				slow.Except(t, where, "two mounts")
+				if quick != nil {
+					slow.Except(t, c.name, quick...)
+				}
 				t.Parallel()
 				s := c.site(t, stateParent)
 				s.open()

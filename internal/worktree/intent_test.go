@@ -46,7 +46,7 @@ func TestTheIndexStatesIntent(t *testing.T) {
 		{name: "an emptied index", agent: "git rm -rq --cached .; echo ok > a", want: files{"a": "ok"}},
 		{name: "a new repository", agent: "rm -rf .git; git init -q; git add a; git commit -qm x"},
 		{name: "a reset to an older commit", repo: example + "; echo b > b; commit", agent: "git reset -q HEAD~"},
-	})
+	}, "an ignored file that is added", "an earlier step's ignored files stay out", "untracked", "an emptied index")
 }
 
 func TestAFileThatIsWrittenBackAfterTheGatesIsNotUntracked(t *testing.T) {

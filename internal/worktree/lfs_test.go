@@ -34,7 +34,7 @@ func TestFilesThatBelongInLFS(t *testing.T) {
 			agent: "touch empty.bin; ln -s a link.bin; echo " + secret + " > key.bin",
 			want:  files{"empty.bin": "", "link.bin": "-> a"}, left: reasons{"key.bin": work.LeftSecret},
 		},
-	})
+	}, "edited", "under a new rule", "empty, a link and a secret")
 }
 
 func TestAFileInLFSMayBeOverGitHubsLimit(t *testing.T) {

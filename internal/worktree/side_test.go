@@ -93,6 +93,8 @@ func TestSideWork(t *testing.T) {
 			rm -r one; echo x > "$OUT/x"`, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			slow.Except(t, c.name, "untracked too", "a stash that was applied", "another branch", "reset away", "wrecked",
+				"somebody else's branch", "a worktree elsewhere, with commits", "a directory that only claims to be one")
 			t.Parallel()
 			s := newSite(t, otherMount(), example+`; echo b > b; commit; git worktree add -q "$OUT/theirs"
 				echo earlier > a; git stash -q; echo dummy | tee creds.json .env`)

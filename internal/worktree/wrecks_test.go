@@ -55,7 +55,8 @@ func TestWreckedRepository(t *testing.T) {
 		const noOperation = "test ! -e .git/MERGE_HEAD -a ! -e .git/rebase-merge"
 		cycles = append(cycles, cycle{name: name, agent: agent, want: fixed, gate: noOperation})
 	}
-	runAll(t, cycles)
+	runAll(t, cycles, "locks", "deleted", "parts are links", "objects overwritten", "half a merge", "hooks",
+		"configuration")
 }
 
 func TestOddFiles(t *testing.T) {
@@ -152,7 +153,8 @@ func TestOddFiles(t *testing.T) {
 			want:  files{"a": "ok", "x": "x", ".gitattributes": "bad working-tree-encoding=UTF-16"},
 			left:  reasons{"bad": work.LeftUnsupported},
 		},
-	})
+	}, "everything deleted", "file to directory", "directory to a link that leads outside", "same size and date",
+		"pipes", "ignored", "nested repository", "left out", "a file that git refuses")
 }
 
 func TestOddNames(t *testing.T) {
