@@ -70,7 +70,8 @@ func (s sweeper) listed() (names []string) {
 }
 
 func TestAChainIsBuiltInOneNightAndMergedByComments(t *testing.T) {
-	s := newSweeper(t, chain, fullEvidence)
+	slow.Test(t)
+	s := newSweeper(t, chain, nil)
 	s.night("c-low", "b-mid", "a-top")
 	s.wantDraft("b-mid", "salvage/c-low", "a")
 	s.wantDraft("a-top", "salvage/b-mid", "a")

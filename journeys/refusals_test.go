@@ -40,6 +40,7 @@ func (w world) wantDraftWithoutTheWorkflow(step *stage.Step) {
 }
 
 func TestARefusedWorkflowFileIsLeftOutBeforeTheGates(t *testing.T) {
+	slow.Test(t)
 	w, d := newWorld(t, nil), newDiary(t)
 	w.RefuseWorkflows()
 	inputs := stage.Inputs{"verify": d.notes("gate $(ls .github/workflows)") + gate}

@@ -26,7 +26,8 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			if !slow.Enabled && strings.HasSuffix(env.WorkDir, "script-morning") {
+			script := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
+			if !slow.Enabled && (script == "morning" || script == "merge") {
 				env.T().Skip("slow: run it with -tags slow")
 			}
 			program, err := exec.LookPath("salvage")

@@ -24,7 +24,7 @@ const (
 func TestMain(m *testing.M) {
 	proc.Init()
 	// The tests mostly sleep, so more of them can run at once than there are cores.
-	_ = flag.Set("test.parallel", "12")
+	_ = flag.Set("test.parallel", "20")
 	m.Run()
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -111,6 +112,9 @@ func TestStreams(t *testing.T) {
 	for _, c := range streamCases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
+			if c.name == "a silent computation" { // it keeps a core busy
+				slow.Test(t)
+			}
 			if c.linux && runtime.GOOS != "linux" {
 				t.Skip("it takes Linux's process tracking")
 			}

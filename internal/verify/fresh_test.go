@@ -108,6 +108,8 @@ func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "an ignored file that it needs", "a gate that fails once by chance",
+				"an earlier step's install", "conflict markers", "a link into the workspace")
 			t.Parallel()
 			f := buildFixture(t, true, project, nil)
 			f.user.Write(c.earlier)

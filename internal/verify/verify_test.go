@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/verify"
 	"salvage/internal/work"
 	"salvage/internal/workspace"
@@ -153,6 +154,7 @@ func TestBothWaysInGiveTheSameWarnings(t *testing.T) {
 	} {
 		for _, way := range []string{"Verify", "VerifyIn"} {
 			t.Run(name+"/"+way, func(t *testing.T) {
+				slow.Except(t, name, "a red base", "a weaker test")
 				f := newFixture(t, true, c.changes)
 				f.work.Task.Gates, f.work.Task.Policy.BaseCheck = []string{c.gate}, work.BaseReport
 				f.work.Ignored = []string{"cache/"}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/worktree"
 )
 
@@ -28,6 +29,7 @@ func TestWhatSetupAlters(t *testing.T) {
 		"a submodule":       {withSubmodule + "; git submodule -q deinit --all", "git submodule -q update --init", ":", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "changes", "the same content", "LFS content")
 			t.Parallel()
 			s := newSite(t, "", c.repo)
 			s.open()

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/worktree"
 )
 
@@ -34,6 +35,7 @@ func TestAnotherProcessPutsBackWhatWasSetAsideForTheGates(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "across mounts")
 			t.Parallel()
 			s := newSite(t, c.state, twoCommits)
 			s.open()

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 	"salvage/internal/worktree"
 )
@@ -67,6 +68,7 @@ func TestLeftOutCommitIsWholeOnlyWithEveryFile(t *testing.T) {
 		{name: "no longer on disk", agent: fix, more: work.LeftOut{Path: "gone", Reason: work.LeftExcluded}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			slow.Except(t, c.name, "excluded", "a secret", "too large", "no longer on disk")
 			t.Parallel()
 			s := newSite(t, otherMount(), example+"; echo dummy | tee creds.json .env")
 			s.open()
@@ -197,6 +199,7 @@ func TestOpenForRescue(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			slow.Except(t, c.name, "edits", "a repository", "uncovered")
 			t.Parallel()
 			s := c.site(t, otherMount())
 			s.sh(c.agent)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/worktree"
 )
 
@@ -67,6 +68,7 @@ func TestAFreshCheckoutKnowsWhatGitConverted(t *testing.T) {
 		"echo '* text' > .gitattributes; git config core.eol crlf",
 	} {
 		t.Run(rules, func(t *testing.T) {
+			slow.Except(t, rules, "git config core.autocrlf true")
 			t.Parallel()
 			s := newSite(t, "", example+"; echo '$Id$' > src/one; "+rules+"; commit")
 			s.config()

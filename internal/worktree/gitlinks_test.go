@@ -56,7 +56,7 @@ func TestSubmodulesThatTheAgentChanges(t *testing.T) {
 			links: files{"lib": gone}, other: []string{".gitmodules", "lib/d/x", "lib/lib"}, gate: "test -f lib/lib"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			slow.Except(t, name, "moved", "moved to its own commit", "moved and edited", "added", "removed")
+			slow.Except(t, name, "moved and edited", "moved to its own commit", "added")
 			t.Parallel()
 			s := newSite(t, "", twoCommits+c.earlier)
 			s.open()

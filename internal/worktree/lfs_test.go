@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -38,6 +39,7 @@ func TestFilesThatBelongInLFS(t *testing.T) {
 }
 
 func TestAFileInLFSMayBeOverGitHubsLimit(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	s := newSite(t, "", pointer)
 	s.open()

@@ -36,7 +36,7 @@ func TestAMoveIsNeverHalfPublished(t *testing.T) {
 			name: "output with a deleted file's name", agent: "rm a; mkdir out; echo " + secret + " > out/a",
 			want: files{"a": gone}, left: reasons{"out/a": work.LeftSecret},
 		},
-	})
+	}, "to an excluded name", "a folder whose files were edited")
 }
 
 func TestARescueKeepsTheOldHalfToo(t *testing.T) {

@@ -189,7 +189,7 @@ func TestOddNames(t *testing.T) {
 			},
 		})
 	}
-	runAll(t, cycles)
+	runAll(t, cycles, "tracked", "forbidden")
 }
 
 func TestClosedFiles(t *testing.T) {
