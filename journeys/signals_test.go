@@ -48,7 +48,8 @@ func (w world) wantCancelledWithTheFix(step *stage.Step) {
 
 func TestASignalKeepsTheWorkOfAnAgentThatIgnoresIt(t *testing.T) {
 	w, pid := newWorld(t, nil), filepath.Join(repo.Shared(t), "pid")
-	step := stage.StartStep(t, w.nightly(), agentRuns(fix+"; trap '' INT TERM; echo $$ > "+pid+"; "+announce+hang, fullEvidence))
+	agent := fix + "; trap '' INT TERM; echo $$ > " + pid + "; " + announce + hang
+	step := stage.StartStep(t, w.nightly(), agentRuns(agent, fullEvidence))
 	secondSignal := func() { step.Signal(syscall.SIGTERM) } // as the runner sends one
 	w.Once(hub.PushTo(work.RefPrefix+"fix/"), hub.Fault{Do: secondSignal})
 	step.Await(announced).Signal(syscall.SIGINT)

@@ -176,7 +176,8 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 func TestUntrustedCodeGetsNoCredentialAndGatesNoModelKey(t *testing.T) {
 	w, seen := newWorld(t, nil), repo.Shared(t)
 	look := func(who string) string { return "{ env; git config --list; } > " + seen + "/" + who }
-	step := w.run(agentRuns(look("agent")+"; "+fix, stage.Inputs{"setup": look("setup"), "verify": look("gate")}, fullEvidence),
+	inputs := stage.Inputs{"setup": look("setup"), "verify": look("gate")}
+	step := w.run(agentRuns(look("agent")+"; "+fix, inputs, fullEvidence),
 		"ANTHROPIC_API_KEY="+dummyKey, "GH_TOKEN=ghp_dummy0123456789", "GITHUB_TOKEN="+hub.Token,
 		"RENAMED="+hub.Token, "FLAVOUR=plain")
 	for _, who := range []string{"agent", "setup", "gate"} {
