@@ -9,7 +9,7 @@ RUN go mod download \
  && go build github.com/google/go-github/v60/github github.com/alecthomas/kong github.com/goccy/go-yaml mvdan.cc/sh/v3/syntax
 COPY . .
 ARG VERSION=dev
-RUN go build -ldflags "-s -w -X salvage/internal/cli.Version=${VERSION}" -o /out/salvage ./cmd/salvage \
+RUN go build -ldflags "-s -w -X salvage/internal/app/cli.Version=${VERSION}" -o /out/salvage ./cmd/salvage \
  && ln -s salvage /out/salvage-post
 
 FROM node:22-bookworm-slim

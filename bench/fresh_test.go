@@ -10,16 +10,16 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/host"
-	"salvage/internal/logs"
-	"salvage/internal/redact"
-	"salvage/internal/rundir"
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree"
+	"salvage/internal/git/worktree/confined"
+	"salvage/internal/machine/host"
+	"salvage/internal/machine/rundir"
+	"salvage/internal/machine/workspace"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
-	"salvage/internal/vault"
-	"salvage/internal/workspace"
-	"salvage/internal/worktree"
-	"salvage/internal/worktree/confined"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/redact"
 )
 
 // costs are the times that one thing took in each round, on the clock and on the processors.

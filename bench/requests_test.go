@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/history"
+	"salvage/internal/backlog/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"

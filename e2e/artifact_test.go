@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"salvage/internal/artifact"
+	"salvage/internal/github/artifact"
 	"salvage/internal/testkit/hub"
 )
 

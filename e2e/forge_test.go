@@ -11,15 +11,15 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/forge"
+	"salvage/internal/github/api"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/work"
 )
 
-func client(t *testing.T, h *hub.Hub, cfg forge.Config) *forge.Client {
+func client(t *testing.T, h *hub.Hub, cfg api.Config) *api.Client {
 	t.Helper()
 	cfg.APIURL, cfg.GraphQLURL, cfg.Repo = h.APIURL, h.GraphQLURL, hub.Repo
-	c, err := forge.New(cfg)
+	c, err := api.New(cfg)
 	check(t, err)
 	return c
 }
@@ -45,8 +45,8 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		"creation": nil, "required_signatures": nil, "branch_name_pattern": {"operator": "contains", "pattern": "fix"},
 	}})
 
-	app := client(t, h, forge.Config{AppID: hub.AppID, AppPrivateKey: hub.AppKey()})
-	person := client(t, h, forge.Config{Token: h.TokenFor(hub.Writer)})
+	app := client(t, h, api.Config{AppID: hub.AppID, AppPrivateKey: hub.AppKey()})
+	person := client(t, h, api.Config{Token: h.TokenFor(hub.Writer)})
 	// A lost reply brings out the look that precedes a repeat.
 	h.Once(hub.On("POST", "/issues"), hub.Fault{Status: 502})
 	h.Once(hub.On("POST", "/pulls"), hub.Fault{Status: 502})
@@ -127,7 +127,7 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 
 func TestTheConformanceCheckNoticesDepartures(t *testing.T) {
 	h := hub.New(t)
-	check(t, errorOf(client(t, h, forge.Config{Token: hub.Token}).CreateIssue(t.Context(), "Title", "body", "marker")))
+	check(t, errorOf(client(t, h, api.Config{Token: hub.Token}).CreateIssue(t.Context(), "Title", "body", "marker")))
 	good := h.Calls()[0]
 	check(t, validateREST(t.Context(), description(t), good))
 	for name, spoil := range map[string]func(*hub.Call){

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/command/scaffold"
 	"salvage/internal/config"
-	"salvage/internal/scaffold"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/model"
 	"salvage/internal/testkit/stage"

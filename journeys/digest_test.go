@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"salvage/internal/render"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
+	"salvage/internal/text/render"
 )
 
 // digest is the repository's one open digest.

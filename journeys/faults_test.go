@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"salvage/internal/journal"
+	"salvage/internal/task/journal"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"salvage/internal/handoff"
+	"salvage/internal/deliver/handoff"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/slow"

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"salvage/internal/lfs"
+	"salvage/internal/git/lfs"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/slow"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"salvage/internal/journal"
+	"salvage/internal/task/journal"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/slow"

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"salvage/internal/history"
+	"salvage/internal/backlog/history"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/slow"

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"salvage/internal/journal"
-	"salvage/internal/policy"
+	"salvage/internal/task/journal"
+	"salvage/internal/task/policy"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"

@@ -40,4 +40,4 @@ jobs:
           STAGE: ${{ matrix.stage }}
       - name: Test the separate user, which takes root
         if: matrix.stage == 'unit'
-        run: go test -exec "sudo env PATH=$PATH" ./internal/sandbox ./internal/proc
+        run: go test -exec "sudo env PATH=$PATH" ./internal/machine/sandbox ./internal/machine/proc

@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"salvage/internal/cli"
-	"salvage/internal/proc"
+	"salvage/internal/app/cli"
+	"salvage/internal/machine/proc"
 )
 
 func main() {

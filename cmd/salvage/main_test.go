@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/slow"
 )

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
-	"salvage/internal/guard"
-	"salvage/internal/logs"
-	"salvage/internal/redact"
+	"salvage/internal/agent/provider"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
 
@@ -151,9 +151,9 @@ func (a *activity) Cap(as work.Ending, detail string) {
 	a.final.capped = true
 }
 
-func (a *activity) Fail(report fault.Report) {
+func (a *activity) Fail(report provider.Report) {
 	why := cmp.Or(report.Text, "no reason given")
-	if fault.Classify(report, time.Now()) == nil {
+	if provider.Classify(report, time.Now()) == nil {
 		a.Finish(work.Failed, "it reported an error: "+why)
 		return
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"salvage/internal/agent/preset"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 

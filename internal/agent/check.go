@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"salvage/internal/agent/preset"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 

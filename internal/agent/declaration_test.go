@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/logs"
+	"salvage/internal/text/logs"
 	"salvage/internal/work"
 )
 

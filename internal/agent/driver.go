@@ -5,7 +5,7 @@ import (
 
 	"salvage/internal/agent/acp"
 	"salvage/internal/agent/preset"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 

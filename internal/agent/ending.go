@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
-	"salvage/internal/guard"
-	"salvage/internal/logs"
-	"salvage/internal/proc"
+	"salvage/internal/agent/provider"
+	"salvage/internal/machine/proc"
+	"salvage/internal/text/logs"
 	"salvage/internal/work"
 )
 
@@ -20,7 +20,7 @@ const exitOutage = 75
 type ending struct {
 	guard.Decision
 	// report is what the agent said of a provider's error.
-	report fault.Report
+	report provider.Report
 	capped bool
 }
 
@@ -28,7 +28,7 @@ func ended(as work.Ending, detail string) ending {
 	return ending{Decision: guard.Decision{Ending: as, Detail: detail}}
 }
 
-func providerError(detail string, report fault.Report) ending {
+func providerError(detail string, report provider.Report) ending {
 	return ending{Decision: guard.Decision{Ending: work.ProviderError, Detail: detail}, report: report}
 }
 
@@ -44,9 +44,9 @@ func settle(p *preset.Preset, s *stream, exit proc.Exit, stopped ending) ending 
 			end.report.Status = cmp.Or(p.StatusOf(exit.Code), end.report.Status)
 		}
 	}
-	if end.Ending == work.Finished && !a.called && fault.OnlyALimit(a.said) {
+	if end.Ending == work.Finished && !a.called && provider.OnlyALimit(a.said) {
 		a.answered = false
-		return providerError("the provider failed: "+a.brief(a.said), fault.Report{Text: a.said, Kind: work.UsageLimit})
+		return providerError("the provider failed: "+a.brief(a.said), provider.Report{Text: a.said, Kind: work.UsageLimit})
 	}
 	return end
 }
@@ -62,10 +62,10 @@ func ownEnding(p *preset.Preset, s *stream, exit proc.Exit) ending {
 		return ended(work.Finished, "")
 	case a.final.Ending == work.ProviderError || a.final.capped:
 		return a.final
-	case exit.Code != 0 && !killed(exit) && fault.NamesLimit(last):
-		return providerError("the provider failed: "+a.brief(last), fault.Report{Text: last, Kind: work.UsageLimit})
+	case exit.Code != 0 && !killed(exit) && provider.NamesLimit(last):
+		return providerError("the provider failed: "+a.brief(last), provider.Report{Text: last, Kind: work.UsageLimit})
 	case exit.Code == exitOutage:
-		return providerError(exit.String()+", an outage", fault.Report{Kind: work.Outage})
+		return providerError(exit.String()+", an outage", provider.Report{Kind: work.Outage})
 	case s.parser == nil:
 		return ended(work.Failed, exit.String())
 	case a.final.Ending == work.Finished && exit.Code != 0:
@@ -82,7 +82,7 @@ func ownEnding(p *preset.Preset, s *stream, exit proc.Exit) ending {
 		detail += ": " + why
 	}
 	if p.StatusOf != nil && p.StatusOf(exit.Code) != 0 {
-		return providerError(detail, fault.Report{FromProvider: true})
+		return providerError(detail, provider.Report{FromProvider: true})
 	}
 	return ended(work.Failed, detail)
 }
@@ -101,7 +101,7 @@ func account(p *preset.Preset, s *stream, end ending, prompt string) work.AgentR
 	}
 	run.FinalMessage, run.Declared, run.Question = closingWords(s, end, prompt)
 	if end.Ending == work.ProviderError {
-		run.Fault = cmp.Or(fault.Classify(end.report, now), &work.ProviderFault{Kind: work.FatalFault})
+		run.Fault = cmp.Or(provider.Classify(end.report, now), &work.ProviderFault{Kind: work.FatalFault})
 	}
 	if run.Fault != nil && run.Fault.Kind != work.FatalFault && a.recognised {
 		// Some agents retry without a word, and report no usage when no request was served.

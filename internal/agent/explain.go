@@ -3,8 +3,8 @@ package agent
 import (
 	"time"
 
-	"salvage/internal/guard"
-	"salvage/internal/spell"
+	"salvage/internal/agent/guard"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/logs"
-	"salvage/internal/proc"
-	"salvage/internal/redact"
+	"salvage/internal/machine/proc"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
 

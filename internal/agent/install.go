@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/logs"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
+	"salvage/internal/text/logs"
 )
 
 // Install makes sure that the preset's program can be run. If the shell's PATH has none that starts, or not the

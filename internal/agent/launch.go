@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"salvage/internal/agent/preset"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // What a `command` is told, to pass on to the agent's own flags.

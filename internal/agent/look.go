@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"salvage/internal/guard"
+	"salvage/internal/agent/guard"
 )
 
 // lookAtProcesses finds a tool that the stream does not show: by its use of CPU, or by its process.

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"salvage/internal/logs"
+	"salvage/internal/text/logs"
 )
 
 // lines splits plain output at CR or LF, keeping only the beginning of a long line.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"salvage/internal/agent/fault"
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/provider"
 	"salvage/internal/agent/proxy"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 
@@ -155,7 +155,7 @@ func keyWasRefused(run work.AgentRun) bool {
 	}
 	switch run.Ending {
 	case work.Finished:
-		return run.Declared == "" && fault.Report{Text: words}.BadKey()
+		return run.Declared == "" && provider.Report{Text: words}.BadKey()
 	case work.Failed, work.Truncated, work.Stalled, work.ProviderError:
 		return !run.Worked && aboutLogin.MatchString(words)
 	}

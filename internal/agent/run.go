@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/proxy"
-	"salvage/internal/guard"
-	"salvage/internal/logs"
-	"salvage/internal/proc"
-	"salvage/internal/redact"
+	"salvage/internal/machine/proc"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
-	"salvage/internal/guard"
-	"salvage/internal/logs"
+	"salvage/internal/text/logs"
 )
 
 // idleEvent matches the names of events that a timer sends, and idleText such notices in plain text.

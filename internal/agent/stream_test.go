@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"salvage/internal/agent/preset"
-	"salvage/internal/logs"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
+	"salvage/internal/text/logs"
 	"salvage/internal/work"
 )
 

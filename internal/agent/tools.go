@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
-	"salvage/internal/guard"
 )
 
 type openCall struct {

@@ -3,9 +3,9 @@ package agent
 import (
 	"time"
 
-	"salvage/internal/agent/fault"
-	"salvage/internal/guard"
-	"salvage/internal/spell"
+	"salvage/internal/agent/guard"
+	"salvage/internal/agent/provider"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 
@@ -21,7 +21,7 @@ type retries struct {
 	notice string
 	// until is when the agent has said that it will try again, and cause why, if that is more than a backoff.
 	until time.Time
-	cause fault.Report
+	cause provider.Report
 }
 
 func (r *retries) begin(at time.Time) {
@@ -44,7 +44,7 @@ func (r *retries) total(now time.Time) time.Duration {
 	return r.before + now.Sub(r.since)
 }
 
-func (a *activity) Retry(report fault.Report, pause time.Duration) {
+func (a *activity) Retry(report provider.Report, pause time.Duration) {
 	now, r := time.Now(), &a.retries
 	r.begin(now)
 	r.notice = a.brief(report.Text)
@@ -53,7 +53,7 @@ func (a *activity) Retry(report fault.Report, pause time.Duration) {
 	case report.BadKey():
 		// Agents retry that for minutes, to no purpose.
 		if !a.badKey.Stop() {
-			a.badKey = providerError("the provider refused the key: "+r.notice, fault.Report{Kind: work.FatalFault})
+			a.badKey = providerError("the provider refused the key: "+r.notice, provider.Report{Kind: work.FatalFault})
 		}
 	case report.Kind == work.UsageLimit || pause > longestBackoff:
 		r.until, r.cause = guard.Latest(report.Resets, now.Add(pause)), report

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
-	"salvage/internal/guard"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 

@@ -3,11 +3,11 @@ package agent
 import (
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/provider"
 	"salvage/internal/agent/proxy"
-	"salvage/internal/guard"
-	"salvage/internal/spell"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 
@@ -97,7 +97,7 @@ func (w *watcher) excuseStall(stall guard.Decision) ending {
 // providersFault is the last call's failure, unless that was about the one request. A provider that has served
 // nothing is at fault for those too, as when the model's name is wrong.
 func (on *wire) providersFault() *proxy.Failure {
-	if on.Failure == nil || fault.Classify(on.Failure.Report, on.Failure.At) == nil ||
+	if on.Failure == nil || provider.Classify(on.Failure.Report, on.Failure.At) == nil ||
 		on.Failure.AboutRequest() && !on.Output.IsZero() {
 		return nil
 	}

@@ -4,8 +4,8 @@ import (
 	"os"
 	"time"
 
-	"salvage/internal/agent/fault"
-	"salvage/internal/guard"
+	"salvage/internal/agent/guard"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -45,8 +45,8 @@ func (w *watcher) gaveUp(end ending) bool {
 	return false
 }
 
-func hasReset(report fault.Report) bool {
-	f := fault.Classify(report, time.Now())
+func hasReset(report provider.Report) bool {
+	f := provider.Classify(report, time.Now())
 	return f != nil && !f.Resets.IsZero()
 }
 

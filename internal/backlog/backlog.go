@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"salvage/internal/fault"
-	"salvage/internal/history"
-	"salvage/internal/logs"
-	"salvage/internal/plan"
-	"salvage/internal/vault"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
+	"salvage/internal/text/logs"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Backlog is a run's tasks with their past.

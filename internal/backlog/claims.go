@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"salvage/internal/fault"
-	"salvage/internal/plan"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // skipClaimed skips the labelled issues that another open pull request says it closes. One whose own draft is open is

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"salvage/internal/fault"
-	"salvage/internal/plan"
-	"salvage/internal/render"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // A command is carried out by the bot, so it makes no task due. One with notes for the agent goes into later prompts.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"salvage/internal/fault"
-	"salvage/internal/plan"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // fateMemory bounds how far back closed pull requests are read only to say what became of a draft.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/plan"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/work"
 )
 

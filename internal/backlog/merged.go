@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/history"
-	"salvage/internal/plan"
-	"salvage/internal/vault"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
 	"salvage/internal/work"
 )
 

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/fault"
-	"salvage/internal/plan"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // needFinder finds the tasks that `needs` names. A run may be given one task alone, as a matrix's job is, so it also

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/overview"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/config"
-	"salvage/internal/forge"
-	"salvage/internal/history"
-	"salvage/internal/overview"
-	"salvage/internal/plan"
+	"salvage/internal/github/api"
 	"salvage/internal/work"
 )
 
@@ -122,5 +122,5 @@ func (b Backlog) dropped(ctx context.Context, r history.Record) bool {
 		return false
 	}
 	issue, err := b.Tracker.Issue(ctx, r.Issue)
-	return err == nil && !issue.Open || forge.IsNotFound(err)
+	return err == nil && !issue.Open || api.IsNotFound(err)
 }

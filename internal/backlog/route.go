@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 
-	"salvage/internal/fault"
-	"salvage/internal/history"
-	"salvage/internal/logs"
-	"salvage/internal/plan"
-	"salvage/internal/render"
-	"salvage/internal/vault"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Router finds where a task starts.

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/config"
-	"salvage/internal/fault"
-	"salvage/internal/history"
-	"salvage/internal/plan"
-	"salvage/internal/render"
-	"salvage/internal/vault"
+	"salvage/internal/git/vault"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Tasks reads the tasks that the options and the event name.

@@ -7,8 +7,8 @@ import (
 
 	"salvage/internal/backlog"
 	"salvage/internal/config"
-	"salvage/internal/fault"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 type options = config.Options

@@ -6,11 +6,11 @@ import (
 	"context"
 	"time"
 
-	"salvage/internal/fault"
-	"salvage/internal/history"
-	"salvage/internal/plan"
-	"salvage/internal/vault"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Issues is what reading tasks needs of GitHub.

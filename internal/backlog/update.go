@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"salvage/internal/plan"
-	"salvage/internal/vault"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
 	"salvage/internal/work"
 )
 

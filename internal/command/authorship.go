@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"salvage/internal/config"
-	"salvage/internal/fault"
-	"salvage/internal/logs"
-	"salvage/internal/vault"
+	"salvage/internal/git/vault"
+	"salvage/internal/text/logs"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Account is the one that a token acts as.

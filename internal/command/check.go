@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"salvage/internal/backlog"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/config"
-	"salvage/internal/fault"
-	"salvage/internal/plan"
-	"salvage/internal/proc"
-	"salvage/internal/settings"
-	"salvage/internal/vault"
-	"salvage/internal/verify"
+	"salvage/internal/config/settings"
+	"salvage/internal/git/vault"
+	"salvage/internal/machine/proc"
+	"salvage/internal/machine/workspace"
+	"salvage/internal/task/verify"
 	"salvage/internal/work"
-	"salvage/internal/workspace"
+	"salvage/internal/work/fault"
 )
 
 // CheckParts is what Check needs.

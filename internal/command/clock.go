@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"salvage/internal/config"
-	"salvage/internal/host"
-	"salvage/internal/policy"
+	"salvage/internal/machine/host"
+	"salvage/internal/task/policy"
 )
 
 // afterCancel is the time that a step takes once its job is cancelled. The runner sends it no signal, and kills it

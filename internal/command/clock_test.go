@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"salvage/internal/config"
-	"salvage/internal/host"
+	"salvage/internal/machine/host"
 )
 
 func TestOnlyACancelledJobShortensTheDeadline(t *testing.T) {

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
-	"salvage/internal/fault"
-	"salvage/internal/host"
-	"salvage/internal/overview"
-	"salvage/internal/plan"
-	"salvage/internal/publish"
-	"salvage/internal/redact"
+	"salvage/internal/backlog/overview"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/deliver/publish"
+	"salvage/internal/machine/host"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Board is where the digest is kept.

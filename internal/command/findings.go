@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"salvage/internal/config"
-	"salvage/internal/fault"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Level is how much a finding matters.

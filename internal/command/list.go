@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"salvage/internal/backlog"
-	"salvage/internal/plan"
-	"salvage/internal/render"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/text/render"
 )
 
 // Listing is which tasks are due, in order, and why the others are not.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/fault"
-	"salvage/internal/history"
-	"salvage/internal/plan"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Rules is what GitHub says of its rulesets.

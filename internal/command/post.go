@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"salvage/internal/engine"
-	"salvage/internal/host"
-	"salvage/internal/policy"
-	"salvage/internal/rundir"
+	"salvage/internal/machine/host"
+	"salvage/internal/machine/rundir"
+	"salvage/internal/machine/workspace"
+	"salvage/internal/task/engine"
+	"salvage/internal/task/policy"
 	"salvage/internal/work"
-	"salvage/internal/workspace"
 )
 
 // How long the post step waits: for a main step that is still saving, and for the keepers of one that was killed to

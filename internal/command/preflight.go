@@ -9,15 +9,15 @@ import (
 
 	"salvage/internal/agent"
 	"salvage/internal/backlog"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/config"
-	"salvage/internal/fault"
-	"salvage/internal/logs"
-	"salvage/internal/plan"
-	"salvage/internal/publish"
-	"salvage/internal/redact"
-	"salvage/internal/vault"
+	"salvage/internal/deliver/publish"
+	"salvage/internal/git/vault"
+	"salvage/internal/machine/workspace"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
-	"salvage/internal/workspace"
+	"salvage/internal/work/fault"
 )
 
 // NewAgent checks the options that choose the agent.

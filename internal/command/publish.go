@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"salvage/internal/backlog"
-	"salvage/internal/handoff"
-	"salvage/internal/intake"
-	"salvage/internal/plan"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/deliver/handoff"
+	"salvage/internal/deliver/intake"
 	"salvage/internal/work"
 )
 

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"slices"
 
-	"salvage/internal/fault"
-	"salvage/internal/handoff"
-	"salvage/internal/intake"
-	"salvage/internal/plan"
-	"salvage/internal/render"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/deliver/handoff"
+	"salvage/internal/deliver/intake"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Receive delivers a task's parcels, and counts what came of that.

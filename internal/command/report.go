@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
-	"salvage/internal/history"
-	"salvage/internal/logs"
-	"salvage/internal/plan"
-	"salvage/internal/render"
-	"salvage/internal/vault"
-	"salvage/internal/verify"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
+	"salvage/internal/machine/workspace"
+	"salvage/internal/task/verify"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
-	"salvage/internal/workspace"
 )
 
 // ReportParts is what Report needs.

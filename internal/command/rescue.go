@@ -9,17 +9,17 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
+	"salvage/internal/backlog/plan"
 	"salvage/internal/config"
-	"salvage/internal/engine"
-	"salvage/internal/fault"
-	"salvage/internal/forge"
-	"salvage/internal/host"
-	"salvage/internal/plan"
-	"salvage/internal/policy"
-	"salvage/internal/spell"
-	"salvage/internal/vault"
+	"salvage/internal/git/vault"
+	"salvage/internal/github/api"
+	"salvage/internal/machine/host"
+	"salvage/internal/machine/workspace"
+	"salvage/internal/task/engine"
+	"salvage/internal/task/policy"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
-	"salvage/internal/workspace"
+	"salvage/internal/work/fault"
 )
 
 // RescueParts is what Rescue needs.
@@ -135,7 +135,7 @@ func (p RescueParts) fileTask(ctx context.Context) (work.Task, error) {
 func (p RescueParts) route(ctx context.Context, r plan.Request) (route plan.Route, permit workspace.Permit) {
 	pull, err := p.Router.Tracker.PullOf(ctx, r.Task.Issue, r.Issue)
 	origin := workspace.Origin{Pulls: []work.Pull{pull}, Rescued: true}
-	if err != nil && !forge.IsNotFound(err) && r.Task.Issue != p.Backlog.Tasks.Event.Pull.Number {
+	if err != nil && !api.IsNotFound(err) && r.Task.Issue != p.Backlog.Tasks.Event.Pull.Number {
 		origin.Unread = r.Task.Issue
 	}
 	permit, refusal := p.Workspace.Admit(ctx, origin)

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"os"
 
-	"salvage/internal/host"
-	"salvage/internal/overview"
-	"salvage/internal/plan"
-	"salvage/internal/policy"
-	"salvage/internal/redact"
-	"salvage/internal/render"
-	"salvage/internal/rundir"
+	"salvage/internal/backlog/overview"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/machine/host"
+	"salvage/internal/machine/rundir"
+	"salvage/internal/task/policy"
+	"salvage/internal/text/redact"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 

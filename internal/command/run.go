@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
-	"salvage/internal/fault"
-	"salvage/internal/logs"
-	"salvage/internal/plan"
-	"salvage/internal/render"
-	"salvage/internal/vault"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/git/vault"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/render"
+	"salvage/internal/work/fault"
 )
 
 // RunParts is what Run needs.

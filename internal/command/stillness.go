@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"salvage/internal/host"
-	"salvage/internal/plan"
-	"salvage/internal/spell"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/machine/host"
+	"salvage/internal/text/spell"
 )
 
 // leftovers lists what earlier steps left running in the workspace, where the other tool may be among them. A runner

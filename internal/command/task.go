@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"salvage/internal/backlog"
-	"salvage/internal/engine"
-	"salvage/internal/fault"
-	"salvage/internal/history"
-	"salvage/internal/logs"
-	"salvage/internal/plan"
-	"salvage/internal/policy"
-	"salvage/internal/render"
-	"salvage/internal/spell"
-	"salvage/internal/verify"
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/machine/workspace"
+	"salvage/internal/task/engine"
+	"salvage/internal/task/policy"
+	"salvage/internal/task/verify"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/render"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
-	"salvage/internal/workspace"
+	"salvage/internal/work/fault"
 )
 
 // TaskRunner takes tasks from their bases to their verdicts, for a run and for the bot.

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"salvage/internal/backlog"
-	"salvage/internal/engine"
-	"salvage/internal/plan"
-	"salvage/internal/policy"
-	"salvage/internal/render"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/task/engine"
+	"salvage/internal/task/policy"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 

@@ -3,7 +3,7 @@ package config
 import (
 	"fmt"
 
-	"salvage/internal/spell"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"salvage/internal/spell"
+	"salvage/internal/text/spell"
 )
 
 // meantInFile holds guesses at options that are too far off for a count of edits.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/spell"
+	"salvage/internal/text/spell"
 )
 
 // taskKey is a key that front matter may set. Its name is empty for a key that belongs to another tool.

@@ -9,9 +9,9 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"salvage/internal/agent/fault"
 	"salvage/internal/agent/preset"
-	"salvage/internal/logs"
+	"salvage/internal/agent/provider"
+	"salvage/internal/text/logs"
 	"salvage/internal/work"
 )
 
@@ -64,15 +64,15 @@ func reportError(method string, err error, to preset.Events) {
 	case !errors.As(err, &refusal):
 		to.Finish(work.Failed, text)
 	case refusal.Code == authRequired && aboutLogin.MatchString(text), strings.Contains(text, "ProviderAuthError"):
-		to.Fail(fault.Report{Kind: work.FatalFault, Text: "the agent needs a login (" + logs.Cut(text, briefly) +
+		to.Fail(provider.Report{Kind: work.FatalFault, Text: "the agent needs a login (" + logs.Cut(text, briefly) +
 			"); set its key in the environment, or sign it in before the run"})
 	case refusal.Code == parseError || refusal.Code >= invalidParams && refusal.Code <= invalidRequest:
 		to.Finish(work.Failed, "it refused "+method+": "+text)
 	case refusal.Code >= 400 && refusal.Code < 600:
 		// Gemini CLI gives the provider's status as the code.
-		to.Fail(fault.Report{Text: text, Status: refusal.Code})
+		to.Fail(provider.Report{Text: text, Status: refusal.Code})
 	default:
-		to.Fail(fault.Report{Text: text})
+		to.Fail(provider.Report{Text: text})
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"salvage/internal/agent/fault"
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/provider"
 )
 
 // The kinds of update that say more than that work goes on.
@@ -74,7 +74,7 @@ func (r *updates) read(u *update, raw json.RawMessage, to preset.Events) {
 	case thoughtChunk:
 		if notice := retryNotice.FindStringSubmatch(u.text()); notice != nil {
 			seconds, _ := strconv.Atoi(notice[1])
-			to.Retry(fault.Report{Text: notice[0]}, time.Duration(seconds)*time.Second)
+			to.Retry(provider.Report{Text: notice[0]}, time.Duration(seconds)*time.Second)
 		} else if !r.repeats(u.text()) {
 			to.Working()
 		}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // claude is Claude Code.

@@ -3,7 +3,7 @@ package preset
 import (
 	"strings"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -80,7 +80,7 @@ func (p *claudeParser) result(e *claudeEvent, to Events) {
 	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
 		// After an API error the subtype is still "success".
 		to.Fail(report)
-	case (p.trouble.ownWords || !p.answered) && report.Kind != "", p.trouble.ownWords && fault.NamesLimit(e.Result):
+	case (p.trouble.ownWords || !p.answered) && report.Kind != "", p.trouble.ownWords && provider.NamesLimit(e.Result):
 		// Some versions call a limit a success. These are not the model's words, so they are no talk about limits.
 		to.Fail(report)
 	default:

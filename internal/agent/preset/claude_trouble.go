@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -33,8 +33,8 @@ var claudeFatal = map[string]bool{
 	"verification_required": true, "model_not_found": true, "cloud_credential_error": true,
 }
 
-func (n claudeNotice) retry() (report fault.Report, pause time.Duration) {
-	report = fault.Report{Text: fmt.Sprintf("attempt %d failed: %s", n.Attempt, n.Error), Status: n.ErrorStatus}
+func (n claudeNotice) retry() (report provider.Report, pause time.Duration) {
+	report = provider.Report{Text: fmt.Sprintf("attempt %d failed: %s", n.Attempt, n.Error), Status: n.ErrorStatus}
 	if n.ErrorStatus != 0 {
 		report.Text += fmt.Sprintf(" (HTTP %d)", n.ErrorStatus)
 	}
@@ -62,8 +62,8 @@ func (t *claudeTrouble) rateLimit(n claudeNotice) {
 	t.resets = unixTime(n.RateLimit.ResetsAt)
 }
 
-func (t *claudeTrouble) report(r claudeResult, subtype string) fault.Report {
-	report := fault.Report{
+func (t *claudeTrouble) report(r claudeResult, subtype string) provider.Report {
+	report := provider.Report{
 		Text: cmp.Or(r.Result, r.Errors[0], subtype), Status: r.APIErrorStatus, FromProvider: r.TerminalReason == "api_error",
 	}
 	switch {
@@ -71,7 +71,7 @@ func (t *claudeTrouble) report(r claudeResult, subtype string) fault.Report {
 		report.Kind, report.Resets = work.UsageLimit, t.resets
 	case r.APIError == "usage_limit_reached":
 		report.Kind = work.UsageLimit
-	case claudeFatal[t.name] && !fault.NamesLimit(report.Text):
+	case claudeFatal[t.name] && !provider.NamesLimit(report.Text):
 		report.Kind = work.FatalFault
 	}
 	return report

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/agent/fault"
-	"salvage/internal/proc"
+	"salvage/internal/agent/provider"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 
@@ -98,14 +98,14 @@ func (codexParser) Parse(line []byte, to Events) bool {
 	case "item.started", "item.updated", "item.completed":
 		e.Item.report(e.Type == "item.completed", to)
 	case "error": // Not the end: it retries, and says turn.failed when it gives up.
-		to.Retry(fault.Report{Text: e.Message}, 0)
+		to.Retry(provider.Report{Text: e.Message}, 0)
 	case "turn.completed":
 		if e.Usage != nil {
 			to.Spend(Tokens(e.Usage.Input, e.Usage.Output) - to.Earlier().Tokens)
 		}
 		to.Finish(work.Finished, "")
 	case "turn.failed":
-		to.Fail(fault.Report{Text: e.Error.Message})
+		to.Fail(provider.Report{Text: e.Error.Message})
 	default:
 		return false
 	}

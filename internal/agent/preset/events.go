@@ -3,7 +3,7 @@ package preset
 import (
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -30,7 +30,7 @@ type Events interface {
 	SetBackground(tasks []Call)
 	// Warn and Retry give notices, which are no progress. Pause is how long the agent says it will wait, if it does.
 	Warn(notice string)
-	Retry(report fault.Report, pause time.Duration)
+	Retry(report provider.Report, pause time.Duration)
 	// Spend and Pay give this run's totals so far. Some agents report sums that include Earlier.
 	Spend(tokens int64)
 	Pay(usd float64)
@@ -38,7 +38,7 @@ type Events interface {
 	// Finish gives the final event. So does Cap for the agent's own turn or cost cap, and Fail for an error.
 	Finish(ending work.Ending, detail string)
 	Cap(ending work.Ending, detail string)
-	Fail(fault.Report)
+	Fail(provider.Report)
 }
 
 // Call is a tool call or a background task.

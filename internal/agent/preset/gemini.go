@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"salvage/internal/agent/fault"
-	"salvage/internal/proc"
+	"salvage/internal/agent/provider"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 
@@ -66,9 +66,9 @@ func readGeminiStderr(line string, to Events) {
 		if match := geminiPause.FindStringSubmatch(line); match != nil {
 			pause, _ = strconv.ParseFloat(match[1], 64)
 		}
-		to.Retry(fault.Report{Text: line}, milliseconds(pause))
+		to.Retry(provider.Report{Text: line}, milliseconds(pause))
 	case strings.Contains(line, "must specify the GEMINI_API_KEY"):
-		to.Fail(fault.Report{Text: "it has no key: GEMINI_API_KEY is not set", Kind: work.FatalFault})
+		to.Fail(provider.Report{Text: "it has no key: GEMINI_API_KEY is not set", Kind: work.FatalFault})
 	}
 }
 
@@ -144,7 +144,7 @@ func (p *geminiParser) Parse(line []byte, to Events) bool {
 		default:
 			// The advice that follows any 429 speaks of quotas and logins, whatever the cause.
 			message, _, _ := strings.Cut(e.Error.Message, "\nPlease wait and try again later")
-			to.Fail(fault.Report{Text: message})
+			to.Fail(provider.Report{Text: message})
 		}
 	default:
 		return false

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // The agent's own user runs these scripts, so that no link in its HOME can lead Salvage astray.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"salvage/internal/agent/proxy"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // Login is what decides how an agent reaches its model.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 func TestWhichLoginsCanBeProxied(t *testing.T) {

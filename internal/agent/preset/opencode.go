@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/agent/fault"
-	"salvage/internal/proc"
+	"salvage/internal/agent/provider"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
 
@@ -103,15 +103,15 @@ type opencodeError struct {
 	}
 }
 
-func (e opencodeError) report() fault.Report {
-	report := fault.Report{
+func (e opencodeError) report() provider.Report {
+	report := provider.Report{
 		Text: e.Name + ": " + e.Data.Message, Status: e.Data.StatusCode, FromProvider: e.Name == "APIError",
-		Resets: fault.RetryAfter(e.Data.ResponseHeaders.RetryAfter, time.Now()),
+		Resets: provider.RetryAfter(e.Data.ResponseHeaders.RetryAfter, time.Now()),
 	}
 	switch {
 	case e.Name == "ProviderAuthError", strings.Contains(e.Data.ResponseBody, "insufficient_quota"):
 		report.Kind = work.FatalFault
-	case fault.NamesLimit(e.Data.ResponseBody):
+	case provider.NamesLimit(e.Data.ResponseBody):
 		report.Kind = work.UsageLimit
 	}
 	return report
@@ -129,7 +129,7 @@ func (p *opencodeParser) Parse(line []byte, to Events) bool {
 	switch e.Type {
 	case "step_start":
 		if p.inStep {
-			to.Retry(fault.Report{Text: "the model's response began again"}, 0)
+			to.Retry(provider.Report{Text: "the model's response began again"}, 0)
 		} else {
 			to.Working()
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // All is the table of agents. A new one is a file and an entry here.

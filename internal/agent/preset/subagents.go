@@ -5,7 +5,7 @@ import (
 	"io"
 	"regexp"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // opencodeLog gives the directory and the name of the log that every opencode of one user writes to.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // usageFormat describes the files in which an agent logs its usage.

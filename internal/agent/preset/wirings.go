@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"salvage/internal/agent/proxy"
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // wiring is what is particular to a CLI behind the proxy.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -120,15 +120,15 @@ func (d *door) unusable(res *http.Response) error {
 }
 
 // explain tells why the provider gave no reply that can be passed on.
-func (d *door) explain(err error) fault.Report {
+func (d *door) explain(err error) provider.Report {
 	if _, ok := errors.AsType[misconfigured](err); ok {
-		return fault.Report{Text: err.Error(), Kind: work.FatalFault}
+		return provider.Report{Text: err.Error(), Kind: work.FatalFault}
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		text := fmt.Sprintf("%s is not trusted; name its authority's file in NODE_EXTRA_CA_CERTS (%v)", d.URL.Host, err)
-		return fault.Report{Text: text, Kind: work.FatalFault}
+		return provider.Report{Text: text, Kind: work.FatalFault}
 	}
-	return fault.Report{Text: fmt.Sprintf("no reply from %s: %v", d.URL.Host, err), Kind: work.Outage}
+	return provider.Report{Text: fmt.Sprintf("no reply from %s: %v", d.URL.Host, err), Kind: work.Outage}
 }
 
 // answer gives an error of the proxy's own, in a shape that the libraries of all three APIs read.

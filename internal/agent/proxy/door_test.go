@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 // The maker's own address is only routed to here, and never called.

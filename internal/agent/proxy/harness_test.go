@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/proc"
+	"salvage/internal/machine/proc"
 )
 
 const realKey = "sk-real-8Hq2Lw7Zp4Xc9Vb1"

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"salvage/internal/proc"
-	"salvage/internal/redact"
+	"salvage/internal/machine/proc"
+	"salvage/internal/text/redact"
 )
 
 // keyring has a stand-in for each real key.

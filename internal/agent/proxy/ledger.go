@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -33,7 +33,7 @@ type Seen struct {
 
 // Failure is a call that the provider failed.
 type Failure struct {
-	fault.Report
+	provider.Report
 	At time.Time
 }
 
@@ -119,10 +119,10 @@ func (l *ledger) output(now time.Time) {
 }
 
 // fail records a failure. Calls that fail side by side wait for the same time, which is counted once.
-func (l *ledger) fail(report fault.Report, now time.Time) {
+func (l *ledger) fail(report provider.Report, now time.Time) {
 	// longestBackoff is more than any agent's ordinary pause between two retries.
 	const longestBackoff = time.Minute
-	f := fault.Classify(report, now)
+	f := provider.Classify(report, now)
 	l.change(func(s *Seen) {
 		l.endWait(now)
 		if f != nil && f.Kind != work.FatalFault {

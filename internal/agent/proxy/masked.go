@@ -4,7 +4,7 @@ import (
 	"io"
 	"net/http"
 
-	"salvage/internal/redact"
+	"salvage/internal/text/redact"
 )
 
 // masked is the one way back to the agent. A provider may quote the key in an error, or in a header.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -32,7 +32,7 @@ func (p *problem) UnmarshalJSON(data []byte) error {
 }
 
 // report gives the problem as package fault reads it. One that came inside a stream has no status and no header.
-func (p *problem) report(status int, header http.Header, now time.Time) fault.Report {
+func (p *problem) report(status int, header http.Header, now time.Time) provider.Report {
 	name, _ := p.Code.(string)
 	if code, _ := p.Code.(float64); status == 0 && code >= 400 && code < 600 {
 		status = int(code)
@@ -44,7 +44,7 @@ func (p *problem) report(status int, header http.Header, now time.Time) fault.Re
 	if p.Message != "" {
 		text += ": " + p.Message
 	}
-	r := fault.Report{Text: fmt.Sprintf("%.2000s", text), Status: status, FromProvider: true}
+	r := provider.Report{Text: fmt.Sprintf("%.2000s", text), Status: status, FromProvider: true}
 	if name == "insufficient_quota" {
 		r.Kind = work.FatalFault
 	}
@@ -71,7 +71,7 @@ func retryAfter(header http.Header, now time.Time) time.Time {
 	if millis, err := strconv.ParseUint(header.Get("Retry-After-Ms"), 10, 32); err == nil {
 		return now.Add(time.Duration(millis) * time.Millisecond)
 	}
-	return fault.RetryAfter(header.Get("Retry-After"), now)
+	return provider.RetryAfter(header.Get("Retry-After"), now)
 }
 
 // exhaustedUntil is when the last of the allowances that are used up comes back. Every reply has these headers, also

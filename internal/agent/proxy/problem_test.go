@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/agent/fault"
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -47,7 +47,7 @@ func TestAFailureIsKnownFromTheReply(t *testing.T) {
 			header.Set(name, value)
 		}
 		var got work.ProviderFault
-		if f := fault.Classify(decode([]byte(c.body)).problem("error").report(c.status, header, noon), noon); f != nil {
+		if f := provider.Classify(decode([]byte(c.body)).problem("error").report(c.status, header, noon), noon); f != nil {
 			got = *f
 		}
 		if got.Kind != c.kind || got.Resets.IsZero() != (c.resets == 0) || c.resets != 0 && got.Resets.Sub(noon) != c.resets {
@@ -58,15 +58,15 @@ func TestAFailureIsKnownFromTheReply(t *testing.T) {
 
 func TestTimeIsWaitedFromAFailureUntilOutput(t *testing.T) {
 	at := func(seconds int) time.Time { return noon.Add(time.Duration(seconds) * time.Second) }
-	outage, limit := fault.Report{Status: 500}, fault.Report{Status: 429, Text: "try again in 10 minutes"}
+	outage, limit := provider.Report{Status: 500}, provider.Report{Status: 429, Text: "try again in 10 minutes"}
 	for name, c := range map[string]struct {
-		failures       map[int]fault.Report
+		failures       map[int]provider.Report
 		served, waited int
 	}{
-		"retries":               {map[int]fault.Report{0: outage, 10: outage, 50: outage}, 90, 90},
-		"a limit":               {map[int]fault.Report{0: limit}, 610, 610},
-		"a call not made again": {map[int]fault.Report{0: outage}, 1800, 60},
-		"a bad request":         {map[int]fault.Report{0: {Status: 400}}, 30, 0},
+		"retries":               {map[int]provider.Report{0: outage, 10: outage, 50: outage}, 90, 90},
+		"a limit":               {map[int]provider.Report{0: limit}, 610, 610},
+		"a call not made again": {map[int]provider.Report{0: outage}, 1800, 60},
+		"a bad request":         {map[int]provider.Report{0: {Status: 400}}, 30, 0},
 	} {
 		var l ledger
 		for second := range c.served {
@@ -111,7 +111,7 @@ func TestAProviderThatGivesNoUsableReply(t *testing.T) {
 		r.Close()
 		failure := r.Seen().Failure
 		if got.status != c.status || (got.err != nil) != (c.status == http.StatusOK) || failure == nil ||
-			fault.Classify(failure.Report, noon).Kind != c.kind || !strings.Contains(failure.Text, c.text) {
+			provider.Classify(failure.Report, noon).Kind != c.kind || !strings.Contains(failure.Text, c.text) {
 			t.Errorf("%s: the agent got %+v, and the failure is %+v", name, got, failure)
 		}
 	}

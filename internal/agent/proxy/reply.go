@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"salvage/internal/agent/fault"
-	"salvage/internal/redact"
+	"salvage/internal/agent/provider"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
 
@@ -60,7 +60,7 @@ func (r *reply) Read(p []byte) (int, error) {
 		r.finish()
 	case err != nil && r.accepted() && r.response.Request.Context().Err() == nil:
 		r.finish()
-		r.fail(fault.Report{Text: "the reply broke off: " + err.Error(), Kind: work.Outage})
+		r.fail(provider.Report{Text: "the reply broke off: " + err.Error(), Kind: work.Outage})
 	}
 	return n, err
 }
@@ -137,7 +137,7 @@ func valuesIn(text []byte, first byte) (values []event) {
 }
 
 // fail records the first reason for which the call failed.
-func (r *reply) fail(report fault.Report) {
+func (r *reply) fail(report provider.Report) {
 	if !r.failed {
 		r.failed, report.Text = true, r.secrets.String(report.Text)
 		r.ledger.fail(report, time.Now())

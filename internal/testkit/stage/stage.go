@@ -17,11 +17,11 @@ import (
 	"testing"
 	"time"
 
-	"salvage/internal/cli"
-	"salvage/internal/host"
-	"salvage/internal/journal"
-	"salvage/internal/proc"
-	"salvage/internal/retry"
+	"salvage/internal/app/cli"
+	"salvage/internal/machine/host"
+	"salvage/internal/machine/proc"
+	"salvage/internal/machine/retry"
+	"salvage/internal/task/journal"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/work"
 )

@@ -1,0 +1,114 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/work"
+)
+
+// Draft is a pull request or, where there are none, a branch that awaits a person.
+type Draft struct {
+	Number int
+	URL    string `mask:"-"`
+	Head   string `mask:"-"`
+	// Target is the branch that it merges into, and Root the one that the lowest draft of its chain does.
+	Target, Root string `mask:"-"`
+	// Parent is the slug of the task that it stands on, and From the commit after which its own changes then begin.
+	Parent, From string `mask:"-"`
+
+	Verdict work.Verdict
+	// Complete says that its newest agent finished, and declared the task done.
+	Complete bool
+	// Proofs has what the tests showed of each of its commits, oldest first and without repeats.
+	Proofs   []work.ProofKind
+	Warnings []work.Warning
+	Doubts   []Doubt
+
+	// Changes are its own. They are nil until Order has looked.
+	Changes  []work.Change
+	Conflict Conflict
+}
+
+// Doubt is a reason not to trust a draft.
+type Doubt string
+
+// The doubts.
+const (
+	NotVerified Doubt = "not-verified" // its head has no verdict
+	NotGreen    Doubt = "not-green"
+	OnlyTests   Doubt = "only-tests"    // it changes nothing but tests, and edits existing ones or turns a red base green
+	TestsGone   Doubt = "tests-gone"    // tests that ran on the base no longer do
+	TestsEdited Doubt = "tests-edited"  // it edits existing tests, and no test proves the change
+	Markers     Doubt = "markers-added" // it adds conflict markers
+)
+
+func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
+	if !s.InReview() {
+		return nil
+	}
+	pull, runs := s.Draft(), s.DraftRuns()
+	d := &Draft{Number: pull.Number, URL: pull.URL, Head: cmp.Or(s.BranchHead, pull.HeadSHA), Verdict: work.Unverified}
+	var last history.Record
+	for _, last = range runs {
+		d.add(last.Proof, last.Warnings)
+		if !last.Updated {
+			d.Complete = last.Outcome == work.Completed && !last.Undeclared()
+		}
+	}
+	if last.Commit == d.Head {
+		d.Verdict = last.Verdict
+	}
+	if fresh, found := verified[d.Head]; found {
+		d.Verdict = fresh.Verdict
+		if proof := fresh.Evidence.Proof.Kind; proof != "" { // it is of all commits together
+			d.Proofs = nil
+		}
+		d.add(fresh.Evidence.Proof.Kind, fresh.Evidence.Warnings)
+	}
+	d.Target = cmp.Or(pull.BaseBranch, last.BaseBranch)
+	d.Root = d.Target
+	if lower, chained := strings.CutPrefix(d.Target, work.BranchPrefix); chained {
+		d.Parent, d.From, d.Root = lower, last.Parent.From(), last.Parent.Root
+	}
+	d.Doubts = d.doubts()
+	return d
+}
+
+func (d *Draft) add(proof work.ProofKind, warnings []work.Warning) {
+	if proof != "" && !slices.Contains(d.Proofs, proof) {
+		d.Proofs = append(d.Proofs, proof)
+	}
+	// Only the newest run's word on being done counts.
+	d.Warnings = slices.DeleteFunc(d.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnUndeclared })
+	for _, w := range warnings {
+		if !w.Kind.In(d.Warnings) {
+			d.Warnings = append(d.Warnings, w)
+		}
+	}
+}
+
+func (d *Draft) doubts() (doubts []Doubt) {
+	has := func(kind work.WarningKind) bool { return kind.In(d.Warnings) }
+	if d.Verdict == work.Unverified {
+		doubts = append(doubts, NotVerified)
+	} else if d.Verdict != work.Green {
+		doubts = append(doubts, NotGreen)
+	}
+	edited := has(work.WarnTestsChanged)
+	if slices.Equal(d.Proofs, []work.ProofKind{work.TestsOnly}) && (edited || has(work.WarnBaseRed)) {
+		doubts = append(doubts, OnlyTests)
+	} else if edited && !slices.Contains(d.Proofs, work.Proved) {
+		doubts = append(doubts, TestsEdited)
+	}
+	if has(work.WarnTestsGone) {
+		doubts = append(doubts, TestsGone)
+	}
+	if has(work.WarnConflictMarkers) {
+		doubts = append(doubts, Markers)
+	}
+	return doubts
+}

@@ -1,0 +1,157 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/work"
+)
+
+const workflowDir = ".github/workflows"
+
+// ErrNoNewerBase says that no branch explains a refusal of the base's workflow files.
+var ErrNoNewerBase = errors.New("no branch has newer workflow files")
+
+// Carry finds a base whose workflow files the remote takes, and gives the tree of a snapshot's work on it. The task
+// began on first. Best is the tip of the base branch. Work that does not fit there stays on its first base, under one
+// more commit with the newer workflow files.
+func (p *Publisher) Carry(ctx context.Context, first string, s work.Snapshot) (string, *work.Carry, error) {
+	branch, base := "refs/heads/"+p.target.BaseBranch, s.Carry.BaseOr(first)
+	tips, err := p.Vault.RemoteRefs(ctx, "HEAD", "refs/heads/"+cmp.Or(p.target.BaseBranch, "HEAD"))
+	if err != nil {
+		return "", nil, err
+	}
+	// Work that may not be published may be a fork's, whose branch has nothing to do with ours of the same name.
+	if p.target.PublishBlocker != "" {
+		delete(tips, branch)
+	}
+	for _, ref := range []string{branch, "HEAD"} {
+		carry := work.Carry{From: first, Tip: tips[ref], KeepOnly: ref == "HEAD"}
+		if carry.Tip == "" {
+			continue
+		}
+		if err := p.Vault.EnsureCommit(ctx, carry.Tip, carry.Tip, 1); err != nil {
+			return "", nil, err
+		}
+		if p.workflows(ctx, carry.Tip) == p.workflows(ctx, base) || s.Carry != nil && s.Carry.Tip == carry.Tip {
+			continue
+		}
+		if ref == branch {
+			carry.Branch = p.target.BaseBranch
+			_ = p.Vault.MoveTarget(ctx, carry.Tip) // only a gate that asks git what changed would miss it
+			tree, err := p.ontoTip(ctx, &carry, base, s.Commit)
+			conflict, conflicts := errors.AsType[*vault.ConflictError](err)
+			if !conflicts {
+				return tree, &carry, err
+			}
+			carry.Conflicts = conflict.Paths[:min(len(conflict.Paths), 20)]
+		}
+		tree, err := p.ontoWorkflows(ctx, &carry, base, s.Commit)
+		return tree, &carry, err
+	}
+	return "", nil, ErrNoNewerBase
+}
+
+// MergeTip gives the tree of a snapshot that holds a merge, with the base branch's tip merged too, and that tip.
+func (p *Publisher) MergeTip(ctx context.Context, s work.Snapshot) (tree, tip string, err error) {
+	if err := p.Vault.MoveTarget(ctx, ""); err != nil {
+		return "", "", err
+	}
+	tip = p.Vault.Target().Tip
+	if tip == "" || p.workflows(ctx, tip) == p.workflows(ctx, s.Merged) {
+		return "", "", ErrNoNewerBase
+	}
+	tree, err = p.Vault.MergeOnto(ctx, s.Merged, s.Commit, tip)
+	return tree, tip, err
+}
+
+// workflows identifies the workflow files of a commit.
+func (p *Publisher) workflows(ctx context.Context, commit string) string {
+	return p.Vault.Read().Resolve(ctx, commit+":"+workflowDir)
+}
+
+// ontoTip carries work to the tip. A draft's commits must stay on its branch, so there the tip is merged into them.
+func (p *Publisher) ontoTip(ctx context.Context, c *work.Carry, base, commit string) (_ string, err error) {
+	c.Kind, c.Onto = work.OntoTip, c.Tip
+	if c.From == p.target.BranchHead {
+		fork, err := p.Vault.FetchForkPoint(ctx, c.From, c.Tip)
+		switch {
+		case err != nil:
+			return "", err
+		case fork == "":
+			c.KeepOnly = true
+			return "", &vault.ConflictError{}
+		case fork != c.From:
+			// If it comes to that, the tip's workflow files would replace those that somebody changed in the draft.
+			c.Kind, c.KeepOnly = work.OntoMerge, p.workflows(ctx, fork) != p.workflows(ctx, c.From)
+			tree, err := p.Vault.MergeOnto(ctx, fork, c.From, c.Tip)
+			if err == nil {
+				c.Onto, err = p.newBase(ctx, tree, "Merge the base branch", c.From, c.Tip)
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+	}
+	tree, err := p.Vault.MergeOnto(ctx, base, commit, c.Onto)
+	c.KeepOnly = c.KeepOnly && err != nil
+	return tree, err
+}
+
+// ontoWorkflows cannot conflict: it changes only workflow files, and the work has no change to those.
+func (p *Publisher) ontoWorkflows(ctx context.Context, c *work.Carry, base, commit string) (string, error) {
+	// Work that has been carried once may need what its present base brought.
+	parent := base
+	if old, made := p.underWorkflows[base]; made {
+		parent = old
+	}
+	tree, err := p.withWorkflows(ctx, parent, c.Tip)
+	if err == nil {
+		c.Kind = work.OntoWorkflows
+		c.Onto, err = p.newBase(ctx, tree, fmt.Sprintf("Take the workflow files of %.7s", c.Tip), parent)
+	}
+	if err != nil {
+		return "", err
+	}
+	p.underWorkflows[c.Onto] = parent
+	return p.withWorkflows(ctx, commit, c.Tip)
+}
+
+// withWorkflows gives a commit's tree with the workflow files of another.
+func (p *Publisher) withWorkflows(ctx context.Context, commit, of string) (string, error) {
+	entries, err := p.Vault.Read().Diff(ctx, commit, of)
+	if err != nil {
+		return "", err
+	}
+	maps.DeleteFunc(entries, func(path string, _ vault.Entry) bool { return !strings.HasPrefix(path, workflowDir+"/") })
+	return p.Vault.Patch(ctx, commit, entries)
+}
+
+// newBase gives the same commit each time that it is asked for it, so that all of a task's work shares one base.
+func (p *Publisher) newBase(ctx context.Context, tree, subject string, parents ...string) (string, error) {
+	key := fmt.Sprint(tree, parents)
+	if p.bases[key] == "" {
+		why := "\n\nGitHub refuses a push with workflow files that no branch has any more.\n"
+		if p.Signoff {
+			why += "\n" + p.Vault.Author().Signoff() + "\n"
+		}
+		commit, err := p.Vault.Commit(ctx, tree, subject+why, parents...)
+		if err != nil {
+			return "", err
+		}
+		p.bases[key] = commit
+	}
+	return p.bases[key], nil
+}
+
+var keptOnly = work.Problem{
+	Kind: work.ProblemUnpublished, Fatal: true,
+	What: "GitHub takes this work only with other workflow files than its branch has, and a draft must not change those.",
+	Remedy: "Bring the branch's workflow files up to date with the default branch and run again, " +
+		"or use a GitHub App with the Workflows permission (app_id and app_private_key).",
+}

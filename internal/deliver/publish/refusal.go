@@ -1,0 +1,137 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/github/api"
+	"salvage/internal/text/logs"
+	"salvage/internal/work"
+)
+
+// These find the files that GitHub names in a refusal.
+var (
+	secretPlace = regexp.MustCompile(`(?m)^remote: +path: (.+):\d+\s*$`)
+	sizeRefusal = regexp.MustCompile(`(?im)^remote: error: File (.+) is [\d.]+ [MG]B; this exceeds`)
+)
+
+// Refusal is what in a commit made the remote refuse it, if that is something that can be mended.
+type Refusal struct {
+	// Said is an LFS server's reason.
+	Said string
+	// Files are changes of the work's. If one is the new half of a move, the old half is among them.
+	Files []work.LeftOut
+	// OldBase says that the work changes no workflow file, and so those of its base were refused.
+	OldBase bool
+}
+
+// Mendable reports whether another commit of the same work may be taken.
+func (r Refusal) Mendable() bool { return len(r.Files) > 0 || r.OldBase }
+
+func (p *Publisher) refusal(ctx context.Context, err error, base, commit string) Refusal {
+	files := p.refusedFiles(ctx, err, base, commit)
+	if len(files) == 0 {
+		return Refusal{OldBase: vault.CauseOf(err) == vault.RefusedWorkflow}
+	}
+	refusal := Refusal{Files: append(files, p.oldHalves(ctx, files, base, commit)...)}
+	if vault.CauseOf(err) == vault.RefusedLFS {
+		refusal.Said = logs.Brief(p.Secrets, err.Error(), longestCause)
+	}
+	return refusal
+}
+
+// oldHalves lists the deletions that belong to refused files, unless a file that stays needs the place of one.
+func (p *Publisher) oldHalves(ctx context.Context, refused []work.LeftOut, base, commit string) []work.LeftOut {
+	// What git cannot tell here only leaves a deletion in the work.
+	oldNames, _ := p.Vault.Read().OldNames(ctx, base, commit)
+	stay, _ := p.Vault.Read().Diff(ctx, base, commit)
+	for _, left := range refused {
+		delete(stay, left.Path)
+	}
+	var halves []work.LeftOut
+	for _, left := range refused {
+		old := oldNames[left.Path]
+		_, free := stay[old]
+		for path, entry := range stay {
+			if entry.Mode != vault.Absent && (strings.HasPrefix(path, old+"/") || strings.HasPrefix(old, path+"/")) {
+				free = false
+			}
+		}
+		if free {
+			halves = append(halves, work.LeftOut{Path: old, Reason: left.Reason})
+		}
+	}
+	return halves
+}
+
+// refusedFiles lists the changed files for which the remote refused a push.
+func (p *Publisher) refusedFiles(ctx context.Context, err error, base, commit string) []work.LeftOut {
+	failure, ok := errors.AsType[*vault.PushError](err)
+	if !ok {
+		return nil
+	}
+	named := map[string]work.LeftOutReason{}
+	for _, match := range sizeRefusal.FindAllStringSubmatch(failure.Text, -1) {
+		named[match[1]] = work.LeftTooLarge
+	}
+	for _, path := range failure.Paths {
+		named[path] = work.LeftLFS
+	}
+	workflows := failure.Cause == vault.RefusedWorkflow
+	if failure.Cause == vault.RefusedSecret || workflows { // one answer may refuse both
+		for _, match := range secretPlace.FindAllStringSubmatch(failure.Text, -1) {
+			named[match[1]] = work.LeftSecret
+		}
+	}
+	changes, _ := p.Vault.Read().Changes(ctx, base, commit) // without them nothing is trimmed, and the work is bundled
+	var refused []work.LeftOut
+	for _, change := range changes {
+		reason := named[change.Path]
+		// GitHub names only the first workflow file, and would refuse the others in turn.
+		if reason == "" && workflows && strings.HasPrefix(change.Path, workflowDir+"/") {
+			reason = work.LeftWorkflow
+		}
+		if reason != "" {
+			refused = append(refused, work.LeftOut{Path: change.Path, Reason: reason})
+		}
+	}
+	return refused
+}
+
+var pushRemedies = map[vault.Cause]string{
+	vault.RefusedWorkflow: "GitHub refuses the workflow files of the work's base, and no newer base has helped. " +
+		"Run again, or use a GitHub App with the Workflows permission (app_id and app_private_key).",
+	vault.RefusedSecret: "Push protection found a secret. " +
+		"Remove it from the work in the bundle, or allow it at the address that GitHub gives.",
+	vault.RefusedLFS: "Check the repository's LFS quota, and that the token may upload to its LFS server.",
+	vault.RefusedUnsigned: "A rule requires signed commits. Set sign_commits to true, and use the job's token or a " +
+		"GitHub App. Or exclude the branches salvage/** from the rule.",
+	vault.RefusedByRule: "Exclude the branches salvage/** from the ruleset or branch protection, " +
+		"or let the token bypass it.",
+	vault.CheckedOut:  "Switch the repository to another branch: Salvage never changes the one that is checked out.",
+	vault.RefInTheWay: "A branch named salvage, or one below the task's, is in the way. Rename or delete it.",
+	vault.DiskFull:    "Free disk space.",
+	vault.Unauthorized: "The token is wrong or has expired. " +
+		"An App token from an earlier step lasts an hour: pass app_id and app_private_key instead.",
+	vault.Unreachable: "The remote could not be reached. Fetch the work from the bundle, or run again.",
+}
+
+const usualRemedy = "Give the job `permissions: contents: write`, " +
+	"and check that no ruleset or hook refuses the branches salvage/** or refs/salvage/."
+
+// PushRemedy names what mends a failed push or fetch.
+func PushRemedy(err error) string {
+	return cmp.Or(api.Remedy(err), pushRemedies[vault.CauseOf(err)], usualRemedy)
+}
+
+const longestCause = 600
+
+// pushProblem describes a push that failed.
+func (p *Publisher) pushProblem(kind work.ProblemKind, what string, err error) work.Problem {
+	said := logs.Brief(p.Secrets, err.Error(), longestCause)
+	return work.Problem{Kind: kind, What: what + ": " + said, Remedy: PushRemedy(err), Fatal: true}
+}

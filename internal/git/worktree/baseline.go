@@ -1,0 +1,143 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"salvage/internal/git/worktree/changes"
+	"salvage/internal/git/worktree/confined"
+	"salvage/internal/git/worktree/gitlinks"
+	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/side"
+	"salvage/internal/git/worktree/snapshot"
+	"salvage/internal/git/worktree/workdir"
+	"salvage/internal/work"
+)
+
+// Baseline is a worktree in which all that changes is work. Its methods may be called concurrently.
+type Baseline struct {
+	dir   *workdir.Dir
+	state *workdir.State
+	// head is the commit at which Salvage last put HEAD.
+	head string
+	// watchedSince is when the latest agent began, or zero.
+	watchedSince scan.Time
+	// cachedScan is that of a Capture, for as long as nothing has written to the disk since.
+	cachedScan *scan.Result
+	// asCreated is set until the first Pin of a checkout in which nothing has run.
+	asCreated bool
+	// last is the latest capture, while it can be used again, and leftOut what that left out.
+	last    *Capture
+	leftOut []work.LeftOut
+
+	builder  *snapshot.Builder
+	changes  *changes.Finder
+	gitlinks *gitlinks.Finder
+	sides    *side.Finder
+}
+
+func newBaseline(c Config, w *workdir.Dir, state *workdir.State) *Baseline {
+	b := &Baseline{dir: w, state: state, head: state.Commit}
+	b.builder = &snapshot.Builder{
+		Base: &state.Base, Vault: c.Vault, Scanner: w.Scanner, Secrets: c.Secrets, Excluded: c.Excluded,
+		Withheld: snapshot.Reasons{}, MaxNewFiles: cmp.Or(c.MaxNewFiles, snapshot.MaxNewFiles),
+	}
+	b.changes = &changes.Finder{Dir: w, State: state, Repo: w.Repo(".git")}
+	b.gitlinks = gitlinks.New(w, state, b.builder)
+	b.sides = side.New(b.changes, b.builder)
+	b.changes.Linked = b.sides.Inside
+	return b
+}
+
+// Baseline takes the disk as it is now to stand for the commit. Captures apply what changes to that commit.
+func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
+	w, origin := c.checkout.dir, c.checkout.origin
+	root, leave, err := w.Enter()
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	state, err := w.AfterSetup(ctx, root, c.commit, origin, c.disk)
+	if err != nil {
+		return nil, err
+	}
+	b := newBaseline(c.checkout.config, w, state)
+	b.builder.Withheld, c.checkout.baseline = c.checkout.baseline.builder.Withheld, b
+	if w.Throwaway {
+		b.cachedScan = state.Disk
+		return b, nil
+	}
+	state.Old = b.sides.Old(ctx)
+	if len(state.Disk.Ignored) > 0 {
+		state.Began = w.Scanner.Now()
+	}
+	return b, w.Save(state)
+}
+
+// BaselineWithoutSetup is Baseline where nothing has run since the checkout. That spares a throwaway one its scan.
+func (c *CheckedOut) BaselineWithoutSetup(ctx context.Context) (*Baseline, error) {
+	w, b := c.checkout.dir, c.checkout.baseline
+	if !w.Throwaway || c.disk != b.state.Disk {
+		return c.Baseline(ctx)
+	}
+	w.Lock()
+	defer w.Unlock()
+	b.cachedScan, b.asCreated = c.disk, true
+	return b, nil
+}
+
+// Dir is the worktree's directory.
+func (b *Baseline) Dir() string { return b.dir.Path }
+
+// ReadFile reads up to limit bytes of a regular file in the worktree.
+func (b *Baseline) ReadFile(path string, limit int64) ([]byte, error) {
+	return confined.ReadIn(b.dir.Path, path, limit)
+}
+
+// Withhold leaves paths out of all later captures, also those from a later baseline.
+func (b *Baseline) Withhold(paths []work.LeftOut) {
+	b.dir.Lock()
+	defer b.dir.Unlock()
+	for _, left := range paths {
+		b.builder.Withheld[left.Path] = left.Reason
+	}
+	b.last, b.leftOut = nil, slices.Concat(b.leftOut, paths)
+}
+
+// Altered lists, in order, the tracked paths at which the gates would see setup's work in place of a commit's: setup
+// changed or deleted them, and the commit has them as the baseline's has. What is excluded does not count, nor does
+// what is no change to git, such as other line endings or the content of an LFS file.
+func (b *Baseline) Altered(ctx context.Context, commit string) ([]string, error) {
+	b.dir.Lock()
+	defer b.dir.Unlock()
+	return b.dir.Altered(ctx, b.state, commit)
+}
+
+// Unalter takes setup's changes to some paths out of the baseline, so that the same change by an agent is work.
+// Where the agent has left a path as setup made it, the disk gets the commit's version too.
+func (b *Baseline) Unalter(ctx context.Context, paths []string) error {
+	root, leave, err := b.dir.Enter()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	b.cachedScan, b.last = nil, nil
+	return b.dir.Unalter(ctx, root, b.state, paths)
+}
+
+// ResetGitDir puts the worktree's repository on a branch at a commit, whatever state the agent left it in.
+// It changes no file outside `.git`.
+func (b *Baseline) ResetGitDir(ctx context.Context, commit, branch string) error {
+	root, leave, err := b.dir.Enter()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	to, err := b.dir.Target(ctx, b.state, commit, branch)
+	if err != nil {
+		return err
+	}
+	b.head = commit
+	return b.dir.ResetGitDir(root, to)
+}

@@ -1,0 +1,128 @@
+// Package changes lists what an agent has changed in a worktree: by its files, its index and the merges that it made.
+package changes
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/gitdir"
+	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/snapshot"
+	"salvage/internal/git/worktree/workdir"
+	"salvage/internal/work"
+)
+
+// Finder compares a worktree with one state of it.
+type Finder struct {
+	Dir   *workdir.Dir
+	State *workdir.State
+	Repo  gitdir.Repo
+	// Linked, unless nil, returns the agent's other worktrees that lie inside this one.
+	Linked func() map[string]bool
+
+	intent intent
+	merges mergeFinder
+}
+
+// AddedByForce reports whether the latest survey took a new file for work because the agent's index has it.
+func (c *Finder) AddedByForce(name string) bool { return c.intent.added[name] }
+
+// AddMerged adds to a survey what a merge of the target branch has brought. It returns the newest commit of that branch
+// which the work holds, if that may be news to its base.
+func (c *Finder) AddMerged(ctx context.Context, root *os.Root, s *snapshot.Survey) (merged string, _ error) {
+	merged = c.merges.find(ctx, c.Repo, c.State)
+	if merged == "" {
+		return "", nil
+	}
+	return merged, c.takeIncoming(ctx, root, s, merged)
+}
+
+// Survey compares the disk and the index with the state, and stores nothing. LeftOut is what the last capture left out.
+// With force, it makes readable what the agent made unreadable.
+func (c *Finder) Survey(
+	ctx context.Context, root *os.Root, leftOut []work.LeftOut, force bool,
+) (_ *snapshot.Survey, err error) {
+	s := c.State.NewSurvey(nil, nil)
+	if !c.Dir.Throwaway {
+		c.intent.read(ctx, c.Dir, c.Repo, c.State)
+	}
+	added := c.intent.additions(root, c.State, leftOut, s.Left)
+	s.Disk, err = c.Dir.Scan(ctx, root, c.State.Target(added), force)
+	if err != nil {
+		return nil, err
+	}
+	removed, err := c.intent.removals(ctx, c.Dir, root, c.State, s.Disk)
+	s.Edits = slices.DeleteFunc(c.Differences(root, s.Disk), func(e snapshot.Edit) bool { return removed[e.Path] })
+	for name := range removed {
+		s.Edits = append(s.Edits, snapshot.Edit{Path: name})
+	}
+	// Another worktree is side work, even where it lies inside this one and is not ignored.
+	if len(s.Disk.Nested) > 0 && c.Linked != nil {
+		s.Linked = c.Linked()
+		s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool { return pathset.Holds(s.Linked, e.Path) })
+	}
+	s.Sort()
+	s.Links = c.intent.gitlinks(c.State)
+	return s, err
+}
+
+// Differences compares a scan with the baseline. A file that was only touched is no edit.
+func (c *Finder) Differences(root *os.Root, disk *scan.Result) []snapshot.Edit {
+	var edits []snapshot.Edit
+	var touched []string
+	matched := 0
+	for name, f := range disk.Files {
+		before, was := c.State.Disk.Files[name]
+		if was {
+			matched++
+		}
+		switch {
+		case !was:
+			edits = append(edits, snapshot.Edit{Path: name, Mode: f.Stamp.Mode, Size: f.Stamp.Size})
+		case !f.Same(before):
+			touched = append(touched, name)
+		}
+	}
+	c.Dir.Scanner.Hash(root, disk, touched)
+	for _, name := range touched {
+		if f := disk.Files[name]; !f.Same(c.State.Disk.Files[name]) {
+			edits = append(edits, snapshot.Edit{Path: name, Mode: f.Stamp.Mode, Size: f.Stamp.Size})
+		}
+	}
+	if matched < len(c.State.Disk.Files) {
+		for name := range c.State.Disk.Files {
+			if _, present := disk.Files[name]; !present && !pathset.Holds(disk.Unreadable, name) {
+				edits = append(edits, snapshot.Edit{Path: name})
+			}
+		}
+	}
+	return edits
+}
+
+// Fingerprint identifies the edits by content or, when they are too many to read on every poll, by their stamps.
+func (c *Finder) Fingerprint(root *os.Root, s *snapshot.Survey) string {
+	var present []string
+	for _, e := range s.Edits {
+		if e.Mode != vault.Absent {
+			present = append(present, e.Path)
+		}
+	}
+	if len(present) <= snapshot.MaxNewFiles {
+		c.Dir.Scanner.Hash(root, s.Disk, present)
+	}
+	sum := sha256.New()
+	for _, e := range s.Edits {
+		if f := s.Disk.Files[e.Path]; f.Sum != "" {
+			fmt.Fprintln(sum, e.Path, e.Mode, f.Sum)
+		} else {
+			fmt.Fprintln(sum, e.Path, f.Stamp)
+		}
+	}
+	fmt.Fprintln(sum, s.Disk.Nested, s.Disk.Unreadable, s.Links, s.Left)
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}

@@ -1,0 +1,130 @@
+package worktree
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"salvage/internal/git/worktree/confined"
+	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/snapshot"
+	"salvage/internal/git/worktree/workdir"
+	"salvage/internal/work"
+)
+
+// Checkout is a worktree that Salvage has made or taken over.
+type Checkout struct {
+	config Config
+	dir    *workdir.Dir
+	// origin is the disk as Salvage found it.
+	origin *workdir.State
+	// baseline is the latest one, at first the origin. It knows which files on disk are in no snapshot.
+	baseline *Baseline
+}
+
+func newCheckout(c Config, w *workdir.Dir, origin *workdir.State) *Checkout {
+	return &Checkout{config: c, dir: w, origin: origin, baseline: newBaseline(c, w, origin)}
+}
+
+// CheckedOut is a worktree that holds a commit, ready for setup.
+type CheckedOut struct {
+	checkout *Checkout
+	commit   string
+	// disk is the scan from before setup.
+	disk *scan.Result
+}
+
+// Checkout returns the worktree, for checking out another commit later.
+func (c *CheckedOut) Checkout() *Checkout { return c.checkout }
+
+// Dir is the worktree's directory.
+func (c *CheckedOut) Dir() string { return c.checkout.dir.Path }
+
+// CheckOut brings the worktree back to how Salvage found it, but at a commit on a branch. What earlier steps installed
+// stays. What setup, agents and gates added goes, ignored files too. What the last capture left out is moved to
+// `left-out` in the store instead.
+func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*CheckedOut, error) {
+	w := c.dir
+	if info, err := os.Lstat(w.Path); err != nil || !info.IsDir() { // the agent removed the worktree itself
+		_ = os.Remove(w.Path)
+		if err := errors.Join(os.MkdirAll(w.Path, 0o755), w.OwnDir()); err != nil {
+			return nil, err
+		}
+	}
+	root, leave, err := w.Enter()
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	to, err := w.Target(ctx, c.origin, commit, branch)
+	if err != nil {
+		return nil, err
+	}
+	c.baseline.cachedScan = nil
+	evict := evictor(w, root, slices.Concat(c.baseline.leftOut, c.baseline.sides.LeftOut()))
+	disk, _, err := w.Sync(ctx, root, to, nil, evict)
+	if err != nil {
+		return nil, err
+	}
+	added := slices.DeleteFunc(pathset.Of(w.Scanner.Latest.Ignored), func(name string) bool {
+		return pathset.Holds(c.origin.Disk.Ignored, name+"/")
+	})
+	for _, name := range added {
+		if err := evict(name); err != nil {
+			return nil, err
+		}
+	}
+	if len(added) > 0 { // directories that held only ignored files are empty now
+		disk, _, err = w.Sync(ctx, root, to, nil, evict)
+	}
+	if err == nil {
+		disk, err = w.FinishSync(ctx, root, to, disk)
+	}
+	if err := errors.Join(err, w.ResetSubmodules(ctx, root, c.origin)); err != nil {
+		return nil, err
+	}
+	c.baseline.sides.ForgetRemoved(root)
+	c.baseline.leftOut = nil
+	return &CheckedOut{checkout: c, commit: commit, disk: disk}, nil
+}
+
+// evictor removes paths, but moves aside those that were left out or that hold something that was.
+func evictor(w *workdir.Dir, root *os.Root, leftOut []work.LeftOut) func(name string) error {
+	listed, groups := map[string]bool{}, []string(nil)
+	for _, left := range leftOut {
+		pathset.AddParents(listed, left.Path+"/")
+		if snapshot.IsGroup(left) {
+			groups = append(groups, left.Path)
+		}
+	}
+	aside := filepath.Join(w.Store, "left-out", rand.Text())
+	return func(name string) error {
+		_, err := os.Lstat(filepath.Join(aside, name))
+		keptEarlier := err == nil // by an earlier pass, so what is there now is not the agent's
+		covers := func(group string) bool { return snapshot.Covers(group, name) }
+		if keptEarlier || !listed[name] && !slices.ContainsFunc(groups, covers) {
+			return confined.Remove(root, name)
+		}
+		return confined.Move(filepath.Join(w.Path, name), filepath.Join(aside, name))
+	}
+}
+
+// PutBack returns the changes that earlier steps had made to tracked files, where the work left those files alone.
+func (c *Checkout) PutBack(ctx context.Context) error {
+	c.dir.Lock()
+	c.baseline.cachedScan = nil
+	c.dir.Unlock()
+	return c.dir.PutBack(ctx, c.origin)
+}
+
+// Large reports whether removing the checkout would keep a person waiting.
+func (c *Checkout) Large() bool {
+	const manyFiles = 2000
+	c.dir.Lock()
+	defer c.dir.Unlock()
+	return len(c.dir.Scanner.Latest.Files) >= manyFiles
+}

@@ -1,0 +1,185 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/worktree/scan"
+	"salvage/internal/work"
+)
+
+// Limits on one snapshot. Past them, files are caches or downloads rather than work, and a push would crawl or fail.
+const (
+	MaxNewFiles  = 10_000
+	MaxTotalSize = 1 << 30
+)
+
+var (
+	// ForbiddenName matches what git refuses because some file system would take it for `.git`.
+	ForbiddenName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)`)
+	// credentialName matches files that login steps and tools write and that nobody means to commit.
+	credentialName = regexp.MustCompile(`(^|/)(gha-creds-[^/]*\.json|\.git-credentials|\.netrc)$`)
+)
+
+// filterEdits moves to left the edits that cannot or should not be published, judging by their paths and sizes.
+func (b *Builder) filterEdits(s *Survey, left Reasons) []Edit {
+	edits, disk := s.Edits, s.Disk
+	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
+	base, nested := b.Base, map[string]bool{}
+	for _, dir := range slices.Concat(pathset.Of(base.Disk.Nested), pathset.Of(disk.Nested)) {
+		dissolved := base.Submodules[dir] && !s.Submodules[dir]
+		nested[dir] = !base.TrackedDirs[dir] && !pathset.Holds(s.Linked, dir+"/") && !dissolved
+	}
+	for dir := range disk.Nested {
+		if nested[dir] && !pathset.Holds(s.Submodules, dir+"/") && !pathset.Holds(nested, dir) && !base.Disk.Nested[dir] {
+			left[dir+"/"] = work.LeftNestedRepo
+		}
+	}
+	for dir := range disk.Unreadable {
+		if !base.Disk.Unreadable[dir] {
+			left[dir+"/"] = work.LeftUnsupported
+		}
+	}
+	var kept []Edit
+	for _, e := range edits {
+		tracked := base.Tracks(e.Path)
+		submodule, inSubmodule := pathset.Outermost(s.Submodules, e.Path+"/")
+		repository, inRepository := pathset.Outermost(nested, e.Path)
+		switch {
+		case e.Mode == vault.Absent && !tracked && !inSubmodule, inRepository && left[repository+"/"] != "":
+		case b.Secrets.Contains(e.Path), !tracked && credentialName.MatchString(e.Path):
+			left[e.Path] = work.LeftSecret
+		case inSubmodule && !tracked && !base.Disk.Nested[submodule]: // the agent checked it out
+			left[submodule+"/"] = work.LeftSubmodule
+		case inSubmodule:
+			left[e.Path] = work.LeftSubmodule
+		case base.isForeign(e.Path):
+			left[e.Path] = work.LeftPreExisting
+		case inRepository:
+			left[e.Path] = work.LeftNestedRepo
+		case b.Withheld[e.Path] != "":
+			left[e.Path] = b.Withheld[e.Path]
+		case b.Excluded(e.Path):
+			left[b.outermostExcluded(e.Path)] = work.LeftExcluded
+		case ForbiddenName.MatchString(e.Path),
+			e.Mode == vault.Symlink && strings.EqualFold(path.Base(e.Path), ".gitmodules"):
+			left[e.Path] = work.LeftUnsupported
+		case e.Size > scan.MaxFileSize:
+			left[e.Path] = work.LeftTooLarge
+		default:
+			kept = append(kept, e)
+		}
+	}
+	return fitSize(base.fitCount(kept, left, b.MaxNewFiles), left)
+}
+
+// isForeign reports whether a file was there before Salvage, untracked and in no submodule.
+func (l *Base) isForeign(name string) bool {
+	return l.Foreign[name] && !l.Tracks(name) && !pathset.Holds(l.Submodules, name)
+}
+
+// outermostExcluded lists an excluded directory once rather than file by file.
+func (b *Builder) outermostExcluded(name string) string {
+	outermost := name
+	for dir := range pathset.Parents(name) {
+		if b.Excluded(dir) {
+			outermost = dir + "/"
+		}
+	}
+	return outermost
+}
+
+// fitCount leaves out the bulk of the new files until they are few enough. Tracked and moved files always stay.
+func (l *Base) fitCount(edits []Edit, left Reasons, limit int) []Edit {
+	isNew := func(e Edit) bool { return !l.Tracks(e.Path) && e.From == "" }
+	for {
+		var fresh []string
+		for _, e := range edits {
+			if isNew(e) {
+				fresh = append(fresh, e.Path)
+			}
+		}
+		if len(fresh) <= limit {
+			return edits
+		}
+		pattern := l.bulk(fresh)
+		left[pattern] = work.LeftTooMany
+		edits = slices.DeleteFunc(edits, func(e Edit) bool { return isNew(e) && Covers(pattern, e.Path) })
+	}
+}
+
+// bulk finds the narrowest place that holds most of the files: a directory, or files of one extension in one.
+func (l *Base) bulk(files []string) string {
+	for prefix := ""; ; {
+		groups := map[string][]string{}
+		for _, name := range files {
+			group := "*" + path.Ext(name)
+			if child, _, deeper := strings.Cut(name[len(prefix):], "/"); deeper {
+				group = child + "/"
+			}
+			groups[group] = append(groups[group], name)
+		}
+		bySize := func(a, b string) int { return cmp.Compare(len(groups[a]), len(groups[b])) }
+		largest := slices.MaxFunc(slices.Sorted(maps.Keys(groups)), bySize)
+		isNew := prefix != "" && !l.Disk.Dirs[strings.TrimSuffix(prefix, "/")]
+		switch spread := 2*len(groups[largest]) < len(files); {
+		case isNew && (spread || len(groups) == 1 && !strings.HasSuffix(largest, "/")):
+			return prefix
+		case spread && len(groups[largest]) < MaxNewFiles/100:
+			return prefix + "**"
+		case !strings.HasSuffix(largest, "/"):
+			return prefix + largest
+		}
+		prefix, files = prefix+largest, groups[largest]
+	}
+}
+
+// Covers reports whether a left-out entry stands for a file. It is the file, a directory above it, `dir/*.ext` for
+// new files of that extension in a directory, or `dir/**` for all new files below it.
+func Covers(entry, name string) bool {
+	if entry == name {
+		return true
+	}
+	dir, last := path.Split(entry)
+	if last == "" || last == "**" {
+		return strings.HasPrefix(name, dir)
+	}
+	nameDir, _ := path.Split(name)
+	return nameDir == dir && last == "*"+path.Ext(name)
+}
+
+// fitSize leaves out the largest files until the rest can be pushed.
+func fitSize(edits []Edit, left Reasons) []Edit {
+	var total int64
+	for _, e := range edits {
+		total += e.weight()
+	}
+	if total <= MaxTotalSize {
+		return edits
+	}
+	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Compare(b.weight(), a.weight()) })
+	for ; total > MaxTotalSize; edits = edits[1:] {
+		total -= edits[0].Size
+		left[edits[0].Path] = work.LeftTooLarge
+	}
+	return edits
+}
+
+// weight is what an edit adds to a push. The remote has most or all of a moved file already.
+func (e Edit) weight() int64 {
+	if e.From != "" {
+		return 0
+	}
+	return e.Size
+}
+
+// IsGroup reports whether an entry stands for many files.
+func IsGroup(l work.LeftOut) bool {
+	return strings.HasSuffix(l.Path, "/") || l.Reason == work.LeftTooMany
+}

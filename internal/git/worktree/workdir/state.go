@@ -1,0 +1,158 @@
+package workdir
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/confined"
+	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/snapshot"
+)
+
+// State is a state of the disk that stands for a commit, though it may differ from it: a checkout converts line
+// endings, leaves out what is sparse and has untracked files. Its exported fields are what a snapshot needs, and what
+// Save keeps.
+type State struct {
+	snapshot.Base
+	// Heads holds the commit of each submodule that is checked out.
+	Heads map[string]string
+	// Old holds what is no side work: the commits of the stashes and branches that existed, and the states of other
+	// worktrees. Worktrees names those that were there before Salvage, which are not the agent's whatever it does there.
+	Old, Worktrees map[string]bool
+	// Began is when the agent could first have written, if anything is ignored. In a Rescued state that is not known.
+	Began   scan.Time
+	Rescued bool
+
+	// names are the tracked paths in order.
+	names []string
+	// dirty lists the tracked paths that an earlier step changed. Salvage works with the commit's versions of them.
+	dirty map[string]bool
+	// altered lists the tracked files that setup changed or deleted, and modified those for which git would say so.
+	altered, modified map[string]bool
+	// skipped holds what a sparse checkout leaves out.
+	skipped map[string]vault.Entry
+	git     gitSettings
+	// byproducts holds the ignored paths that gates have made since, each with the times when gates ran.
+	byproducts map[string][]window
+}
+
+func emptyState() State { return State{Base: snapshot.Base{Disk: &scan.Result{}}} }
+
+// Save lets the post step take the snapshot if this process is killed.
+func (w *Dir) Save(state *State) error { return saveGob(w.baselineFile(), state) }
+
+// Load reads the state that an earlier process saved.
+func (w *Dir) Load() (*State, error) {
+	state := new(emptyState())
+	if err := loadGob(w.baselineFile(), state); err != nil {
+		return nil, err
+	}
+	w.Scanner.Latest = state.Disk
+	return state, nil
+}
+
+// saveGob replaces a file at once, so that a kill leaves no half of one.
+func saveGob(file string, value any) error {
+	part, err := os.OpenFile(file+".part", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(gob.NewEncoder(part).Encode(value), part.Close()); err != nil {
+		return err
+	}
+	return os.Rename(part.Name(), file)
+}
+
+func loadGob(file string, value any) error {
+	saved, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(saved)).Decode(value)
+}
+
+// maxOriginals bounds the copies kept of files that the vault has no blob for. One without a copy comes back as its
+// commit has it, or not at all.
+const maxOriginals = 1 << 30
+
+// scanBaseline reads the disk as a state of a commit, and keeps a copy of each file that it could not otherwise
+// restore. It starts from an earlier state, and lists and ignores all that the earlier one did.
+func (w *Dir) scanBaseline(ctx context.Context, root *os.Root, commit string, state State) (*State, error) {
+	err := os.MkdirAll(w.originals(), 0o700)
+	if err == nil && state.Commit != commit {
+		err = state.ListCommit(ctx, w.Vault.Read(), commit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	state.Filters, state.dirty, state.byproducts = w.Vault.Source().Filters, nil, nil
+	state.Disk = &scan.Result{Dirs: state.TrackedDirs, Ignored: state.Disk.Ignored, Files: state.Disk.Files}
+	state.Disk, err = w.Scan(ctx, root, Target{base: &state}, false)
+	if err != nil {
+		return nil, err
+	}
+	w.Scanner.HashAll(root, state.Disk)
+	state.Heads = w.submoduleHeads(&state)
+	return &state, w.keepOriginals(root, &state, pathset.Of(state.Disk.Files))
+}
+
+// ListCommit sets the commit that a state stands for, with its files.
+func (state *State) ListCommit(ctx context.Context, objects vault.Reader, commit string) (err error) {
+	state.Tracked, err = objects.Files(ctx, commit)
+	state.Commit, state.Tree = commit, objects.Resolve(ctx, commit+"^{tree}")
+	state.names = slices.Sorted(maps.Keys(state.Tracked))
+	if err != nil || state.Tree == "" {
+		return errors.Join(fmt.Errorf("cannot read the tree of %s", commit), cmp.Or(err, ctx.Err()))
+	}
+	state.TrackedDirs, state.Submodules = map[string]bool{}, map[string]bool{}
+	for name, entry := range state.Tracked {
+		pathset.AddParents(state.TrackedDirs, name)
+		if entry.Mode == vault.Gitlink {
+			state.Submodules[name] = true
+		}
+	}
+	return nil
+}
+
+func (w *Dir) keepOriginals(root *os.Root, state *State, names []string) error {
+	store, err := os.OpenRoot(w.originals())
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	room := int64(maxOriginals)
+	for _, name := range names {
+		f := state.Disk.Files[name]
+		if f.Sum == state.Tracked[name].OID || strings.HasPrefix(f.Sum, scan.Unread) || f.Stamp.Size > room {
+			continue
+		}
+		room -= f.Stamp.Size
+		if _, err := store.Lstat(f.Sum); err == nil {
+			continue
+		}
+		// A server that setup started may have removed the file since the scan.
+		err := confined.Copy(root, name, store, f.Sum, f.Stamp.Mode, confined.KeepOwner)
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// IgnoredAs names a file that was ignored at the baseline, or the ignored directory that holds it.
+func (state *State) IgnoredAs(name string) string {
+	if dir, inside := pathset.Outermost(state.Disk.Ignored, name); inside {
+		return dir + "/"
+	}
+	return name
+}

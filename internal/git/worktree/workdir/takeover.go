@@ -1,0 +1,137 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/snapshot"
+	"salvage/internal/git/worktree/staging"
+)
+
+// TakeOver reads a checkout that somebody else made of a commit. It also returns the tracked paths that differ from the
+// commit, which PutBack can return once they have been replaced.
+func (w *Dir) TakeOver(ctx context.Context, root *os.Root, commit string) (_ *State, changed []string, _ error) {
+	state, err := w.scanBaseline(ctx, root, commit, emptyState())
+	if err != nil {
+		return nil, nil, err
+	}
+	state.skipped, err = w.Vault.Skipped(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	state.git, state.Foreign = w.gitSettings(root, w.Vault.CheckoutConfig()), map[string]bool{}
+	if w.Vault.Source().GitDir == "" { // git could not use the repository
+		state.git.files = map[string][]byte{"config": w.Vault.CheckoutConfig()}
+	}
+	state.git.files["config"] = named(state.git.files["config"])
+	state.Worktrees = map[string]bool{}
+	for _, name := range w.WorktreeNames() {
+		state.Worktrees[name] = true
+	}
+	for name := range state.Disk.Files {
+		if !state.Tracks(name) {
+			state.Foreign[name] = true
+		}
+	}
+	dirty, filtered, err := w.differing(ctx, root, state, state.names)
+	if err != nil {
+		return nil, nil, err
+	}
+	state.dirty = dirty
+	state.Private = w.privateSums(root, state, filtered)
+	return state, slices.Sorted(maps.Keys(dirty)), w.saveFound(state)
+}
+
+// TakeOverForRescue returns the state that a checkout would have had at a commit, before another tool worked there.
+func (w *Dir) TakeOverForRescue(ctx context.Context, root *os.Root, since string) (*State, error) {
+	state, changed, err := w.TakeOver(ctx, root, since)
+	if err != nil {
+		return nil, err
+	}
+	found := state.Disk
+	clean := &scan.Result{
+		Files: maps.Clone(found.Files), Ignored: maps.Clone(found.Ignored),
+		Dirs: maps.Clone(state.Submodules), Nested: map[string]bool{},
+	}
+	for name := range state.Foreign {
+		if !pathset.Holds(state.Submodules, name) {
+			delete(clean.Files, name)
+		}
+	}
+	for dir := range found.Nested {
+		if pathset.Holds(state.Submodules, dir+"/") {
+			clean.Nested[dir] = true
+		}
+	}
+	for name := range state.dirty {
+		clean.Files[name] = scan.File{Stamp: scan.Stamp{Mode: state.Tracked[name].Mode}, Sum: state.Tracked[name].OID}
+	}
+	for name := range clean.Files {
+		pathset.AddParents(clean.Dirs, name)
+	}
+	if slices.ContainsFunc(changed, scan.IsIgnoreFile) {
+		if err := w.ignoreAsCommitted(ctx, state, clean.Ignored); err != nil {
+			return nil, err
+		}
+	}
+	state.Disk, state.Rescued = clean, true
+	state.Foreign, state.Private, state.dirty, state.Worktrees = nil, nil, nil, nil
+	return state, errors.Join(os.RemoveAll(foundFile(w.Store)), w.Save(state))
+}
+
+// ignoreAsCommitted adds to a set the untracked paths that the rules of a state's commit cover, whatever the rules
+// on disk say.
+func (w *Dir) ignoreAsCommitted(ctx context.Context, state *State, set map[string]bool) error {
+	rules := slices.DeleteFunc(slices.Clone(state.names), func(name string) bool { return !scan.IsIgnoreFile(name) })
+	committed, err := staging.New(w.Vault, Target{base: state}.entry, rules)
+	if err != nil {
+		return err
+	}
+	defer committed.Close()
+	if err := committed.Index.Export(ctx, rules); err != nil {
+		return err
+	}
+	var entries []scan.Entry
+	for name := range state.Foreign {
+		entries = append(entries, scan.Entry{Path: name})
+	}
+	for dir := range state.Disk.Dirs {
+		if !state.TrackedDirs[dir] && !state.Submodules[dir] {
+			entries = append(entries, scan.Entry{Path: dir, IsDir: true})
+		}
+	}
+	ignored, err := w.Scanner.Ignored(ctx, committed.Root, entries)
+	for name := range ignored {
+		if !pathset.Holds(ignored, name) && !pathset.Holds(state.Submodules, name) {
+			set[name] = true
+		}
+	}
+	return err
+}
+
+// privateSums identifies what earlier steps left that no commit has: untracked and ignored files, changes to tracked
+// ones, and what a filter decrypted.
+func (w *Dir) privateSums(root *os.Root, state *State, filtered []string) map[string]bool {
+	sums := map[string]bool{}
+	names := slices.Concat(filtered, pathset.Of(state.Foreign), pathset.Of(state.dirty), pathset.Of(state.Disk.Ignored))
+	for _, name := range names {
+		if pathset.Holds(state.Disk.Nested, name) {
+			continue
+		}
+		info, err := root.Lstat(name)
+		if err == nil && info.Mode().IsRegular() &&
+			info.Size() >= snapshot.MinPrivateSize && info.Size() <= snapshot.MaxPrivateSize {
+			sums[w.Scanner.Sum(root, name, scan.Stamp{Mode: vault.Regular})] = true
+		}
+	}
+	for _, entry := range state.Tracked {
+		delete(sums, entry.OID)
+	}
+	return sums
+}

@@ -1,0 +1,122 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+
+	"salvage/internal/machine/retry"
+)
+
+// These stand in the signature of every request.
+type (
+	response = github.Response
+	paging   = github.ListOptions
+)
+
+// request sends one request with go-github.
+type request[T any] func(ctx context.Context, gh *github.Client) (T, *response, error)
+
+// lookup finds what an earlier request made, if it made anything.
+type lookup[T any] func() (made T, found bool, err error)
+
+// call sends a request that does no harm when repeated, until it succeeds or is not worth sending again.
+func call[T any](ctx context.Context, c connection, op operation, send request[T]) (T, error) {
+	return repeat(ctx, c, op, func() (T, error) { return try(ctx, c, op, send) })
+}
+
+// callOnce is call for a request that must take effect at most once. After a 5xx or a lost reply nobody knows
+// whether it did, so each repeat is preceded by a look, and so is giving up.
+func callOnce[T any](ctx context.Context, c connection, op operation, send request[T], look lookup[T]) (T, error) {
+	var doubt *Error
+	blind := false
+	made, err := repeat(ctx, c, op, func() (T, error) {
+		if doubt != nil {
+			made, found, err := look()
+			if err != nil {
+				blind = true
+				return made, doubt.final("; it was not repeated, since it may have taken effect and Salvage "+err.Error(), err)
+			}
+			if found {
+				return made, nil
+			}
+		}
+		made, err := try(ctx, c, op, send)
+		if failure, ok := errors.AsType[*Error](err); ok && failure.transient && failure.wait == 0 {
+			doubt = failure
+		}
+		return made, err
+	})
+	if err != nil && doubt != nil && !blind && ctx.Err() == nil {
+		if made, found, lookErr := look(); lookErr == nil && found {
+			return made, nil
+		}
+	}
+	return made, err
+}
+
+// repeat makes an attempt again while it fails with a transient *Error and the wait fits before the deadline.
+func repeat[T any](ctx context.Context, c connection, op operation, attempt func() (T, error)) (T, error) {
+	var value T
+	var last *Error
+	err := retry.Do(ctx, c.retry, func() (err error) {
+		value, err = attempt()
+		switch {
+		case err == nil:
+			return nil
+		case !errors.As(err, &last) || !last.transient:
+			return retry.Final(err)
+		case last.wait == 0:
+			return err
+		case !fits(ctx, last.wait):
+			note := fmt.Sprintf("; the rate limit lifts in %s, which is past the deadline", last.wait.Round(time.Second))
+			last = last.final(note, nil)
+			return retry.Final(last)
+		}
+		return retry.After(last.wait)
+	})
+	switch {
+	case err == nil:
+		return value, nil
+	case last == nil:
+		return value, &Error{Op: op.what, Message: err.Error(), cause: err}
+	case last.transient && ctx.Err() != nil:
+		return value, last.final("; no time was left to try again", ctx.Err())
+	}
+	// An operation that contains this one, as any contains the minting of its token, must not multiply its tries.
+	return value, last.final("", nil)
+}
+
+// fits reports whether a wait ends before the deadline. No limit of GitHub's lasts much over an hour.
+func fits(ctx context.Context, wait time.Duration) bool {
+	deadline, ok := ctx.Deadline()
+	return wait < 65*time.Minute && (!ok || wait < time.Until(deadline))
+}
+
+// try sends a request, and sends it again with a new token if the first was refused and another can be had.
+func try[T any](ctx context.Context, c connection, op operation, send request[T]) (T, error) {
+	for renewed := false; ; renewed = true {
+		token, err := c.credentials.token(ctx)
+		if err != nil {
+			var none T
+			return none, err
+		}
+		timed, cancel := context.WithTimeout(ctx, c.timeout)
+		value, reply, err := send(timed, c.client(token))
+		cancel()
+		if reply != nil {
+			c.clock.observe(reply.Header)
+		}
+		if err == nil {
+			return value, nil
+		}
+		failure := c.explain(ctx, op, reply, err)
+		if failure.Status != http.StatusUnauthorized || renewed || !c.credentials.reject(token) {
+			return value, failure
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+
+	"salvage/internal/work"
+)
+
+// commenting is an operation on a conversation, whose permission depends on what kind of thing has the number.
+func commenting(what string) operation {
+	return operation{what: what, needs: writeIssues, advice: map[int]string{
+		http.StatusForbidden: "Add `issues: write` (for an issue) or `pull-requests: write` (for a pull request) " +
+			"to the job's `permissions`, or grant the same to the App or token in use.",
+	}}
+}
+
+func (c *Client) comments(ctx context.Context, number int) iter.Seq2[*github.IssueComment, error] {
+	return items(ctx, c.api, commenting(fmt.Sprintf("read the comments on number %d", number)),
+		func(ctx context.Context, gh *github.Client, page paging) ([]*github.IssueComment, *response, error) {
+			return gh.Issues.ListComments(ctx, c.owner, c.name, number, &github.IssueListCommentsOptions{ListOptions: page})
+		})
+}
+
+// ownComment finds the oldest comment that matches and is by a bot or by the token's own user.
+func (c *Client) ownComment(
+	ctx context.Context, number int, match func(*github.IssueComment) bool,
+) (work.Comment, bool, error) {
+	for comment, err := range c.comments(ctx, number) {
+		if err != nil {
+			return work.Comment{}, false, err
+		}
+		if !match(comment) {
+			continue
+		}
+		if ours, err := c.isOurs(ctx, comment.GetUser()); err != nil {
+			return work.Comment{}, false, err
+		} else if ours {
+			return toComment(comment), true, nil
+		}
+	}
+	return work.Comment{}, false, nil
+}
+
+// CreateComment adds a comment to an issue or a pull request.
+func (c *Client) CreateComment(ctx context.Context, number int, body string) (work.Comment, error) {
+	start := time.Now()
+	// The same words from before this call, such as an earlier reply to the same command, are not its effect.
+	isEffect := func(comment *github.IssueComment) bool {
+		_, known := c.posted.Load(comment.GetID())
+		recent := !comment.GetCreatedAt().Before(c.api.clock.at(start).Add(-2 * time.Second))
+		return !known && recent && sameText(comment.GetBody(), body)
+	}
+	op := commenting(fmt.Sprintf("comment on number %d", number))
+	create := func(ctx context.Context, gh *github.Client) (work.Comment, *response, error) {
+		comment, reply, err := gh.Issues.CreateComment(ctx, c.owner, c.name, number, &github.IssueComment{Body: &body})
+		return toComment(comment), reply, err
+	}
+	look := func() (work.Comment, bool, error) { return c.ownComment(ctx, number, isEffect) }
+	comment, err := callOnce(ctx, c.api, op, create, look)
+	if err == nil {
+		c.posted.Store(comment.ID, true)
+	}
+	return comment, err
+}
+
+// UpsertComment keeps one comment whose first line is the marker: it edits the one that is there, or creates it.
+// A stranger's copy of the marker is left alone.
+func (c *Client) UpsertComment(ctx context.Context, number int, marker, body string) (work.Comment, error) {
+	body = mark(body, marker)
+	hasMarker := func(comment *github.IssueComment) bool { return marked(comment.GetBody(), marker) }
+	old, found, err := c.ownComment(ctx, number, hasMarker)
+	if err != nil || found && sameText(old.Body, body) {
+		return old, err
+	}
+	if found {
+		op := commenting(fmt.Sprintf("edit the comment on number %d", number))
+		edit := func(ctx context.Context, gh *github.Client) (*github.IssueComment, *response, error) {
+			return gh.Issues.EditComment(ctx, c.owner, c.name, old.ID, &github.IssueComment{Body: &body})
+		}
+		edited, err := call(ctx, c.api, op, edit)
+		if !IsNotFound(err) {
+			return toComment(edited), err
+		}
+	}
+	return c.CreateComment(ctx, number, body)
+}
+
+// React adds a reaction, such as "eyes" or "rocket", to a comment. GitHub keeps one of each kind for each user.
+func (c *Client) React(ctx context.Context, commentID int64, content string) error {
+	_, err := call(ctx, c.api, commenting("react to the comment"),
+		func(ctx context.Context, gh *github.Client) (*github.Reaction, *response, error) {
+			return gh.Reactions.CreateIssueCommentReaction(ctx, c.owner, c.name, commentID, content)
+		})
+	return err
+}
+
+// ReviewComments lists what reviewers said of a pull request, oldest first: comments on lines, and the bodies of
+// reviews that were submitted and not dismissed.
+func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment, error) {
+	op := operation{what: fmt.Sprintf("read the reviews of pull request %d", number), needs: readPulls}
+	var comments []work.Comment
+	add := func(at github.Timestamp, by *github.User, comment work.Comment) {
+		comment.Author, comment.Bot = by.GetLogin(), isBot(by)
+		comment.Issue, comment.Created = number, at.Time
+		comments = append(comments, comment)
+	}
+	reviews := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestReview, *response, error) {
+		return gh.PullRequests.ListReviews(ctx, c.owner, c.name, number, &page)
+	}
+	for r, err := range items(ctx, c.api, op, reviews) {
+		if err != nil {
+			return nil, err
+		}
+		if r.GetBody() != "" && r.GetState() != "PENDING" && r.GetState() != "DISMISSED" {
+			add(r.GetSubmittedAt(), r.GetUser(), work.Comment{ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody()})
+		}
+	}
+	inline := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestComment, *response, error) {
+		options := &github.PullRequestListCommentsOptions{ListOptions: page}
+		return gh.PullRequests.ListComments(ctx, c.owner, c.name, number, options)
+	}
+	for r, err := range items(ctx, c.api, op, inline) {
+		if err != nil {
+			return nil, err
+		}
+		// A comment on a line that has since changed keeps only its original place.
+		line := cmp.Or(r.GetLine(), r.GetOriginalLine())
+		add(r.GetCreatedAt(), r.GetUser(), work.Comment{
+			ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Path: r.GetPath(), Line: line,
+			Updated: r.GetUpdatedAt().Time,
+		})
+	}
+	slices.SortStableFunc(comments, func(a, b work.Comment) int { return a.Created.Compare(b.Created) })
+	return comments, nil
+}
+
+// sameText allows for what sending and storing do to a text: line endings, outer space and invalid UTF-8.
+func sameText(a, b string) bool { return work.Hash(string([]rune(a))) == work.Hash(string([]rune(b))) }
+
+func toComment(c *github.IssueComment) work.Comment {
+	number, _ := strconv.Atoi(path.Base(c.GetIssueURL())) // GitHub gives the number nowhere else
+	return work.Comment{
+		ID: c.GetID(), URL: c.GetHTMLURL(), Body: c.GetBody(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser()),
+		Issue: number, Created: c.GetCreatedAt().Time, Updated: c.GetUpdatedAt().Time,
+	}
+}

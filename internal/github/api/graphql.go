@@ -1,0 +1,82 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/google/go-github/v60/github"
+)
+
+// graphql runs a query, or a mutation that does no harm when repeated. A field below the top that is not found
+// is left null; every other error in the reply is a failure.
+func graphql[T any](ctx context.Context, c *Client, op operation, query string, variables map[string]any) (*T, error) {
+	if !strings.HasPrefix(c.graphqlURL, "http") {
+		return nil, &Error{
+			Op: op.what, Message: "the address of the GraphQL API is not known",
+			Remedy: "Set GITHUB_GRAPHQL_URL, for example to https://api.github.com/graphql.",
+		}
+	}
+	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*T, *response, error) {
+		post, err := gh.NewRequest(http.MethodPost, c.graphqlURL, map[string]any{"query": query, "variables": variables})
+		if err != nil {
+			return nil, nil, err
+		}
+		var answer struct {
+			Data   *T
+			Errors graphErrors
+		}
+		reply, err := gh.Do(ctx, post, &answer)
+		if err != nil {
+			return nil, reply, err
+		}
+		missingItem := func(e graphError) bool { return e.Type == "NOT_FOUND" && len(e.Path) > 1 }
+		failures := slices.DeleteFunc(answer.Errors, missingItem)
+		if len(failures) > 0 {
+			return nil, reply, failures
+		}
+		if answer.Data == nil {
+			return nil, reply, graphErrors{{Message: "the reply holds no data"}}
+		}
+		return answer.Data, reply, nil
+	})
+}
+
+type graphError struct {
+	Type, Message string
+	Path          []any
+}
+
+// graphErrors are the failures that GraphQL reports inside a 200.
+type graphErrors []graphError
+
+func (g graphErrors) Error() string {
+	var messages []string
+	for _, e := range g {
+		if !slices.Contains(messages, e.Message) {
+			messages = append(messages, e.Message)
+		}
+	}
+	return strings.Join(messages, "; ")
+}
+
+// status gives what REST would have answered, so that waits and remedies are decided in one place.
+func (g graphErrors) status() int {
+	switch g[0].Type {
+	case "RATE_LIMITED", "RATE_LIMIT":
+		return http.StatusTooManyRequests
+	case "FORBIDDEN", "INSUFFICIENT_SCOPES":
+		return http.StatusForbidden
+	case "NOT_FOUND":
+		return http.StatusNotFound
+	case "UNPROCESSABLE":
+		return http.StatusUnprocessableEntity
+	}
+	return http.StatusOK
+}
+
+func (g graphErrors) transient() bool {
+	return g[0].Type == "SERVICE_UNAVAILABLE" || g[0].Type == "INTERNAL" ||
+		strings.HasPrefix(g[0].Message, "Something went wrong")
+}

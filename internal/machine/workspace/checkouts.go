@@ -1,0 +1,162 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"salvage/internal/git/worktree"
+	"salvage/internal/git/worktree/confined"
+	"salvage/internal/machine/rundir"
+	"salvage/internal/text/glob"
+	"salvage/internal/text/logs"
+	"salvage/internal/text/spell"
+	"salvage/internal/work/fault"
+)
+
+func (w *Workspace) treeConfig(dir, store string) worktree.Config {
+	c := worktree.Config{Dir: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
+	c.Excluded = func(path string) bool { return glob.Match(w.Options.Exclude, path) }
+	c.MissesLFS = func(count int, cause error) {
+		w.lfsWarning.Do(func() {
+			why := "they are not in the repository's own store, or are past the limit on downloads"
+			if cause != nil {
+				why = logs.Brief(w.Secrets, cause.Error(), 300)
+			}
+			w.Console.Warn("%d LFS files are checked out as pointers: %s. If the gates need them, fetch them in `setup`.",
+				count, why)
+		})
+	}
+	if w.box != nil {
+		c.Owner = (*worktree.Owner)(w.box.User)
+	}
+	return c
+}
+
+// CheckOut puts the run's worktree at a commit.
+func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*worktree.CheckedOut, error) {
+	if err := w.prepare(ctx); err != nil {
+		return nil, err
+	}
+	switch c := w.treeConfig(w.treeDir(), rundir.TreeStore); {
+	case w.checkout != nil:
+	case w.InPlace():
+		checkout, changed, err := worktree.OpenCheckout(ctx, c, w.Source.Head)
+		if err != nil {
+			return nil, err
+		}
+		if len(changed) > 0 {
+			w.Console.Warn("Earlier steps changed %d tracked files (%s). A verdict is about a commit, so those changes are "+
+				"set aside until this step ends. If the gates need them, make them in `setup`.", len(changed), spell.Few(changed))
+		}
+		w.checkout = checkout
+	default:
+		tree, err := worktree.Create(ctx, c, commit, branch)
+		if err == nil {
+			w.checkout = tree.Checkout()
+		}
+		return tree, err
+	}
+	return w.checkout.CheckOut(ctx, commit, branch)
+}
+
+// Fresh makes another checkout, with nothing in it but the commit, for setup and gates only. The caller removes it,
+// which for a large one goes on in the background.
+func (w *Workspace) Fresh(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error) {
+	return w.fresh(ctx, commit, branch, nil)
+}
+
+// HasEarlierFiles reports whether the run's worktree is the user's checkout, and held what a fresh one lacks when
+// Salvage found it: ignored or untracked files, or checked-out submodules. It is false until that worktree is opened.
+func (w *Workspace) HasEarlierFiles() bool {
+	return w.checkout != nil && w.InPlace() && len(w.checkout.EarlierFiles()) > 0
+}
+
+// FreshWithEarlierFiles is Fresh with a link to each of the earlier files. What is written through one of them changes
+// the run's worktree.
+func (w *Workspace) FreshWithEarlierFiles(
+	ctx context.Context, commit, branch string,
+) (*worktree.CheckedOut, func(), error) {
+	return w.fresh(ctx, commit, branch, w.checkout)
+}
+
+func (w *Workspace) fresh(
+	ctx context.Context, commit, branch string, earlier *worktree.Checkout,
+) (*worktree.CheckedOut, func(), error) {
+	if err := w.prepare(ctx); err != nil {
+		return nil, nil, err
+	}
+	name := w.newName("fresh")
+	c := w.treeConfig(w.scratchCheckout(name), name)
+	c.Throwaway, c.Earlier, c.Lender = true, earlier, w.checkout
+	// What this fails to remove goes with the run's folder.
+	remove := func() { _, _ = confined.RemoveAll(filepath.Dir(c.Dir)), confined.RemoveAll(c.Store) }
+	tree, err := worktree.Create(ctx, c, commit, branch)
+	if err != nil {
+		remove()
+		return nil, remove, err
+	}
+	return tree, func() {
+		if tree.Checkout().Large() {
+			go remove()
+		} else {
+			remove()
+		}
+	}, nil
+}
+
+// OpenForRescue takes over the user's checkout, in which another tool has worked since a commit. Cancelling ctx does
+// not keep it from that. Nothing is checked out or put back in one that is moving.
+func (w *Workspace) OpenForRescue(ctx context.Context, since string, moving bool) (*worktree.Baseline, error) {
+	// Gates that lack their packages say so themselves, once the work is saved.
+	if err := w.installPackages(ctx); err != nil {
+		w.Console.Warn("%s", fault.Explain(err))
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := w.enter(ctx); err != nil {
+		return nil, err
+	}
+	if !w.InPlace() {
+		c := w.treeConfig(w.Source.Root, "found")
+		c.ReadOnly = true
+		_, tree, err := worktree.OpenForRescue(ctx, c, since)
+		return tree, err
+	}
+	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.Source.Root, rundir.TreeStore), since)
+	if !moving {
+		w.checkout = checkout
+	}
+	return tree, err
+}
+
+// Reopen gives the worktree of a process that was killed, for its last snapshot.
+func (w *Workspace) Reopen(dir string) (*worktree.Baseline, error) {
+	return worktree.OpenFromBaseline(w.treeConfig(dir, rundir.TreeStore))
+}
+
+// LeaveAt puts the worktree at a commit for the job's later steps, if they will see it.
+func (w *Workspace) LeaveAt(ctx context.Context, commit, branch string) (err error) {
+	if w.checkout != nil && w.InPlace() {
+		_, err = w.checkout.CheckOut(ctx, commit, branch)
+	}
+	return err
+}
+
+// Discard moves large checkouts into a trash directory, where a person would otherwise wait for their removal.
+func (w *Workspace) Discard(trash string) {
+	if w.box == nil || w.OwnsCheckout {
+		return
+	}
+	var dirs []string
+	left, _ := os.ReadDir(w.scratch) // what is not found here goes with the run's folder
+	for _, entry := range left {
+		if strings.HasPrefix(entry.Name(), "fresh-") {
+			dirs = append(dirs, filepath.Join(w.scratch, entry.Name()))
+		}
+	}
+	if w.checkout != nil && w.checkout.Large() {
+		dirs = append(dirs, w.treeDir())
+	}
+	confined.Discard(trash, dirs...)
+}

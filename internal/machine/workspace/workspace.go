@@ -1,0 +1,194 @@
+// Package workspace is where untrusted code runs: the sandbox, the checkouts and the shells. It is the one place that
+// refuses a fork's code.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+
+	"salvage/internal/config"
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree"
+	"salvage/internal/machine/host"
+	"salvage/internal/machine/rundir"
+	"salvage/internal/machine/sandbox"
+	"salvage/internal/text/redact"
+	"salvage/internal/text/spell"
+	"salvage/internal/work"
+)
+
+// Config is what a workspace is made from.
+type Config struct {
+	host.Process
+	host.Isolation
+	Options config.Options
+	Folder  *rundir.Dir
+	Git     vault.Git
+	Vault   *vault.Vault
+	Source  vault.Source
+	Event   work.Event
+	// Tips gives the commit of each branch of the remote.
+	Tips   map[string]string
+	PullOf func(ctx context.Context, number int, known work.Issue) (work.Pull, error)
+}
+
+// Workspace changes nothing on the machine until it is first asked for a checkout or an agent.
+type Workspace struct {
+	Config
+	box *sandbox.Sandbox
+	// scratch holds what the agent's user must reach. With a separate user it lies outside the run's private state.
+	scratch string
+	// checkout is the run's worktree, once there is one.
+	checkout *worktree.Checkout
+	made     int
+
+	lfsWarning sync.Once
+}
+
+// New returns the workspace of a run. The caller leaves it.
+func New(c Config) *Workspace { return &Workspace{Config: c} }
+
+// InPlace reports whether the run's worktree is the user's checkout, which has what earlier steps installed.
+func (w *Workspace) InPlace() bool { return w.OwnsCheckout && w.Source.Plain() }
+
+func (w *Workspace) treeDir() string {
+	if w.InPlace() {
+		return w.Source.Root
+	}
+	return w.scratchCheckout("checkout")
+}
+
+// scratchCheckout keeps the name of the user's directory, from which some tools take the project's.
+func (w *Workspace) scratchCheckout(name string) string {
+	return filepath.Join(w.scratch, name, filepath.Base(w.Source.Root))
+}
+
+func (w *Workspace) newName(kind string) string {
+	w.made++
+	return kind + "-" + strconv.Itoa(w.made)
+}
+
+// environ is the environment of untrusted code: the process's, less whatever holds one of the credentials.
+func (w *Workspace) environ(more ...string) []string {
+	return sandbox.Environ(w.Environ, w.credentials(more...))
+}
+
+func (w *Workspace) credentials(more ...string) *redact.Secrets {
+	credentials := redact.New(append(more, w.Options.GitHubToken, w.Options.AppPrivateKey)...)
+	for _, name := range []string{"GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"} {
+		credentials.Add(w.Getenv(name))
+	}
+	return credentials
+}
+
+// prepare gets ready for untrusted code, unless that has been done.
+func (w *Workspace) prepare(ctx context.Context) error {
+	if w.box != nil {
+		return nil
+	}
+	if err := w.installPackages(ctx); err != nil {
+		return err
+	}
+	return w.enter(ctx)
+}
+
+func (w *Workspace) enter(ctx context.Context) (err error) {
+	if w.SeparateUser {
+		w.scratch, err = os.MkdirTemp("", "salvage-")
+	} else {
+		w.scratch = w.Folder.Private("scratch")
+		err = os.MkdirAll(w.scratch, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	c := sandbox.Config{Git: w.Git, Scratch: w.scratch, UndoFile: w.undoFile(), Separate: w.SeparateUser, Close: w.Closed}
+	if w.OwnsCheckout {
+		c.Workspace = w.Source.Root
+	}
+	if w.OwnsCheckout && !w.InPlace() {
+		w.Console.Warn("The workspace is a linked worktree or keeps its refs in a reftable, so the work happens in a " +
+			"checkout of Salvage's own, without what earlier steps installed. Install it in `setup`.")
+	}
+	resume := rundir.ResumeFile{Workspace: w.Dir, Source: w.Source, Tree: w.treeDir(), Scratch: w.scratch}
+	if w.Getenv("ACT") == "true" {
+		resume.Token = w.Options.GitHubToken
+	}
+	if err := w.Folder.SaveResumeFile(resume); err != nil {
+		return err
+	}
+	box, err := sandbox.Enter(ctx, c)
+	if err != nil {
+		return fmt.Errorf("keep credentials from the agent: %w", err)
+	}
+	w.Secrets.Add(box.Credentials...)
+	w.mentionKeyCopies()
+	registries, err := w.openRegistries(box)
+	if err != nil {
+		return err
+	}
+	w.box, resume.Credentials = box, slices.Concat(registries, box.Credentials)
+	if err := w.Folder.SaveResumeFile(resume); err != nil {
+		return err
+	}
+	if err := w.Folder.Reserve(); err != nil {
+		w.Folder.FreeReserve()
+		w.Console.Warn("The disk is nearly full: %v", err)
+	}
+	return nil
+}
+
+func (w *Workspace) undoFile() string { return w.Folder.Private("undo.json") }
+
+// AgentIODir makes a directory that the agent can write to, outside the worktree.
+func (w *Workspace) AgentIODir() (string, error) {
+	dir := filepath.Join(w.scratch, w.newName("exchange"))
+	return dir, w.box.Mkdir(dir)
+}
+
+// Leave gives the user's checkout back as it was found, also if a process that was killed had taken it.
+func (w *Workspace) Leave(ctx context.Context) (err error) {
+	w.Folder.FreeReserve()
+	err = w.Unpin(w.Folder)
+	switch {
+	case w.checkout != nil && w.InPlace():
+		err = errors.Join(err, w.checkout.PutBack(ctx))
+	case w.checkout == nil && w.Vault != nil:
+		err = errors.Join(err, worktree.PutBackFound(ctx, w.treeConfig(w.Folder.Tree(), rundir.TreeStore)))
+	}
+	if dir := worktree.Displaced(w.Folder.Private(rundir.TreeStore)); dir != "" && w.Console != nil {
+		w.Console.Warn("Some files had two versions for one place in the workspace. The other one is in %s.", dir)
+	}
+	return errors.Join(err, sandbox.Leave(w.undoFile()))
+}
+
+// Unpin puts back what the gates of a run were not to see, if that run did not live to do it.
+func (w *Workspace) Unpin(run *rundir.Dir) error {
+	returned, err := worktree.Unpin(run.Tree(), run.Private(rundir.TreeStore))
+	if len(returned) > 0 && w.Console != nil {
+		w.Console.Say("Put back what was set aside for the gates: %s.", spell.Few(returned))
+	}
+	return err
+}
+
+// NoteKilledRuns says where the work of earlier runs is that were killed and have no post step, and makes each one's
+// worktree whole again.
+func (w *Workspace) NoteKilledRuns(ctx context.Context) {
+	if w.OwnsCheckout {
+		return
+	}
+	for _, run := range w.Folder.Killed(ctx, w.Dir) {
+		if err := w.Unpin(run); err != nil {
+			w.Console.Warn("%v", err)
+		}
+		w.Console.Warn("An earlier run was killed. Its worktree is %s. Delete %s once you need nothing from it.",
+			run.Tree(), run.Path())
+		run.Unlock()
+	}
+}

@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"salvage/internal/deliver/publish"
+	"salvage/internal/git/worktree"
+	"salvage/internal/text/render"
+	"salvage/internal/work"
+)
+
+// mostCarries bounds how often one push, or one task's draft, follows a base whose workflow files keep changing.
+const mostCarries = 3
+
+// amend gives a snapshot that mends what the remote refused in another.
+func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (mended work.Snapshot, _ error) {
+	defer func() { mended.Place, mended.Apart = snapshot.Place, snapshot.Apart }()
+	if r.Said != "" {
+		s.console.Warn("An upload failed, since %s", r.Said)
+	}
+	if len(r.Files) > 0 {
+		return s.trim(ctx, snapshot, r.Files)
+	}
+	// The agent has resolved the conflicts of its merge, which carrying its commit would bring back.
+	if snapshot.Merged != "" {
+		if tree, tip, err := s.publisher.MergeTip(ctx, snapshot); err == nil {
+			return s.commitOn(ctx, snapshot.Carry, worktree.Capture{Tree: tree, Merged: tip, LeftOut: snapshot.LeftOut})
+		}
+	}
+	tree, carry, err := s.publisher.Carry(ctx, s.state.FirstBase(), snapshot)
+	if err != nil {
+		return snapshot, err
+	}
+	if !slices.ContainsFunc(s.state.Carries, func(c work.Carry) bool { return c.Onto == carry.Onto }) {
+		s.console.Say("%s", render.Carried(*carry))
+	}
+	return s.commitOn(ctx, carry, worktree.Capture{Tree: tree, LeftOut: snapshot.LeftOut})
+}
+
+// trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
+func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.LeftOut) (work.Snapshot, error) {
+	for _, left := range refused {
+		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
+	}
+	if snapshot.Place.Kind == "" { // the worktree's own version of a file in side work may be harmless
+		s.tree.Withhold(refused)
+	}
+	tree, err := s.git.Revert(ctx, s.state.Against(snapshot), snapshot.Commit, work.PathsOf(refused), nil)
+	if err != nil {
+		return snapshot, err
+	}
+	smaller := worktree.Capture{Tree: tree, Merged: snapshot.Merged, LeftOut: slices.Concat(snapshot.LeftOut, refused)}
+	return s.commitOn(ctx, snapshot.Carry, smaller)
+}
+
+// commitOn commits a tree on the base that a carry names, or on the first, whichever base the worktree has.
+func (s saver) commitOn(ctx context.Context, c *work.Carry, tree worktree.Capture) (work.Snapshot, error) {
+	s.state.Base, s.state.Carry = c.BaseOr(s.state.FirstBase()), c
+	return s.commit(ctx, tree, nil)
+}

@@ -1,0 +1,120 @@
+package verify
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"salvage/internal/git/vault"
+	"salvage/internal/task/testpaths"
+	"salvage/internal/text/spell"
+)
+
+// strayFiles names what nobody means to commit: backup files, built binaries, and links that leave the tree.
+func strayFiles(ctx context.Context, v *verified) (string, error) {
+	names, err := v.diff.strays(ctx)
+	return spell.Few(names), err
+}
+
+// strayName matches what patch, merge, mergetool and editors leave beside a file.
+var strayName = regexp.MustCompile(`.\.(orig|rej|bak|kate-swp)$|~(HEAD)?$|^#.*#$|^\.#|^\.(.+\.)?sw[m-p]$|` +
+	`[._](BACKUP|BASE|LOCAL|REMOTE)[._]\d{3,}(\.[^.]*)?$`)
+
+func (c changedEntries) isNewBackup(name string) bool {
+	return c.isNew(name) && strayName.MatchString(path.Base(name))
+}
+
+func (d *diff) strays(ctx context.Context) ([]string, error) {
+	changed, err := d.entries()
+	if err != nil {
+		return nil, err
+	}
+	var strays, links []string
+	maybeBuilt := map[string]vault.Entry{}
+	for name, entry := range changed.written() {
+		switch {
+		case changed.isNewBackup(name):
+			strays = append(strays, name)
+		case entry.Mode == vault.Symlink:
+			links = append(links, name)
+		case changed.isNew(name) && !testpaths.IsFixture(name):
+			maybeBuilt[name] = entry
+		}
+	}
+	err = d.read(ctx, maybeBuilt, func(name string, head []byte, _ *bufio.Reader) {
+		if isBuiltBinary(head) {
+			strays = append(strays, name)
+		}
+	})
+	leaving, linksErr := d.linksThatLeave(ctx, links)
+	return slices.Sorted(slices.Values(append(strays, leaving...))), errors.Join(err, linksErr)
+}
+
+// linksThatLeave returns those of some links that lead out of the tree. One may lead through any other, so it reads all
+// of the commit's links.
+func (d *diff) linksThatLeave(ctx context.Context, links []string) ([]string, error) {
+	if len(links) == 0 {
+		return nil, nil
+	}
+	all, err := d.objects.Files(ctx, d.commit)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(all, func(_ string, entry vault.Entry) bool { return entry.Mode != vault.Symlink })
+	targets := map[string]string{}
+	err = d.read(ctx, all, func(name string, head []byte, _ *bufio.Reader) { targets[name] = string(head) })
+	return slices.DeleteFunc(links, func(link string) bool { return !leavesTree(targets, link) }), err
+}
+
+var builtMagic = []string{
+	"\x7fELF", "\x00asm", "!<arch>\n", "!<thin>\n", "BC\xc0\xde", // the last is LLVM bitcode
+	"\xfe\xed\xfa\xce", "\xfe\xed\xfa\xcf", "\xce\xfa\xed\xfe", "\xcf\xfa\xed\xfe", // Mach-O
+	"\xca\xfe\xba\xbe", // a class, or a universal Mach-O
+}
+
+func isBuiltBinary(head []byte) bool {
+	text := string(head[:min(len(head), 8)])
+	if slices.ContainsFunc(builtMagic, func(magic string) bool { return strings.HasPrefix(text, magic) }) {
+		return true
+	}
+	const shortest = 64
+	if len(head) < shortest || bytes.IndexByte(head, 0) < 0 {
+		return false
+	}
+	switch first := binary.LittleEndian.Uint16(head); {
+	case text[:2] == "MZ":
+		header := min(binary.LittleEndian.Uint32(head[0x3c:]), uint32(len(head)))
+		return bytes.HasPrefix(head[header:], []byte("PE\x00\x00"))
+	case text[2:4] == "\r\n": // the magic numbers of Python 3 and 2.7
+		return first >= 3000 && first < 4000 || first == 62211
+	default: // a COFF object for x86, x64 or ARM64, which has no optional header
+		return (first == 0x14c || first == 0x8664 || first == 0xaa64) && head[16] == 0 && head[17] == 0
+	}
+}
+
+// leavesTree follows a link as the kernel would, given the targets of all links.
+func leavesTree(targets map[string]string, link string) bool {
+	const mostLinks = 40
+	at, rest := ".", strings.Split(link, "/")
+	for followed := 0; len(rest) > 0 && followed <= mostLinks; {
+		next := path.Join(at, rest[0])
+		rest = rest[1:]
+		switch target, isLink := targets[next]; {
+		case next == ".." || path.IsAbs(target):
+			return true
+		case isLink:
+			rest = append(strings.Split(target, "/"), rest...)
+			followed++
+		default:
+			at = next
+		}
+	}
+	return false
+}

@@ -1,0 +1,138 @@
+package verify
+
+import (
+	"context"
+	"time"
+
+	"salvage/internal/task/journal"
+	"salvage/internal/text/render"
+	"salvage/internal/work"
+)
+
+// trial takes one commit to its evidence: it runs the passes that next asks for.
+type trial struct {
+	*Verifier
+	Request
+	workspace Tree
+	// fresh is the latest fresh checkout. It stays until the next, for a pass that may use it again.
+	fresh   checkout
+	changes *changes
+}
+
+func (t *trial) checkBase(ctx context.Context) (work.Evidence, error) {
+	p, err := t.run(ctx, firstPass(t.Task.Policy), t.Commit, t.Task.Policy.CleanVerify)
+	if err != nil {
+		return work.Evidence{}, err
+	}
+	if len(p.Gates) == len(t.Task.Gates) {
+		t.known.keep(baseCheck, t.Task, t.Base, p)
+	}
+	return p.Evidence, nil
+}
+
+func (t *trial) verifyWork(ctx context.Context) (_ work.Evidence, err error) {
+	t.changes, err = t.readChanges(ctx, t.Request)
+	if err != nil {
+		return work.Evidence{}, err
+	}
+	f := facts{
+		policy: t.Task.Policy, rewind: t.Rewind, earlierFiles: t.Workspace.HasEarlierFiles(), tests: t.changes.tests,
+		passes: map[work.PassKind]*pass{},
+	}
+	if t.Task.Policy.BaseCheck != work.BaseOff {
+		f.base = t.known.recall(baseCheck, t.Task, t.Base)
+	}
+	if p := t.known.recall(work.PassBaseFresh, t.Task, t.Base); p != nil {
+		f.passes[work.PassBaseFresh] = p
+	}
+	for {
+		kind, evidence := next(f)
+		if kind == "" {
+			return t.withWarnings(ctx, evidence, f.base)
+		}
+		f.passes[kind], err = t.get(ctx, kind, evidence.Fresh, f)
+		if err != nil {
+			return work.Evidence{}, err
+		}
+	}
+}
+
+// get gives a pass, from memory or by running it. One that only adds evidence is nil if there is no time for it.
+// Fresh says in which kind of checkout the verdict so far was given.
+func (t *trial) get(ctx context.Context, kind work.PassKind, fresh bool, f facts) (*pass, error) {
+	commit, tree, err := t.commitFor(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	if kind != work.PassProof && kind != work.PassBaseTests {
+		fresh = kind != work.PassWorkspace
+	}
+	note := func(skipped string) {
+		decision := journal.Pass{Kind: kind, Commit: commit, Reason: render.WhyPass(kind), Skipped: skipped}
+		_ = t.Journal(journal.Entry{Time: time.Now(), Task: t.Task.Name, Pass: &decision}) // the engine warns of that
+	}
+	first, known := kind == firstPass(f.policy), t.known.recall(kind, t.Task, tree)
+	switch {
+	case known != nil && known.Fresh == fresh && (fresh || len(t.Ignored) == 0):
+		note("known")
+		t.Console.Say("The gates have run on the same tree %s already.", render.Pass(kind))
+		again := *known
+		again.Commit = commit
+		return &again, nil
+	case !first && !t.hasTime(f):
+		note("no-time")
+		t.Console.Say("There is no time left to run the gates %s.", render.Pass(kind))
+		return nil, nil
+	case !first:
+		t.Console.Say("Running the gates %s: %s.", render.Pass(kind), render.WhyPass(kind))
+	}
+	note("")
+	p, err := t.run(ctx, kind, commit, fresh)
+	if err != nil && fresh && !first && ctx.Err() == nil { // it must not cost the verdict in hand
+		t.Console.Warn("The gates could not be run %s: %v", render.Pass(kind), err)
+		return &pass{Evidence: work.Evidence{Verdict: work.CouldNotRun, Commit: commit, Detail: err.Error()}}, nil
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Verdict == work.Unverified || !p.SetupFailed() && len(p.Gates) < len(t.Task.Gates): // the deadline came
+		if !first {
+			return nil, nil
+		}
+	// Green is a word about one commit, and so is never taken from another.
+	case commit != t.Commit || f.policy.SecondOpinion && f.rank(p) == 0:
+		t.known.keep(kind, t.Task, tree, p)
+	}
+	return p, nil
+}
+
+// hasTime reports whether one more pass, as long as the longest so far, would end in time.
+func (t *trial) hasTime(f facts) bool {
+	var longest time.Duration
+	for _, p := range f.passes {
+		if p != nil {
+			longest = max(longest, p.took)
+		}
+	}
+	return t.By.IsZero() || time.Until(t.By) > longest
+}
+
+// commitFor gives the commit that a pass is of, and the name under which the pass is remembered.
+func (t *trial) commitFor(ctx context.Context, kind work.PassKind) (commit, tree string, err error) {
+	parent, message := t.Commit, "Put back the base's tests\n"
+	switch {
+	case kind == work.PassBaseFresh || kind == work.PassProof && len(t.changes.tests.files) == 0:
+		return t.Base, t.Base, nil
+	case kind == work.PassBaseTests:
+		tree, err = t.Vault.Revert(ctx, t.Base, t.Commit, t.changes.hitPaths(), t.changes.hitContents())
+	case kind == work.PassProof:
+		parent, message = t.Base, "Lay the work's tests over the base\n"
+		tree, err = t.Vault.Revert(ctx, t.Commit, t.Base, t.changes.tests.files, nil)
+	default:
+		return t.Commit, t.Vault.Read().Resolve(ctx, t.Commit+"^{tree}"), nil
+	}
+	if err == nil {
+		commit, err = t.Vault.Commit(ctx, tree, message, parent)
+	}
+	return commit, tree, err
+}

@@ -1,0 +1,225 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"salvage/internal/task/policy"
+	"salvage/internal/work"
+)
+
+var endings = map[work.Ending]string{
+	work.Finished:      "%s finished",
+	work.Failed:        "%s failed",
+	work.Truncated:     "%s's output broke off before its result",
+	work.Stalled:       "%s stalled",
+	work.Looping:       "%s was stopped in a loop",
+	work.Ceiling:       "%s ran out of time",
+	work.OverBudget:    "%s used up its budget",
+	work.Cancelled:     "%s was cancelled",
+	work.ProviderError: "%s's model provider failed",
+	work.External:      "another tool ran %s",
+	work.Blocked:       "%s could not go on",
+}
+
+var verdicts = map[work.Verdict]string{
+	work.Green:         "every gate passed",
+	work.Red:           "a gate failed",
+	work.NoWorse:       "only tests that the base fails too failed",
+	work.CouldNotRun:   "a gate could not run",
+	work.NotVerifiable: "there are no gates to verify its work",
+	work.Void:          "the gates did not see the commit as it is, so their result is void",
+	work.NoChanges:     "it left no changes",
+	work.Unverified:    "its work was not verified",
+}
+
+const addedOneCommit = "This run added one commit to the draft. The changes listed here are only that commit's."
+
+// Narrate puts an account of a task into words: its reason and its timeline.
+func Narrate(a policy.Summary, target work.Target) work.Report {
+	r := a.Report
+	r.BaseBranch, r.IssueIsPull, r.LastCommentID = target.BaseBranch, target.IssueIsPull, target.LastCommentID
+	r.Parent = target.Parent
+	if r.Outcome == work.Skipped {
+		r.Reason = refusal(a)
+		return r
+	}
+	switch {
+	case a.Cancelled && r.Agent.Ending != work.Cancelled:
+		after := "after " + ended("the agent", r.Agent)
+		r.Agent = work.AgentRun{Ending: r.Ending, Detail: after, FinalMessage: r.Agent.FinalMessage}
+	case a.Cancelled:
+		r.Agent.Detail = cmp.Or(r.Agent.Detail, "Salvage itself was stopped")
+	}
+	r.Agent.Detail, r.Interruptions, r.Warnings = detail(r.Agent), interruptions(a.Trail), slices.Clone(r.Warnings)
+	if i := slices.IndexFunc(r.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnUndeclared }); i >= 0 {
+		r.Warnings[i].Detail = "the agent did not say that the task is done, so parts of it may be missing"
+	}
+	for _, entry := range a.Trail {
+		if resumed(entry) != "" {
+			r.Resumed = append(r.Resumed, sentence(tried(entry)))
+		}
+	}
+	stop := cmp.Or(a.Stop.Detail, reason(a.Stop.Reason))
+	r.Reason, r.Timeline = sentence(whatStopped(a)+whatCameOfIt(a, stop)), timeline(a.Trail)
+	switch {
+	case stop == "" || a.Stop.Reason == policy.SalvageFailed: // which is listed as a problem
+	case r.Verdict == work.Unverified && r.Evidence.Detail == "" && !r.Work.Empty():
+		r.Evidence.Detail = stop
+	default:
+		r.Timeline = append(r.Timeline, sentence("Salvage went no further: "+stop))
+	}
+	if r.Work.Carry != nil {
+		r.Timeline = append(r.Timeline, Carried(*r.Work.Carry))
+	}
+	if a.Rechecked && !a.Updated {
+		r.Timeline = slices.Insert(r.Timeline, 0, sentence("no agent ran this time: "+reason(policy.BaseMended)))
+	}
+	if target.Preface != "" {
+		r.Timeline = slices.Insert(r.Timeline, 0, target.Preface)
+	}
+	if r.Outcome.Delivered() && target.Draft != 0 {
+		r.Timeline = slices.Insert(r.Timeline, 0, addedOneCommit)
+		r.Warnings = slices.Concat(r.Warnings, Earlier(target.Inherited))
+	}
+	return r
+}
+
+// Earlier words the warnings about earlier commits of a draft.
+func Earlier(warnings []work.Warning) []work.Warning {
+	warnings = slices.Clone(warnings)
+	for i, w := range warnings {
+		if w.Commit != "" {
+			warnings[i].Detail = fmt.Sprintf("in the earlier commit %.7s: %s", w.Commit, w.Detail)
+		}
+	}
+	return warnings
+}
+
+func sentence(clause string) string { return capital(strings.TrimSuffix(clause, ".")) + "." }
+
+// ending says how somebody's run ended.
+func ending(who string, e work.Ending) string {
+	return fmt.Sprintf(cmp.Or(endings[e], "%s did not get to the task"), who)
+}
+
+func ended(who string, run work.AgentRun) string {
+	if detail(run) == "" || run.Ending == work.Finished {
+		return ending(who, run.Ending)
+	}
+	return fmt.Sprintf("%s (%s)", ending(who, run.Ending), detail(run))
+}
+
+func whatStopped(a policy.Summary) string {
+	switch {
+	case a.Cancelled:
+		return ending("the run", work.Cancelled)
+	case a.Updated && a.Rechecked:
+		return "the draft's target was merged into it with no agent"
+	case a.Step != work.StepCode:
+		return ended(fmt.Sprintf("the %s step", a.Step), a.Agent)
+	case a.Undeclared():
+		return "the agent finished without declaring the task done"
+	}
+	return ended("the agent", a.Agent)
+}
+
+func whatCameOfIt(a policy.Summary, stop string) string {
+	said := verdicts[a.Verdict]
+	switch {
+	case a.Outcome == work.Unchanged && a.KeptOther:
+		return " and left no changes on disk; what it had put aside or tried before is preserved"
+	case a.Outcome == work.Unchanged:
+		return " and left no changes"
+	case a.Outcome == work.Salvaged && a.Unfinished != nil:
+		said += " on " + source(a) + ", but " + ending(fmt.Sprintf("the %s step", a.Unfinished.Step), a.Unfinished.Ending)
+	case a.Outcome == work.Salvaged && a.AskedBy != "" && a.AskedBy != a.Step:
+		said += " on " + source(a) + fmt.Sprintf(", but the %s step objected", a.AskedBy)
+	case a.Evidence.Unresolved:
+		said = "the conflicts of its merge are not resolved, so the verdict is void"
+	case a.Outcome == work.Salvaged && a.Work.Lacks():
+		said += " on " + source(a) + ", some of which had to be left out"
+	case a.Outcome == work.Salvaged && len(a.Work.Apart) > 0:
+		said += " on " + source(a) + ", but it left more in a " + string(a.Work.Apart[0].Kind)
+	case a.Outcome.Delivered():
+		said += " on " + source(a)
+	case a.Verdict.Drafts():
+		said += " on " + source(a) + ", but it could not be published"
+	case a.Evidence.SameOnBase:
+		said += ", as it does on the base"
+	case a.Work.Commit == "":
+		said = "its work could not be captured"
+	case a.Work.Empty() && len(a.Work.LeftOut) > 0:
+		said = "all that it changed had to be left out"
+	case a.Work.Empty():
+		said = verdicts[work.NoChanges]
+	case a.Cancelled:
+		said = strings.Replace(said, "its work", "the agent's work", 1)
+	}
+	switch {
+	case stop == "":
+	case a.Verdict == work.Unverified:
+		said += ": " + stop
+	default:
+		said += "; " + stop
+	}
+	return ", and " + said
+}
+
+func source(a policy.Summary) string {
+	switch {
+	case a.Source == policy.Side || a.FoundIn.Kind != "":
+		return "the work that it had put aside"
+	case a.Source == policy.Checkpoint:
+		return "an earlier checkpoint of its work"
+	case a.FellBack:
+		return "its work up to an earlier interruption"
+	case a.Repaired:
+		return "its work after a repair"
+	}
+	return "its work"
+}
+
+// timeline tells the runs and rewinds in order. One run that was verified as it stood needs none.
+func timeline(trail []policy.Entry) []string {
+	if len(trail) == 0 || len(trail) == 1 && resumed(trail[0]) == "" {
+		return nil
+	}
+	lines := make([]string, len(trail))
+	for i, entry := range trail {
+		lines[i] = sentence(tried(entry))
+	}
+	return lines
+}
+
+func tried(e policy.Entry) string {
+	who, said := fmt.Sprintf("the %s step", e.Run.Step), verdicts[e.Verdict]
+	switch {
+	case e.Candidate.Origin == policy.Side:
+		return fmt.Sprintf("tried the work put aside in %.7s: %s", e.Candidate.Commit, said)
+	case e.Candidate.Origin == policy.Checkpoint:
+		return fmt.Sprintf("tried the checkpoint %.7s: %s", e.Candidate.Commit, said)
+	case e.Run.Step == "":
+		return fmt.Sprintf("tried the tree at an earlier interruption, %.7s: %s", e.Candidate.Commit, said)
+	case e.Run.Why == policy.TargetMerged:
+		return "tried the merge as it was: " + said
+	case e.Run.Step == work.StepCode && e.Run.Resume > 0:
+		who = "the resumed agent"
+	case e.Run.Step == work.StepCode:
+		who = fmt.Sprintf("attempt %d", e.Run.Attempt)
+	case e.Run.Step == work.StepRepair:
+		who = "a repair"
+	case e.Verdict != "" && e.Same:
+		said = "it changed nothing"
+	case e.Verdict != "" && e.Verdict != work.Green:
+		said += ", so its changes are not published"
+	}
+	clauses := []string{ended(who, e.Run.AgentRun), resumed(e), said}
+	if e.Run.Waited >= time.Second {
+		clauses[0] += ", having waited " + elapsed(e.Run.Waited) + " for its provider"
+	}
+	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
+}

@@ -1,0 +1,74 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"salvage/internal/task/policy"
+	"salvage/internal/work"
+)
+
+// PromptData is what one agent run is told.
+type PromptData struct {
+	Task work.Task
+	Step work.Step
+	// Earlier are the outputs of the steps that this one reads.
+	Earlier []policy.Output
+	// Failing is the verdict that a repair has to mend.
+	Failing *work.Evidence
+	// FromPreserved is true when the tree holds work that an earlier run preserved.
+	FromPreserved bool
+	// Notes come from reviewers, or from the last verdict. Comments are writers', oldest first.
+	Notes    string
+	Comments []work.Comment
+	// Resume is set when the agent is started again in the same step.
+	Resume *Resume
+	// The files are given as paths, since some CLIs hide variables from their shells.
+	DoneFile, BlockedFile, ReportFile string
+}
+
+// Resume is how the run before ended, and the files that differ from the base.
+type Resume struct {
+	After   work.AgentRun
+	Changes []work.Change
+}
+
+// promptBudget gives an agent more of an output than a reviewer gets, and stays far below what its stdin takes.
+var promptBudget = budget{failing: 200, block: 16_000, items: 100, width: 1000, gates: 10}
+
+// Prompt is the text on the agent's stdin. The task comes first and unchanged, whatever the step.
+func Prompt(d PromptData) string {
+	const longestResult = 32_000
+	d.Step = cmp.Or(d.Step, work.StepCode)
+	fit := func(text string) string { return clip(strings.TrimSpace(clean(text)), longestResult) }
+	d.Notes, d.Earlier = fit(d.Notes), slices.Clone(d.Earlier)
+	for i, output := range d.Earlier {
+		d.Earlier[i].Text = fit(output.Text)
+	}
+	comments := newestComments(d.Comments)
+	dropped := len(d.Comments) - len(comments)
+	d.Comments = comments
+	return d.Task.Prompt + "\n\n" + markdown.execute("prompt.md.tmpl", promptBudget, struct {
+		PromptData
+		Gates, Instructions string
+		Dropped             int
+	}{d, strings.Join(d.Task.Gates, "\n"), policy.StepNamed(d.Step).Instructions(d.Task.Policy), dropped})
+}
+
+// newestComments keeps as many of the newest as fit, since an answer is at the end of its conversation.
+func newestComments(all []work.Comment) []work.Comment {
+	const longest, room = 16_000, 64_000
+	var kept []work.Comment
+	size := 0
+	for _, c := range slices.Backward(all) {
+		c.Body = clip(strings.TrimSpace(clean(c.Body)), longest)
+		size += len(c.Body) + len(c.Author)
+		if size > room {
+			break
+		}
+		kept = append(kept, c)
+	}
+	slices.Reverse(kept)
+	return kept
+}

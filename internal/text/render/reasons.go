@@ -1,0 +1,164 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"salvage/internal/backlog/history"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/task/policy"
+	"salvage/internal/work"
+)
+
+var reasons = map[policy.Reason]string{
+	policy.FromBase:      "the task starts from its base",
+	policy.FromPreserved: "the task goes on from preserved work",
+	policy.SpareAgent:    "a broken environment should cost no agent run",
+	policy.TaskBegins:    "the task begins",
+	policy.StepFinished:  "the step before it finished",
+	policy.Interrupted:   "the agent was interrupted, and half a change is often green",
+	policy.Undeclared:    "the agent has not declared the task done or blocked",
+	policy.ProviderDown:  "the provider may serve again by then",
+	policy.WaitOver:      "the wait for the provider is over",
+	policy.FallBack:      "the tree at an earlier interruption may be green",
+	policy.AgentStopped:  "the agent has ended",
+	policy.SaveFirst:     "work leaves the machine before it is verified or changed",
+	policy.LeftChanges:   "the agent left changes",
+	policy.ReviewChanged: "the review changed the work",
+	policy.FilesRefused:  "files that the remote refused were taken out",
+	policy.PutAside:      "the agent left no changes on disk, but it put work aside",
+	policy.MayBeGreen:    "an earlier checkpoint may be green",
+	policy.BaseMended:    "the gates that it failed together with its base pass on the base now",
+	policy.BaseMoved:     "the work was carried to a newer base",
+	policy.TargetMerged:  "the draft's target has been merged into it",
+	policy.Voided:        "the gates did not see the commit as it is",
+	policy.GateTimedOut:  "a gate timed out, which it does not on the base",
+	policy.NoWorse:       "the work fails only tests that the base fails too",
+	policy.GateRed:       "a gate is red",
+	policy.WorkGreen:     "the work is green",
+	policy.MustBeSigned:  "the commit is to be signed",
+	policy.NothingToDo:   "nothing is left to do",
+	policy.NothingGreen:  "nothing green came of it",
+	policy.OutcomeFixed:  "the outcome is decided",
+
+	policy.CancelledEarly:  "the run was cancelled before the agent started",
+	policy.NoGates:         "base_check is green, and there are no gates",
+	policy.GateCannotStart: "a gate cannot start on the base",
+	policy.BaseNotGreen:    "base_check is green, and the base is not",
+	policy.BaseVoid:        "the gates change the base's files",
+	policy.BaseNotMended:   "it has used max_runs, and its work still waits for the base to pass the gates",
+	policy.SetupFailed:     "setup failed",
+	policy.SalvageFailed:   "Salvage itself failed",
+	policy.NoTime:          "too little time was left before the deadline",
+	policy.BudgetSpent:     "the budget is spent",
+	policy.ProviderFailed:  "the model's provider failed",
+	policy.UntrustedCode:   "the code may be a fork's, and Salvage never runs a fork's code",
+	policy.TreeMoving:      "another process was still changing the files",
+	policy.PolicyDefers:    "on_timeout is defer",
+	policy.PolicyRetries:   "on_timeout is retry",
+	policy.NotDone:         "the agent had not declared the task done",
+	policy.WorkUnsaved:     "another attempt would roll back work that has not left the machine",
+}
+
+// reason gives a lower-case clause. A journal of format 1 may hold the clause itself in place of a code.
+func reason(r policy.Reason) string { return cmp.Or(reasons[r], string(r)) }
+
+// Why puts the reason for an action into a lower-case clause.
+func Why(a policy.Action, p work.Policy) string {
+	switch a.Why {
+	case policy.NextAttempt:
+		return fmt.Sprintf("attempt %d is preserved, and %s", a.Attempt-1, reason(cmp.Or(a.Stop, policy.NothingGreen)))
+	case policy.AttemptBegins:
+		return fmt.Sprintf("attempt %d of %d", a.Attempt, p.MaxAttempts)
+	}
+	return reason(cmp.Or(a.Stop, a.Why))
+}
+
+// refusal says why a task that had begun got no agent.
+func refusal(a policy.Summary) string {
+	switch a.Stop.Reason {
+	case policy.SetupFailed, policy.SalvageFailed:
+		return sentence("no agent ran, because " + a.Stop.Detail)
+	case policy.NoGates:
+		return "No agent ran: base_check is green, and there are no gates; set verify."
+	case policy.GateCannotStart:
+		gate := a.Evidence.Gates[slices.IndexFunc(a.Evidence.Gates, work.GateRun.NeverStarted)]
+		return fmt.Sprintf("No agent ran, because the gate %q cannot start on the base (exit code %d); install what it "+
+			"needs in setup or, if the agent is to create it, set base_check to off.", gate.Command, gate.ExitCode)
+	case policy.BaseVoid:
+		return fmt.Sprintf("No agent ran, because while the gates ran on the base, %s, which voids every verdict; "+
+			"make them leave tracked files alone, or name such a file in exclude.", a.Evidence.Detail)
+	case policy.BaseNotGreen:
+		return fmt.Sprintf("No agent ran, because base_check is green and the base is %s; "+
+			"mend the base or set base_check to report.", a.Verdict)
+	}
+	return sentence(cmp.Or(reason(a.Stop.Reason), "no agent ran"))
+}
+
+// VouchRemedy is what makes a stranger's issue count as a task.
+const VouchRemedy = "somebody with write permission must read it and label it anew"
+
+// Skip says in a sentence why a task is passed over.
+func Skip(task work.Task, s plan.Skip) string {
+	if s.Reason.Waits() {
+		return waiting(s)
+	}
+	remedy := "; change its text to run it again."
+	if s.AnswerOn != 0 {
+		remedy = fmt.Sprintf("; comment on issue %d, or change its text, to run it again.", s.AnswerOn)
+	}
+	return map[plan.SkipReason]string{
+		plan.AwaitsAnswer:    "The agent is blocked" + remedy,
+		plan.DraftOpen:       fmt.Sprintf("Its draft %d is open.", s.Draft),
+		plan.BranchAwaits:    fmt.Sprintf("Its branch %s awaits review; merge or delete it.", task.Branch()),
+		plan.StatusDone:      "Its status is done.",
+		plan.Discarded:       "It was discarded" + remedy,
+		plan.DraftMerged:     fmt.Sprintf("Its draft %d was merged", s.Draft) + remedy,
+		plan.DraftClosed:     fmt.Sprintf("Its draft %d was closed", s.Draft) + remedy,
+		plan.DraftGone:       fmt.Sprintf("Its draft %d was merged or closed", s.Draft) + remedy,
+		plan.BranchGone:      "Its branch was merged or deleted" + remedy,
+		plan.NothingToChange: "The agent found nothing to change" + remedy,
+		plan.RunsUsed:        fmt.Sprintf("It has used max_runs (%d)", task.Policy.MaxRuns) + remedy,
+		plan.UntrustedAuthor: "Its text does not count, because " + s.Detail + "; " + VouchRemedy + ".",
+		plan.MatrixFull:      "It is due, but a matrix holds 256 jobs; a later run takes it.",
+		plan.RunCancelled:    "The run was cancelled before it started.",
+		plan.SweepHalted:     "The sweep halted before it: " + Halt(s.Halt) + ".",
+		plan.TooLate:         sentence(reason(policy.NoTime)),
+		plan.CannotStart:     "It could not start: " + s.Detail,
+		plan.UpdateFailed:    updateFailed(task, s),
+		plan.UpToDate:        "Its draft already has all of " + s.Detail + ", which it targets.",
+		plan.AllInTarget:     sentence("its target, " + s.Detail + ", already has all of its work; close the draft"),
+		plan.Claimed:         claimed(s.Claim),
+		plan.HeldBack:        "It is due, but a matrix gets no more tasks than a halt allows: " + Halt(s.Halt) + ".",
+	}[s.Reason]
+}
+
+// Halt says in a lower-case clause why a sweep halted, or gives "".
+func Halt(h plan.Halt) string {
+	switch h.Reason {
+	case plan.ProviderFailed:
+		return reason(policy.ProviderFailed)
+	case plan.WorkUnsaved:
+		return fmt.Sprintf("the work on %s could not be saved, and the next task would roll it back", h.Task)
+	case plan.SalvageFailed:
+		return reason(policy.SalvageFailed)
+	case plan.TooManyIncomplete:
+		return fmt.Sprintf("%d tasks in a row were incomplete", h.Streak)
+	}
+	return ""
+}
+
+// LastQuestion tells an agent what an earlier run asked.
+func LastQuestion(question string) string {
+	return "An earlier run could not go on. It said:\n\n" + Block(question)
+}
+
+// LastVerdict tells an agent how the previous run went.
+func LastVerdict(record history.Record) string {
+	text := "The last verdict: " + record.Reason
+	for _, gate := range record.Failing {
+		text += fmt.Sprintf("\n\n`%s` exited with code %d:\n\n%s", gate.Command, gate.ExitCode, gate.Tail)
+	}
+	return text
+}

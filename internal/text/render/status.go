@@ -1,0 +1,145 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"salvage/internal/backlog/overview"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/work"
+)
+
+var doubtClauses = map[overview.Doubt]string{
+	overview.NotVerified: "its head has not been verified",
+	overview.NotGreen:    "it is not green",
+	overview.OnlyTests:   "it changes nothing but tests",
+	overview.TestsGone:   "tests that ran on the base no longer do",
+	overview.TestsEdited: "it edits tests, and none proves the change",
+	overview.Markers:     "it adds conflict markers",
+}
+
+// Standing says in a sentence or two why a task is in its state.
+func Standing(t overview.Task) string {
+	switch d := t.Draft; t.State {
+	case overview.Asks:
+		return "The agent needs an answer."
+	case overview.Ready:
+		if !d.Complete {
+			return "Green, but parts of the task may be missing."
+		}
+		return "Completed and green."
+	case overview.Conflicting:
+		with := cmp.Or(paths(d.Conflict.With), d.Root, "its base")
+		return fmt.Sprintf("It conflicts with %s in %s.", with, paths(d.Conflict.Paths))
+	case overview.Doubtful:
+		var clauses []string
+		for _, doubt := range d.Doubts {
+			clauses = append(clauses, cmp.Or(doubtClauses[doubt], string(doubt)))
+		}
+		return sentence("look before you merge: " + strings.Join(clauses, "; "))
+	case overview.Held:
+		return fmt.Sprintf("It stands on the draft of %s, which is not ready.", d.Parent)
+	case overview.Incomplete, overview.Unchanged:
+		if t.Skip.Reason == plan.RunsUsed {
+			return oneLine(t.Last.Reason) + " It has used max_runs."
+		}
+		return oneLine(t.Last.Reason)
+	case overview.Running:
+		return "A run is at work on it."
+	case overview.Due:
+		return "The next run takes it."
+	case overview.Merged:
+		return "Its work was merged."
+	case overview.Dropped:
+		return "Its file was deleted, or its issue closed."
+	}
+	return oneLine(Skip(t.Task, t.Skip))
+}
+
+// factsOf gives a task's size, proof, warnings and cost in one line.
+func factsOf(t overview.Task) string {
+	var facts []string
+	if d := t.Draft; d != nil {
+		facts = append(facts, cmp.Or(d.URL, t.Branch()))
+		if d.Changes != nil {
+			facts = append(facts, totals(d.Changes))
+		}
+		for _, proof := range d.Proofs {
+			facts = append(facts, string(proof))
+		}
+		for _, kind := range doubts(d.Warnings) {
+			facts = append(facts, "warning "+string(kind))
+		}
+	}
+	if t.Kept.Ref != "" && t.State != overview.Running {
+		facts = append(facts, "kept at "+t.Kept.Ref)
+	}
+	if t.Cost.Runs > 0 {
+		facts = append(facts, Cost(t.Cost))
+	}
+	return oneLine(strings.Join(facts, " · "))
+}
+
+// Statuses is what `salvage status` prints: the tasks that most need a person first, then what to type next.
+func Statuses(o overview.Overview, links work.RunLinks, all bool) string {
+	if len(o.Tasks) == 0 {
+		return "There are no tasks yet. `salvage init` writes a sample, and `salvage run` runs it.\n"
+	}
+	var out strings.Builder
+	const indent, widest = len("conflicting  "), 32
+	width, finished, cost := 0, map[overview.State][]string{}, work.Cost{}
+	for _, t := range o.Tasks {
+		width = max(width, min(widest, len([]rune(t.Name))))
+	}
+	for _, t := range o.Tasks {
+		if t.State.Finished() && !all {
+			finished[t.State] = append(finished[t.State], t.Name)
+			continue
+		}
+		fmt.Fprintf(&out, "%-*s%-*s  %s\n", indent, t.State, width, oneLine(t.Name), Standing(t))
+		margin := strings.Repeat(" ", indent+width+2)
+		for line := range strings.Lines(wrap(clip(strings.TrimSpace(clean(t.Question)), 1000))) {
+			fmt.Fprintf(&out, "%s| %s\n", margin, strings.TrimSuffix(line, "\n"))
+		}
+		if facts := factsOf(t); facts != "" {
+			fmt.Fprintf(&out, "%s%s\n", margin, facts)
+		}
+		cost = cost.Plus(t.Cost)
+	}
+	for _, t := range o.Tasks {
+		if names := finished[t.State]; names != nil && names[0] == t.Name {
+			fmt.Fprintf(&out, "%-*s%s\n", indent, t.State, paths(names))
+		}
+	}
+	if o.Untried != "" {
+		fmt.Fprintf(&out, "\nThe drafts could not be tried against each other: %s\n", oneLine(o.Untried))
+	}
+	if cost.Runs > 0 {
+		fmt.Fprintf(&out, "\nWhat awaits you took %s: %s.\n", count(cost.Runs, "run"), Cost(cost))
+	}
+	return out.String() + nextCommands(o, links)
+}
+
+func nextCommands(o overview.Overview, links work.RunLinks) (text string) {
+	for _, t := range o.In(overview.Asks) {
+		text += "  " + command("continue", t.Name, "'YOUR ANSWER' "+links.ContinueFlags) + "\n"
+	}
+	if ready := o.In(overview.Ready); len(ready) > 0 {
+		rest := ""
+		for _, t := range ready[1:] {
+			rest += taskWord(t.Name) + " "
+		}
+		text += "  " + command("merge", ready[0].Name, rest+links.MergeFlags) + "\n"
+	}
+	for _, t := range o.In(overview.Conflicting, overview.Incomplete) {
+		text += "  " + command("continue", t.Name, links.ContinueFlags) + "\n"
+	}
+	for _, t := range o.In(overview.Doubtful) {
+		text += "  " + command("show", t.Name, links.ShowFlags) + "\n"
+	}
+	if text == "" {
+		return ""
+	}
+	return "\nNext:\n" + text
+}
