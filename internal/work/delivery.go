@@ -12,6 +12,8 @@ type Target struct {
 	BaseBranch string `json:"base_branch" mask:"-"`
 	// BranchHead is the commit that the task's branch had, or empty. The branch is only moved from there.
 	BranchHead string `json:"branch_head,omitempty" mask:"-"`
+	// Upstream is set if the work goes on top of that commit. It is the one after which the branch's own changes begin.
+	Upstream string `json:"upstream,omitempty" mask:"-"`
 	// Parent is the draft that the work stands on, if BaseBranch is another task's.
 	Parent ParentDraft `json:"lower,omitzero"`
 	// Draft is the task's open pull request, or 0.

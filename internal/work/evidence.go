@@ -62,7 +62,7 @@ type Evidence struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Mended lists the tracked files that setup changed, though it leaves them alone on the base.
 	Mended []string `json:"mended,omitempty"`
-	// Unresolved says that no gate ran, since the conflicts of a merge are still marked in the files.
+	// Unresolved says that no gate ran, since the conflicts of a merge are still open.
 	Unresolved bool `json:"unresolved,omitempty"`
 	// SameOnBase says that all that failed fails on the base too, and in the same way.
 	SameOnBase bool  `json:"same_on_base,omitempty"`
@@ -135,6 +135,7 @@ const (
 	WarnTestsGone       WarningKind = "tests-gone"
 	WarnConflictMarkers WarningKind = "conflict-markers"
 	WarnStrayFiles      WarningKind = "stray-files"
+	WarnSideTaken       WarningKind = "side-taken"
 )
 
 // In reports whether one of the warnings is of this kind.

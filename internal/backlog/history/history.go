@@ -136,6 +136,33 @@ func (h History) Last() Record {
 // Holds reports whether a record's work is still on the remote.
 func (h History) Holds(r Record) bool { return r.Commit != "" && h.Refs[r.Ref] == r.Commit }
 
+// LastDrafted returns the newest record whose work reached the task's branch, or the zero Record.
+func (h History) LastDrafted() Record {
+	for _, r := range slices.Backward(h.Records) {
+		if r.Branch != "" {
+			return r
+		}
+	}
+	return Record{}
+}
+
+// FactsAbout returns what the records say that bears on verifying a commit. For a commit that no run made, those are the
+// files in which the work since the last draft had conflict markers, since a person may have built on that work.
+func (h History) FactsAbout(commit string) work.Facts {
+	var inherited work.Facts
+	drafted := false
+	for _, r := range slices.Backward(h.Records) {
+		if r.Commit == commit && r.Commit != r.Base {
+			return r.Facts
+		}
+		drafted = drafted || r.Branch != ""
+		if !drafted {
+			inherited.Conflicting = append(inherited.Conflicting, r.Conflicting...)
+		}
+	}
+	return inherited
+}
+
 // Made reports whether a commit is one that Salvage made for this task and still keeps under a ref.
 func (h History) Made(commit string) bool {
 	return slices.Contains(slices.Collect(maps.Values(h.Refs)), commit)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strings"
 
+	"salvage/internal/backlog/stack"
 	"salvage/internal/git/vault"
 	"salvage/internal/work"
 )
@@ -45,11 +46,9 @@ func (p *Publisher) Carry(ctx context.Context, first string, s work.Snapshot) (s
 			carry.Branch = p.target.BaseBranch
 			_ = p.Vault.MoveTarget(ctx, carry.Tip) // only a gate that asks git what changed would miss it
 			tree, err := p.ontoTip(ctx, &carry, base, s.Commit)
-			conflict, conflicts := errors.AsType[*vault.ConflictError](err)
-			if !conflicts {
+			if tree != "" || err != nil {
 				return tree, &carry, err
 			}
-			carry.Conflicts = conflict.Paths[:min(len(conflict.Paths), 20)]
 		}
 		tree, err := p.ontoWorkflows(ctx, &carry, base, s.Commit)
 		return tree, &carry, err
@@ -66,8 +65,11 @@ func (p *Publisher) MergeTip(ctx context.Context, s work.Snapshot) (tree, tip st
 	if tip == "" || p.workflows(ctx, tip) == p.workflows(ctx, s.Merged) {
 		return "", "", ErrNoNewerBase
 	}
-	tree, err = p.Vault.MergeOnto(ctx, s.Merged, s.Commit, tip)
-	return tree, tip, err
+	combined, err := stack.Combine(ctx, p.Vault, stack.Work{Head: s.Commit, Upstream: s.Merged}, tip)
+	if err == nil && combined.Any() {
+		err = ErrNoNewerBase
+	}
+	return combined.Tree, tip, err
 }
 
 // workflows identifies the workflow files of a commit.
@@ -75,33 +77,45 @@ func (p *Publisher) workflows(ctx context.Context, commit string) string {
 	return p.Vault.Read().Resolve(ctx, commit+":"+workflowDir)
 }
 
-// ontoTip carries work to the tip. A draft's commits must stay on its branch, so there the tip is merged into them.
-func (p *Publisher) ontoTip(ctx context.Context, c *work.Carry, base, commit string) (_ string, err error) {
+// ontoTip returns the tree of some work on the tip. If it does not fit there, it returns "" and notes the conflicts.
+func (p *Publisher) ontoTip(ctx context.Context, c *work.Carry, base, commit string) (string, error) {
 	c.Kind, c.Onto = work.OntoTip, c.Tip
 	if c.From == p.target.BranchHead {
-		fork, err := p.Vault.FetchForkPoint(ctx, c.From, c.Tip)
-		switch {
-		case err != nil:
+		if fits, err := p.mergeTipIntoDraft(ctx, c); !fits || err != nil {
 			return "", err
-		case fork == "":
-			c.KeepOnly = true
-			return "", &vault.ConflictError{}
-		case fork != c.From:
-			// If it comes to that, the tip's workflow files would replace those that somebody changed in the draft.
-			c.Kind, c.KeepOnly = work.OntoMerge, p.workflows(ctx, fork) != p.workflows(ctx, c.From)
-			tree, err := p.Vault.MergeOnto(ctx, fork, c.From, c.Tip)
-			if err == nil {
-				c.Onto, err = p.newBase(ctx, tree, "Merge the base branch", c.From, c.Tip)
-			}
-			if err != nil {
-				return "", err
-			}
 		}
 	}
-	tree, err := p.Vault.MergeOnto(ctx, base, commit, c.Onto)
-	c.KeepOnly = c.KeepOnly && err != nil
-	return tree, err
+	moved, err := p.Vault.Merge(ctx, base, commit, c.Onto)
+	if err != nil || moved.Any() {
+		c.Conflicts = firstFew(moved.Conflicting)
+		return "", err
+	}
+	c.KeepOnly = false
+	return moved.Tree, nil
 }
+
+// mergeTipIntoDraft makes the new base of work that adds to a draft, whose commits must stay on their branch. It reports
+// whether the two fit together.
+func (p *Publisher) mergeTipIntoDraft(ctx context.Context, c *work.Carry) (bool, error) {
+	combined, err := stack.Combine(ctx, p.Vault, stack.Work{Head: c.From, Upstream: p.target.Upstream}, c.Tip)
+	switch {
+	case errors.Is(err, stack.ErrUnrelated):
+		c.KeepOnly = true
+		return false, nil
+	case err != nil || combined.MergeBase == c.From: // the tip has the draft
+		return true, err
+	}
+	// If the work has to stay where it is, the tip's workflow files would replace those that somebody changed in the draft.
+	c.Kind, c.KeepOnly = work.OntoMerge, p.workflows(ctx, combined.Commit) != p.workflows(ctx, c.From)
+	if combined.Any() {
+		c.Conflicts = firstFew(combined.Conflicting)
+		return false, nil
+	}
+	c.Onto, err = p.newBase(ctx, combined.Tree, "Merge the base branch", c.From, c.Tip)
+	return true, err
+}
+
+func firstFew(paths []string) []string { return paths[:min(len(paths), 20)] }
 
 // ontoWorkflows cannot conflict: it changes only workflow files, and the work has no change to those.
 func (p *Publisher) ontoWorkflows(ctx context.Context, c *work.Carry, base, commit string) (string, error) {

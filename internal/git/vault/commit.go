@@ -45,6 +45,20 @@ func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.
 // SnapshotOfMerge is Snapshot for a tree into which a commit was merged. Unless that is "" or the base has it already,
 // it is the second parent, and the changes are measured from it.
 func (v *Vault) SnapshotOfMerge(ctx context.Context, base, merged, tree, message string) (work.Snapshot, error) {
+	return v.snapshotAt(ctx, "", base, merged, tree, message)
+}
+
+// Recommit is SnapshotOfMerge with the message and the date of the commit that the new one replaces. So a job that is
+// run again comes to the same commit.
+func (v *Vault) Recommit(ctx context.Context, old, base, merged, tree string) (work.Snapshot, error) {
+	was, err := v.Read().Details(ctx, old)
+	if err != nil {
+		return work.Snapshot{}, err
+	}
+	return v.snapshotAt(ctx, was.Date, base, merged, tree, was.Message)
+}
+
+func (v *Vault) snapshotAt(ctx context.Context, date, base, merged, tree, message string) (work.Snapshot, error) {
 	parents := []string{base, merged}
 	if merged == "" || merged == base || v.Read().IsAncestor(ctx, merged, base) {
 		parents, merged = parents[:1], ""
@@ -57,7 +71,7 @@ func (v *Vault) SnapshotOfMerge(ctx context.Context, base, merged, tree, message
 	}
 	if err == nil && !snapshot.Empty() {
 		snapshot.Merged = merged
-		snapshot.Commit, err = v.Commit(ctx, tree, message, parents...)
+		snapshot.Commit, err = v.CommitAt(ctx, date, tree, message, parents...)
 	}
 	if err == nil {
 		v.newest.Store(&snapshotOn{cmp.Or(snapshot.Merged, base), snapshot.Commit, slices.Clone(changes)})

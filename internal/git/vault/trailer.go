@@ -26,9 +26,18 @@ func (r Reader) Line(ctx context.Context, after, tip string) ([]Dated, error) {
 	return r.dated(ctx, after, tip, "--first-parent")
 }
 
+// Touching lists the commits of Line that change one of some paths.
+func (r Reader) Touching(ctx context.Context, after, tip string, paths []string) ([]Dated, error) {
+	args := []string{"--first-parent", "--"}
+	for _, path := range paths {
+		args = append(args, ":(literal)"+path)
+	}
+	return r.dated(ctx, after, tip, args...)
+}
+
 func (r Reader) dated(ctx context.Context, after, tip string, filter ...string) (all []Dated, err error) {
-	args := append([]string{"rev-list", "--timestamp", "--max-count=50", "--ignore-missing"}, filter...)
-	out, err := r.run(ctx, append(args, tip, "^"+after, "--")...)
+	args := []string{"rev-list", "--timestamp", "--max-count=50", "--ignore-missing", tip, "^" + after}
+	out, err := r.run(ctx, append(args, filter...)...)
 	for line := range strings.Lines(out) {
 		seconds, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
 		time, _ := strconv.ParseInt(seconds, 10, 64) // git prints nothing but digits here

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"syscall"
 
@@ -10,6 +11,7 @@ import (
 	"salvage/internal/task/policy"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 
@@ -63,15 +65,22 @@ func (s saver) captureAll(ctx context.Context) (policy.Event, error) {
 	return event, err
 }
 
-// snapshot makes a captured tree into one commit on the base.
-func (s saver) snapshot(ctx context.Context, c worktree.Capture, subjects []string) (_ work.Snapshot, err error) {
-	if s.state.Since != "" {
-		c.Merged = ""
-		c.Tree, err = s.git.MergeOnto(ctx, s.state.Since, c.Tree, s.state.Base)
+var errDoesNotFit = errors.New("the work does not fit the base")
+
+// snapshot makes a captured tree into one commit on the base. Rescued work may have been done on another commit, and is
+// then moved over.
+func (s saver) snapshot(ctx context.Context, c worktree.Capture, subjects []string) (work.Snapshot, error) {
+	if s.state.Since == "" {
+		return s.commit(ctx, c, subjects)
 	}
+	moved, err := s.git.Merge(ctx, s.state.Since, c.Tree, s.state.Base)
 	if err != nil {
 		return work.Snapshot{}, err
 	}
+	if moved.Any() {
+		return work.Snapshot{}, fmt.Errorf("%w: conflicts in %s", errDoesNotFit, spell.Few(moved.Conflicting))
+	}
+	c.Tree, c.Merged = moved.Tree, ""
 	return s.commit(ctx, c, subjects)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/agent"
 	"salvage/internal/deliver/publish"
+	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree"
 	"salvage/internal/machine/proc"
 	"salvage/internal/machine/workspace"
@@ -61,7 +62,8 @@ type Publisher interface {
 
 // Git makes and compares trees.
 type Git interface {
-	MergeOnto(ctx context.Context, from, to, onto string) (string, error)
+	Merge(ctx context.Context, base, ours, theirs string) (vault.Merged, error)
+	Recommit(ctx context.Context, old, base, merged, tree string) (work.Snapshot, error)
 	Revert(ctx context.Context, base, commit string, paths []string, contents map[string][]byte) (string, error)
 	Changes(ctx context.Context, from, to string) ([]work.Change, error)
 }

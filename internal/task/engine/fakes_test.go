@@ -13,6 +13,7 @@ import (
 
 	"salvage/internal/agent"
 	"salvage/internal/deliver/publish"
+	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree"
 	"salvage/internal/machine/proc"
 	"salvage/internal/machine/workspace"
@@ -287,7 +288,13 @@ func (w *world) Announce(ctx context.Context, r work.Report) work.Delivery {
 	return r.Delivery
 }
 
-func (w *world) MergeOnto(ctx context.Context, _, to, _ string) (string, error) { return to, ctx.Err() }
+func (w *world) Merge(ctx context.Context, _, ours, _ string) (vault.Merged, error) {
+	return vault.Merged{Tree: ours}, ctx.Err()
+}
+
+func (w *world) Recommit(ctx context.Context, _, base, merged, tree string) (work.Snapshot, error) {
+	return w.Commit(ctx, work.Task{}, base, merged, tree, nil)
+}
 
 func (w *world) Revert(ctx context.Context, _, commit string, paths []string, _ map[string][]byte) (string, error) {
 	return without(commit[1:], paths...), ctx.Err()

@@ -107,17 +107,19 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 }
 
 func (l *loop) request(a policy.Action) verify.Request {
-	base := l.State.Base
-	if c := l.State.Runs.Candidate(a.Candidate); c.ID != 0 {
-		base = l.State.Against(c.Snapshot)
-	} else if a.Why == policy.BaseMoved || a.Why == policy.SpareAgent {
+	s, subject := l.State, l.State.Runs.Candidate(a.Candidate)
+	base := s.Base
+	switch {
+	case subject.ID != 0:
+		base = s.Against(subject.Snapshot)
+	case a.Why == policy.BaseMoved || a.Why == policy.SpareAgent:
 		base = a.Commit
-	} else if l.State.Merge != nil {
-		base = l.State.Merge.Tip
+	case s.Merge != nil:
+		base = s.Merge.Tip
 	}
 	return verify.Request{
-		Task: l.State.Task, Base: base, Commit: a.Commit, Permit: l.Permit, Ignored: l.State.Ignored,
-		Rewind: a.Why == policy.MayBeGreen, Conflicts: l.State.Conflicts().Conflicting,
+		Task: s.Task, Base: base, Commit: a.Commit, Permit: l.Permit, Ignored: s.Ignored,
+		Rewind: a.Why == policy.MayBeGreen, Conflicts: s.ConflictsIn(subject), DraftHead: s.FirstBase(),
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"salvage/internal/deliver/publish"
-	"salvage/internal/git/worktree"
 	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
@@ -14,8 +13,7 @@ import (
 const mostCarries = 3
 
 // amend gives a snapshot that mends what the remote refused in another.
-func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (mended work.Snapshot, _ error) {
-	defer func() { mended.Place, mended.Apart = snapshot.Place, snapshot.Apart }()
+func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (work.Snapshot, error) {
 	if r.Said != "" {
 		s.console.Warn("An upload failed, since %s", r.Said)
 	}
@@ -25,7 +23,8 @@ func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refu
 	// The agent has resolved the conflicts of its merge, which carrying its commit would bring back.
 	if snapshot.Merged != "" {
 		if tree, tip, err := s.publisher.MergeTip(ctx, snapshot); err == nil {
-			return s.commitOn(ctx, snapshot.Carry, worktree.Capture{Tree: tree, Merged: tip, LeftOut: snapshot.LeftOut})
+			snapshot.Tree, snapshot.Merged = tree, tip
+			return s.recommit(ctx, snapshot)
 		}
 	}
 	tree, carry, err := s.publisher.Carry(ctx, s.state.FirstBase(), snapshot)
@@ -35,7 +34,8 @@ func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refu
 	if !slices.ContainsFunc(s.state.Carries, func(c work.Carry) bool { return c.Onto == carry.Onto }) {
 		s.console.Say("%s", render.Carried(*carry))
 	}
-	return s.commitOn(ctx, carry, worktree.Capture{Tree: tree, LeftOut: snapshot.LeftOut})
+	snapshot.Tree, snapshot.Merged, snapshot.Carry = tree, "", carry
+	return s.recommit(ctx, snapshot)
 }
 
 // trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
@@ -50,12 +50,13 @@ func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.
 	if err != nil {
 		return snapshot, err
 	}
-	smaller := worktree.Capture{Tree: tree, Merged: snapshot.Merged, LeftOut: slices.Concat(snapshot.LeftOut, refused)}
-	return s.commitOn(ctx, snapshot.Carry, smaller)
+	snapshot.Tree, snapshot.LeftOut = tree, slices.Concat(snapshot.LeftOut, refused)
+	return s.recommit(ctx, snapshot)
 }
 
-// commitOn commits a tree on the base that a carry names, or on the first, whichever base the worktree has.
-func (s saver) commitOn(ctx context.Context, c *work.Carry, tree worktree.Capture) (work.Snapshot, error) {
-	s.state.Base, s.state.Carry = c.BaseOr(s.state.FirstBase()), c
-	return s.commit(ctx, tree, nil)
+// recommit makes the commit of a snapshot whose tree, base or merged tip has been changed.
+func (s saver) recommit(ctx context.Context, changed work.Snapshot) (work.Snapshot, error) {
+	made, err := s.git.Recommit(ctx, changed.Commit, s.state.BaseOf(changed), changed.Merged, changed.Tree)
+	changed.Commit, changed.Merged, changed.Lines, changed.Changes = made.Commit, made.Merged, made.Lines, nil
+	return changed, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"salvage/internal/git/vault"
 	"salvage/internal/work"
 )
 
@@ -15,7 +14,7 @@ func (s saver) sideWork(ctx context.Context, subjects []string) (news []work.Sna
 	for _, side := range sides {
 		snapshot, failure := s.snapshot(ctx, side.Capture, subjects)
 		// Rescued side work that does not fit the draft's base is kept as it is.
-		if _, misfit := errors.AsType[*vault.ConflictError](failure); misfit {
+		if errors.Is(failure, errDoesNotFit) {
 			snapshot, failure = s.commit(ctx, side.Capture, subjects)
 			side.Place.Outgrown = true
 		}

@@ -5,6 +5,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"salvage/internal/git/vault"
@@ -24,6 +25,8 @@ type Workspace interface {
 	HasEarlierFiles() bool
 	FreshWithEarlierFiles(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error)
 	GateShell(p workspace.Permit, dir string) (proc.Shell, error)
+	Admit(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
+	InPlace() bool
 }
 
 // Tree is a checkout in which setup has run.
@@ -61,8 +64,10 @@ type Request struct {
 	Ignored []string
 	// Rewind says that the commit is one of several checkpoints that are being tried.
 	Rewind bool
-	// Conflicts lists the files in which Salvage left conflict markers for an agent. Any that remain void the verdict.
-	Conflicts []string
+	// Conflicts are those that Salvage left to an agent when it merged Base into the draft at DraftHead. Any that are
+	// still open void the verdict.
+	Conflicts work.Conflicts
+	DraftHead string
 	// Target is the branch that the commit is for. Verify gives it to each checkout, for gates that ask git what changed.
 	Target vault.Branch
 }
@@ -138,5 +143,8 @@ func (v *Verifier) VerifyIn(ctx context.Context, r Request, tree Tree) (work.Evi
 		verify = t.checkBase
 	}
 	evidence, err := verify(ctx)
+	if r.Commit != r.Base {
+		evidence.Warnings = slices.Concat(v.sidesTaken(ctx, r), evidence.Warnings)
+	}
 	return redact.Fields(v.Secrets, evidence), err
 }
