@@ -6,7 +6,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 # The largest dependencies are compiled here, so that a change to the source does not compile them again.
 RUN go mod download \
- && go build github.com/google/go-github/v60/github github.com/alecthomas/kong github.com/goccy/go-yaml mvdan.cc/sh/v3/syntax
+ && go build github.com/google/go-github/v60/github github.com/spf13/pflag go.yaml.in/yaml/v4 mvdan.cc/sh/v3/syntax
 COPY . .
 ARG VERSION=dev
 RUN go build -ldflags "-s -w -X salvage/internal/app/cli.Version=${VERSION}" -o /out/salvage ./cmd/salvage \

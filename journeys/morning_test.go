@@ -8,17 +8,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"salvage/internal/command"
+	"salvage/internal/command/status"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
 
-func matrixOf(t *testing.T, step *stage.Step) []command.Due {
+func matrixOf(t *testing.T, step *stage.Step) []status.Due {
 	t.Helper()
 	wantCode(t, step.Process, work.ExitOK)
-	var matrix command.Matrix
+	var matrix status.Matrix
 	if err := json.Unmarshal([]byte(step.Job.Outputs()["matrix"]), &matrix); err != nil || matrix.Include == nil {
 		t.Fatalf("the matrix is %q: %v", step.Job.Outputs()["matrix"], err)
 	}
@@ -34,7 +34,7 @@ func TestListFeedsAMatrixUntilNothingIsDue(t *testing.T) {
 	s.AddIssue(hub.Issue{Title: "Do it", Body: goesGreen, Labels: []string{"agent"}})
 	list := stage.Inputs{"mode": "list", "tasks": "tasks/*.md", "issue_label": "agent"}
 	due := matrixOf(t, s.run(list))
-	want := []command.Due{
+	want := []status.Due{
 		{Task: "a", Tasks: "tasks/a.md"}, {Task: "b [x]", Tasks: "tasks/b [x].md"}, {Task: "issue-1", Issue: "1"},
 	}
 	if diff := cmp.Diff(want, due); diff != "" {

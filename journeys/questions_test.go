@@ -48,7 +48,7 @@ func TestAQuestionOpensAnIssueAndOnlyAWritersAnswerCounts(t *testing.T) {
 
 			s.AddComment(hub.Comment{Number: issue.Number, Author: "passer-by", Body: "Use Oracle"})
 			s.AddComment(hub.Comment{Number: issue.Number, Author: hub.Writer, Body: "/salvage status"})
-			s.AddComment(hub.Comment{Number: issue.Number, Author: hub.Writer, Body: "Use MySQL\n\n<!-- salvage -->"})
+			s.AddComment(hub.Comment{Number: issue.Number, Author: hub.Writer, Body: "<!-- salvage:reply:1:2 -->\nUse MySQL"})
 			s.night()
 
 			s.AddComment(hub.Comment{Number: issue.Number, Author: hub.Writer, Body: "Use Postgres"})

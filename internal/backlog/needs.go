@@ -2,7 +2,6 @@ package backlog
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"os"
 	"path"
@@ -99,7 +98,7 @@ func (f *needFinder) onDisk(file string) string {
 	if filepath.IsAbs(file) {
 		return file
 	}
-	return filepath.Join(f.Tasks.Vault.Source().Root, file)
+	return filepath.Join(f.Vault.Source().Root, file)
 }
 
 // beside gives the file of a task's name in the folder of another task's, or "".
@@ -125,8 +124,8 @@ func (f *needFinder) read(file string) (work.Task, bool) {
 	return task, err == nil
 }
 
-// related lists the slugs of some tasks, and of all drafts that theirs stand on or once stood on.
-func (b Backlog) related(tasks []work.Task) []string {
+// withParents lists the slugs of some tasks, and of all drafts that theirs stand on or once stood on.
+func (b Backlog) withParents(tasks []work.Task) []string {
 	slugs := map[string]bool{}
 	var add func(name string)
 	add = func(name string) {
@@ -142,41 +141,4 @@ func (b Backlog) related(tasks []work.Task) []string {
 		add(task.Name)
 	}
 	return slices.Sorted(maps.Keys(slugs))
-}
-
-// recallFates reads the closed drafts that a task may wait for or stand on. Nothing else asks for those once their refs
-// are pruned, but a need that was merged is met, and one that was closed is not.
-func (b Backlog) recallFates(ctx context.Context, requests []plan.Request, statuses map[string]plan.Status) error {
-	wanted := map[string]bool{}
-	var want func(name string, pull int)
-	want = func(name string, pull int) {
-		s := statuses[work.Slug(name)]
-		last, _ := s.PendingDraft()
-		pull = cmp.Or(pull, last.Pull)
-		i := slices.IndexFunc(s.Pulls, func(p work.Pull) bool { return p.Number == pull })
-		if pull == 0 || wanted[s.Slug] || i >= 0 && (s.Pulls[i].Open || last.Parent.Task == "") {
-			return
-		}
-		wanted[s.Slug] = i < 0
-		// It may have been merged into the draft below.
-		if below := statuses[work.Slug(last.Parent.Task)].Slug; last.Parent.Task != "" {
-			if _, seen := wanted[below]; !seen {
-				want(last.Parent.Task, last.Parent.Pull)
-			}
-		}
-	}
-	for _, s := range statuses {
-		if last, kept := s.PendingDraft(); kept && last.Parent.Task != "" {
-			want(last.Parent.Task, last.Parent.Pull)
-		}
-	}
-	for _, r := range requests {
-		if r.Skip.Reason == plan.Due {
-			for _, need := range r.Task.Needs {
-				want(need, 0)
-			}
-		}
-	}
-	maps.DeleteFunc(wanted, func(_ string, unknown bool) bool { return !unknown })
-	return b.Tracker.Recall(ctx, statuses, slices.Sorted(maps.Keys(wanted)))
 }

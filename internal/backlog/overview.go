@@ -20,19 +20,22 @@ import (
 // Swept reads every task that sweeps take: those of the options and, in a run that was given some of its own, such as
 // a job of a matrix, those of the configuration file. It must be called before an agent can change their files.
 func (b Backlog) Swept(ctx context.Context) ([]plan.Request, error) {
-	given, aside, root := b.Tasks, b.Tasks, b.Tasks.Vault.Source().Root
+	given := b.Tasks
 	given.Options.Prompt, given.Event.Issue = "", work.Issue{}
-	aside.Options, aside.Event, aside.Dir = given.Options, given.Event, root
-	aside.Options.Tasks, aside.Options.Issue = config.Matching(root, given.Options.FileTasksAside), 0
-	aside.Options.IssueLabel = given.Options.FileLabelAside
-	if aside.Options.IssueLabel == given.Options.IssueLabel {
-		aside.Options.IssueLabel = ""
+
+	inFile := given
+	inFile.Dir = b.Vault.Source().Root
+	inFile.Options.Tasks = config.Matching(inFile.Dir, given.Options.FileTasksAside)
+	inFile.Options.Issue, inFile.Options.IssueLabel = 0, given.Options.FileLabelAside
+	if inFile.Options.IssueLabel == given.Options.IssueLabel {
+		inFile.Options.IssueLabel = ""
 	}
-	if b.Tasks.Vault.Local() { // which has no issues
-		given.Options.IssueLabel, aside.Options.IssueLabel = "", ""
+	if b.Vault.Local() { // which has no issues
+		given.Options.IssueLabel, inFile.Options.IssueLabel = "", ""
 	}
+
 	byName := map[string]plan.Request{}
-	for _, tasks := range []Tasks{aside, given} {
+	for _, tasks := range []Tasks{inFile, given} {
 		if len(tasks.Options.Tasks) == 0 && tasks.Options.IssueLabel == "" {
 			continue
 		}
@@ -61,31 +64,26 @@ type News struct {
 // Overview says where the swept tasks stand, and all others that have a record.
 func (b Backlog) Overview(ctx context.Context, swept []plan.Request, news News) (overview.Overview, error) {
 	b.Tasks.Options.IssueLabel = cmp.Or(b.Tasks.Options.IssueLabel, b.Tasks.Options.FileLabelAside) // who vouches
-	requests, statuses, err := b.decide(ctx, swept, true)
+	agenda, err := b.agenda(ctx, swept, true)
 	if err != nil {
 		return overview.Overview{}, err
 	}
-	b.recallRecent(ctx, statuses, slices.Sorted(maps.Keys(statuses)))
-	facts := overview.Facts{Requests: requests, Statuses: statuses, Ran: news.Ran, Verified: news.Verified}
-	facts.Running, facts.Dropped = running(statuses, news), map[string]bool{}
+	all := agenda.statuses
+	b.recallRecent(ctx, all, slices.Sorted(maps.Keys(all)))
+	facts := overview.Facts{
+		Requests: agenda.Placed(), Statuses: all, Ran: news.Ran, Verified: news.Verified,
+		Running: running(all, news), Dropped: map[string]bool{},
+	}
+
+	// A first look says which tasks are worth further requests.
 	for _, t := range overview.New(facts).Tasks {
-		switch {
-		case t.Draft != nil && t.Draft.Verdict == work.Unverified && t.Draft.Head != "":
-			facts.Verified = append(slices.Clip(facts.Verified), b.verdictOn(ctx, t.Draft.Head))
-		case !t.Swept && t.Draft == nil && !t.State.Finished() && t.State != overview.Running:
-			facts.Dropped[work.Slug(t.Name)] = b.dropped(ctx, t.Last)
+		if t.Draft != nil {
+			facts.Verified = append(b.laterVerdict(ctx, *t.Draft), facts.Verified...)
+		} else if !t.Swept && !t.State.Finished() && t.State != overview.Running {
+			facts.Dropped[work.Slug(t.Name)] = b.isDropped(ctx, t.Last)
 		}
 	}
-	tips := maps.Clone(b.History.Branches)
-	o := overview.New(facts)
-	if slices.ContainsFunc(o.Tasks, func(t overview.Task) bool { return t.Draft != nil && tips[t.Draft.Root] == "" }) {
-		base, err := b.Tracker.Base(ctx)
-		if err != nil {
-			return o, err
-		}
-		tips[""] = base.Commit
-	}
-	return o.Order(ctx, b.Tasks.Vault, tips), nil
+	return b.inMergeOrder(ctx, overview.New(facts))
 }
 
 // running finds the tasks that another job of this run has begun. Until it ends, their records say cancelled.
@@ -101,24 +99,24 @@ func running(statuses map[string]plan.Status, news News) map[string]bool {
 	return found
 }
 
-// verdictOn reads what `/salvage verify` said of a head that a person pushed.
-func (b Backlog) verdictOn(ctx context.Context, head string) work.Report {
-	verdicts := map[string]work.Verdict{work.StatusSuccess: work.Green, work.StatusFailure: work.Red}
-	status, _ := b.Tracker.CommitStatus(ctx, head) // a status that cannot be read is no verdict
-	return work.Report{
-		Work:  work.Snapshot{Commit: head},
-		Facts: work.Facts{Verdict: cmp.Or(verdicts[status.State], work.Unverified)},
+// laterVerdict returns what `/salvage verify` has found of a draft's head, if that is not what the draft's runs say. It
+// is the verdict that `/salvage merge` would go by.
+func (b Backlog) laterVerdict(ctx context.Context, d overview.Draft) []work.Report {
+	if stored := b.History.VerdictOn(d.Number, d.Head); stored == "" || stored == d.Verdict {
+		return nil
 	}
+	known, _ := b.VerdictOn(ctx, b.History, d.Number, d.Head) // a status that cannot be read is not green
+	return []work.Report{{Work: work.Snapshot{Commit: d.Head}, Facts: work.Facts{Verdict: known.Verdict()}}}
 }
 
-// dropped reports whether a record's task is one no more: its file was deleted, or its issue closed.
-func (b Backlog) dropped(ctx context.Context, r history.Record) bool {
+// isDropped reports whether a record's task is one no more: its file was deleted, or its issue closed.
+func (b Backlog) isDropped(ctx context.Context, r history.Record) bool {
 	if filepath.IsLocal(r.File) {
-		v := b.Tasks.Vault
+		v := b.Vault
 		_, err := os.Stat(filepath.Join(v.Source().Root, r.File))
 		return err != nil && v.Read().Resolve(ctx, v.Source().Head+":"+r.File) == ""
 	}
-	if r.File != "" || r.Issue == 0 || b.Tasks.Vault.Local() {
+	if r.File != "" || r.Issue == 0 || b.Vault.Local() {
 		return false
 	}
 	issue, err := b.Tracker.Issue(ctx, r.Issue)

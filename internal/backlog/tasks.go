@@ -3,6 +3,7 @@ package backlog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"salvage/internal/backlog/history"
 	"salvage/internal/backlog/plan"
 	"salvage/internal/config"
+	"salvage/internal/forge"
 	"salvage/internal/git/vault"
 	"salvage/internal/text/render"
 	"salvage/internal/work"
@@ -21,11 +23,14 @@ import (
 type Tasks struct {
 	Options config.Options
 	Event   work.Event
-	Issues  Issues
+	Issues  forge.Issues
 	Vault   *vault.Vault
 	// Dir is the real directory that the paths of task files start from.
 	Dir string
 }
+
+// ErrNoTask is for options that name none.
+var ErrNoTask = errors.New("there is no task")
 
 // CheckOptions refuses options that name no task, or that name tasks which cannot be reached.
 func CheckOptions(o config.Options, event work.Event, links work.RunLinks) error {
@@ -37,7 +42,7 @@ func CheckOptions(o config.Options, event work.Event, links work.RunLinks) error
 		return fault.Refuse("%s cannot be combined with task files or %s; put its text in a task file, or drop one of them",
 			prompt, label)
 	case !swept && o.Prompt == "" && o.Issue == 0 && event.Issue.Number == 0:
-		return fault.Refuse("there is no task; give %s, task files, %s or %s", prompt, issue, label)
+		return fault.Refuse("%w; give %s, task files, %s or %s", ErrNoTask, prompt, issue, label)
 	}
 	return nil
 }
@@ -71,6 +76,7 @@ func (t Tasks) Inline() plan.Request {
 // Rescued names work that another tool left. A prompt or an issue only says what it was for.
 func (t Tasks) Rescued() plan.Request {
 	o, r := t.Options, t.Inline()
+	r.Intent = plan.Rescue
 	if o.Prompt != "" {
 		return r
 	}
@@ -108,14 +114,14 @@ func (t Tasks) All(ctx context.Context) ([]plan.Request, error) {
 	}
 	if len(o.Tasks) == 0 && o.IssueLabel == "" {
 		issue, err := t.loneIssue(ctx)
-		return []plan.Request{{Task: o.IssueTask(issue), Issue: issue, FromPreserved: true}}, err
+		return []plan.Request{{Task: o.IssueTask(issue), Issue: issue, Intent: plan.FromKept}}, err
 	}
 	files, err := t.Files()
 	var all []plan.Request
 	fileOf := map[string]string{}
 	for _, task := range files {
 		task.Issue, fileOf[task.Name] = cmp.Or(task.Issue, t.Event.Issue.Number), task.File
-		all = append(all, plan.Request{Task: task, Issue: t.Event.Issue, Swept: true, FromPreserved: true})
+		all = append(all, plan.Request{Task: task, Issue: t.Event.Issue, Swept: true, Intent: plan.FromKept})
 	}
 	if err != nil || o.IssueLabel == "" {
 		return all, err
@@ -126,7 +132,7 @@ func (t Tasks) All(ctx context.Context) ([]plan.Request, error) {
 		if file := fileOf[task.Name]; file != "" {
 			return nil, fault.Refuse("%s has the name of a labelled issue's task; rename the file", file)
 		}
-		all = append(all, plan.Request{Task: task, Issue: issue, Swept: true, FromPreserved: true})
+		all = append(all, plan.Request{Task: task, Issue: issue, Swept: true, Intent: plan.FromKept})
 	}
 	return all, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"salvage/internal/backlog"
 	"salvage/internal/config"
+	"salvage/internal/forge"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -69,7 +70,7 @@ func TestCheckOptions(t *testing.T) {
 }
 
 // issues has a writer's issue 5. Nobody vouches for any other.
-type issues struct{ backlog.Issues }
+type issues struct{ forge.Issues }
 
 func (issues) Issue(_ context.Context, number int) (work.Issue, error) {
 	return work.Issue{Number: number}, nil

@@ -13,7 +13,8 @@ import (
 // 4m45s after the cancel. The rest is for the step before it to end, and for a slow push.
 const afterCancel = 3*time.Minute + 30*time.Second
 
-func jobIsCancelled(p host.Process, o config.Options) bool {
+// JobIsCancelled reports whether the step runs after its job was cancelled.
+func JobIsCancelled(p host.Process, o config.Options) bool {
 	return o.AgentOutcome == "cancelled" && p.Getenv("GITHUB_ACTIONS") == "true"
 }
 
@@ -22,7 +23,7 @@ func Clock(p host.Process, o config.Options, began time.Time) (clock policy.Cloc
 	if o.Deadline > 0 {
 		clock = policy.Clock{Deadline: began.Add(o.Deadline), Allowed: o.Deadline}
 	}
-	if !jobIsCancelled(p, o) {
+	if !JobIsCancelled(p, o) {
 		return clock
 	}
 	// The host action may have spent some of that time on building Salvage.

@@ -1,4 +1,3 @@
-// Package command holds Salvage's commands. Each is a function over a struct of just what it needs, which cli builds.
 package command
 
 import (
@@ -25,6 +24,8 @@ type Result struct {
 	JSON []byte
 	Path string
 	Code int
+	// Verified is what a report says of the work that it verified.
+	Verified string
 	// Overview is where all tasks stand, if that was looked at.
 	Overview *overview.Overview
 }
@@ -38,9 +39,9 @@ type Results struct {
 	Links   work.RunLinks
 }
 
-// show counts a task that has ended, and shows its verdict.
-func (r *Results) show(report work.Report, state policy.State) work.Report {
-	report = r.print(report)
+// Ended counts a task that the engine has taken to its end, and shows its verdict.
+func (r *Results) Ended(report work.Report, state policy.State) work.Report {
+	report = r.Show(report)
 	r.Add(report, state)
 	if state.Refused() {
 		r.Host.Annotate([]work.Problem{{What: report.Task.Name + ": " + report.Reason, Fatal: true}})
@@ -48,33 +49,41 @@ func (r *Results) show(report work.Report, state policy.State) work.Report {
 	return report
 }
 
-// print gives the report with its secrets masked.
-func (r *Results) print(report work.Report) work.Report {
+// Show prints a task's verdict, and returns the report with its secrets masked.
+func (r *Results) Show(report work.Report) work.Report {
 	report = redact.Fields(r.Process.Secrets, report)
 	r.Process.Verdicts.Print(render.Terminal(report, r.Links))
 	r.Host.Annotate(report.Delivery.Problems)
 	return report
 }
 
-func (r *Results) skip(task work.Task, why plan.Skip) {
-	report := work.Report{Task: task, Facts: work.Facts{Outcome: work.Skipped, Reason: render.Skip(task, why)}}
+// Skipped counts a task that is passed over, and returns its report.
+func (r *Results) Skipped(task work.Task, why plan.Skip) work.Report {
+	report := work.SkippedReport(task, render.Skip(task, why))
 	if why.AnswerOn == 0 { // a merged draft's question may still be open
 		report.Fate = string(overview.Fate(why.Reason))
 	}
+	if why.Reason != plan.CannotStart { // which is logged as an error
+		r.Process.Console.Say("Skipping %s. %s", task.Name, report.Reason)
+	}
 	r.AddSkipped(report, why)
+	return report
 }
 
 // Write writes the record of tasks that were no sweep.
-func (r *Results) Write() Result { return r.write(r.Reports, "", r.ExitCode(false)) }
+func (r *Results) Write() Result { return r.WriteOf(r.Reports, "", r.ExitCode(false)) }
 
-func (r *Results) write(reports []work.Report, halted string, code int) Result {
+// WriteOf writes the record of some reports. Halted is why a sweep stopped early, or "".
+func (r *Results) WriteOf(reports []work.Report, halted string, code int) Result {
 	reports, path := redact.Fields(r.Process.Secrets, reports), r.Folder.Path("result.json")
 	record := work.Result{Schema: work.ResultSchema, Run: r.Links.Run, Halted: halted != "", Tasks: []work.TaskResult{}}
 	for _, report := range reports {
 		record.Tasks = append(record.Tasks, report.Result())
 	}
 	text, _ := json.MarshalIndent(record, "", "  ") // it holds nothing that JSON cannot spell
-	result := Result{r.Links, reports, halted, append(text, '\n'), r.Host.Shown(path), code, nil}
+	result := Result{
+		Links: r.Links, Reports: reports, Halted: halted, JSON: append(text, '\n'), Path: r.Host.Shown(path), Code: code,
+	}
 	r.Folder.FreeReserve()
 	if err := os.WriteFile(path, result.JSON, 0o600); err != nil {
 		r.Process.Console.Error("The result could not be written: %v", err)

@@ -7,7 +7,7 @@ import (
 	"salvage/internal/work"
 )
 
-// Contradictions lists options that defeat each other. One is Fatal if no run could make sense; the rest are advice.
+// Contradictions lists options that defeat each other. They are advice: a run goes on all the same.
 func (o Options) Contradictions() []work.Problem {
 	var problems []work.Problem
 	advise := func(applies bool, what, remedy string) {
@@ -21,14 +21,6 @@ func (o Options) Contradictions() []work.Problem {
 	timeout := fmt.Sprintf("%s (%s)", o.Spell("timeout"), spell.Duration(l.Timeout))
 	deadline := fmt.Sprintf("%s (%s)", o.Spell("deadline"), spell.Duration(o.Deadline))
 
-	// Task files may bring gates of their own.
-	if p.BaseCheck == work.BaseGreen && len(o.Gates) == 0 && len(o.Tasks) == 0 {
-		problems = append(problems, work.Problem{
-			What:   o.Spell("base_check") + " is green, but with no gates the base can never be green.",
-			Remedy: fmt.Sprintf("Give %s a command, or set %s to off.", o.Spell("verify"), o.Spell("base_check")),
-			Fatal:  true,
-		})
-	}
 	advise(l.Streams && l.Tool < l.Stall,
 		fmt.Sprintf("%s is shorter than %s, so a running tool gets no extra time.", tool, stall),
 		fmt.Sprintf("Raise %s, or leave it unset.", o.Spell("tool_timeout")))

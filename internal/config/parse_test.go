@@ -130,7 +130,6 @@ func TestContradictions(t *testing.T) {
 		{Values{"streams": "false", "timeout": "5s"}, "", false},
 		{Values{"streams": "false", "deadline": "1h"}, "", false},
 		{Values{"base_check": "green", "tasks": "*.md"}, "", false},
-		{Values{"base_check": "green"}, "never be green", true},
 		{Values{"timeout": "5m"}, "timeout (5m) is not longer than stall_timeout (20m)", false},
 		{Values{"tool_timeout": "1m"}, "no extra time", false},
 		{Values{"deadline": "10m"}, "whole step", false},

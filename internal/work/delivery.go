@@ -31,6 +31,8 @@ type Target struct {
 	LastCommentID *int64 `json:"heard,omitempty"`
 	// Parcel identifies what another job handed over, if that is what is delivered.
 	Parcel string `json:"parcel,omitempty" mask:"-"`
+	// EarlierRefs gives the commit of each ref that an earlier try at delivering that parcel has pushed.
+	EarlierRefs map[string]string `json:"earlier_refs,omitempty"`
 }
 
 // Delivery is where the work went.
@@ -46,6 +48,8 @@ type Delivery struct {
 	ArtifactURL string `json:"artifact_url,omitempty" mask:"-"`
 	// Bundled gives the commit of each ref in the bundle. BundleRef is the one that was added last.
 	Bundled map[string]string `json:"bundled,omitempty"`
+	// BundleHasLFS says that BundleRef comes with LFS objects, in a bundle that another job wrote.
+	BundleHasLFS bool `json:"bundle_has_lfs,omitempty"`
 	// HandedOff says that nothing is on GitHub yet: another job is to put the work where this says.
 	HandedOff bool `json:"handed_off,omitempty"`
 	// CIWaits says that the draft's workflows do not run until a person lets them.

@@ -18,7 +18,9 @@ type Pull struct {
 	HeadBranch string
 	HeadSHA    string
 	BaseBranch string
-	CreatedAt  time.Time
+	// Commits identifies a draft that has no number, which is only a branch. It lists the heads that the branch has had.
+	Commits   []string
+	CreatedAt time.Time
 	// ClosedAt is zero while it is open.
 	ClosedAt time.Time
 }
@@ -46,8 +48,10 @@ type Comment struct {
 	// Bot is set if the author is an App or a bot.
 	Bot              bool
 	Created, Updated time.Time
-	Path             string
-	Line             int
+	// InReview is set for a review and for its comments, which have a place.
+	InReview bool
+	Path     string
+	Line     int
 }
 
 // Repository is what GitHub says of the repository.

@@ -1,13 +1,5 @@
 package work
 
-import (
-	"cmp"
-	"errors"
-)
-
-// ErrNotCarried is about a draft that has been retargeted and no more.
-var ErrNotCarried = errors.New("it is retargeted, but carrying it down takes the gates, which this job does not run")
-
 // ParentDraft is the draft of another task that work stands on. The zero value stands for the base branch.
 // Its JSON names are a stored format.
 type ParentDraft struct {
@@ -24,6 +16,3 @@ type ParentDraft struct {
 
 // Branch is the parent draft's branch.
 func (p ParentDraft) Branch() string { return Task{Name: p.Task}.Branch() }
-
-// From is the commit after which the work's own changes begin.
-func (p ParentDraft) From() string { return cmp.Or(p.Joined, p.Head) }

@@ -115,6 +115,11 @@ type Report struct {
 	Past DraftPast
 }
 
+// SkippedReport returns the report of a task on which nothing ran. The reason is a sentence.
+func SkippedReport(task Task, reason string) Report {
+	return Report{Task: task, Facts: Facts{Outcome: Skipped, Reason: reason}}
+}
+
 // Interruption is a run of the agent that was cut short. Its reason is a sentence.
 type Interruption struct {
 	Ending Ending `json:"ending"`

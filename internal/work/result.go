@@ -46,21 +46,28 @@ type TaskResult struct {
 
 // Result gives the report in the form of the record.
 func (r Report) Result() TaskResult {
-	gates := make([]Gate, len(r.Evidence.Gates))
-	for i, g := range r.Evidence.Gates {
-		gates[i] = g.Gate
-	}
 	return TaskResult{
-		Task: r.Task.Name, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason,
-		Base: r.Base, SHA: r.Work.Commit, Tree: r.Work.Tree, Branch: r.Delivery.Branch, PullRequest: r.Delivery.PullURL,
-		Preserved: append([]string{}, r.Preserved...), Bundle: r.Delivery.Bundle,
-		Attempts: r.Attempts, Repairs: r.Repairs, Rewound: r.Rewound != nil, Gates: gates,
-		LeftOut: r.LeftOut(), SideWork: append([]SideWork{}, r.SideWork...), Warnings: append([]Warning{}, r.Warnings...),
-		Usage: r.Usage, Problems: append([]Problem{}, r.Delivery.Problems...),
-		Resumes: r.Resumes, Interruptions: append([]Interruption{}, r.Interruptions...), Question: r.Question,
-		Proof: r.Evidence.Proof.Word(), ProvedBy: append([]string{}, r.Evidence.Proof.By...),
+		Task: r.Task.Name, Outcome: r.Outcome, Ending: r.Ending, Verdict: r.Verdict, Reason: r.Reason, Question: r.Question,
+		Base: r.Base, SHA: r.Work.Commit, Tree: r.Work.Tree, Rewound: r.Rewound != nil,
+		Branch: r.Delivery.Branch, PullRequest: r.Delivery.PullURL, Bundle: r.Delivery.Bundle,
+		Preserved: NotNull(r.Preserved), LeftOut: r.LeftOut(), SideWork: NotNull(r.SideWork),
+		Attempts: r.Attempts, Repairs: r.Repairs, Resumes: r.Resumes, Interruptions: NotNull(r.Interruptions),
+		Gates: r.Evidence.Results(), Proof: r.Evidence.Proof.Word(), ProvedBy: NotNull(r.Evidence.Proof.By),
+		Warnings: NotNull(r.Warnings), Problems: NotNull(r.Delivery.Problems), Usage: r.Usage,
 	}
 }
+
+// Results returns the gates as JSON for scripts shows them, without their output.
+func (e Evidence) Results() []Gate {
+	gates := make([]Gate, len(e.Gates))
+	for i, g := range e.Gates {
+		gates[i] = g.Gate
+	}
+	return gates
+}
+
+// NotNull returns a copy of a list that is never null in JSON.
+func NotNull[T any](list []T) []T { return append([]T{}, list...) }
 
 // LeftOut lists what was left out of the work and of all side work. Another worktree's paths begin with its own.
 func (r Report) LeftOut() []LeftOut {

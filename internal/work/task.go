@@ -28,8 +28,6 @@ type Task struct {
 	// Needs names the tasks that must come first, and Priority orders the rest, highest first. Neither is in the hash.
 	Needs    []string `json:"needs,omitempty" mask:"-"`
 	Priority int      `json:"priority,omitempty"`
-	// Advice is about lines of the task's file that are ignored.
-	Advice []string `json:"-"`
 }
 
 // Limits bound one task. A zero Timeout, MaxTokens or MaxCostUSD means no limit.

@@ -1,113 +1,39 @@
-// Package bot answers the commands that people with write permission leave in comments.
+// Package bot answers the commands that people with write permission leave in comments. It reads the command, has the
+// same code as the command line carry it out, and puts the result into words.
 //
 // Its settings and gates are the workflow's and the default branch's, which is what is checked out on this event.
 // Nothing is taken from the pull request but the commit to verify.
+//
+// In two jobs, both read the command and the commenter's permission for themselves. The first runs the agent and the
+// gates, and writes nothing. The second takes the same way, with what the first has left in place of running anything.
 package bot
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
-	"salvage/internal/backlog/history"
-	"salvage/internal/backlog/plan"
-	"salvage/internal/config"
-	"salvage/internal/deliver/publish"
-	"salvage/internal/machine/workspace"
-	"salvage/internal/task/verify"
+	"salvage/internal/app/wiring"
+	"salvage/internal/backlog"
+	"salvage/internal/command"
 	"salvage/internal/text/logs"
-	"salvage/internal/text/redact"
 	"salvage/internal/text/render"
-	"salvage/internal/work"
+	"salvage/internal/text/spell"
 	"salvage/internal/work/fault"
 )
 
-// GitHub is what the bot asks of GitHub. What it has to say goes through Publisher.
-type GitHub interface {
-	CanWrite(ctx context.Context, login string) (bool, error)
-	React(ctx context.Context, commentID int64, content string) error
-	Pull(ctx context.Context, number int) (work.Pull, error)
-	Status(ctx context.Context, sha string) (work.Status, error)
-	ReviewComments(ctx context.Context, number int) ([]work.Comment, error)
-	MarkReady(ctx context.Context, nodeID string) error
-	ConvertToDraft(ctx context.Context, nodeID string) error
-	Merge(ctx context.Context, number int, method work.MergeMethod, sha, title, message string) (string, error)
-	Enqueue(ctx context.Context, nodeID, sha string) error
-}
-
-// Verdicts is where Salvage stores its own.
-type Verdicts interface {
-	Store(ctx context.Context, pull int, e work.Evidence) error
-	On(ctx context.Context, pull work.Pull) (work.Verdict, error)
-}
-
-// Publisher posts what people read.
-type Publisher interface {
-	Reply(ctx context.Context, number int, text string) error
-	SetStatus(ctx context.Context, e work.Evidence) error
-}
-
-// Git is Salvage's own repository.
-type Git interface {
-	Fetch(ctx context.Context, name string, depth int) (string, error)
-	FetchForkPoint(ctx context.Context, a, b string) (string, error)
-	RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error)
-	Changes(ctx context.Context, from, to string) ([]work.Change, error)
-	MergeOnto(ctx context.Context, from, to, onto string) (string, error)
-	Snapshot(ctx context.Context, base, tree, message string) (work.Snapshot, error)
-}
-
-// Repository is what the commands other than help need.
-type Repository struct {
-	// Options have the default branch's configuration file beneath them.
-	Options  config.Options
-	Git      Git
-	History  *history.Index
-	Verdicts Verdicts
-	Status   func(ctx context.Context, task string) (plan.Status, error)
-	TaskOf   func(ctx context.Context, record history.Record) (work.Task, error)
-	Admit    func(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
-	Verify   func(ctx context.Context, r verify.Request) (work.Evidence, error)
-	Place    func(ctx context.Context, r plan.Request) (plan.Request, error)
-	Run      func(ctx context.Context, r plan.Request) (work.Report, error)
-	Discard  func(ctx context.Context, s plan.Status) (publish.Discarded, error)
-}
-
-// Role is the part that a job has in answering a command.
-type Role int
-
-// The roles. Under handoff, both jobs read the command and the commenter's permission for themselves.
-const (
-	Whole Role = iota
-	// HandsOff runs the agent and the gates, and writes nothing.
-	HandsOff
-	// Publishes does all else. Its Repository gives what the other job has left in place of running anything.
-	Publishes
-)
-
-// Bot answers one command.
-type Bot struct {
-	Command
-	Role      Role
-	Links     work.RunLinks
-	Console   *logs.Console
-	Secrets   *redact.Secrets
-	GitHub    GitHub
-	Rules     Rules
-	Publisher Publisher
-	// Open also gives the context to go on with.
-	Open func(ctx context.Context) (context.Context, Repository, error)
+// bot answers one command.
+type bot struct {
+	wiring.Connection
+	asked Command
 }
 
 // request is a command that is allowed, with what it is about.
 type request struct {
-	Bot
-	repo Repository
-	// pull is the pull request that was commented on, if it is one.
-	pull work.Pull
+	bot
+	session *wiring.Session
+	subject backlog.Subject
 }
 
 // answer is the reply to a command, and the step's exit code.
@@ -116,93 +42,117 @@ type answer struct {
 	code int
 }
 
-// Answer carries the command out and replies. It gives the exit code, and fails only if it could not reply.
-func Answer(ctx context.Context, b Bot) (int, error) {
-	result, err := b.perform(ctx)
+// Answer carries a command out and replies. The result has the reports of the tasks that it ran, if any. It fails only
+// if it could not reply.
+func Answer(ctx context.Context, in wiring.Invocation, asked Command) (command.Result, error) {
+	in.Command = wiring.Bot
+	connection, err := in.Connect()
 	if err != nil {
-		result = b.failure(err)
+		return command.Result{}, err
 	}
-	return result.code, b.reply(ctx, result.text)
-}
-
-func (b Bot) perform(ctx context.Context) (_ answer, err error) {
-	switch allowed, err := b.GitHub.CanWrite(ctx, b.comment.Author); {
-	case err != nil:
+	b := bot{connection, asked}
+	if err := b.checkPermission(ctx); err != nil {
+		return b.endWith(ctx, b.failure(err))
+	}
+	if !slices.Contains(names, asked.name) {
 		b.react(ctx, "confused")
-		const unknown = "your permission could not be looked up, so the command is refused: %s"
-		return answer{}, fault.Refuse(unknown, fault.Explain(err))
-	case !allowed:
-		b.react(ctx, "-1")
-		const stranger = "only people with write permission can command Salvage, and %s has none"
-		return answer{}, fault.Refuse(stranger, b.comment.Author)
-	case !slices.Contains(names, b.name):
-		b.react(ctx, "confused")
-		return answer{text: fmt.Sprintf("There is no command %s. Did you mean `/salvage %s`?\n\n%s",
-			render.Code(logs.Cut(b.name, 40)), nearest(b.name), help)}, nil
+		return b.endWith(ctx, answer{text: fmt.Sprintf("There is no command %s. Did you mean `/salvage %s`?\n\n%s",
+			render.Code(logs.Cut(asked.name, 40)), cmp.Or(spell.Nearest(asked.name, names), cmdHelp), help)})
 	}
 	b.react(ctx, "eyes")
-	if b.name == cmdHelp {
-		return answer{text: help}, nil
-	} else if b.Role == HandsOff && (b.name == cmdStatus || b.name == cmdDiscard) {
-		return answer{}, nil
+	firstJobHasNoPart := b.Role() == command.FirstJob && (asked.name == cmdStatus || asked.name == cmdDiscard)
+	if asked.name == cmdHelp || firstJobHasNoPart {
+		return b.endWith(ctx, answer{text: help})
 	}
-	r := request{Bot: b}
-	if b.issue.IsPull {
-		r.pull, err = b.GitHub.Pull(ctx, b.issue.Number)
+	r, err := b.open(ctx)
+	if err != nil {
+		return b.endWith(ctx, b.failure(err))
+	}
+	defer r.session.Close(ctx)
+	return r.carryOut(ctx)
+}
+
+func (b bot) checkPermission(ctx context.Context) error {
+	author := b.asked.comment.Author
+	switch allowed, err := b.Client.CanWrite(ctx, author); {
+	case err != nil:
+		b.react(ctx, "confused")
+		return fault.Refuse("your permission could not be looked up, so the command is refused: %s", fault.Explain(err))
+	case !allowed:
+		b.react(ctx, "-1")
+		return fault.Refuse("only people with write permission can command Salvage, and %s has none", author)
+	}
+	return nil
+}
+
+func (b bot) open(ctx context.Context) (r request, err error) {
+	r = request{bot: b, subject: backlog.Subject{Issue: b.asked.issue}}
+	if b.asked.issue.IsPull {
+		r.subject.Pull, err = b.Client.Pull(ctx, b.asked.issue.Number)
 	}
 	if err == nil {
-		ctx, r.repo, err = b.Open(ctx)
+		r.session, err = b.Open(ctx)
 	}
+	return r, err
+}
+
+// carryOut performs the command, replies, and then does what follows any run: the digest and the handoff.
+func (r request) carryOut(ctx context.Context) (command.Result, error) {
+	s := r.session
+	working, stop := s.UntilTakenOver(ctx)
+	defer stop()
+	defer s.Receiver.Close()
+	if s.Digest.Posted {
+		s.Digest.ReadTasks(working)
+	}
+	said, err := r.perform(working)
 	if err != nil {
-		return answer{}, err
+		said = r.failure(err)
+	}
+	if err != nil && s.Handover != nil {
+		s.Handover.NoteFailure(err)
+	}
+	unreplied := r.reply(ctx, said.text)
+
+	s.Receiver.RefuseRest()
+	if s.Digest.Posted {
+		s.Digest.Quietly(working, nil)
+	}
+	var result command.Result
+	if len(s.Results.Reports) > 0 {
+		result = s.Results.Write()
+	}
+	result.Code = max(result.Code, said.code)
+	return s.HandOver(ctx, result), unreplied
+}
+
+func (r request) perform(ctx context.Context) (answer, error) {
+	if r.Role() == command.PublishingJob {
+		if err := r.session.Receiver.Collect(ctx); err != nil {
+			return answer{}, err
+		}
 	}
 	return map[string]func(context.Context) (answer, error){
-		cmdRun: r.run, cmdContinue: r.run, cmdVerify: r.verify, cmdMerge: r.merge, cmdDiscard: r.discard, cmdStatus: r.status,
-		cmdUpdate: r.update,
-	}[b.name](ctx)
+		cmdRun:      r.run,
+		cmdContinue: r.run,
+		cmdVerify:   r.verify,
+		cmdUpdate:   r.update,
+		cmdMerge:    r.merge,
+		cmdDiscard:  r.discard,
+		cmdStatus:   r.status,
+	}[r.asked.name](ctx)
 }
 
-// failure logs an error, and gives the answer that tells of it.
-func (b Bot) failure(err error) answer {
-	b.Console.Error("%s", fault.Explain(err))
-	code, lead := fault.ExitCode(err), "Failed"
-	if errors.Is(err, context.Canceled) {
-		return answer{"**Cancelled.** The run was stopped before the command was done.", code}
-	}
-	if code == work.ExitRefused {
-		lead = "Refused"
-	}
-	text := strings.TrimSuffix(logs.Brief(b.Secrets, fault.Explain(err), 2000), ".")
-	return answer{fmt.Sprintf("**%s:** %s.", lead, render.Message(text, b.Links)), code}
-}
-
-func (b Bot) warn(err error) {
-	if err != nil {
-		b.Console.Warn("%s", fault.Explain(err))
-	}
-}
-
-func (b Bot) react(ctx context.Context, content string) {
-	if b.Role != HandsOff {
-		b.warn(b.GitHub.React(ctx, b.comment.ID, content))
-	}
-}
-
-// reply writes the command's one reply, in place of what it said before. It never begins with a command, so a token
-// whose comments start workflows cannot loop.
-func (b Bot) reply(ctx context.Context, text string) error {
-	if b.Role == HandsOff {
-		b.Console.Say("The job with `mode: publish` replies.")
+// checkOnPull refuses a command that was commented on an issue.
+func (r request) checkOnPull(ctx context.Context) error {
+	if r.subject.Issue.IsPull {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
-	defer cancel()
-	return b.Publisher.Reply(ctx, b.issue.Number, text)
-}
-
-// announce links the run before a command that takes long. The answer takes its place.
-func (b Bot) announce(ctx context.Context, doing, cancelling string) {
-	if b.Role == Whole {
-		b.warn(b.reply(ctx, fmt.Sprintf("%s in [this run](%s).%s", doing, b.Links.RunURL, cancelling)))
+	statuses, err := r.session.Backlog.StatusesOf(ctx, r.subject)
+	for _, status := range statuses {
+		if draft := status.Draft(); draft.Open {
+			return fault.Refuse("`/salvage %s` is for pull requests; comment it on the draft, %s", r.asked.name, draft.URL)
+		}
 	}
+	return cmp.Or(err, fault.Refuse("`/salvage %s` is for pull requests, and this issue has no draft", r.asked.name))
 }

@@ -1,12 +1,10 @@
 package bot
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
 	"salvage/internal/github/runner"
-	"salvage/internal/text/spell"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -73,14 +71,4 @@ func parse(body string) (Command, bool) {
 	argument = strings.TrimFunc(argument, blank)
 	name := strings.TrimRight(strings.ToLower(words[1]), ".,:;!")
 	return Command{name: name, argument: argument, notes: strings.TrimSpace(argument + "\n" + rest)}, true
-}
-
-// nearest is the command that a word most likely stands for.
-func nearest(word string) string {
-	for edits := range 4 {
-		if i := slices.IndexFunc(names, func(name string) bool { return spell.Within(word, name, edits) }); i >= 0 {
-			return names[i]
-		}
-	}
-	return cmdHelp
 }

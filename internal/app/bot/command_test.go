@@ -29,13 +29,3 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
-
-func TestNearest(t *testing.T) {
-	for word, want := range map[string]string{
-		"mrege": "merge", "contineu": "continue", "verfy": "verify", "stat": "status", "rerun": "run", "discrad": "discard",
-	} {
-		if got := nearest(word); got != want {
-			t.Errorf("nearest(%q) = %q, want %q", word, got, want)
-		}
-	}
-}

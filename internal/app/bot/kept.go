@@ -12,13 +12,13 @@ import (
 
 // status shows what is kept for the issue or pull request.
 func (r request) status(ctx context.Context) (answer, error) {
-	statuses, err := r.statuses(ctx)
+	statuses, err := r.session.Backlog.StatusesOf(ctx, r.subject)
 	if err != nil {
 		return answer{}, err
 	}
 	var parts []string
-	if r.issue.IsPull {
-		status, err := r.GitHub.Status(ctx, r.pull.HeadSHA)
+	if head := r.subject.Pull.HeadSHA; r.subject.Issue.IsPull {
+		status, err := r.Client.Status(ctx, head)
 		if err != nil {
 			return answer{}, err
 		}
@@ -26,11 +26,11 @@ func (r request) status(ctx context.Context) (answer, error) {
 		if status.State != "" {
 			text = fmt.Sprintf("has the status %s: %s", render.Code(status.State), render.Text(status.Description))
 		}
-		parts = append(parts, fmt.Sprintf("The head %s %s", render.Code(fmt.Sprintf("%.7s", r.pull.HeadSHA)), text))
+		parts = append(parts, fmt.Sprintf("The head %s %s", shortSHA(head), text))
 	}
 	const tasksShown = 10
 	for _, status := range statuses[:min(len(statuses), tasksShown)] {
-		parts = append(parts, r.describe(status))
+		parts = append(parts, describe(status))
 	}
 	if len(statuses) == 0 {
 		parts = append(parts, "Salvage keeps no work for this. `/salvage run` starts the agent on it.")
@@ -38,7 +38,7 @@ func (r request) status(ctx context.Context) (answer, error) {
 	return answer{text: strings.Join(parts, "\n\n")}, nil
 }
 
-func (r request) describe(status plan.Status) string {
+func describe(status plan.Status) string {
 	text := "**Task " + render.Code(status.Slug) + "**"
 	if draft := status.Draft(); draft.Open {
 		text += fmt.Sprintf(" has [an open draft](%s).", draft.URL)
@@ -60,23 +60,24 @@ func (r request) describe(status plan.Status) string {
 	if record, found := status.Unfinished(); found {
 		text += fmt.Sprintf("\n\nThe newest work that is in no draft is %s. "+
 			"`/salvage continue` goes on from it, and this fetches it:\n\n%s",
-			render.Code(fmt.Sprintf("%.7s", record.Commit)), render.Block(render.FetchCommand(record.Ref, record.Commit)))
+			shortSHA(record.Commit), render.Block(render.FetchCommand(record.Ref, record.Commit)))
 	}
 	return text
 }
 
 // discard closes the draft and deletes the work.
 func (r request) discard(ctx context.Context) (answer, error) {
-	statuses, err := r.statuses(ctx)
+	statuses, err := r.session.Backlog.StatusesOf(ctx, r.subject)
 	if err == nil && len(statuses) == 0 {
 		err = fault.Refuse("Salvage keeps no work for this, so there is nothing to discard")
 	}
 	text := ""
 	for _, status := range statuses {
-		if len(r.uppers(status.Slug)) > 0 { // GitHub would close their drafts with the branch that they target
+		// GitHub would close the children's drafts with the branch that they target.
+		if len(r.session.Backlog.ChildrenOf(status.Slug)) > 0 {
 			status.BranchHead = ""
 		}
-		discarded, err := r.repo.Discard(ctx, status)
+		discarded, err := r.session.GitHub.Discard(ctx, status)
 		if err != nil {
 			return answer{}, err
 		}

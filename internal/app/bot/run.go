@@ -2,107 +2,43 @@ package bot
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"salvage/internal/backlog/plan"
-	"salvage/internal/text/logs"
-	"salvage/internal/text/render"
-	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
 
-// run has the agent work on the issue or pull request. `continue` also starts it from the preserved work.
+// run has the agent work on the issue or pull request. `continue`, and either word on a draft, go on from earlier work.
 func (r request) run(ctx context.Context) (answer, error) {
-	if _, err := r.admit(ctx); err != nil {
+	if err := r.session.Backlog.Admit(ctx, r.subject); err != nil {
 		return answer{}, err
 	}
-	a, err := r.taskRequest(ctx)
+	task, err := r.taskRequest(ctx)
 	if err != nil {
 		return answer{}, err
 	}
-	r.announce(ctx, "The agent is working", " Cancelling the run keeps what it has done.")
-	report, err := r.repo.Run(ctx, a)
+	r.announce(ctx, "The agent is working", keepsWork)
+	report, err := r.session.TaskRunner().Run(ctx, task)
 	if err != nil {
 		return answer{}, err
 	}
-	here := report.Task.Issue == r.issue.Number || report.Task.Issue == 0
-	return answer{text: render.Reply(report, r.Links, here)}, nil
+	return answer{text: r.verdictOf(report)}, nil
 }
 
 func (r request) taskRequest(ctx context.Context) (plan.Request, error) {
-	statuses, err := r.statuses(ctx)
-	if err != nil {
-		return plan.Request{}, err
+	issue, task := r.subject.Issue, plan.Request{Intent: plan.Fresh, Notes: r.asked.notes}
+	if r.asked.name == cmdContinue || r.subject.DraftSlug() != "" {
+		task.Intent = plan.Continue
 	}
-	a := plan.Request{FromPreserved: r.name == cmdContinue || r.isDraft(), Notes: r.notes}
-	switch ownIssue := len(statuses) > 0 && statuses[0].OwnIssue() == r.issue.Number; {
-	case len(statuses) == 0 && a.FromPreserved:
-		return a, fault.Refuse("Salvage keeps no work for this; comment `/salvage run` to start")
-	case !a.FromPreserved && !ownIssue:
+	statuses, err := r.session.Backlog.StatusesOf(ctx, r.subject)
+	switch onVerdictsIssue := len(statuses) > 0 && statuses[0].OwnIssue() == issue.Number; {
+	case err != nil:
+	case task.Intent == plan.Fresh && !onVerdictsIssue:
 		// A writer asked for this text as the event has it, which vouches for it as a label does.
-		a.Task, a.Issue = r.repo.Options.IssueTask(r.issue), r.issue
+		task.Task, task.Issue = r.session.Options.IssueTask(issue), issue
+	case len(statuses) == 0:
+		err = fault.Refuse("Salvage keeps no work for this; comment `/salvage run` to start")
 	default:
-		a.Task, err = r.taskOf(ctx, statuses[0].History)
+		task.Task, err = r.session.Backlog.TaskOf(ctx, statuses[0].Slug, issue.Title)
 	}
-	if err != nil {
-		return a, err
-	}
-	notes := []string{a.Notes}
-	if a.FromPreserved {
-		// With preserved work, its own verdict comes along anyway.
-		if _, unfinished := statuses[0].Unfinished(); !unfinished && statuses[0].Last().Reason != "" {
-			notes = append([]string{render.LastVerdict(statuses[0].Last())}, notes...)
-		}
-	}
-	if pull := r.reviewed(statuses); pull != 0 {
-		reviews, err := r.reviews(ctx, pull)
-		if err != nil {
-			return a, err
-		}
-		notes = append(notes, reviews...)
-	}
-	a.Notes = strings.TrimSpace(strings.Join(notes, "\n\n"))
-	return a, nil
-}
-
-// reviewed is the pull request whose review comments the agent should read, or 0.
-func (r request) reviewed(statuses []plan.Status) int {
-	if !r.isDraft() && r.name == cmdContinue {
-		if draft := statuses[0].Draft(); draft.Open {
-			return draft.Number
-		}
-	}
-	return r.pull.Number
-}
-
-// reviews gives the review comments of people with write permission. Anybody else's could steer the agent.
-func (r request) reviews(ctx context.Context, pull int) ([]string, error) {
-	comments, err := r.GitHub.ReviewComments(ctx, pull)
-	if err != nil {
-		return nil, err
-	}
-	const newest, longest = 100, 4000
-	var notes []string
-	for _, comment := range comments {
-		if comment.Bot {
-			continue
-		}
-		if allowed, err := r.GitHub.CanWrite(ctx, comment.Author); err != nil {
-			r.Console.Warn("Leaving out a review comment by %s: %v", comment.Author, err)
-		} else if allowed {
-			notes = append(notes, fmt.Sprintf("A review comment%s:\n%s", lineOf(comment), logs.Cut(comment.Body, longest)))
-		}
-	}
-	return notes[max(0, len(notes)-newest):], nil
-}
-
-func lineOf(comment work.Comment) string {
-	switch {
-	case comment.Path == "":
-		return ""
-	case comment.Line == 0:
-		return " on " + comment.Path
-	}
-	return fmt.Sprintf(" on %s:%d", comment.Path, comment.Line)
+	return task, err
 }

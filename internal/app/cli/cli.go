@@ -1,21 +1,24 @@
-// Package cli reads the command line, builds what a command needs, and turns its result into output and an exit code.
+// Package cli reads the command line, and turns a command's result into output and an exit code. commands.go lists the
+// commands.
 package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"golang.org/x/term"
 
+	"salvage/internal/app/action"
 	"salvage/internal/machine/host"
 	"salvage/internal/task/journal"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
+	"salvage/internal/work"
 )
 
 // Process is what the program was started with.
@@ -28,7 +31,7 @@ type Process struct {
 	Timing host.Timing
 }
 
-// Main runs the program and gives its exit code.
+// Main runs the program and returns its exit code.
 func Main(p Process) int {
 	// The runner follows SIGINT with SIGTERM, and closes the pipes of a step that it gives up on. None of them may
 	// end the process while it saves the work, so they stay caught to the end.
@@ -39,23 +42,30 @@ func Main(p Process) int {
 	args := p.Args[1:]
 	// A Docker action's post step is one executable, which gets the main step's arguments.
 	if filepath.Base(p.Args[0]) == "salvage-post" {
-		args = []string{"post"}
+		args = []string{postStep}
 	}
-	line, code, done := parse(args, p.Stdout, p.Stderr)
+	line, err := parse(args)
 	switch {
-	case done:
-		return code
-	case line.command == "action":
-		return mainStep(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
-	case line.command == "post":
-		return postStep(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
+	case err != nil:
+		fmt.Fprintf(p.Stderr, "salvage: error: %v; see salvage --help\n", err)
+		return work.ExitRefused
+	case line.answer != "":
+		fmt.Fprint(p.Stdout, line.answer)
+		return work.ExitOK
+	case line.name == mainStep:
+		return action.Main(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
+	case line.name == postStep:
+		return action.Post(ctx, p.logTo(p.Stdout, logs.Options{Runner: true}))
 	}
 	interrupted, forget := signal.NotifyContext(context.Background(), syscall.SIGINT)
 	defer forget()
-	t := terminal{Process: p.logTo(p.Stderr, p.colours(p.Stderr)), stdout: p.Stdout, began: time.Now()}
-	t.ByHand = func() bool { return interrupted.Err() != nil }
-	t.out = logs.NewConsole(p.Stdout, t.Secrets, p.colours(p.Stdout))
-	code, err := t.run(ctx, line)
+	process := p.logTo(p.Stderr, p.colours(p.Stderr))
+	process.ByHand = func() bool { return interrupted.Err() != nil }
+	t, err := newTerminal(process, line, p.Stdout, p.colours(p.Stdout))
+	code := work.ExitOK
+	if err == nil {
+		code, err = line.run(ctx, t)
+	}
 	if err != nil {
 		return t.Fail(err)
 	}

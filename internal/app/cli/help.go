@@ -2,20 +2,32 @@ package cli
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/alecthomas/kong"
+	"github.com/spf13/pflag"
+
+	"salvage/internal/config"
 )
 
-const description = "Run a coding agent, stop it for stalling (never for being slow), and keep what it built."
+const helpWidth = 110
 
-const overview = `
+const introduction = `Usage: salvage COMMAND [FLAGS]
+
+Run a coding agent, stop it for stalling (never for being slow), and keep what it built.
+
+Commands:
+`
+
+const afterCommands = `
+"salvage COMMAND --help" lists a command's flags, and "salvage --version" prints the version.
+Options that are not given as flags come from .salvage/config.yml, if there is one.
+
 Examples:
   salvage demo
   salvage init && salvage check && salvage run
   salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
   salvage status && salvage show TASK && salvage merge TASK
-
-Options that are not given as flags come from .salvage/config.yml, if there is one.
 
 Exit codes:
   0  no task is incomplete
@@ -24,67 +36,48 @@ Exit codes:
   3  Salvage itself failed, or could not publish
 `
 
-var commands = []struct{ name, summary, examples string }{
-	{"run", "Run an agent on tasks, in a checkout of Salvage's own.", `
-  salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
-  salvage run --agent codex --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md
-  GITHUB_TOKEN=... salvage run --repo OWNER/NAME --issue 12 --command ./my-agent --verify 'make check'`},
-	{"rescue", "Save, verify and publish what another tool left in the worktree.", `
-  salvage rescue --name parser --verify 'go test ./...'
-  salvage rescue --since origin/main --setup 'npm ci' --verify 'npm test'`},
-	{"report", "Verify kept work again, and print a digest with commands to merge it.", `
-  salvage report --verify 'go test ./...'
-  GITHUB_TOKEN=... salvage report --repo OWNER/NAME --setup 'npm ci' --verify 'npm test'`},
-	{"publish", "Deliver what a run with --handoff has left, and run none of the repository's code.", `
-  GITHUB_TOKEN=READS  salvage run     --repo OWNER/NAME --handoff ../handoff
-  GITHUB_TOKEN=WRITES salvage publish --repo OWNER/NAME --handoff ../handoff`},
-	{"status", "Say where every task stands, and what to do next.", `
-  salvage status
-  salvage status --all --json`},
-	{"show", "Show a task's last run: verdict, timeline, logs and diff.", `
-  salvage show fix-parser
-  salvage show fix-parser --diff | less
-  salvage show fix-parser --run 20260114 --logs`},
-	{"continue", "Have the agent go on from a task's draft or kept work, and resolve its conflicts.", `
-  salvage continue fix-parser
-  salvage continue fix-parser 'Keep the old flag as an alias'`},
-	{"merge", "Verify each task's work together with your branch, then fast-forward that.", `
-  salvage merge fix-parser add-docs
-  salvage merge fix-parser --base release --verify 'go test ./...'
-
-It stops at a conflict or a result that is not green, and never commits or discards your own edits.
-
-Exit codes:
-  0  the branch has every task
-  1  it stopped at a conflict or at the gates, or after merging some
-  2  refused, with nothing merged
-  3  Salvage itself failed`},
-	{"clean", "Delete the logs and journals of old runs. Never the only copy of any work.", `
-  salvage clean --dry-run
-  salvage clean --days 0`},
-	{"list", "Say which tasks are due, and why the others are not.", `
-  salvage list .salvage/tasks/*.md
-  GITHUB_TOKEN=... salvage list --repo OWNER/NAME --issue-label agent --json`},
-	{"check", "Find what would stop a run, without starting an agent.", `
-  salvage check --agent claude --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md`},
-	{"init", "Write the configuration, workflows and a sample task for this repository.", ""},
-	{"demo", "See a stalled agent through a built-in example. Needs no key or network.", ""},
-	{"action", "The GitHub Action's entry point. Reads INPUT_* and the runner's variables.", ""},
-	{"post", "The GitHub Action's post step. Finishes a run that was killed.", ""},
+func generalHelp() string {
+	text := introduction
+	for _, c := range subcommands() {
+		text += fmt.Sprintf("  %-10s%s\n", c.name, c.summary)
+	}
+	return text + afterCommands
 }
 
-func withExamples(options kong.HelpOptions, ctx *kong.Context) error {
-	if err := kong.DefaultHelpPrinter(options, ctx); err != nil {
-		return err
+// help lists the command's own flags, and then its options by their groups.
+func (c subcommand) help() string {
+	usage := strings.TrimSpace(c.name + " " + c.words.usage)
+	text := fmt.Sprintf("Usage: salvage %s [FLAGS]\n\n%s\n", usage, c.summary)
+	if c.words.least > 0 {
+		text += "Name a task by its name, its branch or its file.\n"
 	}
-	if ctx.Selected() == nil {
-		fmt.Fprint(ctx.Stdout, overview)
-		return nil
-	}
-	for _, c := range commands {
-		if c.name == ctx.Selected().Name && c.examples != "" {
-			fmt.Fprintf(ctx.Stdout, "\nExamples:%s\n", c.examples)
+	text += section("Flags", func(flags *pflag.FlagSet) { c.define(flags) })
+	var groups []string
+	namesIn := map[string][]string{}
+	for _, o := range slices.DeleteFunc(config.Declared(), func(o config.Option) bool { return !c.options.has(o) }) {
+		if namesIn[o.Group()] == nil {
+			groups = append(groups, o.Group())
 		}
+		namesIn[o.Group()] = append(namesIn[o.Group()], o.Name)
 	}
-	return nil
+	for _, group := range groups {
+		inGroup := scope{mode: c.options.mode, only: namesIn[group]}
+		text += section(group, func(flags *pflag.FlagSet) { addOptions(flags, inGroup, config.Values{}) })
+	}
+	if len(groups) > 0 {
+		text += "\nTurn a switch off with --no-NAME or --NAME=false.\n"
+	}
+	if c.examples != "" {
+		text += "\nExamples:" + c.examples + "\n"
+	}
+	return text
+}
+
+func section(title string, define func(*pflag.FlagSet)) string {
+	flags := pflag.NewFlagSet(title, pflag.ContinueOnError)
+	flags.SortFlags = false
+	if define(flags); !flags.HasFlags() {
+		return ""
+	}
+	return "\n" + title + ":\n" + flags.FlagUsagesWrapped(helpWidth)
 }

@@ -2,165 +2,155 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"io"
-	"reflect"
 	"runtime/debug"
+	"strconv"
 	"strings"
 
-	"github.com/alecthomas/kong"
+	"github.com/spf13/pflag"
 
 	"salvage/internal/config"
-	"salvage/internal/work"
+	"salvage/internal/text/spell"
 )
 
 // Version is set when a release is built.
 var Version = ""
 
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && Version == "" && info.Main.Version != "" {
-		return info.Main.Version
+	if info, ok := debug.ReadBuildInfo(); ok && Version == "" {
+		return "salvage " + info.Main.Version + "\n"
 	}
-	return Version
+	return "salvage " + Version + "\n"
 }
 
 // commandLine is a parsed command line.
 type commandLine struct {
-	command string
-	values  config.Values
-	// own points to the arguments of a command that has some besides options.
-	own any
+	subcommand
+	// values are the options that were typed, and args the words that are no flags.
+	values config.Values
+	args   []string
+	run    runFunc
+	// answer is all that there is to print, as for --help.
+	answer string
 }
 
-// exit is what kong's request to exit unwinds with.
-type exit int
-
-// parse reads the arguments. If that was all there was to do, as for --help or a mistake, it gives the exit code.
-func parse(args []string, stdout, stderr io.Writer) (_ commandLine, code int, done bool) {
-	// A step has no flags, and building the grammar takes longer than anything else at its start.
-	if len(args) == 1 && (args[0] == "action" || args[0] == "post") {
-		return commandLine{command: args[0]}, 0, false
+// parse reads the arguments after the program's name.
+func parse(args []string) (line commandLine, _ error) {
+	if len(args) > 1 && args[0] == "help" {
+		args = []string{args[1], "--help"}
 	}
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case exit:
-			code, done = int(cause), true
-		default:
-			panic(cause)
+	switch {
+	case len(args) == 0 || args[0] == "help" || args[0] == "--help" || args[0] == "-h":
+		return commandLine{answer: generalHelp()}, nil
+	case args[0] == "--version":
+		return commandLine{answer: version()}, nil
+	}
+	c, found := findSubcommand(args[0])
+	if !found {
+		var names []string
+		for _, c := range subcommands() {
+			names = append(names, c.name)
 		}
-	}()
-	var root struct {
-		Version kong.VersionFlag `help:"Print the version."`
+		return line, fmt.Errorf("there is no command %q%s", args[0], didYouMean("", args[0], names))
 	}
-	options := []kong.Option{
-		kong.Name("salvage"), kong.Description(description), kong.Writers(stdout, stderr),
-		kong.Vars{"version": "salvage " + version()},
-		kong.Exit(func(code int) { panic(exit(code)) }), kong.WithHyphenPrefixedParameters(true),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}), kong.Help(withExamples),
+	line = commandLine{subcommand: c, values: config.Values{}}
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.Usage = func() {}
+	line.run = c.define(flags)
+	addOptions(flags, c.options, line.values)
+	switch err := flags.Parse(args[1:]); {
+	case errors.Is(err, pflag.ErrHelp):
+		return commandLine{answer: c.help()}, nil
+	case err != nil:
+		return line, withNearestFlag(err, flags)
 	}
-	grammars := map[string]reflect.Value{}
-	for _, c := range commands {
-		grammars[c.name] = grammar(c.name)
-		options = append(options, kong.DynamicCommand(c.name, c.summary, "", grammars[c.name].Addr().Interface()))
-	}
-	parser := kong.Must(&root, options...)
-	if len(args) == 0 || args[0] == "help" {
-		args = append(args[min(len(args), 1):], "--help")
-	}
-	parsed, err := parser.Parse(args)
-	if err != nil {
-		fmt.Fprintf(stderr, "salvage: error: %v; see salvage --help\n", err)
-		return commandLine{}, work.ExitRefused, true
-	}
-	name := parsed.Selected().Name
-	line := commandLine{command: name, values: values(grammars[name])}
-	if own := grammars[name].FieldByName("Own"); own.IsValid() {
-		line.own = own.Addr().Interface()
-	}
-	return line, 0, false
+	line.args = flags.Args()
+	return line, line.readWords()
 }
 
-// grammar makes the struct from which kong learns a command's flags, out of the one declaration of the options.
-func grammar(command string) reflect.Value {
-	var fields []reflect.StructField
-	add := func(kind reflect.Type, option, tags string) {
-		tag := reflect.StructTag(fmt.Sprintf(`option:%q %s`, option, tags))
-		fields = append(fields, reflect.StructField{Name: fmt.Sprintf("F%d", len(fields)), Type: kind, Tag: tag})
+func (line commandLine) readWords() error {
+	switch words := line.words; {
+	case len(line.args) < words.least:
+		return fmt.Errorf("%s needs a task: salvage %[1]s %s", line.name, words.usage)
+	case len(line.args) > words.most:
+		return fmt.Errorf("unexpected argument %s", line.args[words.most])
+	case words.areTaskFiles:
+		line.values["tasks"] = appendLines(line.values["tasks"], line.args...)
 	}
-	own, onLaptop := laptopCommands[command]
-	if onLaptop {
-		fields = append(fields, reflect.StructField{Name: "Own", Type: own.arguments, Tag: `embed:""`})
-	}
-	for _, o := range config.Declared() {
-		if !takes(command, o) {
-			continue
-		}
-		help := strings.NewReplacer("`", "", "$", "$$").Replace(o.Help)
-		if o.Default != "" && o.Default != "false" {
-			help += " Default: " + o.Default + "."
-		}
-		tags := fmt.Sprintf(`name:%q help:%q group:%q`, o.Flag(), help, o.Group())
-		switch {
-		case o.TakesAuto:
-			add(reflect.TypeFor[boolOrAuto](), o.Name, tags+fmt.Sprintf(` xor:%q`, o.Name))
-			add(reflect.TypeFor[negation](), o.Name, fmt.Sprintf(`name:"no-%s" hidden:"" xor:%q`, o.Flag(), o.Name))
-		case o.IsBool && o.Default == "true":
-			add(reflect.TypeFor[*bool](), o.Name, tags+` negatable:""`)
-		case o.IsBool:
-			add(reflect.TypeFor[*bool](), o.Name, tags)
-		case o.IsList:
-			add(reflect.TypeFor[[]string](), o.Name, tags+fmt.Sprintf(` sep:"none" placeholder:%q`, o.Placeholder))
-		default:
-			add(reflect.TypeFor[string](), o.Name, tags+fmt.Sprintf(` placeholder:%q`, o.Placeholder))
-		}
-		if o.Name == "tasks" && !onLaptop {
-			const tags = `arg:"" optional:"" sep:"none" name:"task-file" help:"Task files, as for --tasks."`
-			add(reflect.TypeFor[[]string](), o.Name, tags)
-		}
-	}
-	return reflect.New(reflect.StructOf(fields)).Elem()
-}
-
-// boolOrAuto is a flag that takes its value only after an equals sign, so that a task file may follow the bare flag.
-type boolOrAuto string
-
-// negation is the flag that sets a boolOrAuto to false.
-type negation bool
-
-func (*boolOrAuto) IsBool() bool { return true }
-
-func (b *boolOrAuto) Decode(ctx *kong.DecodeContext) error {
-	text := "true"
-	if ctx.Scan.Peek().Type == kong.FlagValueToken {
-		text = ctx.Scan.Pop().String()
-	}
-	// Every other switch takes these two from kong.
-	*b = boolOrAuto(cmp.Or(map[string]string{"1": "true", "0": "false"}[text], text))
 	return nil
 }
 
-// values gives what was typed, by option.
-func values(parsed reflect.Value) config.Values {
-	typed := config.Values{}
-	for field, value := range parsed.Fields() {
-		option := field.Tag.Get("option")
-		switch value := value.Interface().(type) {
-		case string:
-			typed[option] = value
-		case boolOrAuto:
-			typed[option] = string(value)
-		case negation:
-			if value {
-				typed[option] = "false"
-			}
-		case []string:
-			typed[option] = strings.Trim(typed[option]+"\n"+strings.Join(value, "\n"), "\n")
-		case *bool:
-			if value != nil {
-				typed[option] = fmt.Sprint(*value)
-			}
-		}
+func appendLines(text string, lines ...string) string {
+	return strings.Trim(text+"\n"+strings.Join(lines, "\n"), "\n")
+}
+
+func withNearestFlag(err error, flags *pflag.FlagSet) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
 	}
-	return typed
+	var names []string
+	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	return fmt.Errorf("%w%s", err, didYouMean("--", unknown.GetSpecifiedName(), names))
+}
+
+func didYouMean(prefix, word string, names []string) string {
+	if meant := spell.Nearest(word, names); meant != "" {
+		return fmt.Sprintf(" (did you mean %s%s?)", prefix, meant)
+	}
+	return ""
+}
+
+// addOptions gives each option in a scope its flag, which notes what is typed. Package config reads that.
+func addOptions(flags *pflag.FlagSet, s scope, typed config.Values) {
+	for _, o := range config.Declared() {
+		if !s.has(o) {
+			continue
+		}
+		help := strings.ReplaceAll(o.Help, "`", "")
+		if o.Default != "" && o.Default != "false" {
+			help += " Default: " + o.Default + "."
+		}
+		flag := flags.VarPF(optionFlag{o, typed}, o.Flag(), "", help)
+		if !o.IsBool {
+			continue
+		}
+		// A switch takes a value only after an equals sign, so that a task file may follow the bare flag.
+		flag.NoOptDefVal = "true"
+		flags.BoolFunc("no-"+o.Flag(), "", func(text string) error {
+			off, err := strconv.ParseBool(text)
+			typed[o.Name] = strconv.FormatBool(!off)
+			return err
+		})
+		flags.Lookup("no-" + o.Flag()).Hidden = true
+	}
+}
+
+// optionFlag is the flag of one option.
+type optionFlag struct {
+	option config.Option
+	typed  config.Values
+}
+
+func (f optionFlag) Set(text string) error {
+	switch name := f.option.Name; {
+	case f.option.IsList:
+		f.typed[name] = appendLines(f.typed[name], text)
+	case f.option.IsBool:
+		f.typed[name] = cmp.Or(map[string]string{"1": "true", "0": "false"}[text], text)
+	default:
+		f.typed[name] = text
+	}
+	return nil
+}
+
+func (f optionFlag) String() string { return f.typed[f.option.Name] }
+
+// Type returns the value's name in the help.
+func (f optionFlag) Type() string {
+	if f.option.IsBool {
+		return "bool"
+	}
+	return f.option.Placeholder
 }

@@ -20,6 +20,8 @@ type Index struct {
 	// Unreadable says which records were passed over, and why.
 	Unreadable []string
 	tasks      map[string]*History
+	// verdicts holds what `/salvage verify` last found, by its ref.
+	verdicts map[string]Verdict
 }
 
 // History is what the remote holds of one task.
@@ -45,50 +47,100 @@ func Load(ctx context.Context, v Remote) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{Branches: map[string]string{}, Refs: slices.Sorted(maps.Keys(refs)), tasks: map[string]*History{}}
-	records := map[string]string{}
+	x := &Index{
+		Branches: map[string]string{}, Refs: slices.Sorted(maps.Keys(refs)),
+		tasks: map[string]*History{}, verdicts: map[string]Verdict{},
+	}
+	withMessage := map[string]string{}
 	for ref, commit := range refs {
-		if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
-			x.Branches[branch] = commit
-			continue
-		}
-		slug, rest, ok := strings.Cut(strings.TrimPrefix(ref, work.RefPrefix), "/")
-		if !ok || !strings.HasPrefix(ref, work.RefPrefix) || strings.HasPrefix(ref, verdictRefs) {
-			continue
-		}
-		if x.tasks[slug] == nil {
-			x.tasks[slug] = &History{Slug: slug, Refs: map[string]string{}}
-		}
-		x.tasks[slug].Refs[ref] = commit
-		if strings.HasPrefix(rest, "records/") {
-			records[ref] = commit
+		if x.addRef(ref, commit) {
+			withMessage[ref] = commit
 		}
 	}
-	messages, err := v.Messages(ctx, records)
+	messages, err := v.Messages(ctx, withMessage)
 	if err != nil {
 		return nil, err
 	}
 	for _, ref := range slices.Sorted(maps.Keys(messages)) {
-		record, err := ParseRecord(messages[ref])
-		switch {
-		case err != nil:
-		case RecordRef(record.Task, record.Run) != ref:
-			err = errors.New("it is the record of another task or run")
-		case strings.Trim(record.shas(), "0123456789abcdef") != "": // they become arguments of git
-			err = errors.New("its base or commit is no sha")
-		}
-		if err != nil {
+		if strings.HasPrefix(ref, verdictRefs) {
+			x.verdicts[ref] = parseVerdict(messages[ref])
+		} else if err := x.addRecord(ref, messages[ref]); err != nil {
 			x.Unreadable = append(x.Unreadable, fmt.Sprintf("%s: %v", ref, err))
-			continue
 		}
-		past := x.tasks[work.Slug(record.Task)]
-		past.Records = append(past.Records, record)
 	}
 	for _, past := range x.tasks {
 		slices.SortStableFunc(past.Records, func(a, b Record) int { return a.Time.Compare(b.Time) })
 		upgradeUpstreams(past.Records)
 	}
 	return x, nil
+}
+
+// addRef notes a ref, and reports whether it is a record or a verdict, whose commit message has to be read.
+func (x *Index) addRef(ref, commit string) bool {
+	if branch, isBranch := strings.CutPrefix(ref, "refs/heads/"); isBranch {
+		x.Branches[branch] = commit
+		return false
+	}
+	if strings.HasPrefix(ref, verdictRefs) {
+		return true
+	}
+	name, isOurs := strings.CutPrefix(ref, work.RefPrefix)
+	slug, rest, isOfTask := strings.Cut(name, "/")
+	if !isOurs || !isOfTask {
+		return false
+	}
+	if x.tasks[slug] == nil {
+		x.tasks[slug] = &History{Slug: slug, Refs: map[string]string{}}
+	}
+	x.tasks[slug].Refs[ref] = commit
+	return strings.HasPrefix(rest, "records/")
+}
+
+func (x *Index) addRecord(ref, message string) error {
+	record, err := ParseRecord(message)
+	switch {
+	case err != nil:
+		return err
+	case RecordRef(record.Task, record.Run) != ref:
+		return errors.New("it is the record of another task or run")
+	case strings.Trim(record.shas(), "0123456789abcdef") != "":
+		return errors.New("its base or commit is no sha")
+	}
+	past := x.tasks[work.Slug(record.Task)]
+	past.Records = append(past.Records, record)
+	return nil
+}
+
+// Reload reads the index again, for all who hold it.
+func (x *Index) Reload(ctx context.Context, v Remote) error {
+	now, err := Load(ctx, v)
+	if err == nil {
+		*x = *now
+	}
+	return err
+}
+
+// Replace notes that a record has been rewritten on the remote, as this commit.
+func (x *Index) Replace(record Record, commit string) {
+	past := x.tasks[work.Slug(record.Task)]
+	past.Records = slices.Clone(past.Records)
+	past.Records[slices.IndexFunc(past.Records, func(r Record) bool { return r.Run == record.Run })] = record
+	past.Refs[RecordRef(record.Task, record.Run)] = commit
+}
+
+// RootOf returns the user's branch that a task's work is meant for, at the foot of its stack, or "".
+func (x *Index) RootOf(task string) string {
+	for seen := map[string]bool{}; !seen[task]; {
+		seen[task] = true
+		branch := x.Of(task).Last().BaseBranch
+		parent, stacked := strings.CutPrefix(branch, work.BranchPrefix)
+		if stacked {
+			task = parent
+		} else if branch != "HEAD" {
+			return branch
+		}
+	}
+	return ""
 }
 
 // Of gives the history of the task with this name or slug, which may be empty.
@@ -146,8 +198,8 @@ func (h History) LastDrafted() Record {
 	return Record{}
 }
 
-// FactsAbout returns what the records say that bears on verifying a commit. For a commit that no run made, those are the
-// files in which the work since the last draft had conflict markers, since a person may have built on that work.
+// FactsAbout returns what the records say that bears on verifying a commit. For a commit that no run made, those are
+// the files in which the work since the last draft had conflict markers, since a person may have built on that work.
 func (h History) FactsAbout(commit string) work.Facts {
 	var inherited work.Facts
 	drafted := false

@@ -39,9 +39,11 @@ func TestOldRecordsAreUpgradedAsTheyAreParsed(t *testing.T) {
 		fields string
 		holds  func(Record) bool
 	}{
-		"a provider's error marks the run":       {`"ending": "provider-error"`, func(r Record) bool { return r.ProviderFailed }},
+		"a provider's error marks the run": {
+			`"ending": "provider-error"`, func(r Record) bool { return r.ProviderFailed }},
 		"a rescue with no route may be a fork's": {rescued, func(r Record) bool { return r.Untrusted }},
-		"one with a route is not":                {rescued + `, "base_branch": "main"`, func(r Record) bool { return !r.Untrusted }},
+		"one with a route is not": {
+			rescued + `, "base_branch": "main"`, func(r Record) bool { return !r.Untrusted }},
 		"nor one of a release that says so itself": {
 			rescued + `, "run_url": "https://github.example/run"`, func(r Record) bool { return !r.Untrusted },
 		},

@@ -108,7 +108,8 @@ func (r Record) Report(task work.Task) work.Report {
 		Delivery: work.Delivery{Branch: r.Branch, Pull: r.Pull, Issue: r.OwnIssue},
 	}
 	report.Agent.Ending = r.Ending
-	report.Evidence = work.Evidence{Commit: r.Commit, Verdict: r.Verdict, Gates: r.Failing, Proof: work.Proof{Kind: r.Proof}}
+	report.Evidence = work.Evidence{Commit: r.Commit, Verdict: r.Verdict, Gates: r.Failing}
+	report.Evidence.Proof.Kind = r.Proof
 	if r.Ref != "" {
 		report.Preserved = []string{r.Ref}
 	}
@@ -116,6 +117,11 @@ func (r Record) Report(task work.Task) work.Report {
 		report.Rewound = &work.Rewind{Ref: r.Rest}
 	}
 	return report
+}
+
+// Began returns about when the run began.
+func (r Record) Began() time.Time {
+	return r.Time.Add(-time.Duration(r.Seconds * float64(time.Second)))
 }
 
 // shas joins the fields that become arguments of git.

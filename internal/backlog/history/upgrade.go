@@ -31,7 +31,7 @@ func (r *Record) upgrade() {
 }
 
 // upgradeUpstreams fills in where each run's own changes begin, which takes the task's earlier records. A run that
-// added to a draft inherits the draft's upstream. Any other began on its base.
+// added to a draft inherits the draft's upstream. Any other began on its parent draft or its base.
 func upgradeUpstreams(records []Record) {
 	var drafted Record
 	for i := range records {
@@ -41,7 +41,7 @@ func upgradeUpstreams(records []Record) {
 		if samePull || r.Base == drafted.Commit {
 			inherited = drafted.Upstream
 		}
-		r.Upstream = cmp.Or(r.Upstream, r.Merged, inherited, r.Base)
+		r.Upstream = cmp.Or(r.Upstream, r.Merged, inherited, r.Parent.Head, r.Base)
 		if r.Branch != "" {
 			drafted = *r
 		}

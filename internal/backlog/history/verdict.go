@@ -30,18 +30,27 @@ func (v Verdict) Message() string {
 	return "Salvage verdict\n\n" + string(text) + "\n"
 }
 
-// VerdictOn is the newest verdict on a commit that Salvage itself has stored, or "". It takes the message under the
-// pull request's ref, which may be empty.
-func (x *Index) VerdictOn(commit, message string) work.Verdict {
-	var newest Verdict
+// parseVerdict returns the zero Verdict for one that this release cannot read.
+func parseVerdict(message string) (v Verdict) {
 	_, text, _ := strings.Cut(message, "\n\n")
-	if json.Unmarshal([]byte(text), &newest) != nil || newest.Format > Format || newest.Commit != commit {
+	if json.Unmarshal([]byte(text), &v) != nil || v.Format > Format {
+		return Verdict{}
+	}
+	return v
+}
+
+// VerdictOn returns the newest verdict that Salvage itself has stored on a pull request's head, or "". Any workflow may
+// set a commit status, but storing one of these takes a push.
+func (x *Index) VerdictOn(pull int, commit string) work.Verdict {
+	newest := x.verdicts[VerdictRef(pull)]
+	if newest.Commit != commit {
 		newest = Verdict{}
 	}
 	for _, past := range x.tasks {
 		for _, r := range slices.Backward(past.Records) {
 			// A run that changed nothing names its base, of which it says nothing.
-			if r.Commit == commit && r.Commit != r.Base && r.Verdict != work.Unverified && !r.Time.Before(newest.Time) {
+			judgedIt := r.Commit == commit && r.Commit != r.Base && r.Verdict != work.Unverified
+			if judgedIt && !r.Time.Before(newest.Time) {
 				newest = Verdict{Time: r.Time, Verdict: r.Verdict}
 			}
 		}

@@ -17,7 +17,7 @@ type Draft struct {
 	Head   string `mask:"-"`
 	// Target is the branch that it merges into, and Root the one that the lowest draft of its chain does.
 	Target, Root string `mask:"-"`
-	// Parent is the slug of the task that it stands on, and From the commit after which its own changes then begin.
+	// Parent is the slug of the task that it stands on, if any. From is the commit after which its own changes begin.
 	Parent, From string `mask:"-"`
 
 	Verdict work.Verdict
@@ -28,7 +28,7 @@ type Draft struct {
 	Warnings []work.Warning
 	Doubts   []Doubt
 
-	// Changes are its own. They are nil until Order has looked.
+	// Changes are its own. They are nil until git has been asked.
 	Changes  []work.Change
 	Conflict Conflict
 }
@@ -56,7 +56,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	for _, last = range runs {
 		d.add(last.Proof, last.Warnings)
 		if !last.Updated {
-			d.Complete = last.Outcome == work.Completed && !last.Undeclared()
+			d.Complete = last.TaskDone()
 		}
 	}
 	if last.Commit == d.Head {
@@ -69,10 +69,9 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 		}
 		d.add(fresh.Evidence.Proof.Kind, fresh.Evidence.Warnings)
 	}
-	d.Target = cmp.Or(pull.BaseBranch, last.BaseBranch)
-	d.Root = d.Target
-	if lower, chained := strings.CutPrefix(d.Target, work.BranchPrefix); chained {
-		d.Parent, d.From, d.Root = lower, last.Parent.From(), last.Parent.Root
+	d.Target, d.Root, d.From = pull.BaseBranch, pull.BaseBranch, s.Upstream()
+	if parent, stacked := strings.CutPrefix(d.Target, work.BranchPrefix); stacked {
+		d.Parent, d.Root = parent, last.Parent.Root
 	}
 	d.Doubts = d.doubts()
 	return d

@@ -22,8 +22,8 @@ type Conflict struct {
 	With []string `mask:"-"`
 }
 
-// Merge applies a candidate's own changes to a tree. It gives the new tree, or the paths that conflict.
-type Merge func(tree, name string) (merged string, conflicts []string, err error)
+// TryMerge applies a candidate's own changes to a tree. It gives the new tree, or the paths that conflict.
+type TryMerge func(tree, name string) (merged string, conflicts []string, err error)
 
 // Ordering is an order of merging, with the candidates that have no place in it.
 type Ordering struct {
@@ -39,7 +39,7 @@ const blamed = 3
 
 type search struct {
 	Ordering
-	merge      Merge
+	merge      TryMerge
 	base, tree string
 	// placed gives each draft in the order its candidate. The tree holds those that are applied.
 	placed  map[string]Candidate
@@ -49,7 +49,7 @@ type search struct {
 
 // MergeOrder takes the candidates in turn, each after its lower one, and keeps those that merge onto the base together
 // with all that it has kept. It tries no merge for a draft whose files nothing else touches. It is pure if merge is.
-func MergeOrder(base string, candidates []Candidate, merge Merge) (Ordering, error) {
+func MergeOrder(base string, candidates []Candidate, merge TryMerge) (Ordering, error) {
 	s := search{
 		Ordering: Ordering{Conflicts: map[string]Conflict{}}, merge: merge, base: base, tree: base,
 		placed: map[string]Candidate{}, applied: map[string]bool{}, touched: footprints{},

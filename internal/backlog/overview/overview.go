@@ -50,6 +50,27 @@ type Overview struct {
 	Trials int
 	// Untried is why no order could be searched for, or "". Drafts may then conflict though they are Ready.
 	Untried string
+
+	// places gives each ready draft's place in that order, by its task's name.
+	places map[string]int
+}
+
+// Adopt notes the order in which some ready drafts merge, and why others of them have no place in it.
+func (o *Overview) Adopt(ordering Ordering) {
+	bySlug := map[string]*Task{}
+	for i, t := range o.Tasks {
+		bySlug[work.Slug(t.Name)] = &o.Tasks[i]
+	}
+	o.Trials += ordering.Trials
+	for _, slug := range ordering.Order {
+		o.places[bySlug[slug].Name] = len(o.places)
+	}
+	for slug, conflict := range ordering.Conflicts {
+		bySlug[slug].State, bySlug[slug].Draft.Conflict = Conflicting, conflict
+	}
+	for _, slug := range ordering.Held {
+		bySlug[slug].State = Held
+	}
 }
 
 // In lists the tasks in some states.
@@ -80,6 +101,11 @@ type Task struct {
 	Draft *Draft
 }
 
+// IsInBase reports whether the task's work has reached the base, so that what stands on it may go there too.
+func (t Task) IsInBase() bool {
+	return t.Draft == nil && (t.State == Merged || t.State == Done || t.Skip.Reason == plan.DraftMerged)
+}
+
 // Facts are what an overview is made from.
 type Facts struct {
 	// Requests are the backlog's tasks, each with its Skip. Statuses, by slug, also has those that only a record names.
@@ -93,7 +119,7 @@ type Facts struct {
 	Running, Dropped map[string]bool
 }
 
-// New says where each task stands, short of what only git can tell. Order adds that.
+// New says where each task stands, short of what only git can tell. Adopt adds that.
 func New(f Facts) Overview {
 	requests, verified := map[string]plan.Request{}, map[string]work.Report{}
 	for _, r := range f.Requests {
@@ -106,7 +132,7 @@ func New(f Facts) Overview {
 	for _, r := range f.Ran {
 		ran[work.Slug(r.Task.Name)] = r
 	}
-	var o Overview
+	o := Overview{places: map[string]int{}}
 	for _, slug := range slices.Sorted(maps.Keys(f.Statuses)) {
 		s := f.Statuses[slug]
 		request, swept := requests[slug]
@@ -122,7 +148,7 @@ func New(f Facts) Overview {
 		for _, r := range s.OpenRuns() {
 			t.Cost = t.Cost.Plus(r.Cost())
 		}
-		t.State = t.state(s, f.Running[slug], f.Dropped[slug])
+		t.State = t.state(f.Running[slug], f.Dropped[slug])
 		if t.State == Asks {
 			t.Question = t.Last.Question
 		}
@@ -131,7 +157,7 @@ func New(f Facts) Overview {
 		}
 		o.Tasks = append(o.Tasks, t)
 	}
-	o.sort(nil)
+	o.Sort()
 	return o
 }
 
@@ -145,17 +171,18 @@ func taskOf(r history.Record) work.Task {
 
 var finished = map[plan.SkipReason]State{
 	plan.DraftMerged: Merged, plan.DraftClosed: Closed, plan.Discarded: Closed, plan.DraftGone: Gone,
-	plan.BranchGone: Gone, plan.StatusDone: Done,
+	plan.StatusDone: Done,
 }
 
 // Fate is the finished state that a reason to skip a task stands for, or "".
 func Fate(reason plan.SkipReason) State { return finished[reason] }
 
-func (t Task) state(s plan.Status, running, dropped bool) State {
+func (t Task) state(running, dropped bool) State {
 	reason, sameText := t.Skip.Reason, t.Last.Hash == t.Hash
-	unanswered := []plan.SkipReason{plan.AwaitsAnswer, plan.DraftOpen, plan.BranchAwaits, plan.DraftMerged}
+	unanswered := reason == plan.AwaitsAnswer || reason == plan.DraftOpen || reason == plan.DraftMerged
+	stillMatters := !dropped || t.Draft != nil
 	switch {
-	case t.Last.Question != "" && sameText && slices.Contains(unanswered, reason) && (!dropped || t.Draft != nil):
+	case t.Last.Question != "" && sameText && unanswered && stillMatters:
 		return Asks
 	case t.Draft != nil && len(t.Draft.Doubts) > 0:
 		return Doubtful
@@ -163,8 +190,7 @@ func (t Task) state(s plan.Status, running, dropped bool) State {
 		return Ready
 	case running:
 		return Running
-	case reason == plan.BranchGone && s.BranchMerged:
-		return Merged
+
 	case Fate(reason) != "":
 		return Fate(reason)
 	case dropped:
@@ -179,10 +205,10 @@ func (t Task) state(s plan.Status, running, dropped bool) State {
 	return Incomplete
 }
 
-// sort puts the tasks in the order of their states, and then of their places.
-func (o Overview) sort(places map[string]int) {
+// Sort puts the tasks in the order of their states, and the ready ones in the order in which they merge.
+func (o Overview) Sort() {
 	slices.SortStableFunc(o.Tasks, func(a, b Task) int {
 		byState := cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State))
-		return cmp.Or(byState, cmp.Compare(places[a.Name], places[b.Name]))
+		return cmp.Or(byState, cmp.Compare(o.places[a.Name], o.places[b.Name]))
 	})
 }

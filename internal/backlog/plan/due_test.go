@@ -14,10 +14,9 @@ func task(name string) work.Task {
 }
 
 func TestNotDue(t *testing.T) {
-	local := func(head string, merged bool) Status {
-		s := status(nil, record{Branch: "salvage/t"})
-		s.BranchIsDraft, s.BranchHead, s.BranchMerged = true, head, merged
-		return s
+	local := func(branch work.Pull) Status {
+		branch.Commits = []string{"commit1"}
+		return status([]work.Pull{branch}, record{Branch: "salvage/t"})
 	}
 	for name, c := range map[string]struct {
 		status Status
@@ -39,9 +38,9 @@ func TestNotDue(t *testing.T) {
 			Branch: "salvage/t",
 			Facts:  work.Facts{Outcome: work.Completed},
 		}), Due},
-		"a local branch":  {local("commit1", false), BranchAwaits},
-		"merged locally":  {local("commit1", true), BranchGone},
-		"deleted locally": {local("", false), BranchGone},
+		"a local branch":  {local(work.Pull{Open: true}), DraftOpen},
+		"merged locally":  {local(work.Pull{Merged: true}), DraftMerged},
+		"deleted locally": {local(work.Pull{}), DraftGone},
 	} {
 		if got := NotDue(task("t"), c.status).Reason; got != c.want {
 			t.Errorf("%s: got reason %d, want %d", name, got, c.want)

@@ -52,7 +52,7 @@ func (f *forge) run(r Request) work.Report {
 	name, lower := r.Task.Name, r.StackBase.Parent
 	s, tree := f.statuses[name], maps.Clone(f.main)
 	number, now := f.tick()
-	report := work.Report{Task: r.Task, Parent: lower, BaseBranch: "main", Facts: work.Facts{Updated: r.Update}}
+	report := work.Report{Task: r.Task, Parent: lower, BaseBranch: "main", Facts: work.Facts{Updated: r.Intent == Update}}
 	if lower.Task != "" {
 		if below := f.statuses[lower.Task]; !below.InReview() || below.BranchHead != lower.Head {
 			f.t.Fatalf("%s stands on %+v, which is no open draft's head", name, lower)
@@ -70,7 +70,7 @@ func (f *forge) run(r Request) work.Report {
 		}
 	}
 	report.Outcome = []work.Outcome{work.Incomplete, work.Salvaged, work.Completed}[min(f.rand.IntN(8), 2)]
-	if last, _ := s.PendingDraft(); r.Update {
+	if last, _ := s.PendingDraft(); r.Intent == Update {
 		report.Outcome, report.Rechecked = last.Outcome, true
 		f.seen[fmt.Sprint("moved while open: ", s.Draft().Open)]++
 	}
@@ -100,11 +100,11 @@ func (f *forge) review(task work.Task) {
 		return
 	}
 	if merging {
-		switch r := NewBoard(f.tasks, f.statuses).Place(Request{Task: task, Update: true}); {
+		switch r := NewBoard(f.tasks, f.statuses).Place(Request{Task: task, Intent: Update}); {
 		case !r.Mergeable(s.Draft().BaseBranch):
 			f.seen["refused"]++
 			return
-		case r.StackBase.Moves:
+		case r.StackBase.Restack:
 			f.run(r)
 		}
 		s = f.statuses[task.Name]

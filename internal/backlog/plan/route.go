@@ -66,29 +66,28 @@ func (r *Route) Follow(earlier []work.Report) {
 // NewRoute starts a task from the head of its draft or, without one, from a base: that of the run, or the head of the
 // pull request that the task is on.
 func NewRoute(s Status, run string, base Base, onPull bool) Route {
-	r := Route{Status: s, Base: base.Commit, Target: work.Target{
-		Run: s.FreeRun(run), BaseBranch: base.Branch, BranchHead: s.BranchHead, OwnIssue: s.OwnIssue(), IssueIsPull: onPull,
-	}}
-	last := s.Last()
-	neededPerson := last.Question != "" || last.Pull == 0 && (last.Outcome != work.Unchanged || last.Undeclared())
-	if last.Run != "" && neededPerson && !last.Discarded {
-		r.Target.IssueOpen = last.OwnIssue != 0 || last.Issue == 0
+	r := Route{Status: s, Base: base.Commit}
+	r.Target = work.Target{
+		Run: s.FreeRun(run), BaseBranch: base.Branch, BranchHead: s.BranchHead, IssueIsPull: onPull,
+		OwnIssue: s.OwnIssue(), IssueOpen: s.ownIssueMayBeOpen(),
+	}
+	if s.BranchHasWork() {
+		r.Base = s.BranchHead
 	}
 	if draft := s.Draft(); draft.Open {
-		r.Target.Draft, r.Target.BaseBranch = draft.Number, draft.BaseBranch
+		r.Target.Draft, r.Target.BaseBranch, r.Target.Parent = draft.Number, draft.BaseBranch, s.Parent()
 		// This run rewrites the draft's body, which must go on saying that an earlier commit changed tests.
 		r.Target.Inherited = slices.DeleteFunc(s.DraftWarnings(), func(w work.Warning) bool {
 			return w.Kind != work.WarnTestsChanged
 		})
 	}
-	if s.BranchHasWork() {
-		r.Base = s.BranchHead
-	}
-	if lower := s.Parent(); s.InReview() && lower.Task != "" {
-		r.Target.Parent = lower
-		if s.BranchIsDraft {
-			r.Target.BaseBranch = lower.Branch()
-		}
-	}
 	return r
+}
+
+// ownIssueMayBeOpen reports whether the last run needed a person, and so may have left an issue of Salvage's own open.
+func (s Status) ownIssueMayBeOpen() bool {
+	last := s.Last()
+	neededPerson := last.Question != "" || last.Pull == 0 && !last.FoundNothingToDo()
+	hadNoOtherPlace := last.OwnIssue != 0 || last.Issue == 0
+	return last.Run != "" && !last.Discarded && neededPerson && hadNoOtherPlace
 }

@@ -29,7 +29,8 @@ func (b *Board) Sequence(requests []Request) []Request {
 			return
 		}
 		delete(left, name)
-		if placed := b.Place(r); r.Skip.Reason == Due || placed.Update || placed.Skip.Reason.Waits() {
+		placed := b.Place(r)
+		if mayRun := r.Skip.Reason == Due || placed.Intent == Update || placed.Skip.Reason.Waits(); mayRun {
 			first := append(slices.Clone(r.Task.Needs), b.Status(name).Parent().Task)
 			slices.SortFunc(first, func(x, y string) int { return rank[x] - rank[y] })
 			for _, need := range first {

@@ -12,56 +12,63 @@ type Status struct {
 	history.History
 	// Pulls are those from the task's branch, newest first. Closed ones that no longer matter may be missing.
 	Pulls []work.Pull
-	// BranchIsDraft is set where there are no pull requests. The branch is then open until it is deleted or BranchMerged.
-	BranchIsDraft, BranchMerged bool
-	// BaseMoved says that the branch which the last run began on is at another commit now.
+	// BaseMoved says that the branch which the kept work began on is at another commit now.
 	BaseMoved bool
-	// Conflicts says that the open draft conflicts with its target. It is looked for only under update_drafts.
-	Conflicts bool
+	// NeedsUpdate says that the open draft conflicts with its target, or holds commits that the target has dropped. It is
+	// looked for only under update_drafts.
+	NeedsUpdate bool
 	// Comments are writers' on the task, where they have been read. They include no commands.
 	Comments []work.Comment
 }
 
-// Draft is the task's open pull request, or the zero Pull.
-func (s Status) Draft() work.Pull { return s.pull(func(p work.Pull) bool { return p.Open }) }
+// Draft returns the task's open draft, or the zero Pull.
+func (s Status) Draft() work.Pull { return s.findPull(func(p work.Pull) bool { return p.Open }) }
 
-func (s Status) numbered(number int) work.Pull {
-	return s.pull(func(p work.Pull) bool { return p.Number == number })
+// InReview reports whether a draft of the task awaits a person.
+func (s Status) InReview() bool { return s.Draft().Open }
+
+// DraftOf returns the draft that a run put its work on, or the zero Pull if there is none or it has not been read.
+func (s Status) DraftOf(r history.Record) work.Pull {
+	if r.Pull == 0 && r.Branch == "" {
+		return work.Pull{}
+	}
+	return s.draftNamed(r.Pull, r.Commit)
 }
 
-func (s Status) pull(test func(work.Pull) bool) work.Pull {
+// draftNamed finds a draft by its number or, if it has none, by a commit that it holds.
+func (s Status) draftNamed(number int, commit string) work.Pull {
+	return s.findPull(func(p work.Pull) bool {
+		if number != 0 {
+			return p.Number == number
+		}
+		return slices.Contains(p.Commits, commit)
+	})
+}
+
+func (s Status) findPull(test func(work.Pull) bool) work.Pull {
 	if i := slices.IndexFunc(s.Pulls, test); i >= 0 {
 		return s.Pulls[i]
 	}
 	return work.Pull{}
 }
 
-// InReview reports whether a draft of the task awaits a person.
-func (s Status) InReview() bool { return s.Draft().Open || s.BranchIsDraft && s.BranchHasWork() }
+// drafted reports whether a run put its work before a person. A branch for which GitHub refused a pull request is not
+// before anybody.
+func (s Status) drafted(r history.Record) bool { return r.Pull != 0 || len(s.DraftOf(r).Commits) > 0 }
 
 // BranchHasWork reports whether new work must go on top of the task's branch: it is an open draft's, or it has a commit
 // that replacing it would lose.
 func (s Status) BranchHasWork() bool {
-	switch {
-	case s.BranchHead == "":
-		return false
-	case s.BranchIsDraft:
-		return !s.BranchMerged
-	}
 	// GitHub keeps the head of a closed pull request for good.
-	closed := slices.ContainsFunc(s.Pulls, func(p work.Pull) bool { return p.HeadSHA == s.BranchHead })
-	return s.Draft().Open || !closed && !s.Made(s.BranchHead)
+	keptByPull := slices.ContainsFunc(s.Pulls, func(p work.Pull) bool { return p.HeadSHA == s.BranchHead })
+	keptElsewhere := keptByPull || s.Made(s.BranchHead)
+	return s.BranchHead != "" && (s.InReview() || !keptElsewhere)
 }
 
-// drafted reports whether a run put its work before a person.
-func (s Status) drafted(r history.Record) bool {
-	return r.Pull != 0 || s.BranchIsDraft && r.Branch != ""
-}
-
-// Unfinished is the newest work that never reached a draft and that nothing has superseded.
+// Unfinished returns the newest work that never reached a draft and that nothing has superseded.
 func (s Status) Unfinished() (history.Record, bool) {
 	for _, r := range slices.Backward(s.Records) {
-		if r.Discarded || s.drafted(r) || r.Outcome == work.Unchanged && !r.Undeclared() {
+		if r.Discarded || s.drafted(r) || r.FoundNothingToDo() {
 			break
 		}
 		if s.Holds(r) {
@@ -71,7 +78,7 @@ func (s Status) Unfinished() (history.Record, bool) {
 	return history.Record{}, false
 }
 
-// LastQuestion is the newest question that no draft has followed, or "".
+// LastQuestion returns the newest question that no draft has followed, or "".
 func (s Status) LastQuestion() string {
 	for _, r := range slices.Backward(s.Records) {
 		if r.Question != "" || r.Discarded || s.drafted(r) {
@@ -81,7 +88,8 @@ func (s Status) LastQuestion() string {
 	return ""
 }
 
-// PendingDraft is the newest run whose draft is not yet known to be dealt with: its work is still kept.
+// PendingDraft returns the newest run that made a draft, and whether its work is still kept. The work is pruned once
+// the draft is known to be merged or closed.
 func (s Status) PendingDraft() (history.Record, bool) {
 	for _, r := range slices.Backward(s.Records) {
 		if s.drafted(r) {
@@ -89,6 +97,22 @@ func (s Status) PendingDraft() (history.Record, bool) {
 		}
 	}
 	return history.Record{}, false
+}
+
+// Parent returns the draft that the task's newest draft stands on, if any.
+func (s Status) Parent() work.ParentDraft {
+	last, _ := s.PendingDraft()
+	return last.Parent
+}
+
+// Upstream returns the commit after which the own changes of the task's branch begin, or "" if only git can tell. A
+// person who has retargeted a draft away from its parent means the parent's changes to come along.
+func (s Status) Upstream() string {
+	last := s.LastDrafted()
+	if retargeted := last.Parent.Task != "" && s.InReview() && s.Draft().BaseBranch != last.Parent.Branch(); retargeted {
+		return ""
+	}
+	return last.Upstream
 }
 
 // Kept lists the work that awaits a person: that of an open draft, and the newest that never reached one.
@@ -103,50 +127,9 @@ func (s Status) Kept() []history.Record {
 	return kept
 }
 
-// DraftWarnings lists the warnings of the runs that made the task's open draft, oldest first, each with its commit.
-func (s Status) DraftWarnings() []work.Warning {
-	var all []work.Warning
-
-	for _, r := range s.Records {
-		if !s.drafted(r) || r.Pull != s.Draft().Number {
-			continue
-		}
-		// On a branch that is its own draft, a run that did not build on the one before began a new draft.
-		if s.BranchIsDraft && !slices.ContainsFunc(s.Records, func(e history.Record) bool { return e.Commit == r.Base }) {
-			all = nil
-		}
-		for _, warning := range r.Warnings {
-			if warning.Commit == "" { // any other was repeated from an earlier run
-				warning.Commit = r.Commit
-				all = append(all, warning)
-			}
-		}
-	}
-	return all
-}
-
-// WarningsOf gives the fresh warnings about a record's work, and those of the runs that made it which a fresh checkout
-// cannot repeat. If the base has been checked afresh, what earlier runs saw of theirs no longer counts.
-func (s Status) WarningsOf(r history.Record, fresh []work.Warning, baseChecked bool) []work.Warning {
-	var stored []work.Warning
-	if s.InReview() {
-		stored = s.DraftWarnings()
-	}
-	if !s.drafted(r) {
-		stored = append(stored, r.Warnings...)
-	}
-	all := slices.Clone(fresh)
-	for _, w := range stored {
-		repeated := slices.ContainsFunc(fresh, func(f work.Warning) bool { return f.Kind == w.Kind })
-		if repeated || baseChecked && (w.Kind == work.WarnBaseRed || w.Kind == work.WarnBaseGreen) {
-			continue
-		}
-		if w.Commit == r.Commit {
-			w.Commit = ""
-		}
-		all = append(all, w)
-	}
-	return all
+// Conversations lists where people talk about a task: its issue, the issue that Salvage opened, and its open draft.
+func (s Status) Conversations(task work.Task) []int {
+	return slices.DeleteFunc([]int{task.Issue, s.OwnIssue(), s.Draft().Number}, func(n int) bool { return n == 0 })
 }
 
 // Stale lists the refs that a person has dealt with, by merging or closing the draft that followed them. The work
@@ -154,8 +137,9 @@ func (s Status) WarningsOf(r history.Record, fresh []work.Warning, baseChecked b
 // why the task is not due.
 func (s Status) Stale() []string {
 	last, pending := s.PendingDraft()
-	closed := slices.ContainsFunc(s.Pulls, func(p work.Pull) bool { return p.Number == last.Pull && !p.Open })
-	if !pending || s.Draft().Open || !closed && !s.BranchMerged {
+	// A local branch that was deleted without being merged may have been the only other copy.
+	dealtWith := s.fateOfDraft(last) != DraftGone
+	if !pending || s.InReview() || !dealtWith {
 		return nil
 	}
 	var stale []string

@@ -1,8 +1,8 @@
 // Package stack puts a task's work together with other commits: the tip of its target, or the draft that it stands on.
 // Both merge commands, updates, chains, the report and the digest go through Combine, so they agree on the result.
 //
-// Work is its own changes and nothing else. Git's merge base is not enough to find those, since the commit that the work
-// began on may have left its branch:
+// Work is its own changes and nothing else. Git's merge base is not enough to find those, since the commit that the
+// work began on may have left its branch:
 //
 //	M---U---W1---W2   the draft, which began on U
 //	 \

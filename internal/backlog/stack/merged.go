@@ -1,11 +1,13 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 
+	"salvage/internal/backlog/history"
 	"salvage/internal/git/vault"
 )
 
@@ -46,6 +48,22 @@ func Holds(ctx context.Context, v *vault.Vault, tip, slug string, w Work) (Held,
 	// A marked commit that is newer than the work was made from it.
 	adapted := len(ownCommits) > 0 && marked[0].Time >= ownCommits[0].Time
 	return Held{All: adapted, Adapted: adapted, Rest: w}, err
+}
+
+// HoldsDraft reports whether all of a task's draft has been merged into a tip, also if its branch has been deleted
+// since.
+func HoldsDraft(ctx context.Context, v *vault.Vault, tip string, h history.History) (bool, error) {
+	last := h.LastDrafted()
+	head := cmp.Or(h.BranchHead, last.Commit)
+	if head == "" {
+		return false, nil
+	}
+	if collected := v.Read().Resolve(ctx, head+"^{commit}") == ""; collected {
+		marked, err := v.Read().Marked(ctx, h.Slug, last.Base, tip)
+		return len(marked) > 0, err
+	}
+	held, err := Holds(ctx, v, tip, h.Slug, Work{Head: head, Upstream: last.Upstream})
+	return held.All, err
 }
 
 // hasChanges reports whether applying the change from one commit to another would leave a third as it is.

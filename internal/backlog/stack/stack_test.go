@@ -19,7 +19,8 @@ type project struct {
 	vault *vault.Vault
 }
 
-// newProject runs three scripts: on main before the draft, on the draft, and on main afterwards. In each, `save` commits.
+// newProject runs three scripts: on main before the draft, on the draft, and on main afterwards. In each, `save`
+// commits.
 func newProject(t *testing.T, before, draft, after string) *project {
 	t.Parallel()
 	p := &project{t: t, Local: repo.New(t, map[string]string{"a": "old\n", "notes": "one\n", "logo.png": "\x00old"})}

@@ -89,9 +89,7 @@ func (a Account) Report(task work.Task, links work.RunLinks) work.Report {
 	if d := &r.Delivery; a.Extra.Artifact != "" {
 		d.Artifact, d.ArtifactURL = a.Extra.Artifact, links.RunURL
 		d.Bundle, d.BundleRef = work.Slug(task.Name)+".bundle", task.Refs()+a.Extra.Ref
-		if a.Extra.LFS {
-			d.Bundled = map[string]string{d.BundleRef + work.LFSSuffix: "unknown"}
-		}
+		d.BundleHasLFS = a.Extra.LFS
 	}
 	return r
 }

@@ -51,7 +51,8 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 			Remedy: "The work is still in the worktree. Free disk space, and copy it from there.", Fatal: true,
 		}), false
 	}
-	d.Bundle, d.BundleRef, d.Bundled, d.Artifact, d.ArtifactURL = p.Artifacts.Shown(file), ref, refs, "", ""
+	d.Bundle, d.BundleRef, d.Bundled = p.Artifacts.Shown(file), ref, refs
+	d.Artifact, d.ArtifactURL, d.BundleHasLFS = "", "", false
 	// An artifact's name can be used only once in a run.
 	name := fmt.Sprintf("salvage-%s-%s-%s", slug, p.target.Run, strings.ToLower(rand.Text()[:4]))
 	url, err := p.Artifacts.Upload(ctx, name, file)

@@ -94,8 +94,8 @@ func (p *Publisher) ontoTip(ctx context.Context, c *work.Carry, base, commit str
 	return moved.Tree, nil
 }
 
-// mergeTipIntoDraft makes the new base of work that adds to a draft, whose commits must stay on their branch. It reports
-// whether the two fit together.
+// mergeTipIntoDraft makes the new base of work that adds to a draft, whose commits must stay on their branch. It
+// reports whether the two fit together.
 func (p *Publisher) mergeTipIntoDraft(ctx context.Context, c *work.Carry) (bool, error) {
 	combined, err := stack.Combine(ctx, p.Vault, stack.Work{Head: c.From, Upstream: p.target.Upstream}, c.Tip)
 	switch {
@@ -105,7 +105,8 @@ func (p *Publisher) mergeTipIntoDraft(ctx context.Context, c *work.Carry) (bool,
 	case err != nil || combined.MergeBase == c.From: // the tip has the draft
 		return true, err
 	}
-	// If the work has to stay where it is, the tip's workflow files would replace those that somebody changed in the draft.
+	// If the work has to stay where it is, the tip's workflow files would replace those that somebody changed in the
+	// draft.
 	c.Kind, c.KeepOnly = work.OntoMerge, p.workflows(ctx, combined.Commit) != p.workflows(ctx, c.From)
 	if combined.Any() {
 		c.Conflicts = firstFew(combined.Conflicting)

@@ -5,9 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"salvage/internal/backlog/history"
+	"salvage/internal/config"
 	"salvage/internal/deliver/publish"
+	"salvage/internal/forge"
 	"salvage/internal/git/vault"
 	"salvage/internal/github/api"
 	"salvage/internal/testkit/hub"
@@ -18,38 +21,23 @@ import (
 
 const branch = "salvage/fix"
 
-// site is a hub, and the Destination that talks to it.
-type site struct {
+// job is a run on a hub, with a vault and a store of artifacts.
+type job struct {
 	*hub.Hub
 	t       *testing.T
-	github  *publish.GitHub
+	github  *forge.GitHub
 	secrets *redact.Secrets
 	base    string
-}
-
-func newSite(t *testing.T) site {
-	t.Helper()
-	t.Parallel()
-	s := site{Hub: hub.New(t), t: t, secrets: redact.New()}
-	s.base = s.Commit(hub.DefaultBranch, hub.Files{"a": "old\n"})
-	client, err := api.New(api.Config{APIURL: s.APIURL, GraphQLURL: s.GraphQLURL, Repo: hub.Repo, Token: hub.Token})
-	must(t, err)
-	links := work.RunLinks{Run: "1-1", RepoURL: s.RepoURL, RunURL: s.RepoURL + "/actions/runs/1"}
-	s.github = publish.NewGitHub(client, s.secrets, links, []string{"agent"}, []string{hub.Writer})
-	return s
-}
-
-// job is a run on a site, with a vault and a store of artifacts.
-type job struct {
-	site
-	vault *vault.Vault
+	vault   *vault.Vault
 	// uploadErr is the answer to each upload.
 	uploadErr error
 }
 
 func newJob(t *testing.T) *job {
 	t.Helper()
-	j := &job{site: newSite(t)}
+	t.Parallel()
+	j := &job{Hub: hub.New(t), t: t, secrets: redact.New()}
+	j.base = j.Commit(hub.DefaultBranch, hub.Files{"a": "old\n"})
 	git, err := vault.NewGit([]string{"PATH=" + repo.Path()})
 	must(t, err)
 	source, err := git.Inspect(t.Context(), j.NewJob(j.ScheduleEvent(), hub.CheckoutNoToken).Workspace)
@@ -57,6 +45,12 @@ func newJob(t *testing.T) *job {
 	remote := vault.Remote{URL: j.RepoURL, Token: func(context.Context) (string, error) { return hub.Token, nil }}
 	j.vault, err = vault.Create(t.Context(), git, filepath.Join(t.TempDir(), "vault"), source, remote)
 	must(t, err)
+	client, err := api.New(api.Config{APIURL: j.APIURL, GraphQLURL: j.GraphQLURL, Repo: hub.Repo, Token: hub.Token})
+	must(t, err)
+	links := work.RunLinks{Run: "1-1", RepoURL: j.RepoURL, RunURL: j.RepoURL + "/actions/runs/1"}
+	options := config.Options{PRLabels: []string{"agent"}, PRReviewers: []string{hub.Writer}}
+	replies := forge.NewReplies(client, j.secrets, links, work.Comment{}, false)
+	j.github = forge.NewGitHub(replies, forge.Repository{Vault: j.vault, Options: options}, time.Now())
 	return j
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"salvage/internal/backlog/history"
-	"salvage/internal/backlog/plan"
 	"salvage/internal/deliver/handoff"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
@@ -129,19 +128,3 @@ func (h Handoff) bundle(ctx context.Context, r work.Report, prefix string, piece
 	file := filepath.Join(h.BundleDir, "handoff.part")
 	return file, h.Vault.Bundle(ctx, file, grounds[0], refs, grounds[1:]...)
 }
-
-// HandoffMover stands in for the Mover, and leaves the moving to the other job.
-type HandoffMover struct{ Outbox *handoff.Outbox }
-
-// Move gives the status as it will be.
-func (m HandoffMover) Move(ctx context.Context, s plan.Status, base string) (plan.Status, error) {
-	draft := draftToMove(s)
-	draft.Open, draft.BaseBranch = true, base
-	s.Pulls = append([]work.Pull{draft}, s.Pulls...)
-	t := m.Outbox.Task(s.Slug)
-	t.Moved = true
-	return s, m.Outbox.Put(ctx, t, "")
-}
-
-// Settle has nothing to add: the other job sees for itself that no commit is needed.
-func (HandoffMover) Settle(context.Context, plan.Status, work.Target) error { return nil }

@@ -9,50 +9,25 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"salvage/internal/backlog/history"
+	"salvage/internal/forge"
 	"salvage/internal/git/vault"
 	"salvage/internal/text/redact"
 	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
-// Destination is where people review work and read verdicts.
-type Destination interface {
-	// OpenDraft is the open draft of a branch, or the zero Pull.
-	OpenDraft(ctx context.Context, branch string) work.Pull
-	// Draft puts the branch that a report names before a person.
-	Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery
-	// Retarget points a draft at another branch. One that was closed with its target is replaced by a new one.
-	Retarget(ctx context.Context, draft work.Pull, base string) (work.Pull, error)
-	// PostVerdict gives people the verdict. Doing it twice posts nothing twice.
-	PostVerdict(ctx context.Context, r work.Report, t work.Target) work.Delivery
-}
-
-// Local is the user's own repository, where the branch is the draft and the terminal has the verdict.
-type Local struct{}
-
-// OpenDraft finds none.
-func (Local) OpenDraft(context.Context, string) work.Pull { return work.Pull{} }
-
-// Draft has nothing to add to the branch.
-func (Local) Draft(_ context.Context, r work.Report, _ work.Target) work.Delivery { return r.Delivery }
-
-// PostVerdict has nowhere to post.
-func (Local) PostVerdict(_ context.Context, r work.Report, _ work.Target) work.Delivery {
-	return r.Delivery
-}
-
 // Config is what all tasks of a run share.
 type Config struct {
 	Vault       *vault.Vault
-	Destination Destination
+	Destination forge.Destination
 	Secrets     *redact.Secrets
 	// History is as it was before the run.
 	History *history.Index
-	// Signer is needed only for a task that asks for it. Signoff ends each message with the author's sign-off.
-	Signer  Signer
+	// Signoff ends each message with the author's sign-off.
 	Signoff bool
 	// RunURL is the page of the workflow's run, if it has one.
 	RunURL string
@@ -76,14 +51,9 @@ type Publisher struct {
 
 // New returns the publisher of one task.
 func New(c Config, target work.Target) *Publisher {
-	return &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}}
-}
-
-// GoOn takes over the refs that an earlier try at delivering the same work has left.
-func (p *Publisher) GoOn(past history.History) {
-	for _, ref := range past.RefsOf(p.target.Run) {
-		p.pushed[ref] = past.Refs[ref]
-	}
+	p := &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}}
+	maps.Copy(p.pushed, target.EarlierRefs)
+	return p
 }
 
 // Commit makes a tree into the one commit that stands for a task's work. Merged is "" unless the tree holds a merge.

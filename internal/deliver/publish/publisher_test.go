@@ -178,7 +178,7 @@ func TestWhereTheVerdictGoes(t *testing.T) {
 		"no changes need no issue":       {outcome: work.Unchanged},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
+			s := newJob(t)
 			s.AddIssue(hub.Issue{Title: "Fix it"})
 			isOpen := c.outcome == work.Completed || c.target.Draft != 0 || c.comment == draft
 			s.AddPull(hub.Pull{Head: branch, Draft: true, Closed: !isOpen}, nil)
@@ -237,7 +237,7 @@ func TestDiscardLeavesOneRecordAndNobodysCommitIsLost(t *testing.T) {
 				j.Commit(branch, hub.Files{"b": "theirs\n"})
 			}
 			status := plan.Status{History: j.history(), Pulls: []work.Pull{j.github.OpenDraft(t.Context(), branch)}}
-			done, err := j.github.Discard(t.Context(), j.vault, status)
+			done, err := j.github.Discard(t.Context(), status)
 			must(t, errors.Join(err, done.IssueErr))
 
 			past := j.history()

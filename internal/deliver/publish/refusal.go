@@ -1,14 +1,12 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"regexp"
 	"strings"
 
 	"salvage/internal/git/vault"
-	"salvage/internal/github/api"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
 )
@@ -102,36 +100,10 @@ func (p *Publisher) refusedFiles(ctx context.Context, err error, base, commit st
 	return refused
 }
 
-var pushRemedies = map[vault.Cause]string{
-	vault.RefusedWorkflow: "GitHub refuses the workflow files of the work's base, and no newer base has helped. " +
-		"Run again, or use a GitHub App with the Workflows permission (app_id and app_private_key).",
-	vault.RefusedSecret: "Push protection found a secret. " +
-		"Remove it from the work in the bundle, or allow it at the address that GitHub gives.",
-	vault.RefusedLFS: "Check the repository's LFS quota, and that the token may upload to its LFS server.",
-	vault.RefusedUnsigned: "A rule requires signed commits. Set sign_commits to true, and use the job's token or a " +
-		"GitHub App. Or exclude the branches salvage/** from the rule.",
-	vault.RefusedByRule: "Exclude the branches salvage/** from the ruleset or branch protection, " +
-		"or let the token bypass it.",
-	vault.CheckedOut:  "Switch the repository to another branch: Salvage never changes the one that is checked out.",
-	vault.RefInTheWay: "A branch named salvage, or one below the task's, is in the way. Rename or delete it.",
-	vault.DiskFull:    "Free disk space.",
-	vault.Unauthorized: "The token is wrong or has expired. " +
-		"An App token from an earlier step lasts an hour: pass app_id and app_private_key instead.",
-	vault.Unreachable: "The remote could not be reached. Fetch the work from the bundle, or run again.",
-}
-
-const usualRemedy = "Give the job `permissions: contents: write`, " +
-	"and check that no ruleset or hook refuses the branches salvage/** or refs/salvage/."
-
-// PushRemedy names what mends a failed push or fetch.
-func PushRemedy(err error) string {
-	return cmp.Or(api.Remedy(err), pushRemedies[vault.CauseOf(err)], usualRemedy)
-}
-
 const longestCause = 600
 
 // pushProblem describes a push that failed.
 func (p *Publisher) pushProblem(kind work.ProblemKind, what string, err error) work.Problem {
 	said := logs.Brief(p.Secrets, err.Error(), longestCause)
-	return work.Problem{Kind: kind, What: what + ": " + said, Remedy: PushRemedy(err), Fatal: true}
+	return work.Problem{Kind: kind, What: what + ": " + said, Remedy: vault.Remedy(err), Fatal: true}
 }

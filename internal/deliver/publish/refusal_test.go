@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"salvage/internal/deliver/publish"
 	"salvage/internal/git/vault"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
@@ -58,7 +57,7 @@ func TestARefusedPushIsTriedOnceAndGetsItsOwnRemedy(t *testing.T) {
 			if err == nil {
 				t.Fatal("the push was taken")
 			}
-			if got := publish.PushRemedy(err); !strings.Contains(got, c.remedy) || pushes.Load() != 1 {
+			if got := vault.Remedy(err); !strings.Contains(got, c.remedy) || pushes.Load() != 1 {
 				t.Errorf("after %d pushes the remedy is %q, want one with %q, for:\n%v", pushes.Load(), got, c.remedy, err)
 			}
 		})

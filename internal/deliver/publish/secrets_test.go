@@ -11,7 +11,7 @@ import (
 )
 
 // piece is what each secret is made of, so that a secret is noticed even if it was escaped or cut.
-const piece = "zq7"
+const piece = "zq7xv5"
 
 // names are the fields that Salvage or GitHub fill in with the name of something. Every other string is text.
 var names = []string{
@@ -66,7 +66,7 @@ func TestNoSecretLeavesWhateverTheReportHolds(t *testing.T) {
 			red.Evidence.Gates[0].Status = work.GateFailed
 			own := p.Announce(ctx, red).Issue
 			j.publisher(work.Target{OwnIssue: own, IssueOpen: true}).Announce(ctx, red)
-			must(t, j.github.SetStatus(ctx, red.Evidence))
+			must(t, j.github.RecordVerdict(ctx, own, red.Evidence))
 			must(t, j.github.Reply(ctx, own, text))
 			sent += j.Git("log", "--all", "--format=%B")
 

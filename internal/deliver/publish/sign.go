@@ -9,15 +9,10 @@ import (
 	"strings"
 
 	"salvage/internal/git/vault"
-	"salvage/internal/github/api"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
-
-// Signer makes a signed commit on the remote, of a tree and parents that the remote has.
-type Signer interface {
-	CreateCommit(ctx context.Context, message, tree string, parents []string) (string, error)
-}
 
 // Sign gives the work of a report as a commit that GitHub has made and signed, and moves the work's ref there. The
 // gates' word holds for it, since it has the same tree and parents. With a problem, the work is as it was.
@@ -41,11 +36,11 @@ func (p *Publisher) Sign(ctx context.Context, r work.Report) (work.Snapshot, *wo
 }
 
 // Unsigned describes a commit that should have been signed.
-func (p *Publisher) Unsigned(why error) work.Problem {
+func (c Config) Unsigned(why error) work.Problem {
 	const byHand = "Run the task again, or sign the draft's commit yourself: git commit --amend -S --no-edit"
 	return work.Problem{
-		Kind: work.ProblemUnsigned, Fatal: true, Remedy: strings.TrimSpace(api.Remedy(why) + " " + byHand),
-		What: "The commit is not signed: " + logs.Brief(p.Secrets, why.Error(), longestCause),
+		Kind: work.ProblemUnsigned, Fatal: true, Remedy: strings.TrimSpace(fault.Remedy(why) + " " + byHand),
+		What: "The commit is not signed: " + logs.Brief(c.Secrets, why.Error(), longestCause),
 	}
 }
 
@@ -60,7 +55,7 @@ func (p *Publisher) sign(ctx context.Context, commit string, twins map[string]st
 	if err != nil {
 		return "", err
 	}
-	twin, err := p.Signer.CreateCommit(ctx, want.Message, want.Tree, want.Parents)
+	twin, err := p.Destination.CreateCommit(ctx, want.Message, want.Tree, want.Parents)
 	if err == nil {
 		err = p.Vault.FetchOnTop(ctx, twin)
 	}

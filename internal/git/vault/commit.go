@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -120,39 +119,6 @@ func (v *Vault) EmptyCommit(ctx context.Context, text string) (string, error) {
 	empty := v.newHash() // git knows the empty tree without storing it
 	empty.Write([]byte("tree 0\x00"))
 	return v.Commit(ctx, hex.EncodeToString(empty.Sum(nil)), text)
-}
-
-// ConflictError lists the files that a merge could not join.
-type ConflictError struct {
-	Paths []string
-	// Tree is the result of the merge, with conflict markers in those files.
-	Tree string
-}
-
-func (e *ConflictError) Error() string { return "conflicts in " + strings.Join(e.Paths, ", ") }
-
-// MergeOnto applies the change from one commit to another onto a third, by a three-way merge, and gives the tree.
-// It needs no history between them, which a shallow checkout lacks.
-func (v *Vault) MergeOnto(ctx context.Context, from, to, onto string) (string, error) {
-	ancestor, err := v.Commit(ctx, from, "ancestor")
-	if err != nil {
-		return "", err
-	}
-	ours, oursErr := v.Commit(ctx, onto, "ours", ancestor)
-	theirs, theirsErr := v.Commit(ctx, to, "theirs", ancestor)
-	if err := errors.Join(oursErr, theirsErr); err != nil {
-		return "", err
-	}
-	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs}
-	out, err := v.runLazy(ctx, call{args: args})
-	fields := nulFields(out)
-	if exitedWith(err, 1) && len(fields) > 0 {
-		return "", &ConflictError{Paths: fields[1:], Tree: fields[0]}
-	}
-	if err != nil {
-		return "", err
-	}
-	return fields[0], nil
 }
 
 // AddFile adds one file to a commit that Import is making.

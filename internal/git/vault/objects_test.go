@@ -39,14 +39,15 @@ func TestCarry(t *testing.T) {
 	f := local(t, map[string]string{"a": "1\n2\n3\n4\n5\n", "b": "old\n"})
 	worked := f.commit(f.base, map[string]string{"a": "work\n2\n3\n4\n5\n"})
 	landed := f.commit(f.base, map[string]string{"a": "1\n2\n3\n4\nlanded\n", "b": "landed\n"})
-	tree, err := f.MergeOnto(t.Context(), f.base, worked, landed)
+	both, err := f.Merge(t.Context(), f.base, worked, landed)
 	must(t, err)
+	tree := both.Tree
 	merged := string(f.Read().File(t.Context(), tree, "a")) + string(f.Read().File(t.Context(), tree, "b"))
 	same(t, "the merge", "work\n2\n3\n4\nlanded\nlanded\n", merged)
 
-	_, err = f.MergeOnto(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "other\n"}))
-	if conflict, ok := errors.AsType[*vault.ConflictError](err); !ok || !slices.Equal(conflict.Paths, []string{"a"}) {
-		t.Errorf("got %v, want a conflict in a", err)
+	both, err = f.Merge(t.Context(), f.base, worked, f.commit(f.base, map[string]string{"a": "other\n"}))
+	if err != nil || !slices.Equal(both.Conflicting, []string{"a"}) {
+		t.Errorf("got %+v and %v, want a conflict in a", both, err)
 	}
 }
 

@@ -26,7 +26,8 @@ func (c *Client) Claims(ctx context.Context) (map[int][]work.Pull, error) {
 		// A title closes an issue once it is the subject of the merged commit.
 		for _, match := range closes.FindAllStringSubmatch(pull.Title+"\n-\n"+inert.ReplaceAllString(pull.Body, "-"), -1) {
 			issue, err := strconv.Atoi(match[1])
-			if err == nil && !slices.Contains(claims[issue], pull) {
+			counted := slices.ContainsFunc(claims[issue], func(p work.Pull) bool { return p.Number == pull.Number })
+			if err == nil && !counted {
 				claims[issue] = slices.Insert(claims[issue], 0, pull)
 			}
 		}

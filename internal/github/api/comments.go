@@ -111,7 +111,7 @@ func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment
 	var comments []work.Comment
 	add := func(at github.Timestamp, by *github.User, comment work.Comment) {
 		comment.Author, comment.Bot = by.GetLogin(), isBot(by)
-		comment.Issue, comment.Created = number, at.Time
+		comment.Issue, comment.Created, comment.InReview = number, at.Time, true
 		comments = append(comments, comment)
 	}
 	reviews := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestReview, *response, error) {

@@ -41,6 +41,14 @@ func (e *Error) Error() string {
 // Unwrap gives the context's or the network's error, or ErrHeadMoved or ErrBaseMoved.
 func (e *Error) Unwrap() error { return e.cause }
 
+// IsRefusal reports whether GitHub found fault with the request.
+func (e *Error) IsRefusal() bool {
+	return e.Status >= http.StatusBadRequest && e.Status < http.StatusInternalServerError
+}
+
+// Advice returns the remedy.
+func (e *Error) Advice() string { return e.Remedy }
+
 // final gives a copy that is not retried, with a note added to its message.
 func (e *Error) final(note string, cause error) *Error {
 	cause = errors.Join(e.cause, cause)
@@ -51,14 +59,6 @@ func (e *Error) final(note string, cause error) *Error {
 func IsNotFound(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && (e.Status == http.StatusNotFound || e.Status == http.StatusGone)
-}
-
-// Remedy gives the remedy of the *Error in err's chain, or "".
-func Remedy(err error) string {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Remedy
-	}
-	return ""
 }
 
 // refused reports whether GitHub answered with the status and, in any letter case, the text.

@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/github/api"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/work/fault"
 )
 
 const (
@@ -57,7 +58,7 @@ func failed(t *testing.T, err error, status int, text, remedy string) {
 	if !ok {
 		t.Fatalf("err = %v, want a *api.Error", err)
 	}
-	if e.Status != status || !strings.Contains(e.Error(), text) || !strings.Contains(api.Remedy(err), remedy) {
+	if e.Status != status || !strings.Contains(e.Error(), text) || !strings.Contains(fault.Remedy(err), remedy) {
 		t.Errorf("got %d, %q, %q\nwant %d, %q, %q", e.Status, e, e.Remedy, status, text, remedy)
 	}
 }

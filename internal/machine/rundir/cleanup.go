@@ -29,6 +29,9 @@ func (d *Dir) Ended(s policy.State) {
 // holdsOnlyCopy reports whether some of a task's work is on no ref and in no bundle. What is not known to be on one
 // counts as not.
 func holdsOnlyCopy(s policy.State) bool {
+	if s.Received != nil { // the parcel has it all
+		return false
+	}
 	uncaptured := slices.ContainsFunc(s.Runs, func(run policy.Run) bool { return !run.Captured })
 	return uncaptured || slices.ContainsFunc(s.Runs.Candidates(), func(c policy.Candidate) bool {
 		// What a checkpoint left out is either left out of the run's last tree too, or was removed by the agent.

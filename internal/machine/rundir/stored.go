@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"salvage/internal/task/journal"
+	"salvage/internal/task/policy"
 	"salvage/internal/work"
 )
 
@@ -65,10 +66,26 @@ func (s Stored) Live() bool {
 	return errors.Is(syscall.Flock(int(folder.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
-// UnfinishedIn reports whether the run is at work on a repository, or was killed there.
-func (s Stored) UnfinishedIn(commonDir string) bool {
-	r, err := s.dir().ReadResumeFile()
-	return err == nil && r.Source.CommonDir == commonDir
+// UnendedTask is a task that a run is at work on, or was killed in.
+type UnendedTask struct {
+	journal.Task
+	Folder Stored
+}
+
+// Unended lists such tasks of one repository, oldest first.
+func Unended(folders []Stored, commonDir string) (unended []UnendedTask) {
+	for _, folder := range folders {
+		if resume, err := folder.dir().ReadResumeFile(); err != nil || resume.Source.CommonDir != commonDir {
+			continue
+		}
+		tasks, _ := folder.Tasks() // where the journal cannot be read, the records have to do
+		for _, task := range tasks {
+			if task.State.Phase < policy.Announced {
+				unended = append(unended, UnendedTask{task, folder})
+			}
+		}
+	}
+	return unended
 }
 
 // Tasks replays the run's journal. A run that began no task has none.

@@ -86,6 +86,7 @@ const (
 	GateRed       Reason = "gate-red"
 	NoWorse       Reason = "no-worse"
 	WorkGreen     Reason = "work-green"
+	HandedOver    Reason = "handed-over"
 	MustBeSigned  Reason = "must-be-signed"
 	NothingToDo   Reason = "nothing-to-do"
 	NothingGreen  Reason = "nothing-green"
@@ -112,6 +113,8 @@ const (
 	PolicyRetries   Reason = "policy-retries"
 	NotDone         Reason = "not-done"
 	WorkUnsaved     Reason = "work-unsaved"
+	ChangedOnTheWay Reason = "changed-on-the-way"
+	BaseRefused     Reason = "base-refused"
 )
 
 // Stop is a reason to stop, with the text of the failure where it is one.

@@ -199,8 +199,8 @@ func (s *State) moveRef(ref string, to *Candidate) {
 	}
 }
 
-// replace puts another snapshot in the place of a candidate that the remote refused: one with fewer files, or on a newer
-// base. The new one has no verdict, so whatever was decided is open again.
+// replace puts another snapshot in the place of a candidate that the remote refused: one with fewer files, or on a
+// newer base. The new one has no verdict, so whatever was decided is open again.
 func (s *State) replace(c *Candidate, by *work.Snapshot) {
 	if by == nil {
 		return

@@ -154,7 +154,8 @@ func (s State) whyVerify(c Candidate) Reason {
 func (s State) repairs() int { return s.Runs.coding(s.Attempt).started(work.StepRepair) }
 
 // whyRepair returns the reason that a candidate gets a repair now, provided that an agent may run, or "". Repairs go on
-// from the last tree. If that was not worth one, the tree at an interruption gets it. An interrupted repair is the last.
+// from the last tree. If that was not worth one, the tree at an interruption gets it. An interrupted repair is the
+// last.
 func (s State) whyRepair(c Candidate) Reason {
 	last := s.Runs.Last()
 	isFirst := last.Step == work.StepCode && c.Origin == Final

@@ -8,8 +8,8 @@
 //
 // Report then derives the result. Reasons are codes, which package render puts into words.
 //
-// Each start of the agent is a Run. What it leaves are Candidates: commits that could be published. A repair or a review
-// begins with a candidate, and the task falls back to that candidate if nothing green comes of it.
+// Each start of the agent is a Run. What it leaves are Candidates: commits that could be published. A repair or a
+// review begins with a candidate, and the task falls back to that candidate if nothing green comes of it.
 //
 // To read on: steps.go has the order of the steps, next.go the order of decisions, choose.go the search for a green
 // candidate, and complete.go the one definition of `completed`.

@@ -8,7 +8,8 @@ import (
 )
 
 // fallbacks lists the tree that a run left, then the one that it began with, and so on back to the start of the coding
-// step. A review that was cut short has left half an edit to work that was green without it, so its tree is passed over.
+// step. A review that was cut short has left half an edit to work that was green without it, so its tree is passed
+// over.
 func (s State) fallbacks(run Run) []Candidate {
 	if run.Step == "" || run.prepares() {
 		return nil

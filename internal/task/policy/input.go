@@ -34,6 +34,8 @@ type TaskInput struct {
 	Recheck *Recheck `json:"recheck,omitempty"`
 	// Merge is set when Start is a draft with its target merged in.
 	Merge *TargetMerge `json:"merge,omitempty"`
+	// Received is set when another job has run the agent and the gates.
+	Received *Received `json:"received,omitempty"`
 	// Sign says that GitHub is to make the commit that is published.
 	Sign bool `json:"sign,omitempty"`
 	// MaxWait is what earlier tasks have left of max_wait.

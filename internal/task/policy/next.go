@@ -11,7 +11,7 @@ import (
 func Next(s State) Action {
 	unsaved := s.Runs.newest(func(c Candidate) bool { return c.Save == SavePending })
 	chosen := s.Runs.Candidate(s.Decision.Candidate)
-	mustPublish := s.Phase == Decided && s.Decision.Outcome.Delivered()
+	mustPublish := s.Phase == Decided && s.Decision.Outcome.Delivered() && s.Delivery.Branch == ""
 	switch {
 	case s.Phase == Announced:
 		return s.act(Done, Candidate{}, NothingToDo)
@@ -39,6 +39,8 @@ func (s State) choose() Action {
 	switch again, resumes := s.resume(last); {
 	case len(s.Runs) == 0:
 		return s.begin()
+	case s.Received != nil:
+		return s.decideReceived()
 	case s.Cancelled:
 		return s.giveUp("")
 	case last.Attempt < s.Attempt:

@@ -23,6 +23,9 @@ type Summary struct {
 	// KeptOther says that some work is preserved, even if the report's own is empty.
 	KeptOther bool
 	Trail     []Entry
+	// Received says that another job made the work, and has put its report into words already.
+	Received   bool
+	HandedOver HandedOverAt
 }
 
 // Interim describes a task as if it were cancelled now. That is what the record beside preserved work must say, since
@@ -55,7 +58,11 @@ func Report(s State) Summary {
 
 	chosen := s.Runs.Candidate(s.Decision.Candidate)
 	s.describeCommit(&r, chosen)
-	s.describeRuns(&r, chosen)
+	if s.Received != nil {
+		s.describeReceived(&r, chosen)
+	} else {
+		s.describeRuns(&r, chosen)
+	}
 	if s.isUpdate() {
 		s.describeUpdate(&r)
 	}

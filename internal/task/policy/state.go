@@ -60,7 +60,9 @@ type State struct {
 // Begin gives the state in which a task starts.
 func Begin(b TaskInput, now time.Time) State {
 	s := State{TaskInput: b, Now: now}
-	if b.Rescued != "" {
+	if b.Received != nil {
+		s.receive(b.Received)
+	} else if b.Rescued != "" {
 		s.takeUp(b.Rescued)
 	}
 	return s

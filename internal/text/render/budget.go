@@ -45,7 +45,7 @@ func fit(limit int, render func(budget) string) (text string) {
 	return text
 }
 
-func (b budget) line(s string) string { return clip(oneLine(s), b.width) }
+func (b budget) line(s string) string { return clip(OneLine(s), b.width) }
 
 // some is the start of a list, and the number of items after it.
 type some[T any] struct {
@@ -69,7 +69,7 @@ type medium struct {
 
 var (
 	markdown = medium{text: Text, code: Code, block: Block, bold: bold, link: link}
-	terminal = medium{text: oneLine, code: oneLine, block: quoted, bold: oneLine, link: plainLink}
+	terminal = medium{text: OneLine, code: OneLine, block: quoted, bold: OneLine, link: plainLink}
 )
 
 func bold(s string) string { return "**" + s + "**" }
@@ -78,7 +78,7 @@ func plainLink(label, address string) string {
 	if address == "" {
 		return label
 	}
-	return label + " (" + oneLine(address) + ")"
+	return label + " (" + OneLine(address) + ")"
 }
 
 // quoted sets another program's output apart from Salvage's own words.
@@ -89,7 +89,7 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"text":   func(s any) string { return m.text(b.line(fmt.Sprint(s))) },
 		"code":   func(s any) string { return m.code(clip(clean(fmt.Sprint(s)), b.width)) },
 		"output": m.block, "bold": m.bold, "link": m.link, "fenced": fenced,
-		"short": short, "count": count, "elapsed": elapsed, "spent": spent, "usage": usage, "totals": totals,
+		"short": short, "count": count, "elapsed": elapsed, "spent": spent, "usage": usage, "totals": ChangeTotals,
 		"diffstat": b.diffstat, "lines": b.lines, "whyLeftOut": whyLeftOut,
 		"prose":    func(s string) string { return wrap(lastLines(s, b.failing, b.block)) },
 		"texts":    func(all []string) some[string] { return first(all, b.items) },
@@ -97,11 +97,12 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"sideWork": func(all []work.SideWork) some[work.SideWork] { return first(all, b.items) },
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
-		"gates":    b.showGates, "said": said, "ending": ending, "ended": ended, "sentence": sentence, "capital": capital,
-		"pass": Pass, "proofWord": ProofWord, "doubts": doubts, "failedTests": failedTests,
+		"gates":    b.showGates, "said": GatesSaid, "ending": ending, "ended": ended, "sentence": sentence,
+		"capital": capital,
+		"pass":    Pass, "proofWord": ProofWord, "doubts": doubts, "failedTests": failedTests,
 		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },
-		"brief": func(s string) string { return clip(oneLine(s), 120) },
-		"word":  shellWord, "moment": moment, "cost": Cost, "spending": spending,
+		"brief": func(s string) string { return clip(OneLine(s), 120) },
+		"word":  ShellWord, "moment": moment, "cost": Cost, "spending": spending,
 		"nth": func(index int) int { return index + 1 },
 		"newest": func(all []work.RunBrief) some[work.RunBrief] {
 			more := max(0, len(all)-b.items)

@@ -12,11 +12,11 @@ func (v view) setAside() string {
 func (v view) Take() string {
 	switch c := v.InCheckout; {
 	case c == nil:
-		return command("merge", v.Task.Name, v.Links.MergeFlags)
+		return CommandLine("merge", v.Task.Name, v.Links.MergeFlags)
 	case c.Committed:
 		return ""
 	case c.Carried:
-		return v.setAside() + "git switch " + shellWord(v.Task.Branch())
+		return v.setAside() + "git switch " + ShellWord(v.Task.Branch())
 	}
 	return "git restore --staged --source=" + v.Commit() + " :/"
 }

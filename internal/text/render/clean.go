@@ -3,20 +3,18 @@ package render
 import (
 	"fmt"
 	"strings"
-
-	"salvage/internal/work"
 )
 
 var whyKept = map[string]string{
-	"live":          "its run is still at work",
-	"worktree":      "its worktree may hold work that is nowhere else; delete it once you need nothing from it",
-	"bundle":        "its bundle holds work that is on no ref; delete it once you need nothing from it",
-	"other-files":   "it holds files that Salvage did not put there",
-	work.KeptFailed: "it could not be deleted: ",
+	"live":        "its run is still at work",
+	"worktree":    "its worktree may hold work that is nowhere else; delete it once you need nothing from it",
+	"bundle":      "its bundle holds work that is on no ref; delete it once you need nothing from it",
+	"other-files": "it holds files that Salvage did not put there",
+	KeptFailed:    "it could not be deleted: ",
 }
 
 // Cleaning is what `salvage clean` prints.
-func Cleaning(root string, folders []work.Cleaned, days int, dryRun bool) string {
+func Cleaning(root string, folders []Cleaned, days int, dryRun bool) string {
 	var out strings.Builder
 	verb, removed, recent, freed := "Removed", 0, 0, int64(0)
 	if dryRun {
@@ -27,10 +25,10 @@ func Cleaning(root string, folders []work.Cleaned, days int, dryRun bool) string
 		case "":
 			removed, freed = removed+1, freed+f.Bytes
 			fmt.Fprintf(&out, "%s %s (%s).\n", verb, f.Path, byteSize(f.Bytes))
-		case work.KeptRecent:
+		case KeptRecent:
 			recent++
 		default:
-			fmt.Fprintf(&out, "Kept %s (%s): %s%s.\n", f.Path, byteSize(f.Bytes), whyKept[f.Kept], oneLine(f.Error))
+			fmt.Fprintf(&out, "Kept %s (%s): %s%s.\n", f.Path, byteSize(f.Bytes), whyKept[f.Kept], OneLine(f.Error))
 		}
 	}
 	fmt.Fprintf(&out, "%s %s of %d in %s, %s.\n", verb, count(removed, "folder"), len(folders), root, byteSize(freed))

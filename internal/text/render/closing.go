@@ -23,12 +23,12 @@ func Closing(reports []work.Report, links work.RunLinks, took time.Duration, byH
 		}
 		cost, ran = cost.Plus(r.Cost()), ran+1
 		for _, over := range overruns(r.Usage, r.Task.Limits) {
-			fmt.Fprintf(&out, "%s overran its budget: %s.\n", oneLine(r.Task.Name), over)
+			fmt.Fprintf(&out, "%s overran its budget: %s.\n", OneLine(r.Task.Name), over)
 		}
 		if r.Question != "" {
-			fmt.Fprintf(&out, "To answer:    %s\n", command("continue", r.Task.Name, "'YOUR ANSWER' "+links.ContinueFlags))
+			fmt.Fprintf(&out, "To answer:    %s\n", CommandLine("continue", r.Task.Name, "'YOUR ANSWER' "+links.ContinueFlags))
 		} else if r.Outcome == work.Incomplete && !r.Broken() {
-			fmt.Fprintf(&out, "To continue:  %s\n", command("continue", r.Task.Name, links.ContinueFlags))
+			fmt.Fprintf(&out, "To continue:  %s\n", CommandLine("continue", r.Task.Name, links.ContinueFlags))
 		}
 	}
 	if byHand && ran < len(reports) {
@@ -52,7 +52,7 @@ func overruns(u work.Usage, l work.Limits) (over []string) {
 // Unseen tells a person that a run works on a commit, and not on the files of their checkout.
 func Unseen(files []string) string {
 	return fmt.Sprintf("The agent starts from a commit, and does not see what is uncommitted in your checkout: %s. "+
-		"Commit what it needs.", paths(files))
+		"Commit what it needs.", PathList(files))
 }
 
 // AddsToDraft says, before an agent is paid, that it does not start from the base.

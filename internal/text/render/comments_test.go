@@ -10,17 +10,11 @@ import (
 func TestSalvageKnowsItsOwnComments(t *testing.T) {
 	verdict := Comment(incomplete(), site)
 	for body, want := range map[string]bool{
-		verdict: true,
-		"Anything\r\n\r\n" + replyMarker + "\r\n":       true,
-		Reply(salvaged(), site, false):                  true,
-		Verification(incomplete().Evidence, site):       true,
-		"The agent is working in [this run](https://x)": true,
-		"**Refused:** pull request 3 is closed.":        true,
-
+		verdict:                                true,
+		CommandMarker("1", 2) + "\r\nAnything": true,
 		"> " + strings.ReplaceAll(verdict, "\n", "\n> ") + "\n\nUse Postgres": false,
-		"> Done\n> " + replyMarker:                               false,
-		"**Failed** again, so try the other parser":              false,
-		"It broke in [this run](https://x), so pin the compiler": false,
+		"**Failed** again, so try the other parser":                           false,
+		"It broke in [this run](https://x), so pin the compiler":              false,
 		"Use Postgres": false,
 	} {
 		if got := IsOwn(body); got != want {

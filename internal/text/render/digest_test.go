@@ -83,7 +83,7 @@ func filledMorning(next func() string) overview.Overview {
 	o.Untried = next()
 	for i := range o.Tasks {
 		t := &o.Tasks[i]
-		t.Name, t.Title, t.Question, t.Last.Reason = next(), "t"+next(), oneLine(next()), next()
+		t.Name, t.Title, t.Question, t.Last.Reason = next(), "t"+next(), OneLine(next()), next()
 		t.Skip.Needs, t.Unrecorded = []string{next()}, next()
 		if t.Draft != nil {
 			t.Draft.Conflict.Paths = []string{next()}

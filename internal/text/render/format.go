@@ -64,8 +64,8 @@ func usage(u work.Usage) string {
 	return strings.Join(parts, ", ")
 }
 
-// totals sums a diffstat up: "2 files, +10 -3".
-func totals(changes []work.Change) string {
+// ChangeTotals sums a diffstat up: "2 files, +10 -3".
+func ChangeTotals(changes []work.Change) string {
 	var added, deleted int64
 	for _, c := range changes {
 		added, deleted = added+int64(c.Added), deleted+int64(c.Deleted)

@@ -94,8 +94,8 @@ func counted(gates []work.GateRun, statuses ...work.GateStatus) int {
 	return n
 }
 
-// said puts a verdict in a lower-case clause of Salvage's own words.
-func said(e work.Evidence) string {
+// GatesSaid puts a verdict in a lower-case clause of Salvage's own words.
+func GatesSaid(e work.Evidence) string {
 	share := func(statuses ...work.GateStatus) string {
 		n, all := counted(e.Gates, statuses...), len(e.Gates)
 		switch {
@@ -122,6 +122,9 @@ func said(e work.Evidence) string {
 	case work.NotVerifiable:
 		return "there is no gate to run"
 	case work.Void:
+		if e.Unresolved {
+			return "the conflicts of a merge are not resolved, so no gate ran"
+		}
 		return "the tree changed under the gates, which voids their result"
 	case work.NoChanges:
 		return "there are no changes to verify"
@@ -134,7 +137,7 @@ const statusLimit = 140
 // Status gives the state and description of the commit status. Only green is success, and only a gate that failed is
 // a failure.
 func Status(e work.Evidence) (state, description string) {
-	state, description = work.StatusError, said(e)
+	state, description = work.StatusError, GatesSaid(e)
 	switch e.Verdict {
 	case work.Green:
 		state = work.StatusSuccess
@@ -160,5 +163,5 @@ func Status(e work.Evidence) (state, description string) {
 		}
 		return r
 	}, description)
-	return state, clipChars(oneLine(capital(description)), statusLimit)
+	return state, clipChars(OneLine(capital(description)), statusLimit)
 }

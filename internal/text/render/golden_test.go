@@ -99,12 +99,18 @@ func TestGolden(t *testing.T) {
 		"commit-message.txt":     CommitMessage(task, []string{"Handle quotes", "", "Add tests"}),
 		"prompt-code.md":         prompt(PromptData{Task: task, Step: work.StepCode}),
 		"prompt-code-resumed.md": prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true,
-			Notes: "Keep the API.", Earlier: []policy.Output{{Step: work.StepPlan, Text: "Edit parser.go."}, {Step: work.StepTests, Text: "Added TestQuoted."}},
+			Notes: "Keep the API.", Earlier: []policy.Output{
+				{Step: work.StepPlan, Text: "Edit parser.go."}, {Step: work.StepTests, Text: "Added TestQuoted."},
+			},
 		}),
-		"prompt-plan.md":       prompt(PromptData{Task: task, Step: work.StepPlan}),
-		"prompt-tests.md":      prompt(PromptData{Task: task, Step: work.StepTests, Earlier: []policy.Output{{Step: work.StepPlan, Text: "Edit parser.go."}}}),
-		"prompt-repair.md":     prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
-		"prompt-review.md":     prompt(PromptData{Task: task, Step: work.StepReview, Earlier: []policy.Output{{Step: work.StepCode, Text: "Quoted fields parse now."}}}),
+		"prompt-plan.md": prompt(PromptData{Task: task, Step: work.StepPlan}),
+		"prompt-tests.md": prompt(PromptData{Task: task, Step: work.StepTests, Earlier: []policy.Output{
+			{Step: work.StepPlan, Text: "Edit parser.go."},
+		}}),
+		"prompt-repair.md": prompt(PromptData{Task: task, Step: work.StepRepair, Failing: new(incomplete().Evidence)}),
+		"prompt-review.md": prompt(PromptData{Task: task, Step: work.StepReview, Earlier: []policy.Output{
+			{Step: work.StepCode, Text: "Quoted fields parse now."},
+		}}),
 		"draft-undeclared.md":  Draft(undeclared, site),
 		"comment-resumed.md":   Comment(resumed, site),
 		"comment-blocked.md":   Comment(blocked, site),

@@ -41,8 +41,11 @@ const addedOneCommit = "This run added one commit to the draft. The changes list
 // Narrate puts an account of a task into words: its reason and its timeline.
 func Narrate(a policy.Summary, target work.Target) work.Report {
 	r := a.Report
-	r.BaseBranch, r.IssueIsPull, r.LastCommentID = target.BaseBranch, target.IssueIsPull, target.LastCommentID
-	r.Parent = target.Parent
+	r.BaseBranch, r.IssueIsPull, r.Parent = target.BaseBranch, target.IssueIsPull, target.Parent
+	if a.Received {
+		return narrateReceived(a, r)
+	}
+	r.LastCommentID = target.LastCommentID
 	if r.Outcome == work.Skipped {
 		r.Reason = refusal(a)
 		return r

@@ -51,36 +51,61 @@ func Replaced(old, by work.Pull) string {
 }
 
 // MergedIn tells people which merge a run began with. From is the draft that the work has left, if any.
-func MergedIn(branch, tip string, conflicts []string, from work.ParentDraft) string {
+func MergedIn(branch, tip string, conflicts work.Conflicts, from work.ParentDraft) string {
 	text := fmt.Sprintf("Merged %s, at %.7s, into the draft.", branch, tip)
 	if from.Task != "" {
 		text = fmt.Sprintf("Carried the work from the draft of %s to %s, at %.7s.", from.Task, branch, tip)
 	}
-	if len(conflicts) > 0 {
-		text += " That left conflicts in " + spell.Few(conflicts) + " to the agent."
+	if conflicts.Any() {
+		text += " That left conflicts in " + spell.Few(conflicts.Conflicting) + " to the agent."
 	}
 	return text
 }
 
 // UpdateNotes tell an agent of the merge in its tree. Only says that the merge is all there is to do.
-func UpdateNotes(branch string, conflicts []string, only bool) string {
+func UpdateNotes(branch string, conflicts work.Conflicts, only bool) string {
 	text := "The branch " + Code(branch) + " has moved, and has been merged into the work in this tree."
 	if only {
 		text += " The task above has been worked on already: do not do it again. " +
 			"Your task now is only to make that work fit the branch, keeping what both meant."
 	}
-	if len(conflicts) == 0 {
+	if !conflicts.Any() {
 		return text
 	}
-	const listed = 200
-	files := strings.Join(conflicts[:min(len(conflicts), listed)], "\n")
-	text += "\n\nResolve the conflicts in these files:\n\n" + Block(files)
-	if len(conflicts) > listed {
-		text += fmt.Sprintf("\n\nThere are %d more.", len(conflicts)-listed)
+	text += "\n\nResolve the conflicts in these files:\n\n" + fileList(conflicts.Conflicting) +
+		"\n\nBetween conflict markers, the work's version comes first and the branch's second. " +
+		"The merge is committed already, as HEAD: edit the files, and do not merge, rebase or reset. " +
+		"Work that still has the markers is not accepted."
+	if len(conflicts.Unmarked) == 0 {
+		return text
 	}
-	return text + "\n\nBetween conflict markers, the work's version comes first and the branch's second. " +
-		"A file with no markers is binary, or one side deleted or moved it. The merge is committed already, as HEAD: " +
-		"edit the files, and do not merge, rebase or reset. Work that still has the markers is not accepted."
+	return text + "\n\nThese have no markers, since they are binary or one side deleted, moved or changed the mode of " +
+		"them. Git has kept just one side:\n\n" + fileList(conflicts.Unmarked) + "\n\nThe work's version is in `HEAD^1` " +
+		"and the branch's in `HEAD^2`. Decide what each should be. " +
+		"They count as resolved only once you declare the task done."
+}
+
+func fileList(paths []string) string {
+	const listed = 200
+	text := Block(strings.Join(paths[:min(len(paths), listed)], "\n"))
+	if len(paths) > listed {
+		text += fmt.Sprintf("\n\nThere are %d more.", len(paths)-listed)
+	}
+	return text
+}
+
+// ReviewNotes gives an agent the newest of writers' reviews, each with its place.
+func ReviewNotes(reviews []work.Comment) string {
+	const newest, longest = 100, 4000
+	var notes []string
+	for _, review := range reviews[max(0, len(reviews)-newest):] {
+		place := ""
+		if review.Path != "" {
+			place = " on " + strings.TrimSuffix(fmt.Sprintf("%s:%d", review.Path, review.Line), ":0")
+		}
+		notes = append(notes, fmt.Sprintf("A review comment%s:\n%s", place, clip(review.Body, longest)))
+	}
+	return strings.Join(notes, "\n\n")
 }
 
 // BuiltOn tells people that work began on another task's draft.

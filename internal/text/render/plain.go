@@ -22,7 +22,8 @@ func clean(s string) string {
 	}, lineEndings.Replace(terminalEscape.ReplaceAllString(s, "")))
 }
 
-func oneLine(s string) string { return strings.Join(strings.Fields(clean(s)), " ") }
+// OneLine makes a text harmless on a terminal, and joins its lines.
+func OneLine(s string) string { return strings.Join(strings.Fields(clean(s)), " ") }
 
 // gap is a zero-width space. Commit messages and titles have no code spans, so it is what breaks a pattern there.
 const gap = "\u200b"
@@ -41,7 +42,7 @@ var defusers = []struct {
 // Plain gives one line for a title or a commit message. It reads as the text does, but closes no issue,
 // mentions nobody, skips no CI and forges no trailer.
 func Plain(text string) string {
-	text = oneLine(text)
+	text = OneLine(text)
 	for _, d := range defusers {
 		text = d.pattern.ReplaceAllString(text, d.with)
 	}
@@ -107,7 +108,8 @@ func wrap(s string) string {
 
 var shellSafe = regexp.MustCompile(`^[\w./:@%+=,-]+$`)
 
-func shellWord(s string) string {
+// ShellWord quotes a text for a shell, if it has to.
+func ShellWord(s string) string {
 	if shellSafe.MatchString(s) {
 		return s
 	}

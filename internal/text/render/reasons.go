@@ -37,6 +37,7 @@ var reasons = map[policy.Reason]string{
 	policy.NoWorse:       "the work fails only tests that the base fails too",
 	policy.GateRed:       "a gate is red",
 	policy.WorkGreen:     "the work is green",
+	policy.HandedOver:    "the job that ran the agent has decided",
 	policy.MustBeSigned:  "the commit is to be signed",
 	policy.NothingToDo:   "nothing is left to do",
 	policy.NothingGreen:  "nothing green came of it",
@@ -59,9 +60,11 @@ var reasons = map[policy.Reason]string{
 	policy.PolicyRetries:   "on_timeout is retry",
 	policy.NotDone:         "the agent had not declared the task done",
 	policy.WorkUnsaved:     "another attempt would roll back work that has not left the machine",
+	policy.ChangedOnTheWay: "GitHub refuses some of its files",
+	policy.BaseRefused:     "GitHub refuses the workflow files of its base",
 }
 
-// reason gives a lower-case clause. A journal of format 1 may hold the clause itself in place of a code.
+// reason returns a lower-case clause. A reason that is no code stands for itself.
 func reason(r policy.Reason) string { return cmp.Or(reasons[r], string(r)) }
 
 // Why puts the reason for an action into a lower-case clause.
@@ -80,20 +83,28 @@ func refusal(a policy.Summary) string {
 	switch a.Stop.Reason {
 	case policy.SetupFailed, policy.SalvageFailed:
 		return sentence("no agent ran, because " + a.Stop.Detail)
-	case policy.NoGates:
-		return "No agent ran: base_check is green, and there are no gates; set verify."
-	case policy.GateCannotStart:
-		gate := a.Evidence.Gates[slices.IndexFunc(a.Evidence.Gates, work.GateRun.NeverStarted)]
-		return fmt.Sprintf("No agent ran, because the gate %q cannot start on the base (exit code %d); install what it "+
-			"needs in setup or, if the agent is to create it, set base_check to off.", gate.Command, gate.ExitCode)
-	case policy.BaseVoid:
-		return fmt.Sprintf("No agent ran, because while the gates ran on the base, %s, which voids every verdict; "+
-			"make them leave tracked files alone, or name such a file in exclude.", a.Evidence.Detail)
-	case policy.BaseNotGreen:
-		return fmt.Sprintf("No agent ran, because base_check is green and the base is %s; "+
-			"mend the base or set base_check to report.", a.Verdict)
+	case policy.NoGates, policy.GateCannotStart, policy.BaseVoid, policy.BaseNotGreen:
+		return sentence("no agent ran, because " + Refusal(a.Stop.Reason, a.Evidence))
 	}
 	return sentence(cmp.Or(reason(a.Stop.Reason), "no agent ran"))
+}
+
+// Refusal puts the result of policy.Refusal into a clause, with its remedy. Base is the result of the base check.
+func Refusal(why policy.Reason, base work.Evidence) string {
+	switch why {
+	case policy.NoGates:
+		return "base_check is green, and there are no gates; set verify, or set base_check to off"
+	case policy.SetupFailed:
+		return base.Detail + "; mend setup"
+	case policy.GateCannotStart:
+		gate := base.Gates[slices.IndexFunc(base.Gates, work.GateRun.NeverStarted)]
+		return fmt.Sprintf("the gate %q cannot start on the base (exit code %d); install what it needs in setup or "+
+			"packages or, if the agent is to create it, set base_check to off", gate.Command, gate.ExitCode)
+	case policy.BaseVoid:
+		return fmt.Sprintf("while the gates ran on the base, %s, which voids every verdict; "+
+			"make them leave tracked files alone, or name such a file in exclude", base.Detail)
+	}
+	return fmt.Sprintf("base_check is green and the base is %s; mend the base or set base_check to report", base.Verdict)
 }
 
 // VouchRemedy is what makes a stranger's issue count as a task.
@@ -108,16 +119,23 @@ func Skip(task work.Task, s plan.Skip) string {
 	if s.AnswerOn != 0 {
 		remedy = fmt.Sprintf("; comment on issue %d, or change its text, to run it again.", s.AnswerOn)
 	}
+	draftIsOnlyABranch := s.Draft == 0
+	switch {
+	case draftIsOnlyABranch && s.Reason == plan.DraftOpen:
+		return fmt.Sprintf("Its branch %s awaits review; merge or delete it.", task.Branch())
+	case draftIsOnlyABranch && (s.Reason == plan.DraftMerged || s.Reason == plan.DraftGone):
+		return "Its branch was merged or deleted" + remedy
+	}
 	return map[plan.SkipReason]string{
-		plan.AwaitsAnswer:    "The agent is blocked" + remedy,
-		plan.DraftOpen:       fmt.Sprintf("Its draft %d is open.", s.Draft),
-		plan.BranchAwaits:    fmt.Sprintf("Its branch %s awaits review; merge or delete it.", task.Branch()),
-		plan.StatusDone:      "Its status is done.",
-		plan.Discarded:       "It was discarded" + remedy,
-		plan.DraftMerged:     fmt.Sprintf("Its draft %d was merged", s.Draft) + remedy,
-		plan.DraftClosed:     fmt.Sprintf("Its draft %d was closed", s.Draft) + remedy,
-		plan.DraftGone:       fmt.Sprintf("Its draft %d was merged or closed", s.Draft) + remedy,
-		plan.BranchGone:      "Its branch was merged or deleted" + remedy,
+		plan.AwaitsAnswer: "The agent is blocked" + remedy,
+		plan.DraftOpen:    fmt.Sprintf("Its draft %d is open.", s.Draft),
+
+		plan.StatusDone:  "Its status is done.",
+		plan.Discarded:   "It was discarded" + remedy,
+		plan.DraftMerged: fmt.Sprintf("Its draft %d was merged", s.Draft) + remedy,
+		plan.DraftClosed: fmt.Sprintf("Its draft %d was closed", s.Draft) + remedy,
+		plan.DraftGone:   fmt.Sprintf("Its draft %d was merged or closed", s.Draft) + remedy,
+
 		plan.NothingToChange: "The agent found nothing to change" + remedy,
 		plan.RunsUsed:        fmt.Sprintf("It has used max_runs (%d)", task.Policy.MaxRuns) + remedy,
 		plan.UntrustedAuthor: "Its text does not count, because " + s.Detail + "; " + VouchRemedy + ".",

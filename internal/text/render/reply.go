@@ -30,7 +30,7 @@ func Reply(r work.Report, s work.RunLinks, sameConversation bool) string {
 // Message is Text for one of Salvage's own messages, which may quote anybody. What it has between backticks stays code,
 // and the address of one of the repository's pull requests or issues a link.
 func Message(message string, s work.RunLinks) string {
-	message = oneLine(message)
+	message = OneLine(message)
 	pattern := "`[^` ][^`]*`"
 	if !s.Local() {
 		pattern += "|" + regexp.QuoteMeta(s.RepoURL) + `/(pull|issues)/\d+\b`

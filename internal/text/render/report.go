@@ -66,7 +66,7 @@ func Comment(r work.Report, s work.RunLinks) string {
 
 // FetchCommand checks out a preserved commit in a clone.
 func FetchCommand(ref, commit string) string {
-	return "git fetch origin " + shellWord(ref) + " && git switch --detach " + shellWord(commit)
+	return "git fetch origin " + ShellWord(ref) + " && git switch --detach " + ShellWord(commit)
 }
 
 // Terminal is the verdict as plain text.

@@ -24,12 +24,12 @@ type Shown struct {
 	Unreadable string
 	// Report, Steps and Logs come from that folder.
 	Report *work.Report
-	Steps  []work.TimedStep
-	Logs   []work.Log
+	Steps  []TimedStep
+	Logs   []Log
 	// Live and Killed are for a run that has not ended.
 	Live, Killed bool
 	// Patch is nil if there is no work, or if it is Pruned from the repository.
-	Patch  *work.Patch
+	Patch  *Patch
 	Pruned bool
 }
 
@@ -39,18 +39,18 @@ const shownLines = 200
 // Show is what `salvage show` prints.
 func Show(s Shown, links work.RunLinks) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s. %s\n", oneLine(s.Task.Name), s.Task.State, Standing(s.Task))
+	fmt.Fprintf(&out, "%s: %s. %s\n", OneLine(s.Task.Name), s.Task.State, Standing(s.Task))
 	if s.Record.Run == "" {
 		return out.String() + "It has not run yet.\n"
 	}
-	fmt.Fprintf(&out, "\nRun %s, %s\n\n%s", oneLine(s.Record.Run), localTime(s.Record.Time), s.verdict(links))
+	fmt.Fprintf(&out, "\nRun %s, %s\n\n%s", OneLine(s.Record.Run), localTime(s.Record.Time), s.verdict(links))
 	if len(s.Steps) > 0 {
 		out.WriteString("\nTimeline\n" + s.timeline())
 	}
 	switch {
 	case s.Unreadable != "":
 		fmt.Fprintf(&out, "\nThe journal in %s cannot be read, so there is no timeline: %s\n",
-			s.Folder, oneLine(s.Unreadable))
+			s.Folder, OneLine(s.Unreadable))
 	case s.Folder == "":
 		out.WriteString("\nThis run's state folder is gone, with its timeline and logs: it was deleted, or the run had " +
 			"another machine or --state-dir.\n")
@@ -63,7 +63,7 @@ func Show(s Shown, links work.RunLinks) string {
 	if len(s.Runs) > 1 {
 		out.WriteString("\nAll runs (--run shows another)\n")
 		for _, r := range s.Runs {
-			fmt.Fprintf(&out, "  %s  %-10s  %s\n", oneLine(r.Run), oneLine(string(r.Outcome)), Cost(r.Cost()))
+			fmt.Fprintf(&out, "  %s  %-10s  %s\n", OneLine(r.Run), OneLine(string(r.Outcome)), Cost(r.Cost()))
 		}
 	}
 	return out.String() + s.diff()
@@ -82,7 +82,7 @@ func (s Shown) verdict(links work.RunLinks) string {
 	case s.Report != nil:
 		return Terminal(*s.Report, links)
 	}
-	text := oneLine(r.Reason) + "\n"
+	text := OneLine(r.Reason) + "\n"
 	if r.Question != "" {
 		text += quoted(wrap(r.Question)) + "\n"
 	}
@@ -97,11 +97,11 @@ func (s Shown) verdict(links work.RunLinks) string {
 		{"run", r.RunURL},
 	} {
 		if row[1] != "" {
-			text += fmt.Sprintf("  %-8s %s\n", row[0], oneLine(row[1]))
+			text += fmt.Sprintf("  %-8s %s\n", row[0], OneLine(row[1]))
 		}
 	}
 	for _, w := range r.Warnings {
-		text += fmt.Sprintf("  warning  %s\n", oneLine(string(w.Kind)+": "+w.Detail))
+		text += fmt.Sprintf("  warning  %s\n", OneLine(string(w.Kind)+": "+w.Detail))
 	}
 	if len(r.Failing) > 0 {
 		text += "\nGates that did not pass\n  " + terminal.execute("gate-lines", budgets[1], r.Failing)
@@ -120,8 +120,8 @@ func (s Shown) timeline() string {
 		if step.Usage != nil {
 			result, cost = cmp.Or(result, "not ended"), spending(work.CostOf(*step.Usage, false))
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Start.Local().Format(time.TimeOnly), oneLine(name),
-			elapsed(time.Duration(step.Seconds*float64(time.Second))), oneLine(result), cost)
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Start.Local().Format(time.TimeOnly), OneLine(name),
+			elapsed(time.Duration(step.Seconds*float64(time.Second))), OneLine(result), cost)
 	}
 	if s.Report.Spent() > 0 {
 		fmt.Fprintf(table, "  \tin all\t%s\t\t%s\n", elapsed(s.Report.Spent()), spending(s.Report.Cost()))
@@ -141,7 +141,7 @@ func (s Shown) diff() string {
 		return ""
 	}
 	lines := strings.SplitAfter(strings.TrimSuffix(clean(s.Patch.Text), "\n"), "\n")
-	text := fmt.Sprintf("\nDiff from %.7s to %.7s: %s\n", s.Patch.From, s.Patch.To, totals(s.Patch.Changes))
+	text := fmt.Sprintf("\nDiff from %.7s to %.7s: %s\n", s.Patch.From, s.Patch.To, ChangeTotals(s.Patch.Changes))
 	for _, line := range lines[:min(len(lines), shownLines)] {
 		text += clip(strings.TrimSuffix(line, "\n"), 500) + "\n"
 	}
@@ -152,7 +152,7 @@ func (s Shown) diff() string {
 }
 
 // Logs gives the text of some logs, each under its path.
-func Logs(logs []work.Log) string {
+func Logs(logs []Log) string {
 	var out strings.Builder
 	for _, log := range logs {
 		fmt.Fprintf(&out, "==> %s <==\n%s\n", log.Path, strings.TrimRight(clean(log.Text), "\n"))

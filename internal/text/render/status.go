@@ -30,8 +30,8 @@ func Standing(t overview.Task) string {
 		}
 		return "Completed and green."
 	case overview.Conflicting:
-		with := cmp.Or(paths(d.Conflict.With), d.Root, "its base")
-		return fmt.Sprintf("It conflicts with %s in %s.", with, paths(d.Conflict.Paths))
+		with := cmp.Or(PathList(d.Conflict.With), d.Root, "its base")
+		return fmt.Sprintf("It conflicts with %s in %s.", with, PathList(d.Conflict.Paths))
 	case overview.Doubtful:
 		var clauses []string
 		for _, doubt := range d.Doubts {
@@ -42,9 +42,9 @@ func Standing(t overview.Task) string {
 		return fmt.Sprintf("It stands on the draft of %s, which is not ready.", d.Parent)
 	case overview.Incomplete, overview.Unchanged:
 		if t.Skip.Reason == plan.RunsUsed {
-			return oneLine(t.Last.Reason) + " It has used max_runs."
+			return OneLine(t.Last.Reason) + " It has used max_runs."
 		}
-		return oneLine(t.Last.Reason)
+		return OneLine(t.Last.Reason)
 	case overview.Running:
 		return "A run is at work on it."
 	case overview.Due:
@@ -54,7 +54,7 @@ func Standing(t overview.Task) string {
 	case overview.Dropped:
 		return "Its file was deleted, or its issue closed."
 	}
-	return oneLine(Skip(t.Task, t.Skip))
+	return OneLine(Skip(t.Task, t.Skip))
 }
 
 // factsOf gives a task's size, proof, warnings and cost in one line.
@@ -63,7 +63,7 @@ func factsOf(t overview.Task) string {
 	if d := t.Draft; d != nil {
 		facts = append(facts, cmp.Or(d.URL, t.Branch()))
 		if d.Changes != nil {
-			facts = append(facts, totals(d.Changes))
+			facts = append(facts, ChangeTotals(d.Changes))
 		}
 		for _, proof := range d.Proofs {
 			facts = append(facts, string(proof))
@@ -78,7 +78,7 @@ func factsOf(t overview.Task) string {
 	if t.Cost.Runs > 0 {
 		facts = append(facts, Cost(t.Cost))
 	}
-	return oneLine(strings.Join(facts, " · "))
+	return OneLine(strings.Join(facts, " · "))
 }
 
 // Statuses is what `salvage status` prints: the tasks that most need a person first, then what to type next.
@@ -97,7 +97,7 @@ func Statuses(o overview.Overview, links work.RunLinks, all bool) string {
 			finished[t.State] = append(finished[t.State], t.Name)
 			continue
 		}
-		fmt.Fprintf(&out, "%-*s%-*s  %s\n", indent, t.State, width, oneLine(t.Name), Standing(t))
+		fmt.Fprintf(&out, "%-*s%-*s  %s\n", indent, t.State, width, OneLine(t.Name), Standing(t))
 		margin := strings.Repeat(" ", indent+width+2)
 		for line := range strings.Lines(wrap(clip(strings.TrimSpace(clean(t.Question)), 1000))) {
 			fmt.Fprintf(&out, "%s| %s\n", margin, strings.TrimSuffix(line, "\n"))
@@ -109,11 +109,11 @@ func Statuses(o overview.Overview, links work.RunLinks, all bool) string {
 	}
 	for _, t := range o.Tasks {
 		if names := finished[t.State]; names != nil && names[0] == t.Name {
-			fmt.Fprintf(&out, "%-*s%s\n", indent, t.State, paths(names))
+			fmt.Fprintf(&out, "%-*s%s\n", indent, t.State, PathList(names))
 		}
 	}
 	if o.Untried != "" {
-		fmt.Fprintf(&out, "\nThe drafts could not be tried against each other: %s\n", oneLine(o.Untried))
+		fmt.Fprintf(&out, "\nThe drafts could not be tried against each other: %s\n", OneLine(o.Untried))
 	}
 	if cost.Runs > 0 {
 		fmt.Fprintf(&out, "\nWhat awaits you took %s: %s.\n", count(cost.Runs, "run"), Cost(cost))
@@ -123,20 +123,20 @@ func Statuses(o overview.Overview, links work.RunLinks, all bool) string {
 
 func nextCommands(o overview.Overview, links work.RunLinks) (text string) {
 	for _, t := range o.In(overview.Asks) {
-		text += "  " + command("continue", t.Name, "'YOUR ANSWER' "+links.ContinueFlags) + "\n"
+		text += "  " + CommandLine("continue", t.Name, "'YOUR ANSWER' "+links.ContinueFlags) + "\n"
 	}
 	if ready := o.In(overview.Ready); len(ready) > 0 {
 		rest := ""
 		for _, t := range ready[1:] {
 			rest += taskWord(t.Name) + " "
 		}
-		text += "  " + command("merge", ready[0].Name, rest+links.MergeFlags) + "\n"
+		text += "  " + CommandLine("merge", ready[0].Name, rest+links.MergeFlags) + "\n"
 	}
 	for _, t := range o.In(overview.Conflicting, overview.Incomplete) {
-		text += "  " + command("continue", t.Name, links.ContinueFlags) + "\n"
+		text += "  " + CommandLine("continue", t.Name, links.ContinueFlags) + "\n"
 	}
 	for _, t := range o.In(overview.Doubtful) {
-		text += "  " + command("show", t.Name, links.ShowFlags) + "\n"
+		text += "  " + CommandLine("show", t.Name, links.ShowFlags) + "\n"
 	}
 	if text == "" {
 		return ""

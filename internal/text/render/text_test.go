@@ -75,17 +75,17 @@ func TestTextReadsAsItselfAndDoesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 10 {
 			s := awkward.Draw(t, "text")
-			if oneLine(s) == "" {
+			if OneLine(s) == "" {
 				continue
 			}
-			if got := strings.TrimSuffix(visible(Text(s)), "\n"); got != oneLine(s) {
+			if got := strings.TrimSuffix(visible(Text(s)), "\n"); got != OneLine(s) {
 				t.Fatalf("%q reads as %q", Text(s), got)
 			}
 			for _, frame := range []string{"%", "- %", "### %", "**a** % **b**", "| a | b |\n|---|---|\n| % | c |"} {
 				want, _ := parse(strings.Replace(frame, "%", "x", 1))
 				document := strings.Replace(frame, "%", Text(s), 1)
 				got, prose := parse(document)
-				if !slices.Equal(got, want) || acts.MatchString(prose) || !strings.Contains(visible(document), oneLine(s)) {
+				if !slices.Equal(got, want) || acts.MatchString(prose) || !strings.Contains(visible(document), OneLine(s)) {
 					t.Fatalf("%q parses as %v and reads as %q", document, got, visible(document))
 				}
 			}
@@ -99,7 +99,7 @@ func TestCodeAndBlockHoldTheirText(t *testing.T) {
 		document := "a " + Code(s) + " b\n\n" + Block(s) + "\n\nc"
 		structure, prose := parse(document)
 		if !slices.Equal(structure, []string{"Document", "Paragraph", "FencedCodeBlock", "Paragraph"}) ||
-			oneLine(prose) != "a b c" {
+			OneLine(prose) != "a b c" {
 			t.Fatalf("%q parses as %v with the prose %q", document, structure, prose)
 		}
 		if !strings.Contains(visible(document), clean(s)) {
@@ -123,7 +123,7 @@ func filled(r work.Report, n int, next func() string) work.Report {
 		failed := gateRun("x\n"+next(), work.GateFailed, 1, 1, next())
 		failed.ReportNotes = []string{"a " + next()}
 		failed.Failures = slices.Repeat([]work.TestFailure{{Name: next(), Message: next()}}, n)
-		r.Evidence.Gates = append(r.Evidence.Gates, gateRun(oneLine(next()), work.GatePassed, 0, 1, next()), failed)
+		r.Evidence.Gates = append(r.Evidence.Gates, gateRun(OneLine(next()), work.GatePassed, 0, 1, next()), failed)
 		r.Evidence.Proof.By, r.Resumed = append(r.Evidence.Proof.By, next()), append(r.Resumed, next())
 		r.Agent.Stall.Processes = append(r.Agent.Stall.Processes, next())
 		r.Subjects, r.Timeline = append(r.Subjects, next()), append(r.Timeline, next())
@@ -203,7 +203,7 @@ func TestCommitMessageHasNoSideEffects(t *testing.T) {
 		}
 		once := Plain(task.Title)
 		if Plain(once) != once ||
-			strings.ReplaceAll(once, gap, "") != strings.ReplaceAll(oneLine(task.Title), gap, "") {
+			strings.ReplaceAll(once, gap, "") != strings.ReplaceAll(OneLine(task.Title), gap, "") {
 			t.Fatalf("Plain(%q) = %q", task.Title, once)
 		}
 	})

@@ -1,13 +1,40 @@
 package render
 
-import "salvage/internal/work"
+import (
+	"cmp"
+	"slices"
 
-// Undelivered is the reason of a task whose work the publishing job has kept, and not put on its branch.
-func Undelivered(r work.Report) string {
-	if r.Verdict == work.Unverified {
-		return sentence(ended("the agent", r.Agent) + ", and its work could not be published as it was verified")
+	"salvage/internal/task/policy"
+	"salvage/internal/work"
+)
+
+// narrateReceived keeps the words of the job that ran the agent, and adds what went otherwise in the job that
+// publishes.
+func narrateReceived(s policy.Summary, r work.Report) work.Report {
+	if r.Work.Carry != nil {
+		r.Timeline = append(slices.Clip(r.Timeline), Carried(*r.Work.Carry))
 	}
-	return sentence(ended("the agent", r.Agent) + ", and " + verdicts[r.Verdict] + ", but the work could not be published")
+	// This job has written a bundle of its own, which takes the place of the first job's in the verdict.
+	if first := s.HandedOver.Artifact; first != "" && first != r.Delivery.Artifact {
+		what := "The files that were left out are in the run's artifact " + first + "."
+		r.Delivery = r.Delivery.With(work.Problem{Kind: work.ProblemLeftOut, What: what})
+	}
+	switch agent := ended("the agent", r.Agent); {
+	case s.Cancelled:
+		r.Reason = "The job that publishes did not get to its end."
+	case s.Stop.Reason != "":
+		r.Reason = sentence(agent + ", and its work could not be published as it was verified")
+		r.Evidence.Detail = "the first job's verdict does not hold"
+		r.Delivery = r.Delivery.With(work.Problem{
+			Kind: work.ProblemHandoff,
+			What: "The work is kept with no draft, since " + cmp.Or(s.Stop.Detail, reason(s.Stop.Reason)) + ".",
+			Remedy: "A sweep, or the command to continue, goes on from what is kept and verifies it. " +
+				"The work as it was is in " + s.HandedOver.Place + ".",
+		})
+	case r.Verdict.Drafts() && !r.Outcome.Delivered():
+		r.Reason = sentence(agent + ", and " + verdicts[r.Verdict] + ", but the work could not be published")
+	}
+	return r
 }
 
 // Sentence makes one of an error's text.

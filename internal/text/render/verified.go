@@ -17,7 +17,7 @@ func Verified(reports []work.Report, links work.RunLinks) string {
 	var out strings.Builder
 	green := 0
 	for _, r := range reports {
-		fmt.Fprintf(&out, "%s: %s at %.7s, %s\n", Plain(r.Task.Name), r.Verdict, r.Work.Commit, totals(r.Work.Changes))
+		fmt.Fprintf(&out, "%s: %s at %.7s, %s\n", Plain(r.Task.Name), r.Verdict, r.Work.Commit, ChangeTotals(r.Work.Changes))
 		if proof := r.Evidence.Proof; proof.Kind != "" {
 			by := strings.TrimSuffix(", by "+Plain(spell.Few(proof.By)), ", by ")
 			fmt.Fprintf(&out, "  Proof: %s%s\n", ProofWord(proof.Kind, r.Warnings), by)

@@ -100,9 +100,9 @@ func (v view) FetchBundle() string {
 		file = "./" + path.Base(file)
 	}
 	ref := cmp.Or(v.OnlyBundled(), v.Delivery.BundleRef)
-	fetch := func(ref string) string { return "git fetch " + shellWord(file) + " " + shellWord(ref) + " && " }
+	fetch := func(ref string) string { return "git fetch " + ShellWord(file) + " " + ShellWord(ref) + " && " }
 	objects := ""
-	if v.Delivery.Bundled[ref+work.LFSSuffix] != "" {
+	if v.Delivery.Bundled[ref+work.LFSSuffix] != "" || v.Delivery.BundleHasLFS {
 		objects = fetch(ref+work.LFSSuffix) + `git archive FETCH_HEAD | tar -x -C "$(git rev-parse --git-common-dir)" && `
 	}
 	return objects + fetch(ref) + "git switch --detach FETCH_HEAD"
@@ -118,7 +118,7 @@ func (v view) FetchRest() string {
 
 func (v view) fetchRef(ref, commit string) string {
 	if v.Local() {
-		return v.setAside() + "git switch --detach " + shellWord(commit)
+		return v.setAside() + "git switch --detach " + ShellWord(commit)
 	}
 	return v.setAside() + FetchCommand(ref, commit)
 }

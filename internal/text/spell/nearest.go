@@ -13,7 +13,7 @@ func Nearest(word string, candidates []string) string {
 	word = Squash(word)
 	for edits, shortest := range shortestForEdits {
 		for _, candidate := range candidates {
-			if squashed := Squash(candidate); len(squashed) >= shortest && Within(word, squashed, edits) {
+			if squashed := Squash(candidate); len(squashed) >= shortest && within(word, squashed, edits) {
 				return candidate
 			}
 		}
@@ -25,8 +25,8 @@ func Nearest(word string, candidates []string) string {
 // other real words, and a task file with a near miss of a key is refused.
 var shortestForEdits = [...]int{0: 0, 1: 3, 2: 9}
 
-// Within reports whether a few insertions, deletions, replacements or swaps of neighbours turn a into b.
-func Within(a, b string, edits int) bool {
+// within reports whether a few insertions, deletions, replacements or swaps of neighbours turn a into b.
+func within(a, b string, edits int) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -37,6 +37,6 @@ func Within(a, b string, edits int) bool {
 		return false
 	}
 	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return Within(a[1:], b, edits-1) || Within(a, b[1:], edits-1) || Within(a[1:], b[1:], edits-1) ||
-		swapped && Within(a[2:], b[2:], edits-1)
+	return within(a[1:], b, edits-1) || within(a, b[1:], edits-1) || within(a[1:], b[1:], edits-1) ||
+		swapped && within(a[2:], b[2:], edits-1)
 }

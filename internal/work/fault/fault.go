@@ -4,10 +4,8 @@ package fault
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
-	"salvage/internal/github/api"
 	"salvage/internal/work"
 )
 
@@ -26,19 +24,35 @@ func Refusal(err error) error {
 	return refusal{err}
 }
 
-// ExitCode is the exit code for an error that ended a command.
+// Answer is an error that a server gave, such as GitHub's.
+type Answer interface {
+	error
+	// IsRefusal reports whether the request itself was at fault, which the user can mend.
+	IsRefusal() bool
+	// Advice returns a sentence that names what mends the error, or "".
+	Advice() string
+}
+
+// ExitCode returns the exit code for an error that ended a command.
 func ExitCode(err error) int {
 	_, refused := errors.AsType[refusal](err)
-	answer, fromGitHub := errors.AsType[*api.Error](err)
-	if refused || fromGitHub && answer.Status >= http.StatusBadRequest && answer.Status < http.StatusInternalServerError {
+	if answer, ok := errors.AsType[Answer](err); refused || ok && answer.IsRefusal() {
 		return work.ExitRefused
 	}
 	return work.ExitFailed
 }
 
-// Explain gives an error's text with its remedy.
+// Remedy returns the advice of the Answer in an error's chain, or "".
+func Remedy(err error) string {
+	if answer, ok := errors.AsType[Answer](err); ok {
+		return answer.Advice()
+	}
+	return ""
+}
+
+// Explain returns an error's text with its remedy.
 func Explain(err error) string {
-	if remedy := api.Remedy(err); remedy != "" {
+	if remedy := Remedy(err); remedy != "" {
 		return strings.TrimSuffix(err.Error(), ".") + ". " + remedy
 	}
 	return err.Error()

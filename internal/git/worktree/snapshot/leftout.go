@@ -76,7 +76,7 @@ func (b *Builder) filterEdits(s *Survey, left Reasons) []Edit {
 			kept = append(kept, e)
 		}
 	}
-	return fitSize(base.fitCount(kept, left, b.MaxNewFiles), left)
+	return FitSize(base.fitCount(kept, left, b.MaxNewFiles), left)
 }
 
 // isForeign reports whether a file was there before Salvage, untracked and in no submodule.
@@ -154,8 +154,8 @@ func Covers(entry, name string) bool {
 	return nameDir == dir && last == "*"+path.Ext(name)
 }
 
-// fitSize leaves out the largest files until the rest can be pushed.
-func fitSize(edits []Edit, left Reasons) []Edit {
+// FitSize leaves out the largest files until the rest can be pushed.
+func FitSize(edits []Edit, left Reasons) []Edit {
 	var total int64
 	for _, e := range edits {
 		total += e.weight()

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"salvage/internal/app/wiring"
+	"salvage/internal/backlog/plan"
+	"salvage/internal/command"
+	"salvage/internal/command/setup"
+	"salvage/internal/git/vault"
+	"salvage/internal/machine/host"
+	"salvage/internal/text/redact"
+	"salvage/internal/work"
+	"salvage/internal/work/fault"
+)
+
+// This file carries out the commands that have no flags but options.
+
+func runTasks(ctx context.Context, t terminal) (int, error)    { return t.endWith(t.Run(ctx)) }
+func rescueWork(ctx context.Context, t terminal) (int, error)  { return t.endWith(t.Rescue(ctx)) }
+func reportWork(ctx context.Context, t terminal) (int, error)  { return t.endWith(t.Report(ctx)) }
+func publishWork(ctx context.Context, t terminal) (int, error) { return t.endWith(t.Publish(ctx)) }
+
+func continueTask(ctx context.Context, t terminal) (int, error) {
+	folders, err := t.OtherRuns()
+	if err != nil {
+		return 0, err
+	}
+	return t.endWith(wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (command.Result, error) {
+		return s.Runner.Continue(ctx, t.args[0], strings.Join(t.args[1:], " "), folders)
+	}))
+}
+
+func mergeTasks(ctx context.Context, t terminal) (int, error) {
+	return wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (int, error) {
+		merges, err := s.Merge().ToBranch(ctx, s.Backlog.Vault.User(t.Environ), t.args)
+		if err != nil {
+			return 0, err
+		}
+		merges = redact.Fields(t.Secrets, merges)
+		return merges.Code(), t.print(merges.JSON(s.Links), merges.Text(s.Links))
+	})
+}
+
+func listTasks(ctx context.Context, t terminal) (int, error) {
+	listing, err := t.List(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return work.ExitOK, t.print(listing, listing.String())
+}
+
+func checkSetup(ctx context.Context, t terminal) (int, error) {
+	findings := t.Check(ctx)
+	return findings.Code(), t.print(map[string]any{"schema": 1, "findings": findings}, findings.String())
+}
+
+func initRepository(ctx context.Context, t terminal) (int, error) {
+	git, err := vault.NewGit(t.Environ)
+	if err != nil {
+		return 0, fault.Refusal(err)
+	}
+	source, err := t.Host.Inspect(ctx, git, true)
+	if err != nil {
+		return 0, err
+	}
+	return work.ExitOK, setup.Init(source.Root, t.Getenv, t.stdout)
+}
+
+func runDemo(ctx context.Context, t terminal) (int, error) {
+	example, options, err := setup.Demo(ctx, t.Process)
+	if err != nil {
+		return 0, err
+	}
+	in := wiring.Invocation{Process: example, Host: host.Local(example), Command: "run", Options: options}
+	result, err := in.Run(ctx)
+	if branch := plan.Worst(result.Reports).Delivery.Branch; branch != "" {
+		t.Console.Say("On GitHub this would be a draft pull request. To see the work: git -C %s show %s", example.Dir, branch)
+	}
+	return result.Code, err
+}

@@ -1,0 +1,173 @@
+package merge_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"salvage/internal/backlog"
+	"salvage/internal/command/merge"
+	"salvage/internal/task/verify"
+	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/inprocess"
+	"salvage/internal/testkit/slow"
+	"salvage/internal/work"
+	"salvage/internal/work/fault"
+)
+
+// draft is a task's green draft on a hub, with gates that only note what they are given.
+type draft struct {
+	*hub.Hub
+	project *inprocess.Project
+	t       *testing.T
+	number  int
+	head    string
+	// named is the commit that the commenter names.
+	named string
+	// verdict is the gates' word, meanwhile what happens while they run, and passes how often they have.
+	verdict   work.Verdict
+	meanwhile func()
+	passes    int
+	cancel    func()
+}
+
+func newDraft(t *testing.T) *draft {
+	p := inprocess.OnGitHub(t)
+	report := p.Run("echo ok > a")
+	return &draft{
+		Hub: p.Hub, project: p, t: t, number: report.Delivery.Pull, head: report.Work.Commit, verdict: work.Green,
+		meanwhile: func() {},
+	}
+}
+
+func (d *draft) VerifyStored(ctx context.Context, s verify.Stored) (work.Evidence, error) {
+	d.passes++
+	d.meanwhile()
+	return work.Evidence{Commit: s.Commit, Verdict: d.verdict}, ctx.Err()
+}
+
+// merge returns what came of merging the draft, as a word or an error's text.
+func (d *draft) merge() string {
+	s := d.project.Open("bot", nil)
+	ctx, cancel := context.WithCancel(d.t.Context())
+	defer cancel()
+	d.cancel = cancel
+	pull, err := s.Client.Pull(ctx, d.number)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	command := s.MergePull(func(string) {})
+	command.Gates = d
+	subject := backlog.Subject{Issue: work.Issue{Number: d.number, IsPull: true}, Pull: pull}
+	switch m, err := command.Run(ctx, subject, d.named); {
+	case err != nil:
+		return fault.Explain(err)
+	case m.Queued:
+		return "queued"
+	default:
+		return string(m.Result)
+	}
+}
+
+func (d *draft) moveMain() { d.Commit("main", hub.Files{fmt.Sprint("other", d.passes): "x"}) }
+
+func (d *draft) require(check string, bypass ...string) {
+	d.AddCheck(d.head, "lint", "success")
+	d.AddCheck(d.head, "test", "failure")
+	parameters := map[string]any{"required_status_checks": []map[string]string{{"context": check}}}
+	d.AddRuleset(hub.Ruleset{
+		Branches: "main", Rules: map[string]map[string]any{"required_status_checks": parameters}, Bypass: bypass,
+	})
+}
+
+func (d *draft) setStatus(sha, state string) {
+	d.AddStatus(hub.Status{SHA: sha, Context: work.StatusContext, State: state, Creator: hub.Bot})
+}
+
+func TestMergingAPullRequest(t *testing.T) {
+	const merged = string(merge.Merged)
+	down := hub.Fault{Status: http.StatusBadRequest, Message: "down"}
+	moved := func(then func(*draft)) func(*draft) {
+		return func(d *draft) { d.moveMain(); then(d) }
+	}
+	onceInTheGates := func(do func(*draft)) func(*draft) {
+		return moved(func(d *draft) { d.meanwhile = func() { do(d); d.meanwhile = func() {} } })
+	}
+	for name, c := range map[string]struct {
+		arrange func(*draft)
+		// want is a part of the result, and passes how often the gates ran.
+		want   string
+		passes int
+	}{
+		"by its sha":   {func(d *draft) { d.named = "`" + strings.ToUpper(d.head[:7]) + "`" }, merged, 0},
+		"another sha":  {func(d *draft) { d.named = "1234567" }, "not 1234567", 0},
+		"a short sha":  {func(d *draft) { d.named = "abc" }, `"abc" is not a commit`, 0},
+		"a red status": {func(d *draft) { d.setStatus(d.head, "failure") }, "no green", 0},
+		"a head with no status": {
+			func(d *draft) { d.Commit("salvage/fix", hub.Files{"b": "x"}) }, "/salvage verify", 0},
+		"a status of another's": {
+			func(d *draft) { d.setStatus(d.Commit("salvage/fix", hub.Files{"b": "x"}), "success") }, "recorded no green", 0},
+		"closed": {func(d *draft) { d.Close(d.number) }, "closed", 0},
+
+		"a check that passed":              {func(d *draft) { d.require("lint") }, merged, 0},
+		"a check that failed":              {func(d *draft) { d.require("test") }, "test (failed", 0},
+		"a check that waits":               {func(d *draft) { d.require("build") }, "build (not started)", 0},
+		"checks that the token may bypass": {func(d *draft) { d.require("test", hub.Bot) }, merged, 0},
+		"a queue, and the job's token": {func(d *draft) {
+			d.AddRuleset(hub.Ruleset{Branches: "main", Rules: map[string]map[string]any{"merge_queue": nil}})
+		}, "app_id", 0},
+
+		"the base has moved":    {(*draft).moveMain, merged, 1},
+		"it moves in the gates": {onceInTheGates((*draft).moveMain), merged, 2},
+		"it keeps moving":       {moved(func(d *draft) { d.meanwhile = d.moveMain }), string(merge.BranchMoving), 3},
+		"the result is red":     {moved(func(d *draft) { d.verdict = work.Red }), string(merge.NotGreen), 1},
+		"the result is void":    {moved(func(d *draft) { d.verdict = work.Void }), string(merge.NotGreen), 1},
+		"the base has it": {
+			func(d *draft) { d.Commit("main", hub.Files{"a": "ok\n"}) }, string(merge.AlreadyMerged), 0},
+		"a conflict": {func(d *draft) { d.Commit("main", hub.Files{"a": "other\n"}) }, string(merge.Conflict), 0},
+		"a new head": {onceInTheGates(func(d *draft) { d.Commit("salvage/fix", hub.Files{"b": "x"}) }), "head moved", 1},
+
+		"it cannot be made ready": {func(d *draft) { d.Always(hub.On("POST", "/graphql"), down) }, "down", 0},
+		"the merge fails":         {func(d *draft) { d.Always(hub.On("PUT", "/merge"), down) }, "down", 0},
+		"a cancel in the gates":   {onceInTheGates(func(d *draft) { d.cancel() }), "canceled", 1},
+		"a cancel once it is ready": {func(d *draft) {
+			d.Once(hub.On("POST", "/graphql"), hub.Fault{After: true, Do: func() { d.cancel() }})
+		}, merged, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "a status of another's", "it moves in the gates", "the merge fails")
+			d := newDraft(t)
+			c.arrange(d)
+			if got := d.merge(); !strings.Contains(got, c.want) || d.passes != c.passes {
+				t.Errorf("got %q after %d passes, want %q after %d", got, d.passes, c.want, c.passes)
+			}
+			if pull := d.Pull(d.number); pull.Merged != (c.want == merged) || pull.Draft == pull.Merged {
+				t.Errorf("the pull request is left as %+v", pull)
+			}
+		})
+	}
+}
+
+func TestAPullRequestThatCannotBeTurnedBackIsSaidToBeReady(t *testing.T) {
+	slow.Test(t)
+	d := newDraft(t)
+	down := hub.Fault{Status: http.StatusBadRequest, Message: "down"}
+	staysReady := func() { d.Always(hub.On("POST", "/graphql"), down) }
+	d.Once(hub.On("PUT", "/merge"), hub.Fault{Status: down.Status, Do: staysReady})
+	if got := d.merge(); !strings.Contains(got, "left ready for review") {
+		t.Error(got)
+	}
+}
+
+func TestADraftIsUpdatedBeforeItCouldBringADroppedCommitBack(t *testing.T) {
+	p := inprocess.OnGitHub(t)
+	p.MoveMain("echo private > dump.sql")
+	pull := p.Run("echo ok > a").Delivery.Pull
+	p.MoveMain("git reset -q --hard HEAD~")
+	if reply := p.Comment(pull, "/salvage merge", nil); !strings.Contains(reply.Text, "**Merged**") {
+		t.Error(reply.Text)
+	}
+	p.Want("git pull -q; cat a; git log --format= --name-only main -- dump.sql", "ok")
+}

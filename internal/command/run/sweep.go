@@ -1,0 +1,86 @@
+// Package run takes tasks through the engine. Sweep is `salvage run`, which may be given one task or many. Continue is
+// `salvage continue`. Both hand each task to the Runner, and so does the bot.
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"salvage/internal/backlog/plan"
+	"salvage/internal/command"
+	"salvage/internal/command/preflight"
+	"salvage/internal/text/render"
+	"salvage/internal/work/fault"
+)
+
+// Sweep runs the tasks that are due, one after another, and then brings the digest up to date.
+func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Result, error) {
+	options := r.Backlog.Tasks.Options
+	r.noteWhatAgentsMiss(ctx)
+	if digest.Posted {
+		digest.ReadTasks(ctx)
+	}
+	// Each job of a matrix has one task, so the first prunes for all.
+	agenda, err := r.Backlog.Read(ctx, options.JobIndex == "0")
+	if err == nil {
+		err = r.checkAgent(agenda.Requests)
+	}
+	if err != nil {
+		return command.Result{}, err
+	}
+	r.Backlog.Prune(ctx, agenda)
+
+	for i, request := range agenda.Requests {
+		request = agenda.Place(request)
+		late := !r.Clock.TimeForGates(time.Now())
+		if skip := r.Results.Skip(request, ctx.Err() != nil, late); skip.Reason != plan.Due {
+			r.Results.Skipped(request.Task, skip)
+			continue
+		}
+		if len(agenda.Requests) > 1 {
+			r.Console.Say("Task %d of %d: %s", i+1, len(agenda.Requests), request.Task.Name)
+		}
+		report, err := r.Run(ctx, request)
+		_, stopsAll := errors.AsType[preflight.StopsAllTasks](err)
+		switch {
+		case err == nil:
+			agenda.Board.Learn(report)
+		case stopsAll || len(agenda.Requests) == 1:
+			return command.Result{}, err
+		default: // a fault of this task's own, such as an issue that is gone
+			r.Console.Error("%s could not start: %s", request.Task.Name, fault.Explain(err))
+			r.Results.Skipped(request.Task, plan.Skip{Reason: plan.CannotStart, Detail: fault.Explain(err)})
+		}
+	}
+
+	result := r.Results.WriteOf(r.Results.Reports, r.whyHalted(agenda.Requests), r.Results.ExitCode(ctx.Err() != nil))
+	if digest.Posted {
+		result.Overview = digest.AfterRun(ctx, result.Reports)
+	}
+	return result, nil
+}
+
+// checkAgent refuses the whole sweep if any task that is due would be refused its agent, before another is paid for.
+func (r *Runner) checkAgent(requests []plan.Request) error {
+	for _, request := range requests {
+		if _, err := r.Preflight.Agent(request.Task); err != nil && request.Skip.Reason == plan.Due {
+			return err
+		}
+	}
+	return nil
+}
+
+// whyHalted returns the reason that a sweep stopped early, which it also logs, or "".
+func (r *Runner) whyHalted(requests []plan.Request) string {
+	if len(requests) == 0 {
+		r.Console.Say("No open issue has the label %q.", r.Backlog.Tasks.Options.IssueLabel)
+		return ""
+	}
+	why := render.Halt(r.Results.Halt)
+	if why == "" || !requests[0].Swept {
+		return ""
+	}
+	r.Console.Warn("The sweep halted: %s.", why)
+	return why
+}

@@ -1,0 +1,147 @@
+// Package setup has the commands for getting started: `salvage init`, which writes the configuration, the workflows and
+// a first task, and `salvage demo`.
+package setup
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+
+	"salvage/internal/config"
+)
+
+const (
+	// owner stands for the account that hosts the action.
+	owner     = "OWNER"
+	taskFiles = ".salvage/tasks/*.md"
+	sample    = ".salvage/tasks/add-a-test.md"
+	nightly   = ".github/workflows/salvage.yml"
+	bot       = ".github/workflows/salvage-bot.yml"
+)
+
+//go:embed templates/*.tmpl
+var files embed.FS
+
+// The delimiters leave {{ }} to GitHub's expressions.
+var templates = template.Must(template.New("").Delims("[[", "]]").
+	Funcs(template.FuncMap{"tasks": func() string { return taskFiles }}).ParseFS(files, "templates/*.tmpl"))
+
+// agent is a preset, with the variable that holds its key.
+type agent struct{ Name, Key string }
+
+// agents are in the order in which they are preferred.
+var agents = []agent{
+	{"claude", "ANTHROPIC_API_KEY"}, {"claude", "CLAUDE_CODE_OAUTH_TOKEN"}, {"codex", "OPENAI_API_KEY"},
+	{"gemini", "GEMINI_API_KEY"},
+}
+
+// plan is what the templates are filled from.
+type plan struct {
+	Project
+	Agent agent
+}
+
+// Init writes the configuration, a scheduled workflow, the bot's workflow and a sample task under root, and says what
+// to do next. It overwrites nothing, and adds no sample to tasks that are there already.
+func Init(root string, getenv func(string) string, out io.Writer) error {
+	project, known := Detect(root)
+	if known {
+		fmt.Fprintf(out, "Found a %s project.\n", project.Kind)
+	} else {
+		fmt.Fprintln(out, "Found no Go, Node, Python or Rust project here, and no Makefile with tests.")
+	}
+	if project.Lacks != "" {
+		fmt.Fprintf(out, "Salvage's container lacks %s, so the workflows use the host action: "+
+			"the agent runs as the runner's user, in a job whose token can only read.\n", project.Lacks)
+	}
+	p, names := plan{project, chooseAgent(root, getenv)}, []string{config.DefaultFile, nightly, bot}
+	if tasks, _ := fs.Glob(os.DirFS(root), taskFiles); len(tasks) == 0 {
+		names = append(names, sample)
+	}
+	var kept []string
+	for _, name := range names {
+		switch err := create(root, name, p); {
+		case errors.Is(err, fs.ErrExist):
+			kept = append(kept, name)
+			fmt.Fprintf(out, "  kept   %s, which exists\n", name)
+		case err != nil:
+			return fmt.Errorf("write %s: %w", name, err)
+		default:
+			fmt.Fprintf(out, "  wrote  %s\n", name)
+		}
+	}
+	fmt.Fprintln(out, "\nNext:")
+	for i, step := range nextSteps(p, kept, getenv(p.Agent.Key) != "") {
+		fmt.Fprintf(out, "  %d. %s\n", i+1, strings.ReplaceAll(step, "\n", "\n     "))
+	}
+	return nil
+}
+
+// chooseAgent prefers the agent of a configuration that is there already, and then one whose key the user has.
+func chooseAgent(root string, getenv func(string) string) agent {
+	file, _ := config.ReadFile(config.DefaultFile, []byte(directory(root).text(config.DefaultFile)))
+	o, _ := config.Layer(nil, config.CLI, file) // its mistakes are for `salvage check` to report
+	choices := slices.DeleteFunc(slices.Clone(agents), func(a agent) bool { return a.Name != o.Agent })
+	if len(choices) == 0 {
+		choices = agents
+	}
+	return choices[max(0, slices.IndexFunc(choices, func(a agent) bool { return getenv(a.Key) != "" }))]
+}
+
+func create(root, name string, p plan) error {
+	var content bytes.Buffer
+	if err := templates.ExecuteTemplate(&content, path.Base(name)+".tmpl", p); err != nil {
+		return err
+	}
+	file := filepath.Join(root, name)
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content.Bytes())
+	if err = errors.Join(err, f.Close()); err != nil {
+		// A half-written file would be kept by the next try.
+		return errors.Join(err, os.Remove(file))
+	}
+	return nil
+}
+
+func nextSteps(p plan, kept []string, hasKey bool) (steps []string) {
+	if !slices.Contains(kept, config.DefaultFile) {
+		if len(p.Gates) == 0 {
+			steps = append(steps, "Under verify in "+config.DefaultFile+", write the commands that check this project.\n"+
+				"None was found, and without one no work is ever green.")
+		}
+		if len(kept) > 0 {
+			steps = append(steps, "Move the options of the workflows that were kept into "+config.DefaultFile+".\n"+
+				"Until then their inputs beat the file, and it supplies what they leave out.")
+		}
+	}
+	check := "Run `salvage check`. It tries the setup and the gates, and starts no agent."
+	if !hasKey {
+		check += fmt.Sprintf("\nFirst set %s or log in to %s, or name another agent in %s.",
+			p.Agent.Key, p.Agent.Name, config.DefaultFile)
+	}
+	return append(steps,
+		"Write your tasks in "+path.Dir(taskFiles)+"/, one Markdown file each.",
+		check,
+		"To try a task here, run `salvage run`. Its work goes to a local branch, and your checkout stays as it is.",
+		"In both workflows, replace "+owner+" with the account that hosts the Salvage action.",
+		"Add the repository secret "+p.Agent.Key+":\nSettings > Secrets and variables > Actions",
+		"Turn on \"Allow GitHub Actions to create and approve pull requests\":\n"+
+			"Settings > Actions > General > Workflow permissions",
+		"Push these files to the default branch. Then start Salvage from the Actions tab, or wait for 02:17 UTC.",
+	)
+}
