@@ -23,12 +23,25 @@ type Step struct {
 // StartStep starts the action. When the tests run as root, agents and gates run as the separate user.
 func StartStep(t testing.TB, job *hub.Job, inputs Inputs, env ...string) *Step {
 	t.Helper()
+	s := newStep(t, job, inputs, env)
+	s.Process = Start(t, job.Workspace, s.env, "salvage", "action")
+	return s
+}
+
+// RunPost runs only the post step, for a job in which the test has laid out what a main step left.
+func RunPost(t testing.TB, job *hub.Job, inputs Inputs, env ...string) *Step {
+	t.Helper()
+	s := newStep(t, job, inputs, env)
+	s.Process = Start(t, job.Workspace, s.env, "salvage-post", "action").Wait()
+	return s
+}
+
+func newStep(t testing.TB, job *hub.Job, inputs Inputs, env []string) *Step {
 	s := &Step{Job: job, env: slices.Concat(job.Env, []string{"HOME=" + t.TempDir(), "INPUT_GITHUB_TOKEN=" + hub.Token})}
 	for name, value := range inputs {
 		s.env = append(s.env, "INPUT_"+strings.ToUpper(name)+"="+value)
 	}
 	s.env = append(s.env, env...)
-	s.Process = Start(t, job.Workspace, s.env, "salvage", "action")
 	return s
 }
 
