@@ -140,7 +140,7 @@ func TestATimeoutOnAGreenTreeCostsOnePassOfTheGatesAndTheJournalSaysWhy(t *testi
 			decisions = append(decisions, string(entry.Decision.Kind))
 		}
 	}
-	const want = "restore run-agent capture preserve verify settle publish conclude"
+	const want = "restore run-agent capture preserve verify decide publish announce"
 	if got := strings.Join(decisions, " "); got != want {
 		t.Errorf("the decisions with a reason are %q, want %q", got, want)
 	}

@@ -20,22 +20,22 @@ func taskWith(t *testing.T, values Values, matter string) work.Task {
 func TestCleanVerify(t *testing.T) {
 	for _, c := range []struct {
 		input, matter, hashed string
-		clean, second         bool
+		want                  work.Switch
 	}{
-		{second: true},
-		{input: "Auto", second: true},
-		{input: "yes", clean: true},
-		{input: "false"},
-		{input: "true", matter: "auto", hashed: "auto", second: true},
-		{matter: "On", hashed: "true", clean: true},
-		{matter: "no", hashed: "false"},
+		{want: work.Auto},
+		{input: "Auto", want: work.Auto},
+		{input: "yes", want: work.On},
+		{input: "false", want: work.Off},
+		{input: "true", matter: "auto", hashed: "auto", want: work.Auto},
+		{matter: "On", hashed: "true", want: work.On},
+		{matter: "no", hashed: "false", want: work.Off},
 	} {
 		task := taskWith(t, Values{"clean_verify": c.input}, "clean_verify: "+c.matter)
 		hash := work.Hash("text")
 		if c.hashed != "" {
 			hash = work.Hash("text", "clean_verify="+c.hashed)
 		}
-		if p := task.Policy; p.CleanVerify != c.clean || p.SecondOpinion != c.second || task.Hash != hash {
+		if task.Policy.CleanVerify != c.want || task.Hash != hash {
 			t.Errorf("%+v gives %+v", c, task)
 		}
 	}

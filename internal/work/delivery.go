@@ -15,7 +15,7 @@ type Target struct {
 	// Upstream is set if the work goes on top of that commit. It is the one after which the branch's own changes begin.
 	Upstream string `json:"upstream,omitempty" mask:"-"`
 	// Parent is the draft that the work stands on, if BaseBranch is another task's.
-	Parent ParentDraft `json:"lower,omitzero"`
+	Parent ParentDraft `json:"parent,omitzero"`
 	// Draft is the task's open pull request, or 0.
 	Draft       int  `json:"draft,omitempty"`
 	IssueIsPull bool `json:"issue_is_pull,omitempty"`
@@ -23,12 +23,12 @@ type Target struct {
 	OwnIssue  int  `json:"own_issue,omitempty"`
 	IssueOpen bool `json:"issue_open,omitempty"`
 	// PublishBlocker says why the work cannot go on the task's branch even if it is green.
-	PublishBlocker string `json:"obstacle,omitempty"`
+	PublishBlocker string `json:"publish_blocker,omitempty"`
 	// Inherited are the warnings about earlier commits of the open draft, and Preface begins the timeline.
 	Inherited []Warning `json:"inherited,omitempty"`
 	Preface   string    `json:"preface,omitempty"`
 	// LastCommentID is the id of the newest comment that the agent is given. It is nil if the comments were not read.
-	LastCommentID *int64 `json:"heard,omitempty"`
+	LastCommentID *int64 `json:"last_comment_id,omitempty"`
 	// Parcel identifies what another job handed over, if that is what is delivered.
 	Parcel string `json:"parcel,omitempty" mask:"-"`
 	// EarlierRefs gives the commit of each ref that an earlier try at delivering that parcel has pushed.

@@ -10,7 +10,7 @@ type AgentRun struct {
 	// Stall is set when the guard stopped the agent.
 	Stall *Stall `json:"stall,omitempty"`
 	// FinalMessage is the agent's closing message, or for `command` the end of its output.
-	FinalMessage string `json:"said,omitempty"`
+	FinalMessage string `json:"final_message,omitempty"`
 	// Conversation lets a later run resume this one. It is empty where the agent cannot.
 	Conversation string `json:"conversation,omitempty"`
 	// Usage covers this run alone, even if it resumed another.

@@ -72,13 +72,12 @@ type Policy struct {
 	Rewind      int       `json:"rewind"`
 	MaxRuns     int       `json:"max_runs"`
 	BaseCheck   BaseCheck `json:"base_check"`
-	// CleanVerify is clean_verify: true, and SecondOpinion is clean_verify: auto.
-	CleanVerify   bool   `json:"clean_verify"`
-	SecondOpinion bool   `json:"second_opinion,omitempty"`
-	Prove         bool   `json:"prove,omitempty"`
-	PlanPrompt    string `json:"plan_prompt,omitempty"`
-	TestsPrompt   string `json:"tests_prompt,omitempty"`
-	ReviewPrompt  string `json:"review_prompt,omitempty"`
+	// CleanVerify says where the gates run: On only in a fresh checkout, Auto there and in the workspace.
+	CleanVerify  Switch `json:"clean_verify"`
+	Prove        bool   `json:"prove,omitempty"`
+	PlanPrompt   string `json:"plan_prompt,omitempty"`
+	TestsPrompt  string `json:"tests_prompt,omitempty"`
+	ReviewPrompt string `json:"review_prompt,omitempty"`
 }
 
 // Namespaces of Salvage's branches and refs.

@@ -1,6 +1,8 @@
 package handoff
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 
 	"salvage/internal/work"
@@ -26,6 +28,24 @@ type Account struct {
 	// Extra is the artifact that holds the files which were left out.
 	Extra    Extra          `json:"extra,omitzero"`
 	Problems []work.Problem `json:"problems,omitempty"`
+}
+
+// The handoff's format has a name of its own for the agent's closing message.
+const closingMessage, storedClosingMessage = `"final_message":`, `"said":`
+
+// plainAccount is an Account without the two methods below.
+type plainAccount Account
+
+// MarshalJSON writes the account in the handoff's format.
+func (a Account) MarshalJSON() ([]byte, error) {
+	text, err := json.Marshal(plainAccount(a))
+	return bytes.ReplaceAll(text, []byte(closingMessage), []byte(storedClosingMessage)), err
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (a *Account) UnmarshalJSON(text []byte) error {
+	text = bytes.ReplaceAll(text, []byte(storedClosingMessage), []byte(closingMessage))
+	return json.Unmarshal(text, (*plainAccount)(a))
 }
 
 // Extra names an artifact of the run, and a ref of the bundle in it.

@@ -16,7 +16,7 @@ import (
 )
 
 // Format is the version of the entries that this release writes.
-const Format = 1
+const Format = 2
 
 // Entry is one line. Exactly one of Begin, Decision, Pass and Event is set.
 type Entry struct {
@@ -41,7 +41,7 @@ type Pass struct {
 
 // Begin opens a task.
 type Begin struct {
-	TaskInput policy.TaskInput `json:"brief"`
+	TaskInput policy.TaskInput `json:"input"`
 	Target    work.Target      `json:"target"`
 }
 
@@ -85,7 +85,7 @@ func Replay(path string) ([]Task, error) {
 	for line := range bytes.Lines(text) {
 		var entry Entry
 		// An entry of a newer format may not fit this one's types, but its format is read all the same.
-		if json.Unmarshal(line, &entry) != nil && entry.Format <= Format {
+		if json.Unmarshal(upgrade(line), &entry) != nil && entry.Format <= Format {
 			continue
 		}
 		switch last := len(tasks) - 1; {

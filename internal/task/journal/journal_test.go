@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"salvage/internal/task/policy"
+	"salvage/internal/testkit/stored"
 	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
@@ -20,6 +21,9 @@ import (
 // formatOne is the journal of a run that stalled, was repaired in vain and was rewound. It must never be changed:
 // every later release has to read it.
 const formatOne = "testdata/format-1.jsonl"
+
+// formatTwo is that of a run which left side work, crashed, was resumed and was repaired. It too must never be changed.
+const formatTwo = "testdata/format-2.jsonl"
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -68,11 +72,65 @@ func TestFormatOneStillReplays(t *testing.T) {
 	if diff := cmp.Diff(want, r.Result()); diff != "" || task.State.Phase != policy.Announced {
 		t.Errorf("in phase %d:\n%s", task.State.Phase, diff)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(must(os.ReadFile(formatOne))))
-	for decoder.DisallowUnknownFields(); decoder.More(); {
-		if err := decoder.Decode(new(Entry)); err != nil {
-			t.Fatalf("a field was renamed or dropped: %v", err)
+}
+
+func TestEveryFieldOfEveryStoredJournalIsRead(t *testing.T) {
+	files := append(must(filepath.Glob("../../../journeys/testdata/*/journals/*.jsonl")), formatOne, formatTwo)
+	if len(files) < 17 {
+		t.Fatalf("the journals are %v", files)
+	}
+	for _, file := range files {
+		for line := range bytes.Lines(must(os.ReadFile(file))) {
+			var entry Entry
+			if err := json.Unmarshal(upgrade(line), &entry); err != nil {
+				t.Fatalf("%s: %v", file, err)
+			}
+			stored.WantWhole(t, upgrade(line), entry)
 		}
+	}
+}
+
+func TestFormatOneIsUpgraded(t *testing.T) {
+	const words = `"safe":true,"kind":"settle","candidate":3`
+	quoted := string(must(json.Marshal(words)))
+	policyOf := func(s work.Switch) *Begin {
+		return &Begin{TaskInput: policy.TaskInput{Task: work.Task{Policy: work.Policy{CleanVerify: s}}}}
+	}
+	for old, want := range map[string]Entry{
+		`"begin":{"brief":{"task":{"policy":{"clean_verify":true}}}}`:                        {Begin: policyOf(work.On)},
+		`"begin":{"brief":{"task":{"policy":{"clean_verify":false}}}}`:                       {Begin: policyOf(work.Off)},
+		`"begin":{"brief":{"task":{"policy":{"clean_verify":false,"second_opinion":true}}}}`: {Begin: policyOf(work.Auto)},
+		`"begin":{"brief":{"recheck":{"whole":true}},"target":{"lower":{"task":"low"},"obstacle":"a rule","heard":7}}`: {
+			Begin: &Begin{
+				policy.TaskInput{Recheck: &policy.Recheck{Complete: true}},
+				work.Target{Parent: work.ParentDraft{Task: "low"}, PublishBlocker: "a rule", LastCommentID: new(int64(7))},
+			},
+		},
+		`"decision":{"kind":"settle","candidate":9,"hindrance":"no-time"}`: {
+			Decision: &policy.Action{Kind: policy.Decide, Candidate: 10, Stop: policy.NoTime},
+		},
+		`"event":{"kind":"concluded","action":{"kind":"conclude","candidate":-1},"safe":true,"stashes_unread":true}`: {
+			Event: &policy.Event{
+				Kind: policy.WasAnnounced, Action: policy.Action{Kind: policy.Announce}, Saved: true, SidesUnread: true,
+			},
+		},
+		`"event":{"run":{"said":` + quoted + `,"declared":"done"},"declared":true}`: {
+			Event: &policy.Event{Run: &work.AgentRun{FinalMessage: words, Declared: work.DeclaredDone}, Done: true},
+		},
+	} {
+		var got Entry
+		err := json.Unmarshal(upgrade([]byte(`{"format":1,`+old+`}`)), &got)
+		want.Format = 1
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", old, err, diff)
+		}
+	}
+}
+
+func TestFormatTwoStillReplays(t *testing.T) {
+	got := policy.Report(must(Replay(formatTwo))[0].State)
+	if got.Outcome != work.Completed || got.Resumes != 1 || got.Repairs != 1 || len(got.Preserved) != 4 {
+		t.Errorf("got %+v", got.Result())
 	}
 }
 
@@ -113,7 +171,7 @@ func TestNothingIsReplayedPastAMissingEvent(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
-	for _, line := range []string{`{"format":2,"task":"fix"}`, `{"event":["of another shape"],"format":2}`} {
+	for _, line := range []string{`{"format":3,"task":"fix"}`, `{"event":["of another shape"],"format":3}`} {
 		if _, err := Replay(fileWith(t, []byte(line))); err == nil || !strings.Contains(err.Error(), "upgrade Salvage") {
 			t.Errorf("%s gives %v", line, err)
 		}

@@ -23,13 +23,13 @@ const (
 	Preserve ActionKind = "preserve"
 	Verify   ActionKind = "verify"
 	// Decide fixes the outcome. It has no effect but its entry in the journal.
-	Decide ActionKind = "settle"
+	Decide ActionKind = "decide"
 	// Sign has GitHub make a signed commit with the tree and the parents of a green one.
 	Sign ActionKind = "sign"
 	// Publish puts a green commit on the task's branch and opens the draft.
 	Publish ActionKind = "publish"
 	// Announce stores the record and tells people.
-	Announce ActionKind = "conclude"
+	Announce ActionKind = "announce"
 	Done     ActionKind = "done"
 )
 
@@ -39,7 +39,7 @@ type Action struct {
 	Why  Reason     `json:"why,omitempty"`
 	// Words is Why for those who read the journal. The engine fills it in, and no decision reads it.
 	Words     string       `json:"reason"`
-	Candidate ID           `json:"candidate"`
+	Candidate ID           `json:"candidate,omitempty"`
 	Commit    string       `json:"commit,omitempty" mask:"-"`
 	Attempt   int          `json:"attempt,omitempty"`
 	Step      work.Step    `json:"step,omitempty"`
@@ -51,7 +51,7 @@ type Action struct {
 	// Conversation is the one that the agent is to go on with, if any.
 	Conversation string `json:"conversation,omitempty" mask:"-"`
 	// Stop is what kept the work at hand from being verified or taken further.
-	Stop Reason `json:"hindrance,omitempty"`
+	Stop Reason `json:"stop,omitempty"`
 }
 
 // Reason is the code of a reason.

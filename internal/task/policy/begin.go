@@ -48,7 +48,7 @@ func (s State) checkBase() Action {
 	if s.Merge != nil {
 		base, why = s.Merge.Tip, SpareAgent
 	}
-	if s.CheckedOut != base && !s.Task.Policy.CleanVerify {
+	if s.CheckedOut != base && s.Task.Policy.CleanVerify != work.On {
 		return Action{Kind: Restore, Why: why, Commit: base, Attempt: 1}
 	}
 	return Action{Kind: CheckBase, Why: SpareAgent, Commit: base, Attempt: s.Attempt}

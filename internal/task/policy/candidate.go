@@ -1,25 +1,11 @@
 package policy
 
-import (
-	"encoding/json"
-
-	"salvage/internal/work"
-)
+import "salvage/internal/work"
 
 // ID names a candidate within its task. The zero ID names none.
 type ID int
 
-// MarshalJSON counts from 0, with -1 for none, as the journal's format has it.
-func (id ID) MarshalJSON() ([]byte, error) { return json.Marshal(int(id) - 1) }
-
-// UnmarshalJSON reads what MarshalJSON writes.
-func (id *ID) UnmarshalJSON(text []byte) error {
-	err := json.Unmarshal(text, (*int)(id))
-	*id++
-	return err
-}
-
-// Origin says where a candidate comes from. Its value is part of a ref's name.
+// Origin says where a candidate comes from. Its value is part of the names of refs, and so is a stored format.
 type Origin string
 
 // The origins.

@@ -55,7 +55,7 @@ func (s State) checkNewBase(c Candidate) (Action, bool) {
 	switch {
 	case !wanted || !s.TimeForAgent():
 		return Action{}, false
-	case s.Task.Policy.CleanVerify || s.CheckedOut == base && s.OnDisk == 0:
+	case s.Task.Policy.CleanVerify == work.On || s.CheckedOut == base && s.OnDisk == 0:
 		return Action{Kind: CheckBase, Why: BaseMoved, Commit: base, Attempt: s.Attempt}, true
 	}
 	return Action{Kind: Restore, Why: BaseMoved, Commit: base, Attempt: s.Attempt}, s.Safe()

@@ -115,7 +115,7 @@ func (s State) verify(c Candidate) (Action, bool) {
 		return Action{}, false
 	case unchecked:
 		return check, true
-	case !s.holds(c) && !s.Task.Policy.CleanVerify:
+	case !s.holds(c) && s.Task.Policy.CleanVerify != work.On:
 		return s.act(Restore, c, s.whyVerify(c)), s.Safe()
 	}
 	return s.act(Verify, c, s.whyVerify(c)), true

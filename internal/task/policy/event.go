@@ -22,10 +22,10 @@ const (
 	Captured     EventKind = "captured"
 	Preserved    EventKind = "preserved"
 	Verified     EventKind = "verified"
-	WasDecided   EventKind = "settled"
+	WasDecided   EventKind = "decided"
 	WasSigned    EventKind = "signed"
 	WasPublished EventKind = "published"
-	WasAnnounced EventKind = "concluded"
+	WasAnnounced EventKind = "announced"
 	// Cancelled is a signal, or the post step finding that Salvage was killed.
 	Cancelled EventKind = "cancelled"
 	// Failed is a failure of Salvage itself.
@@ -45,20 +45,20 @@ type Event struct {
 	// Preserved and WasPublished it is the candidate less the files that the remote refused, or on a newer base.
 	Snapshot *work.Snapshot `json:"snapshot,omitempty"`
 	// Sides is the side work that is no candidate yet, newest first. SidesUnread says that there may be more.
-	Sides       []work.Snapshot `json:"shelves,omitempty"`
-	SidesUnread bool            `json:"stashes_unread,omitempty"`
+	Sides       []work.Snapshot `json:"sides,omitempty"`
+	SidesUnread bool            `json:"sides_unread,omitempty"`
 	Subjects    []string        `json:"subjects,omitempty"`
 	Ignored     []string        `json:"ignored,omitempty"`
 
 	Run  *work.AgentRun `json:"run,omitempty"`
-	Done bool           `json:"declared,omitempty"`
+	Done bool           `json:"done,omitempty"`
 	// Output is what the step wrote to its report file, capped and masked.
 	Output string `json:"output,omitempty"`
 	// Evidence is the gates' verdict or, in Restored, that of a setup that failed.
 	Evidence *work.Evidence `json:"evidence,omitempty"`
 
 	Ref            string         `json:"ref,omitempty" mask:"-"`
-	Saved          bool           `json:"safe,omitempty"`
+	Saved          bool           `json:"saved,omitempty"`
 	LeftOutBundled bool           `json:"left_out_bundled,omitempty"`
 	Delivery       *work.Delivery `json:"delivery,omitempty"`
 	Problem        *work.Problem  `json:"problem,omitempty"`

@@ -49,7 +49,7 @@ type Recheck struct {
 	Gates []string `json:"gates"`
 	// Ending is that of the run which made the work, and Complete says that it would have been completed.
 	Ending   work.Ending `json:"ending"`
-	Complete bool        `json:"whole,omitempty"`
+	Complete bool        `json:"complete,omitempty"`
 	// Only says that the task is not due for an agent.
 	Only bool `json:"only,omitempty"`
 }
@@ -90,7 +90,7 @@ func (s State) AgentsBy() time.Time {
 			setup = max(setup, span.End.Sub(span.Start))
 		}
 	}
-	if s.Task.Policy.SecondOpinion {
+	if s.Task.Policy.CleanVerify == work.Auto {
 		reserve += reserve/2 + setup
 	}
 	reserve += time.Duration(s.interruptedTrees()) * (setup + reserve)

@@ -288,7 +288,7 @@ func TestRepairAndRewind(t *testing.T) {
 			want:  "code, verify red, restore red-2, verify red-2, incomplete red",
 		},
 		"a fresh checkout needs no restore": {
-			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs, p.CleanVerify = 0, true },
+			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs, p.CleanVerify = 0, work.On },
 			turns: []turn{{tree: "red", checkpoints: []string{"green"}}},
 			want:  "code, verify red, verify green, salvaged green",
 		},
@@ -406,7 +406,7 @@ func TestBeforeTheAgent(t *testing.T) {
 		},
 		"setup fails": {world: on(Restored, func(e *Event) { e.Evidence = noSetup }), want: "skipped setup-failed"},
 		"setup fails in a fresh checkout": {
-			brief: func(_ *TaskInput, p *work.Policy) { p.BaseCheck, p.CleanVerify = work.BaseReport, true },
+			brief: func(_ *TaskInput, p *work.Policy) { p.BaseCheck, p.CleanVerify = work.BaseReport, work.On },
 			world: on(BaseChecked, func(e *Event) { e.Evidence = noSetup }), want: "check base, skipped setup-failed",
 		},
 		"no time": {

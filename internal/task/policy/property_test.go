@@ -92,7 +92,7 @@ func (n *account) allow(m *simulation, a Action) {
 	}
 	require(a.Why != "", "it has no reason")
 	require(s.Base == m.ground, "the next snapshot would get another parent than the worktree's base")
-	judges := a.Kind == Verify && len(s.Task.Gates) > 0 && !p.CleanVerify
+	judges := a.Kind == Verify && len(s.Task.Gates) > 0 && p.CleanVerify != work.On
 	if told := a.Kind == RunAgent && a.Resume == 0 && m.verdicts[a.Commit] != "" && a.Commit != m.ground; judges || told {
 		require(m.parent(a.Commit) == m.ground, "the worktree was set up on another base")
 	}
@@ -137,7 +137,7 @@ func (n *account) allow(m *simulation, a Action) {
 	case Verify:
 		c := s.Runs.Candidate(a.Candidate)
 		require(len(s.Task.Gates) == 0 || s.Deadline.IsZero() || s.Now.Before(s.GatesBy()), "the gates' time is over")
-		require(len(s.Task.Gates) == 0 || p.CleanVerify || m.disk == a.Commit, "the worktree holds other work")
+		require(len(s.Task.Gates) == 0 || p.CleanVerify == work.On || m.disk == a.Commit, "the worktree holds other work")
 		require(m.verdicts[a.Commit] == "" && a.Commit != base, "there is nothing new to judge")
 		require(c.Origin == Checkpoint || m.offered[a.Commit], "the work was not preserved first")
 		if c.Origin == Checkpoint && !slices.Contains(n.rewinds, a.Candidate) {

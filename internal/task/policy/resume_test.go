@@ -250,7 +250,7 @@ func TestResumingNeverLeavesLessThanNotResuming(t *testing.T) {
 			return next
 		}), 1, 5).Draw(t, "turns")
 		b := resuming()
-		b.MustDeclare, b.Task.Policy.CleanVerify = rapid.Bool().Draw(t, "preset"), rapid.Bool().Draw(t, "clean")
+		b.MustDeclare, b.Task.Policy.CleanVerify = rapid.Bool().Draw(t, "preset"), oneOf(t, "clean", work.Off, work.On)
 		b.Task.Policy.Rewind, b.Task.Policy.Repairs = oneOf(t, "rewind", 2, 0, 1), oneOf(t, "repairs", 0, 1)
 		// A provider or a budget that gives out on a resume would have given out on the repair.
 		givesOut := slices.ContainsFunc(turns, func(t turn) bool {

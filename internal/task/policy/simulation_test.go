@@ -82,7 +82,8 @@ func simulate(t *rapid.T, observe func(State, Event)) *simulation {
 			BaseCheck:   oneOf(t, "base_check", work.BaseOff, work.BaseReport, work.BaseGreen),
 			MaxAttempts: oneOf(t, "attempts", 2, 1, 3), Repairs: oneOf(t, "repairs", 1, 0, 2),
 			Rewind:      oneOf(t, "rewind", 2, 0, 1),
-			CleanVerify: m.chance("clean_verify", 20), PlanPrompt: oneOf(t, "plan", "", "", "Plan"),
+			CleanVerify: oneOf(t, "clean_verify", work.Off, work.Off, work.Auto, work.On),
+			PlanPrompt:  oneOf(t, "plan", "", "", "Plan"),
 			TestsPrompt: oneOf(t, "tests", "", "", "Test"), ReviewPrompt: oneOf(t, "review", "", "Review"),
 		},
 	}}

@@ -20,7 +20,7 @@ type TargetMerge struct {
 // Update is what was known of a draft before it was updated. The draft goes on saying the same of its task.
 type Update struct {
 	Ending     work.Ending `json:"ending,omitempty"`
-	Complete   bool        `json:"whole,omitempty"`
+	Complete   bool        `json:"complete,omitempty"`
 	Undeclared bool        `json:"undeclared,omitempty"`
 	Question   string      `json:"question,omitempty"`
 }

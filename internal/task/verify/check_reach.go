@@ -9,12 +9,13 @@ import (
 
 	"salvage/internal/git/vault"
 	"salvage/internal/text/spell"
+	"salvage/internal/work"
 )
 
 // reachesOutside names the changed files through which a fresh checkout could still use the workspace: links that leave
 // the tree, and files that newly name the workspace's path. On another machine there is nothing there.
 func reachesOutside(ctx context.Context, v *verified) (string, error) {
-	if !v.confirmedFresh() || !v.Task.Policy.SecondOpinion {
+	if !v.confirmedFresh() || v.Task.Policy.CleanVerify != work.Auto {
 		return "", nil
 	}
 	changed, err := v.diff.entries()

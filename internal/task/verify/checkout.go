@@ -60,7 +60,7 @@ func (t *trial) runIn(ctx context.Context, tree Tree, commit string) (_ *pass, e
 func (t *trial) openFresh(ctx context.Context, commit string, withEarlierFiles bool) error {
 	t.fresh.close()
 	t.fresh = checkout{close: func() {}}
-	if !t.Task.Policy.CleanVerify {
+	if t.Task.Policy.CleanVerify != work.On {
 		t.servers.pause()
 	}
 	create := t.Workspace.Fresh

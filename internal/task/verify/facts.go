@@ -66,7 +66,8 @@ func next(f facts) (work.PassKind, work.Evidence) {
 		return r.need, work.Evidence{}
 	}
 	// A rescue has had no base check, which only a fresh checkout can make up for.
-	unchecked := f.base == nil && f.policy.BaseCheck != work.BaseOff && (f.policy.SecondOpinion || f.policy.CleanVerify)
+	checksOutAfresh := f.policy.CleanVerify == work.On || f.policy.CleanVerify == work.Auto
+	unchecked := f.base == nil && f.policy.BaseCheck != work.BaseOff && checksOutAfresh
 	hasTests := slices.ContainsFunc(first.Gates, func(g work.GateRun) bool { return g.Tests != nil })
 	if unchecked && (hasTests || first.Verdict == work.Red) {
 		r.get(work.PassBaseFresh)
@@ -92,7 +93,7 @@ func next(f facts) (work.PassKind, work.Evidence) {
 
 // firstPass is the one without which there is no verdict.
 func firstPass(p work.Policy) work.PassKind {
-	if p.CleanVerify {
+	if p.CleanVerify == work.On {
 		return work.PassFresh
 	}
 	return work.PassWorkspace

@@ -25,7 +25,7 @@ func (f *fixture) agentRuns(t rapid.TB, script string, gates ...string) work.Evi
 	}
 	ctx, r := f.t.Context(), f.work
 	r.Task.Gates, r.Commit = gates, r.Base
-	r.Task.Policy = work.Policy{BaseCheck: work.BaseReport, SecondOpinion: true, Prove: f.work.Task.Policy.Prove}
+	r.Task.Policy = work.Policy{BaseCheck: work.BaseReport, CleanVerify: work.Auto, Prove: f.work.Task.Policy.Prove}
 	tree, setup, err := f.Restore(ctx, r)
 	defer setup.Stop()
 	check(err)

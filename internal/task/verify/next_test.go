@@ -115,7 +115,7 @@ func TestASecondOpinion(t *testing.T) {
 	earlierFiles := func(f *facts) { f.earlierFiles = true }
 	greenThenRed := passes("workspace green", "fresh red one", "fresh-again red two")
 	then := func(more ...string) []string { return append(greenThenRed[:3:3], more...) }
-	decideAll(t, work.Policy{SecondOpinion: true}, map[string]example{
+	decideAll(t, work.Policy{CleanVerify: work.Auto}, map[string]example{
 		"both green": {passes: passes("workspace green", "fresh green"), want: "green"},
 		"both red":   {passes: passes("workspace red", "fresh no-setup"), want: "red"},
 		"a stale workspace": {
@@ -167,7 +167,7 @@ func TestASecondOpinion(t *testing.T) {
 	decideAll(t, work.Policy{}, map[string]example{
 		"clean_verify: false":    {passes: passes("workspace green"), want: "green"},
 		"still sees the commit":  {base: "green", passes: passes("workspace green ~lock"), want: "void lock"},
-		"clean_verify: true too": {func(f *facts) { f.policy.CleanVerify = true }, "", passes("fresh green"), "green"},
+		"clean_verify: true too": {func(f *facts) { f.policy.CleanVerify = work.On }, "", passes("fresh green"), "green"},
 	})
 }
 
@@ -178,7 +178,7 @@ func TestTheProof(t *testing.T) {
 	green := func(cases string, more ...string) []string {
 		return append(passes("workspace green "+cases, "fresh green "+cases), more...)
 	}
-	decideAll(t, work.Policy{SecondOpinion: true, Prove: true}, map[string]example{
+	decideAll(t, work.Policy{CleanVerify: work.Auto, Prove: true}, map[string]example{
 		"by a test":        {adds, "green a:ok", green("a:ok b:ok", "proof red a:ok b:fail"), "green proved b"},
 		"by a gate":        {adds, "green", green("", "proof red"), "green proved test"},
 		"by not building":  {adds, "green", green("b:ok", "proof unbuilt"), "green proved test unbuilt"},
@@ -204,7 +204,7 @@ func TestTheProof(t *testing.T) {
 			tests(testChanges{existing: true, mixed: true}), "red", green("", "base-tests red"), "green unknown",
 		},
 		"in place": {
-			func(f *facts) { f.policy.SecondOpinion = false }, "red", passes("workspace green"), "green proved test",
+			func(f *facts) { f.policy.CleanVerify = work.Off }, "red", passes("workspace green"), "green proved test",
 		},
 	})
 }
@@ -215,9 +215,9 @@ func TestARedBase(t *testing.T) {
 	severalCommands := func(f *facts) {
 		f.base.Gates[0].Command = "go test -json && make lint"
 		f.passes[work.PassWorkspace] = f.base
-		f.policy.SecondOpinion = false
+		f.policy.CleanVerify = work.Off
 	}
-	decideAll(t, work.Policy{SecondOpinion: true, BaseCheck: work.BaseCompare}, map[string]example{
+	decideAll(t, work.Policy{CleanVerify: work.Auto, BaseCheck: work.BaseCompare}, map[string]example{
 		"the same tests fail":   {nil, base, both("red a:ok b:fail c:ok"), "no-worse as-base"},
 		"fewer do":              {nil, base + " c:fail", both("red a:ok b:fail c:ok"), "no-worse as-base"},
 		"another does":          {nil, base, both("red a:ok b:fail c:fail"), "red"},

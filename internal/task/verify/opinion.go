@@ -25,7 +25,7 @@ func (f facts) evidence(p *pass) work.Evidence {
 func (r *reading) opinion(first *pass) work.Evidence {
 	timedOut := slices.ContainsFunc(first.Gates, func(g work.GateRun) bool { return g.Status == work.GateTimedOut })
 	settled := first.Verdict == work.Void || first.Verdict == work.Unverified || timedOut || r.rewind && r.rank(first) == 0
-	if !r.policy.SecondOpinion || settled {
+	if r.policy.CleanVerify != work.Auto || settled {
 		return r.evidence(first)
 	}
 	inPlace := warn(r.evidence(first), work.WarnInPlace, "the gates pass only in the workspace, and the base fares worse "+

@@ -51,7 +51,7 @@ func (v *Verifier) VerifyStored(ctx context.Context, s Stored) (work.Evidence, e
 	policy := &s.Task.Policy
 	// A job's own checkout has what its earlier steps installed. Any other is no better than a fresh one.
 	if s.Purpose == ForReport || s.Purpose == ForMerge && !v.Workspace.InPlace() {
-		policy.CleanVerify, policy.SecondOpinion = true, false
+		policy.CleanVerify = work.On
 	}
 	if s.Purpose == ForMerge {
 		policy.BaseCheck, policy.Prove = work.BaseOff, false

@@ -20,7 +20,7 @@ type trial struct {
 }
 
 func (t *trial) checkBase(ctx context.Context) (work.Evidence, error) {
-	p, err := t.run(ctx, firstPass(t.Task.Policy), t.Commit, t.Task.Policy.CleanVerify)
+	p, err := t.run(ctx, firstPass(t.Task.Policy), t.Commit, t.Task.Policy.CleanVerify == work.On)
 	if err != nil {
 		return work.Evidence{}, err
 	}
@@ -100,7 +100,7 @@ func (t *trial) get(ctx context.Context, kind work.PassKind, fresh bool, f facts
 			return nil, nil
 		}
 	// Green is a word about one commit, and so is never taken from another.
-	case commit != t.Commit || f.policy.SecondOpinion && f.rank(p) == 0:
+	case commit != t.Commit || f.policy.CleanVerify == work.Auto && f.rank(p) == 0:
 		t.known.keep(kind, t.Task, tree, p)
 	}
 	return p, nil

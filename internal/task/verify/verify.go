@@ -75,7 +75,7 @@ type Request struct {
 // BaseKey is equal for two tasks if a base check of one holds for the other. It covers each setting of a task that a
 // pass depends on.
 func BaseKey(task work.Task, base string) string {
-	return fmt.Sprintf("%s %q %q %s %t", base, task.Gates, task.Reports, task.Limits.Verify, task.Policy.CleanVerify)
+	return fmt.Sprintf("%s %q %q %s %s", base, task.Gates, task.Reports, task.Limits.Verify, firstPass(task.Policy))
 }
 
 // memory holds the passes that need not be run again, by their kind, their tree and their settings.
@@ -114,7 +114,7 @@ func (v *Verifier) Verify(ctx context.Context, r Request) (work.Evidence, error)
 			return work.Evidence{}, err
 		}
 	}
-	if len(r.Task.Gates) == 0 || r.Task.Policy.CleanVerify {
+	if len(r.Task.Gates) == 0 || r.Task.Policy.CleanVerify == work.On {
 		return v.VerifyIn(ctx, r, nil)
 	}
 	tree, setup, err := v.Restore(ctx, r)

@@ -129,7 +129,7 @@ func TestCleanVerifyHasWhatSetupMakesButNotWhatEarlierStepsInstalled(t *testing.
 	if e := f.verify(gates...); statuses(e) != "passed passed" || warnings(e) != "ignored-files" {
 		t.Errorf("in place: %+v", e)
 	}
-	f.work.Task.Policy.CleanVerify = true
+	f.work.Task.Policy.CleanVerify = work.On
 	for way, e := range map[string]work.Evidence{"Verify": f.verify(gates...), "VerifyIn": f.verifyIn(f.work.Commit)} {
 		if statuses(e) != "passed failed" || warnings(e) != "" {
 			t.Errorf("%s: %+v", way, e)
@@ -208,7 +208,7 @@ func TestWhichTasksShareABaseCheck(t *testing.T) {
 		"order of gates": {func(t *work.Task) { t.Gates = []string{"test", "make"} }, false},
 		"gates joined":   {func(t *work.Task) { t.Gates = []string{"make test"} }, false},
 		"verify_timeout": {func(t *work.Task) { t.Limits.Verify = time.Second }, false},
-		"clean_verify":   {func(t *work.Task) { t.Policy.CleanVerify = true }, false},
+		"clean_verify":   {func(t *work.Task) { t.Policy.CleanVerify = work.On }, false},
 	} {
 		other := task
 		c.change(&other)
@@ -228,14 +228,14 @@ func TestWithoutAPermitNoCommandRuns(t *testing.T) {
 	defer setup.Stop()
 	f.work.Permit, f.work.Task.Gates = workspace.Permit{}, []string{"echo gate >> $NOTES"}
 	f.Setup = "echo setup >> $NOTES"
-	for _, clean := range []bool{false, true} {
+	for _, clean := range []work.Switch{work.Off, work.On} {
 		f.work.Task.Policy.CleanVerify = clean
 		_, inTree := f.VerifyIn(t.Context(), f.work, tree)
 		_, alone := f.Verify(t.Context(), f.work)
 		_, setup, restored := f.Restore(t.Context(), f.work)
 		setup.Stop()
 		if inTree == nil || alone == nil || restored == nil || f.noted() != "" {
-			t.Errorf("clean_verify %t: errors %v, %v, %v, notes %q", clean, inTree, alone, restored, f.noted())
+			t.Errorf("clean_verify %s: errors %v, %v, %v, notes %q", clean, inTree, alone, restored, f.noted())
 		}
 	}
 }

@@ -36,7 +36,7 @@ type verified struct {
 
 // confirmedFresh reports whether the verdict is one that a fresh checkout gave, and not only agreed with in failing.
 func (v *verified) confirmedFresh() bool {
-	return v.evidence.Fresh && (v.evidence.Verdict.Drafts() || v.Task.Policy.CleanVerify)
+	return v.evidence.Fresh && (v.evidence.Verdict.Drafts() || v.Task.Policy.CleanVerify == work.On)
 }
 
 // withWarnings puts the checks' warnings before those that came from comparing the passes.
