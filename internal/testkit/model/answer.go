@@ -22,6 +22,8 @@ type answer struct {
 	gone, closing <-chan struct{}
 	charge        func(tokens int)
 	charged       int
+	// cut is true once nothing more may be sent.
+	cut bool
 }
 
 func (a *answer) usage() (fresh, cached, output int) {
@@ -30,6 +32,9 @@ func (a *answer) usage() (fresh, cached, output int) {
 
 // report charges for a usage that is about to be sent, less what was sent before.
 func (a *answer) report(tokens int) {
+	if a.cut {
+		return
+	}
 	a.charge(max(0, tokens-a.charged))
 	a.charged = max(a.charged, tokens)
 }
@@ -63,6 +68,9 @@ func (a *answer) json(status int, body object) {
 }
 
 func (a *answer) send(frame string) {
+	if a.cut {
+		return
+	}
 	a.w.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprint(a.w, frame+"\n\n")
 	_ = http.NewResponseController(a.w).Flush()
@@ -80,6 +88,10 @@ func (a *answer) say(keepAlive string, send func(word string)) {
 		send(word)
 		if a.Hang != 0 {
 			a.hang(keepAlive)
+		}
+		if a.Cut {
+			a.cut = true
+			return
 		}
 		if a.Delay > 0 {
 			a.pause(a.Delay)
@@ -110,11 +122,13 @@ func (a *answer) pause(d time.Duration) {
 
 // errorKinds maps a status to its name in Anthropic's API and in Google's.
 var errorKinds = map[int][2]string{
-	http.StatusBadRequest:      {"invalid_request_error", "INVALID_ARGUMENT"},
-	http.StatusUnauthorized:    {"authentication_error", "UNAUTHENTICATED"},
-	http.StatusForbidden:       {"permission_error", "PERMISSION_DENIED"},
-	http.StatusTooManyRequests: {"rate_limit_error", "RESOURCE_EXHAUSTED"},
-	529:                        {"overloaded_error", "UNAVAILABLE"},
+	http.StatusBadRequest:            {"invalid_request_error", "INVALID_ARGUMENT"},
+	http.StatusUnauthorized:          {"authentication_error", "UNAUTHENTICATED"},
+	http.StatusForbidden:             {"permission_error", "PERMISSION_DENIED"},
+	http.StatusNotFound:              {"not_found_error", "NOT_FOUND"},
+	http.StatusRequestEntityTooLarge: {"request_too_large", "INVALID_ARGUMENT"},
+	http.StatusTooManyRequests:       {"rate_limit_error", "RESOURCE_EXHAUSTED"},
+	529:                              {"overloaded_error", "UNAVAILABLE"},
 }
 
 func (a *answer) fail(google bool) {

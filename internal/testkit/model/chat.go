@@ -22,6 +22,9 @@ func (a *answer) chat() {
 	if a.Shell != "" {
 		message["tool_calls"], stop = []object{a.chatCall()}, "tool_calls"
 	}
+	if a.Refuses {
+		stop = "content_filter"
+	}
 	if !a.Stream {
 		if a.Hang != 0 {
 			a.hang("")

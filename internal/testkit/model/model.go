@@ -41,6 +41,16 @@ type Step struct {
 	For time.Duration
 	// Hang makes the answer last until the client or the test ends.
 	Hang Hang
+	// Refuses ends the answer with the API's stop reason for a refusal or a filter.
+	Refuses bool
+	// Cut ends the answer after its first word, as if it were whole.
+	Cut bool
+}
+
+// poisons reports whether the step turns down the conversation itself. A real provider does so again whenever that
+// conversation comes back, and so does this one.
+func (s Step) poisons() bool {
+	return s.Refuses || s.Status == http.StatusBadRequest || s.Status == http.StatusRequestEntityTooLarge
 }
 
 // Hang is a way of never finishing an answer.
@@ -84,6 +94,8 @@ type Server struct {
 	steps  int
 	until  time.Time
 	served int64
+	// poisoned is the last request that a step turned down for its conversation.
+	poisoned Request
 }
 
 // New starts a server on the loopback interface that stops when the test ends.
@@ -153,6 +165,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		a.anthropic()
 	case strings.HasSuffix(path, "/responses") && r.Method == http.MethodPost:
 		a.openAI()
+	case strings.HasSuffix(path, "/alpha/search"):
+		a.json(http.StatusOK, object{"output": "A scripted result"})
 	case strings.HasSuffix(path, "/chat/completions"):
 		a.chat()
 	case strings.HasSuffix(path, ":streamGenerateContent"):
@@ -172,8 +186,10 @@ var earlierCall = regexp.MustCompile(`"type": ?"(tool_result|\w+_call_output)"|"
 func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, number int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	step = Step{Text: "A scripted title"}
-	if turn {
+	step, earlier := Step{Text: "A scripted title"}, earlierTurns(body)
+	if turn && s.poisoned.Earlier != "" && strings.Contains(earlier, s.poisoned.Earlier) {
+		step, number = s.script[min(s.poisoned.Step, len(s.script))-1], s.poisoned.Step
+	} else if turn {
 		if now := time.Now(); !now.Before(s.until) {
 			s.steps++
 			s.until = now.Add(s.current().For)
@@ -186,8 +202,11 @@ func (s *Server) take(r *http.Request, body []byte, turn bool) (step Step, numbe
 	bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), bearer)
 	s.requests = append(s.requests, Request{
-		Path: r.URL.Path, Key: key, Body: string(body), Step: number, At: time.Now(), Earlier: earlierTurns(body),
+		Path: r.URL.Path, Key: key, Body: string(body), Step: number, At: time.Now(), Earlier: earlier,
 	})
+	if step.poisons() {
+		s.poisoned = s.requests[len(s.requests)-1]
+	}
 	return step, number
 }
 

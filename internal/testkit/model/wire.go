@@ -29,6 +29,9 @@ func (a *answer) anthropic() {
 	if a.calls() {
 		stop = "tool_use"
 	}
+	if a.Refuses {
+		stop = "refusal"
+	}
 
 	// Claude Code asks without a stream after one has broken.
 	if !a.Stream {
@@ -96,6 +99,10 @@ func (a *answer) openAI() {
 		}
 		a.event("response.output_item.done", object{"item": item})
 	}
+	if a.Refuses {
+		a.event("response.incomplete", object{"response": object{"incomplete_details": object{"reason": "content_filter"}}})
+		return
+	}
 	fresh, cached, output := a.usage()
 	a.report(fresh + cached + output)
 	a.event("response.completed", object{"response": object{"id": a.id("resp"), "usage": object{
@@ -122,6 +129,9 @@ func (a *answer) gemini() {
 func (a *answer) geminiEnd(part object) object {
 	last := candidate(part)
 	last["finishReason"] = "STOP"
+	if a.Refuses {
+		last["finishReason"] = "SAFETY"
+	}
 	fresh, cached, output := a.usage()
 	a.report(fresh + cached + output)
 	return object{"candidates": []object{last}, "usageMetadata": object{
