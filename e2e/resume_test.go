@@ -47,3 +47,41 @@ func TestARealAgentThatStallsIsResumedInItsConversation(t *testing.T) {
 func TestARealAgentSurvivesAnOutage(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) { seeThrough(t, c, patience, 0, c.outage...) })
 }
+
+// Gemini CLI ends well after a refusal, and opencode compacts its conversation after a 413.
+func TestARealAgentWhoseConversationIsTurnedDownGetsANewOne(t *testing.T) {
+	t.Parallel()
+	filtered := model.Step{Status: 400, Error: map[string]any{"message": "Output blocked by content filtering policy"}}
+	proxied := gemini
+	proxied.flags = []string{"--model-proxy"}
+	for name, c := range map[string]struct {
+		cli
+		trouble model.Step
+	}{
+		"claude, refused": {claude, model.Step{Refuses: true}}, "claude, too large": {claude, model.Step{Status: 413}},
+		"codex, filtered": {codex, filtered}, "opencode, filtered": {opencode, filtered},
+		"gemini, too large": {gemini, model.Step{Status: 413}}, "gemini, refused": {proxied, model.Step{Refuses: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, server := runCLI(t, c.cli, patience, work.ExitOK,
+				model.Step{Text: "Underscores-will-do-for-now.", Shell: writes(wrong), Args: c.wait}, c.trouble,
+				model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Text: done})
+			task := wantFacts(t, result, work.Finished, work.Green, work.Completed)
+			if len(task.Interruptions) != 1 || task.Repairs != 0 || turn(t, server, 3).Earlier != "" {
+				t.Errorf("the interruptions are %+v, with %d repairs", task.Interruptions, task.Repairs)
+			}
+		})
+	}
+}
+
+func TestARealAgentsSpendingCapIsNotWaitedOut(t *testing.T) {
+	t.Parallel()
+	c := behindProxy()["codex"]
+	c.flags = []string{"--model-proxy"}
+	capped := model.Step{Status: 429, Error: map[string]any{"code": "organization_spend_limit_exceeded"}}
+	result, _ := runCLI(t, c, patience, work.ExitIncomplete, capped)
+	if task := wantFacts(t, result, work.ProviderError, work.NoChanges, work.Incomplete); len(task.Interruptions) != 1 {
+		t.Errorf("the interruptions are %+v", task.Interruptions)
+	}
+}

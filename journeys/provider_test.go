@@ -97,3 +97,18 @@ func TestAWaitThatIsCutOffLosesNothingAndSpendsNoRun(t *testing.T) {
 		})
 	}
 }
+
+func TestLostRunnersSpendNoRunAndThreeAreReported(t *testing.T) {
+	slow.Test(t)
+	s := newSweeper(t, map[string]string{"a": "RUN echo $RANDOM >> kept; " + hang}, stage.Inputs{"max_runs": "1"})
+	s.inputs["backup_interval"] = "1s"
+	for range 3 {
+		step := stage.StartStep(t, s.nightly(), s.inputs)
+		step.Await("Backed up").Signal(syscall.SIGKILL)
+		wantNoText(t, step.Wait().Log(), "was lost")
+	}
+	s.inputs["command"] = "touch finished"
+	step := s.run(s.inputs)
+	wantFacts(t, step.Task(), work.Finished, work.Green, work.Completed)
+	wantText(t, step.Log(), "Its runner was lost 3 times in a row")
+}

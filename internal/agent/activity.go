@@ -152,12 +152,9 @@ func (a *activity) Cap(as work.Ending, detail string) {
 }
 
 func (a *activity) Fail(report provider.Report) {
-	why := cmp.Or(report.Text, "no reason given")
-	if provider.Classify(report, time.Now()) == nil {
-		a.Finish(work.Failed, "it reported an error: "+why)
-		return
-	}
-	a.finish(providerError("the provider failed: "+why, report))
+	end := ended(work.Failed, "it reported an error: "+cmp.Or(report.Text, "no reason given"))
+	end.report = report
+	a.finish(end)
 }
 
 // finish records the final event. No call outlives it.

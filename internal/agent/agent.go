@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"salvage/internal/agent/preset"
 	"salvage/internal/work"
@@ -31,10 +32,12 @@ type Config struct {
 
 // Agent is a configured agent. It is safe for concurrent use.
 type Agent struct {
-	config   Config
-	preset   *preset.Preset
-	charged  charges
-	proxying proxying
+	config  Config
+	preset  *preset.Preset
+	charged charges
+	// proxied is true from its first start behind the proxy. Nothing that it does or writes then gets it the real key.
+	proxied       atomic.Bool
+	toldUnproxied sync.Once
 
 	mu sync.Mutex
 	// program is the preset's name until Install gives it a path.

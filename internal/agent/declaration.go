@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
 
@@ -16,6 +17,8 @@ var (
 	// mention is how a sentence about the line goes on, and placeholder what an instruction has for the reason.
 	mention     = regexp.MustCompile("^[`\"'] (is|was|would|means|line|if|when|or|and)\\b")
 	placeholder = regexp.MustCompile(`^<[^<>]*>`)
+	quoted      = regexp.MustCompile("^[\\s*_]*[`\"']")
+	fence       = regexp.MustCompile("^\\s*(`{3,}|~{3,})([^`]*)$")
 	listItem    = regexp.MustCompile(`^\s*([-*•]|\w[.)]) `)
 	wordy       = regexp.MustCompile(`[\pL\pN]`)
 )
@@ -26,61 +29,73 @@ type declaration struct {
 	question, rest string
 }
 
-// readDeclaration reads the end of a closing message, which must be plain text.
+// readDeclaration reads a closing message, which must be plain text. A blocked line counts wherever it stands, and
+// outranks a done line, which only a footer may follow. Neither counts where it is quoted.
 func readDeclaration(message, prompt string) declaration {
-	none := declaration{rest: message}
 	lines := strings.Split(message, "\n")
-	at := len(lines) - 1
-	for at >= 0 && !declarationLine.MatchString(lines[at]) {
-		at--
-	}
-	if at < 0 {
-		return none
-	}
-	match := declarationLine.FindStringSubmatch(lines[at])
-	before, after := trimBlank(lines[:at]), trimBlank(lines[at+1:])
-	if fences(before)%2 == 1 && len(after) > 0 && isFence(after[len(after)-1]) {
-		// The code block ends with the declaration. If it holds nothing else, it goes too.
-		after = trimBlank(after[:len(after)-1])
-		if isFence(before[len(before)-1]) {
-			before = before[:len(before)-1]
-		} else {
-			before = append(slices.Clip(before), "```")
+	found, code := declaration{rest: message}, inCodeBlock(lines)
+	for at, line := range lines {
+		match := declarationLine.FindStringSubmatch(line)
+		if match == nil || code[at] {
+			continue
+		}
+		before, after := strings.TrimSpace(strings.Join(lines[:at], "\n")), lines[at+1:]
+		announcedQuote := quoted.MatchString(line) && strings.HasSuffix(before, ":")
+		if announcedQuote || mention.MatchString(match[2]) || echoes(prompt, before, line) {
+			continue
+		}
+		if strings.EqualFold(match[1], string(work.DeclaredDone)) {
+			goesOn := slices.ContainsFunc(after, func(later string) bool { return !provider.IsFooter(later) })
+			if !goesOn && !wordy.MatchString(match[2]) && !strings.Contains(match[2], "?") {
+				found = declaration{kind: work.DeclaredDone, rest: before}
+			}
+			continue
+		}
+		why, rest := splitReason(match[2], after)
+		if question := unwrap(why, line); !placeholder.MatchString(question) {
+			return declaration{work.DeclaredBlocked, question, strings.TrimSpace(before + "\n\n" + rest)}
 		}
 	}
-	d := declaration{
-		kind: work.Declaration(strings.ToLower(match[1])), rest: strings.TrimSpace(strings.Join(before, "\n")),
-	}
-	why := strings.Join(slices.Concat([]string{match[2]}, after), "\n")
-	if d.kind == work.DeclaredBlocked {
-		d.question = unwrap(why, lines[at])
-	}
-	switch {
-	case d.kind == work.DeclaredDone && (wordy.MatchString(why) || strings.Contains(why, "?")):
-	case mention.MatchString(why), placeholder.MatchString(d.question), !oneThought(why):
-	case echoes(prompt, strings.Join(lines[:at], "\n"), lines[at]):
-	default:
-		return d
-	}
-	return none
+	return found
 }
 
-func trimBlank(lines []string) []string {
-	for len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1]) == "" {
-		lines = lines[:len(lines)-1]
-	}
-	return lines
-}
-
-func isFence(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "```") }
-
-func fences(lines []string) (n int) {
-	for _, line := range lines {
-		if isFence(line) {
-			n++
+// inCodeBlock reports for each line whether Markdown takes it for code. The message may be the end of a longer one, so
+// a fence that is never closed may be one that closes, and opens nothing.
+func inCodeBlock(lines []string) []bool {
+	code := make([]bool, len(lines))
+	opening, openedAt := "", 0
+	for i, line := range lines {
+		code[i] = strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
+		switch marks := fence.FindStringSubmatch(line); {
+		case marks == nil:
+		case opening == "":
+			opening, openedAt = marks[1], i
+		case strings.HasPrefix(marks[1], opening) && strings.TrimSpace(marks[2]) == "":
+			copy(code[openedAt:], slices.Repeat([]bool{true}, i-openedAt))
+			opening = ""
 		}
 	}
-	return n
+	return code
+}
+
+// splitReason parts the reason that a blocked line begins from what the message goes on to. A later paragraph belongs
+// to the reason if the one before announces it, or if it is a list or asks something. A footer belongs to neither.
+func splitReason(begun string, after []string) (why, rest string) {
+	for len(after) > 0 && provider.IsFooter(after[len(after)-1]) {
+		after = after[:len(after)-1]
+	}
+	paragraphs := strings.Split(strings.Join(slices.Concat([]string{begun}, after), "\n"), "\n\n")
+	announced := true
+	for i, paragraph := range paragraphs {
+		if !wordy.MatchString(paragraph) {
+			continue
+		}
+		if !announced && !listItem.MatchString(paragraph) && !strings.Contains(paragraph, "?") {
+			return strings.Join(paragraphs[:i], "\n\n"), strings.Join(paragraphs[i:], "\n\n")
+		}
+		announced = strings.HasSuffix(strings.TrimSpace(paragraph), ":")
+	}
+	return strings.Join(paragraphs, "\n\n"), ""
 }
 
 // unwrap takes from a reason the marks that close those which opened its line, and what parts it from "blocked".
@@ -99,24 +114,6 @@ func unwrap(why, line string) string {
 		why = strings.TrimPrefix(why, "- ")
 	}
 	return why
-}
-
-// oneThought reports whether all of a text belongs to the reason that begins it: each later paragraph is announced
-// by the one before, is a list, or asks something. Otherwise the message has gone on to other things.
-func oneThought(why string) bool {
-	const mostLines = 30
-	announced := true
-	for paragraph := range strings.SplitSeq(why, "\n\n") {
-		paragraph = strings.TrimSpace(paragraph)
-		if !wordy.MatchString(paragraph) {
-			continue
-		}
-		if !announced && !listItem.MatchString(paragraph) && !strings.Contains(paragraph, "?") {
-			return false
-		}
-		announced = strings.HasSuffix(paragraph, ":")
-	}
-	return strings.Count(why, "\n") < mostLines
 }
 
 // echoes reports whether a line, with the words that lead up to it, only repeats the prompt.

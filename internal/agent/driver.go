@@ -20,8 +20,6 @@ type driver interface {
 	stop(p *proc.Process, why ending) (survivors []string)
 	// settle gives the run's ending, once its stream is closed. Stopped is why Salvage stopped it, if it did.
 	settle(s *stream, exit proc.Exit, stopped ending) ending
-	// lostConversation reports whether a resume failed in a way that a new conversation may not.
-	lostConversation(s *stream, end ending) bool
 }
 
 func (a *Agent) driver(job Job) driver {
@@ -65,29 +63,8 @@ func (d cliDriver) stop(p *proc.Process, why ending) (survivors []string) {
 }
 
 func (d cliDriver) settle(s *stream, exit proc.Exit, stopped ending) ending {
-	return settle(d.preset, s, exit, stopped)
-}
-
-func (d cliDriver) lostConversation(s *stream, end ending) bool {
-	if d.ownLaunch {
-		return failedUnanswered(s, end)
-	}
-	// A `command` may not have tried to resume at all, so only the agent's own words count.
-	return !s.activity.answered && !end.capped && end.Ending == work.Failed &&
-		d.preset.SaysLost(end.Detail+"\n"+s.stderr.Tail())
+	return settle(s, exit, stopped)
 }
 
 // mayGoOn reports whether the conversation of a run that is stopped for this reason is likely to be resumed.
 func (e ending) mayGoOn() bool { return e.Ending == work.Stalled || e.Ending == work.ProviderError }
-
-// failedUnanswered reports whether a run failed before its model answered, and not for the provider's own trouble.
-func failedUnanswered(s *stream, end ending) bool {
-	switch {
-	case s.activity.answered || end.capped:
-		return false
-	case end.Ending == work.ProviderError:
-		return end.report.BadRequest()
-	}
-	// An agent that retried had loaded its conversation, and was kept from it by the provider.
-	return (end.Ending == work.Failed || end.Ending == work.Truncated) && s.activity.retries.notice == ""
-}

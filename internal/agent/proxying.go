@@ -2,15 +2,11 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"salvage/internal/agent/preset"
-	"salvage/internal/agent/provider"
 	"salvage/internal/agent/proxy"
 	"salvage/internal/machine/proc"
 	"salvage/internal/work"
@@ -19,27 +15,10 @@ import (
 // WantsProxy reports whether a value of model_proxy asks for the proxy, at least where it can be had.
 func WantsProxy(s work.Switch) bool { return s == work.On || s == work.Auto }
 
-// proxying is what an agent's runs so far have shown of the proxy.
-type proxying struct {
-	mu sync.Mutex
-	// used is true once a call has come. From then on, nothing that the agent does or writes gets it the real key.
-	used bool
-	// ignored is true once a `command` has taken the run's key elsewhere, and told once that or another obstacle was said.
-	ignored, told bool
-}
-
-var errIgnored = errors.New("its command ignores the base-URL variables, and took the run's key elsewhere; " +
-	"have it use ANTHROPIC_BASE_URL, OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL")
-
-// providers gives where the proxy would send the agent's calls, or why its login cannot be proxied.
+// providers returns where the proxy would send the agent's calls, or why its login cannot be proxied.
 func (a *Agent) providers(sh proc.Shell) ([]proxy.Provider, error) {
-	a.proxying.mu.Lock()
-	defer a.proxying.mu.Unlock()
-	switch {
-	case a.proxying.used:
+	if a.proxied.Load() {
 		return proxy.Providers(sh.Getenv)
-	case a.proxying.ignored:
-		return nil, errIgnored
 	}
 	return a.preset.Providers(preset.Login{Shell: sh, Command: a.config.Command, Args: a.config.Args})
 }
@@ -68,42 +47,31 @@ func (a *Agent) needsProxy(obstacle error, l work.Limits) error {
 	return nil
 }
 
-// runWired starts the agent once, behind a proxy of its own if it is to have one. The login is looked at anew until
-// the proxy has been used, since `setup` may have written the agent's settings.
-func (a *Agent) runWired(ctx context.Context, job Job) (run work.AgentRun, lost bool, err error) {
+// runWired runs the agent, behind a proxy of its own if it is to have one. The login is looked at anew until the first
+// start behind one, since `setup` may have written the agent's settings.
+func (a *Agent) runWired(ctx context.Context, job Job) (work.AgentRun, error) {
 	if !WantsProxy(a.config.Proxy) {
-		return a.runOnce(ctx, job)
+		return a.runProcess(ctx, job)
 	}
 	providers, obstacle := a.providers(job.Shell)
 	if refusal := a.needsProxy(obstacle, job.Limits); refusal != nil {
-		return misconfigured(run, refusal), false, nil
+		// This ending halts a sweep, and costs no task a run.
+		fault := &work.ProviderFault{Kind: work.FatalFault}
+		return work.AgentRun{Ending: work.ProviderError, Detail: refusal.Error(), Fault: fault}, nil
 	}
 	if obstacle != nil {
-		if a.proxying.mark(&a.proxying.told) {
+		a.toldUnproxied.Do(func() {
 			job.Console.Say("The agent runs without the model proxy, and so has its real login: %v.", obstacle)
-		}
-		return a.runOnce(ctx, job)
+		})
+		return a.runProcess(ctx, job)
 	}
-
-	wired, err := a.behindProxy(job, providers)
+	a.proxied.Store(true)
+	job, err := a.behindProxy(job, providers)
 	if err != nil {
-		return run, false, err
+		return work.AgentRun{}, err
 	}
-	defer wired.proxy.Close()
-	run, lost, err = a.runOnce(ctx, wired)
-	if wired.proxy.Seen().Calls > 0 {
-		a.proxying.mark(&a.proxying.used)
-	}
-	if err != nil || a.launchesItself() || !keyWasRefused(run) || !a.proxying.giveUp() {
-		return run, lost, err
-	}
-	if refusal := a.needsProxy(errIgnored, job.Limits); refusal != nil {
-		return misconfigured(run, refusal), false, nil
-	}
-	job.Console.Warn("No call came to the model proxy, and the agent says that its key was refused. " +
-		"Since model_proxy is auto, it is started again with the real key, and runs without the proxy from now on.")
-	a.proxying.mark(&a.proxying.told)
-	return a.runOnce(ctx, job)
+	defer job.proxy.Close()
+	return a.runProcess(ctx, job)
 }
 
 // behindProxy starts a proxy, and gives the job in which the agent knows only that.
@@ -135,45 +103,4 @@ func (a *Agent) launchLine(job Job) (command string, args []string) {
 		args = append(args, job.proxy.Disguise(arg))
 	}
 	return job.proxy.Disguise(a.config.Command), args
-}
-
-// misconfigured is the ending that halts a sweep, and costs no task a run.
-func misconfigured(run work.AgentRun, why error) work.AgentRun {
-	run.Ending, run.Detail, run.Stall = work.ProviderError, why.Error(), nil
-	run.Fault, run.Declared = &work.ProviderFault{Kind: work.FatalFault}, ""
-	return run
-}
-
-var aboutLogin = regexp.MustCompile(
-	`(?i)\b401\b|api.?key|unauthori[sz]ed|salvage-proxy|\bauth(entication)?.?(method|fail|error|required)`)
-
-// keyWasRefused reports whether a run's last words say so. One that claims success must say it plainly.
-func keyWasRefused(run work.AgentRun) bool {
-	words := run.Detail + "\n" + run.FinalMessage
-	if run.Stall != nil {
-		words += "\n" + run.Stall.LastRetry
-	}
-	switch run.Ending {
-	case work.Finished:
-		return run.Declared == "" && provider.Report{Text: words}.BadKey()
-	case work.Failed, work.Truncated, work.Stalled, work.ProviderError:
-		return !run.Worked && aboutLogin.MatchString(words)
-	}
-	return false
-}
-
-// mark sets one of the flags, and reports whether that is news.
-func (p *proxying) mark(flag *bool) (news bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	news, *flag = !*flag, true
-	return news
-}
-
-// giveUp records that the agent ignores the proxy, unless it has ever used it.
-func (p *proxying) giveUp() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.ignored = !p.used
-	return p.ignored
 }

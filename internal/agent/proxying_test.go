@@ -62,38 +62,33 @@ func TestEachStartHasAKeyOfItsOwnAndNoRealOne(t *testing.T) {
 	}
 }
 
-func TestACommandThatIgnoresTheProxy(t *testing.T) {
+func TestACommandThatIgnoresTheProxyNeverGetsTheRealKey(t *testing.T) {
 	t.Parallel()
-	// It stands for an agent whose own provider takes only the real key.
-	const ignores = `echo start >> a; [[ $ANTHROPIC_API_KEY == tok_* ]] || { echo "invalid x-api-key"; exit $code; }`
-	for name, c := range map[string]struct {
-		proxy  work.Switch
-		script string
-		tokens int64
-		starts int
-		ending work.Ending
-		says   string
-	}{
-		"auto":              {work.Auto, "code=1; " + ignores, 0, 2, work.Finished, "started again with the real key"},
-		"auto, and exits 0": {work.Auto, "code=0; " + ignores, 0, 2, work.Finished, "started again with the real key"},
-		"true":              {work.On, "code=1; " + ignores, 0, 1, work.ProviderError, "ignores the base-URL variables"},
-		"a budget":          {work.Auto, "code=1; " + ignores, 9, 1, work.ProviderError, "takes the model proxy"},
-		"has used it":       {work.Auto, "code=1; " + silently + ignores, 0, 1, work.Failed, "exit code 1"},
-		"another failure":   {work.Auto, "echo start >> a; exit 1", 0, 1, work.Failed, "no model call has come to the proxy"},
-		"has its own address": {
-			work.Auto, "ANTHROPIC_BASE_URL=http://127.0.0.1:1; " + ignores, 0, 1, work.Finished, "runs without the model proxy",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t)
-			r.Limits.Stall, r.Limits.MaxTokens = time.Minute, c.tokens
-			r.wired(model.Step{Text: "Done."})
-			run := r.run(t.Context(), r.agent(Config{Command: model.Ask + c.script, Proxy: c.proxy}))
-			if run.Ending != c.ending || strings.Count(r.written(), "start") != c.starts ||
-				!strings.Contains(run.Detail+r.log.String(), c.says) {
-				t.Errorf("%s (%s) after %q:\n%s", run.Ending, run.Detail, r.written(), &r.log)
-			}
-		})
+	// It stands for an agent whose own provider takes only the real key. Had its settings been there before, they would
+	// have kept it from the proxy.
+	const ignores = `echo $ANTHROPIC_API_KEY >> a; echo OPENAI_BASE_URL=x > .env; echo "invalid x-api-key"; exit `
+	for _, code := range []string{"0", "1"} {
+		r := newRig(t)
+		r.Limits.Stall = time.Minute
+		r.wired(model.Step{Text: "Done."})
+		r.Shell = r.Shell.With("OPENAI_API_KEY", secret)
+		a := r.agent(Config{Command: ignores + code, Proxy: work.Auto})
+		r.run(t.Context(), a)
+		run := r.run(t.Context(), a)
+		if faultKind(run) != work.FatalFault || !strings.Contains(run.Detail, "have it use ANTHROPIC_BASE_URL") ||
+			strings.Count(r.written(), "sk-salvage-proxy-") != 2 || strings.Contains(r.written(), secret) {
+			t.Errorf("%s (%s) after %q", run.Ending, run.Detail, r.written())
+		}
+	}
+}
+
+func TestUnderAutoALoginThatCannotBeProxiedRunsWithout(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Limits.Stall = time.Minute
+	r.wired(model.Step{Text: "Done."})
+	own := Config{Command: `ANTHROPIC_BASE_URL=http://127.0.0.1:1; printf $ANTHROPIC_API_KEY > a`, Proxy: work.Auto}
+	if r.run(t.Context(), r.agent(own)); r.written() != secret || !strings.Contains(r.log.String(), "without the model") {
+		t.Errorf("it had %q, and the log says %s", r.written(), &r.log)
 	}
 }

@@ -20,13 +20,14 @@ var recordedEndings = []struct {
 }{
 	{`-http(429|5\d\d)$|^claude-refused$`, work.ProviderError, work.Outage},
 	{`-usage-limit$|-waits$`, work.ProviderError, work.UsageLimit},
-	{`-http40\d$|-late-error$|-no-(key|credit)$`, work.ProviderError, work.FatalFault},
+	{`-http(400|413)$|-late-error$|-refusal$|^codex-prompt-2m$`, work.Failed, work.ConversationFault},
+	{`-http401$|-no-(key|credit)$|-spend-limit$`, work.ProviderError, work.FatalFault},
 	{`-max-budget$`, work.OverBudget, ""},
 	{`-resume$`, work.Finished, ""},
 	// Claude Code answers SIGINT with an error result, and Codex answers either signal with a bare exit code 1.
 	{`^claude-sigint|^codex-sig(int|term)`, work.Failed, ""},
 	{`-sig(int|term|kill)|^gemini-prompt-2m$`, work.Truncated, ""},
-	{`^claude-(max-turns|root)$|^codex-prompt-2m$|^gemini-untrusted$`, work.Failed, ""},
+	{`^claude-(max-turns|root)$|^gemini-untrusted$`, work.Failed, ""},
 	{`-hang|^codex-refused$|^claude-tool-timeout$`, work.Stalled, ""},
 	{``, work.Finished, ""},
 }

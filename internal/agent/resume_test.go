@@ -10,38 +10,11 @@ import (
 	"salvage/internal/work"
 )
 
-func TestAFailedResume(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		resumed string
-		afresh  bool
-	}{
-		"a lost conversation":    {`echo 'No conversation found' >&2; exit 1`, true},
-		"a refused conversation": {`replay claude-http400; exit 1`, true},
-		"an outage":              {`replay claude-http529 | sed 's/"session_id":"[^"]*"/"a":1/'; exit 1`, false},
-		"a crash in an outage":   {providerPrelude + `retry 500 1; exit 1`, false},
-		"a crash at work":        {`say hi; exit 1`, false},
-	} {
-		r := newRig(t)
-		r.Limits.Stall, r.Resume = time.Minute, "earlier"
-		r.program("claude", "echo run >> a; if [[ $* = *--resume* ]]; then "+c.resumed+"; fi; cat $FIXTURES/claude.jsonl")
-		run := r.run(t.Context(), r.agent(Config{Name: "claude"}))
-		runs, conversation := 1, "earlier"
-		if c.afresh {
-			runs, conversation = 2, "talk-0001"
-		}
-		if strings.Count(r.written(), "run") != runs || run.Conversation != conversation {
-			t.Errorf("%s: %+v after %q", name, run, r.written())
-		}
-	}
-}
-
 func TestACommandCanResume(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]string{
 		`init; result`: "[][talk-0001]",
 		`init; exit 1`: "[][talk-0001]",
-		`[ -z "$SALVAGE_CONVERSATION" ] || { echo 'No conversation found' >&2; exit 1; }; init; result`: "[][talk-0001][]",
 	} {
 		r := newRig(t)
 		r.Limits.Stall = time.Minute

@@ -17,7 +17,7 @@ import (
 // Job is one run of an agent.
 type Job struct {
 	Shell proc.Shell
-	// Prompt must stand by itself even with Resume, since a conversation may turn out to be gone.
+	// Prompt must stand by itself even with Resume, since an agent may start a new conversation in its place.
 	Prompt string
 	// PromptFile is where the agent can also read the prompt.
 	PromptFile string
@@ -64,30 +64,19 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 	}
 	defer job.Console.Group("Agent: " + a.preset.Name)()
 
-	run, lost, err := a.runWired(ctx, job)
-	if lost {
-		job.Console.Say("%s could not resume its conversation (%s); starting a new one", a.preset.Name, run.Detail)
-		first := run
-		job.Resume, job.MayWait, job.Spent = "", job.MayWait-first.Waited, job.Spent.Plus(first.Usage)
-		run, _, err = a.runWired(ctx, job)
-		run.Waited += first.Waited
-		if run.Usage.Tokens != nil {
-			run.Usage = run.Usage.Plus(work.Usage{Tokens: first.Usage.Tokens})
-		}
-	}
+	run, err := a.runWired(ctx, job)
 	// A run can end before the agent has named its conversation, which is then still there.
 	run.Conversation = cmp.Or(run.Conversation, job.Resume)
 	return run, err
 }
 
-// runOnce starts the agent once. It also reports whether the conversation that it was to resume is lost.
-func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost bool, err error) {
+func (a *Agent) runProcess(ctx context.Context, job Job) (work.AgentRun, error) {
 	job.Shell = a.prepare(ctx, job)
 	if ctx.Err() != nil {
-		return work.AgentRun{Ending: cancelled.Ending, Detail: cancelled.Detail}, false, nil
+		return work.AgentRun{Ending: cancelled.Ending, Detail: cancelled.Detail}, nil
 	}
 	if d := guard.Decide(job.Limits, factsAtStart(job)); d.Stop() {
-		return work.AgentRun{Ending: d.Ending, Detail: d.Detail}, false, nil
+		return work.AgentRun{Ending: d.Ending, Detail: d.Detail}, nil
 	}
 	d := a.driver(job)
 	s := newStream(a.preset, d.parser(), a.config.Ignore, job, a.charged.to(job.Resume))
@@ -101,7 +90,7 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost b
 	p, ended, err := d.start(ctx, sh, c, s)
 	if err != nil {
 		_, _ = s.close(), fileUnread()
-		return work.AgentRun{}, false, fmt.Errorf("start the agent: %w", err)
+		return work.AgentRun{}, fmt.Errorf("start the agent: %w", err)
 	}
 
 	w := newWatcher(a.preset, job, p, s)
@@ -113,15 +102,12 @@ func (a *Agent) runOnce(ctx context.Context, job Job) (run work.AgentRun, lost b
 	if err := s.close(); err != nil {
 		job.Console.Warn("%v", err)
 	}
-	w.wrapUp()
-	w.closeWire(stopped)
+	w.wrapUp(stopped)
 
-	end := w.correct(d.settle(s, p.Wait(), stopped))
-	run = account(a.preset, s, end, job.Prompt)
-	w.addWire(&run)
+	run := w.account(d.settle(s, p.Wait(), stopped))
 	run.Stall, run.PromptUnread = stall, fileUnread() && p.StdinUnread()
 	a.charged.add(run, s.activity.earlier(), w.logged)
-	return run, job.Resume != "" && d.lostConversation(s, end), nil
+	return run, nil
 }
 
 // watchPromptFile returns a function that reports whether a preset's own `command` has left that file unread.

@@ -60,6 +60,10 @@ func (d *serverDriver) start(
 		case <-p.Exited():
 		case <-d.session.Over():
 		}
+		// A turn may end while its tool still writes. The guard then allows what it does after any final event.
+		for d.session.Standing().CallOpen && !await(p, nil, serverHurry) {
+			continue
+		}
 	}()
 	return p, ended, nil
 }
@@ -90,12 +94,14 @@ func (d *serverDriver) stop(p *proc.Process, why ending) (survivors []string) {
 }
 
 func (d *serverDriver) settle(s *stream, exit proc.Exit, stopped ending) ending {
-	if !stopped.Stop() && s.activity.final.Stop() {
-		// How a server exits says nothing of the turn that it has ended.
-		return settle(preset.ACP, s, exit, s.activity.final)
+	if !stopped.Stop() { // how a server exits says nothing of a turn that it has ended
+		stopped = s.activity.final
 	}
-	end := settle(preset.ACP, s, exit, stopped)
-	unanswered := d.session.Standing().Unanswered
+	end, standing := settle(s, exit, stopped), d.session.Standing()
+	if end.Ending == work.Finished && standing.ToolRuns {
+		return ended(work.Truncated, "its turn ended while a tool was still running")
+	}
+	unanswered := standing.Unanswered
 	if unanswered == "" || end.Ending != work.Stalled && end.Ending != work.Failed && end.Ending != work.Truncated {
 		return end
 	}
@@ -108,9 +114,4 @@ func (d *serverDriver) settle(s *stream, exit proc.Exit, stopped ending) ending 
 		end.Detail += "; it has not answered " + unanswered
 	}
 	return end
-}
-
-func (d *serverDriver) lostConversation(s *stream, end ending) bool {
-	at := d.session.Standing()
-	return at.Resumed && (failedUnanswered(s, end) || end.Ending == work.Stalled && at.Unanswered != "")
 }

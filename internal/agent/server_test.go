@@ -61,7 +61,8 @@ func TestServersThatEndByThemselves(t *testing.T) {
 		"permission": {`begin; ` + permission + `stop`, work.Finished, `> tool: rm x.*"id":"r","result".*"optionId":"once"`},
 		"no files and no terminal": {
 			`begin; request fs/read_text_file; take; request terminal/create; take; stop`, work.Finished,
-			`"clientCapabilities":{"auth":{},"fs":{}}.*-32601[^\n]*fs/read_text_file.*-32601[^\n]*terminal/create`,
+			`"clientCapabilities":{"auth":{},"fs":{}},"clientInfo":{"name":"salvage","version":".+` +
+				`-32601[^\n]*fs/read_text_file.*-32601[^\n]*terminal/create`,
 		},
 		"banners and logs": {
 			`echo 'Welcome!'; echo '{"level":30}'; begin; echo '{broken'; echo '[1]'; stop`, work.Finished, `Welcome!`,
@@ -83,7 +84,16 @@ func TestServersThatEndByThemselves(t *testing.T) {
 			work.Finished, `\? tokens`,
 		},
 		"it crashes after its turn": {`begin; stop; exit 3`, work.Finished, ``},
-		"no last newline":           {`begin; printf %s "$(stop)"`, work.Finished, ``},
+		"dots before its answers": {
+			`printf ...; begin; printf 'Thinking\r'; chunk 'SALVAGE: done'; printf ...; stop`, work.Finished, `Declared:done`,
+		},
+		"a log's copy of an answer": {`begin; echo "will send: $(stop refusal)"; stop`, work.Finished, `will send`},
+		"a tool that outlasts the turn": {
+			`begin; tool t1 make; output t1 in_progress; stop; ( sleep 3; output t1 completed ) & listen`, work.Finished, ``,
+		},
+		"a tool that it abandons": {`begin; tool t1 make; output t1 in_progress; stop`, work.Truncated, `still running`},
+		"nothing at all":          {`begin; stop`, work.Finished, `NoToolCall:true`},
+		"no last newline":         {`begin; printf %s "$(stop)"`, work.Finished, ``},
 		"it talks on after its turn": {
 			`begin; stop; (take); chunk more; tool t1 make`, work.Finished, ``,
 		},
@@ -95,7 +105,7 @@ func TestServersThatEndByThemselves(t *testing.T) {
 
 		"a token cap":       {`begin; stop max_tokens`, work.Failed, `limit of tokens.*Capped:true`},
 		"a turn cap":        {`begin; stop max_turn_requests`, work.Failed, `limit of turns.*Capped:true`},
-		"a refusal":         {`begin; stop refusal`, work.Failed, `refused to go on.*Capped:true`},
+		"a refusal":         {`begin; stop refusal`, work.Failed, `refused to go on.*Kind:conversation`},
 		"its own cancel":    {`begin; stop cancelled`, work.Failed, `its own turn.*Capped:false`},
 		"a new stop reason": {`begin; stop tired`, work.Truncated, `"tired"`},
 
@@ -112,6 +122,16 @@ func TestServersThatEndByThemselves(t *testing.T) {
 		},
 		"a limit as its whole answer": {
 			`begin; chunk 'You have hit your usage limit'; stop`, work.ProviderError, `Kind:usage-limit`,
+		},
+		"a limit after its work": {
+			`begin; tool t1 make; output t1 completed; chunk 'API Error: 529 Overloaded'; stop`, work.ProviderError, `:outage`,
+		},
+		"a limit only on stderr": {`begin; echo 'Rate limit exceeded' >&2; stop`, work.ProviderError, `Kind:outage`},
+		"opencode's error": {
+			`begin; refuse -32603 'Internal error: hm' ',"data":{"errorName":"APIError"}'`, work.ProviderError, `Kind:outage`,
+		},
+		"a file's name": {
+			`begin; refuse -32603 'cannot parse src/billing.py'`, work.Failed, `billing.py.*Fault:<nil>`,
 		},
 		"a bug":                 {`begin; refuse -32603 'x is undefined'`, work.Failed, `error: x is undefined`},
 		"a request it refuses":  {`hello; take; refuse -32600 'Invalid request'`, work.Failed, `refused session/new`},
@@ -158,6 +178,9 @@ func TestServersUnderTheGuard(t *testing.T) {
 			work.Finished, ``,
 		},
 
+		"a tool that never ends, after the turn": {
+			`begin; tool t1 make; output t1 in_progress; stop; listen`, work.Truncated, `still running`,
+		},
 		"a hung model": {
 			`begin; chunk hi; listen`, work.Stalled,
 			`Conversation:talk/1 .*\$0.25.*"session/cancel","params":{"sessionId":"talk/1"`,
@@ -210,13 +233,6 @@ func TestAServerIsResumed(t *testing.T) {
 		"without history":              {`take; answer {}; take; stop`, `Conversation:talk/1 .*"session/resume"`},
 		"but the session is gone": {
 			`take; refuse -32002 Gone; take; ` + afresh, `Conversation:talk/2 .*\$0.75 .*could not be loaded: Gone`,
-		},
-		"but loading kills it": {
-			`take; [[ $line != *session/load* ]] || exit 1; ` + afresh, `Conversation:talk/2 .*starting a new one`,
-		},
-		"but the provider refuses the conversation": {
-			`take; [[ $line != *session/load* ]] || { answer {}; take; refuse 400 bad; exit; }; ` + afresh,
-			`Conversation:talk/2 .*starting a new one`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,6 +27,8 @@ type stream struct {
 
 	// stderr is nil for a plain agent, whose two streams share one pipe.
 	stdout, stderr *logs.Capture
+	// text has what stdout holds beside events.
+	text *logs.Capture
 	// plain follows output that is not events. For a preset it counts only until an event is recognised.
 	plain, plainErr *plainProgress
 	// foreign is when a preset first printed something on stdout that is not of its format.
@@ -49,12 +51,15 @@ func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, jo
 		}
 		s.plain = newPlainProgress(ignored)
 		s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{io.MultiWriter(s.plain, s.activity.log)})
+		s.text = s.stdout
 		return s
 	}
 
 	ignored := func(line string) bool { return idleText.MatchString(line) || ignore != nil && ignore.MatchString(line) }
 	s.parser, s.plain, s.plainErr = parser, newPlainProgress(ignored), newPlainProgress(ignored)
-	s.events = preset.JSONLines{Event: s.event, Other: io.MultiWriter(foreignOutput{s}, s.plain, s.relay(job))}
+	s.text = logs.NewCapture(nil, "", unclosed{io.Discard})
+	other := io.MultiWriter(foreignOutput{s}, s.plain, s.text, s.relay(job))
+	s.events = preset.JSONLines{Event: s.event, Other: other, MidLine: p == preset.ACP}
 	s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{&s.events})
 
 	stderr := []io.Writer{s.plainErr, s.relay(job)}
@@ -144,26 +149,13 @@ func (s *stream) unrecognised() bool { return !s.activity.recognised && !s.forei
 // isPlain reports whether the output is text, and no preset's events.
 func (s *stream) isPlain() bool { return s.parser == nil || s.unrecognised() }
 
-// lastLine is the last line of text, as opposed to events, that is not blank. The stream must be closed.
-func (s *stream) lastLine() string {
-	last := func(c *logs.Capture) string {
-		text := strings.TrimSpace(c.Tail())
-		return text[strings.LastIndexByte(text, '\n')+1:]
-	}
-	line := last(s.stdout)
-	// A tail may begin in the middle of an event, so its end tells.
-	if s.parser != nil && (line == "" || strings.HasPrefix(line, "{") || strings.HasSuffix(line, "}")) {
-		return last(s.stderr)
-	}
-	return line
-}
-
 // close ends the stream, once the process has. Its error says only that a raw log is incomplete.
 func (s *stream) close() error {
 	err := s.stdout.Close()
 	if s.stderr != nil {
 		err = cmp.Or(err, s.stderr.Close())
 		s.events.End()
+		s.text.Close()
 	}
 	if talk, ok := s.parser.(io.Closer); ok {
 		_ = talk.Close()

@@ -30,7 +30,7 @@ func read(p *preset.Preset, data []byte, size int) work.AgentRun {
 		_, _ = s.stdout.Write(piece)
 	}
 	_ = s.close()
-	return account(p, s, settle(p, s, proc.Exit{}, ending{}), "")
+	return (&watcher{stream: s}).account(settle(s, proc.Exit{}, ending{}))
 }
 
 func fuzz(f *testing.F, p *preset.Preset) {
@@ -52,7 +52,7 @@ func fuzz(f *testing.F, p *preset.Preset) {
 			valueOf(run.Usage.Tokens) < 0 || valueOf(run.Usage.CostUSD) < 0 {
 			t.Errorf("%+v, %s", run, usage(run.Usage))
 		}
-		if (run.Fault != nil) != (run.Ending == work.ProviderError) {
+		if (run.Fault != nil) != (run.Ending == work.ProviderError || run.Rejected()) {
 			t.Errorf("%s with the fault %v", run.Ending, run.Fault)
 		}
 		if _, err := json.Marshal(run); err != nil {

@@ -166,8 +166,13 @@ func (w *watcher) readStream() {
 	w.readWire()
 }
 
-// wrapUp takes the last readings, once the stream is closed.
-func (w *watcher) wrapUp() {
+// wrapUp ends the proxy and takes the last readings, once the stream is closed.
+func (w *watcher) wrapUp(stopped ending) {
 	w.readUsage(true)
 	w.mentionFormat()
+	if w.job.proxy != nil {
+		w.job.proxy.Close()
+		w.readStream()
+		w.mentionWire(stopped.Ending != work.Cancelled)
+	}
 }

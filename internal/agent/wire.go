@@ -77,8 +77,10 @@ func (w *watcher) excuseStall(stall guard.Decision) ending {
 	if on.mute {
 		stall.Detail = "no progress for " + spell.Roughly(f.Quiet()) + ", and no output from its model"
 	}
-	failure := on.providersFault()
-	if failure == nil {
+	w.stream.activity.Lock()
+	failure, found := on.Failure, provider.Blame(w.evidence(), f.Now)
+	w.stream.activity.Unlock()
+	if failure == nil || found.Kind == work.ConversationFault {
 		return ending{Decision: stall}
 	}
 	longPause := failure.Resets.Sub(failure.At) > min(longestBackoff, l.Stall/2)
@@ -91,20 +93,6 @@ func (w *watcher) excuseStall(stall guard.Decision) ending {
 	if f.Now.Sub(guard.Latest(failure.At, failure.Resets)) > l.Stall/4*3 {
 		return ending{Decision: stall}
 	}
-	return w.providerFailed(failure)
-}
-
-// providersFault is the last call's failure, unless that was about the one request. A provider that has served
-// nothing is at fault for those too, as when the model's name is wrong.
-func (on *wire) providersFault() *proxy.Failure {
-	if on.Failure == nil || provider.Classify(on.Failure.Report, on.Failure.At) == nil ||
-		on.Failure.AboutRequest() && !on.Output.IsZero() {
-		return nil
-	}
-	return on.Failure
-}
-
-func (w *watcher) providerFailed(failure *proxy.Failure) ending {
 	return providerError("the provider failed: "+w.stream.activity.brief(failure.Text), failure.Report)
 }
 
@@ -121,8 +109,9 @@ func (w *watcher) mentionWire(last bool) {
 	overdue := last || time.Since(w.facts.Started) > 2*time.Minute
 	if w.job.proxy != nil && on.Calls == 0 && overdue && !on.toldUnused {
 		on.toldUnused = true
-		console.Warn("no model call has come to the proxy, so it shows no progress and counts no tokens. If the agent " +
-			"ignores ANTHROPIC_BASE_URL, OPENAI_BASE_URL and GOOGLE_GEMINI_BASE_URL, the key that it has is good " +
-			"nowhere else: have it use one of them, or set model_proxy to false")
+		console.Warn("The proxy shows no progress and counts no tokens, since %s.", proxyIgnored)
 	}
 }
+
+const proxyIgnored = "no model call has come to the proxy, and the agent's key is good nowhere else: have it use " +
+	"ANTHROPIC_BASE_URL, OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL, or set model_proxy to false"

@@ -78,7 +78,10 @@ func TestAnAgentIsJudgedByTheWire(t *testing.T) {
 		"a sub-agent retries":    {"claude", "init; call t1 agent; " + retrying, steps{down}, nil, "provider-error outage"},
 		"hangs after a failure":  {"", silently + "echo hm; sleep 99", steps{down}, nil, "stalled"},
 		"has a bad key":          {"", silently, steps{{Status: 401}}, nil, "provider-error fatal"},
-		"one bad request":        {"", twice + "exit 1", steps{answer, {Status: 400}}, nil, "failed"},
+		"one bad request":        {"", twice + "exit 1", steps{answer, {Status: 400}}, nil, "failed conversation"},
+		"too large, and exits 0": {"", twice, steps{answer, {Status: 413}}, nil, "failed conversation"},
+		"refused by the model":   {"", silently, steps{{Refuses: true}}, nil, "failed conversation.*refusal"},
+		"a reply that is cut":    {"", twice, steps{answer, {Cut: true}}, nil, "provider-error outage.*before its end"},
 
 		"goes on past a limit": {"", twice, steps{limit("7200"), slow}, nil, "finished"},
 		"sleeps out a limit": {

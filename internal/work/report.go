@@ -20,6 +20,10 @@ type Facts struct {
 	LastCommentID *int64 `json:"heard,omitempty"`
 	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
 	ProviderFailed bool `json:"provider_failed,omitempty"`
+	// Idle says that the agent finished with no tool call, change or declaration. Nobody knows whose failure that is.
+	Idle bool `json:"idle,omitempty"`
+	// Lost marks the facts of a run that had not ended. They are the last word only if its runner was lost.
+	Lost bool `json:"lost,omitempty"`
 	// Complete says that only the verdict could keep the work from being completed.
 	Complete bool `json:"whole,omitempty"`
 	// Rechecked says that no agent ran: the work was only verified again, on a base that had moved.
@@ -35,6 +39,9 @@ type Facts struct {
 	Usage        Usage `json:"usage,omitzero"`
 	UsagePartial bool  `json:"usage_partial,omitempty"`
 }
+
+// SaysNothing reports whether the run tells nothing of its task, since the provider or the runner may have failed it.
+func (f Facts) SaysNothing() bool { return f.ProviderFailed || f.Idle || f.Lost }
 
 // Undeclared reports whether the agent finished without saying that the task is done.
 func (f Facts) Undeclared() bool { return WarnUndeclared.In(f.Warnings) }

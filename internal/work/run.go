@@ -17,17 +17,19 @@ type AgentRun struct {
 	Usage Usage `json:"usage"`
 	// CostPartial is true if the wire showed tokens that the agent's own cost does not cover.
 	CostPartial bool `json:"cost_partial,omitempty"`
-	// Fault is set exactly when Ending is ProviderError.
+	// Fault is set when Ending is ProviderError, and when it is Failed for a ConversationFault.
 	Fault *ProviderFault `json:"fault,omitempty"`
 	// Waited is the time that the run spent in the CLI's own failed retries and waiting. It counts toward max_wait.
 	Waited time.Duration `json:"waited,omitempty"`
 	// Capped is true if the CLI's own turn or cost cap ended the run, which is then Failed and is never resumed.
 	Capped bool `json:"capped,omitempty"`
-	// Declared comes from the end of the closing message, and Question is the reason given with DeclaredBlocked.
+	// Declared comes from the closing message, and Question is the reason given with DeclaredBlocked.
 	Declared Declaration `json:"declared,omitempty"`
 	Question string      `json:"question,omitempty"`
 	// Worked is true if the model is known to have answered at least once.
 	Worked bool `json:"worked,omitempty"`
+	// NoToolCall is true if the agent's stream would have shown a call, and showed none.
+	NoToolCall bool `json:"no_tool_call,omitempty"`
 	// PromptUnread is true if a preset's own `command` is known to have read the prompt neither from stdin nor from
 	// its file.
 	PromptUnread bool `json:"prompt_unread,omitempty"`
@@ -60,7 +62,16 @@ const (
 	UsageLimit FaultKind = "usage-limit"
 	// FatalFault needs a person: a bad key, or no credit.
 	FatalFault FaultKind = "fatal"
+	// ConversationFault is about what was sent or said: a request that is too large or invalid, a refusal, a filter. The
+	// provider would serve another conversation.
+	ConversationFault FaultKind = "conversation"
 )
+
+// Passes reports whether waiting can mend the fault.
+func (f ProviderFault) Passes() bool { return f.Kind == Outage || f.Kind == UsageLimit }
+
+// Rejected reports whether the provider turned the run's conversation down.
+func (r AgentRun) Rejected() bool { return r.Fault != nil && r.Fault.Kind == ConversationFault }
 
 // Stall is what the guard saw when it stopped an agent.
 type Stall struct {

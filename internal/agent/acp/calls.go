@@ -42,11 +42,15 @@ func (r *updates) readCall(u *update, to preset.Events) bool {
 		// An update that changes nothing is a heartbeat.
 		to.ReviseTool(c.event())
 	}
-	if c.status == sdk.ToolCallStatusCompleted || c.status == sdk.ToolCallStatusFailed {
+	if isOver(c.status) {
 		r.calls = slices.Delete(r.calls, i, i+1)
 		to.EndTool(c.id, cmp.Or(c.content, c.output), c.status == sdk.ToolCallStatusFailed)
 	}
 	return true
+}
+
+func isOver(status sdk.ToolCallStatus) bool {
+	return status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed
 }
 
 func (c *call) apply(u *update) {

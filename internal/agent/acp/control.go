@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"slices"
 
 	sdk "github.com/coder/acp-go-sdk"
 )
@@ -39,8 +40,8 @@ const FirstRequest = sdk.AgentMethodInitialize
 type Standing struct {
 	// Unanswered is the method that keeps the turn from beginning, if any does.
 	Unanswered string
-	// Resumed is true if the session is, or was about to be, an earlier one.
-	Resumed bool
+	// CallOpen is true while a tool call has not ended, and ToolRuns if one of those has said that it is in progress.
+	CallOpen, ToolRuns bool
 	// ForgetsIfInterrupted is true of a server that erases a cancelled turn from its session.
 	ForgetsIfInterrupted bool
 }
@@ -48,7 +49,10 @@ type Standing struct {
 // Standing may be asked for at any time after Start.
 func (s *Session) Standing() (now Standing) {
 	s.locked(func() {
-		now = Standing{Resumed: s.resumed, ForgetsIfInterrupted: s.quirks.forgetsIfInterrupted}
+		now = Standing{CallOpen: len(s.updates.calls) > 0, ForgetsIfInterrupted: s.quirks.forgetsIfInterrupted}
+		now.ToolRuns = slices.ContainsFunc(s.updates.calls, func(c *call) bool {
+			return c.status == sdk.ToolCallStatusInProgress
+		})
 		if s.asked != sdk.AgentMethodSessionPrompt {
 			now.Unanswered = s.asked
 		}

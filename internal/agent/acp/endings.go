@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 // finish takes the answer to the prompt.
 func (s *Session) finish(end sdk.PromptResponse) {
 	s.ended = true
+	if end.StopReason != sdk.StopReasonEndTurn {
+		s.updates.calls = nil // nothing is to wait for them
+	}
 	if u := end.Usage; u != nil && !s.quirks.countsLastResponse {
 		// A server that was cancelled may give zeros for what it has not counted.
 		if tokens := max(preset.Tokens(u.TotalTokens), preset.Tokens(u.InputTokens, u.OutputTokens)); tokens > 0 {
@@ -38,8 +42,7 @@ func reportStop(reason sdk.StopReason, to preset.Events) {
 	case sdk.StopReasonMaxTurnRequests:
 		to.Cap(work.Failed, "it reached its limit of turns")
 	case sdk.StopReasonRefusal:
-		// Asking again would only press it.
-		to.Cap(work.Failed, "the model refused to go on")
+		to.Fail(provider.Report{Text: "the model refused to go on", Kind: work.ConversationFault})
 	case sdk.StopReasonCancelled:
 		to.Finish(work.Failed, "it cancelled its own turn")
 	default:
@@ -72,7 +75,9 @@ func reportError(method string, err error, to preset.Events) {
 		// Gemini CLI gives the provider's status as the code.
 		to.Fail(provider.Report{Text: text, Status: refusal.Code})
 	default:
-		to.Fail(provider.Report{Text: text})
+		// opencode names the provider's errors so, and gives no status. Any other error may be the server's own.
+		fromProvider := bytes.Contains(refusal.Data, []byte(`"APIError"`))
+		to.Fail(provider.Report{Text: text, Body: string(refusal.Data), FromProvider: fromProvider, Bare: !fromProvider})
 	}
 }
 

@@ -3,10 +3,12 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,8 +40,7 @@ type Session struct {
 	asked string
 	ended bool
 	id    sdk.SessionId
-	// resumed is true unless the session is a new one, and replayed is when history last came.
-	resumed  bool
+	// replayed is when history last came.
 	replayed time.Time
 	quirks   quirks
 	updates  updates
@@ -60,6 +61,9 @@ func (s *Session) Start(events preset.Events, lock sync.Locker) io.Reader {
 		err := s.talk()
 		s.locked(func() {
 			s.ended = true
+			if err != nil {
+				s.updates.calls = nil
+			}
 			if err != nil && !s.cancelled.Load() && !s.link.closed() {
 				reportError(s.asked, err, s.events)
 			}
@@ -92,7 +96,7 @@ func ask[Answer any](s *Session, method string, params any) (answer Answer, err 
 func (s *Session) talk() error {
 	// No capability is offered: the server reads, writes and runs things itself, as the agent's own user.
 	server, err := ask[sdk.InitializeResponse](s, sdk.AgentMethodInitialize,
-		sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber})
+		sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber, ClientInfo: clientInfo()})
 	if err != nil {
 		return err
 	}
@@ -112,6 +116,14 @@ func (s *Session) talk() error {
 		s.locked(func() { s.finish(end) })
 	}
 	return err
+}
+
+func clientInfo() *sdk.Implementation {
+	client := &sdk.Implementation{Name: "salvage", Version: "unknown"}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		client.Version = cmp.Or(build.Main.Version, client.Version)
+	}
+	return client
 }
 
 // reopenMethod is how a server goes on with an earlier session, or "" if it cannot.
@@ -151,11 +163,9 @@ func (s *Session) open(reopen string) (sdk.SessionId, error) {
 
 // load reports whether the server has the session again.
 func (s *Session) load(method string, earlier sdk.LoadSessionRequest) bool {
-	s.locked(func() { s.resumed = true })
 	if _, err := ask[any](s, method, earlier); err != nil {
 		s.locked(func() {
 			if !s.cancelled.Load() && !s.link.closed() {
-				s.resumed = false
 				s.events.Warn("starting a new session, since the earlier one could not be loaded: " + describe(err))
 			}
 		})

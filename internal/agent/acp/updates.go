@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
 
 	"salvage/internal/agent/preset"
 	"salvage/internal/agent/provider"
@@ -108,6 +111,10 @@ func (r *updates) readLate(u *update, to preset.Events) {
 	switch u.SessionUpdate {
 	case messageChunk:
 		to.SayPart(u.text(), true)
+	case toolCallUpdate:
+		if isOver(sdk.ToolCallStatus(u.Status)) {
+			r.calls = slices.DeleteFunc(r.calls, func(c *call) bool { return c.id == u.ToolCallID })
+		}
 	case usageUpdate:
 		r.readCost(u, to)
 	}

@@ -5,16 +5,17 @@ import (
 	"encoding/json"
 	"slices"
 
+	"salvage/internal/agent/proxy"
 	"salvage/internal/machine/proc"
 )
 
 // claude is Claude Code.
 var claude = &Preset{
 	Name: "claude", NPM: "@anthropic-ai/claude-code", Version: "2.1.358",
-	Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"},
+	Keys: slices.Concat(proxy.Anthropic.Keys, claudeOtherKeys),
 	signedIn: func(sh proc.Shell, args []string) bool {
 		dir := directory(sh, "CLAUDE_CONFIG_DIR", ".claude")
-		return anySet(sh, "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY") ||
+		return anySet(sh, claudeClouds...) ||
 			Launch{Extra: args}.sets("--settings") || mentions(dir, ".credentials.json", "{") ||
 			mentions(dir, "settings.json", "apiKeyHelper", "ANTHROPIC_", "CLAUDE_CODE_USE_") ||
 			mentions(directory(sh, "CLAUDE_CONFIG_DIR", ""), ".claude.json", "oauthAccount", "primaryApiKey")
@@ -33,9 +34,21 @@ var claude = &Preset{
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume), option("--max-budget-usd", l.BudgetUSD))
 	},
 	NewParser:      func() Parser { return &claudeParser{pieces: Echoes{}} },
-	lost:           "No conversation found",
 	AnnouncesTools: true, ReportsTokens: true, Cost: CostAtEnd,
 }
+
+var (
+	// claudeOtherKeys are those of a subscription and of the clouds, which the proxy does not take.
+	claudeOtherKeys = []string{
+		"CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_AWS_API_KEY",
+	}
+	// claudeClouds select a login that needs no key.
+	claudeClouds = []string{
+		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE",
+		"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
+		"ANTHROPIC_FEDERATION_RULE_ID",
+	}
+)
 
 type claudeParser struct {
 	// settled is the tokens up to the last result, and live those of the messages since.

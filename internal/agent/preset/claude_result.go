@@ -13,6 +13,8 @@ type claudeResult struct {
 	TerminalReason string `json:"terminal_reason"`
 	APIErrorStatus int    `json:"api_error_status"`
 	APIError       string `json:"api_error"`
+	APIErrorCode   string `json:"api_error_code"`
+	StopReason     string `json:"stop_reason"`
 	Result         string
 	Errors         [1]string
 
@@ -77,10 +79,10 @@ func (p *claudeParser) result(e *claudeEvent, to Events) {
 		to.Cap(work.Failed, "it reached its limit of turns")
 	case strings.HasPrefix(e.TerminalReason, "aborted"):
 		to.Finish(work.Failed, "it was interrupted")
-	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
+	case e.IsError || strings.HasPrefix(e.Subtype, "error") || e.StopReason == "refusal":
 		// After an API error the subtype is still "success".
 		to.Fail(report)
-	case (p.trouble.ownWords || !p.answered) && report.Kind != "", p.trouble.ownWords && provider.NamesLimit(e.Result):
+	case (p.trouble.ownWords || !p.answered) && report.Kind != "", p.trouble.ownWords && provider.IsMessage(e.Result):
 		// Some versions call a limit a success. These are not the model's words, so they are no talk about limits.
 		to.Fail(report)
 	default:

@@ -64,14 +64,15 @@ func (t *claudeTrouble) rateLimit(n claudeNotice) {
 
 func (t *claudeTrouble) report(r claudeResult, subtype string) provider.Report {
 	report := provider.Report{
-		Text: cmp.Or(r.Result, r.Errors[0], subtype), Status: r.APIErrorStatus, FromProvider: r.TerminalReason == "api_error",
+		Text: cmp.Or(r.Result, r.Errors[0], subtype), Body: r.APIError + " " + r.APIErrorCode,
+		Status: r.APIErrorStatus, FromProvider: r.TerminalReason == "api_error",
 	}
 	switch {
 	case t.limited && (r.APIErrorStatus == 0 || r.APIErrorStatus == http.StatusTooManyRequests):
 		report.Kind, report.Resets = work.UsageLimit, t.resets
-	case r.APIError == "usage_limit_reached":
-		report.Kind = work.UsageLimit
-	case claudeFatal[t.name] && !provider.NamesLimit(report.Text):
+	case r.StopReason == "refusal":
+		report.Kind = work.ConversationFault
+	case claudeFatal[t.name]:
 		report.Kind = work.FatalFault
 	}
 	return report

@@ -37,7 +37,6 @@ var codex = &Preset{
 		return sh, ""
 	},
 	NewParser:      func() Parser { return codexParser{} },
-	lost:           "no rollout found",
 	AnnouncesTools: true, ReportsTokens: true,
 	usage: &usageFormat{
 		home: codexHome,

@@ -33,8 +33,8 @@ var gemini = &Preset{
 	},
 	NewParser: func() Parser { return &geminiParser{pieces: Echoes{}} },
 	OnStderr:  readGeminiStderr, StatusOf: geminiStatus,
-	lost: "Error resuming session", ForgetsIfInterrupted: true,
-	AnnouncesTools: true, ReportsTokens: true,
+	ForgetsIfInterrupted: true,
+	AnnouncesTools:       true, ReportsTokens: true,
 	usage: &usageFormat{
 		home: geminiHome,
 		glob: func(session string) string {
@@ -77,7 +77,7 @@ func geminiStatus(exitCode int) int {
 	if exitCode == 41 {
 		return http.StatusUnauthorized
 	}
-	for _, status := range []int{400, 401, 402, 403, 404, 408, 429, 500, 502, 503, 504, 529} {
+	for _, status := range []int{400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504, 529} {
 		if exitCode == status%256 {
 			return status
 		}

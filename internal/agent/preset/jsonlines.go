@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"regexp"
 	"slices"
 )
 
@@ -28,6 +29,8 @@ type JSONLines struct {
 	Event func(line []byte)
 	// Other gets all other lines, as they come.
 	Other io.Writer
+	// MidLine lets an event begin after other text, such as the dots that a program prints with no newline.
+	MidLine bool
 
 	at   lineState
 	line []byte
@@ -65,6 +68,9 @@ func (j *JSONLines) Write(p []byte) (int, error) {
 				j.at = inEvent
 			}
 		}
+		if start := j.eventWithin(line); start >= 0 {
+			to, line, j.at = to+start, line[start:], inEvent
+		}
 		text, ended := bytes.CutSuffix(line, []byte("\n"))
 		if j.at != inOther {
 			j.passOn(p[from:to])
@@ -81,6 +87,21 @@ func (j *JSONLines) Write(p []byte) (int, error) {
 	j.passOn(p[from:to])
 	return len(p), nil
 }
+
+// eventWithin returns where an event begins in a line of other text, or -1. What follows a label is a log's copy of
+// one.
+func (j *JSONLines) eventWithin(line []byte) int {
+	if !j.MidLine || j.at != inOther {
+		return -1
+	}
+	start := bytes.IndexByte(line, '{')
+	if start < 0 || logLabel.Match(line[:start]) {
+		return -1
+	}
+	return start
+}
+
+var logLabel = regexp.MustCompile(`\w:\s*$|[<>-]\s+$`)
 
 func (j *JSONLines) passOn(text []byte) {
 	if len(text) > 0 {

@@ -3,6 +3,7 @@ package preset
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ func TestWhichLoginsCanBeProxied(t *testing.T) {
 		{agent: "claude", env: openAI + "CLAUDE_CODE_OAUTH_TOKEN=t", obstacle: "login; set ANTHROPIC_API_KEY"},
 		{agent: "claude", env: "ANTHROPIC_AUTH_TOKEN=sk-ant-oat01-x", obstacle: "holds a subscription's token"},
 		{agent: "claude", env: anthropic + "CLAUDE_CODE_USE_VERTEX=1", obstacle: "CLAUDE_CODE_USE_VERTEX selects a cloud"},
+		{agent: "claude", env: anthropic + "CLAUDE_CODE_USE_MANTLE=1", obstacle: "CLAUDE_CODE_USE_MANTLE selects a cloud"},
 		{agent: "claude", env: anthropic + "ANTHROPIC_BASE_URL=gateway", obstacle: "ANTHROPIC_BASE_URL is not an http"},
 		{agent: "claude", env: anthropic, args: `--settings {"apiKeyHelper":"x"}`, obstacle: "--settings has a login"},
 		{agent: "claude", env: anthropic, args: "--settings=s", file: "s", text: "apiKeyHelper", obstacle: "/s has"},
@@ -75,5 +77,17 @@ func TestOpencodeKeepsItsSettingsBesideTheProxysAddress(t *testing.T) {
 		`"provider":{"google":{"name":"G","options":{"baseURL":"http://127.0.0.1:1/v1beta"}}}}`
 	if got := sh.Getenv(opencodeSettings); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestEachOfClaudesLoginsCounts(t *testing.T) {
+	for _, name := range []string{
+		"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_MANTLE", "ANTHROPIC_FEDERATION_RULE_ID",
+		"ANTHROPIC_AWS_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
+	} {
+		isKey := strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_TOKEN")
+		if !claude.HasLogin(proc.Shell{}.With(name, "1"), nil) || slices.Contains(ModelKeys(), name) != isKey {
+			t.Errorf("%s is no login, or is wrongly among the keys", name)
+		}
 	}
 }

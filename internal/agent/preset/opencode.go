@@ -46,7 +46,6 @@ var opencode = &Preset{
 	},
 	NewParser:     func() Parser { return &opencodeParser{} },
 	subAgents:     opencodeLog,
-	lost:          "Session not found",
 	ReportsTokens: true, Cost: CostLive,
 }
 
@@ -105,14 +104,12 @@ type opencodeError struct {
 
 func (e opencodeError) report() provider.Report {
 	report := provider.Report{
-		Text: e.Name + ": " + e.Data.Message, Status: e.Data.StatusCode, FromProvider: e.Name == "APIError",
+		Text: e.Name + ": " + e.Data.Message, Body: e.Data.ResponseBody,
+		Status: e.Data.StatusCode, FromProvider: e.Name == "APIError",
 		Resets: provider.RetryAfter(e.Data.ResponseHeaders.RetryAfter, time.Now()),
 	}
-	switch {
-	case e.Name == "ProviderAuthError", strings.Contains(e.Data.ResponseBody, "insufficient_quota"):
+	if e.Name == "ProviderAuthError" {
 		report.Kind = work.FatalFault
-	case provider.NamesLimit(e.Data.ResponseBody):
-		report.Kind = work.UsageLimit
 	}
 	return report
 }
@@ -173,6 +170,6 @@ func (p *opencodeParser) finishStep(step opencodePart, to Events) {
 	case "stop":
 		to.Finish(work.Finished, "")
 	case "length", "content-filter":
-		to.Finish(work.Failed, "the model's answer was cut off: "+step.Reason)
+		to.Fail(provider.Report{Text: "the model's answer was cut off: " + step.Reason, Kind: work.ConversationFault})
 	}
 }

@@ -37,8 +37,6 @@ type Preset struct {
 	OnStderr func(line string, to Events)
 	// StatusOf, if set, gives the provider's HTTP status that an exit code stands for, or 0.
 	StatusOf func(exitCode int) int
-	// lost is what it says when the conversation to resume is not there.
-	lost string
 	// ForgetsIfInterrupted is true if a signal that it can catch makes it erase the turn from its conversation.
 	ForgetsIfInterrupted bool
 	// AnnouncesTools is true if its stream says when a tool starts. Otherwise its processes must tell.
@@ -66,9 +64,6 @@ var plainID, opaqueID = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`), regexp.
 func (p *Preset) CanResume(id string) bool {
 	return p != Command && plainID.MatchString(id) || p.OpaqueIDs && opaqueID.MatchString(id)
 }
-
-// SaysLost reports whether the agent's output says that the conversation to resume is not there.
-func (p *Preset) SaysLost(output string) bool { return strings.Contains(output, p.lost) }
 
 // CostReport is when an agent says what it has cost.
 type CostReport int

@@ -26,7 +26,7 @@ type wiring struct {
 var wirings = map[*Preset]wiring{
 	claude: {claudesObstacle, func(sh proc.Shell) (proc.Shell, []string) {
 		// The API key outranks them, so they would only be there to be stolen.
-		return sh.Without("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"), nil
+		return sh.Without(claudeOtherKeys...), nil
 	}},
 	codex: {codexsObstacle, func(sh proc.Shell) (proc.Shell, []string) {
 		address := strconv.Quote(sh.Getenv("OPENAI_BASE_URL"))
@@ -55,8 +55,6 @@ func flagValue(l Login, flag string) string {
 	}
 	return ""
 }
-
-var claudeClouds = []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"}
 
 func claudesObstacle(l Login) error {
 	if err := cmp.Or(cloud(l, claudeClouds...), needsKey(l, proxy.Anthropic.Keys...)); err != nil {

@@ -1,103 +1,131 @@
-// Package provider tells from an agent's error whether its provider is down, has limited it, or refuses it for good.
-// It is pure: it reads no clock.
+// Package provider decides whose failure ended a run of an agent: the account's, an outage's, one conversation's, or
+// none of the provider's at all. It is pure: it reads no clock.
 package provider
 
 import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
 	"salvage/internal/work"
 )
 
-// Report is what an agent says of an error. Only Text is always known.
+// Evidence is all that is known of how a run ended. Any part may be missing.
+type Evidence struct {
+	// Wire is the failure of the last call that passed the proxy, and Own the error that the agent reported.
+	Wire, Own Report
+	// Words are texts that may end in a provider's message, or in anything else: a command's output, a closing message.
+	Words []string
+	// Served is true if the model has answered in this conversation.
+	Served bool
+}
+
+// Report is an error. Only Text is always known.
 type Report struct {
-	Text string
-	// FromProvider is true if the event itself blames the provider.
+	// Text is for people. Body is more of the error, such as its JSON, and is only searched.
+	Text, Body string
+	// FromProvider is true if the error itself blames the provider.
 	FromProvider bool
-	// Status, Kind and Resets come from the event's own fields, and outrank its words.
+	// Bare is true if the error may be about anything, so that it counts only if it reads as a provider's message.
+	Bare bool
+	// Status, Kind and Resets come from the error's own fields, and outrank its words.
 	Status int
 	Kind   work.FaultKind
 	Resets time.Time
 }
 
-func words(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
-
-const limitWords = `usage.?limits?.?(error|reached|exceeded|hit\b|(has been|was|is) (reached|exceeded))` +
-	`|(hit|reached|exceeded) (your|the|its) ([\w-]+ ){0,3}usage.limit` +
-	`|you(['’]ve| have) (hit|reached) your ([\w.-]+ ){0,3}limit` +
-	`|\b(\d+.hour|session|daily|weekly|monthly) limit (reached|exceeded)` +
-	`|exhausted your (daily quota|capacity)`
-
-var (
-	// contextFull is the one refusal by a provider that is about this conversation, and not about every task to come.
-	contextFull = words(`prompt is too long|context.?(window|length|overflow)|exceeds the maximum number of tokens`)
-
-	badKey   = words(`invalid.(x-)?api.key|incorrect api key|api key not valid`)
-	limited  = words(limitWords)
-	noCredit = words(`credit balance|insufficient.(quota|funds|credits?|balance)|quota exceeded|billing` +
-		`|exceeded your current quota|out of (extra usage|usage|credits)|spend(ing)? cap|payment required`)
-	// noQuota is a quota of nothing, which Google's API still says to retry in a while.
-	noQuota = words(`\blimit: 0($|[^.\d])`)
-	down    = words(`overloaded|high demand|capacity|unavailable|server.error|rate.?limit|retry.limit|too many requests` +
-		`|stream disconnected|connection|network|fetch failed|timed out|socket|\bECONN|\bENOTFOUND`)
-	noLogin = words(`api.?key|auth(enticat|oriz)|\boauth|not logged in|environment variable|refresh token|upgrade to plus`)
-	invalid = words(`invalid.(request|argument)`)
-	// vague blames the provider and says no more.
-	vague = words(`api.?error|_error\b|quota|credits?\b`)
-
-	statusInText = words(`\b(?:status|error|http|code)["':\s(]{0,3}([45]\d\d)\b|\b(401) unauthorized`)
-	// onlyALimit is a message that opens with a limit, and is too short to be an agent's account of its work.
-	onlyALimit = words(`^\W*((api )?error\W*(\d{3}\W*)?|claude (ai )?|you have )?(` + limitWords + `)[^\n]{0,250}$`)
-)
-
-// Classify returns the provider's fault, or nil if the error is not one.
-func Classify(r Report, now time.Time) *work.ProviderFault {
-	resets := r.Resets
-	if resets.IsZero() {
-		resets = resetTime(r.Text, now)
-	}
-	switch kind := r.kind(resets, now); kind {
-	case "":
-		return nil
-	case work.FatalFault:
-		return &work.ProviderFault{Kind: kind}
-	default:
-		return &work.ProviderFault{Kind: kind, Resets: resets}
-	}
+// Finding is a fault with the words that show it. Its Kind is empty if the provider had no part in the ending.
+type Finding struct {
+	work.ProviderFault
+	Text string
 }
 
-func (r Report) kind(resets, now time.Time) work.FaultKind {
-	status, says := r.status(), func(re *regexp.Regexp) bool { return re.MatchString(r.Text) }
+// gravity orders the kinds of fault, from the one that is easiest to get past.
+var gravity = []work.FaultKind{"", work.Outage, work.ConversationFault, work.UsageLimit, work.FatalFault}
+
+// Blame decides whose failure it is. Each witness sees only a part: an agent may know that a 429 is a spending cap, and
+// the wire that it is for one request's size. So the gravest finding counts, and none softens another.
+func Blame(e Evidence, now time.Time) Finding {
+	findings := []Finding{e.Wire.find(e.Served, now), e.Own.find(e.Served, now)}
+	for _, text := range e.Words {
+		findings = append(findings, Report{Text: text, Bare: true}.find(e.Served, now))
+	}
+	gravest := slices.MaxFunc(findings, func(a, b Finding) int {
+		return slices.Index(gravity, a.Kind) - slices.Index(gravity, b.Kind)
+	})
+	if gravest.Passes() {
+		for _, other := range findings {
+			gravest.Resets = cmp.Or(gravest.Resets, other.Resets)
+		}
+	}
+	return gravest
+}
+
+func (r Report) find(served bool, now time.Time) Finding {
+	if r.Bare {
+		r.Text = lastMessage(r.Text)
+		r.FromProvider = r.Text != ""
+	}
+	f := Finding{Text: r.Text}
+	f.Kind = r.kind(served, now)
+	if f.Passes() {
+		f.Resets = r.resets(now)
+	}
+	return f
+}
+
+func (r Report) resets(now time.Time) time.Time { return cmp.Or(r.Resets, resetTime(r.Text, now)) }
+
+func (r Report) kind(served bool, now time.Time) work.FaultKind {
+	text := withoutNames(r.Text + "\n" + r.Body)
+	says := func(words *regexp.Regexp) bool { return words.MatchString(text) }
+	status, resets := r.status(), r.resets(now)
+	longWait := resets.Sub(now) > time.Minute
 	switch {
-	case says(contextFull):
-		return ""
-	case r.Kind != "":
+	// Claude Code calls some limits a billing error.
+	case r.Kind != "" && (r.Kind != work.FatalFault || !says(limited)):
 		return r.Kind
-	case r.BadKey() || says(noQuota):
+
+	// The account's. A pause of seconds beside a spending cap or a day's quota is not when that ends.
+	case r.BadKey(), says(noAccess):
 		return work.FatalFault
-	case says(limited), says(noCredit) && !resets.IsZero():
-		return work.UsageLimit
-	case says(noCredit):
+	case says(noCredit) && resetTime(r.Text, now).IsZero(), says(dailyQuota) && !longWait:
 		return work.FatalFault
-	case status == http.StatusTooManyRequests && resets.Sub(now) > time.Minute:
+	case says(noCredit), says(dailyQuota), says(limited), says(quota) && !resets.IsZero():
 		return work.UsageLimit
-	case status >= http.StatusInternalServerError,
-		status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status == http.StatusConflict:
+	case says(quota):
+		return work.FatalFault
+
+	case says(tooLarge), says(refused):
+		return work.ConversationFault
+
+	// What the words leave open, the status decides.
+	case status == http.StatusTooManyRequests && longWait:
+		return work.UsageLimit
+	case status >= http.StatusInternalServerError, slices.Contains(passingStatuses, status):
 		return work.Outage
-	case status != 0 || says(invalid):
+	case status == http.StatusPaymentRequired, status == http.StatusForbidden:
 		return work.FatalFault
+	case status == http.StatusNotFound && !served: // the model's name or the address is wrong
+		return work.FatalFault
+	case status != 0, says(invalid):
+		return work.ConversationFault
+
+	// With no status, looser words have to do.
 	case says(down):
 		return work.Outage
 	case says(noLogin):
 		return work.FatalFault
-	case r.FromProvider || says(vague):
+	case r.FromProvider, says(apiError):
 		return work.Outage
 	}
 	return ""
 }
+
+var passingStatuses = []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
 
 // status is the HTTP status of the failed request, or 0.
 func (r Report) status() int {
@@ -112,20 +140,7 @@ func (r Report) status() int {
 	return status
 }
 
-// BadKey reports whether the provider refuses the key.
+// BadKey reports whether the provider refuses the key, which no retry mends.
 func (r Report) BadKey() bool {
-	return r.status() == http.StatusUnauthorized || badKey.MatchString(r.Text)
+	return r.status() == http.StatusUnauthorized || badKey.MatchString(withoutNames(r.Text))
 }
-
-// BadRequest reports whether the provider refuses what was sent, and not the account that sent it.
-func (r Report) BadRequest() bool {
-	status := r.status()
-	return (status == http.StatusBadRequest || status == 0 && invalid.MatchString(r.Text)) &&
-		r.Kind == "" && !r.BadKey() && !noCredit.MatchString(r.Text) && !limited.MatchString(r.Text)
-}
-
-// NamesLimit reports whether a line says that a usage limit was reached.
-func NamesLimit(line string) bool { return limited.MatchString(line) }
-
-// OnlyALimit reports whether a whole message is a provider's notice of a usage limit, and nothing else.
-func OnlyALimit(message string) bool { return onlyALimit.MatchString(message) }

@@ -19,8 +19,8 @@ type API struct {
 
 	// home is its maker's base URL, and version what its maker's paths begin with.
 	home, version string
-	// calls matches the requests that make a model work, and questions those that only ask about one. Both are a
-	// method and a path, less the base URL and any version.
+	// calls matches the requests that make a model work, and questions those that ask about one or search the web. Both
+	// are a method and a path, less the base URL and any version.
 	calls, questions *regexp.Regexp
 }
 
@@ -43,7 +43,7 @@ var (
 		Addresses: []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"},
 		home:      "https://api.openai.com/v1", version: "/v1",
 		calls:     requests(`POST /(chat/completions|responses|responses/compact|embeddings)`),
-		questions: requests(`POST /responses/input_tokens|GET /models(/\w[\w.@:-]*)?`),
+		questions: requests(`POST /(responses/input_tokens|alpha/search)|GET /models(/\w[\w.@:-]*)?`),
 	}
 	Gemini = &API{
 		Name: "Gemini", Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"},

@@ -24,6 +24,7 @@ func TestOnlyModelCallsHaveARoute(t *testing.T) {
 	}{
 		{Anthropic, "", "POST /v1/messages?beta=true", call, "/v1/messages"},
 		{Anthropic, "", "POST /messages", call, "/v1/messages"},
+		{OpenAI, "", "POST /v1/alpha/search", question, "/v1/alpha/search"},
 		{Anthropic, "", "POST /v1/messages/count_tokens", question, "/v1/messages/count_tokens"},
 		{Anthropic, gateway, "POST /team/v1/messages", call, "/team/v1/messages"},
 		{OpenAI, "", "POST /v1/responses", call, "/v1/responses"},

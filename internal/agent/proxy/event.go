@@ -16,16 +16,54 @@ type event struct {
 	Message, Response struct {
 		Usage *usage
 		Error *problem
+		reasons
 	}
 	Error *problem
 
-	Choices    []struct{ Delta map[string]json.RawMessage }
+	reasons
+	Delta, PromptFeedback reasons
+	Choices               []struct {
+		Delta map[string]json.RawMessage
+		reasons
+	}
 	Candidates []struct {
 		Content struct{ Parts []map[string]json.RawMessage }
+		reasons
 	}
 
 	data []byte
 }
+
+// reasons has the names under which the APIs say why a reply has ended.
+type reasons struct {
+	Stop                      string                  `json:"stop_reason"`
+	Finish                    string                  `json:"finish_reason"`
+	Incomplete                struct{ Reason string } `json:"incomplete_details"`
+	FinishReason, BlockReason string
+}
+
+func (r reasons) reason() string {
+	return cmp.Or(r.Stop, r.Finish, r.Incomplete.Reason, r.FinishReason, r.BlockReason)
+}
+
+// stopReason returns why the reply has ended, or "" if this event does not say.
+func (e event) stopReason() string {
+	reason := cmp.Or(e.reason(), e.Delta.reason(), e.Response.reason(), e.PromptFeedback.reason())
+	for _, choice := range e.Choices {
+		reason = cmp.Or(reason, choice.reason())
+	}
+	for _, candidate := range e.Candidates {
+		reason = cmp.Or(reason, candidate.reason())
+	}
+	return reason
+}
+
+// unfinished matches the reasons for a reply that was refused, filtered or had no more room.
+var unfinished = regexp.MustCompile(
+	`(?i)refusal|filter|safety|recitation|blocklist|prohibited|spii|^length$|max_(output_)?tokens|context_window`)
+
+// closingEvents are the names of those that only a whole stream has. The last is all of its event's data.
+var closingEvents = []string{"message_stop", "response.completed", "response.incomplete", "[DONE]"}
 
 // decode passes over members of an unexpected type, since formats drift. What is not JSON gives an empty event.
 func decode(data []byte) event {
@@ -34,9 +72,10 @@ func decode(data []byte) event {
 	return e
 }
 
-// matters reports whether an event may hold usage or an error. It is much quicker than decode.
+// matters reports whether an event may hold usage, a reason or an error. It is much quicker than decode.
 func matters(data []byte) bool {
 	return bytes.Count(data, []byte(`usage`)) > bytes.Count(data, []byte(`"usage":null`)) ||
+		bytes.Count(data, []byte(`eason"`)) > bytes.Count(data, []byte(`eason":null`)) ||
 		bytes.Contains(data, []byte(`rror"`))
 }
 
@@ -98,6 +137,10 @@ type usage struct {
 
 	PromptTokenCount, ToolUsePromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount, TotalTokenCount int64
 
+	// Iterations are the parts of Anthropic's reply. Those that compacted the conversation are in no other count.
+	Iterations []usage
+
+	iterated int64
 	reported bool
 }
 
@@ -115,6 +158,13 @@ func (u *usage) merge(reports ...*usage) {
 			continue
 		}
 		u.reported = true
+		var iterated int64
+		for _, iteration := range report.Iterations {
+			var part usage
+			part.merge(&iteration)
+			iterated += part.tokens()
+		}
+		u.iterated = max(u.iterated, iterated)
 		ours := u.counts()
 		for i, count := range report.counts() {
 			*ours[i] = max(*ours[i], min(*count, 1<<40))
@@ -125,7 +175,7 @@ func (u *usage) merge(reports ...*usage) {
 // tokens is fresh input, cached input and output together. A gateway may give them in the words of several APIs.
 func (u *usage) tokens() int64 {
 	return max(
-		u.Input+u.CacheRead+u.CacheWrite+u.Output, u.Prompt+u.Completion, u.Total,
+		u.Input+u.CacheRead+u.CacheWrite+u.Output, u.Prompt+u.Completion, u.Total, u.iterated,
 		u.PromptTokenCount+u.ToolUsePromptTokenCount+u.CandidatesTokenCount+u.ThoughtsTokenCount, u.TotalTokenCount,
 	)
 }

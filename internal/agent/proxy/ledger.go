@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"salvage/internal/agent/provider"
-	"salvage/internal/work"
 )
 
 // Seen is what the wire has told of a run: of the agent, its sub-agents and whatever else had the run's key.
@@ -35,11 +34,6 @@ type Seen struct {
 type Failure struct {
 	provider.Report
 	At time.Time
-}
-
-// AboutRequest reports whether the provider refuses what was asked, and may well serve the next call.
-func (f Failure) AboutRequest() bool {
-	return f.BadRequest() || f.Kind == "" && slices.Contains([]int{403, 404, 405, 413, 415, 422}, f.Status)
 }
 
 // Usage is nil where a sum of zero would be a guess: the agent may have found another way to a model, or the provider
@@ -122,10 +116,10 @@ func (l *ledger) output(now time.Time) {
 func (l *ledger) fail(report provider.Report, now time.Time) {
 	// longestBackoff is more than any agent's ordinary pause between two retries.
 	const longestBackoff = time.Minute
-	f := provider.Classify(report, now)
+	f := provider.Blame(provider.Evidence{Wire: report}, now)
 	l.change(func(s *Seen) {
 		l.endWait(now)
-		if f != nil && f.Kind != work.FatalFault {
+		if f.Passes() {
 			// A time such as "in 2 hours" counts from now, and not from when the report is read.
 			report.Resets = f.Resets
 			l.waitFrom, l.waitUntil = now, now.Add(max(0, f.Resets.Sub(now))).Add(longestBackoff)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"salvage/internal/agent/provider"
-	"salvage/internal/work"
 )
 
 // problem is an error as any of the APIs gives it.
@@ -20,18 +19,21 @@ type problem struct {
 	Code     any
 	ResetsAt float64 `json:"resets_at"`
 	Details  []struct{ RetryDelay string }
+	// whole has the members that vary too much to be read by name, such as a quota's id.
+	whole string
 }
 
 // UnmarshalJSON also takes the bare text that some gateways give.
 func (p *problem) UnmarshalJSON(data []byte) error {
 	type fields problem
+	p.whole = fmt.Sprintf("%.8000s", data)
 	if json.Unmarshal(data, &p.Message) != nil {
 		_ = json.Unmarshal(data, (*fields)(p)) // What has another type is passed over.
 	}
 	return nil
 }
 
-// report gives the problem as package fault reads it. One that came inside a stream has no status and no header.
+// report gives the problem as package provider reads it. One that came inside a stream has no status and no header.
 func (p *problem) report(status int, header http.Header, now time.Time) provider.Report {
 	name, _ := p.Code.(string)
 	if code, _ := p.Code.(float64); status == 0 && code >= 400 && code < 600 {
@@ -44,10 +46,7 @@ func (p *problem) report(status int, header http.Header, now time.Time) provider
 	if p.Message != "" {
 		text += ": " + p.Message
 	}
-	r := provider.Report{Text: fmt.Sprintf("%.2000s", text), Status: status, FromProvider: true}
-	if name == "insufficient_quota" {
-		r.Kind = work.FatalFault
-	}
+	r := provider.Report{Text: fmt.Sprintf("%.2000s", text), Body: p.whole, Status: status, FromProvider: true}
 	r.Resets = cmp.Or(retryAfter(header, now), p.resets(now))
 	if r.Resets.IsZero() && status == http.StatusTooManyRequests {
 		r.Resets = exhaustedUntil(header, now)

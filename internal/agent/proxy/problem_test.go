@@ -22,16 +22,26 @@ func TestAFailureIsKnownFromTheReply(t *testing.T) {
 		kind          work.FaultKind
 		resets        time.Duration
 	}{
-		"overload":          {529, "", `{"error":{"type":"overloaded_error"}}`, work.Outage, 0},
-		"in a stream":       {0, "", `{"error":{"type":"overloaded_error"}}`, work.Outage, 0},
-		"a status inside":   {0, "", `{"error":{"code":403,"message":"No"}}`, work.FatalFault, 0},
-		"a gateway's page":  {502, "", `<html>See billing</html>`, work.Outage, 0},
-		"a plain 429":       {429, "", rateLimit, work.Outage, 0},
-		"a short pause":     {429, "Retry-After-Ms=1500 Retry-After=2", rateLimit, work.Outage, 1500 * time.Millisecond},
-		"a long pause":      {429, "Retry-After=7200", rateLimit, work.UsageLimit, 2 * time.Hour},
-		"a bad key":         {401, "", `{"error":{"message":"invalid x-api-key"}}`, work.FatalFault, 0},
-		"no credit":         {429, "Retry-After=1", `{"error":{"code":"insufficient_quota"}}`, work.FatalFault, 0},
-		"a full context":    {400, "", `{"error":{"message":"prompt is too long"}}`, "", 0},
+		"overload":         {529, "", `{"error":{"type":"overloaded_error"}}`, work.Outage, 0},
+		"in a stream":      {0, "", `{"error":{"type":"overloaded_error"}}`, work.Outage, 0},
+		"a status inside":  {0, "", `{"error":{"code":403,"message":"No"}}`, work.FatalFault, 0},
+		"a gateway's page": {502, "", `<html>See billing</html>`, work.Outage, 0},
+		"a plain 429":      {429, "", rateLimit, work.Outage, 0},
+		"a short pause":    {429, "Retry-After-Ms=1500 Retry-After=2", rateLimit, work.Outage, 1500 * time.Millisecond},
+		"a long pause":     {429, "Retry-After=7200", rateLimit, work.UsageLimit, 2 * time.Hour},
+		"a bad key":        {401, "", `{"error":{"message":"invalid x-api-key"}}`, work.FatalFault, 0},
+		"no credit":        {429, "Retry-After=1", `{"error":{"code":"insufficient_quota"}}`, work.FatalFault, 0},
+		"a full context":   {400, "", `{"error":{"message":"prompt is too long"}}`, work.ConversationFault, 0},
+		"a project's cap":  {429, "Retry-After=1", `{"error":{"code":"project_spend_limit_exceeded"}}`, work.FatalFault, 0},
+		"a key's cap":      {429, "", `{"error":{"type":"api_key_spend_limit_exceeded","code":"x"}}`, work.FatalFault, 0},
+		"no balance":       {429, "", `{"error":{"code":"credit_balance_exhausted"}}`, work.FatalFault, 0},
+		"Anthropic's cap": {429, "", `{"error":{"type":"rate_limit_error","message":"No",` +
+			`"details":{"error_code":"enforced_spend_limit_reached"}}}`, work.FatalFault, 0},
+		"a day's quota": {429, "", `{"error":{"code":429,"message":"You exceeded your current quota","details":[` +
+			`{"violations":[{"quotaId":"GenerateRequestsPerDayPerProjectPerModel"}]},{"retryDelay":"9s"}]}}`,
+			work.FatalFault, 0},
+		"more than a minute allows": {429, "Retry-After=1", `{"error":{"code":"rate_limit_exceeded",` +
+			`"message":"Request too large for gpt-5 on tokens per min (TPM)"}}`, work.ConversationFault, 0},
 		"a time in a field": {429, "", `{"error":{"resets_at":1798808400}}`, work.UsageLimit, time.Hour},
 		"Anthropic's allowances": {429, "Anthropic-Ratelimit-Input-Tokens-Remaining=0 " +
 			"Anthropic-Ratelimit-Input-Tokens-Reset=2027-01-01T12:05:00Z Anthropic-Ratelimit-Requests-Remaining=7 " +
@@ -46,10 +56,8 @@ func TestAFailureIsKnownFromTheReply(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
 			header.Set(name, value)
 		}
-		var got work.ProviderFault
-		if f := provider.Classify(decode([]byte(c.body)).problem("error").report(c.status, header, noon), noon); f != nil {
-			got = *f
-		}
+		report := decode([]byte(c.body)).problem("error").report(c.status, header, noon)
+		got := provider.Blame(provider.Evidence{Wire: report}, noon)
 		if got.Kind != c.kind || got.Resets.IsZero() != (c.resets == 0) || c.resets != 0 && got.Resets.Sub(noon) != c.resets {
 			t.Errorf("%s: %+v", name, got)
 		}
@@ -111,7 +119,8 @@ func TestAProviderThatGivesNoUsableReply(t *testing.T) {
 		r.Close()
 		failure := r.Seen().Failure
 		if got.status != c.status || (got.err != nil) != (c.status == http.StatusOK) || failure == nil ||
-			provider.Classify(failure.Report, noon).Kind != c.kind || !strings.Contains(failure.Text, c.text) {
+			provider.Blame(provider.Evidence{Wire: failure.Report}, noon).Kind != c.kind ||
+			!strings.Contains(failure.Text, c.text) {
 			t.Errorf("%s: the agent got %+v, and the failure is %+v", name, got, failure)
 		}
 	}

@@ -2,10 +2,13 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"salvage/internal/agent/provider"
@@ -32,8 +35,10 @@ type reply struct {
 	events events
 
 	used usage
-	// output is true once the bytes in hand have shown output, and whole once the reply has reached its end.
+	// output is true once the bytes in hand have shown output, and whole once the body has reached its end.
 	output, whole, failed bool
+	// concluded is true once the reply itself has said that it is over.
+	concluded bool
 }
 
 // follow puts the reply in the way of a response's body.
@@ -58,7 +63,10 @@ func (r *reply) Read(p []byte) (int, error) {
 	case errors.Is(err, io.EOF):
 		r.whole = true
 		r.finish()
-	case err != nil && r.accepted() && r.response.Request.Context().Err() == nil:
+		if !r.concluded {
+			r.fail(provider.Report{Text: "the reply stopped before its end", Kind: work.Outage})
+		}
+	case err != nil && r.accepted() && !r.concluded && r.response.Request.Context().Err() == nil:
 		r.finish()
 		r.fail(provider.Report{Text: "the reply broke off: " + err.Error(), Kind: work.Outage})
 	}
@@ -84,7 +92,9 @@ func (r *reply) take(p []byte) {
 
 // event reads one event of a stream. Of many that arrive together, most need no reading once one has shown output.
 func (r *reply) event(name string, data []byte) {
-	if !r.output || name == "error" || matters(data) {
+	const shortEvent = 32
+	mayClose := len(data) < shortEvent || slices.Contains(closingEvents, name)
+	if !r.output || name == "error" || mayClose || matters(data) {
 		r.read(decode(data), name)
 	}
 }
@@ -95,9 +105,14 @@ func (r *reply) read(e event, name string) {
 	if more := r.used.tokens() - before; more > 0 {
 		r.ledger.spend(more)
 	}
-	if problem := e.problem(name); problem != nil {
+	reason, kind := e.stopReason(), cmp.Or(e.Type, name, string(bytes.TrimSpace(e.data)))
+	r.concluded = r.concluded || reason != "" || slices.Contains(closingEvents, kind)
+	switch problem := e.problem(name); {
+	case problem != nil:
 		r.fail(problem.report(0, nil, time.Now()))
-	} else if !r.failed && e.isOutput(name) {
+	case unfinished.MatchString(reason):
+		r.fail(provider.Report{Text: fmt.Sprintf("the reply was stopped: %.40s", reason), Kind: work.ConversationFault})
+	case !r.failed && e.isOutput(name):
 		r.output = true
 		r.ledger.output(time.Now())
 	}
@@ -107,6 +122,8 @@ func (r *reply) read(e event, name string) {
 func (r *reply) finish() {
 	r.events.end()
 	values := valuesIn(r.plain, r.first)
+	// One value is whole if it can be read at all. Of a reply that was too long to keep, nothing is known.
+	r.concluded = r.concluded || r.first == '{' && len(values) > 0 || len(r.plain) == longestEvent
 	r.plain = nil
 	if !r.accepted() {
 		var said problem
@@ -139,7 +156,8 @@ func valuesIn(text []byte, first byte) (values []event) {
 // fail records the first reason for which the call failed.
 func (r *reply) fail(report provider.Report) {
 	if !r.failed {
-		r.failed, report.Text = true, r.secrets.String(report.Text)
+		r.failed = true
+		report.Text, report.Body = r.secrets.String(report.Text), r.secrets.String(report.Body)
 		r.ledger.fail(report, time.Now())
 	}
 }

@@ -15,12 +15,14 @@ const (
 	messageStart = `{"type":"message_start","message":{"usage":{"input_tokens":100,"cache_read_input_tokens":20,` +
 		`"cache_creation_input_tokens":3,"output_tokens":1}}}`
 	textDelta    = `{"type":"content_block_delta","delta":{"type":"text_delta","text":"the \"usage\" of \"error\""}}`
-	messageDelta = `{"type":"message_delta","usage":{"input_tokens":100,"output_tokens":50}}`
-	chatWord     = `{"choices":[{"delta":{"content":"Hi"}}],"usage":null}`
-	chatUsage    = `{"choices":[],"usage":{"prompt_tokens":120,"completion_tokens":50,"total_tokens":170}}`
-	geminiFirst  = `{"candidates":[{"content":{"parts":[{"text":"Hi"}]}}],"usageMetadata":{"promptTokenCount":120}}`
-	geminiLast   = `{"candidates":[{"content":{"parts":[{"text":""}]}}],"usageMetadata":{"promptTokenCount":120,` +
-		`"cachedContentTokenCount":20,"candidatesTokenCount":40,"thoughtsTokenCount":10}}`
+	messageDelta = `{"type":"message_delta","delta":{"stop_reason":"end_turn"},` +
+		`"usage":{"input_tokens":100,"output_tokens":50}}`
+	chatWord    = `{"choices":[{"delta":{"content":"Hi"}}],"usage":null}`
+	chatUsage   = `{"choices":[],"usage":{"prompt_tokens":120,"completion_tokens":50,"total_tokens":170}}`
+	geminiFirst = `{"candidates":[{"content":{"parts":[{"text":"Hi"}]}}],"usageMetadata":{"promptTokenCount":120}}`
+	geminiLast  = `{"candidates":[{"content":{"parts":[{"text":""}]},"finishReason":"STOP"}],` +
+		`"usageMetadata":{"promptTokenCount":120,"cachedContentTokenCount":20,` +
+		`"candidatesTokenCount":40,"thoughtsTokenCount":10}}`
 )
 
 // replies are bodies that come with status 200.
@@ -30,8 +32,8 @@ var replies = map[string]struct {
 	output, failure bool
 }{
 	"Anthropic":        {data(messageStart, textDelta, textDelta, messageDelta), 173, true, false},
-	"Anthropic, cut":   {data(messageStart, textDelta) + `data: {"type":"message_delta","usage":{"out`, 124, true, false},
-	"Anthropic, pings": {data(messageStart, `{"type": "ping"}`) + "event: ping\ndata: {}\n\n", 124, false, false},
+	"Anthropic, cut":   {data(messageStart, textDelta) + `data: {"type":"message_delta","usage":{"out`, 124, true, true},
+	"Anthropic, pings": {data(messageStart, `{"type": "ping"}`) + "event: ping\ndata: {}\n\n", 124, false, true},
 	"Anthropic, plain": {"{\n\"type\":\"message\",\n\"usage\":{\"input_tokens\":7,\"output_tokens\":2}}", 9, true, false},
 	"Anthropic, error": {data(messageStart, `{"type":"error","error":{"type":"overloaded_error"}}`), 124, false, true},
 	"late error":       {data(textDelta, textDelta) + "event: error\ndata: gone\n\n" + data(textDelta), 0, true, true},
@@ -39,27 +41,43 @@ var replies = map[string]struct {
 		`{"type":"response.reasoning_summary_text.delta"}`, `{"type":"response.completed","response":{"usage":`+
 			`{"input_tokens":120,"input_tokens_details":{"cached_tokens":20},"output_tokens":50}}}`), 170, true, false},
 	"Responses, waiting": {
-		data(`{"type":"response.created"}`, `{"type":"response.in_progress"}`, `{"type":"keepalive"}`), 0, false, false,
+		data(`{"type":"response.created"}`, `{"type":"response.in_progress"}`, `{"type":"keepalive"}`), 0, false, true,
 	},
 	"Responses, failed": {data(`{"type":"response.failed","response":{"error":{"code":"server_error"}}}`), 0, false, true},
 	"Responses, error":  {data(`{"type":"error","code":"server_error","message":"Oops"}`), 0, false, true},
 	"Responses, plain":  {`{"object":"response","error":null,"usage":{"total_tokens":9}}`, 9, true, false},
 	"chat":              {data(chatWord, chatWord, chatUsage, "[DONE]"), 170, true, false},
-	"chat, thinking":    {data(`{"choices":[{"delta":{"reasoning_content":"Hm"}}]}`), 0, true, false},
+	"chat, thinking":    {data(`{"choices":[{"delta":{"reasoning_content":"Hm"}}]}`), 0, true, true},
 	"chat, keep-alives": {
-		": {\"type\":\"x\"}\n\n" + data(`{"choices":[{"delta":{"role":"assistant","content":""}}]}`), 0, false, false,
+		": {\"type\":\"x\"}\n\n" + data(`{"choices":[{"delta":{"role":"assistant","content":""}}]}`), 0, false, true,
 	},
 	"chat, in two APIs' words": {
 		`{"usage":{"prompt_tokens":120,"cache_read_input_tokens":20,"completion_tokens":5}}`, 125, true, false,
 	},
 	"chat, error as 200": {"  \n  " + `{"error":"upstream is down"}`, 0, false, true},
-	"only spaces":        {" \n \n", 0, false, false},
-	"a web page":         {"<html>\n\n</html>", 0, false, false},
+	"only spaces":        {" \n \n", 0, false, true},
+	"a web page":         {"<html>\n\n</html>", 0, false, true},
 	"Gemini":             {strings.ReplaceAll(data(geminiFirst, geminiLast), "\n", "\r\n"), 170, true, false},
 	"Gemini, array":      {"[" + geminiFirst + ",\r\n" + geminiLast + "]", 170, true, false},
-	"Gemini, array cut":  {"[" + geminiFirst + ",\r\n" + geminiLast[:30], 120, true, false},
-	"an unknown event":   {"data:{\"type\":\"mapping.delta\",\ndata: \"x\":1}\n\n", 0, true, false},
-	"absurd counts":      {data(`{"usage":{"input_tokens":-5,"output_tokens":9000000000000000}}`), 1 << 40, false, false},
+	"Gemini, array cut":  {"[" + geminiFirst + ",\r\n" + geminiLast[:30], 120, true, true},
+	"an unknown event":   {"data:{\"type\":\"mapping.delta\",\ndata: \"x\":1}\n\n", 0, true, true},
+	"absurd counts":      {data(`{"usage":{"input_tokens":-5,"output_tokens":9000000000000000}}`), 1 << 40, false, true},
+	"nothing at all":     {"", 0, false, true},
+
+	"Anthropic, only a stop": {data(textDelta, textDelta, `{"type":"message_stop"}`), 0, true, false},
+	"chat, only a reason":    {data(chatWord, `{"choices":[{"delta":{},"finish_reason":"stop"}]}`), 0, true, false},
+	"Anthropic, refused": {
+		data(textDelta, `{"type":"message_delta","delta":{"stop_reason":"refusal"}}`, `{"type":"message_stop"}`),
+		0, true, true,
+	},
+	"Responses, filtered": {
+		data(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`), 0, false, true,
+	},
+	"chat, out of room": {data(chatWord, `{"choices":[{"finish_reason":"length"}]}`, "[DONE]"), 0, true, true},
+	"Gemini, blocked":   {data(`{"promptFeedback":{"blockReason":"PROHIBITED_CONTENT"}}`), 0, false, true},
+	"Anthropic, compacted": {`{"type":"message","usage":{"input_tokens":7,"output_tokens":2,"iterations":[` +
+		`{"type":"compaction","input_tokens":900,"output_tokens":100},{"input_tokens":7,"output_tokens":2}]}}`,
+		1009, true, false},
 }
 
 func TestAReplyReadsTheSameInAnyPieces(t *testing.T) {

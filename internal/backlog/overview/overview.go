@@ -95,6 +95,8 @@ type Task struct {
 	Unrecorded string
 	// Conversation is the issue or pull request on which people talk about it, or 0.
 	Conversation int
+	// LostInARow counts its newest runs whose runner was lost.
+	LostInARow int
 	// Cost covers the runs whose work no person has dealt with yet.
 	Cost work.Cost
 	// Draft is set while one awaits a person.
@@ -144,6 +146,7 @@ func New(f Facts) Overview {
 		}
 		t := Task{Task: request.Task, Swept: swept, Skip: request.Skip, Last: s.Last(), Draft: newDraft(s, verified)}
 		t.Kept, _ = s.Unfinished()
+		t.LostInARow = s.LostInARow()
 		t.KeptVerdict, t.Conversation = verified[t.Kept.Commit].Verdict, cmp.Or(s.Conversations(t.Task)...)
 		for _, r := range s.OpenRuns() {
 			t.Cost = t.Cost.Plus(r.Cost())

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -22,6 +23,9 @@ func Order(requests []Request, statuses map[string]Status) []Request {
 		status := statuses[work.Slug(r.Task.Name)]
 		lastTried[r.Task.Name] = status.Last().Time
 		r.Skip = NotDue(r.Task, status)
+		if status.LostInARow() >= LostTooOften { // whatever would run after it is lost with it
+			r.Task.Priority = math.MinInt32
+		}
 		r.Recheck = recheck(r.Task, status, r.Skip.Reason)
 		if r.Recheck != nil {
 			r.Intent, r.Skip = Recheck, Skip{}
@@ -60,8 +64,8 @@ func (s Status) runsThatCount(task work.Task) []history.Record {
 	for _, r := range s.Records {
 		// An update is no run on the text, unless its record is the only one that pruning has left of the draft.
 		onlyAnUpdate := r.Updated && (len(runs) > 0 || !s.drafted(r))
-		// Nor is a run that an outage or Ctrl-C ended, or one with no agent, unless it opened a draft.
-		saysNothing := r.ProviderFailed || r.ByHand || r.Rechecked
+		// Nor is a run that an outage, a lost runner or Ctrl-C ended, or one with no agent, unless it opened a draft.
+		saysNothing := r.SaysNothing() || r.ByHand || r.Rechecked
 		switch {
 		case onlyAnUpdate:
 		case r.Hash != task.Hash:
@@ -95,10 +99,35 @@ func (s Status) notDueByItsRuns(task work.Task, runs []history.Record) Skip {
 			return Skip{Reason: NothingToChange}
 		}
 	}
-	if len(runs) >= task.Policy.MaxRuns {
+	if spent(runs) >= task.Policy.MaxRuns {
 		return Skip{Reason: RunsUsed}
 	}
 	return Skip{}
+}
+
+// spent counts the runs that spend max_runs. One that asked a question does not: a person decides whether another
+// follows.
+func spent(runs []history.Record) (count int) {
+	for _, r := range runs {
+		if r.Question == "" {
+			count++
+		}
+	}
+	return count
+}
+
+// LostTooOften is the number of runners lost in a row from which the task itself may be the cause.
+const LostTooOften = 3
+
+// LostInARow counts the task's newest runs whose runner was lost.
+func (s Status) LostInARow() (count int) {
+	for _, r := range slices.Backward(s.Records) {
+		if !r.Lost {
+			break
+		}
+		count++
+	}
+	return count
 }
 
 // fateOfDraft returns what became of a run's draft, which is not open.

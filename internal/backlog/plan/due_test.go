@@ -13,6 +13,19 @@ func task(name string) work.Task {
 	return work.Task{Name: name, Hash: "now", Policy: work.Policy{MaxRuns: 2}}
 }
 
+var lost = record{Facts: work.Facts{Lost: true}}
+
+func TestATaskThatKeepsLosingItsRunnerGoesLast(t *testing.T) {
+	statuses := map[string]Status{"thrice": status(nil, lost, lost, lost), "twice": status(nil, lost, red, lost, lost)}
+	urgent := task("thrice")
+	urgent.Priority = 9
+	requests := Order([]Request{{Task: urgent, Swept: true}, {Task: task("twice"), Swept: true}}, statuses)
+	requests = NewBoard([]work.Task{urgent, task("twice")}, statuses).Sequence(requests)
+	if last := requests[1]; last.Task.Name != "thrice" || last.Skip.Reason != Due {
+		t.Errorf("got %+v", requests)
+	}
+}
+
 func TestNotDue(t *testing.T) {
 	local := func(branch work.Pull) Status {
 		branch.Commits = []string{"commit1"}
@@ -34,6 +47,9 @@ func TestNotDue(t *testing.T) {
 		"all runs used":         {status(nil, red, red), RunsUsed},
 		"runs on an older text": {status(nil, record{Hash: "before"}, record{Hash: "before"}, red), Due},
 		"an outage is no run":   {status(nil, red, record{Facts: work.Facts{ProviderFailed: true}}), Due},
+		"nor a lost runner":     {status(nil, red, lost, lost, lost), Due},
+		"nor an idle agent":     {status(nil, red, record{Facts: work.Facts{Idle: true}}), Due},
+		"nor a question":        {status(nil, record{Facts: work.Facts{Question: "Which?"}}, red), Due},
 		"a branch that has no draft": {status(nil, record{
 			Branch: "salvage/t",
 			Facts:  work.Facts{Outcome: work.Completed},
@@ -77,7 +93,7 @@ func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
 		"undeclared":                {status(nil, undeclared), Due, Due},
 		"undeclared until max_runs": {status(nil, undeclared, undeclared), RunsUsed, Due},
 		"an outage hears no answer": {status(nil, blocked, outage), AwaitsAnswer, Due},
-		"a run that heard it does": {status(nil, blocked, record{
+		"a run that heard it does": {status(nil, red, blocked, record{
 			Facts: work.Facts{LastCommentID: new(int64(11))},
 		}), RunsUsed, RunsUsed},
 		"a record with no comments":    {status(nil, red, red), RunsUsed, Due},

@@ -161,17 +161,17 @@ func (b *Board) mayLack(task string, merged []string) bool {
 func (s Status) runsSpent(task work.Task) int {
 	last, _ := s.PendingDraft()
 	task.Hash = last.Hash
-	spent := len(s.runsThatCount(task))
+	count := spent(s.runsThatCount(task))
 	for _, r := range s.Records {
-		wasFree := r.ProviderFailed || r.ByHand || r.Rechecked && s.drafted(r)
+		wasFree := r.SaysNothing() || r.ByHand || r.Rechecked && s.drafted(r)
 		if r.Updated && r.Hash == task.Hash && !wasFree {
-			spent++
+			count++
 		}
 	}
-	return spent
+	return count
 }
 
 func (s Status) lastUpdateFailed() bool {
 	last := s.Last()
-	return last.Updated && !s.drafted(last) && !last.ProviderFailed && last.Ending != work.Cancelled
+	return last.Updated && !s.drafted(last) && !last.SaysNothing() && last.Ending != work.Cancelled
 }

@@ -86,7 +86,7 @@ func (b *Board) Allowance(requests []Request, haltAfter int) (int, Halt) {
 	}
 	slices.SortStableFunc(runs, func(x, y history.Record) int { return y.Time.Compare(x.Time) })
 	// The provider's failure of one night says nothing of the next, and must park no task.
-	runs = slices.DeleteFunc(runs, func(r history.Record) bool { return r.ProviderFailed })
+	runs = slices.DeleteFunc(runs, func(r history.Record) bool { return r.SaysNothing() })
 	streak := 0
 	for _, r := range runs {
 		if r.Outcome.Delivered() && r.Rest == "" {

@@ -15,6 +15,7 @@ type HaltReason int
 const (
 	NotHalted HaltReason = iota
 	ProviderFailed
+	AgentIdle
 	WorkUnsaved
 	SalvageFailed
 	TooManyIncomplete
@@ -37,15 +38,19 @@ type Totals struct {
 	// Waited is the time that counts toward max_wait.
 	Waited time.Duration
 	// ran counts the tasks that got an agent, and refused those that something in the environment kept from one.
-	ran, refused, streak int
+	ran, refused int
+	// streak counts the last tasks in a row that were incomplete, and idle those on which the agent did nothing.
+	streak, idle int
 }
 
 // Add counts a task that the engine has taken to its end.
 func (t *Totals) Add(report work.Report, state policy.State) {
 	t.Reports, t.Waited = append(t.Reports, report), t.Waited+state.Waited()
 	switch {
+	case report.Idle:
+		t.ran, t.idle = t.ran+1, t.idle+1
 	case len(state.Runs) > 0:
-		t.ran++
+		t.ran, t.idle = t.ran+1, 0
 	case state.Refused():
 		t.refused++
 	}
@@ -59,6 +64,8 @@ func (t *Totals) Add(report work.Report, state policy.State) {
 	switch {
 	case state.ProviderFailed():
 		t.Halt.Reason = ProviderFailed
+	case t.idle >= 2: // once may be the task's doing
+		t.Halt.Reason = AgentIdle
 	case !state.Safe():
 		t.Halt.Reason = WorkUnsaved
 	case report.Broken() && state.Failed():
@@ -104,7 +111,7 @@ func (t *Totals) ExitCode(cancelled bool) int {
 	switch {
 	case t.refused > 0 && t.ran == 0:
 		code = work.ExitRefused
-	case t.refused > 0, cancelled && t.ran == 0:
+	case t.refused > 0, cancelled && t.ran == 0, t.Halt.Reason == AgentIdle && t.FailOnIncomplete:
 		code = work.ExitIncomplete
 	}
 	for _, report := range t.Reports {

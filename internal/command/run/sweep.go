@@ -33,6 +33,9 @@ func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Res
 
 	for i, request := range agenda.Requests {
 		request = agenda.Place(request)
+		if lost := render.RunnersLost(agenda.Board.Status(request.Task.Name).LostInARow()); lost != "" {
+			r.Console.Warn("%s: %s", request.Task.Name, lost)
+		}
 		late := !r.Clock.TimeForGates(time.Now())
 		if skip := r.Results.Skip(request, ctx.Err() != nil, late); skip.Reason != plan.Due {
 			r.Results.Skipped(request.Task, skip)

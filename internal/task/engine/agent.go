@@ -22,6 +22,9 @@ func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, err
 	if err := l.Verifier.Revive(ctx, l.request(a), l.Tree, mended); err != nil {
 		return policy.Event{}, err
 	}
+	if len(l.State.Runs) > 0 { // the last run may have been stopped in the middle of a git command
+		l.Tree.RemoveLocks()
+	}
 	job, err := l.agentJob(ctx, a)
 	if err != nil {
 		return policy.Event{}, err

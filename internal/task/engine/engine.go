@@ -31,6 +31,7 @@ type Tree interface {
 	SideWork(ctx context.Context) ([]worktree.Side, error)
 	LeftOutCommit(ctx context.Context, commit string, left []work.LeftOut) (worktree.Extra, error)
 	Withhold(paths []work.LeftOut)
+	RemoveLocks()
 }
 
 // Workspace is where the agent runs.

@@ -163,6 +163,7 @@ func (w *world) Run(ctx context.Context, job agent.Job) (work.AgentRun, error) {
 	return run, nil
 }
 
+func (*world) RemoveLocks()                             {}
 func (w *world) Dir() string                            { return w.dir }
 func (w *world) ReadFile(string, int64) ([]byte, error) { return nil, os.ErrNotExist }
 func (w *world) Watch() worktree.Watcher                { return w }

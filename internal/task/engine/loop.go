@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"syscall"
@@ -91,6 +92,7 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 	switch subject := l.State.Runs.Candidate(a.Candidate); a.Kind {
 	case policy.Capture:
 		event := l.saver().capture(ctx)
+		event.Unchanged = l.State.Runs.Last().NoToolCall && l.changedNothing(ctx, event)
 		// On this disk a gate's failure would say nothing of the work.
 		if full && event.Problem == nil {
 			event.Problem = failure(l.Secrets, "saved the work in the space it had reserved, and stopped", syscall.ENOSPC)
@@ -104,6 +106,15 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 		return l.saver().publish(ctx, l.report(ctx), subject)
 	}
 	return policy.Event{Kind: policy.WasAnnounced, Delivery: new(l.publisher.Announce(ctx, l.report(ctx)))}
+}
+
+// changedNothing reports whether a capture found just what the last run began with.
+func (l *loop) changedNothing(ctx context.Context, captured policy.Event) bool {
+	if captured.Snapshot == nil || captured.Snapshot.LeavesOutWork() || len(captured.Sides) > 0 {
+		return false
+	}
+	began := cmp.Or(l.State.Runs.Candidate(l.State.Runs.Last().From).Commit, l.State.CheckedOut)
+	return len(l.diffstat(ctx, began, captured.Snapshot.Commit)) == 0
 }
 
 func (l *loop) request(a policy.Action) verify.Request {

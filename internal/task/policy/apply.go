@@ -120,6 +120,7 @@ func (s *State) started(a Action) {
 	s.Runs = append(s.Runs, Run{
 		AgentRun: cutOff, Step: a.Step, Attempt: s.Attempt, Label: strconv.Itoa(s.Attempt), From: a.Candidate,
 		Why: a.Why, Resume: a.Resume, StepBegan: s.Now, Began: s.Now,
+		Continued: a.Conversation != "",
 	})
 	s.Phase, s.OnDisk = AgentAtWork, 0
 	run := s.lastRun()
@@ -133,6 +134,7 @@ func (s *State) started(a Action) {
 	if a.Resume > 0 {
 		run.Label += fmt.Sprintf("-resume-%d", a.Resume)
 		run.StepBegan, run.Done, run.Output = before.StepBegan, before.Done, before.Output
+		run.Renewed = before.Renewed || a.Why == NewConversation
 	}
 }
 
@@ -165,6 +167,7 @@ func (s *State) checkpointed(snapshot work.Snapshot) {
 func (s *State) captured(e Event) {
 	run := s.lastRun()
 	run.Captured, run.Subjects = e.Snapshot != nil && !e.SidesUnread, e.Subjects
+	run.Idle = e.Unchanged && run.Ending == work.Finished && !run.Done
 	s.Phase, s.Ignored = Deciding, slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Ignored, e.Ignored))))
 	for _, side := range slices.Backward(e.Sides) {
 		s.add(side, Side)

@@ -5,7 +5,9 @@ import "salvage/internal/work"
 // isComplete is the one definition of `completed`: a green candidate is completed if this holds, and salvaged if not.
 func (s State) isComplete(c Candidate) bool {
 	coding := s.endingRun()
-	codingFinished := coding.Ending == work.Finished && s.stemsFrom(c, coding)
+	// An idle run finishes nothing that an earlier one left half done.
+	lastAtWork := s.Runs.Of(work.StepCode).where(func(r Run) bool { return !r.Idle && r.Attempt == coding.Attempt }).Last()
+	codingFinished := coding.Ending == work.Finished && lastAtWork.Ending == work.Finished && s.stemsFrom(c, coding)
 	return codingFinished && s.unfinishedStep(c) == nil && s.objection().Step == "" && s.holdsAllWork(c)
 }
 
@@ -57,6 +59,12 @@ func (s State) endingRun() Run {
 		return code.Last()
 	}
 	return s.Runs.Last()
+}
+
+// isIdle reports whether the coding step finished, and yet no run of it showed a model at work.
+func (s State) isIdle() bool {
+	atWork := func(r Run) bool { return !r.Idle && r.Ending != work.ProviderError }
+	return s.endingRun().Step == work.StepCode && s.endingRun().Idle && len(s.Runs.Of(work.StepCode).where(atWork)) == 0
 }
 
 // isUndeclared reports whether an agent that has to say so finished without saying that the task is done.

@@ -47,8 +47,10 @@ type Event struct {
 	// Sides is the side work that is no candidate yet, newest first. SidesUnread says that there may be more.
 	Sides       []work.Snapshot `json:"sides,omitempty"`
 	SidesUnread bool            `json:"sides_unread,omitempty"`
-	Subjects    []string        `json:"subjects,omitempty"`
-	Ignored     []string        `json:"ignored,omitempty"`
+	// Unchanged says that a run which made no tool call has left the tree as it found it.
+	Unchanged bool     `json:"unchanged,omitempty"`
+	Subjects  []string `json:"subjects,omitempty"`
+	Ignored   []string `json:"ignored,omitempty"`
 
 	Run  *work.AgentRun `json:"run,omitempty"`
 	Done bool           `json:"done,omitempty"`

@@ -73,6 +73,8 @@ func (s State) limitReached() Reason {
 		return InRescue
 	case s.Runs.Saw(work.OverBudget) || s.Runs.Spent().Reaches(s.Task.Limits):
 		return BudgetSpent
+	case s.Runs.Last().Rejected() && s.Runs.Last().Renewed:
+		return RejectedTwice
 	case !s.TimeForAgent():
 		return NoTime
 	}
@@ -103,8 +105,8 @@ func (s State) runFrom(c Candidate, step work.Step, why Reason) (Action, bool) {
 		return s.act(Restore, c, why), s.Safe()
 	}
 	a := s.startStep(step, why)
-	if StepNamed(step).KeepsConversation {
-		a.Conversation = s.Runs.Maker(c).Conversation
+	if maker := s.Runs.Maker(c); StepNamed(step).KeepsConversation && !maker.Rejected() {
+		a.Conversation = maker.Conversation
 	}
 	return a, true
 }

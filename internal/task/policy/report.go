@@ -32,7 +32,9 @@ type Summary struct {
 // it is the last word if the machine is lost.
 func Interim(s State) Summary {
 	s.cancel()
-	return Report(s)
+	r := Report(s)
+	r.Lost = true
+	return r
 }
 
 // Report derives the result. Before the outcome is decided it is the interim one.
@@ -77,7 +79,7 @@ func (s State) describeSpending(r *Summary) {
 	r.Attempts = s.Runs.started(work.StepCode)
 	r.Repairs = s.Runs.started(work.StepRepair)
 	r.Resumes = len(s.Runs.where(Run.spendsResume))
-	r.ProviderFailed = s.ProviderFailed()
+	r.ProviderFailed, r.Idle = s.ProviderFailed(), s.isIdle()
 	r.Usage = s.Runs.Spent()
 	r.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
 	r.Spans = s.Spans

@@ -19,8 +19,7 @@ const (
 func (s State) resume(last Run) (Action, bool) {
 	left := last.Work()
 	untouched := left.ID != 0 && left.ID == s.OnDisk && !left.tried()
-	withinLimits := s.Task.Policy.Resumes > 0 && s.limitReached() == "" && s.usageKnown(last)
-	if !untouched || !withinLimits || !s.Safe() {
+	if !untouched || s.limitReached() != "" || !s.usageKnown(last) || !s.Safe() {
 		return Action{}, false
 	}
 	if last.Ending == work.ProviderError && last.WaitEnded.IsZero() {
@@ -33,7 +32,7 @@ func (s State) resume(last Run) (Action, bool) {
 	a, ok := s.runFrom(left, last.Step, why)
 	a.Resume = last.Resume + 1
 	a.Conversation = last.Conversation
-	if last.Ending == work.Looping { // the conversation is what led it round
+	if why == NewConversation || last.Ending == work.Looping { // in a loop, the conversation is what led it round
 		a.Conversation = ""
 	}
 	return a, ok
@@ -44,7 +43,8 @@ func (s State) resume(last Run) (Action, bool) {
 func (s State) waitForProvider(last Run) (Action, bool) {
 	a := s.act(Wait, last.Work(), ProviderDown)
 	a.Until = s.retryAt(last)
-	return a, !a.Until.IsZero() && a.Until.Sub(last.Ended) <= s.MayWait() && s.inTime(last, a.Until)
+	fitsMaxWait := s.MayWait() > 0 && a.Until.Sub(last.Ended) <= s.MayWait()
+	return a, !a.Until.IsZero() && fitsMaxWait && s.inTime(last, a.Until)
 }
 
 // whyResume returns the reason to start the agent again after a run, or "".
@@ -56,7 +56,11 @@ func (s State) whyResume(last Run) Reason {
 	switch {
 	case last.Ending == work.ProviderError:
 		return WaitOver
-	case last.Step != work.StepCode || last.Done || len(resumes) >= s.Task.Policy.Resumes:
+	case last.Done:
+		return ""
+	case s.conversationFailed(last) && !last.Renewed:
+		return NewConversation
+	case last.Step != work.StepCode || len(resumes) >= s.Task.Policy.Resumes:
 		return ""
 	case last.resumable() && s.Task.Policy.OnTimeout == work.Salvage && !lastResumeChangedNothing:
 		return Interrupted
@@ -66,12 +70,23 @@ func (s State) whyResume(last Run) Reason {
 	return ""
 }
 
+// conversationFailed reports whether a run's conversation is what kept it from going on: the provider turned it down,
+// or it was continued and got nowhere, as when it is lost or hangs. Without resumes, only one that a repair took over
+// is replaced.
+func (s State) conversationFailed(run Run) bool {
+	changedNothing := len(run.sideWork()) == 0 && run.Work().Tree == s.Runs.Candidate(run.From).Tree
+	if run.Rejected() {
+		return run.Continued || s.Task.Policy.Resumes > 0
+	}
+	return run.Continued && run.resumable() && changedNothing
+}
+
 // resumable reports whether the run was cut short by something that may not happen again.
 func (r Run) resumable() bool {
 	return slices.Contains([]work.Ending{work.Stalled, work.Looping, work.Failed, work.Truncated}, r.Ending)
 }
 
-// spendsResume tells a run that counts toward `resumes` from one that follows a wait.
+// spendsResume tells a run that counts toward `resumes` from one that follows a wait or a failed conversation.
 func (r Run) spendsResume() bool { return r.Why == Interrupted || r.Why == Undeclared }
 
 // inTime reports whether a step may still go on at a time.
@@ -84,7 +99,7 @@ func (s State) inTime(step Run, at time.Time) bool {
 
 // usageKnown reports whether each budget can still be kept after a run. One that was never served used nothing.
 func (s State) usageKnown(r Run) bool {
-	neverServed := r.Ending == work.ProviderError && !r.Worked
+	neverServed := !r.Worked && (r.Fault != nil || r.Continued && r.Ending == work.Failed)
 	tokensKnown := s.Task.Limits.MaxTokens == 0 || r.Usage.Tokens != nil
 	costKnown := s.Task.Limits.MaxCostUSD == 0 || r.Usage.CostUSD != nil
 	return neverServed || tokensKnown && costKnown
@@ -93,7 +108,7 @@ func (s State) usageKnown(r Run) bool {
 // retryAt is when the provider that failed a run is worth trying again, or zero if that is not known.
 func (s State) retryAt(last Run) time.Time {
 	fault := last.Fault
-	if fault == nil || fault.Kind == work.FatalFault || fault.Kind == work.UsageLimit && fault.Resets.IsZero() {
+	if fault == nil || !fault.Passes() || fault.Kind == work.UsageLimit && fault.Resets.IsZero() {
 		return time.Time{}
 	}
 	first := cmp.Or(s.FirstWait, firstWait)

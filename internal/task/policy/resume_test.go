@@ -116,6 +116,74 @@ func TestResume(t *testing.T) {
 	})
 }
 
+func TestANewConversation(t *testing.T) {
+	talks := func(r *work.AgentRun) { r.Conversation = "talk" }
+	rejected := func(tree string) turn {
+		return turn{ending: work.Failed, tree: tree}.with(func(r *work.AgentRun) {
+			r.Conversation, r.Fault = "talk", &work.ProviderFault{Kind: work.ConversationFault}
+		})
+	}
+	repairs := func(_ *TaskInput, p *work.Policy) { p.Repairs = 1 }
+	playAll(t, resuming(), map[string]example{
+		"follows one that is turned down": {
+			turns: []turn{rejected("red"), {tree: "green"}}, want: "code, code 1, verify green, completed green",
+			check: func(a Summary) bool { return a.Resumes == 0 },
+		},
+		"only once, and the task is then failed": {
+			brief: repairs, turns: []turn{rejected("red"), rejected("red-2")},
+			want:  "code, code 1, verify red-2, restore red, verify red, incomplete red-2 rejected-twice",
+			check: func(a Summary) bool { return a.Ending == work.Failed && !a.SaysNothing() },
+		},
+		"under any on_timeout": {
+			brief: onTimeout(work.Defer, 1), turns: []turn{rejected(""), {tree: "green"}},
+			want: "code, code 1, verify green, completed green",
+		},
+		"but not with resumes off, where a repair gets it": {
+			brief: func(_ *TaskInput, p *work.Policy) { p.Resumes, p.Repairs = 0, 1 },
+			turns: []turn{rejected("red"), {tree: "green"}}, want: "code, verify red, repair, verify green, salvaged green",
+		},
+		"follows a resume that hangs": {
+			turns: []turn{stalls("red").with(talks), stalls("red").with(talks), {tree: "green"}},
+			want:  "code, code 1 talk, code 2, verify green, completed green",
+		},
+		"and is the last if it hangs too": {
+			turns: slices.Repeat([]turn{stalls("green").with(talks)}, 3),
+			want:  "code, code 1 talk, code 2, verify green, salvaged green",
+		},
+		"follows a repair whose conversation is gone": {
+			brief: func(_ *TaskInput, p *work.Policy) { p.Resumes, p.Repairs = 0, 1 },
+			turns: []turn{turn{tree: "red"}.with(talks), {ending: work.Failed, tree: "red"}, {tree: "green"}},
+			want:  "code, verify red, repair, repair 1, verify green, completed green",
+		},
+	})
+}
+
+func TestAnIdleTurn(t *testing.T) {
+	preset := resuming()
+	preset.MustDeclare = true
+	idleAfter := func(runs int) func(*Event) {
+		return on(Captured, func(e *Event) { runs--; e.Unchanged = runs < 0 })
+	}
+	playAll(t, preset, map[string]example{
+		"says nothing of its task": {
+			turns: []turn{{}, {}}, world: idleAfter(0), want: "code, code 1, unchanged base",
+			check: func(a Summary) bool { return a.Idle && !a.FoundNothingToDo() },
+		},
+		"unless it declares": {
+			turns: []turn{{change: done}}, world: idleAfter(0), want: "code, unchanged base",
+			check: func(a Summary) bool { return !a.Idle && a.FoundNothingToDo() },
+		},
+		"finishes no half-made work": {
+			turns: []turn{stalls("green"), {tree: "green"}, {tree: "green"}}, world: idleAfter(1),
+			want: "code, code 1, code 2, verify green, salvaged green", check: func(a Summary) bool { return !a.Idle },
+		},
+		"and takes nothing from finished work": {
+			turns: []turn{{tree: "green"}, {tree: "green"}}, world: idleAfter(1),
+			want: "code, code 1, verify green, completed green",
+		},
+	})
+}
+
 func fails(kind work.FaultKind, resets time.Duration, tree string) turn {
 	return turn{ending: work.ProviderError, tree: tree}.with(func(r *work.AgentRun) {
 		r.Fault = &work.ProviderFault{Kind: kind}

@@ -19,6 +19,11 @@ type Run struct {
 	// Why it was started. Resume counts the earlier runs of the same step that it goes on from.
 	Why    Reason
 	Resume int
+	// Continued says that it was to go on with a conversation, and Renewed that its step has had a new one in place of
+	// one that failed.
+	Continued, Renewed bool
+	// Idle says that it finished with no tool call, change or declaration, so that nothing shows that a model was there.
+	Idle bool
 	// StepBegan is when the first of those began, and Began and Ended are the run's own times.
 	StepBegan, Began, Ended time.Time
 	// WaitEnded is set once Salvage has waited for the provider after the run.

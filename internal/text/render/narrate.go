@@ -124,6 +124,8 @@ func whatStopped(a policy.Summary) string {
 		return "the draft's target was merged into it with no agent"
 	case a.Step != work.StepCode:
 		return ended(fmt.Sprintf("the %s step", a.Step), a.Agent)
+	case a.Idle:
+		return "the agent finished with no tool call and without declaring the task done"
 	case a.Undeclared():
 		return "the agent finished without declaring the task done"
 	}

@@ -12,36 +12,37 @@ import (
 )
 
 var reasons = map[policy.Reason]string{
-	policy.FromBase:      "the task starts from its base",
-	policy.FromPreserved: "the task goes on from preserved work",
-	policy.SpareAgent:    "a broken environment should cost no agent run",
-	policy.TaskBegins:    "the task begins",
-	policy.StepFinished:  "the step before it finished",
-	policy.Interrupted:   "the agent was interrupted, and half a change is often green",
-	policy.Undeclared:    "the agent has not declared the task done or blocked",
-	policy.ProviderDown:  "the provider may serve again by then",
-	policy.WaitOver:      "the wait for the provider is over",
-	policy.FallBack:      "the tree at an earlier interruption may be green",
-	policy.AgentStopped:  "the agent has ended",
-	policy.SaveFirst:     "work leaves the machine before it is verified or changed",
-	policy.LeftChanges:   "the agent left changes",
-	policy.ReviewChanged: "the review changed the work",
-	policy.FilesRefused:  "files that the remote refused were taken out",
-	policy.PutAside:      "the agent left no changes on disk, but it put work aside",
-	policy.MayBeGreen:    "an earlier checkpoint may be green",
-	policy.BaseMended:    "the gates that it failed together with its base pass on the base now",
-	policy.BaseMoved:     "the work was carried to a newer base",
-	policy.TargetMerged:  "the draft's target has been merged into it",
-	policy.Voided:        "the gates did not see the commit as it is",
-	policy.GateTimedOut:  "a gate timed out, which it does not on the base",
-	policy.NoWorse:       "the work fails only tests that the base fails too",
-	policy.GateRed:       "a gate is red",
-	policy.WorkGreen:     "the work is green",
-	policy.HandedOver:    "the job that ran the agent has decided",
-	policy.MustBeSigned:  "the commit is to be signed",
-	policy.NothingToDo:   "nothing is left to do",
-	policy.NothingGreen:  "nothing green came of it",
-	policy.OutcomeFixed:  "the outcome is decided",
+	policy.FromBase:        "the task starts from its base",
+	policy.FromPreserved:   "the task goes on from preserved work",
+	policy.SpareAgent:      "a broken environment should cost no agent run",
+	policy.TaskBegins:      "the task begins",
+	policy.StepFinished:    "the step before it finished",
+	policy.Interrupted:     "the agent was interrupted, and half a change is often green",
+	policy.Undeclared:      "the agent has not declared the task done or blocked",
+	policy.ProviderDown:    "the provider may serve again by then",
+	policy.WaitOver:        "the wait for the provider is over",
+	policy.NewConversation: "the conversation failed, and a new one may not",
+	policy.FallBack:        "the tree at an earlier interruption may be green",
+	policy.AgentStopped:    "the agent has ended",
+	policy.SaveFirst:       "work leaves the machine before it is verified or changed",
+	policy.LeftChanges:     "the agent left changes",
+	policy.ReviewChanged:   "the review changed the work",
+	policy.FilesRefused:    "files that the remote refused were taken out",
+	policy.PutAside:        "the agent left no changes on disk, but it put work aside",
+	policy.MayBeGreen:      "an earlier checkpoint may be green",
+	policy.BaseMended:      "the gates that it failed together with its base pass on the base now",
+	policy.BaseMoved:       "the work was carried to a newer base",
+	policy.TargetMerged:    "the draft's target has been merged into it",
+	policy.Voided:          "the gates did not see the commit as it is",
+	policy.GateTimedOut:    "a gate timed out, which it does not on the base",
+	policy.NoWorse:         "the work fails only tests that the base fails too",
+	policy.GateRed:         "a gate is red",
+	policy.WorkGreen:       "the work is green",
+	policy.HandedOver:      "the job that ran the agent has decided",
+	policy.MustBeSigned:    "the commit is to be signed",
+	policy.NothingToDo:     "nothing is left to do",
+	policy.NothingGreen:    "nothing green came of it",
+	policy.OutcomeFixed:    "the outcome is decided",
 
 	policy.CancelledEarly:  "the run was cancelled before the agent started",
 	policy.NoGates:         "base_check is green, and there are no gates",
@@ -54,6 +55,7 @@ var reasons = map[policy.Reason]string{
 	policy.NoTime:          "too little time was left before the deadline",
 	policy.BudgetSpent:     "the budget is spent",
 	policy.ProviderFailed:  "the model's provider failed",
+	policy.RejectedTwice:   "a new conversation was turned down too",
 	policy.UntrustedCode:   "the code may be a fork's, and Salvage never runs a fork's code",
 	policy.TreeMoving:      "another process was still changing the files",
 	policy.PolicyDefers:    "on_timeout is defer",
@@ -157,6 +159,8 @@ func Halt(h plan.Halt) string {
 	switch h.Reason {
 	case plan.ProviderFailed:
 		return reason(policy.ProviderFailed)
+	case plan.AgentIdle:
+		return "on two tasks in a row the agent ended with no tool call, change or declaration; check its login and its model"
 	case plan.WorkUnsaved:
 		return fmt.Sprintf("the work on %s could not be saved, and the next task would roll it back", h.Task)
 	case plan.SalvageFailed:
@@ -165,6 +169,15 @@ func Halt(h plan.Halt) string {
 		return fmt.Sprintf("%d tasks in a row were incomplete", h.Streak)
 	}
 	return ""
+}
+
+// RunnersLost says in a sentence that a task's runner keeps being lost, or returns "" if it does not.
+func RunnersLost(times int) string {
+	if times < plan.LostTooOften {
+		return ""
+	}
+	return fmt.Sprintf("Its runner was lost %d times in a row, so it runs after the other tasks; "+
+		"see whether it uses up the runner's memory or disk.", times)
 }
 
 // LastQuestion tells an agent what an earlier run asked.

@@ -34,6 +34,8 @@ func Resuming(after policy.Run, a policy.Action) string {
 	switch a.Why {
 	case policy.WaitOver:
 		return "The wait is over. " + how + "."
+	case policy.NewConversation:
+		how += " in a new conversation"
 	case policy.Undeclared:
 		return "The agent finished without declaring the task done. " + how + ", to ask it."
 	}
@@ -48,6 +50,8 @@ func resumed(e policy.Entry) string {
 		return waited + " and resumed it"
 	case e.Resumed == policy.Undeclared:
 		return "it had not declared the task done, so Salvage asked it"
+	case e.Resumed == policy.NewConversation:
+		return "Salvage resumed it in a new conversation"
 	case e.Resumed != "":
 		return "Salvage resumed it"
 	case e.Run.Pause() > 0:

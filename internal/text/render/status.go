@@ -44,7 +44,7 @@ func Standing(t overview.Task) string {
 		if t.Skip.Reason == plan.RunsUsed {
 			return OneLine(t.Last.Reason) + " It has used max_runs."
 		}
-		return OneLine(t.Last.Reason)
+		return cmp.Or(RunnersLost(t.LostInARow), OneLine(t.Last.Reason))
 	case overview.Running:
 		return "A run is at work on it."
 	case overview.Due:
