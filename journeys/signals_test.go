@@ -1,10 +1,12 @@
 package journeys
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -145,5 +147,34 @@ func (w world) wantIdlePost(step *stage.Step) {
 	if post.Code != work.ExitOK || strings.TrimSpace(post.Log()) != "" ||
 		len(w.Calls()) != calls || !cmp.Equal(outputs, step.Job.Outputs()) {
 		w.t.Errorf("the post step made the calls %v, exited with %d and said:\n%s", w.Calls()[calls:], post.Code, post.Log())
+	}
+}
+
+func TestTimeInWhichSalvageIsStoppedCountsTowardNoLimitButTheDeadline(t *testing.T) {
+	slow.Test(t)
+	t.Parallel()
+	// It is silent from its first line until the test lets it go on.
+	const waits = `echo Waiting$((1 + 1)); until [ -e $GO ]; do sleep 0.1; done; `
+	for name, c := range map[string]struct {
+		inputs stage.Inputs
+		ending work.Ending
+	}{
+		"the stall window": {agentRuns(waits+fix, stage.Inputs{"stall_timeout": "4s", "tool_timeout": "4s"}), work.Finished},
+		"the timeout":      {agentRuns(waits+fix, stage.Inputs{"timeout": "5s"}), work.Finished},
+		"a gate's timeout": {agentRuns(fix, stage.Inputs{"verify": waits + gate, "verify_timeout": "4s"}), work.Finished},
+		"the deadline":     {agentRuns(waits+hang, stage.Inputs{"deadline": "14s"}), work.Ceiling},
+	} {
+		t.Run(name, func(t *testing.T) {
+			goOn := filepath.Join(repo.Shared(t), "go")
+			step := stage.StartStep(t, newWorld(t, nil).nightly(), c.inputs, "GO="+goOn)
+			step.Await("Waiting2").Freeze(12 * time.Second)
+			time.Sleep(time.Second)
+			must(t, os.WriteFile(goOn, nil, 0o644))
+			step.Wait()
+			task := step.Task()
+			if task.Ending != c.ending || c.ending == work.Finished && (task.Outcome != work.Completed || task.Resumes > 0) {
+				t.Errorf("got %+v", task)
+			}
+		})
 	}
 }

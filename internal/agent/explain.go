@@ -13,7 +13,7 @@ import (
 func (w *watcher) mentionQuiet() {
 	l := w.job.Limits
 	first := between(l.Stall/2, time.Second, time.Minute)
-	silence := w.facts.Now.Sub(guard.Latest(w.facts.Started, w.output, w.facts.WaitsUntil))
+	silence := w.facts.Since(guard.Latest(w.facts.Started, w.output, w.facts.WaitsUntil))
 	if silence < first {
 		w.quietAt = time.Time{}
 	}
@@ -29,7 +29,7 @@ func (w *watcher) mentionQuiet() {
 	if w.files.progress.After(guard.Latest(f.Started, w.output)) {
 		line = "no output for " + spell.Roughly(silence) + ", but a file changed " + spell.Roughly(f.Quiet()) + " ago"
 	}
-	if f.Now.Sub(f.Tool) <= w.sampleEvery+w.tick {
+	if f.Since(f.Tool) <= w.sampleEvery+w.tick {
 		line += map[bool]string{false: "; a tool is running", true: "; a tool may be running"}[w.wire.mute]
 		if open := w.openTool(); open != "" {
 			line += " (" + open + ")"

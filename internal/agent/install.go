@@ -13,6 +13,7 @@ import (
 
 	"salvage/internal/machine/proc"
 	"salvage/internal/text/logs"
+	"salvage/internal/text/spell"
 )
 
 // Install makes sure that the preset's program can be run. If the shell's PATH has none that starts, or not the
@@ -89,7 +90,7 @@ func (a *Agent) runs(ctx context.Context, sh proc.Shell, program, version string
 
 // runHelper runs a command that should simply succeed, and returns the end of its output.
 func runHelper(ctx context.Context, sh proc.Shell, c proc.Command, limit time.Duration, to io.Writer) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := proc.WithTimeout(ctx, limit)
 	defer cancel()
 	output := logs.NewCapture(nil, "", unclosed{to})
 	c.Stdout = output
@@ -99,7 +100,7 @@ func runHelper(ctx context.Context, sh proc.Shell, c proc.Command, limit time.Du
 	case err != nil:
 		return "", err
 	case ctx.Err() != nil:
-		return "", ctx.Err()
+		return "", fmt.Errorf("it had not ended after %s", spell.Roughly(limit))
 	case exit.Code != 0:
 		return "", fmt.Errorf("%s: %s", exit, likelyReason(output.Tail()))
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"salvage/internal/agent/guard"
+	"salvage/internal/machine/proc"
 )
 
 // lookAtProcesses finds a tool that the stream does not show: by its use of CPU, or by its process.
@@ -13,7 +14,7 @@ func (w *watcher) lookAtProcesses() {
 	w.sample = w.process.Sample()
 	now := time.Now()
 	// A rate over less than the full interval would take an idle agent's brief bursts for work.
-	if wall := now.Sub(w.cpuAt); wall >= w.sampleEvery {
+	if wall := proc.Awake(w.cpuAt); wall >= w.sampleEvery {
 		if guard.Busy(w.sample.CPU-w.cpu, wall) {
 			w.facts.Tool = now
 		}
@@ -84,7 +85,7 @@ func (w *watcher) judgeLoop() {
 	w.lookAtFiles()
 	w.lookAtProcesses()
 	w.judged = time.Now()
-	look := guard.Look{Tree: w.files.content, At: w.judged, CPU: map[string]time.Duration{}}
+	look := guard.Look{Tree: w.files.content, At: w.judged, Pauses: proc.Pauses(), CPU: map[string]time.Duration{}}
 	for _, pid := range slices.Concat(w.sample.Tools, w.sample.Detached) {
 		name := "process " + strconv.Itoa(pid)
 		look.Running = append(look.Running, name)
@@ -128,7 +129,7 @@ func (w *watcher) readUsage(last bool) {
 	switch {
 	case w.logged > 0:
 		a.Spend(w.logged - a.earlier().logged)
-	case called && w.job.Limits.MaxTokens > 0 && !w.toldUsage && time.Since(w.facts.Started) > time.Minute:
+	case called && w.job.Limits.MaxTokens > 0 && !w.toldUsage && proc.Awake(w.facts.Started) > time.Minute:
 		w.toldUsage = true
 		w.job.Console.Warn("found no record of usage under %s, so max_tokens cannot stop this run before it ends",
 			w.usageLog.Home)

@@ -7,6 +7,7 @@ import (
 
 	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
+	"salvage/internal/machine/proc"
 )
 
 type openCall struct {
@@ -61,7 +62,7 @@ func (a *activity) EndTool(id, result string, failed bool) {
 			c.Input = c.ID + c.Began.String()
 		}
 		a.loops.Add(guard.Call{
-			Tool: c.Tool, Input: c.Input, Result: mark + " " + result, Took: time.Since(c.Began), Ended: time.Now(),
+			Tool: c.Tool, Input: c.Input, Result: mark + " " + result, Took: proc.Awake(c.Began), Ended: time.Now(),
 		})
 	}
 	if a.loops.Suspect() {

@@ -5,6 +5,7 @@ import (
 
 	"salvage/internal/agent/guard"
 	"salvage/internal/agent/provider"
+	"salvage/internal/machine/proc"
 	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
@@ -41,7 +42,7 @@ func (r *retries) total(now time.Time) time.Duration {
 	if r.since.IsZero() {
 		return r.before
 	}
-	return r.before + now.Sub(r.since)
+	return r.before + proc.Pauses().Between(r.since, now)
 }
 
 func (a *activity) Retry(report provider.Report, pause time.Duration) {

@@ -55,7 +55,9 @@ func newWatcher(p *preset.Preset, job Job, process *proc.Process, s *stream) *wa
 
 func factsAtStart(job Job) guard.Facts {
 	now := time.Now()
-	return guard.Facts{Now: now, Started: now, StepBegan: job.StepBegan, StopBy: job.StopBy, Spent: job.Spent}
+	return guard.Facts{
+		Now: now, Started: now, StepBegan: job.StepBegan, StopBy: job.StopBy, Spent: job.Spent, Pauses: proc.Pauses(),
+	}
 }
 
 func between(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
@@ -105,7 +107,7 @@ func (w *watcher) over(ctx context.Context) bool {
 }
 
 func (w *watcher) decide() ending {
-	if time.Since(w.cpuAt) >= w.sampleEvery {
+	if proc.Awake(w.cpuAt) >= w.sampleEvery {
 		w.lookAtProcesses()
 		w.lookAtSubAgents()
 	}
@@ -125,7 +127,7 @@ func (w *watcher) decide() ending {
 	switch d.Ending {
 	case "":
 		w.mentionQuiet()
-		if time.Since(w.facts.Started) >= min(w.job.Limits.Stall, time.Minute) {
+		if proc.Awake(w.facts.Started) >= min(w.job.Limits.Stall, time.Minute) {
 			w.mentionFormat()
 		}
 	case work.Stalled, work.Finished:
@@ -153,7 +155,8 @@ func (w *watcher) readStream() {
 	a, f := w.stream.activity, &w.facts
 	a.Lock()
 	defer a.Unlock()
-	f.Now, f.Spent = time.Now(), w.job.Spent.Plus(a.usage)
+	f.Now = time.Now()
+	f.Pauses, f.Spent = proc.Pauses(), w.job.Spent.Plus(a.usage)
 	w.output, w.final, w.badKey, w.retries = w.stream.lastProgress(), a.final, a.badKey, a.retries
 	f.Progress = guard.Latest(w.output, w.files.progress)
 	if len(a.open)+len(a.background) > 0 || w.subAgents.Running() {

@@ -7,6 +7,7 @@ import (
 	"salvage/internal/agent/preset"
 	"salvage/internal/agent/provider"
 	"salvage/internal/agent/proxy"
+	"salvage/internal/machine/proc"
 	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
@@ -90,7 +91,7 @@ func (w *watcher) excuseStall(stall guard.Decision) ending {
 		return w.judgeWait()
 	}
 	// An agent that has long stopped trying is not held up by its provider.
-	if f.Now.Sub(guard.Latest(failure.At, failure.Resets)) > l.Stall/4*3 {
+	if f.Since(guard.Latest(failure.At, failure.Resets)) > l.Stall/4*3 {
 		return ending{Decision: stall}
 	}
 	return providerError("the provider failed: "+w.stream.activity.brief(failure.Text), failure.Report)
@@ -106,7 +107,7 @@ func (w *watcher) mentionWire(last bool) {
 		on.toldUncounted = true
 		console.Warn("the provider reported no usage for a reply, which max_tokens therefore does not count")
 	}
-	overdue := last || time.Since(w.facts.Started) > 2*time.Minute
+	overdue := last || proc.Awake(w.facts.Started) > 2*time.Minute
 	if w.job.proxy != nil && on.Calls == 0 && overdue && !on.toldUnused {
 		on.toldUnused = true
 		console.Warn("The proxy shows no progress and counts no tokens, since %s.", proxyIgnored)

@@ -20,6 +20,7 @@ func JobIsCancelled(p host.Process, o config.Options) bool {
 
 // Clock is the time of a run that began at a moment.
 func Clock(p host.Process, o config.Options, began time.Time) (clock policy.Clock) {
+	began = began.Round(0) // the monotonic clock would leave out the time in which the machine sleeps
 	if o.Deadline > 0 {
 		clock = policy.Clock{Deadline: began.Add(o.Deadline), Allowed: o.Deadline}
 	}

@@ -26,6 +26,8 @@ type Facts struct {
 	Final time.Time
 	// StopBy is the deadline, less the time reserved for what follows the agent.
 	StopBy time.Time
+	// Pauses count toward no limit but StopBy.
+	Pauses work.Pauses
 	// Looping is the finding of a Loops.
 	Looping bool
 	// Spent is what the task has used, this run included.
@@ -63,7 +65,7 @@ func Decide(l work.Limits, f Facts) Decision {
 		return Decision{work.Looping, "it kept making the same tool calls, with the same results, and changed no file"}
 	case !f.Now.Before(StallAt(l, f)):
 		detail := "no progress for " + spell.Roughly(f.Quiet())
-		if f.Now.Sub(f.Tool) < l.Stall {
+		if f.Since(f.Tool) < l.Stall {
 			detail += " while a tool ran"
 		}
 		return Decision{work.Stalled, detail}
@@ -75,19 +77,23 @@ func Decide(l work.Limits, f Facts) Decision {
 func (f Facts) LastProgress() time.Time { return Latest(f.Started, f.Progress) }
 
 // Quiet is the time on the stall clock, which starts at progress or at the end of a wait.
-func (f Facts) Quiet() time.Duration { return f.Now.Sub(f.quietSince()) }
+func (f Facts) Quiet() time.Duration { return f.Since(f.quietSince()) }
+
+// Since is the time from a moment until now, less the pauses.
+func (f Facts) Since(moment time.Time) time.Duration { return f.Pauses.Between(moment, f.Now) }
 
 func (f Facts) quietSince() time.Time { return Latest(f.LastProgress(), f.WaitsUntil) }
 
 // StallAt is when a streaming agent will have stalled if nothing more is seen. A running tool puts that off, and
 // leaves a whole stall window after it ends, but never beyond the tool allowance.
 func StallAt(l work.Limits, f Facts) time.Time {
-	return earliest(Latest(f.quietSince(), f.Tool).Add(l.Stall), f.quietSince().Add(toolAllowance(l)))
+	quiet := f.quietSince()
+	return earliest(f.Pauses.After(Latest(quiet, f.Tool), l.Stall), f.Pauses.After(quiet, toolAllowance(l)))
 }
 
 // Ceiling is when the run ends whatever the agent does, and why. It is zero if there is no such time.
 func Ceiling(l work.Limits, f Facts) (at time.Time, why string) {
-	timeout := cmp.Or(f.StepBegan, f.Started).Add(l.Timeout)
+	timeout := f.Pauses.After(cmp.Or(f.StepBegan, f.Started), l.Timeout)
 	if l.Timeout > 0 && (f.StopBy.IsZero() || !f.StopBy.Before(timeout)) {
 		return timeout, "it reached the timeout of " + spell.Roughly(l.Timeout)
 	}
@@ -98,7 +104,7 @@ func Ceiling(l work.Limits, f Facts) (at time.Time, why string) {
 // could: a server that the agent left behind may write its log for ever.
 func graceEnd(l work.Limits, f Facts) time.Time {
 	grace := min(time.Minute, l.Stall)
-	return earliest(Latest(f.Final, f.Progress).Add(grace), f.Final.Add(toolAllowance(l)))
+	return earliest(f.Pauses.After(Latest(f.Final, f.Progress), grace), f.Pauses.After(f.Final, toolAllowance(l)))
 }
 
 func toolAllowance(l work.Limits) time.Duration { return max(l.Tool, l.Stall) }

@@ -24,6 +24,7 @@ func TestDecide(t *testing.T) {
 	usual := work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Streams: true, MaxTokens: 100, MaxCostUSD: 2}
 	silent := work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Timeout: 4 * time.Hour}
 	tokens, cost := work.Usage{Tokens: new(int64(100))}, work.Usage{CostUSD: new(2.5)}
+	night := work.Pauses{{From: at(10), To: at(490)}}
 	lingers := Decision{work.Finished, "it did not exit after its final event"}
 	for name, c := range map[string]struct {
 		limits work.Limits
@@ -36,6 +37,13 @@ func TestDecide(t *testing.T) {
 		"a tool runs":    {usual, Facts{Now: at(59), Tool: at(59)}, Decision{}},
 		"a tool hangs": {usual, Facts{Now: at(60), Tool: at(60)},
 			Decision{work.Stalled, "no progress for 1h while a tool ran"}},
+		"asleep":               {usual, Facts{Now: at(499), Pauses: night}, Decision{}},
+		"silent after it":      {usual, Facts{Now: at(500), Pauses: night}, Decision{work.Stalled, "no progress for 20m"}},
+		"a tool that slept":    {usual, Facts{Now: at(539), Tool: at(539), Pauses: night}, Decision{}},
+		"a timeout that slept": {silent, Facts{Now: at(719), Pauses: night}, Decision{}},
+		"a grace that slept":   {usual, Facts{Now: at(490), Final: at(10), Pauses: night}, Decision{}},
+		"the deadline never sleeps": {usual, Facts{Now: at(490), StopBy: at(300), Pauses: night},
+			Decision{work.Ceiling, "the deadline left it no more time"}},
 		"waiting": {usual, Facts{Now: at(109), WaitsUntil: at(90)}, Decision{}},
 		"silent after a wait": {usual, Facts{Now: at(110), WaitsUntil: at(90)},
 			Decision{work.Stalled, "no progress for 20m"}},

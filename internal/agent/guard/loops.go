@@ -32,8 +32,9 @@ type Look struct {
 	// Running names what runs beside the calls: background tasks, other open calls and tools' processes.
 	Running []string
 	// CPU is the time that each of the processes among them has used. It is empty where the system does not tell.
-	CPU map[string]time.Duration
-	At  time.Time
+	CPU    map[string]time.Duration
+	At     time.Time
+	Pauses work.Pauses
 }
 
 // Loops finds an agent that learns nothing and changes nothing: every call repeats a recent one and gets the same
@@ -97,7 +98,7 @@ func (l *Loops) Judge(limits work.Limits, now Look) bool {
 	case !slices.ContainsFunc(now.Running, func(name string) bool { return slices.Contains(before.Running, name) }):
 		return true
 	case now.idleSince(*before):
-		return now.At.Sub(l.idleSince) >= toolAllowance(limits)
+		return now.Pauses.Between(l.idleSince, now.At) >= toolAllowance(limits)
 	}
 	l.idleSince = now.At
 	return false
@@ -112,7 +113,7 @@ func (l Look) idleSince(before Look) bool {
 			used, lasted = used+cpu-earlier, true
 		}
 	}
-	return lasted && !Busy(used, l.At.Sub(before.At))
+	return lasted && !Busy(used, l.Pauses.Between(before.At, l.At))
 }
 
 func (c Call) digest() uint64 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"salvage/internal/agent/provider"
+	"salvage/internal/machine/proc"
 )
 
 // Seen is what the wire has told of a run: of the agent, its sub-agents and whatever else had the run's key.
@@ -134,5 +135,5 @@ func (l *ledger) endWait(now time.Time) {
 }
 
 func (l *ledger) waiting(now time.Time) time.Duration {
-	return max(0, min(now.Sub(l.waitFrom), l.waitUntil.Sub(l.waitFrom)))
+	return max(0, min(proc.Pauses().Between(l.waitFrom, now), l.waitUntil.Sub(l.waitFrom)))
 }

@@ -7,11 +7,12 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // Init must come first in main and in TestMain. In a process that was started as a keeper, or that is PID 1, it does
 // that job and exits. In any other it returns, having hidden the process's environment and memory from other
-// processes of the same user where the system allows.
+// processes of the same user where the system allows, and begun to watch for pauses.
 func Init() {
 	hideFromPeers()
 	switch {
@@ -22,6 +23,7 @@ func Init() {
 	case os.Getpid() == 1:
 		syscall.Exit(actAsInit())
 	}
+	watchForPauses()
 }
 
 // failed is the exit code of Salvage's own failures.
@@ -66,12 +68,29 @@ func ward() int {
 	}
 	// The reports stay open, so that their end means that the warden's work is done too.
 	closeAll(ordersFD, stdinFD, stdoutFD, stderrFD)
-	if _, status, err := wait(keeper, syscall.WUNTRACED); err == nil && status.Exited() && status.ExitStatus() == 0 {
-		return 0
+	if !endsWell(keeper) {
+		watchTree(0).stop(pace{GiveUp: hurried.GiveUp}, nil)
 	}
-	t := watchTree(0)
-	t.stop(pace{GiveUp: hurried.GiveUp}, nil)
 	return 0
+}
+
+// endsWell waits for a keeper, and returns false if it is killed or stays stopped while this process runs. When all of
+// Salvage's processes are stopped and continued, that happens to one after the other.
+func endsWell(keeper int) bool {
+	// Counting looks, unlike reading a clock, leaves out the time for which this process is stopped too.
+	const looks, pause = 20, 100 * time.Millisecond
+	for {
+		_, status, err := wait(keeper, syscall.WUNTRACED)
+		for look := 0; err == nil && status.Stopped() && look < looks; look++ {
+			time.Sleep(pause)
+			if changed, now, _ := wait(keeper, syscall.WNOHANG|syscall.WCONTINUED); changed == keeper {
+				status = now
+			}
+		}
+		if err != nil || !status.Continued() {
+			return err == nil && status.Exited() && status.ExitStatus() == 0
+		}
+	}
 }
 
 // becomeKeeper makes this process the parent of its orphans, deaf to signals, and no source of stray descriptors.

@@ -21,10 +21,11 @@ const (
 func TestNothingOutlivesTheCommand(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]Exit{
-		scatter + "exit 0":                      {},
-		"trap '' TERM; " + scatter + "exit 4":   {Code: 4},
-		scatter + "kill -KILL $PPID; sleep 999": {Code: 137, Signal: syscall.SIGKILL, Lost: true},
-		scatter + "kill -STOP $PPID; sleep 999": {Code: 137, Signal: syscall.SIGKILL, Lost: true},
+		scatter + "exit 0":                                                {},
+		"trap '' TERM; " + scatter + "exit 4":                             {Code: 4},
+		scatter + "kill -KILL $PPID; sleep 999":                           {Code: 137, Signal: syscall.SIGKILL, Lost: true},
+		scatter + "kill -STOP $PPID; sleep 0.2; kill -CONT $PPID; exit 5": {Code: 5},
+		scatter + "kill -STOP $PPID; sleep 999":                           {Code: 137, Signal: syscall.SIGKILL, Lost: true},
 	} {
 		if exit, pids := run(t, newShell(t), Bash(script)); exit != want || living(t, pids) != nil {
 			t.Errorf("%s: %+v, living %v", script, exit, living(t, pids))

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"salvage/internal/machine/proc"
 	"salvage/internal/task/journal"
 	"salvage/internal/task/policy"
 	"salvage/internal/task/verify"
@@ -165,15 +166,15 @@ func (l *loop) verify(ctx context.Context, a policy.Action) (policy.Event, error
 func (l *loop) wait(ctx context.Context, a policy.Action) policy.Event {
 	l.Console.Say("%s", render.Waiting(l.State.Runs.Last(), l.State.Now, a.Until))
 	start := time.Now()
-	select {
-	case <-time.After(time.Until(a.Until)):
-	case <-ctx.Done():
-	}
+	waiting, cancel := proc.WithDeadline(ctx, a.Until)
+	defer cancel()
+	<-waiting.Done()
 	return policy.Event{Kind: policy.Waited, Spans: []work.Span{{Kind: work.SpanWait, Start: start, End: time.Now()}}}
 }
 
 func (l *loop) record(event policy.Event) {
 	event.Number, event.Time = l.State.Events, time.Now()
+	event.Pauses = proc.Pauses().Beyond(l.State.Pauses)
 	l.State = policy.Apply(l.State, event)
 	l.write(journal.Entry{Event: &event})
 }

@@ -96,9 +96,11 @@ func (r Runner) run(
 		output.Close()
 		return work.GateRun{}, nil, fmt.Errorf("run %s: %w", logs.Brief(r.Secrets, script, 80), err)
 	}
-	var timeout <-chan time.Time
+	var timeout <-chan struct{}
 	if r.Timeout > 0 {
-		timeout = time.After(r.Timeout)
+		timed, cancel := proc.WithTimeout(context.WithoutCancel(ctx), r.Timeout)
+		defer cancel()
+		timeout = timed.Done()
 	}
 	gate := work.Gate{Command: r.Secrets.String(script)}
 	select {
@@ -107,7 +109,7 @@ func (r Runner) run(
 	case <-timeout:
 		gate.Status = work.GateTimedOut
 	}
-	gate.Seconds = float64(time.Since(began).Milliseconds()) / 1000
+	gate.Seconds = float64(proc.Awake(began).Milliseconds()) / 1000
 	if gate.Status == work.GateTimedOut || ctx.Err() != nil {
 		p.Stop()
 	}

@@ -16,6 +16,7 @@ func Apply(s State, e Event) State {
 		s.Runs[i].Candidates = slices.Clone(s.Runs[i].Candidates)
 	}
 	s.Events, s.Now, s.Spans = s.Events+1, e.Time, slices.Concat(s.Spans, e.Spans)
+	s.Pauses = slices.Concat(s.Pauses, e.Pauses)
 	if e.Delivery != nil {
 		s.Delivery = *e.Delivery
 	}

@@ -38,6 +38,8 @@ type Event struct {
 	// Number counts the task's earlier events, so that a replay notices one that is missing.
 	Number int       `json:"number"`
 	Time   time.Time `json:"time"`
+	// Pauses are those that have come since the last event.
+	Pauses work.Pauses `json:"pauses,omitempty"`
 	// Action is what was performed.
 	Action Action `json:"action,omitzero"`
 

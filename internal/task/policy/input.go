@@ -87,7 +87,7 @@ func (s State) AgentsBy() time.Time {
 	var setup time.Duration
 	for _, span := range s.Spans {
 		if span.Kind == work.SpanSetup {
-			setup = max(setup, span.End.Sub(span.Start))
+			setup = max(setup, s.Pauses.Between(span.Start, span.End))
 		}
 	}
 	if s.Task.Policy.CleanVerify == work.Auto {

@@ -93,7 +93,7 @@ func (r Run) spendsResume() bool { return r.Why == Interrupted || r.Why == Undec
 func (s State) inTime(step Run, at time.Time) bool {
 	timeout := s.Task.Limits.Timeout
 	beforeDeadline := s.Deadline.IsZero() || at.Before(s.AgentsBy())
-	beforeTimeout := timeout == 0 || at.Before(step.StepBegan.Add(timeout))
+	beforeTimeout := timeout == 0 || at.Before(s.Pauses.After(step.StepBegan, timeout))
 	return beforeDeadline && beforeTimeout
 }
 
@@ -137,17 +137,17 @@ func (s State) Waited() time.Duration {
 	var total time.Duration
 	for _, run := range s.Runs {
 		if s.failedRetry(run) {
-			total += run.Ended.Sub(run.Began)
+			total += s.Pauses.Between(run.Began, run.Ended)
 		} else {
 			total += run.Waited
 		}
-		total += run.Pause()
+		total += max(0, s.Pauses.Between(run.Ended, cmp.Or(run.WaitEnded, run.Ended)))
 	}
 	return total
 }
 
-// Pause is how long Salvage waited after the run.
-func (r Run) Pause() time.Duration { return max(0, r.WaitEnded.Sub(r.Ended)) }
+// WaitAfter is how long Salvage waited after the run.
+func (r Run) WaitAfter() time.Duration { return max(0, r.WaitEnded.Sub(r.Ended)) }
 
 // MayWait is what is left of max_wait. Without resumes nothing is waited for.
 func (s State) MayWait() time.Duration {

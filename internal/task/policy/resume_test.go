@@ -227,6 +227,14 @@ func TestWaitingForTheProvider(t *testing.T) {
 				r.Fault, r.Waited = &work.ProviderFault{Kind: work.Outage}, 58*time.Second
 			})},
 		},
+		"but not the time that the machine slept, which no timeout counts either": {
+			brief: func(b *TaskInput, _ *work.Policy) { b.MaxWait, b.Task.Limits.Timeout = time.Minute, time.Hour },
+			turns: []turn{down, down, works}, want: "code, wait 5s, code 1, wait 10s, code 2, verify green, completed green",
+			world: on(Waited, func(e *Event) {
+				e.Pauses = work.Pauses{{From: e.Time, To: e.Time.Add(8 * time.Hour)}}
+				e.Time = e.Pauses[0].To
+			}),
+		},
 		"a limit that resets in time": {
 			turns: []turn{fails(work.UsageLimit, 2*time.Second, "red"), works},
 			want:  "code, wait 2s, code 1, verify green, completed green",

@@ -55,6 +55,7 @@ type State struct {
 	Decision Action
 	Delivery work.Delivery
 	Spans    []work.Span
+	Pauses   work.Pauses
 }
 
 // Begin gives the state in which a task starts.

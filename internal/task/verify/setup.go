@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"salvage/internal/git/worktree"
+	"salvage/internal/machine/proc"
 	"salvage/internal/task/gate"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
@@ -136,5 +137,5 @@ func (v *Verifier) inTime(ctx context.Context) (context.Context, context.CancelF
 	if v.By.IsZero() {
 		return context.WithCancel(ctx)
 	}
-	return context.WithDeadline(ctx, v.By)
+	return proc.WithDeadline(ctx, v.By)
 }

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"salvage/internal/app/cli"
 	"salvage/internal/machine/host"
 	"salvage/internal/machine/proc"
@@ -134,6 +136,27 @@ func (p *Process) Signal(signal syscall.Signal) {
 	p.t.Helper()
 	if err := p.cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		p.t.Fatal(err)
+	}
+}
+
+// Freeze stops the program and all of its descendants for a while, as a machine's sleep would.
+func (p *Process) Freeze(length time.Duration) {
+	p.t.Helper()
+	// Each is stopped before its children are listed, so that none is missed and no id goes stale.
+	frozen := []int{p.cmd.Process.Pid}
+	for i := 0; i < len(frozen); i++ {
+		_ = syscall.Kill(frozen[i], syscall.SIGSTOP) // it may have just ended
+		all, _ := procfs.AllProcs()
+		for _, other := range all {
+			if stat, err := other.Stat(); err == nil && stat.PPID == frozen[i] {
+				frozen = append(frozen, other.PID)
+			}
+		}
+	}
+	time.Sleep(length)
+	for _, pid := range frozen {
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+		time.Sleep(20 * time.Millisecond) // they do not all wake at once
 	}
 }
 

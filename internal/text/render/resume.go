@@ -44,7 +44,7 @@ func Resuming(after policy.Run, a policy.Action) string {
 
 // resumed says what Salvage did after a run that it waited after or went on from, or gives "".
 func resumed(e policy.Entry) string {
-	waited := "Salvage waited " + elapsed(e.Run.Pause())
+	waited := "Salvage waited " + elapsed(e.Run.WaitAfter())
 	switch {
 	case e.Resumed == policy.WaitOver:
 		return waited + " and resumed it"
@@ -54,7 +54,7 @@ func resumed(e policy.Entry) string {
 		return "Salvage resumed it in a new conversation"
 	case e.Resumed != "":
 		return "Salvage resumed it"
-	case e.Run.Pause() > 0:
+	case e.Run.WaitAfter() > 0:
 		return waited
 	}
 	return ""
