@@ -32,9 +32,8 @@ type Config struct {
 
 // Agent is a configured agent. It is safe for concurrent use.
 type Agent struct {
-	config  Config
-	preset  *preset.Preset
-	charged charges
+	config Config
+	preset *preset.Preset
 	// proxied is true from its first start behind the proxy. Nothing that it does or writes then gets it the real key.
 	proxied       atomic.Bool
 	toldUnproxied sync.Once
@@ -42,6 +41,7 @@ type Agent struct {
 	mu sync.Mutex
 	// program is the preset's name until Install gives it a path.
 	program string
+	charges map[string]charge
 }
 
 var versionOrTag = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+-]*$`)
@@ -77,7 +77,7 @@ func New(c Config) (*Agent, error) {
 		return nil, fmt.Errorf("agent_version: %q is not a version; "+
 			"give an exact one such as 1.2.3, or a tag such as latest", c.Version)
 	}
-	return &Agent{config: c, preset: p, program: p.Name}, nil
+	return &Agent{config: c, preset: p, program: p.Name, charges: map[string]charge{}}, nil
 }
 
 // IsPreset reports whether the agent's output is read as a known CLI's stream, whoever writes the launch line.

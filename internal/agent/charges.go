@@ -1,18 +1,11 @@
 package agent
 
 import (
-	"sync"
-
 	"salvage/internal/agent/preset"
 	"salvage/internal/work"
 )
 
-// charges remembers what each conversation has been charged, so that a run that resumes one pays only for itself.
-type charges struct {
-	mu             sync.Mutex
-	byConversation map[string]charge
-}
-
+// charge is what a conversation has been charged, so that a run that resumes it pays only for itself.
 type charge struct {
 	conversation string
 	preset.Totals
@@ -20,24 +13,21 @@ type charge struct {
 	logged int64
 }
 
-func (c *charges) to(conversation string) charge {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byConversation[conversation]
+func (a *Agent) chargedTo(conversation string) charge {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.charges[conversation]
 }
 
-func (c *charges) add(run work.AgentRun, earlier charge, logged int64) {
+func (a *Agent) charge(run work.AgentRun, earlier charge, logged int64) {
 	if run.Conversation == "" {
 		return
 	}
 	earlier.Tokens += valueOf(run.Usage.Tokens)
 	earlier.CostUSD += valueOf(run.Usage.CostUSD)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byConversation == nil {
-		c.byConversation = map[string]charge{}
-	}
-	c.byConversation[run.Conversation] = charge{run.Conversation, earlier.Totals, max(earlier.logged, logged)}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.charges[run.Conversation] = charge{run.Conversation, earlier.Totals, max(earlier.logged, logged)}
 }
 
 // earlier is what was charged before this run, provided that the stream continues the conversation that it was to.

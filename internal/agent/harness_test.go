@@ -60,7 +60,7 @@ func newRig(t *testing.T) *rig {
 		Shell: proc.Shell{Dir: t.TempDir(), Env: []string{
 			"PATH=" + r.bin + ":" + systemPath, "HOME=" + r.home, "FIXTURES=" + fixtures, "KEY=" + secret,
 		}},
-		Prompt: "Fix it.", RawLog: filepath.Join(t.TempDir(), "raw"), Secrets: secrets,
+		Prompt: "Fix it.", RawLog: filepath.Join(t.TempDir(), "raw"), Secrets: secrets, Boundary: func() {},
 		Limits:  work.Limits{Stall: 2 * time.Second, Tool: 6 * time.Second, Timeout: time.Minute, Streams: true},
 		Console: logs.NewConsole(&r.log, secrets, logs.Options{Runner: true}),
 	}

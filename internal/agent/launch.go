@@ -49,16 +49,15 @@ func budgetLeft(job Job) string {
 
 // launch returns what starts the agent, and where.
 func (a *Agent) launch(job Job) (proc.Shell, proc.Command) {
-	command, extra := a.launchLine(job)
 	if !a.launchesItself() {
 		if job.Resume != "" && a.preset != preset.ACP {
 			job.Shell = job.Shell.With(conversationVariable, job.Resume)
 		}
-		return job.Shell, proc.Bash(command)
+		return job.Shell, proc.Bash(job.command)
 	}
 	user := job.Shell.User
 	args := a.preset.Args(preset.Launch{
-		Extra: extra, Resume: job.Resume, BudgetUSD: budgetLeft(job),
+		Extra: job.args, Resume: job.Resume, BudgetUSD: budgetLeft(job),
 		AsRoot: user == nil && os.Geteuid() == 0 || user != nil && user.UID == 0,
 	})
 	a.mu.Lock()

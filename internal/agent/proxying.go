@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"salvage/internal/agent/preset"
@@ -87,20 +86,16 @@ func (a *Agent) behindProxy(job Job, providers []proxy.Provider) (_ Job, err err
 		}
 	}
 	job.proxy, err = proxy.Start(c)
-	if err == nil {
-		job.Shell, job.proxyArgs = a.preset.Aim(job.proxy.Shell(job.Shell))
+	if err != nil {
+		return job, err
 	}
-	return job, err
-}
-
-// launchLine gives the user's command and arguments, which behind a proxy hold no real key either.
-func (a *Agent) launchLine(job Job) (command string, args []string) {
-	if job.proxy == nil {
-		return a.config.Command, a.config.Args
+	// The user's command and arguments hold no real key either.
+	job.Shell, job.command, job.args = job.proxy.Shell(job.Shell), job.proxy.Disguise(job.command), nil
+	if a.preset.Aim != nil {
+		job.Shell, job.args = a.preset.Aim(job.Shell)
 	}
-	args = slices.Clone(job.proxyArgs)
 	for _, arg := range a.config.Args {
-		args = append(args, job.proxy.Disguise(arg))
+		job.args = append(job.args, job.proxy.Disguise(arg))
 	}
-	return job.proxy.Disguise(a.config.Command), args
+	return job, nil
 }

@@ -42,23 +42,16 @@ type Job struct {
 	// Boundary is called when a tool starts or ends. It must not block.
 	Boundary func()
 
-	// proxy is set for a start behind one, and proxyArgs lead the agent there.
-	proxy     *proxy.Proxy
-	proxyArgs []string
+	// proxy is set for a start behind one. The user's command and arguments are then changed to suit it.
+	proxy   *proxy.Proxy
+	command string
+	args    []string
 }
 
 // Run runs the agent until it ends or must be stopped. No process that it started is alive when Run returns.
 // Cancelling ctx is an ending like any other; the error is only for a failure of Salvage's own.
 func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
-	if job.Files == nil {
-		job.Files = func() (time.Time, string) { return time.Time{}, "" }
-	}
-	if job.Boundary == nil {
-		job.Boundary = func() {}
-	}
-	if job.StepBegan.IsZero() {
-		job.StepBegan = time.Now()
-	}
+	job.command, job.args = a.config.Command, a.config.Args
 	if !a.preset.CanResume(job.Resume) {
 		job.Resume = ""
 	}
@@ -79,7 +72,7 @@ func (a *Agent) runProcess(ctx context.Context, job Job) (work.AgentRun, error) 
 		return work.AgentRun{Ending: d.Ending, Detail: d.Detail}, nil
 	}
 	d := a.driver(job)
-	s := newStream(a.preset, d.parser(), a.config.Ignore, job, a.charged.to(job.Resume))
+	s := newStream(a.preset, d.parser(), a.config.Ignore, job, a.chargedTo(job.Resume))
 	sh, c := a.launch(job)
 	// Lingering shows the agent's own exit at once, before the guard could take slow leftovers for a stall.
 	c.Stdout, c.Linger = s.stdout, true
@@ -106,17 +99,14 @@ func (a *Agent) runProcess(ctx context.Context, job Job) (work.AgentRun, error) 
 
 	run := w.account(d.settle(s, p.Wait(), stopped))
 	run.Stall, run.PromptUnread = stall, fileUnread() && p.StdinUnread()
-	a.charged.add(run, s.activity.earlier(), w.logged)
+	a.charge(run, s.activity.earlier(), w.logged)
 	return run, nil
 }
 
 // watchPromptFile returns a function that reports whether a preset's own `command` has left that file unread.
 func (a *Agent) watchPromptFile(job Job) (unread func() bool) {
-	switch {
-	case !a.IsPreset() || a.launchesItself():
+	if !a.IsPreset() || a.launchesItself() {
 		return func() bool { return false }
-	case job.PromptFile == "":
-		return func() bool { return job.Shell.Getenv("SALVAGE_PROMPT_FILE") == "" }
 	}
 	return watchFile(job.PromptFile)
 }

@@ -61,8 +61,8 @@ func (d *serverDriver) start(
 		case <-d.session.Over():
 		}
 		// A turn may end while its tool still writes. The guard then allows what it does after any final event.
-		for d.session.Standing().CallOpen && !await(p, nil, serverHurry) {
-			continue
+		for exited := false; !exited && d.session.Standing().CallOpen; {
+			exited = await(p, nil, serverHurry)
 		}
 	}()
 	return p, ended, nil

@@ -1,10 +1,10 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"regexp"
-	"strings"
 	"time"
 
 	"salvage/internal/agent/guard"
@@ -31,8 +31,8 @@ type stream struct {
 	text *logs.Capture
 	// plain follows output that is not events. For a preset it counts only until an event is recognised.
 	plain, plainErr *plainProgress
-	// foreign is when a preset first printed something on stdout that is not of its format.
-	foreign time.Time
+	// foreign is true once a preset has printed something on stdout that is not of its format.
+	foreign bool
 
 	events preset.JSONLines
 	relays []io.WriteCloser
@@ -91,9 +91,7 @@ type foreignOutput struct{ *stream }
 func (f foreignOutput) Write(p []byte) (int, error) {
 	f.activity.Lock()
 	defer f.activity.Unlock()
-	if f.foreign.IsZero() && strings.TrimSpace(string(p)) != "" {
-		f.foreign = time.Now()
-	}
+	f.foreign = f.foreign || len(bytes.TrimSpace(p)) > 0
 	return len(p), nil
 }
 
@@ -125,9 +123,7 @@ func (s *stream) event(line []byte) {
 	}
 	if !a.recognised {
 		a.note("%s", a.brief(string(line)))
-		if s.foreign.IsZero() {
-			s.foreign = time.Now()
-		}
+		s.foreign = true
 	}
 }
 
@@ -144,7 +140,7 @@ func (s *stream) lastProgress() time.Time {
 }
 
 // unrecognised reports whether a preset has printed only things that are not of its format. It needs the lock.
-func (s *stream) unrecognised() bool { return !s.activity.recognised && !s.foreign.IsZero() }
+func (s *stream) unrecognised() bool { return !s.activity.recognised && s.foreign }
 
 // isPlain reports whether the output is text, and no preset's events.
 func (s *stream) isPlain() bool { return s.parser == nil || s.unrecognised() }

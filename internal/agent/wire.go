@@ -64,7 +64,7 @@ func (w *watcher) readWire() {
 // usage is the agent's own, with the wire's tokens in place of its count. Both count the same calls, so they are never
 // added. Its count stands only if that is greater and the wire may have missed something: it may be an estimate.
 func (on *wire) usage(p *preset.Preset, own work.Usage) work.Usage {
-	complete := p.HasOneProvider() && on.Uncounted == 0
+	complete := p.OneProvider && on.Uncounted == 0
 	if tokens := on.Usage(); tokens != nil && (complete || *tokens >= valueOf(own.Tokens)) {
 		own.Tokens = new(*tokens)
 	}

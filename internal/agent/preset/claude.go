@@ -12,7 +12,7 @@ import (
 // claude is Claude Code.
 var claude = &Preset{
 	Name: "claude", NPM: "@anthropic-ai/claude-code", Version: "2.1.358",
-	Keys: slices.Concat(proxy.Anthropic.Keys, claudeOtherKeys),
+	Keys: claudeKeys,
 	signedIn: func(sh proc.Shell, args []string) bool {
 		dir := directory(sh, "CLAUDE_CONFIG_DIR", ".claude")
 		return anySet(sh, claudeClouds...) ||
@@ -33,11 +33,15 @@ var claude = &Preset{
 		}
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume), option("--max-budget-usd", l.BudgetUSD))
 	},
+	obstacle: claudesObstacle, OneProvider: true,
+	// The API key outranks the others, so they would only be there to be stolen.
+	Aim:            func(sh proc.Shell) (proc.Shell, []string) { return sh.Without(claudeOtherKeys...), nil },
 	NewParser:      func() Parser { return &claudeParser{pieces: Echoes{}} },
 	AnnouncesTools: true, ReportsTokens: true, Cost: CostAtEnd,
 }
 
 var (
+	claudeKeys = slices.Concat(proxy.Anthropic.Keys, claudeOtherKeys)
 	// claudeOtherKeys are those of a subscription and of the clouds, which the proxy does not take.
 	claudeOtherKeys = []string{
 		"CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_AWS_API_KEY",

@@ -3,6 +3,7 @@ package preset
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"salvage/internal/agent/provider"
@@ -13,7 +14,7 @@ import (
 // codex is OpenAI's Codex CLI.
 var codex = &Preset{
 	Name: "codex", NPM: "@openai/codex", Version: "0.177.3",
-	Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
+	Keys: codexKeys,
 	signedIn: func(sh proc.Shell, args []string) bool {
 		return Launch{Extra: args}.sets("--oss") || strings.Contains(strings.Join(args, " "), "model_provider") ||
 			mentions(codexHome(sh), "auth.json", "{") ||
@@ -35,6 +36,11 @@ var codex = &Preset{
 			sh = sh.With("CODEX_API_KEY", sh.Getenv("OPENAI_API_KEY"))
 		}
 		return sh, ""
+	},
+	obstacle: codexsObstacle, OneProvider: true,
+	Aim: func(sh proc.Shell) (proc.Shell, []string) {
+		address := strconv.Quote(sh.Getenv("OPENAI_BASE_URL"))
+		return sh.Without("CODEX_ACCESS_TOKEN"), []string{"-c", "openai_base_url=" + address}
 	},
 	NewParser:      func() Parser { return codexParser{} },
 	AnnouncesTools: true, ReportsTokens: true,
@@ -60,6 +66,8 @@ var codex = &Preset{
 		},
 	},
 }
+
+var codexKeys = []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"}
 
 func codexHome(sh proc.Shell) string { return directory(sh, "CODEX_HOME", ".codex") }
 

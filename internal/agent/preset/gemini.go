@@ -31,6 +31,7 @@ var gemini = &Preset{
 		}
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume))
 	},
+	Prepare: prepareGemini, obstacle: geminisObstacle, OneProvider: true,
 	NewParser: func() Parser { return &geminiParser{pieces: Echoes{}} },
 	OnStderr:  readGeminiStderr, StatusOf: geminiStatus,
 	ForgetsIfInterrupted: true,

@@ -32,9 +32,6 @@ mv "$dir/startup.$$" "$dir/` + geminiStartup + `"` + "\n"
 	geminiStartup = "salvage-startup.sh"
 )
 
-// prepareGemini needs the keys of all presets, so the table cannot name it.
-func init() { gemini.Prepare = prepareGemini }
-
 func prepareGemini(sh proc.Shell) (proc.Shell, string) {
 	home, script := geminiHome(sh), ""
 	if home == "" {

@@ -27,8 +27,8 @@ func (l Login) line() string { return l.Command + strings.Join(l.Args, " ") }
 func (p *Preset) Providers(l Login) ([]proxy.Provider, error) {
 	providers, err := proxy.Providers(l.Getenv)
 	obstacle := anyAgentsObstacle
-	if w, ok := wirings[p]; ok {
-		obstacle = w.obstacle
+	if p.obstacle != nil {
+		obstacle = p.obstacle
 	}
 	return providers, cmp.Or(obstacle(l), addressInLine(l), err)
 }

@@ -35,15 +35,12 @@ var opencode = &Preset{
 	},
 	Prepare: func(sh proc.Shell) (proc.Shell, string) {
 		// Nobody is there to answer a question. Settings that are not plain JSON are left as they are.
-		var settings map[string]json.RawMessage
-		if anySet(sh, "OPENCODE_PERMISSION") || opencodeSets(sh, "permission") ||
-			json.Unmarshal([]byte(cmp.Or(sh.Getenv(opencodeSettings), "{}")), &settings) != nil || settings == nil {
+		if anySet(sh, "OPENCODE_PERMISSION") || opencodeSets(sh, "permission") || !json.Valid(opencodeContent(sh)) {
 			return sh, ""
 		}
-		settings["permission"] = json.RawMessage(`"allow"`)
-		merged, _ := json.Marshal(settings) // It was JSON a moment ago.
-		return sh.With(opencodeSettings, string(merged)), ""
+		return sh.With(opencodeSettings, string(withMember(opencodeContent(sh), "allow", "permission"))), ""
 	},
+	obstacle: opencodesObstacle, Aim: aimOpencode,
 	NewParser:     func() Parser { return &opencodeParser{} },
 	subAgents:     opencodeLog,
 	ReportsTokens: true, Cost: CostLive,

@@ -16,6 +16,10 @@ var All = []*Preset{claude, codex, gemini, opencode, ACP, Command}
 // Command is any program. Salvage knows nothing of its output, so all of it is progress.
 var Command = &Preset{Name: "command"}
 
+// ACP is any server of the Agent Client Protocol, which package acp talks to. It gives its usage when its turn ends, if
+// at all, and that is too late for a budget. The server may be opencode, whose sub-agents show only in its log.
+var ACP = &Preset{Name: "acp", AnnouncesTools: true, subAgents: opencodeLog}
+
 // Preset is all that is particular to one agent.
 type Preset struct {
 	// Name is also the name of its program. NPM and Version say what to install.
@@ -31,6 +35,14 @@ type Preset struct {
 	// Prepare, if set, returns the shell to run it in, and perhaps a script to run there first.
 	Prepare func(proc.Shell) (proc.Shell, string)
 
+	// obstacle, if set, says why a login cannot be proxied, in place of anyAgentsObstacle.
+	obstacle func(Login) error
+	// Aim, if set, takes a shell that has the proxy's variables and does what those do not. It returns the shell to run
+	// in, and arguments for the launch line.
+	Aim func(proc.Shell) (proc.Shell, []string)
+	// OneProvider is true if an agent that calls the proxy has no other way to a model.
+	OneProvider bool
+
 	// NewParser is nil for an agent whose output is plain text.
 	NewParser func() Parser
 	// OnStderr, if set, reads a line of its stderr.
@@ -43,8 +55,6 @@ type Preset struct {
 	AnnouncesTools bool
 	// subAgents, if set, names the log that tells of sub-agents which its stream leaves out.
 	subAgents func(proc.Shell) (dir, name string)
-	// OpaqueIDs is true if a conversation's id goes only back to the agent, and so may be any text.
-	OpaqueIDs bool
 
 	ReportsTokens bool
 	Cost          CostReport
@@ -57,12 +67,12 @@ func (p *Preset) HasLogin(sh proc.Shell, args []string) bool {
 	return anySet(sh, p.Keys...) || p.signedIn(sh, args)
 }
 
-// plainID matches the ids that are safe as an argument and in a pattern.
+// plainID matches the ids that are safe as an argument and in a pattern. A server's goes only back to that server.
 var plainID, opaqueID = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`), regexp.MustCompile(`^[ -~]{1,512}$`)
 
 // CanResume reports whether this is the id of a conversation that the agent may be given back.
 func (p *Preset) CanResume(id string) bool {
-	return p != Command && plainID.MatchString(id) || p.OpaqueIDs && opaqueID.MatchString(id)
+	return p != Command && plainID.MatchString(id) || p == ACP && opaqueID.MatchString(id)
 }
 
 // CostReport is when an agent says what it has cost.
@@ -120,15 +130,11 @@ var providerKeys = []string{
 // ModelKeys lists the variables that carry a model key or login, for any preset or common provider. General cloud
 // credentials are not among them, since tests may need those.
 func ModelKeys() []string {
-	keys := slices.Concat(providerKeys, []string{
+	others := []string{
 		"ANTHROPIC_CUSTOM_HEADERS", "COPILOT_GITHUB_TOKEN", "CURSOR_API_KEY", "LLM_API_KEY",
 		opencodeSettings, "OPENCODE_AUTH_CONTENT",
-	})
-	for _, p := range All {
-		keys = append(keys, p.Keys...)
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(providerKeys, claudeKeys, codexKeys, others))))
 }
 
 // directory returns the value of a variable or, if it is unset, a place under HOME. With neither it is empty.

@@ -1,6 +1,7 @@
 package preset
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,6 +25,16 @@ func TestLaunchLines(t *testing.T) {
 	} {
 		if got := strings.Join(c.preset.Args(c.launch), " "); got != c.want {
 			t.Errorf("%s: %s\nwant %s", c.preset.Name, got, c.want)
+		}
+	}
+}
+
+func TestEveryPresetsKeysAreModelKeys(t *testing.T) {
+	for _, p := range All {
+		for _, key := range p.Keys {
+			if !slices.Contains(ModelKeys(), key) {
+				t.Errorf("gates would get %s's %s", p.Name, key)
+			}
 		}
 	}
 }

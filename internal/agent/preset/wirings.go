@@ -15,38 +15,6 @@ import (
 	"salvage/internal/machine/proc"
 )
 
-// wiring is what is particular to a CLI behind the proxy.
-type wiring struct {
-	// obstacle says why a login cannot be proxied, if it cannot.
-	obstacle func(Login) error
-	// aim, if set, does what the base-URL variables do not. It gives the shell and more arguments.
-	aim func(proc.Shell) (proc.Shell, []string)
-}
-
-var wirings = map[*Preset]wiring{
-	claude: {claudesObstacle, func(sh proc.Shell) (proc.Shell, []string) {
-		// The API key outranks them, so they would only be there to be stolen.
-		return sh.Without(claudeOtherKeys...), nil
-	}},
-	codex: {codexsObstacle, func(sh proc.Shell) (proc.Shell, []string) {
-		address := strconv.Quote(sh.Getenv("OPENAI_BASE_URL"))
-		return sh.Without("CODEX_ACCESS_TOKEN"), []string{"-c", "openai_base_url=" + address}
-	}},
-	gemini:   {geminisObstacle, nil},
-	opencode: {opencodesObstacle, aimOpencode},
-}
-
-// Aim takes a shell that has the proxy's variables. It gives the one to run in, and arguments for the launch line.
-func (p *Preset) Aim(sh proc.Shell) (proc.Shell, []string) {
-	if aim := wirings[p].aim; aim != nil {
-		return aim(sh)
-	}
-	return sh, nil
-}
-
-// HasOneProvider reports whether an agent that calls the proxy has no other way to a model.
-func (p *Preset) HasOneProvider() bool { return p == claude || p == codex || p == gemini }
-
 // flagValue gives the value of a flag that a pattern matches, in a launch line.
 func flagValue(l Login, flag string) string {
 	pattern := regexp.MustCompile(`(?:^|\s)(?:` + flag + `)[= ]["']?([^\s"']+)`)

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ func resetTime(text string, now time.Time) time.Time {
 		return now.Add(sum(match[1]))
 	}
 	for _, match := range moment.FindAllStringSubmatch(text, -1) {
-		if at := (parts{moment, match}).time(now); !at.IsZero() {
+		if at := parts(match).time(now); !at.IsZero() {
 			return at
 		}
 	}
@@ -79,12 +78,9 @@ func number(digits string) int {
 }
 
 // parts are the named groups of a date and a time of day, either of which may be missing.
-type parts struct {
-	pattern *regexp.Regexp
-	match   []string
-}
+type parts []string
 
-func (p parts) get(name string) string { return p.match[p.pattern.SubexpIndex(name)] }
+func (p parts) get(name string) string { return p[moment.SubexpIndex(name)] }
 
 // time is the next moment that fits the parts, or zero if they name none.
 func (p parts) time(now time.Time) time.Time {

@@ -11,10 +11,10 @@ import (
 // event is what matters in an event, or in a whole reply, of any of the APIs. Their names do not clash.
 type event struct {
 	Type                 string
-	Usage, UsageMetadata *usage
+	Usage, UsageMetadata usage
 	// Message opens Anthropic's stream, and Response opens and closes OpenAI's.
 	Message, Response struct {
-		Usage *usage
+		Usage usage
 		Error *problem
 		reasons
 	}
@@ -123,59 +123,48 @@ func (e event) problem(name string) *problem {
 	return &p
 }
 
-// usage has the counts of all the APIs. Within one reply they only grow, and an event may leave any of them out.
-type usage struct {
-	// Anthropic counts cached tokens apart. OpenAI's Responses have them inside Input.
-	Input      int64 `json:"input_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-	Output     int64 `json:"output_tokens"`
+// usage has a reply's counts under the names of its API. They only grow, and an event may leave any of them out.
+type usage map[string]any
 
-	Prompt     int64 `json:"prompt_tokens"`
-	Completion int64 `json:"completion_tokens"`
-	Total      int64 `json:"total_tokens"`
-
-	PromptTokenCount, ToolUsePromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount, TotalTokenCount int64
-
-	// Iterations are the parts of Anthropic's reply. Those that compacted the conversation are in no other count.
-	Iterations []usage
-
-	iterated int64
-	reported bool
+// sums lists the ways to add up fresh input, cached input and output. A gateway may give those of several APIs.
+var sums = [][]string{
+	// Anthropic counts cached tokens apart. OpenAI's Responses have them inside the input.
+	{"input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"},
+	{"prompt_tokens", "completion_tokens"},
+	{"total_tokens"},
+	{"promptTokenCount", "toolUsePromptTokenCount", "candidatesTokenCount", "thoughtsTokenCount"},
+	{"totalTokenCount"},
 }
 
-func (u *usage) counts() [12]*int64 {
-	return [...]*int64{
-		&u.Input, &u.CacheRead, &u.CacheWrite, &u.Output, &u.Prompt, &u.Completion, &u.Total,
-		&u.PromptTokenCount, &u.ToolUsePromptTokenCount, &u.CandidatesTokenCount, &u.ThoughtsTokenCount, &u.TotalTokenCount,
+// count returns one count, in a range in which no sum overflows.
+func (u usage) count(name string) float64 {
+	count, _ := u[name].(float64)
+	return min(max(count, 0), 1<<40)
+}
+
+// merge keeps the greatest of each count.
+func (u usage) merge(report usage) {
+	for _, name := range slices.Concat(sums...) {
+		u[name] = max(u.count(name), report.count(name))
+	}
+	if iterations := report["iterations"]; iterations != nil {
+		u["iterations"] = iterations
 	}
 }
 
-// merge keeps the greatest of each count, in a range in which no sum overflows.
-func (u *usage) merge(reports ...*usage) {
-	for _, report := range reports {
-		if report == nil {
-			continue
-		}
-		u.reported = true
-		var iterated int64
-		for _, iteration := range report.Iterations {
-			var part usage
-			part.merge(&iteration)
-			iterated += part.tokens()
-		}
-		u.iterated = max(u.iterated, iterated)
-		ours := u.counts()
-		for i, count := range report.counts() {
-			*ours[i] = max(*ours[i], min(*count, 1<<40))
-		}
+func (u usage) tokens() (most int64) {
+	// Anthropic lists the parts of a reply. Those that compacted the conversation are in no other count.
+	parts, _ := u["iterations"].([]any)
+	for _, part := range parts {
+		counts, _ := part.(map[string]any)
+		most += usage(counts).tokens()
 	}
-}
-
-// tokens is fresh input, cached input and output together. A gateway may give them in the words of several APIs.
-func (u *usage) tokens() int64 {
-	return max(
-		u.Input+u.CacheRead+u.CacheWrite+u.Output, u.Prompt+u.Completion, u.Total, u.iterated,
-		u.PromptTokenCount+u.ToolUsePromptTokenCount+u.CandidatesTokenCount+u.ThoughtsTokenCount, u.TotalTokenCount,
-	)
+	for _, names := range sums {
+		var sum int64
+		for _, name := range names {
+			sum += int64(u.count(name))
+		}
+		most = max(most, sum)
+	}
+	return most
 }

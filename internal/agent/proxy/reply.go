@@ -44,7 +44,7 @@ type reply struct {
 // follow puts the reply in the way of a response's body.
 func (r *reply) follow(res *http.Response) {
 	r.response, r.body, res.Body = res, res.Body, r
-	r.events.each = r.event
+	r.events.each, r.used = r.event, usage{}
 	if r.accepted() {
 		r.ledger.accept()
 	}
@@ -100,10 +100,12 @@ func (r *reply) event(name string, data []byte) {
 }
 
 func (r *reply) read(e event, name string) {
-	before := r.used.tokens()
-	r.used.merge(e.Usage, e.UsageMetadata, e.Message.Usage, e.Response.Usage)
-	if more := r.used.tokens() - before; more > 0 {
-		r.ledger.spend(more)
+	for _, report := range []usage{e.Usage, e.UsageMetadata, e.Message.Usage, e.Response.Usage} {
+		if report != nil {
+			before := r.used.tokens()
+			r.used.merge(report)
+			r.ledger.spend(max(0, r.used.tokens()-before))
+		}
 	}
 	reason, kind := e.stopReason(), cmp.Or(e.Type, name, string(bytes.TrimSpace(e.data)))
 	r.concluded = r.concluded || reason != "" || slices.Contains(closingEvents, kind)
@@ -168,6 +170,6 @@ func (r *reply) close() {
 		r.finish()
 	}
 	if r.accepted() {
-		r.ledger.end(r.whole && !r.failed && !r.used.reported)
+		r.ledger.end(r.whole && !r.failed && len(r.used) == 0)
 	}
 }
