@@ -92,6 +92,11 @@ func (w *watcher) account(end ending) work.AgentRun {
 	if mayHaveGivenUp(end, said.kind != "" || w.declaredInFile()) {
 		w.blame(&run, end, now)
 	}
+	// An agent that retries for ever is stopped like any that stalls, but its task is not to blame.
+	stillRetrying := end.Ending == work.Stalled && !a.retries.since.IsZero()
+	if found := provider.Blame(provider.Evidence{Own: a.retries.last}, now); stillRetrying && found.Passes() {
+		run.Fault = &work.ProviderFault{Kind: found.Kind}
+	}
 	run.Detail = strings.TrimRight(run.Detail, ". ")
 
 	own := a.usage

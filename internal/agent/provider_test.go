@@ -89,7 +89,7 @@ func TestAnAgentThatWaitsByItself(t *testing.T) {
 		"and goes on": {script: `waits 4; sleep 1; waits 3; sleep 3; say back; result`, mayWait: time.Minute,
 			want: work.Finished, waited: 3 * time.Second, lines: 1},
 		"and then hangs": {script: `waits 3; sleep 999`, mayWait: time.Minute,
-			want: work.Stalled, waited: 4 * time.Second, lines: 1},
+			want: work.Stalled, fault: work.UsageLimit, waited: 4 * time.Second, lines: 1},
 		"again and again": {script: `while :; do waits 3; sleep 3; done`, mayWait: 5 * time.Second,
 			want: work.ProviderError, fault: work.UsageLimit, waited: 2 * time.Second, lines: 1},
 		"for too long": {script: `waits 90; sleep 999`, mayWait: time.Minute,
@@ -100,7 +100,7 @@ func TestAnAgentThatWaitsByItself(t *testing.T) {
 		"out a long outage": {script: `retry 503 300000; sleep 999`, mayWait: time.Minute,
 			want: work.ProviderError, fault: work.Outage},
 		"but only backs off": {script: `forever "$(retry 529 30000)"`, mayWait: time.Hour,
-			want: work.Stalled, waited: time.Second},
+			want: work.Stalled, fault: work.Outage, waited: time.Second},
 		"briefly, when it may not": {script: `retry 529 500; sleep 0.5; say back; result`, want: work.Finished},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -112,7 +112,7 @@ func TestAnAgentThatWaitsByItself(t *testing.T) {
 			}
 			run := r.script("claude", providerPrelude+"init; say hi; "+c.script)
 			if run.Ending != c.want || faultKind(run) != c.fault || run.Waited < c.waited ||
-				run.Fault != nil && !run.Fault.Resets.After(time.Now().Add(-3*time.Second)) ||
+				run.Ending == work.ProviderError && !run.Fault.Resets.After(time.Now().Add(-3*time.Second)) ||
 				strings.Count(r.log.String(), "is waiting for its provider until") != c.lines {
 				t.Errorf("%+v, %v, log:\n%s", run, run.Fault, &r.log)
 			}

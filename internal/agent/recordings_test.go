@@ -28,7 +28,8 @@ var recordedEndings = []struct {
 	{`^claude-sigint|^codex-sig(int|term)`, work.Failed, ""},
 	{`-sig(int|term|kill)|^gemini-prompt-2m$`, work.Truncated, ""},
 	{`^claude-(max-turns|root)$|^gemini-untrusted$`, work.Failed, ""},
-	{`-hang|^codex-refused$|^claude-tool-timeout$`, work.Stalled, ""},
+	{`^codex-(hang-mid|refused)$`, work.Stalled, work.Outage},
+	{`-hang|^claude-tool-timeout$`, work.Stalled, ""},
 	{``, work.Finished, ""},
 }
 

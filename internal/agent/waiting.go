@@ -18,7 +18,8 @@ type retries struct {
 	// since is when the present trouble began, if there is any, and before the length of those that are over.
 	since  time.Time
 	before time.Duration
-	// notice is the last one, as it is shown.
+	// last is the last notice, and notice that one as it is shown.
+	last   provider.Report
 	notice string
 	// until is when the agent has said that it will try again, and cause why, if that is more than a backoff.
 	until time.Time
@@ -48,7 +49,7 @@ func (r *retries) total(now time.Time) time.Duration {
 func (a *activity) Retry(report provider.Report, pause time.Duration) {
 	now, r := time.Now(), &a.retries
 	r.begin(now)
-	r.notice = a.brief(report.Text)
+	r.last, r.notice = report, a.brief(report.Text)
 	a.Warn(report.Text)
 	switch {
 	case report.BadKey():

@@ -17,7 +17,8 @@ type AgentRun struct {
 	Usage Usage `json:"usage"`
 	// CostPartial is true if the wire showed tokens that the agent's own cost does not cover.
 	CostPartial bool `json:"cost_partial,omitempty"`
-	// Fault is set when Ending is ProviderError, and when it is Failed for a ConversationFault.
+	// Fault is set when Ending is ProviderError, when it is Failed for a ConversationFault, and when the agent
+	// Stalled while it retried.
 	Fault *ProviderFault `json:"fault,omitempty"`
 	// Waited is the time that the run spent in the CLI's own failed retries and waiting. It counts toward max_wait.
 	Waited time.Duration `json:"waited,omitempty"`

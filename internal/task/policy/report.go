@@ -79,7 +79,9 @@ func (s State) describeSpending(r *Summary) {
 	r.Attempts = s.Runs.started(work.StepCode)
 	r.Repairs = s.Runs.started(work.StepRepair)
 	r.Resumes = len(s.Runs.where(Run.spendsResume))
-	r.ProviderFailed, r.Idle = s.ProviderFailed(), s.isIdle()
+	last := s.Runs.Last()
+	stalledInOutage := last.Ending == work.Stalled && last.Fault != nil
+	r.ProviderFailed, r.Idle = s.ProviderFailed() || stalledInOutage, s.isIdle()
 	r.Usage = s.Runs.Spent()
 	r.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
 	r.Spans = s.Spans

@@ -251,6 +251,10 @@ func TestWaitingForTheProvider(t *testing.T) {
 		"no resumes, no waits": {
 			brief: func(_ *TaskInput, p *work.Policy) { p.Resumes = 0 }, turns: []turn{down}, want: "code, " + gaveUp,
 		},
+		"a stall among retries is resumed, and says nothing of the task": {
+			turns: slices.Repeat([]turn{{ending: work.Stalled, change: down.change}}, 2), want: "code, code 1, " + gaveUp,
+			check: func(a Summary) bool { return a.Ending == work.Stalled && a.SaysNothing() },
+		},
 		"a stall after a wait still gets its resume": {
 			turns: []turn{down, stalls(""), works}, want: "code, wait 5s, code 1, code 2, verify green, completed green",
 		},
