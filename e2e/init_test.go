@@ -45,7 +45,7 @@ const nightly = ".github/workflows/salvage.yml"
 func initialised(t *testing.T, own hub.Files) hub.Files {
 	t.Helper()
 	local := stage.NewLocal(t, own)
-	check(t, setup.Init(local.Dir, func(string) string { return "" }, io.Discard))
+	check(t, setup.Init(local.Dir, "", func(string) string { return "" }, io.Discard))
 	files := hub.Files{fixTask: "Make the tests pass.\n"}
 	maps.Copy(files, own)
 	for _, name := range []string{config.DefaultFile, nightly} {

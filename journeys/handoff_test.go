@@ -339,7 +339,8 @@ func TestTheSecondJobTellsWhyTheFirstCouldNotRun(t *testing.T) {
 func TestNoAgentIsPaidIfNoArtifactCanBeStored(t *testing.T) {
 	slow.Test(t)
 	w, d := newWorld(t, nil), newDiary(t)
-	w.Always(hub.Of(hub.Results), hub.Fault{Status: http.StatusForbidden, Body: `{"msg": "storage quota has been hit"}`})
+	const overQuota = `{"msg": "insufficient usage: storage quota has been hit"}`
+	w.Always(hub.Of(hub.Results), hub.Fault{Status: http.StatusForbidden, Body: overQuota})
 	step := w.first(w.nightly(), agentRuns(d.notes("agent")+fix))
 	wantCode(t, step.Process, work.ExitRefused)
 	wantText(t, step.Log(), "no work could be handed over", "storage quota")

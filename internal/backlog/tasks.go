@@ -145,7 +145,8 @@ func (t Tasks) loneIssue(ctx context.Context) (issue work.Issue, err error) {
 	} else if t.Event.Labeller != "" { // the payload has the text as it stood when the label was applied
 		vouched, err = t.Issues.CanWrite(ctx, t.Event.Labeller)
 	}
-	if err != nil || vouched {
+	// The job that publishes gives the text to no agent, and quotes the version that the job before has.
+	if err != nil || vouched || t.Options.Publishes() {
 		return issue, err
 	}
 	doubts, err := t.Issues.Vouched(ctx, []work.Issue{issue}, "")

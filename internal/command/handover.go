@@ -12,8 +12,10 @@ import (
 	"salvage/internal/deliver/handoff"
 	"salvage/internal/git/vault"
 	"salvage/internal/machine/host"
+	"salvage/internal/machine/retry"
 	"salvage/internal/task/verify"
 	"salvage/internal/text/redact"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -28,13 +30,27 @@ type Handover struct {
 	Host    host.Host
 	// Folder is the option `handoff`, as it was given.
 	Folder string
+
+	begun bool
 }
 
-// Begin hands the step's own parcel over for the first time, to refuse a run whose work could not follow it.
-func (h *Handover) Begin(ctx context.Context) error {
-	if err := h.Outbox.Try(ctx); err != nil {
-		return fault.Refuse("no work could be handed over: %w; check the folder, and the run's storage for artifacts", err)
+// Begin comes before a task's agent. It refuses a run whose work could not be handed over. It then hands over a parcel
+// that says the task was lost, which is the last word if no other gets through.
+func (h *Handover) Begin(ctx context.Context, task work.Task) error {
+	if !h.begun {
+		if err := h.Outbox.Try(ctx); err != nil {
+			const remedy = "check the folder, and the run's storage for artifacts"
+			return fault.Refuse("no work could be handed over: %w; %s", err, remedy)
+		}
+		if !h.Outbox.Courier.Available() {
+			h.Process.Console.Warn("There are no artifacts here, so the work gets no further than the folder %s unless "+
+				"you take that to the job that publishes. On Enterprise Server, use one job.", h.Folder)
+		}
 	}
+	h.begun = true
+	lost := handoff.AccountOf(redact.Fields(h.Process.Secrets, render.Lost(task)), "")
+	// If this fails, the task's next parcel may still get through.
+	_ = h.Outbox.Put(ctx, handoff.Task{Slug: work.Slug(task.Name), Issue: task.Issue, Account: &lost}, "")
 	return nil
 }
 
@@ -48,15 +64,16 @@ func (h *Handover) VerifyStored(ctx context.Context, s verify.Stored) (work.Evid
 	return evidence, err
 }
 
-// NoteFailure tells the second job why it will find nothing for a comment's command.
-func (h *Handover) NoteFailure(err error) { h.Outbox.Step.Failure = fault.Explain(err) }
-
-// Close completes the handoff of a step that has ended with a result. It returns an exit code.
-func (h *Handover) Close(ctx context.Context, result Result) int {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
+// Close completes the handoff of a step that has ended with a result or a failure, and returns the step's exit code.
+// Once all is handed over, the job that publishes fails in its place, so that "Re-run failed jobs" pays no agent.
+func (h *Handover) Close(ctx context.Context, result Result, failure error) int {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(retry.WithPatience(ctx)), 20*time.Minute)
 	defer cancel()
 	step := &h.Outbox.Step
-	step.Halted = result.Halted
+	step.Halted, step.Incomplete = result.Halted, result.Code != work.ExitOK
+	if failure != nil {
+		step.Failure = fault.Explain(failure)
+	}
 	for _, r := range result.Reports {
 		if r.Outcome == work.Skipped {
 			step.Skipped = append(step.Skipped, handoff.Skipped{Slug: work.Slug(r.Task.Name), Reason: r.Reason, Fate: r.Fate})
@@ -69,10 +86,10 @@ func (h *Handover) Close(ctx context.Context, result Result) int {
 		console.Error("Salvage could not %v", err)
 		return work.ExitFailed
 	}
-	console.Say("All is handed over. Its refs, branches and drafts appear once the job that publishes has run.")
-	if !h.Outbox.Courier.Available() {
-		console.Warn("There are no artifacts here, so take the folder %s to that job.", h.Folder)
+	if noAgentRan := failure != nil && !h.begun || result.Code == work.ExitRefused; noAgentRan {
+		return result.Code
 	}
+	console.Say("All is handed over. Its refs, branches and drafts appear once the job that publishes has run.")
 	return work.ExitOK
 }
 

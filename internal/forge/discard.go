@@ -35,7 +35,7 @@ func (g *GitHub) Discard(ctx context.Context, s plan.Status) (done Discarded, er
 	record := history.Record{
 		Format: history.Format, Run: s.FreeRun(g.links.Run), Time: time.Now().UTC(), Discarded: true,
 		Task: cmp.Or(last.Task, s.Slug), Title: last.Title, Hash: last.Hash, File: last.File,
-		Issue: last.Issue, Prompt: last.Prompt, OwnIssue: s.OwnIssue(),
+		Issue: last.Issue, Prompt: last.Prompt, OwnIssue: s.OwnIssue(), DiscardedParcels: s.Parcels(),
 		Facts: work.Facts{Outcome: work.Skipped, Reason: "The work was discarded."},
 	}
 	commit, err := g.Vault.EmptyCommit(ctx, record.Message())

@@ -14,7 +14,9 @@ type Pull struct {
 	Draft  bool
 	Merged bool
 	// Fork is true when the head lies in another repository, or in one that is gone.
-	Fork       bool
+	Fork bool
+	// Stacked says that a person has linked it into one of GitHub's own stacks. Lists do not say.
+	Stacked    bool
 	HeadBranch string
 	HeadSHA    string
 	BaseBranch string

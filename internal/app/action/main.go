@@ -4,12 +4,14 @@ package action
 import (
 	"context"
 	"errors"
+	"time"
 
 	"salvage/internal/app/bot"
 	"salvage/internal/app/wiring"
 	"salvage/internal/command"
 	"salvage/internal/command/run"
 	"salvage/internal/machine/host"
+	"salvage/internal/machine/retry"
 	"salvage/internal/machine/rundir"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
@@ -99,8 +101,11 @@ func (s step) publishForComment(ctx context.Context) (int, error) {
 // Post is the action's post step. It finishes every run of this job that did not end by itself. It fails only if it
 // could not save or report work: the main step has given the verdict on the job.
 func Post(ctx context.Context, p host.Process) int {
+	// After a cancel the runner leaves under five minutes, so an outage gets only some of them.
+	waiting, stop := context.WithTimeout(ctx, 2*time.Minute)
+	defer stop()
 	// The post step has one job, and a signal is no reason to drop it.
-	ctx = context.WithoutCancel(ctx)
+	ctx = context.WithoutCancel(retry.WithPatience(waiting))
 	s, _ := readStep(p)      // bad inputs were refused by the main step, which then left nothing to finish
 	root, _ := s.StateRoot() // a runner always has one
 	code := work.ExitOK

@@ -45,7 +45,7 @@ type answer struct {
 // Answer carries a command out and replies. The result has the reports of the tasks that it ran, if any. It fails only
 // if it could not reply.
 func Answer(ctx context.Context, in wiring.Invocation, asked Command) (command.Result, error) {
-	in.Command = wiring.Bot
+	in.Command, ctx = wiring.Bot, in.Patient(ctx)
 	connection, err := in.Connect()
 	if err != nil {
 		return command.Result{}, err
@@ -109,9 +109,7 @@ func (r request) carryOut(ctx context.Context) (command.Result, error) {
 	if err != nil {
 		said = r.failure(err)
 	}
-	if err != nil && s.Handover != nil {
-		s.Handover.NoteFailure(err)
-	}
+
 	unreplied := r.reply(ctx, said.text)
 
 	s.Receiver.RefuseRest()
@@ -123,7 +121,7 @@ func (r request) carryOut(ctx context.Context) (command.Result, error) {
 		result = s.Results.Write()
 	}
 	result.Code = max(result.Code, said.code)
-	return s.HandOver(ctx, result), unreplied
+	return s.HandOver(ctx, result, err), unreplied
 }
 
 func (r request) perform(ctx context.Context) (answer, error) {

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -80,6 +81,9 @@ func (p Process) logTo(log io.Writer, style logs.Options) host.Process {
 	}
 	h.Dir, _ = os.Getwd() // if it is gone, opening the repository says so
 	h.Console = logs.NewConsole(log, h.Secrets, style)
+	h.Timing.Retry.OnWait = func(wait time.Duration, why error) {
+		h.Console.Say("Trying again in %s: %s", wait.Round(time.Second), logs.Brief(h.Secrets, why.Error(), 300))
+	}
 	h.Verdicts, h.ByHand = h.Console, func() bool { return false }
 	return h
 }

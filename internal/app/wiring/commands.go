@@ -25,6 +25,7 @@ func withChecked[T any](
 	ctx context.Context, in Invocation, checkOptions func(Connection) error,
 	use func(context.Context, *Session) (T, error),
 ) (none T, _ error) {
+	ctx = in.Patient(ctx)
 	c, err := in.Connect()
 	if in.Pending == nil {
 		err = cmp.Or(checkOptions(c), err)
@@ -54,7 +55,7 @@ func (in Invocation) Run(ctx context.Context) (command.Result, error) {
 	}
 	return withChecked(ctx, in, checkOptions, func(ctx context.Context, s *Session) (command.Result, error) {
 		result, err := s.Runner.Sweep(ctx, s.Digest)
-		return s.HandOver(ctx, result), err
+		return s.HandOver(ctx, result, err), err
 	})
 }
 
@@ -62,7 +63,7 @@ func (in Invocation) Run(ctx context.Context) (command.Result, error) {
 func (in Invocation) Rescue(ctx context.Context) (command.Result, error) {
 	return With(ctx, in, func(ctx context.Context, s *Session) (command.Result, error) {
 		result, err := s.rescue().Run(ctx)
-		return s.HandOver(ctx, result), err
+		return s.HandOver(ctx, result, err), err
 	})
 }
 
@@ -70,7 +71,7 @@ func (in Invocation) Rescue(ctx context.Context) (command.Result, error) {
 func (in Invocation) Report(ctx context.Context) (command.Result, error) {
 	return With(ctx, in, func(ctx context.Context, s *Session) (command.Result, error) {
 		result, err := s.Report().All(ctx, s.Digest)
-		return s.HandOver(ctx, result), err
+		return s.HandOver(ctx, result, err), err
 	})
 }
 

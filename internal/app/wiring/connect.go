@@ -37,9 +37,6 @@ func (in Invocation) Connect() (Connection, error) {
 	}
 	settings.Token, settings.AppID, settings.AppPrivateKey = o.GitHubToken, o.AppID, o.AppPrivateKey
 	settings.Retry, settings.OnToken = in.Timing.Retry, in.Console.Mask
-	settings.OnRateLimit = func(wait time.Duration) {
-		in.Console.Say("GitHub's rate limit is reached; waiting %s.", wait.Round(time.Second))
-	}
 	c.Client, err = api.New(settings)
 	var answered work.Comment
 	if event := in.Host.Job().Event; in.Command == Bot {

@@ -9,8 +9,11 @@
 package wiring
 
 import (
+	"context"
+
 	"salvage/internal/config"
 	"salvage/internal/machine/host"
+	"salvage/internal/machine/retry"
 	"salvage/internal/machine/rundir"
 	"salvage/internal/work/fault"
 )
@@ -38,6 +41,14 @@ const (
 
 // hasWorkToSave reports whether the command's work is there already, and would be lost if the command gave up.
 func (in Invocation) hasWorkToSave() bool { return in.Command == Rescue || in.Command == Publish }
+
+// Patient returns the context for a command. All that a publishing job does is delivery, and so waits outages out.
+func (in Invocation) Patient(ctx context.Context) context.Context {
+	if in.Options.Publishes() {
+		return retry.WithPatience(ctx)
+	}
+	return ctx
+}
 
 // StateRoot returns the folder that holds the state of all runs.
 func (in Invocation) StateRoot() (string, error) {

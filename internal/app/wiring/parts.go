@@ -46,10 +46,11 @@ func (s *Session) UntilTakenOver(ctx context.Context) (context.Context, context.
 	return s.folder.UntilTakenOver(ctx)
 }
 
-// HandOver completes the handoff of a first job, and returns its result with the exit code of that.
-func (s *Session) HandOver(ctx context.Context, result command.Result) command.Result {
+// HandOver completes the handoff of a first job that has ended with a result or a failure. It returns the result with
+// that job's exit code.
+func (s *Session) HandOver(ctx context.Context, result command.Result, failure error) command.Result {
 	if s.Handover != nil {
-		result.Code = max(result.Code, s.Handover.Close(ctx, result))
+		result.Code = s.Handover.Close(ctx, result, failure)
 	}
 	return result
 }
@@ -72,7 +73,7 @@ func (s *Session) MergePull(announce func(doing string)) merge.PullRequest {
 	}
 	return merge.PullRequest{
 		Command: s.Merge(), GitHub: s.Client, Rules: s.preflight.Rules, Runner: s.TaskRunner(), Role: s.Role(),
-		Records: records, Announce: announce,
+		Records: records, Announce: announce, Retry: s.Timing.Retry,
 	}
 }
 

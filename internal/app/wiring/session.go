@@ -74,7 +74,7 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 	}
 	s.preflight = &preflight.Preflight{
 		Options: o, Workspace: s.Workspace, Account: s.forge, Rules: rules.NewBook(s.forge), History: past, Vault: v,
-		Console: c.Console, Handover: s.Handover,
+		Console: c.Console,
 	}
 	s.Results = &command.Results{
 		Totals:  plan.Totals{HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete},
@@ -90,7 +90,7 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 	theEngine := s.newEngine(publishing)
 	s.Runner = &run.Runner{
 		Backlog: s.Backlog, Preflight: s.preflight, Workspace: s.Workspace, Verifier: s.verifier, Engine: theEngine,
-		Results: s.Results, Console: c.Console, Clock: s.clock,
+		Results: s.Results, Console: c.Console, Clock: s.clock, Handover: s.Handover,
 	}
 	s.Receiver = &receive.Receiver{
 		Backlog: s.Backlog, Preflight: s.preflight, Publishing: publishing, Engine: theEngine, Results: s.Results,

@@ -220,6 +220,19 @@ func (h History) Made(commit string) bool {
 	return slices.Contains(slices.Collect(maps.Values(h.Refs)), commit)
 }
 
+// Parcels lists the handoffs that the task's runs came in, also those whose records a discard has deleted.
+func (h History) Parcels() (ids []string) {
+	for _, r := range h.Records {
+		ids = append(append(ids, r.DiscardedParcels...), r.Parcel)
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+}
+
+// Discarded reports whether a person has discarded the work of a parcel.
+func (h History) Discarded(parcel string) bool {
+	return slices.ContainsFunc(h.Records, func(r Record) bool { return slices.Contains(r.DiscardedParcels, parcel) })
+}
+
 // OwnIssue is the issue that Salvage opened for the task, or 0.
 func (h History) OwnIssue() int {
 	for _, r := range slices.Backward(h.Records) {

@@ -63,6 +63,8 @@ type Record struct {
 	// Parcel identifies the handoff that the run's work came in. Delivered says that nothing is left to do about that.
 	Parcel    string `json:"parcel,omitempty"`
 	Delivered bool   `json:"delivered,omitempty"`
+	// DiscardedParcels are those of the records that a discard has deleted, so that none is delivered again.
+	DiscardedParcels []string `json:"discarded_parcels,omitempty"`
 
 	// Seconds is how long the task took, and RunURL the page of the workflow's run, if it has one.
 	Seconds float64 `json:"seconds,omitempty"`

@@ -141,17 +141,20 @@ func (s Status) fateOfDraft(r history.Record) SkipReason {
 	return DraftGone
 }
 
-// recheck returns the check of kept work that failed only as its base did, if the base has moved since. It is made
-// whatever max_runs says, but only once: the run that makes it leaves a newer record.
+// recheck returns the check of kept work that needs no agent, whatever max_runs says. That is green work for which
+// GitHub refused a pull request, and, once, work that failed only as its base did if the base has moved since.
 func recheck(task work.Task, s Status, skip SkipReason) *policy.Recheck {
 	kept, found := s.Unfinished()
-	waitsForBase := found && kept.SameOnBase && !kept.Rechecked && kept.Hash == task.Hash && kept.Question == ""
-	baseMayBeMended := s.BaseMoved && task.Policy.BaseCheck != work.BaseOff
-	mayRun := skip == Due || skip == RunsUsed
-	if !waitsForBase || !baseMayBeMended || !mayRun {
+	lacksOnlyDraft := kept.Outcome.Delivered() && kept.Branch != ""
+	baseMayBeMended := kept.SameOnBase && !kept.Rechecked && s.BaseMoved && task.Policy.BaseCheck != work.BaseOff
+	mayRun := found && kept.Hash == task.Hash && kept.Question == "" && (skip == Due || skip == RunsUsed)
+	if !mayRun || !lacksOnlyDraft && !baseMayBeMended {
 		return nil
 	}
-	check := &policy.Recheck{Ending: kept.Ending, Complete: kept.Complete, Only: skip == RunsUsed}
+	check := &policy.Recheck{Ending: kept.Ending, Complete: kept.Complete && !kept.Undeclared(), Only: skip == RunsUsed}
+	if lacksOnlyDraft {
+		return check
+	}
 	for _, gate := range kept.Failing {
 		check.Gates = append(check.Gates, gate.Command)
 	}

@@ -11,6 +11,7 @@ import (
 	"salvage/internal/command"
 	"salvage/internal/github/api"
 	"salvage/internal/github/rules"
+	"salvage/internal/machine/retry"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -39,6 +40,8 @@ type PullRequest struct {
 	Records *history.Index
 	// Announce tells the commenter, in a clause, of a step that takes long.
 	Announce func(doing string)
+	// Retry is for GitHub's lag.
+	Retry retry.Policy
 }
 
 // PullMerge is what came of `/salvage merge`.
@@ -66,6 +69,10 @@ func (p PullRequest) Run(ctx context.Context, s backlog.Subject, named string) (
 	task, err := p.Backlog.GatesFor(ctx, s)
 	if err != nil {
 		return result, err
+	}
+	if s.Pull.Stacked {
+		return result, fault.Refuse("this pull request is in one of GitHub's stacks, which merges those below it too. %s",
+			api.Unstack)
 	}
 	if err := p.checkHead(ctx, s.Pull, named); err != nil {
 		return result, err

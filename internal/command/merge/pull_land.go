@@ -13,6 +13,7 @@ import (
 	"salvage/internal/git/vault"
 	"salvage/internal/github/api"
 	"salvage/internal/github/rules"
+	"salvage/internal/machine/retry"
 	"salvage/internal/text/render"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
@@ -58,7 +59,11 @@ func (g *gitHubLander) land(ctx context.Context, m *Merge) (Result, error) {
 	if g.Role == command.FirstJob {
 		return "", nil
 	}
-	pull, err := g.checkUnmoved(ctx, m)
+	var pull work.Pull
+	err := g.throughLag(ctx, m, func() (err error) {
+		pull, err = g.checkUnmoved(ctx, m)
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +79,10 @@ func (g *gitHubLander) land(ctx context.Context, m *Merge) (Result, error) {
 	if g.how.Queue {
 		err = g.GitHub.Enqueue(ctx, pull.NodeID, m.Work)
 	} else {
-		g.result.Landed, err = g.mergeByAnyMethod(ctx, m, pull)
+		err = g.throughLag(ctx, m, func() (err error) {
+			g.result.Landed, err = g.mergeByAnyMethod(ctx, m, pull)
+			return err
+		})
 	}
 	if err == nil {
 		return Merged, nil
@@ -89,6 +97,25 @@ func (g *gitHubLander) land(ctx context.Context, m *Merge) (Result, error) {
 		err = vault.ErrBranchMoved
 	}
 	return "", err
+}
+
+// throughLag repeats a request while GitHub says that a branch has moved, and git that neither has. Just after a push
+// or a merge, the API is some seconds behind.
+func (g *gitHubLander) throughLag(ctx context.Context, m *Merge, request func() error) error {
+	head, base := "refs/heads/"+g.subject.Pull.HeadBranch, "refs/heads/"+m.Branch
+	policy := g.Retry
+	policy.Tries = 7 // half a minute
+	return retry.Do(ctx, policy, func() error {
+		err := request()
+		if !errors.Is(err, api.ErrHeadMoved) && !errors.Is(err, api.ErrBaseMoved) {
+			return retry.Final(err)
+		}
+		if tips, _ := g.Backlog.Vault.RemoteRefs(ctx, head, base); tips[head] != m.Work || tips[base] != m.Onto {
+			return retry.Final(err)
+		}
+		return retry.Brief(fault.Refuse("GitHub says that %s or the head has moved, and neither has; merge again in a minute",
+			m.Branch))
+	})
 }
 
 // checkUnmoved returns the pull request as it is now. GitHub's own guard covers only the head, so this looks at the

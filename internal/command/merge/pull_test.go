@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,6 +90,7 @@ func (d *draft) setStatus(sha, state string) {
 func TestMergingAPullRequest(t *testing.T) {
 	const merged = string(merge.Merged)
 	down := hub.Fault{Status: http.StatusBadRequest, Message: "down"}
+	baseModified := hub.Fault{Status: http.StatusMethodNotAllowed, Message: "Base branch was modified."}
 	moved := func(then func(*draft)) func(*draft) {
 		return func(d *draft) { d.moveMain(); then(d) }
 	}
@@ -131,17 +133,27 @@ func TestMergingAPullRequest(t *testing.T) {
 
 		"it cannot be made ready": {func(d *draft) { d.Always(hub.On("POST", "/graphql"), down) }, "down", 0},
 		"the merge fails":         {func(d *draft) { d.Always(hub.On("PUT", "/merge"), down) }, "down", 0},
-		"a cancel in the gates":   {onceInTheGates(func(d *draft) { d.cancel() }), "canceled", 1},
+		"one of GitHub's stacks":  {func(d *draft) { d.Stack(d.number) }, "Unstack it", 0},
+		"GitHub lags behind a merge": {func(d *draft) {
+			for range 5 {
+				d.Once(hub.On("PUT", "/merge"), baseModified)
+			}
+		}, merged, 0},
+		"and goes on lagging":   {func(d *draft) { d.Always(hub.On("PUT", "/merge"), baseModified) }, "neither has", 0},
+		"a cancel in the gates": {onceInTheGates(func(d *draft) { d.cancel() }), "canceled", 1},
 		"a cancel once it is ready": {func(d *draft) {
 			d.Once(hub.On("POST", "/graphql"), hub.Fault{After: true, Do: func() { d.cancel() }})
 		}, merged, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			slow.Except(t, name, "a status of another's", "it moves in the gates", "the merge fails")
+			slow.Except(t, name, "a status of another's", "it moves in the gates", "GitHub lags behind a merge")
 			d := newDraft(t)
 			c.arrange(d)
 			if got := d.merge(); !strings.Contains(got, c.want) || d.passes != c.passes {
 				t.Errorf("got %q after %d passes, want %q after %d", got, d.passes, c.want, c.passes)
+			}
+			if flips := len(d.Calls(hub.API)) - len(slices.DeleteFunc(d.Calls(hub.API), hub.On("POST", "/graphql"))); flips > 2 {
+				t.Errorf("the draft was marked ready or turned back %d times", flips)
 			}
 			if pull := d.Pull(d.number); pull.Merged != (c.want == merged) || pull.Draft == pull.Merged {
 				t.Errorf("the pull request is left as %+v", pull)

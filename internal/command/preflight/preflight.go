@@ -13,7 +13,6 @@ import (
 	"salvage/internal/backlog"
 	"salvage/internal/backlog/history"
 	"salvage/internal/backlog/plan"
-	"salvage/internal/command"
 	"salvage/internal/config"
 	"salvage/internal/forge"
 	"salvage/internal/git/vault"
@@ -33,8 +32,6 @@ type Preflight struct {
 	History   *history.Index
 	Vault     *vault.Vault
 	Console   *logs.Console
-	// Handover is nil unless this is the first of two jobs.
-	Handover *command.Handover
 
 	agent       *agent.Agent
 	ready       bool
@@ -52,9 +49,11 @@ type Finding struct {
 }
 
 // StopsAllTasks is a refusal for a fault in what every task needs.
-type StopsAllTasks struct{ error }
+type StopsAllTasks struct{ Why error }
 
-func (e StopsAllTasks) Unwrap() error { return e.error }
+func (e StopsAllTasks) Error() string { return e.Why.Error() }
+
+func (e StopsAllTasks) Unwrap() error { return e.Why }
 
 // Inspect runs each check for a task, and changes nothing.
 func (p *Preflight) Inspect(ctx context.Context, task work.Task, route plan.Route) []Finding {
@@ -66,8 +65,7 @@ func (p *Preflight) Inspect(ctx context.Context, task work.Task, route plan.Rout
 	}
 }
 
-// GetReady refuses a task that Inspect finds fault with. Before the run's first task, it then begins the handoff and
-// installs the agent, if that is a missing preset.
+// GetReady refuses a task that Inspect finds fault with. Otherwise it installs the agent, if that is a missing preset.
 func (p *Preflight) GetReady(ctx context.Context, task work.Task, route plan.Route) error {
 	for _, finding := range p.Inspect(ctx, task, route) {
 		for _, warning := range finding.Warnings {
@@ -79,11 +77,6 @@ func (p *Preflight) GetReady(ctx context.Context, task work.Task, route plan.Rou
 	}
 	if p.ready {
 		return nil
-	}
-	if p.Handover != nil {
-		if err := p.Handover.Begin(ctx); err != nil {
-			return StopsAllTasks{err}
-		}
 	}
 	if err := p.Workspace.InstallAgent(ctx, p.agent); err != nil {
 		return StopsAllTasks{err}

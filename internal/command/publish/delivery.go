@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"salvage/internal/backlog"
@@ -55,6 +56,9 @@ func (r *Receiver) deliver(ctx context.Context, request plan.Request, parcel han
 
 	laterRunFollowed := d.earlier.Run != "" && d.earlier.Run != d.past.Last().Run
 	switch {
+	case d.past.Discarded(parcel.ID):
+		r.Backlog.Console.Say("%s has been delivered already, and discarded since.", task.Name)
+		return work.SkippedReport(task, "Its work has been discarded."), nil
 	case d.account == nil:
 		return work.SkippedReport(task, "Only its draft's target was to change."), d.retargetOnly(ctx)
 	case d.earlier.Delivered || laterRunFollowed:
@@ -64,13 +68,18 @@ func (r *Receiver) deliver(ctx context.Context, request plan.Request, parcel han
 	return d.enterEngine(ctx)
 }
 
+// told returns what the first job says of the task.
+func (d *delivery) told() work.Report {
+	return d.parcel.Report(d.request.Task, d.Results.Links, d.Backlog.Tasks.Options.Handoff)
+}
+
 func (d *delivery) enterEngine(ctx context.Context) (work.Report, error) {
 	d.Preflight.NameAuthor(ctx)
 	if err := d.unpack(ctx); err != nil {
 		return work.Report{}, err
 	}
 	unlocated := d.locate(ctx)
-	told := d.account.Report(d.request.Task, d.Results.Links)
+	told := d.told()
 	if told.Outcome == work.Skipped {
 		return told, nil
 	}
@@ -87,12 +96,17 @@ func (d *delivery) enterEngine(ctx context.Context) (work.Report, error) {
 	job := engine.Job{State: policy.Begin(input, time.Now()), Target: target, Tree: engine.NoTree{}}
 	report, _ := d.Engine.Run(context.WithoutCancel(ctx), job)
 	d.delivered[own.From.Commit] = report.Work.Commit
+	for i, problem := range report.Delivery.Problems {
+		if problem.MayPass() && problem.Fatal {
+			report.Delivery.Problems[i].Remedy = strings.TrimSpace(problem.Remedy + " " + handoff.RunAgain)
+		}
+	}
 	return report, nil
 }
 
 // unpack makes the parcel's commits. Where an earlier try has pushed one, which GitHub may have signed, it takes that.
 func (d *delivery) unpack(ctx context.Context) (err error) {
-	v, task := d.Backlog.Vault, d.request.Task
+	v, task := d.Backlog.Vault, d.told().Task
 	d.pieces, err = handoff.Unpacker{
 		Vault: v, Delivered: d.delivered, Exclude: d.Backlog.Tasks.Options.Exclude,
 		Message: func(subjects []string) string { return d.Publishing.Message(task, subjects) },
@@ -197,7 +211,7 @@ func (d *delivery) needsSigning(ctx context.Context, input policy.TaskInput, own
 
 // recall returns the report of a parcel that has been delivered, as its record has it.
 func (d *delivery) recall(ctx context.Context) work.Report {
-	told, v := d.account.Report(d.request.Task, d.Results.Links), d.Backlog.Vault
+	told, v := d.told(), d.Backlog.Vault
 	r := d.earlier.Report(told.Task)
 	if r.Verdict == told.Verdict {
 		r.Details = told.Details

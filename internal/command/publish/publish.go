@@ -45,7 +45,7 @@ func (r *Receiver) All(ctx context.Context, digest *command.Digest) (command.Res
 	r.RefuseRest()
 
 	step := r.inbox.LastStep()
-	result := r.Results.WriteOf(r.Results.Reports, step.Halted, r.Results.ExitCode(false))
+	result := r.Results.WriteOf(r.Results.Reports, step.Halted, max(r.Results.ExitCode(false), r.firstJobsCode()))
 	// A folder of which nothing can be believed causes no write at all.
 	anyDelivered := slices.ContainsFunc(result.Reports, func(r work.Report) bool { return r.Outcome != work.Skipped })
 	if r.Results.Refused() && !anyDelivered {

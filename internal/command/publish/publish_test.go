@@ -1,6 +1,7 @@
 package publish_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -97,4 +98,53 @@ func TestTheFirstJobsFailureIsTheSecondsReply(t *testing.T) {
 	if reply.Code != work.ExitRefused || !strings.Contains(reply.Text, "the job that runs the agent says") {
 		t.Errorf("exit %d: %s", reply.Code, reply.Text)
 	}
+}
+
+func TestTheDraftQuotesTheTextThatTheAgentSaw(t *testing.T) {
+	for option, value := range map[string]string{"issue": "1", "issue_label": "agent"} {
+		for _, editor := range []string{hub.Writer, "stranger"} {
+			t.Run(option+" "+editor, func(t *testing.T) {
+				slow.Except(t, option+" "+editor, "issue stranger")
+				p := inprocess.OnGitHub(t)
+				p.Options["tasks"], p.Options[option] = "", value
+				issue := p.Hub.AddIssue(hub.Issue{Title: "First title", Body: "First text", Author: "stranger"})
+				p.Hub.Label(issue, hub.Writer, "agent")
+				second := handOver(t, p, "echo ok > a")
+				p.Hub.EditBody(issue, editor, "Second text")
+				p.Hub.EditTitle(issue, editor, "Second title")
+				draft := p.Hub.Pull(publish(t, second).Reports[0].Delivery.Pull)
+				all := draft.Title + draft.Body + p.Hub.Git("log", "--all", "--format=%B")
+				if !strings.Contains(draft.Body, "First text") || strings.Contains(all, "Second") {
+					t.Errorf("the draft and the commits say:\n%s", all)
+				}
+			})
+		}
+	}
+}
+
+func TestDiscardedWorkIsNeverDeliveredAgain(t *testing.T) {
+	p := inprocess.OnGitHub(t)
+	second := handOver(t, p, "echo ok > a")
+	draft := publish(t, second).Reports[0].Delivery.Pull
+	for range 2 { // a second discard deletes the first one's record
+		p.Comment(draft, "/salvage discard", nil)
+		calls := len(p.Hub.Calls())
+		publish(t, second)
+		for _, call := range p.Hub.Calls()[calls:] {
+			if call.Kind != hub.Fetch && call.Method != http.MethodGet {
+				t.Errorf("it wrote: %s", call)
+			}
+		}
+	}
+}
+
+func TestWithNoArtifactsTheFolderHasTheFilesThatWereLeftOut(t *testing.T) {
+	p := inprocess.OnGitHub(t)
+	p.Options["exclude"] = "notes"
+	second := handOver(t, p, "echo ok > a; echo mine > notes")
+	d := publish(t, second).Reports[0].Delivery
+	if !strings.HasPrefix(d.Bundle, second.Options.Handoff) {
+		t.Fatalf("the bundle is %q", d.Bundle)
+	}
+	p.Want("git fetch -q; git fetch -q "+d.Bundle+" "+d.BundleRef+"; git show FETCH_HEAD:notes", "mine")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"salvage/internal/backlog"
@@ -48,7 +49,7 @@ func (r *Receiver) Collect(ctx context.Context) (err error) {
 	r.inbox = r.found.Inbox(options.JobIndex)
 	if err != nil && !errors.Is(err, artifact.ErrUnavailable) {
 		if r.inbox.Empty() {
-			return err
+			return fmt.Errorf("%w. %s", err, handoff.RunAgain)
 		}
 		console.Warn("Only what is in %s is delivered, since Salvage could not %v", options.Handoff, err)
 	}
@@ -114,7 +115,7 @@ func (r *Receiver) receive(ctx context.Context, request plan.Request) (work.Repo
 	default:
 		failed := work.SkippedReport(request.Task, "Its work could not be delivered.")
 		failed.Delivery.Problems = []work.Problem{{
-			Kind: work.ProblemUnpublished, What: render.Sentence(fault.Explain(err)), Remedy: "Run this job again.", Fatal: true,
+			Kind: work.ProblemUnpublished, What: render.Sentence(fault.Explain(err)), Remedy: handoff.RunAgain, Fatal: true,
 		}}
 		r.Results.AddDelivered(r.Results.Show(failed))
 	}
@@ -140,6 +141,20 @@ func (r *Receiver) whyMissing() error {
 		return fault.Refuse("the job that runs the agent says: %s", failure)
 	}
 	return fault.Refuse("%w; see its log", errNoParcel)
+}
+
+// firstJobsCode returns the exit code that the jobs before have left to this one, and says which of them never ended.
+func (r *Receiver) firstJobsCode() (code int) {
+	for _, step := range r.inbox.Steps {
+		if step.Step.Unfinished {
+			r.Backlog.Console.Error("The job that ran the agent, in run %s, ended before it had handed everything over. "+
+				"What it did after its last backup is lost; see its log.", step.Run)
+		}
+		if step.Step.Unfinished || step.Step.Incomplete {
+			code = work.ExitIncomplete
+		}
+	}
+	return code
 }
 
 // RefuseRest refuses the parcels that were found broken, and those that nobody has taken.

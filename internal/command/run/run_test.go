@@ -154,3 +154,28 @@ func TestAPersonIsToldOfTheirEditsThatNoAgentSees(t *testing.T) {
 		t.Errorf("the log should name only the file that is not read from the disk:\n%s", log)
 	}
 }
+
+func TestGreenWorkThatGotNoPullRequestGetsOneWithNoAgent(t *testing.T) {
+	p := inprocess.OnGitHub(t)
+	p.Options["max_runs"] = "1"
+	p.Hub.RefusePulls()
+	p.Run("echo ok > a")
+	p.Run(inprocess.SavePrompt)
+	p.Hub.Mend()
+	report := p.Run(inprocess.SavePrompt)
+	if report.Outcome != work.Completed || report.Delivery.Pull == 0 || p.Prompt() != "" {
+		t.Errorf("%s, delivered as %+v", report.Reason, report.Delivery)
+	}
+	p.Want("git fetch -q; git show origin/salvage/fix:a", "ok")
+}
+
+func TestLabelsWaitUntilGitHubKnowsTheNewDraft(t *testing.T) {
+	p := inprocess.OnGitHub(t)
+	p.Options["pr_labels"], p.Options["pr_reviewers"] = "agent", hub.Writer
+	unresolved := hub.Fault{Status: 422, Message: "Could not resolve to a node with the global id of 'PR_1'"}
+	p.Hub.Once(hub.On("POST", "/labels"), unresolved)
+	p.Hub.Once(hub.On("POST", "/requested_reviewers"), unresolved)
+	if draft := p.Hub.Pull(p.Run("echo ok > a").Delivery.Pull); len(draft.Labels) != 1 || len(draft.Reviewers) != 1 {
+		t.Errorf("the draft is %+v", draft)
+	}
+}

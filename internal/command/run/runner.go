@@ -28,6 +28,8 @@ type Runner struct {
 	Results   *command.Results
 	Console   *logs.Console
 	Clock     policy.Clock
+	// Handover is nil unless this is the first of two jobs.
+	Handover *command.Handover
 }
 
 // Run takes one task through the engine. It fails only before the agent has started. A task that has to wait, or that
@@ -96,6 +98,11 @@ func (r *Runner) getReady(ctx context.Context, s *start, noAgent error) (err err
 	}
 	if err != nil {
 		return err
+	}
+	if r.Handover != nil {
+		if err := r.Handover.Begin(ctx, state.Task); err != nil {
+			return preflight.StopsAllTasks{Why: err}
+		}
 	}
 	r.Preflight.NameAuthor(ctx)
 	state.Sign = r.Preflight.MustSign(ctx, state.Task, s.job.Target.BaseBranch)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -48,22 +49,32 @@ var agents = []agent{
 type plan struct {
 	Project
 	Agent agent
+	// OneJob is for Enterprise Server, which has no artifacts that could carry work to a second job. OnGitHubCom says that
+	// the newest keys of a workflow are known.
+	OneJob, OnGitHubCom bool
 }
 
 // Init writes the configuration, a scheduled workflow, the bot's workflow and a sample task under root, and says what
-// to do next. It overwrites nothing, and adds no sample to tasks that are there already.
-func Init(root string, getenv func(string) string, out io.Writer) error {
+// to do next. It overwrites nothing, and adds no sample to tasks that are there already. Origin is the remote's
+// address, or "".
+func Init(root, origin string, getenv func(string) string, out io.Writer) error {
 	project, known := Detect(root)
 	if known {
 		fmt.Fprintf(out, "Found a %s project.\n", project.Kind)
 	} else {
 		fmt.Fprintln(out, "Found no Go, Node, Python or Rust project here, and no Makefile with tests.")
 	}
-	if project.Lacks != "" {
-		fmt.Fprintf(out, "Salvage's container lacks %s, so the workflows use the host action: "+
-			"the agent runs as the runner's user, in a job whose token can only read.\n", project.Lacks)
+	p, names := plan{Project: project, Agent: chooseAgent(root, getenv)}, []string{config.DefaultFile, nightly, bot}
+	host := hostOf(origin)
+	p.OnGitHubCom = strings.HasSuffix("."+host, ".github.com")
+	// A name with no dot is an alias of the user's SSH configuration.
+	p.OneJob = strings.Contains(host, ".") && !p.OnGitHubCom && !strings.HasSuffix(host, ".ghe.com")
+	if p.OneJob {
+		fmt.Fprintf(out, "%s is taken for Enterprise Server, so each workflow has one job, whose token can write.\n", host)
 	}
-	p, names := plan{project, chooseAgent(root, getenv)}, []string{config.DefaultFile, nightly, bot}
+	if project.Lacks != "" {
+		fmt.Fprintf(out, "Salvage's container lacks %s, so the workflows use the host action.\n", project.Lacks)
+	}
 	if tasks, _ := fs.Glob(os.DirFS(root), taskFiles); len(tasks) == 0 {
 		names = append(names, sample)
 	}
@@ -84,6 +95,16 @@ func Init(root string, getenv func(string) string, out io.Writer) error {
 		fmt.Fprintf(out, "  %d. %s\n", i+1, strings.ReplaceAll(step, "\n", "\n     "))
 	}
 	return nil
+}
+
+// remoteHost finds the host of a URL, or of an address such as git@host:path.
+var remoteHost = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::|/.*/)`)
+
+func hostOf(address string) string {
+	if match := remoteHost.FindStringSubmatch(address); match != nil && !strings.HasPrefix(address, ".") {
+		return strings.ToLower(match[1])
+	}
+	return ""
 }
 
 // chooseAgent prefers the agent of a configuration that is there already, and then one whose key the user has.

@@ -1,7 +1,9 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +39,7 @@ func environment(set ...string) func(string) string {
 func initialise(t *testing.T, root string, set ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Init(root, environment(set...), &out); err != nil {
+	if err := Init(root, "", environment(set...), &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -249,7 +251,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 	if string(content) != "mine" || directory(root).has(sample) || !said {
 		t.Errorf("the workflow holds %q after:\n%s", content, out)
 	}
-	if err := Init(project(t, map[string]string{".github": "a file"}), environment(), new(strings.Builder)); err == nil {
+	if err := Init(project(t, map[string]string{".github": "a file"}), "", environment(), io.Discard); err == nil {
 		t.Error("a workflow that could not be written is no error")
 	}
 }
@@ -264,4 +266,38 @@ func TestExamplesAreValid(t *testing.T) {
 		salvageSteps(t, file, beneath)
 	}
 	lint(t, examples...)
+}
+
+func TestTheWorkflowsFitTheHost(t *testing.T) {
+	const cloud, unknown, server = "publish: queue: cache-mode:", "publish: queue:", ""
+	for origin, want := range map[string]string{
+		"https://github.com/acme/widgets.git": cloud, "git@GitHub.com:acme/widgets": cloud,
+		"ssh://git@ssh.github.com:443/acme/widgets": cloud, "https://acme.ghe.com/acme/widgets": unknown,
+		"": unknown, "../widgets.git/x/y": unknown, "/srv/git/widgets": unknown, "work:acme/widgets": unknown,
+		"https://git.acme.example/acme/widgets": server, "git@notgithub.com:acme/widgets": server,
+	} {
+		root := project(t, map[string]string{"go.mod": "module example"})
+		if err := Init(root, origin, environment(), io.Discard); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range []string{nightly, bot} {
+			text := directory(root).text(name)
+			var workflow struct {
+				Jobs map[string]struct{ Permissions map[string]string }
+			}
+			if err := yaml.Unmarshal([]byte(text), &workflow); err != nil {
+				t.Fatal(err)
+			}
+			agents := cmp.Or(workflow.Jobs["sweep"].Permissions["contents"], workflow.Jobs["command"].Permissions["contents"])
+			if (agents == "write") != (want == server) || strings.Contains(text, "handoff") == (want == server) {
+				t.Errorf("for %q, the agent's job may %s:\n%s", origin, agents, text)
+			}
+			for _, key := range strings.Fields(cloud) {
+				wanted := strings.Contains(want, key) && (key != "queue:" || name == bot)
+				if strings.Contains(text, key) != wanted {
+					t.Errorf("for %q, %s in %s should be %t", origin, key, name, wanted)
+				}
+			}
+		}
+	}
 }

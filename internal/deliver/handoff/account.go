@@ -3,6 +3,7 @@ package handoff
 import (
 	"bytes"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 
 	"salvage/internal/work"
@@ -12,6 +13,9 @@ import (
 type Account struct {
 	// Hash identifies the text that the agent was given.
 	Hash string `json:"hash" mask:"-"`
+	// Title and Prompt are that text.
+	Title  string `json:"title,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
 	work.Facts
 	work.Details
 
@@ -48,7 +52,7 @@ func (a *Account) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*plainAccount)(a))
 }
 
-// Extra names an artifact of the run, and a ref of the bundle in it.
+// Extra names a ref of a bundle. That is in an artifact of the run or, with none, in the handoff's folder.
 type Extra struct {
 	Artifact string `json:"artifact" mask:"-"`
 	Ref      string `json:"ref" mask:"-"`
@@ -59,7 +63,7 @@ type Extra struct {
 func AccountOf(r work.Report, prefix string) Account {
 	label := func(ref string) string { return strings.TrimPrefix(ref, prefix) }
 	a := Account{
-		Hash: r.Task.Hash, Facts: r.Facts, Details: r.Details,
+		Hash: r.Task.Hash, Title: r.Task.Title, Prompt: r.Task.Prompt, Facts: r.Facts, Details: r.Details,
 		Work: label(r.Ref), Unchanged: r.Work.Commit != "" && r.Work.Empty(),
 		Place: r.Work.Place, Apart: r.Work.Apart, LeftOut: few(r.Work.LeftOut),
 	}
@@ -71,7 +75,7 @@ func AccountOf(r work.Report, prefix string) Account {
 	for _, side := range r.SideWork {
 		a.SideWork = append(a.SideWork, work.SideWork{Place: side.Place, Ref: label(side.Ref), LeftOut: few(side.LeftOut)})
 	}
-	if d := r.Delivery; d.Artifact != "" {
+	if d := r.Delivery; d.Bundle != "" {
 		hasLFS := d.Bundled[d.BundleRef+work.LFSSuffix] != ""
 		a.Extra = Extra{d.Artifact, strings.TrimPrefix(d.BundleRef, r.Task.Refs()), hasLFS}
 	}
@@ -95,8 +99,13 @@ func few(left []work.LeftOut) []work.LeftOut {
 	return append(lacking, excluded...)[:most]
 }
 
-// Report gives the report of a task, short of its commits, refs and targets.
-func (a Account) Report(task work.Task, links work.RunLinks) work.Report {
+// Report returns the first job's report of a task, short of its commits, refs and targets. Folder is the option
+// `handoff`.
+func (p Parcel) Report(task work.Task, links work.RunLinks, folder string) work.Report {
+	a := p.Task.Account
+	if textHasChanged := a.Hash != task.Hash; textHasChanged && a.Prompt != "" {
+		task.Title, task.Prompt = a.Title, a.Prompt
+	}
 	task.Hash = a.Hash
 	r := work.Report{
 		Task: task, Facts: a.Facts, Details: a.Details,
@@ -106,10 +115,15 @@ func (a Account) Report(task work.Task, links work.RunLinks) work.Report {
 	if a.Rewound {
 		r.Rewound = &work.Rewind{}
 	}
-	if d := &r.Delivery; a.Extra.Artifact != "" {
+	if a.Extra.Ref == "" {
+		return r
+	}
+	d := &r.Delivery
+	d.Bundle, d.BundleRef, d.BundleHasLFS = work.Slug(task.Name)+".bundle", task.Refs()+a.Extra.Ref, a.Extra.LFS
+	if a.Extra.Artifact != "" {
 		d.Artifact, d.ArtifactURL = a.Extra.Artifact, links.RunURL
-		d.Bundle, d.BundleRef = work.Slug(task.Name)+".bundle", task.Refs()+a.Extra.Ref
-		d.BundleHasLFS = a.Extra.LFS
+	} else {
+		d.Bundle = filepath.Join(folder, filesName(p.Writer), d.Bundle)
 	}
 	return r
 }

@@ -81,6 +81,10 @@ func (f *Found) refuse(name string, p Parcel, why error) {
 	f.broken[name], f.refusals = true, append(f.refusals, refusal)
 }
 
+// RunAgain is the remedy for a publishing job that has failed. Running all jobs again would pay the agents twice, and
+// put this attempt's artifacts out of reach.
+const RunAgain = `Choose "Re-run failed jobs", or re-run this job alone; never "Re-run all jobs", which drops the work.`
+
 const artifactPrefix = "salvage-handoff-"
 
 // artifactName finds a parcel's name and its serial. An upload that had to be begun again has a suffix.
@@ -117,7 +121,7 @@ func (f *Found) AddArtifacts(ctx context.Context, store artifact.Config, into st
 		// An older version must not stand in for one that another try may get.
 		if err := artifact.Download(ctx, store, v.Artifact, file, maxBundle+2*maxManifest); err != nil {
 			delete(f.parcels, v.parcel)
-			f.refuse(v.parcel, Parcel{Place: place}, fmt.Errorf("%w; run this job again", err))
+			f.refuse(v.parcel, Parcel{Place: place}, fmt.Errorf("%w. %s", err, RunAgain))
 		} else if p, err := f.openZip(file, place); err == nil {
 			f.add(p)
 		} else if !have && (i+1 == len(versions) || versions[i+1].parcel != v.parcel) {

@@ -17,6 +17,9 @@ const (
 	longestJob    = 6 * time.Hour
 )
 
+// rerunWindow is how long GitHub lets a job be run again, after which no parcel of its run can be delivered.
+const rerunWindow = 30 * 24 * time.Hour
+
 // Courier keeps the newest version of each parcel among the run's artifacts.
 type Courier struct {
 	Store artifact.Config
@@ -45,7 +48,11 @@ func (c *Courier) send(ctx context.Context, dir string, m Manifest) error {
 		paths = append(paths, filepath.Join(dir, name))
 	}
 	c.uploads, c.last = c.uploads+1, time.Now()
-	stored, err := artifact.Upload(ctx, c.Store, fmt.Sprintf("%s%s.%d", artifactPrefix, m.name(), m.Serial), paths...)
+	store := c.Store
+	if store.Retention == 0 || store.Retention > rerunWindow {
+		store.Expiry = rerunWindow
+	}
+	stored, err := artifact.Upload(ctx, store, fmt.Sprintf("%s%s.%d", artifactPrefix, m.name(), m.Serial), paths...)
 	if err != nil {
 		return err
 	}

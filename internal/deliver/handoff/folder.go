@@ -27,17 +27,30 @@ func (f Folder) take(from string, m Manifest) error {
 		if _, lacks := to.Lstat(name); lacks == nil && name != manifestName { // a bundle is named by its content
 			continue
 		}
-		content, err := os.Open(filepath.Join(from, name))
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(replace(to, name, content), content.Close()); err != nil {
+		if err := f.takeFile(filepath.Join(from, name), filepath.Join(m.name(), name)); err != nil {
 			return err
 		}
 	}
 	removeOthers(to, m)
 	return nil
 }
+
+// takeFile copies a file to a name in the folder.
+func (f Folder) takeFile(from, name string) error {
+	to, err := openDir(f.Root, filepath.Join(f.Path, filepath.Dir(name)))
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	content, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(replace(to, filepath.Base(name), content), content.Close())
+}
+
+// filesName is the directory for a step's bundles of the files that were left out of its work.
+func filesName(writer string) string { return "left-out-" + writer }
 
 // openDir makes a directory below another, if need be.
 func openDir(root, path string) (*os.Root, error) {

@@ -86,6 +86,9 @@ func (b Bundle) fileName() string { return b.SHA256[:12] + ".bundle" }
 // Step is what a step has to say beyond its tasks' parcels.
 // It is written before its first agent, and at its end.
 type Step struct {
+	// Unfinished marks the version from before its first agent. Incomplete says that it would have exited with a failure.
+	Unfinished bool `json:"unfinished,omitempty"`
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Tasks lists the slugs of the tasks that have a parcel.
 	Tasks   []string  `json:"tasks,omitempty" mask:"-"`
 	Skipped []Skipped `json:"skipped,omitempty"`

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"salvage/internal/github/artifact"
+	"salvage/internal/machine/retry"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/stored"
 	"salvage/internal/text/render"
@@ -53,7 +54,7 @@ func TestAParcelOfFormat1OpensWhole(t *testing.T) {
 	p, err := Open(os.DirFS(fixture), "here")
 	must(t, err)
 	stored.WantWhole(t, read(t, fixture, manifestName), p.Manifest)
-	r := p.Task.Account.Report(work.Task{Name: "fix"}, work.RunLinks{})
+	r := p.Report(work.Task{Name: "fix"}, work.RunLinks{}, "handoff")
 	if r.Outcome != work.Completed || len(r.Evidence.Gates) != 1 || r.Delivery.Bundle != "fix.bundle" {
 		t.Errorf("the report is %+v", r)
 	}
@@ -107,7 +108,7 @@ func believe(t interface{ Errorf(string, ...any) }, manifest, bundle []byte) {
 		}
 	}
 	links := work.RunLinks{Run: "1-1", RepoURL: "http://localhost/o/r"}
-	r := p.Task.Account.Report(work.Task{Name: p.Task.Slug}, links)
+	r := p.Report(work.Task{Name: p.Task.Slug}, links, "handoff")
 	if r.Outcome.Delivered() && (!r.Verdict.Drafts() || r.Verdict == work.Green && len(r.Evidence.Failing()) > 0) {
 		t.Errorf("work that is %s would get a draft", r.Verdict)
 	}
@@ -250,7 +251,7 @@ func TestNoLinkLeadsAFolderOutOfTheWorktree(t *testing.T) {
 
 func TestTheNewestWholeArtifactIsCollected(t *testing.T) {
 	h := hub.New(t)
-	store := artifact.Config{ResultsURL: h.URL, Token: hub.RuntimeToken()}
+	store := artifact.Config{ResultsURL: h.URL, Token: hub.RuntimeToken(), Retry: retry.Policy{Tries: 1}}
 	collect := func(folder string) string {
 		found, err := ReadFolder(folder, "")
 		must(t, err)
@@ -275,7 +276,7 @@ func TestTheNewestWholeArtifactIsCollected(t *testing.T) {
 		t.Errorf("beside a damaged one, the artifacts give %q", got)
 	}
 	h.Always(hub.On("POST", "/GetSignedArtifactURL"), hub.Fault{Status: http.StatusForbidden})
-	if got := collect(stale); strings.Contains(got, "first") || !strings.Contains(got, "run this job again") {
+	if got := collect(stale); strings.Contains(got, "first") || !strings.Contains(got, RunAgain) {
 		t.Errorf("with the newest out of reach, the artifacts give %q", got)
 	}
 }

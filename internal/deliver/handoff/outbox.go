@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -26,7 +27,7 @@ type Outbox struct {
 
 // Try writes the step's own parcel for the first time. It fails only if no later one would get through either.
 func (o *Outbox) Try(ctx context.Context) error {
-	err := o.put(ctx, Manifest{Origin: o.Origin, Step: &o.Step})
+	err := o.put(ctx, Manifest{Origin: o.Origin, Step: &Step{Unfinished: true}})
 	if o.Courier.Available() && !artifact.Refused(err) {
 		return nil
 	}
@@ -95,6 +96,15 @@ func (o *Outbox) put(ctx context.Context, m Manifest) error {
 	return err
 }
 
+// KeepFile puts a copy of a task's bundle into the folder, for a run that has no artifacts.
+func (o *Outbox) KeepFile(path string) error {
+	name := filepath.Join(filesName(o.Origin.Writer), filepath.Base(path))
+	if err := (Folder{Root: o.Dir}).takeFile(path, name); err != nil || o.Folder.InWorktree {
+		return err
+	}
+	return o.Folder.takeFile(path, name)
+}
+
 // files lists a parcel's, with the manifest last.
 func (m Manifest) files() []string {
 	if m.Task == nil || m.Task.Bundle.Size == 0 {
@@ -123,6 +133,10 @@ func (o *Outbox) Close(ctx context.Context) error {
 	failures = append(failures, o.put(ctx, step))
 	for _, m := range append(parcels, step) {
 		failures = append(failures, o.Folder.take(filepath.Join(o.Dir, m.name()), o.stored(m.name())))
+	}
+	files, _ := fs.Glob(os.DirFS(o.Dir), filesName(o.Origin.Writer)+"/*.bundle") // the pattern is valid
+	for _, name := range files {
+		failures = append(failures, o.Folder.takeFile(filepath.Join(o.Dir, name), name))
 	}
 	if err := cmp.Or(failures...); err != nil {
 		return fmt.Errorf("complete the handoff: %w", err)

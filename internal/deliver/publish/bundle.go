@@ -31,7 +31,7 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 	refs := map[string]string{}
 	maps.Copy(refs, d.Bundled)
 	refs[ref] = commit
-	file := filepath.Join(p.BundleDir, slug+".bundle")
+	file := p.bundleFile(r.Task)
 	// A clone has the first base and each tip, but no base that Salvage made.
 	base, tips := r.Base, []string(nil)
 	for _, carry := range r.Carries {
@@ -68,4 +68,8 @@ func (p *Publisher) Bundle(ctx context.Context, r work.Report, label, commit str
 	}
 	d.Artifact, d.ArtifactURL = name, url
 	return d, true
+}
+
+func (c Config) bundleFile(task work.Task) string {
+	return filepath.Join(c.BundleDir, work.Slug(task.Name)+".bundle")
 }

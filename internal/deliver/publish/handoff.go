@@ -41,6 +41,18 @@ func (h Handoff) Preserve(ctx context.Context, r work.Report, label, _, commit s
 	return Preserved{Ref: ref}
 }
 
+// Bundle also puts the bundle into the handoff's folder, if it could not be uploaded.
+func (h Handoff) Bundle(ctx context.Context, r work.Report, label, commit string) (work.Delivery, bool) {
+	d, uploaded := h.Publisher.Bundle(ctx, r, label, commit)
+	if uploaded || !d.InBundle(commit) {
+		return d, uploaded
+	}
+	if err := h.Outbox.KeepFile(h.bundleFile(r.Task)); err != nil {
+		d = d.With(h.problem(err))
+	}
+	return d, false
+}
+
 // Publish only says where the work is to go, so that the run's next task can build on it.
 func (h Handoff) Publish(ctx context.Context, r work.Report) (work.Delivery, Refusal) {
 	if h.target.PublishBlocker != "" {

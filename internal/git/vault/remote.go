@@ -69,10 +69,14 @@ func (v *Vault) retry(ctx context.Context, c call, input string) (out string, er
 		if failure, ok := errors.AsType[*Error](err); ok {
 			failure.Cause = findCause(v.remote.URL, failure.Stderr, refStatuses(out))
 		}
-		if cause := CauseOf(err); err != nil && cause != Unreachable && cause != Unauthorized {
+		switch CauseOf(err) {
+		case Unreachable:
+			return err
+		case Unauthorized:
+			return retry.Brief(err)
+		default:
 			return retry.Final(err)
 		}
-		return err
 	})
 	return out, err
 }

@@ -46,7 +46,7 @@ func callOnce[T any](ctx context.Context, c connection, op operation, send reque
 			}
 		}
 		made, err := try(ctx, c, op, send)
-		if failure, ok := errors.AsType[*Error](err); ok && failure.transient && failure.wait == 0 {
+		if failure, ok := errors.AsType[*Error](err); ok && failure.transient && !failure.limited {
 			doubt = failure
 		}
 		return made, err
@@ -70,14 +70,14 @@ func repeat[T any](ctx context.Context, c connection, op operation, attempt func
 			return nil
 		case !errors.As(err, &last) || !last.transient:
 			return retry.Final(err)
-		case last.wait == 0:
-			return err
-		case !fits(ctx, last.wait):
+		case last.limited && !retry.Fits(ctx, last.wait):
 			note := fmt.Sprintf("; the rate limit lifts in %s, which is past the deadline", last.wait.Round(time.Second))
 			last = last.final(note, nil)
 			return retry.Final(last)
+		case last.Status == http.StatusUnprocessableEntity:
+			return retry.Brief(err)
 		}
-		return retry.After(last.wait)
+		return retry.After(last.wait, err)
 	})
 	switch {
 	case err == nil:
@@ -89,12 +89,6 @@ func repeat[T any](ctx context.Context, c connection, op operation, attempt func
 	}
 	// An operation that contains this one, as any contains the minting of its token, must not multiply its tries.
 	return value, last.final("", nil)
-}
-
-// fits reports whether a wait ends before the deadline. No limit of GitHub's lasts much over an hour.
-func fits(ctx context.Context, wait time.Duration) bool {
-	deadline, ok := ctx.Deadline()
-	return wait < 65*time.Minute && (!ok || wait < time.Until(deadline))
 }
 
 // try sends a request, and sends it again with a new token if the first was refused and another can be had.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"salvage/internal/github/api"
+	"salvage/internal/machine/retry"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/work"
 )
@@ -122,8 +123,8 @@ func TestRateLimits(t *testing.T) {
 			t.Run(fmt.Sprint(status, " ", name), func(t *testing.T) {
 				h, _ := start(t)
 				var waits []time.Duration
-				onRateLimit := func(d time.Duration) { waits = append(waits, d) }
-				client := connect(t, h, api.Config{Token: hub.Token, OnRateLimit: onRateLimit})
+				onRateLimit := func(d time.Duration, _ error) { waits = append(waits, d) }
+				client := connect(t, h, api.Config{Token: hub.Token, Retry: retry.Policy{OnWait: onRateLimit}})
 				ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 				defer cancel()
 				c.fault.Status = status
@@ -145,7 +146,7 @@ func TestRateLimits(t *testing.T) {
 func TestCancellingEndsAWaitAndARequest(t *testing.T) {
 	h, _ := start(t)
 	waiting, cancel := context.WithCancel(t.Context())
-	c := connect(t, h, api.Config{Token: hub.Token, OnRateLimit: func(time.Duration) { cancel() }})
+	c := connect(t, h, api.Config{Token: hub.Token, Retry: retry.Policy{OnWait: func(time.Duration, error) { cancel() }}})
 	h.Once(hub.Of(hub.API), hub.Fault{Status: 429, Header: http.Header{"Retry-After": {"3000"}}})
 	asking, stop := context.WithCancel(t.Context())
 	h.Once(hub.Of(hub.API), hub.Fault{Do: stop, Hang: true})

@@ -34,8 +34,6 @@ type Config struct {
 	AppPrivateKey string
 	// OnToken hears of each minted token before its first use, so that it can be masked.
 	OnToken func(token string)
-	// OnRateLimit hears of each wait for a rate limit, which can be long enough to look like a hang.
-	OnRateLimit func(wait time.Duration)
 	// Timeout bounds each request. The default is 30 seconds.
 	Timeout time.Duration
 	Retry   retry.Policy
@@ -67,7 +65,7 @@ func New(cfg Config) (*Client, error) {
 		return nil, fmt.Errorf("GITHUB_API_URL is %q: set it to an address such as https://api.github.com", cfg.APIURL)
 	}
 	c := &Client{owner: repo[1], name: repo[2], graphqlURL: cfg.GraphQLURL}
-	cfg.Retry.OnWait = cfg.OnRateLimit
+
 	c.api = connection{base: base, timeout: cmp.Or(cfg.Timeout, 30*time.Second), retry: cfg.Retry, clock: &serverClock{}}
 
 	token := strings.TrimSpace(cfg.Token)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/machine/retry"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -27,8 +29,9 @@ type Error struct {
 
 	cause     error
 	transient bool
-	// wait is set for a rate limit, which also shows that the request had no effect.
-	wait time.Duration
+	// wait is what GitHub has asked for. limited marks a rate limit, which also shows that the request had no effect.
+	wait    time.Duration
+	limited bool
 }
 
 func (e *Error) Error() string {
@@ -80,7 +83,9 @@ func (c connection) explain(ctx context.Context, op operation, reply *response, 
 		e.Status, e.transient = graph.status(), graph.transient()
 	case reply != nil && reply.StatusCode >= http.StatusMultipleChoices:
 		e.Status, e.Message = reply.StatusCode, describe(reply, err)
-		e.transient = e.Status >= http.StatusInternalServerError
+		// Just after a pull request is opened, a request about it may not find it yet.
+		lags := e.Status == http.StatusUnprocessableEntity && e.says("could not resolve to a node")
+		e.transient, e.wait = e.Status >= http.StatusInternalServerError || lags, retry.Asked(reply.Header)
 	case ctx.Err() != nil:
 		e.cause = ctx.Err()
 		return e
@@ -92,7 +97,7 @@ func (c connection) explain(ctx context.Context, op operation, reply *response, 
 	}
 	if e.Status == http.StatusForbidden || e.Status == http.StatusTooManyRequests {
 		e.wait = c.rateLimitWait(e, reply.Header)
-		e.transient = e.wait > 0
+		e.transient, e.limited = e.wait > 0, e.wait > 0
 	}
 	e.Remedy = op.remedy(e)
 	return e
@@ -100,8 +105,8 @@ func (c connection) explain(ctx context.Context, op operation, reply *response, 
 
 // rateLimitWait follows GitHub's rules for both kinds of limit. It is 0 for a refusal of any other kind.
 func (c connection) rateLimitWait(e *Error, header http.Header) time.Duration {
-	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil {
-		return max(time.Duration(seconds)*time.Second, 200*time.Millisecond)
+	if asked := retry.Asked(header); asked > 0 {
+		return asked
 	}
 	reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
 	if err == nil && header.Get("X-RateLimit-Remaining") == "0" {

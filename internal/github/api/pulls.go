@@ -22,13 +22,21 @@ const (
 // Pull reads a pull request.
 func (c *Client) Pull(ctx context.Context, number int) (work.Pull, error) {
 	pull, err := c.getPull(ctx, number)
-	return toPull(pull), err
+	found := toPull(pull.PullRequest)
+	found.Stacked = pull.Stack != nil
+	return found, err
 }
 
-func (c *Client) getPull(ctx context.Context, number int) (*github.PullRequest, error) {
+// fullPull has what go-github does not know of.
+type fullPull struct {
+	*github.PullRequest
+	Stack *struct{}
+}
+
+func (c *Client) getPull(ctx context.Context, number int) (fullPull, error) {
 	op := operation{what: fmt.Sprintf("read pull request %d", number), needs: readPulls}
-	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*github.PullRequest, *response, error) {
-		return gh.PullRequests.Get(ctx, c.owner, c.name, number)
+	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (fullPull, *response, error) {
+		return get[fullPull](ctx, gh, fmt.Sprintf("repos/%s/%s/pulls/%d", c.owner, c.name, number))
 	})
 }
 

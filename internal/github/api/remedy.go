@@ -35,15 +35,20 @@ var knownRefusals = []struct{ text, remedy string }{
 	{"saml enforcement", "Authorize the token for the organization's single sign-on."},
 	{"ip allow list", "Add the runner's address to the organization's IP allow list."},
 	{"are not allowed on this repository", `Allow a merge method under Settings > General > Pull Requests.`},
+	{"stacked PRs via this endpoint", Unstack},
+	{"part of a stack", Unstack},
 	{"merge queue", "Mark the pull request ready, and add it to the merge queue on its page."},
 	{"required status check", `Select "Approve workflows to run" if the pull request shows it, and let the checks pass.`},
 	{"certificate", "Add the server's certificate authority to the system's, or name its file in SSL_CERT_FILE."},
 }
 
+// Unstack is the remedy for a pull request in one of GitHub's own stacks, which is neither merged nor retargeted alone.
+const Unstack = "Unstack it on its page, and Salvage keeps the order itself. Or merge the stack there."
+
 const issuesOff = `Turn on "Issues" under Settings > General > Features, or set issue to a pull request.`
 
 func (op operation) remedy(e *Error) string {
-	if e.wait > 0 {
+	if e.limited {
 		return "Run again when the rate limit has lifted, or set app_id and app_private_key: " +
 			"an App's limit is its own, and higher."
 	}

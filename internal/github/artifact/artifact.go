@@ -17,6 +17,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"salvage/internal/machine/retry"
 )
@@ -26,6 +27,9 @@ type Config struct {
 	ResultsURL string
 	Token      string
 	Retry      retry.Policy
+	// Retention is how long the repository keeps artifacts, or zero if that is unknown. Expiry, if set, is a shorter time
+	// for those that are uploaded.
+	Retention, Expiry time.Duration
 }
 
 // ErrUnavailable means that this step was given no way to upload.
@@ -103,10 +107,15 @@ func create(ctx context.Context, results service, name string) (reserved, addres
 		Snake string `json:"signed_upload_url"`
 		Camel string `json:"signedUploadUrl"`
 	}
-	err = results.call(ctx, "CreateArtifact", map[string]any{"name": name, "version": 4}, &reply)
+	fields := map[string]any{"name": name, "version": 4}
+	if results.expiry > 0 {
+		fields["expires_at"] = time.Now().Add(results.expiry).UTC().Format(time.RFC3339)
+	}
+	err = results.call(ctx, "CreateArtifact", fields, &reply)
 	if r, ok := errors.AsType[*refusal](err); ok && r.status == http.StatusConflict && r.repeated {
 		name += "-2"
-		err = results.call(ctx, "CreateArtifact", map[string]any{"name": name, "version": 4}, &reply)
+		fields["name"] = name
+		err = results.call(ctx, "CreateArtifact", fields, &reply)
 	}
 	address = cmp.Or(reply.Snake, reply.Camel)
 	if err == nil && address == "" {

@@ -23,6 +23,7 @@ type service struct {
 	base, token string
 	run, job    string
 	retry       retry.Policy
+	expiry      time.Duration
 }
 
 func newService(cfg Config) (service, error) {
@@ -42,7 +43,7 @@ func newService(cfg Config) (service, error) {
 	for scope := range strings.FieldsSeq(scopes) {
 		if parts := strings.Split(scope, ":"); len(parts) == 3 && parts[0] == "Actions.Results" {
 			base := address.Scheme + "://" + address.Host + "/twirp/github.actions.results.api.v1.ArtifactService/"
-			return service{base: base, token: cfg.Token, run: parts[1], job: parts[2], retry: cfg.Retry}, nil
+			return service{base: base, token: cfg.Token, run: parts[1], job: parts[2], retry: cfg.Retry, expiry: cfg.Expiry}, nil
 		}
 	}
 	return service{}, errors.New("ACTIONS_RUNTIME_TOKEN has no Actions.Results scope")
@@ -89,6 +90,8 @@ type request struct {
 type refusal struct {
 	status int
 	reason string
+	// wait is what the service has asked for.
+	wait time.Duration
 	// repeated is set if an earlier try may have taken effect.
 	repeated bool
 }
@@ -96,7 +99,25 @@ type refusal struct {
 // Refused reports whether the service has said no, in a way that trying later will not change.
 func Refused(err error) bool {
 	no, refused := errors.AsType[*refusal](err)
-	return refused && no.status != http.StatusTooManyRequests && no.status < http.StatusInternalServerError
+	return refused && !no.isOutage()
+}
+
+func (r *refusal) isOutage() bool {
+	// A proxy in front of the service gives stray 403s, and calls itself an intermediary.
+	byProxy := r.status == http.StatusForbidden && strings.Contains(strings.ToLower(r.reason), "intermediary")
+	return byProxy || r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError
+}
+
+// marked returns the refusal with what another try may do about it.
+func (r *refusal) marked() error {
+	overQuota := strings.Contains(strings.ToLower(r.reason), "insufficient usage")
+	switch {
+	case r.isOutage():
+		return retry.After(r.wait, r)
+	case r.status == http.StatusForbidden && !overQuota:
+		return retry.Brief(r)
+	}
+	return retry.Final(r)
 }
 
 func (r *refusal) Error() string {
@@ -118,9 +139,9 @@ func (s service) exchange(ctx context.Context, r request, read func(io.Reader) (
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			return wrapped.Err
 		}
-		if no, _ := errors.AsType[*refusal](err); Refused(err) {
+		if no, answered := errors.AsType[*refusal](err); answered {
 			no.repeated = tries > 1
-			return retry.Final(err)
+			return no.marked()
 		}
 		return err
 	})
@@ -147,5 +168,5 @@ func (r request) try(ctx context.Context, read func(io.Reader) ([]byte, error)) 
 	var twirp struct{ Msg string }
 	_ = json.NewDecoder(io.LimitReader(reply.Body, 1<<20)).Decode(&twirp)
 	reason := cmp.Or(twirp.Msg, reply.Header.Get("X-Ms-Error-Code"), http.StatusText(reply.StatusCode))
-	return nil, &refusal{status: reply.StatusCode, reason: reason}
+	return nil, &refusal{status: reply.StatusCode, reason: reason, wait: retry.Asked(reply.Header)}
 }

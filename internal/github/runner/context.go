@@ -46,6 +46,8 @@ type Context struct {
 	// RuntimeToken is a secret that lets its holder upload artifacts to ResultsURL. Steps of `run:` get neither.
 	RuntimeToken string
 	ResultsURL   string
+	// RetentionDays is how long the repository keeps artifacts, or 0.
+	RetentionDays int
 }
 
 // Read gathers the runner's variables and parses the event's payload.
@@ -73,6 +75,7 @@ func Read(getenv func(string) string) (Context, error) {
 		RuntimeToken: getenv("ACTIONS_RUNTIME_TOKEN"),
 		ResultsURL:   getenv("ACTIONS_RESULTS_URL"),
 	}
+	c.RetentionDays, _ = strconv.Atoi(getenv("GITHUB_RETENTION_DAYS")) // else it is unknown
 	var err error
 	c.RunID, err = strconv.ParseInt(cmp.Or(getenv("GITHUB_RUN_ID"), "0"), 10, 64)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"salvage/internal/config"
 	"salvage/internal/git/vault"
@@ -40,6 +41,7 @@ func Actions(p Process, runner runner.Context) Host {
 		OwnsCheckout: true, SeparateUser: os.Geteuid() == 0, Closed: a.closedPaths(),
 	}}
 	a.job.Artifacts = artifact.Config{ResultsURL: runner.ResultsURL, Token: runner.RuntimeToken, Retry: p.Timing.Retry}
+	a.job.Artifacts.Retention = time.Duration(runner.RetentionDays) * 24 * time.Hour
 	if runner.RunID != 0 {
 		a.job.Shared = fmt.Sprintf("%d-%d", runner.RunID, max(runner.RunAttempt, 1))
 	}

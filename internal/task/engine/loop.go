@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"salvage/internal/machine/proc"
+	"salvage/internal/machine/retry"
 	"salvage/internal/task/journal"
 	"salvage/internal/task/policy"
 	"salvage/internal/task/verify"
@@ -35,6 +36,7 @@ func (e *Engine) newLoop(job Job) *loop {
 
 func (l *loop) run(ctx context.Context) work.Report {
 	defer func() { l.stopSetup(); l.files.close(); l.Folder.Ended(l.State) }()
+	patient := retry.WithPatience(ctx) // unlike a backup, what is saved here has no later chance
 	for noted := false; ; {
 		if ctx.Err() != nil && !noted {
 			noted = true
@@ -42,7 +44,7 @@ func (l *loop) run(ctx context.Context) work.Report {
 		}
 		l.State.Now = time.Now()
 		action := policy.Next(l.State)
-		saving, cancel := savingContext(ctx, l.State.Deadline)
+		saving, cancel := savingContext(patient, l.State.Deadline)
 		if action.Kind == policy.Done {
 			defer cancel()
 			return l.report(saving)

@@ -67,6 +67,9 @@ func (s State) whyStartThere() Reason {
 // baseMended reports whether each gate that kept work failed together with its base passes on the base now.
 func (s State) baseMended() bool {
 	hasKeptWork := s.Recheck != nil && s.Start != s.Base
+	if hasKeptWork && len(s.Recheck.Gates) == 0 { // it was green, and lacks only its draft
+		return true
+	}
 	if !hasKeptWork || s.BaseEvidence == nil || len(s.BaseEvidence.Gates) < len(s.Task.Gates) {
 		return false
 	}

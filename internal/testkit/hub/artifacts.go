@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -30,6 +31,8 @@ const (
 type Artifact struct {
 	ID   int64
 	Name string
+	// Expires is zero if the repository's retention holds.
+	Expires time.Time
 	// Files is what the zip holds.
 	Files map[string][]byte
 }
@@ -76,6 +79,7 @@ func (h *Hub) serveResults(w http.ResponseWriter, r *http.Request) {
 		Job              string `json:"workflow_job_run_backend_id"`
 		Name, Size, Hash string
 		Version          int
+		Expires          time.Time `json:"expires_at"`
 	}
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
@@ -92,7 +96,7 @@ func (h *Hub) serveResults(w http.ResponseWriter, r *http.Request) {
 	case in.Run != run || in.Job != job && method != "GetSignedArtifactURL" && method != "DeleteArtifact":
 		twirpError(http.StatusForbidden, "permission_denied", "the token is not this job's").write(w)
 	case method == "CreateArtifact" && in.Version >= 4:
-		h.createArtifact(&upload{Artifact: Artifact{Name: in.Name}, run: run, job: job}).write(w)
+		h.createArtifact(&upload{Artifact: Artifact{Name: in.Name, Expires: in.Expires}, run: run, job: job}).write(w)
 	case method == "ListArtifacts":
 		h.listArtifacts(run).write(w)
 	case !slices.Contains([]string{"FinalizeArtifact", "GetSignedArtifactURL", "DeleteArtifact"}, method):

@@ -31,6 +31,12 @@ func (h *Hub) AddCheck(sha, name, conclusion string) {
 	h.merging.checks[sha] = withKey(h.merging.checks[sha], name, conclusion)
 }
 
+// Stack links a pull request into one of GitHub's own stacks.
+func (h *Hub) Stack(number int) {
+	defer h.lock()()
+	h.topic(number).pull.Stacked = true
+}
+
 // Queue lists the pull requests in the merge queue.
 func (h *Hub) Queue() []int {
 	defer h.lock()()

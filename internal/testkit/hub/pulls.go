@@ -118,6 +118,9 @@ func (h *Hub) listReviews(r *request, t *topic) reply {
 func (h *Hub) merge(r *request, t *topic) reply {
 	const notMergeable = "Pull Request is not mergeable"
 	switch {
+	case t.pull.Stacked:
+		const async = "Merging stacked PRs via this endpoint is not supported. Use the asynchronous merge endpoint instead."
+		return refuse(http.StatusForbidden, async)
 	case t.Closed:
 		return refuse(http.StatusMethodNotAllowed, notMergeable)
 	case t.pull.Draft:

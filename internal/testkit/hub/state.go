@@ -29,6 +29,7 @@ type Pull struct {
 
 	Head, HeadSHA, Base string
 	Draft, Merged, Fork bool
+	Stacked             bool
 	MergeSHA            string
 	// Reviewers holds logins, and teams as "acme/team".
 	Reviewers []string

@@ -84,7 +84,11 @@ func (h *Hub) listedPullJSON(t *topic) object {
 
 // pullJSON leaves `mergeable` null, as GitHub does while it works that out.
 func (h *Hub) pullJSON(t *topic) object {
-	return h.listedPullJSON(t).with(object{
+	pull := h.listedPullJSON(t)
+	if t.pull.Stacked {
+		pull["stack"] = object{"number": 1, "position": 1, "size": 2}
+	}
+	return pull.with(object{
 		"merged": t.pull.Merged, "merged_by": nil, "mergeable": nil,
 		"mergeable_state": "unknown", "maintainer_can_modify": false,
 		"additions": 0, "deletions": 0, "changed_files": 0, "commits": 1, "comments": 0, "review_comments": 0,

@@ -3,6 +3,7 @@
 package inprocess
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -18,6 +19,7 @@ import (
 	"salvage/internal/command"
 	"salvage/internal/config"
 	"salvage/internal/github/api"
+	"salvage/internal/github/artifact"
 	"salvage/internal/github/runner"
 	"salvage/internal/machine/host"
 	"salvage/internal/machine/proc"
@@ -48,6 +50,10 @@ type Project struct {
 	Options Options
 	// Shared is a folder that agents and gates can write to. They know it as $SHARED.
 	Shared string
+	// Artifacts gives later commands the hub's store of artifacts, as a runner would.
+	Artifacts bool
+	// Patience is how long they wait an outage out. At first, that is next to no time.
+	Patience time.Duration
 
 	t    *testing.T
 	runs int
@@ -146,10 +152,14 @@ func (p *Project) Invocation(name string, options Options) wiring.Invocation {
 		Environ: p.environ(), Dir: p.Dir, Console: console, Verdicts: console, Secrets: secrets,
 		Observe: func(journal.Entry) {}, ByHand: func() bool { return false },
 		Timing: host.Timing{
-			Retry: retry.Policy{FirstPause: time.Millisecond}, WatchSecond: time.Millisecond, Outage: time.Millisecond,
+			Retry:       retry.Policy{FirstPause: time.Millisecond, Patience: cmp.Or(p.Patience, time.Millisecond)},
+			WatchSecond: time.Millisecond, Outage: time.Millisecond,
 		},
 	}
 	job := job{Host: host.Local(process), run: p.runs}
+	if p.Artifacts {
+		job.artifacts = artifact.Config{ResultsURL: p.Hub.URL, Token: hub.RuntimeToken(), Retry: process.Timing.Retry}
+	}
 	return wiring.Invocation{Process: process, Host: job, Command: name, Options: o}
 }
 
@@ -204,6 +214,12 @@ const SavePrompt = `cat "$SALVAGE_PROMPT_FILE" > "$SHARED/prompt"; `
 // Prompt returns the prompt that an agent has saved since the last call, or "".
 func (p *Project) Prompt() string {
 	return p.Sh(`touch "$SHARED/prompt"; cat "$SHARED/prompt"; rm "$SHARED/prompt"`)
+}
+
+// Has reports whether an agent or a gate has made a file in the shared folder.
+func (p *Project) Has(name string) bool {
+	_, err := os.Stat(filepath.Join(p.Shared, name))
+	return err == nil
 }
 
 // Reply is what came of a comment.
@@ -263,13 +279,15 @@ func (p *Project) Answer(in wiring.Invocation, comment int64) Reply {
 // job is a laptop with the run's number and the event of a workflow. Unlike a runner, it never changes users.
 type job struct {
 	host.Host
-	run   int
-	event work.Event
+	run       int
+	event     work.Event
+	artifacts artifact.Config
 }
 
 func (j job) Job() host.Job {
 	own := j.Host.Job()
 	own.Run, own.Event = fmt.Sprintf("%d-1", j.run), j.event
+	own.Artifacts = j.artifacts
 	return own
 }
 

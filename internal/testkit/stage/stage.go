@@ -58,7 +58,7 @@ func Program() int {
 	p := cli.Process{Args: os.Args, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Observe: observe}
 	if !slices.Contains(p.Environ, RealTiming) {
 		p.Timing = host.Timing{
-			Retry:   retry.Policy{FirstPause: 5 * time.Millisecond},
+			Retry:   retry.Policy{FirstPause: 5 * time.Millisecond, Patience: time.Millisecond},
 			Keepers: time.Second, WatchSecond: 200 * time.Millisecond, Outage: 500 * time.Millisecond,
 		}
 	}

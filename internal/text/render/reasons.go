@@ -30,7 +30,7 @@ var reasons = map[policy.Reason]string{
 	policy.FilesRefused:    "files that the remote refused were taken out",
 	policy.PutAside:        "the agent left no changes on disk, but it put work aside",
 	policy.MayBeGreen:      "an earlier checkpoint may be green",
-	policy.BaseMended:      "the gates that it failed together with its base pass on the base now",
+	policy.BaseMended:      "it lacks only its draft, or failed only gates that its base failed too and passes now",
 	policy.BaseMoved:       "the work was carried to a newer base",
 	policy.TargetMerged:    "the draft's target has been merged into it",
 	policy.Voided:          "the gates did not see the commit as it is",

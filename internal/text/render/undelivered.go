@@ -44,3 +44,18 @@ func Sentence(clause string) string { return sentence(clause) }
 func BranchMoved(branch string) string {
 	return "Somebody else moved the branch " + branch + " while the agent worked, and their commits were not overwritten."
 }
+
+// Lost returns the report of a task whose job has ended before it handed anything over.
+func Lost(task work.Task) work.Report {
+	r := work.Report{Task: task, Facts: work.Facts{
+		Outcome: work.Incomplete, Ending: work.Cancelled, Verdict: work.Unverified,
+		Reason: "Its job was lost.",
+	}}
+	r.Evidence.Verdict = r.Verdict
+	r.Delivery.Problems = []work.Problem{{
+		Kind: work.ProblemHandoff, Fatal: true,
+		What:   "The job that began this task ended before it had handed anything over, so whatever the agent did is lost.",
+		Remedy: "See the log of the job that ran it. The next sweep takes the task up again.",
+	}}
+	return r
+}
