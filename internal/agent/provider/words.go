@@ -14,7 +14,7 @@ const (
 		`|(hit|reached|exceeded) (your|the|its) ([\w-]+ ){0,3}usage.limits?` +
 		`|you(['’]ve| have) (hit|reached) your ([\w.-]+ ){0,3}limit` +
 		`|\b(\d+.hour|session|daily|weekly|monthly) limit (reached|exceeded)|exhausted your capacity`
-	creditWords = `credit.balance.(is too low|exhausted)|insufficient.(quota|funds|credits?|balance)|payment required` +
+	creditWords = `credit.balance.(is too low|exhausted)|insufficient.(quota|credits?)` +
 		`|out of (extra usage|usage|credits)|\w*spend(ing)?.(cap|limit)(.(exceeded|reached))?|billing.hard.limit\w*`
 	dailyWords  = `exhausted your daily quota|quotaId\W+\w*PerDay`
 	quotaWords  = `quota exceeded|exceeded your current quota`
@@ -27,9 +27,10 @@ const (
 
 // These tell the kind of an error that is known to be one.
 var (
-	limited, noCredit, dailyQuota = words(limitWords), words(creditWords), words(dailyWords)
-	quota, badKey, refused        = words(quotaWords), words(badKeyWords), words(refusalWords)
-	tooLarge                      = words(sizeWords + `|context.?window`)
+	limited, dailyQuota    = words(limitWords), words(dailyWords)
+	noCredit               = words(creditWords + `|insufficient.(funds|balance)|payment required`)
+	quota, badKey, refused = words(quotaWords), words(badKeyWords), words(refusalWords)
+	tooLarge               = words(sizeWords + `|context.?window`)
 
 	// noAccess is a 400 that every task would get, or a quota of nothing, which Google still says to retry in a while.
 	noAccess = words(`\blimit: 0($|[^.\d])|(invalid|unknown) model|model.not.found|location is not supported` +
@@ -68,12 +69,13 @@ var (
 	message = words(opening + `(` + noticeWords + `)` + phraseEnds +
 		`|` + afterError + `(` + noticeWords + `|` + afterErrorWords + `)` + phraseEnds)
 
-	// ownWork is a line about tests, code or the agent's deeds, whatever it quotes.
-	ownWork = regexp.MustCompile(`^\W*(FAIL(ED)?( …|:|$)|PASS|ERROR …|not ok |ok |E {3}|…:\d)|^\s*[✓✔✗✘×●]` +
-		`|(?i:^\W*(add|fix|handl|implement|updat|chang)(ed|es)\b|assert|\bexpected\b|\d (passed|failed)|\bgithub\b|^gh:)`)
+	// ownWork is a line about tests, code, other services or the agent's deeds, whatever it quotes.
+	ownWork = regexp.MustCompile(`^\W*(FAIL(ED)?(:? …|$)|PASS|ERROR …|not ok |ok |E {3}|…:\d)|^\s*[✓✔✗✘×●]` +
+		`|(?i:^\W*(add|fix|handl|implement|updat|chang)(ed|es)\b|assert|\bexpected\b` +
+		`|(^\W*|[,:] +)\d+ (passed|failed)|\bgithub\b|^gh:|disk quota)`)
 	// aftermath is what libraries print after an error: a stack, the rest of its JSON, advice, and their leave.
-	aftermath = words(`^\s|^\W*(at|see|visit|node)\b|^…|[{}]\W*$|retr(y|ie)|try again|giving up|exit|abort|please` +
-		`|quota|limit|provider|more information|request.?id`)
+	aftermath = words(`^\s|^\W*(at|see|visit|node|litellm)\b|^…|[{}]\W*$|retr(y|ie)|try again|giving up|exit|abort` +
+		`|please|quota|limit|provider|more information|request.?id|https?:`)
 	footer = words(`^\W*(\w+ )?(tokens?|cost|usage|elapsed|duration|took|time|session|model)` +
 		`(\W*\d|( \w+)?( \(\w+\))?\W?[:=]| used$)|\d\w? (\w+ )?tokens\b|^[^\pL` + "`~" + `]*$`)
 )
