@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -62,8 +63,9 @@ func stringsIn(value any) (found []string) {
 			found = append(found, stringsIn(item)...)
 		}
 	case map[string]any:
-		for _, member := range value {
-			found = append(found, stringsIn(member)...)
+		delete(value, "cache_control") // it moves on with each request
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			found = append(found, stringsIn(value[name])...)
 		}
 	}
 	return found
