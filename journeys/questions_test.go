@@ -137,7 +137,8 @@ func TestAPresetThatDeclaresNothingIsAskedOnce(t *testing.T) {
 
 func TestAnUndeclaredTaskThatChangedNothingStaysDueUntilMaxRuns(t *testing.T) {
 	slow.Test(t)
-	s := newSweeper(t, map[string]string{"hard": "RUN " + says("I could not do this")}, asClaude)
+	const looks = emitCall + emitFailure
+	s := newSweeper(t, map[string]string{"hard": "RUN " + looks + says("I could not do this")}, asClaude)
 	wantFacts(t, s.night("hard").Task(), work.Finished, work.NoChanges, work.Unchanged)
 	wantToOpenWith(t, s.ownIssue().Body, "I could not do this")
 	s.night("hard")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -33,6 +34,8 @@ var recordedEndings = []struct {
 	{``, work.Finished, ""},
 }
 
+var alike = regexp.MustCompile(`-(sig|silent-tool|tool-fails|http5|http400)`)
+
 // TestRecordings replays what the real CLIs printed against a scripted model: <agent>-<scenario>.jsonl, and perhaps
 // a .stderr beside it. exits.json has each one's exit code, a negative signal, or null for one that stayed alive.
 func TestRecordings(t *testing.T) {
@@ -50,6 +53,10 @@ func TestRecordings(t *testing.T) {
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".jsonl")
 		t.Run(name, func(t *testing.T) {
+			// These are alike for all agents, so Claude Code's stand for the others'.
+			if !strings.HasPrefix(name, "claude") && alike.MatchString(name) {
+				slow.Test(t)
+			}
 			t.Parallel()
 			end := "sleep 999"
 			if code := exits[name]; code != nil && *code < 0 {

@@ -68,11 +68,14 @@ func (p *Preset) HasLogin(sh proc.Shell, args []string) bool {
 }
 
 // plainID matches the ids that are safe as an argument and in a pattern. A server's goes only back to that server.
-var plainID, opaqueID = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`), regexp.MustCompile(`^[ -~]{1,512}$`)
+var plainID, opaqueID = regexp.MustCompile(`^[0-9A-Za-z][\w-]*$`), regexp.MustCompile(`^[ -~]+$`)
 
 // CanResume reports whether this is the id of a conversation that the agent may be given back.
 func (p *Preset) CanResume(id string) bool {
-	return p != Command && plainID.MatchString(id) || p == ACP && opaqueID.MatchString(id)
+	if p == ACP {
+		return len(id) <= 512 && opaqueID.MatchString(id)
+	}
+	return p != Command && len(id) <= 128 && plainID.MatchString(id)
 }
 
 // CostReport is when an agent says what it has cost.

@@ -5,7 +5,6 @@ package provider
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -81,7 +80,7 @@ func (r Report) resets(now time.Time) time.Time { return cmp.Or(r.Resets, resetT
 
 func (r Report) kind(served bool, now time.Time) work.FaultKind {
 	text := withoutNames(r.Text + "\n" + r.Body)
-	says := func(words *regexp.Regexp) bool { return words.MatchString(text) }
+	says := func(words pattern) bool { return words().MatchString(text) }
 	status, resets := r.status(), r.resets(now)
 	longWait := resets.Sub(now) > time.Minute
 	switch {
@@ -132,7 +131,7 @@ func (r Report) status() int {
 	if r.Status >= http.StatusBadRequest {
 		return r.Status
 	}
-	match := statusInText.FindStringSubmatch(r.Text)
+	match := statusInText().FindStringSubmatch(r.Text)
 	if match == nil {
 		return 0
 	}
@@ -142,5 +141,5 @@ func (r Report) status() int {
 
 // BadKey reports whether the provider refuses the key, which no retry mends.
 func (r Report) BadKey() bool {
-	return r.status() == http.StatusUnauthorized || badKey.MatchString(withoutNames(r.Text))
+	return r.status() == http.StatusUnauthorized || badKey().MatchString(withoutNames(r.Text))
 }

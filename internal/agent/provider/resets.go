@@ -29,13 +29,13 @@ var (
 
 // resetTime finds when a text says that the provider will serve again. A time with no zone is in that of now.
 func resetTime(text string, now time.Time) time.Time {
-	if match := unixTime.FindStringSubmatch(text); match != nil {
+	if match := unixTime().FindStringSubmatch(text); match != nil {
 		return time.Unix(int64(number(match[1])), 0)
 	}
-	if match := spans.FindStringSubmatch(text); match != nil {
+	if match := spans().FindStringSubmatch(text); match != nil {
 		return now.Add(sum(match[1]))
 	}
-	for _, match := range moment.FindAllStringSubmatch(text, -1) {
+	for _, match := range moment().FindAllStringSubmatch(text, -1) {
 		if at := parts(match).time(now); !at.IsZero() {
 			return at
 		}
@@ -55,7 +55,7 @@ func RetryAfter(value string, now time.Time) time.Time {
 // sum adds up a text such as "2 hours 5 minutes" or "1h5m3.2s".
 func sum(text string) (total time.Duration) {
 	units := map[byte]time.Duration{'d': 24 * time.Hour, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
-	for _, match := range oneSpan.FindAllStringSubmatch(strings.ToLower(text), 4) {
+	for _, match := range oneSpan().FindAllStringSubmatch(strings.ToLower(text), 4) {
 		unit := units[match[2][0]]
 		if match[2] == "ms" || strings.HasPrefix(match[2], "milli") {
 			unit = time.Millisecond
@@ -80,7 +80,7 @@ func number(digits string) int {
 // parts are the named groups of a date and a time of day, either of which may be missing.
 type parts []string
 
-func (p parts) get(name string) string { return p[moment.SubexpIndex(name)] }
+func (p parts) get(name string) string { return p[moment().SubexpIndex(name)] }
 
 // time is the next moment that fits the parts, or zero if they name none.
 func (p parts) time(now time.Time) time.Time {

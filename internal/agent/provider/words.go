@@ -4,9 +4,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-func words(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
+// pattern is compiled when it is first used. Every keeper is this program too, and needs none of them.
+type pattern func() *regexp.Regexp
+
+// words returns a pattern that ignores letter case.
+func words(expression string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + expression) })
+}
 
 // The phrases that providers, agents and their libraries use for each kind of fault.
 const (
@@ -48,7 +55,7 @@ var (
 		`|[\w-]+\.(py|go|[cm]?[jt]sx?|rs|rb|java|kt|php|cs|c|h|cpp|sh|md|txt|json|ya?ml|toml|sql|log)\b`)
 )
 
-func withoutNames(text string) string { return name.ReplaceAllString(text, "…") }
+func withoutNames(text string) string { return name().ReplaceAllString(text, "…") }
 
 // A line of bare words is a provider's message if one of these phrases opens it, or follows a word for an error, and
 // the sentence does not go on to be about something else.
@@ -70,7 +77,7 @@ var (
 		`|` + afterError + `(` + noticeWords + `|` + afterErrorWords + `)` + phraseEnds)
 
 	// ownWork is a line about tests, code, other services or the agent's deeds, whatever it quotes.
-	ownWork = regexp.MustCompile(`^\W*(FAIL(ED)?(:? …|$)|PASS|ERROR …|not ok |ok |E {3}|…:\d)|^\s*[✓✔✗✘×●]` +
+	ownWork = words(`(?-i)^\W*(FAIL(ED)?(:? …|$)|PASS|ERROR …|not ok |ok |E {3}|…:\d)|^\s*[✓✔✗✘×●]` +
 		`|(?i:^\W*(add|fix|handl|implement|updat|chang)(ed|es)\b|assert|\bexpected\b` +
 		`|(^\W*|[,:] +)\d+ (passed|failed)|\bgithub\b|^gh:|disk quota)`)
 	// aftermath is what libraries print after an error: a stack, the rest of its JSON, advice, and their leave.
@@ -81,7 +88,7 @@ var (
 )
 
 // IsFooter reports whether a line is blank, or one of the counts that a tool prints after its model's last words.
-func IsFooter(line string) bool { return footer.MatchString(line) && !strings.Contains(line, "?") }
+func IsFooter(line string) bool { return footer().MatchString(line) && !strings.Contains(line, "?") }
 
 // IsMessage reports whether a text ends in a provider's message.
 func IsMessage(text string) bool { return lastMessage(text) != "" }
@@ -95,11 +102,11 @@ func lastMessage(text string) string {
 	for i, line := range slices.Backward(lines) {
 		line = withoutNames(line[:min(len(line), longestLine)])
 		switch {
-		case ownWork.MatchString(line):
+		case ownWork().MatchString(line):
 			return ""
-		case message.MatchString(line):
+		case message().MatchString(line):
 			return strings.TrimSpace(strings.Join(lines[i:], "\n"))
-		case !aftermath.MatchString(line) && !IsFooter(line):
+		case !aftermath().MatchString(line) && !IsFooter(line):
 			return ""
 		}
 	}
