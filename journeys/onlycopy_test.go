@@ -1,7 +1,9 @@
 package journeys
 
 import (
+	"compress/gzip"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -18,6 +20,16 @@ import (
 	"salvage/internal/work"
 )
 
+// unpacked returns the content of a gzip file, and any other text as it is.
+func unpacked(text string) string {
+	content, err := gzip.NewReader(strings.NewReader(text))
+	if err != nil {
+		return text
+	}
+	plain, _ := io.ReadAll(content) // a damaged file equals nothing that a test wants
+	return string(plain)
+}
+
 // wantInAFolderThatTheLogNames checks that a person who follows the log finds a file with this content.
 func wantInAFolderThatTheLogNames(t *testing.T, log, name, content string) {
 	t.Helper()
@@ -25,7 +37,7 @@ func wantInAFolderThatTheLogNames(t *testing.T, log, name, content string) {
 	found := false
 	for _, path := range paths {
 		_ = filepath.WalkDir(strings.TrimRight(path, "."), func(file string, _ fs.DirEntry, _ error) error {
-			found = found || filepath.Base(file) == name && textIn(file) == content
+			found = found || filepath.Base(file) == name && unpacked(textIn(file)) == content
 			return nil
 		})
 	}
@@ -37,8 +49,9 @@ func wantInAFolderThatTheLogNames(t *testing.T, log, name, content string) {
 // The agent writes a file that holds the password, without spelling it.
 const (
 	databasePassword = "DATABASE_PASSWORD=app_dev_pw_42"
-	writeSettings    = "echo password=app_dev_pw_$((6*7)) > settings.py; "
-	writtenSettings  = "password=app_dev_pw_42\n"
+	// A packed file can get no placeholder, and is left out whole.
+	writeSettings   = "echo password=app_dev_pw_$((6*7)) | gzip > settings.py; "
+	writtenSettings = "password=app_dev_pw_42\n"
 
 	settingsThenAnotherAttempt = "if [ $SALVAGE_ATTEMPT = 1 ]; then " + writeSettings + half + "; else " + fix + "; fi"
 )
@@ -68,7 +81,7 @@ func TestAFileLeftOutAsSecretStaysOnTheDisk(t *testing.T) {
 	t.Run("in the action after a rewind", func(t *testing.T) {
 		w, c := newWorld(t, nil), newCheckpoints(t)
 		w.ProtectSecret("app_dev_pw_42")
-		step := c.run(w, 1, agentRuns(c.after(1, "a", "echo ok")+half+"; "+writeSettings))
+		step := c.run(w, 1, agentRuns(c.after(1, "a", "echo ok")+half+"; "+strings.Replace(writeSettings, "| gzip", "", 1)))
 		wantFacts(t, step.Task(), work.Finished, work.Green, work.Salvaged)
 		wantInAFolderThatTheLogNames(t, step.Log(), "settings.py", writtenSettings)
 	})
@@ -113,7 +126,7 @@ func TestAfterAKillInTheGatesWhatWasSetAsideIsPutBack(t *testing.T) {
 		for name, want := range map[string]string{
 			"settings.py": writtenSettings, "version": "1.2.3\n", "a": "ok\n", ".git/config": settings,
 		} {
-			if got := textIn(job.Workspace, name); got != want {
+			if got := unpacked(textIn(job.Workspace, name)); got != want {
 				t.Errorf("%s holds %q, want %q", name, got, want)
 			}
 		}

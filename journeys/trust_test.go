@@ -154,7 +154,7 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 			}), "ANTHROPIC_API_KEY="+dummyKey)
 			task := step.Task()
 			for _, file := range []string{"config", "encoded"} {
-				if !slices.Contains(task.LeftOut, work.LeftOut{Path: file, Reason: work.LeftSecret}) {
+				if !slices.Contains(task.LeftOut, work.LeftOut{Path: file, Reason: work.LeftSecret, Replaced: true}) {
 					t.Errorf("%s is not among %+v", file, task.LeftOut)
 				}
 			}

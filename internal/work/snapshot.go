@@ -46,15 +46,21 @@ const (
 	OnBranch   PlaceKind = "branch"
 	InStash    PlaceKind = "stash"
 	InCommit   PlaceKind = "commit"
+	// Work in these two is only kept: no draft could hold it.
+	InIgnoredFiles PlaceKind = "ignored"
+	InSubmodule    PlaceKind = "submodule"
 )
 
-// Place is where side work lies. Its name is a directory, a branch or the start of a commit's id.
+// Place is where side work lies. Its name is a directory, a branch, the start of a commit's id or some ignored paths.
 type Place struct {
 	Kind PlaceKind `json:"kind"`
 	Name string    `json:"name"`
 	// Outgrown marks a state that the agent went on from or threw away, such as a commit that it has since built on.
 	Outgrown bool `json:"outgrown,omitempty"`
 }
+
+// KeepOnly reports whether the place's work is never verified, published or gone on from.
+func (p Place) KeepOnly() bool { return p.Kind == InIgnoredFiles || p.Kind == InSubmodule }
 
 // SideWork is what the agent left in one place, and the ref that holds it, if any.
 type SideWork struct {
@@ -82,10 +88,13 @@ type Change struct {
 	Binary  bool       `json:"binary,omitempty"`
 }
 
-// LeftOut is a changed path that is in no published commit. A directory's path ends in a slash.
+// LeftOut is a changed path that is in no published commit, or not as the agent wrote it. A directory's path ends in a
+// slash.
 type LeftOut struct {
 	Path   string        `json:"path"`
 	Reason LeftOutReason `json:"reason"`
+	// Replaced says that the commit has the file, with a placeholder for each secret.
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 // PathsOf lists the paths of what was left out.
@@ -106,7 +115,7 @@ const (
 	LeftExcluded    LeftOutReason = "excluded"          // matches `exclude`
 	LeftSecret      LeftOutReason = "secret"            // holds a known secret, or push protection refused it
 	LeftPreExisting LeftOutReason = "pre-existing"      // untracked and there before Salvage, so perhaps a credential
-	LeftNestedRepo  LeftOutReason = "nested-repository" // a new repository inside the worktree
+	LeftNestedRepo  LeftOutReason = "nested-repository" // a clone of another repository
 	LeftSubmodule   LeftOutReason = "submodule"         // inside a submodule
 	LeftLFS         LeftOutReason = "lfs"               // the LFS server would not take it
 	LeftFiltered    LeftOutReason = "filtered"          // git would run it through a filter, such as git-crypt

@@ -74,7 +74,7 @@ func Main(p Process) int {
 }
 
 func (p Process) logTo(log io.Writer, style logs.Options) host.Process {
-	h := host.Process{Environ: p.Environ, Secrets: redact.New(redact.FromEnv(p.Environ)...), Observe: p.Observe}
+	h := host.Process{Environ: p.Environ, Secrets: redact.OfEnv(p.Environ), Observe: p.Observe}
 	h.Timing = p.Timing
 	if h.Observe == nil {
 		h.Observe = func(journal.Entry) {}

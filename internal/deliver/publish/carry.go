@@ -23,6 +23,9 @@ var ErrNoNewerBase = errors.New("no branch has newer workflow files")
 // more commit with the newer workflow files.
 func (p *Publisher) Carry(ctx context.Context, first string, s work.Snapshot) (string, *work.Carry, error) {
 	branch, base := "refs/heads/"+p.target.BaseBranch, s.Carry.BaseOr(first)
+	if p.rewrittenTip != "" {
+		return p.ontoRewritten(ctx, first, stack.Work{Head: s.Commit, Upstream: cmp.Or(s.Merged, base)})
+	}
 	tips, err := p.Vault.RemoteRefs(ctx, "HEAD", "refs/heads/"+cmp.Or(p.target.BaseBranch, "HEAD"))
 	if err != nil {
 		return "", nil, err

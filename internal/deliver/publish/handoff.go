@@ -30,7 +30,10 @@ const newestLabel = "0-newest"
 func (h Handoff) MayBackUp() bool { return h.Outbox.Courier.MayBackUp(time.Now()) }
 
 // Preserve adds a commit to the task's parcel, under the ref that the other job will give it.
-func (h Handoff) Preserve(ctx context.Context, r work.Report, label, _, commit string) Preserved {
+func (h Handoff) Preserve(ctx context.Context, r work.Report, label, base, commit string) Preserved {
+	if h.lostBase(ctx, r, base) {
+		return h.carryFirst()
+	}
 	ref := history.WorkRef(r.Task.Name, h.target.Run, label)
 	if r.Work.Commit == commit {
 		r.Ref = ref

@@ -26,6 +26,9 @@ type Preserved struct {
 
 // Preserve pushes a commit on a base to one of this run's refs, with a record of the task as the report has it.
 func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, base, commit string) Preserved {
+	if p.lostBase(ctx, r, base) {
+		return p.carryFirst()
+	}
 	r, ref := redact.Fields(p.Secrets, r), ""
 	err := p.pushOwn(ctx, func() (map[string]string, error) {
 		ref = history.WorkRef(r.Task.Name, p.target.Run, label)
@@ -38,6 +41,12 @@ func (p *Publisher) Preserve(ctx context.Context, r work.Report, label, base, co
 	})
 	if p.pushed[ref] == commit {
 		return Preserved{Ref: ref}
+	}
+	if vault.CauseOf(err) == vault.RefusedShallow { // even work that can get no draft must be carried then
+		p.rewrittenTip = p.Vault.TipWithout(ctx, p.target.BaseBranch, base)
+	}
+	if p.rewrittenTip != "" {
+		return p.carryFirst()
 	}
 	problem := p.pushProblem(work.ProblemUnpreserved, "The work could not be pushed to its ref", err)
 	return Preserved{Problem: problem, Err: err, Refused: p.refusal(ctx, err, base, commit)}

@@ -47,11 +47,13 @@ type Publisher struct {
 	// bases holds the commits that were made to carry work to, and underWorkflows the parent of each that only takes
 	// workflow files.
 	bases, underWorkflows map[string]string
+	// rewrittenTip is the base branch's, if it has lost the base of the last push.
+	rewrittenTip string
 }
 
 // New returns the publisher of one task.
 func New(c Config, target work.Target) *Publisher {
-	p := &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}}
+	p := &Publisher{c, target, map[string]string{}, map[string]string{}, map[string]string{}, ""}
 	maps.Copy(p.pushed, target.EarlierRefs)
 	return p
 }
@@ -86,6 +88,10 @@ func (p *Publisher) Publish(ctx context.Context, r work.Report) (work.Delivery, 
 	}
 	if r.Work.Carry != nil && r.Work.Carry.KeepOnly {
 		return r.Delivery.With(keptOnly), Refusal{}
+	}
+	if p.lostBase(ctx, r, r.Against()) {
+		blocked.What, blocked.Remedy = render.Sentence("the work was not published, since "+errBaseLost.Error()), "Run again."
+		return r.Delivery.With(blocked), p.carryFirst().Refused
 	}
 	_, err := p.push(ctx, vault.Update{Ref: "refs/heads/" + branch, Old: p.target.BranchHead, New: r.Work.Commit})
 	if failure, ok := errors.AsType[*vault.PushError](err); ok && len(failure.Moved) > 0 {

@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"salvage/internal/git/vault"
 	"salvage/internal/text/logs"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
 
 // These find the files that GitHub names in a refusal.
 var (
-	secretPlace = regexp.MustCompile(`(?m)^remote: +path: (.+):\d+\s*$`)
+	secretPlace = regexp.MustCompile(`(?m)^remote: +path: (.+):(\d+)\s*$`)
 	sizeRefusal = regexp.MustCompile(`(?im)^remote: error: File (.+) is [\d.]+ [MG]B; this exceeds`)
 )
 
@@ -24,7 +26,10 @@ type Refusal struct {
 	// Files are changes of the work's. If one is the new half of a move, the old half is among them.
 	Files []work.LeftOut
 	// OldBase says that the work changes no workflow file, and so those of its base were refused.
-	OldBase bool
+	// BaseLost says instead that the base is no longer on its branch.
+	OldBase, BaseLost bool
+	// Contents has those of the files in which push protection found a secret, with a placeholder for it.
+	Contents map[string][]byte
 }
 
 // Mendable reports whether another commit of the same work may be taken.
@@ -35,11 +40,34 @@ func (p *Publisher) refusal(ctx context.Context, err error, base, commit string)
 	if len(files) == 0 {
 		return Refusal{OldBase: vault.CauseOf(err) == vault.RefusedWorkflow}
 	}
-	refusal := Refusal{Files: append(files, p.oldHalves(ctx, files, base, commit)...)}
+	refusal := Refusal{Contents: p.withoutSecrets(ctx, err.Error(), commit)}
+	var whole []work.LeftOut
+	for i := range files {
+		files[i].Replaced = files[i].Reason == work.LeftSecret && refusal.Contents[files[i].Path] != nil
+		if !files[i].Replaced {
+			whole = append(whole, files[i])
+		}
+	}
+	refusal.Files = append(files, p.oldHalves(ctx, whole, base, commit)...)
 	if vault.CauseOf(err) == vault.RefusedLFS {
 		refusal.Said = logs.Brief(p.Secrets, err.Error(), longestCause)
 	}
 	return refusal
+}
+
+// withoutSecrets learns the secrets on the lines that push protection names, and returns the files less those. A file
+// in which nothing looks like one is not among them.
+func (p *Publisher) withoutSecrets(ctx context.Context, said, commit string) map[string][]byte {
+	contents := map[string][]byte{}
+	for _, place := range secretPlace.FindAllStringSubmatch(said, -1) {
+		text := string(p.Vault.Read().File(ctx, commit, place[1]))
+		number, _ := strconv.Atoi(place[2]) // a line that is not there holds nothing
+		p.Secrets.Add(redact.FromLine(text, number)...)
+		if replaced := p.Secrets.InFiles().Replaced(text); replaced != text {
+			contents[place[1]] = []byte(replaced)
+		}
+	}
+	return contents
 }
 
 // oldHalves lists the deletions that belong to refused files, unless a file that stays needs the place of one.

@@ -19,10 +19,10 @@ type Attributes struct {
 
 // Attributes reads those of a commit's files. Names lists them all, and git is quickest if they are in order.
 func (v *Vault) Attributes(ctx context.Context, files map[string]Entry, names []string) (Attributes, error) {
-	rules, converted := map[string]Entry{}, map[string]bool{}
+	rules, converted := []string(nil), map[string]bool{}
 	for _, name := range names {
 		if path.Base(name) == ".gitattributes" {
-			rules[name] = files[name]
+			rules = append(rules, name)
 		}
 	}
 	all := slices.ContainsFunc(v.source.Conversion, mayWriteCRLF)
@@ -30,12 +30,12 @@ func (v *Vault) Attributes(ctx context.Context, files map[string]Entry, names []
 	if _, err := os.Stat(filepath.Join(v.dir, "info", "attributes")); err != nil && len(rules) == 0 {
 		return a, nil
 	}
-	index, err := v.Index(rules)
+	index, err := v.Index(func(name string) Entry { return files[name] }, rules)
 	if err != nil {
 		return a, err
 	}
 	defer index.Close()
-	out, err := index.run(ctx, nulTerminated(names), "check-attr", "--cached", "-z", "--stdin", "--all")
+	out, err := index.run(ctx, names, "check-attr", "--cached", "-z", "--stdin", "--all")
 	for fields := nulFields(out); len(fields) >= 3; fields = fields[3:] {
 		// The vault has no filter to run.
 		switch name, value := fields[1], fields[2]; {

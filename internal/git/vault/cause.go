@@ -25,6 +25,7 @@ const (
 	RefusedWorkflow Cause = "refused-workflow"
 	RefusedSecret   Cause = "refused-secret"
 	RefusedLFS      Cause = "refused-lfs"
+	RefusedShallow  Cause = "refused-shallow" // the remote lacks the commit at which the checkout's history ends
 	RefusedUnsigned Cause = "refused-unsigned"
 	RefusedByRule   Cause = "refused-by-rule" // any other ruleset or branch protection
 )
@@ -62,6 +63,7 @@ var (
 		{RefusedWorkflow, `^refusing to allow an? [\w ]+ to create or update workflow`},
 		{RefusedSecret, `^(github push protection|push cannot contain secrets)`},
 		{RefusedUnsigned, `^(error: )?commits must have verified signatures`},
+		{RefusedShallow, `^shallow update not allowed$`},
 		{RefusedByRule, `^(error: GH0(06|13):|push declined due to repository rule|protected branch)`},
 		{Refused, `^((pre-receive )?hook|push) declined`},
 		diskFull,

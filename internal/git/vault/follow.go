@@ -88,3 +88,21 @@ func (v *Vault) setFollowed(followed []Branch) {
 	text, _ := json.Marshal(followed)                               // it holds nothing that JSON cannot spell
 	_ = os.WriteFile(filepath.Join(v.dir, "followed"), text, 0o644) // only the post step would miss it
 }
+
+// TipWithout returns a branch's tip if its history lacks a commit, as after a force-push. It returns "" if not, or if
+// the remote does not say. The head of another branch that the user has checked out was never in that history.
+func (v *Vault) TipWithout(ctx context.Context, branch, commit string) string {
+	if _, promised := v.promised.Load(branch); promised || v.Local() {
+		return ""
+	}
+	heads := v.heads(ctx)
+	tip := heads["refs/heads/"+branch]
+	if tip == "" || tip == commit || heads["refs/heads/"+v.source.Branch] == commit {
+		return ""
+	}
+	holds := func() bool { return v.Read().IsAncestor(ctx, commit, tip) }
+	if holds() || v.deepen(ctx, []string{tip}, holds) != nil || holds() {
+		return ""
+	}
+	return tip
+}

@@ -20,10 +20,10 @@ type Commit struct {
 // longestHistory bounds a History. The newest commits come first.
 const longestHistory = 100_000
 
-// History gives the commits that lead to some tips and to none of the known commits. Each list needs one at least.
+// History gives the commits that lead to some tips and to none of the known commits.
 // It passes over those that are missing.
 func (r Reader) History(ctx context.Context, tips, known []string) (History, error) {
-	input := strings.Join(tips, "\n") + "\n^" + strings.Join(known, "\n^") + "\n"
+	input := strings.Join(append([]string{strings.Join(tips, "\n")}, known...), "\n^") + "\n"
 	args := []string{
 		"rev-list", "--parents", "--timestamp", "--max-count=" + strconv.Itoa(longestHistory), "--ignore-missing", "--stdin",
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -66,16 +67,28 @@ func (v *Vault) Push(ctx context.Context, updates ...Update) (map[string]bool, e
 	return done, err
 }
 
-// onBranchOfRemote reports whether a commit's parent is known to be the head of one of the remote's branches. Unlike
-// RemoteRefs it asks once, so that an outage does not delay the bundle, and has the remote leave out all other refs.
+// onBranchOfRemote reports whether a commit's parent is known to be the head of one of the remote's branches.
 func (v *Vault) onBranchOfRemote(ctx context.Context, commit string) bool {
 	parent, made := v.parents.Load(commit)
-	if !made {
-		return false
-	}
+	return made && slices.Contains(slices.Collect(maps.Values(v.heads(ctx))), parent.(string))
+}
+
+// heads returns the remote's branches by their refs. Unlike RemoteRefs it asks once, so that an outage does not delay
+// the bundle, and has the remote leave out all other refs.
+func (v *Vault) heads(ctx context.Context) map[string]string {
 	args := append(append([]string{"ls-remote", "--heads"}, v.serve("upload-pack")...), "origin")
-	heads, _ := v.runRemote(ctx, call{args: args}) // the push itself tries again, and reports
-	return strings.Contains(heads, parent.(string)+"\t")
+	out, _ := v.runRemote(ctx, call{args: args}) // the push that follows tries again, and reports
+	return parseRefs(out)
+}
+
+// parseRefs reads the output of ls-remote.
+func parseRefs(out string) map[string]string {
+	refs := map[string]string{}
+	for line := range strings.Lines(out) {
+		sha, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		refs[ref] = sha
+	}
+	return refs
 }
 
 func (v *Vault) push(ctx context.Context, updates []Update, config [][2]string) (map[string]bool, error) {

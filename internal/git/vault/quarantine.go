@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // of the vault is still the remote's or Salvage's own.
 type Quarantine struct {
 	vault *Vault
-	dir   string
+	dir   Scratch
 }
 
 // These bound what a bundle can make git, or Salvage, hold in memory.
@@ -47,10 +46,11 @@ func (v *Vault) Unbundle(ctx context.Context, bundle io.Reader) (*Quarantine, er
 		return nil, err
 	}
 	env := []string{
-		"GIT_OBJECT_DIRECTORY=" + q.dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(filepath.Join(v.dir, "objects")),
+		"GIT_OBJECT_DIRECTORY=" + q.dir.Name(),
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(filepath.Join(v.dir, "objects")),
 		allocationLimit,
 	}
-	if err := os.Mkdir(filepath.Join(q.dir, "pack"), 0o700); err != nil {
+	if err := q.dir.Mkdir("pack", 0o700); err != nil {
 		return nil, err
 	}
 	args := []string{"index-pack", "--stdin", "--fix-thin", "--strict"}
@@ -77,11 +77,11 @@ func readHeader(stream *bufio.Reader) (bases []string, _ error) {
 }
 
 // Close removes the objects.
-func (q *Quarantine) Close() { _ = os.RemoveAll(q.dir) }
+func (q *Quarantine) Close() { q.dir.Remove() }
 
 // Read reads them together with the vault's.
 func (q *Quarantine) Read() Reader {
-	r := q.vault.Read().Also(q.dir)
+	r := q.vault.Read().Also(q.dir.Name())
 	r.env = append(r.env, allocationLimit)
 	return r
 }

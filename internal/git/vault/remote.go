@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,12 +84,7 @@ func (v *Vault) retry(ctx context.Context, c call, input string) (out string, er
 func (v *Vault) RemoteRefs(ctx context.Context, patterns ...string) (map[string]string, error) {
 	args := append(append(append([]string{"ls-remote"}, v.serve("upload-pack")...), "origin"), patterns...)
 	out, err := v.retry(ctx, call{args: args}, "")
-	refs := map[string]string{}
-	for line := range strings.Lines(out) {
-		sha, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		refs[ref] = sha
-	}
-	return refs, err
+	return parseRefs(out), err
 }
 
 func (v *Vault) fetch(ctx context.Context, input string, args ...string) error {
@@ -154,21 +148,15 @@ func (v *Vault) Messages(ctx context.Context, refs map[string]string) (map[strin
 // FetchForkPoint fetches two commits with enough of their histories to find the newest commit that they share.
 // It gives "" if they share none.
 func (v *Vault) FetchForkPoint(ctx context.Context, a, b string) (string, error) {
-	wanted := v.Grounds(ctx, a, b)
-	// Git takes the last depth for all of the history.
-	for _, depth := range []int{50, 1000, math.MaxInt32} {
-		args := append([]string{"origin"}, wanted...)
-		if v.shallow() {
-			args = append([]string{"--depth=" + strconv.Itoa(depth)}, args...)
-		}
-		if err := v.fetch(ctx, "", args...); err != nil {
-			return "", err
-		}
-		if fork := v.Read().ForkPoint(ctx, a, b); fork != "" || !v.shallow() {
-			return fork, nil
-		}
+	fork := ""
+	err := v.deepen(ctx, v.Grounds(ctx, a, b), func() bool {
+		fork = v.Read().ForkPoint(ctx, a, b)
+		return fork != ""
+	})
+	if isNotOurRef(err) && v.Read().Resolve(ctx, a+"^{commit}") != "" && v.Read().Resolve(ctx, b+"^{commit}") != "" {
+		return "", nil // one of them is only in the vault, so the remote has no more of its history
 	}
-	return "", nil
+	return fork, err
 }
 
 // FetchOnTop gets a commit that the remote has made on commits of the vault's. Unlike Fetch, it cuts no history short.

@@ -11,6 +11,10 @@ func (v *Vault) Revert(
 	ctx context.Context, base, commit string, paths []string, contents map[string][]byte,
 ) (string, error) {
 	undo, err := v.Read().Diff(ctx, commit, base)
+	var own map[string]Entry
+	if err == nil && len(contents) > 0 {
+		own, err = v.Read().Diff(ctx, base, commit)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -18,7 +22,7 @@ func (v *Vault) Revert(
 	for _, path := range paths {
 		entry, changed := undo[path]
 		if content, given := contents[path]; given {
-			entry.Mode = max(entry.Mode, Regular)
+			entry.Mode = max(own[path].Mode, Regular)
 			entry.OID, err = v.Store(ctx, content)
 		}
 		if err != nil {

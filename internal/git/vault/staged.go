@@ -3,8 +3,6 @@ package vault
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -15,15 +13,15 @@ func (r Reader) Staged(ctx context.Context, commit string, files map[string][]by
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	err = os.WriteFile(filepath.Join(dir, "HEAD"), []byte(commit+"\n"), 0o600)
+	defer dir.Remove()
+	err = dir.WriteFile("HEAD", []byte(commit+"\n"), 0o600)
 	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		err = errors.Join(err, dir.WriteFile(name, content, 0o600))
 	}
 	if err != nil {
 		return nil, err
 	}
-	env := append([]string{"GIT_DIR=" + dir, "GIT_COMMON_DIR=" + r.vault.dir}, r.env...)
+	env := append([]string{"GIT_DIR=" + dir.Name(), "GIT_COMMON_DIR=" + r.vault.dir}, r.env...)
 	args := []string{"diff-index", "--cached", "-z", "--raw", "--no-renames", "--ignore-submodules=none", commit}
 	out, err := r.vault.runLazy(ctx, call{args: args, env: env})
 	entries := map[string]Entry{}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 	"time"
@@ -45,8 +44,8 @@ func (v *Vault) FindInSubmodule(ctx context.Context, address, commit string) err
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	c := call{args: []string{"init", "-q", "--bare", "--template=", "."}, dir: dir, env: isolated}
+	defer dir.Remove()
+	c := call{args: []string{"init", "-q", "--bare", "--template=", "."}, dir: dir.Name(), env: isolated}
 	if len(commit) > 40 {
 		c.args = append(c.args, "--object-format=sha256")
 	}
@@ -54,7 +53,7 @@ func (v *Vault) FindInSubmodule(ctx context.Context, address, commit string) err
 		return err
 	}
 	c.args = []string{"fetch", "-q", "--depth=1", "--no-tags", "--no-auto-gc", "--end-of-options", address, commit}
-	c.env = append([]string{"GIT_DIR=" + dir, "GIT_ALLOW_PROTOCOL=https:http:file"}, isolated...)
+	c.env = append([]string{"GIT_DIR=" + dir.Name(), "GIT_ALLOW_PROTOCOL=https:http:file"}, isolated...)
 	if own, err := url.Parse(v.remote.URL); err == nil && !v.Local() {
 		header, err := v.remote.header(ctx)
 		if err != nil {
@@ -63,8 +62,7 @@ func (v *Vault) FindInSubmodule(ctx context.Context, address, commit string) err
 		host := "http." + own.Scheme + "://" + own.Host + "/"
 		c.config = [][2]string{{host + ".extraHeader", header}, {host + ".followRedirects", "false"}}
 	}
-	_, err = v.git.run(ctx, c)
-	if failure, ok := errors.AsType[*Error](err); ok && strings.Contains(failure.Stderr, "not our ref") {
+	if _, err = v.git.run(ctx, c); isNotOurRef(err) {
 		return ErrNoSuchCommit
 	}
 	return err

@@ -53,3 +53,16 @@ func (r Reader) WritePatch(ctx context.Context, from, to string, w io.Writer) er
 	_, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdout: w, config: config})
 	return err
 }
+
+// AddedLines returns the lines that one commit or tree adds to another, in some paths or else in all.
+func (r Reader) AddedLines(ctx context.Context, from, to string, paths ...string) (string, error) {
+	args := []string{"--literal-pathspecs", "diff-tree", "-r", "-U0", "--output-indicator-new=>", from, to, "--"}
+	out, err := r.run(ctx, append(args, paths...)...)
+	var added strings.Builder
+	for line := range strings.Lines(out) {
+		if line[0] == '>' {
+			added.WriteString(line[1:])
+		}
+	}
+	return added.String(), err
+}

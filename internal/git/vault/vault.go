@@ -173,8 +173,24 @@ func (v *Vault) line(ctx context.Context, c call) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
-// Scratch makes a private directory. The caller removes it.
-func (v *Vault) Scratch() (string, error) { return os.MkdirTemp(filepath.Join(v.dir, "tmp"), "") }
+// Scratch is a private directory for a moment's use.
+type Scratch struct{ *os.Root }
+
+// Scratch makes one. The caller removes it.
+func (v *Vault) Scratch() (Scratch, error) {
+	dir, err := os.MkdirTemp(filepath.Join(v.dir, "tmp"), "")
+	if err != nil {
+		return Scratch{}, err
+	}
+	root, err := os.OpenRoot(dir)
+	return Scratch{root}, err
+}
+
+// Remove removes the directory. What it cannot goes with the vault.
+func (s Scratch) Remove() {
+	s.Close()
+	_ = os.RemoveAll(s.Name())
+}
 
 // BlobHash starts the hash whose sum, once size bytes are written to it, is their object id.
 func (v *Vault) BlobHash(size int64) hash.Hash {

@@ -43,7 +43,7 @@ func TestAnotherProcessPutsBackWhatWasSetAsideForTheGates(t *testing.T) {
 			const submodule = "git -C lib rev-parse HEAD; git -C lib status --short"
 			before, lib, store := picture(t, s.dir), s.sh(submodule), s.treeConfig().Store
 			s.pin(s.capture().Commit)
-			same(t, "what the gates see", "one\nfirst", s.sh("cat src/one lib/lib; test ! -e key"))
+			same(t, "what the gates see", replaced+"\nfirst", s.sh("cat src/one lib/lib; test ! -e cache"))
 			s.sh("STORE=" + store + "\n" + c.meanwhile)
 			s.unpinAsAnotherProcess()
 			same(t, "the worktree", before, picture(t, s.dir))
@@ -54,12 +54,12 @@ func TestAnotherProcessPutsBackWhatWasSetAsideForTheGates(t *testing.T) {
 }
 
 func TestPuttingBackAfterAKillDeletesNothingThatWasWrittenSince(t *testing.T) {
-	s := afterAgent(t, "echo ok > a; echo "+secret+" | tee src/one key; mkdir d; echo "+secret+" > d/key")
+	s := afterAgent(t, "echo ok > a; echo "+secret+" | tee src/one key; mkdir d; echo "+secret+" > d/key.excluded")
 	s.pin(s.capture().Commit)
 	s.sh("echo later | tee src/one key d report")
 	s.unpinAsAnotherProcess()
 	store := s.treeConfig().Store
-	same(t, "the worktree", secret+"\n"+secret+"\n"+secret+"\nlater", s.sh("cat src/one key d/key report"))
+	same(t, "the worktree", secret+"\n"+secret+"\n"+secret+"\nlater", s.sh("cat src/one key d/key.excluded report"))
 	same(t, "the store", "later\nlater\nlater", s.sh("cd "+worktree.Displaced(store)+"; cat */src/one */key */d"))
 	same(t, "the store must be kept", true, worktree.SetAside(store))
 }

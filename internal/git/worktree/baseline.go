@@ -7,7 +7,6 @@ import (
 
 	"salvage/internal/git/worktree/changes"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/gitlinks"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/side"
 	"salvage/internal/git/worktree/snapshot"
@@ -21,30 +20,31 @@ type Baseline struct {
 	state *workdir.State
 	// head is the commit at which Salvage last put HEAD.
 	head string
+	// foundIgnored holds the outermost ignored paths that the checkout came with.
+	foundIgnored map[string]bool
 	// watchedSince is when the latest agent began, or zero.
 	watchedSince scan.Time
 	// cachedScan is that of a Capture, for as long as nothing has written to the disk since.
 	cachedScan *scan.Result
 	// asCreated is set until the first Pin of a checkout in which nothing has run.
 	asCreated bool
-	// last is the latest capture, while it can be used again, and leftOut what that left out.
-	last    *Capture
-	leftOut []work.LeftOut
+	// last is the latest capture, and leftOut what that left out. lastContent identifies it while it can be used again.
+	last        *Capture
+	lastContent string
+	leftOut     []work.LeftOut
 
-	builder  *snapshot.Builder
-	changes  *changes.Finder
-	gitlinks *gitlinks.Finder
-	sides    *side.Finder
+	builder *snapshot.Builder
+	changes *changes.Finder
+	sides   *side.Finder
 }
 
 func newBaseline(c Config, w *workdir.Dir, state *workdir.State) *Baseline {
-	b := &Baseline{dir: w, state: state, head: state.Commit}
+	b := &Baseline{dir: w, state: state, head: state.Commit, foundIgnored: state.Disk.Ignored}
 	b.builder = &snapshot.Builder{
 		Base: &state.Base, Vault: c.Vault, Scanner: w.Scanner, Secrets: c.Secrets, Excluded: c.Excluded,
 		Withheld: snapshot.Reasons{}, MaxNewFiles: cmp.Or(c.MaxNewFiles, snapshot.MaxNewFiles),
 	}
 	b.changes = &changes.Finder{Dir: w, State: state, Repo: w.Repo(".git")}
-	b.gitlinks = gitlinks.New(w, state, b.builder)
 	b.sides = side.New(b.changes, b.builder)
 	b.changes.Linked = b.sides.Inside
 	return b
@@ -68,11 +68,13 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		b.cachedScan = state.Disk
 		return b, nil
 	}
-	state.Old = b.sides.Old(ctx)
+	b.sides.NoteOld(ctx)
+	b.learnUsersSecrets()
+	b.foundIgnored, state.Secrets = origin.Disk.Ignored, b.learnSecrets(state.Disk)
 	if len(state.Disk.Ignored) > 0 {
 		state.Began = w.Scanner.Now()
 	}
-	return b, w.Save(state)
+	return b, w.SaveBaseline(state)
 }
 
 // BaselineWithoutSetup is Baseline where nothing has run since the checkout. That spares a throwaway one its scan.
@@ -100,9 +102,11 @@ func (b *Baseline) Withhold(paths []work.LeftOut) {
 	b.dir.Lock()
 	defer b.dir.Unlock()
 	for _, left := range paths {
-		b.builder.Withheld[left.Path] = left.Reason
+		if !left.Replaced { // its secret is known by now
+			b.builder.Withheld[left.Path] = left.Reason
+		}
 	}
-	b.last, b.leftOut = nil, slices.Concat(b.leftOut, paths)
+	b.lastContent, b.leftOut = "", slices.Concat(b.leftOut, paths)
 }
 
 // Altered lists, in order, the tracked paths at which the gates would see setup's work in place of a commit's: setup
@@ -122,7 +126,7 @@ func (b *Baseline) Unalter(ctx context.Context, paths []string) error {
 		return err
 	}
 	defer leave()
-	b.cachedScan, b.last = nil, nil
+	b.cachedScan, b.lastContent = nil, ""
 	return b.dir.Unalter(ctx, root, b.state, paths)
 }
 

@@ -20,8 +20,8 @@ type Capture struct {
 	// Watch. Checkpoints and side work have neither.
 	Subjects, Ignored []string
 
-	content string
-	built   *snapshot.Tree
+	built  *snapshot.Tree
+	survey *snapshot.Survey
 }
 
 // Extra is what a bundle can keep of the files that were left out.
@@ -60,6 +60,7 @@ func (b *Baseline) Watch() Watcher {
 	b.dir.Lock()
 	defer b.dir.Unlock()
 	b.cachedScan, b.watchedSince = nil, b.dir.Scanner.Now()
+	_ = b.sides.BeforeAgent(b.foundIgnored) // only the post step would miss it
 	if !b.dir.ReadOnly {
 		b.dir.Scanner.Notice()
 	}
@@ -81,7 +82,7 @@ func (w watcher) Poll(ctx context.Context) (Activity, error) {
 	elsewhere := w.sides.Newest(ctx)
 	return Activity{
 		Changed: time.Unix(0, max(s.Disk.Newest, elsewhere, w.commits.newest)),
-		Content: fmt.Sprintln(content, elsewhere, len(w.commits.seen)), Captured: w.captured(content),
+		Content: fmt.Sprintln(content, elsewhere, len(w.commits.seen)), Captured: w.lastContent == content,
 	}, nil
 }
 
@@ -102,8 +103,6 @@ func (b *Baseline) Capture(ctx context.Context) (Capture, error) {
 	return capture, nil
 }
 
-func (b *Baseline) captured(content string) bool { return b.last != nil && b.last.content == content }
-
 func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	root, leave, err := b.dir.Enter()
 	if err != nil {
@@ -115,30 +114,32 @@ func (b *Baseline) capture(ctx context.Context, final bool) (Capture, error) {
 	if err != nil {
 		return Capture{}, err
 	}
+	b.learnSecrets(s.Disk)
 	content := b.changes.Fingerprint(root, s)
 	// The last snapshot is never taken from memory: a checkpoint may have caught a file in the middle of a write.
-	if !final && b.captured(content) {
+	if !final && b.lastContent == content {
 		return *b.last, nil
 	}
 	merged, err := b.changes.AddMerged(ctx, root, s)
 	if err != nil {
 		return Capture{}, err
 	}
-	b.gitlinks.AddTo(ctx, root, s)
+	b.changes.AddSubmodules(ctx, root, s, b.builder)
 	tree, err := b.builder.Build(ctx, root, s)
 	if err != nil {
 		return Capture{}, err
 	}
 	capture := captureOf(tree)
-	capture.Merged = merged
-	capture.content, b.last, b.leftOut = content, &capture, capture.LeftOut
+	capture.Merged, capture.survey = merged, s
+	b.lastContent, b.last, b.leftOut = content, &capture, capture.LeftOut
 	if final {
 		b.cachedScan = s.Disk
 	}
 	return capture, nil
 }
 
-// Side is work that the agent left beside the worktree's files: in another worktree, on a branch or in a stash.
+// Side is work that the agent left beside the worktree's files: in another worktree, on a branch, in a stash,
+// in a submodule or under an ignored name.
 type Side struct {
 	Capture
 	Place work.Place
@@ -149,12 +150,16 @@ type Side struct {
 // SideWork captures the agent's work that the latest capture does not hold: the newest first, but what is outgrown
 // last. With an error it still returns all that it could read.
 func (b *Baseline) SideWork(ctx context.Context) (sides []Side, _ error) {
-	if b.dir.ReadOnly { // the branches and stashes of a user's own checkout are theirs
+	root, leave, err := b.dir.Enter()
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if b.dir.ReadOnly || b.last == nil { // the branches, stashes and ignored files of a user's own checkout are theirs
 		return nil, nil
 	}
-	b.dir.Lock()
-	defer b.dir.Unlock()
-	found, err := b.sides.Find(ctx, b.head, cmp.Or(b.last, &Capture{}).built)
+	b.sides.FindWritten(ctx, b.last.built)
+	found, err := b.sides.Find(ctx, root, b.head, b.last.built, b.last.survey)
 	for _, one := range found {
 		sides = append(sides, Side{Capture: captureOf(one.Tree), Place: one.Place, Apart: one.Apart})
 	}

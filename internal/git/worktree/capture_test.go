@@ -28,7 +28,7 @@ func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(s.dir, "new", "cache", fmt.Sprint(i)), nil, 0o644))
 	}
 	snapshot := s.capture()
-	same(t, "the snapshot", files{"a": "ok", "new/x": "x"}, s.changes(snapshot.Commit))
+	same(t, "the snapshot", files{"a": "ok", "new/x": "x", "key": replaced}, s.changes(snapshot.Commit))
 	same(t, "what is left out", reasons{
 		"new/cache/": work.LeftTooMany, "x.excluded": work.LeftExcluded,
 		"huge": work.LeftTooLarge, "key": work.LeftSecret,
@@ -39,9 +39,10 @@ func TestTooManyFilesGoIntoTheBundleOnly(t *testing.T) {
 	same(t, "what is too large", []string{"huge"}, extra.TooLarge)
 	added, err := s.vault.Read().Diff(t.Context(), snapshot.Commit, extra.Commit)
 	must(t, err)
-	if _, has := added["x.excluded"]; !has || len(added) != 102 {
-		t.Errorf("the bundle adds %d files, want the cache less its key, and x.excluded", len(added))
+	if _, has := added["x.excluded"]; !has || len(added) != 103 {
+		t.Errorf("the bundle adds %d files, want the cache and x.excluded", len(added))
 	}
+	same(t, "the key", replaced+"\n", string(s.vault.Read().File(t.Context(), extra.Commit, "new/cache/key")))
 }
 
 func TestLeftOutCommitIsWholeOnlyWithEveryFile(t *testing.T) {
@@ -57,10 +58,10 @@ func TestLeftOutCommitIsWholeOnlyWithEveryFile(t *testing.T) {
 		{name: "nothing left out", agent: fix, whole: true},
 		{name: "excluded", agent: excluded, added: 1, whole: true},
 		{name: "a deletion", agent: "rm a", more: work.LeftOut{Path: "a", Reason: work.LeftSecret}, whole: true},
-		{name: "a repository", agent: "git init -q sub; git init -q empty; echo x > sub/x", added: 1, whole: true},
-		{name: "a secret", agent: excluded + "echo " + secret + " > key", added: 1},
-		{name: "an excluded secret", agent: "echo " + secret + " > x.excluded"},
-		{name: "a login file in a repository", agent: "git init -q sub; echo x | tee sub/x sub/.netrc", added: 1},
+		{name: "a clone", agent: "mkdir x e; (cd e;" + clone + "); cd x; touch x;" + clone, added: 1, whole: true},
+		{name: "a secret", agent: excluded + "echo " + secret + " > key", added: 1, whole: true},
+		{name: "an excluded secret", agent: "echo " + secret + " > x.excluded", added: 1, whole: true},
+		{name: "a packed secret", agent: "echo " + secret + " | gzip > x.excluded"},
 		{name: "an earlier step's file", agent: "echo more >> creds.json"},
 		{name: "an uncovered file", agent: "rm .gitignore"},
 		{name: "a forbidden name", agent: "echo x > git~1"},
@@ -190,7 +191,11 @@ func TestOpenForRescue(t *testing.T) {
 		{name: "a pipe", agent: fix + "mkfifo .gitattributes", want: fixed},
 		{
 			name: "a repository", agent: fix + "git init -q sub; touch sub/x",
-			want: fixed, left: reasons{"sub/": work.LeftNestedRepo},
+			want: files{"a": "ok", "sub/x": ""},
+		},
+		{
+			name: "login files", agent: "echo x | tee .netrc gha-creds-1.json src/.netrc", want: files{"src/.netrc": "x"},
+			left: reasons{".netrc": work.LeftPreExisting, "gha-creds-1.json": work.LeftPreExisting},
 		},
 		{
 			name: "uncovered", agent: "mkdir build; touch .env build/x x; rm .gitignore",

@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/side"
 	"salvage/internal/git/worktree/snapshot"
 	"salvage/internal/git/worktree/workdir"
 	"salvage/internal/work"
@@ -26,8 +27,10 @@ type Checkout struct {
 	baseline *Baseline
 }
 
-func newCheckout(c Config, w *workdir.Dir, origin *workdir.State) *Checkout {
-	return &Checkout{config: c, dir: w, origin: origin, baseline: newBaseline(c, w, origin)}
+func newCheckout(ctx context.Context, c Config, w *workdir.Dir, origin *workdir.State) *Checkout {
+	checkout := &Checkout{config: c, dir: w, origin: origin, baseline: newBaseline(c, w, origin)}
+	checkout.baseline.exemptWords(ctx)
+	return checkout
 }
 
 // CheckedOut is a worktree that holds a commit, ready for setup.
@@ -73,6 +76,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 	added := slices.DeleteFunc(pathset.Of(w.Scanner.Latest.Ignored), func(name string) bool {
 		return pathset.Holds(c.origin.Disk.Ignored, name+"/")
 	})
+	added = append(added, slices.DeleteFunc(pathset.Of(c.baseline.sides.Written), side.IsInstall)...)
 	for _, name := range added {
 		if err := evict(name); err != nil {
 			return nil, err
@@ -88,7 +92,7 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 		return nil, err
 	}
 	c.baseline.sides.ForgetRemoved(root)
-	c.baseline.leftOut = nil
+	c.baseline.leftOut, c.baseline.sides.Written = nil, nil
 	return &CheckedOut{checkout: c, commit: commit, disk: disk}, nil
 }
 
@@ -106,7 +110,8 @@ func evictor(w *workdir.Dir, root *os.Root, leftOut []work.LeftOut) func(name st
 		_, err := os.Lstat(filepath.Join(aside, name))
 		keptEarlier := err == nil // by an earlier pass, so what is there now is not the agent's
 		covers := func(group string) bool { return snapshot.Covers(group, name) }
-		if keptEarlier || !listed[name] && !slices.ContainsFunc(groups, covers) {
+		gone := !confined.Exists(filepath.Join(w.Path, name))
+		if keptEarlier || gone || !listed[name] && !slices.ContainsFunc(groups, covers) {
 			return confined.Remove(root, name)
 		}
 		return confined.Move(filepath.Join(w.Path, name), filepath.Join(aside, name))

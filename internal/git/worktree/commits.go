@@ -29,9 +29,7 @@ func (c *commitWatch) look(repos []gitdir.Repo) {
 func (b *Baseline) repositories(disk *scan.Result) []gitdir.Repo {
 	repos := append([]gitdir.Repo{b.changes.Repo}, b.sides.Repos()...)
 	for dir := range disk.Nested {
-		if gitDir := b.dir.GitDirOf(dir); gitDir != "" {
-			repos = append(repos, b.dir.Repo(gitDir))
-		}
+		repos = append(repos, b.dir.NestedRepo(dir))
 	}
 	return repos
 }

@@ -3,8 +3,8 @@ package worktree
 import (
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/scan"
-	"salvage/internal/git/worktree/snapshot"
 	"salvage/internal/git/worktree/workdir"
+	"salvage/internal/text/redact"
 )
 
 // Owner is the user to whom files that Salvage writes in the worktree must belong.
@@ -26,7 +26,7 @@ type Config struct {
 	// Earlier is a worktree to whose earlier files Create links, and Lender one from which it takes the submodules that
 	// the work has added or moved. Each may be nil.
 	Earlier, Lender *Checkout
-	Secrets         snapshot.Secrets
+	Secrets         *redact.Secrets
 	Excluded        func(path string) bool
 	// MaxNewFiles, unless zero, replaces snapshot.MaxNewFiles.
 	MaxNewFiles int

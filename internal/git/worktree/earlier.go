@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 )
 
 // EarlierFiles lists the outermost paths that the worktree had when Salvage found it, and that a fresh checkout lacks:

@@ -40,7 +40,9 @@ func TestSubmodulesThatTheAgentChanges(t *testing.T) {
 		"moved while its remote is down": {agent: moveLib + `mv "$OUT/lib" "$OUT/down"`, links: files{"lib": "next"}},
 		"moved and edited": {agent: moveLib + "echo x > lib/new", links: files{"lib": "next"},
 			left: reasons{"lib/new": work.LeftSubmodule}, gate: "grep -qx second lib/new"},
-		"moved by an earlier step": {earlier: moveLib},
+		"moved by an earlier step":                {earlier: moveLib},
+		"moved by an earlier step, and staged":    {earlier: moveLib, agent: "git add -A"},
+		"moved by an earlier step, and committed": {earlier: moveLib, agent: "commit"},
 		"added": {agent: add, links: files{"more": "next"}, other: []string{".gitmodules"},
 			gate: "grep -qx second more/new; git submodule -q update --init more; git diff --quiet HEAD"},
 		"added, with its own commit": {agent: add + "cd more; echo own > lib; commit",
@@ -56,7 +58,7 @@ func TestSubmodulesThatTheAgentChanges(t *testing.T) {
 			links: files{"lib": gone}, other: []string{".gitmodules", "lib/d/x", "lib/lib"}, gate: "test -f lib/lib"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			slow.Except(t, name, "moved and edited", "moved to its own commit", "added")
+			slow.Except(t, name, "moved and edited", "added", "moved by an earlier step, and staged")
 			t.Parallel()
 			s := newSite(t, "", twoCommits+c.earlier)
 			s.open()

@@ -26,7 +26,7 @@ func TestTheIndexStatesIntent(t *testing.T) {
 		},
 		{
 			name: "an added file that is left out", agent: "echo x > .env.excluded; echo " + secret + " > .env; git add -Af",
-			left: reasons{".env": work.LeftSecret, ".env.excluded": work.LeftExcluded},
+			want: files{".env": replaced}, left: reasons{".env": work.LeftSecret, ".env.excluded": work.LeftExcluded},
 		},
 		{
 			name: "in a split index", agent: "git update-index --split-index --index-version 4; echo x > .env; git add -f .env",

@@ -11,11 +11,14 @@ import (
 // OpenFromBaseline reads the baseline that an earlier process saved, for taking the last snapshot.
 func OpenFromBaseline(c Config) (*Baseline, error) {
 	w := c.newDir()
-	state, err := w.Load()
+	state, err := w.LoadBaseline()
 	if err != nil {
 		return nil, err
 	}
-	return newBaseline(c, w, state), nil
+	c.Secrets.Add(state.Secrets...)
+	b := newBaseline(c, w, state)
+	b.sides.AfterKill()
+	return b, nil
 }
 
 // Unpin puts back what a process that was killed had moved out of a worktree for the gates, and returns those paths.

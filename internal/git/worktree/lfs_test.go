@@ -33,7 +33,8 @@ func TestFilesThatBelongInLFS(t *testing.T) {
 		{
 			name: "empty, a link and a secret", repo: pointer,
 			agent: "touch empty.bin; ln -s a link.bin; echo " + secret + " > key.bin",
-			want:  files{"empty.bin": "", "link.bin": "-> a"}, left: reasons{"key.bin": work.LeftSecret},
+			want:  files{"empty.bin": "", "link.bin": "-> a", "key.bin": pointerTo(replaced + "\n")},
+			left:  reasons{"key.bin": work.LeftSecret},
 		},
 	}, "edited", "under a new rule", "empty, a link and a secret")
 }
@@ -72,5 +73,5 @@ func TestWithTheRealLFSClient(t *testing.T) {
 	must(t, err)
 	stash := s.snapshotOf(sides[0].Capture, nil)
 	same(t, "what is left out of the stash", reasons{"y.bin": work.LeftSecret}, reasonsOf(stash))
-	same(t, "its checkout", "stashed\nlarge", s.fresh(stash.Commit, "", nil).sh("cat x.bin y.bin; git status -s"))
+	same(t, "its checkout", "stashed\n"+replaced, s.fresh(stash.Commit, "", nil).sh("cat x.bin y.bin; git status -s"))
 }

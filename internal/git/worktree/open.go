@@ -21,7 +21,7 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 	if err != nil {
 		return nil, err
 	}
-	return &CheckedOut{checkout: newCheckout(c, w, state), commit: commit, disk: state.Disk}, nil
+	return &CheckedOut{checkout: newCheckout(ctx, c, w, state), commit: commit, disk: state.Disk}, nil
 }
 
 // OpenCheckout takes over a checkout of a commit. It returns the tracked paths that differ from the commit: CheckOut
@@ -37,7 +37,7 @@ func OpenCheckout(ctx context.Context, c Config, commit string) (_ *Checkout, ch
 	if err != nil {
 		return nil, nil, err
 	}
-	return newCheckout(c, w, state), changed, nil
+	return newCheckout(ctx, c, w, state), changed, nil
 }
 
 // OpenForRescue takes over a worktree in which another tool has worked: all that differs from a commit is work.
@@ -53,6 +53,6 @@ func OpenForRescue(ctx context.Context, c Config, since string) (*Checkout, *Bas
 	if err != nil {
 		return nil, nil, err
 	}
-	checkout := newCheckout(c, w, state)
+	checkout := newCheckout(ctx, c, w, state)
 	return checkout, checkout.baseline, nil
 }

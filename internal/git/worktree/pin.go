@@ -3,11 +3,13 @@ package worktree
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"salvage/internal/git/worktree/aside"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
+	"salvage/internal/git/worktree/side"
 	"salvage/internal/git/worktree/workdir"
 	"salvage/internal/text/spell"
 )
@@ -138,4 +140,29 @@ func (p *Pinned) Unpin(ctx context.Context) error {
 	}
 	p.dir.NoteByproducts(p.baseline.state, p.before, p.began)
 	return errors.Join(err, p.aside.PutBack(root, p.written))
+}
+
+// HideIgnored moves aside the ignored files that the agent wrote, as SideWork last found them, until putBack is called.
+// With keepInstalls, what it put into a package manager's folder stays.
+func (b *Baseline) HideIgnored(keepInstalls bool) (putBack func() error, _ error) {
+	b.dir.Lock()
+	defer b.dir.Unlock()
+	set, err := aside.New(b.dir)
+	if err != nil {
+		return func() error { return nil }, err
+	}
+	defer set.Close()
+	for name := range b.sides.Written {
+		if confined.Exists(filepath.Join(b.dir.Path, name)) && (!keepInstalls || !side.IsInstall(name)) {
+			b.cachedScan, err = nil, errors.Join(err, set.Move(name))
+		}
+	}
+	return func() error {
+		root, leave, err := b.dir.Enter()
+		if err != nil {
+			return err
+		}
+		defer leave()
+		return set.PutBack(root, nil)
+	}, err
 }

@@ -20,7 +20,7 @@ func TestAMoveIsNeverHalfPublished(t *testing.T) {
 		},
 		{
 			name: "a folder whose files were edited", repo: three,
-			agent: "mv src lib; echo x | tee lib/one lib/two; echo " + secret + " > lib/three",
+			agent: "mv src lib; echo x | tee lib/one lib/two; echo " + secret + " | gzip > lib/three",
 			want:  files{"src/one": gone, "src/two": gone, "lib/one": "x", "lib/two": "x"},
 			left:  reasons{"lib/three": work.LeftSecret}, gate: "grep -q three src/three",
 		},
@@ -33,7 +33,7 @@ func TestAMoveIsNeverHalfPublished(t *testing.T) {
 			agent: "git mv key src", want: files{"key": gone, "src/key": secret},
 		},
 		{
-			name: "output with a deleted file's name", agent: "rm a; mkdir out; echo " + secret + " > out/a",
+			name: "output with a deleted file's name", agent: "rm a; mkdir out; echo " + secret + " | gzip > out/a",
 			want: files{"a": gone}, left: reasons{"out/a": work.LeftSecret},
 		},
 	}, "to an excluded name", "a folder whose files were edited")

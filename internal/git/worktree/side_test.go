@@ -51,7 +51,7 @@ func TestSideWork(t *testing.T) {
 		},
 		{
 			"untracked too", fix + "echo new > new; echo " + secret + " > key; git stash -qu",
-			[]sideWork{{"stash, less key", files{"a": "ok", "new": "new"}}},
+			[]sideWork{{"stash, less key", files{"a": "ok", "new": "new", "key": replaced}}},
 		},
 		{"ignored too", fix + "echo more >> creds.json; git stash -qa", []sideWork{{"stash, less creds.json", fixed}}},
 		{
@@ -80,7 +80,10 @@ func TestSideWork(t *testing.T) {
 		{
 			"a worktree elsewhere, with commits", add + `"$OUT/one"; cd "$OUT/one"; echo other > a; commit;` + fix +
 				"mkdir build; echo x > build/x; git add -f build; rm src/two; echo " + secret + " > key",
-			[]sideWork{{"worktree, less key", files{"a": "ok", "build/x": "x", "src/two": gone}}, {"branch, outgrown", other}},
+			[]sideWork{
+				{"worktree, less key", files{"a": "ok", "build/x": "x", "src/two": gone, "key": replaced}},
+				{"branch, outgrown", other},
+			},
 		},
 		{"a worktree only to look at", add + `--detach "$OUT/one" HEAD~`, nil},
 		{"a worktree that was removed", add + "one; cd one;" + fix + "commit; cd ..; git worktree remove one",
@@ -124,7 +127,7 @@ func TestALaterAgentMayGoOnInAnEarlierOnesWorktree(t *testing.T) {
 }
 
 func TestWhatIsLeftOutOfAWorktreeOutlastsTheTask(t *testing.T) {
-	s := afterAgent(t, "git worktree add -q build/one; echo "+secret+" > build/one/key")
+	s := afterAgent(t, "git worktree add -q build/one; echo "+secret+" | gzip > build/one/key")
 	same(t, "the side work", []sideWork{{"worktree, less key", nil}}, s.sideWork())
 	s.checkOut(s.base, "")
 	kept, err := filepath.Glob(filepath.Join(s.state, "tree/left-out/*/build/one/key"))

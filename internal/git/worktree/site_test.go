@@ -23,6 +23,10 @@ import (
 const (
 	branch = "salvage/fix"
 	secret = "dummy-secret-of-this-test"
+	// replaced is what a file has in its place.
+	replaced = "REDACTEDxxxxxxxxxxxxxxxxx"
+	// clone makes the directory a repository that came from a remote.
+	clone = `git init -q; echo "$(git -C "$OUT/../repo" rev-parse main)" > .git/FETCH_HEAD`
 	// example makes the repository of most tests. Other scripts add to it and commit.
 	example = `git init -q -b main $INIT . && mkdir src && echo old > a && echo one > src/one && echo two > src/two &&
 		printf '.env\nbuild/\n' > .gitignore && commit`

@@ -122,11 +122,19 @@ func TestOddFiles(t *testing.T) {
 		},
 		{
 			name: "empty repository", agent: fix + "git init -q sub",
-			want: fixed, left: reasons{"sub/": work.LeftNestedRepo}, gate: "test ! -e sub",
+			want: fixed, gate: "test ! -e sub",
 		},
 		{
 			name: "nested repository", agent: plant + fix + `git init -q new/sub; cd new/sub; echo x > x; commit; touch .env
 				git config core.fsmonitor "$OUT/planted"`,
+			want: files{"a": "ok", "new/sub/x": "x"}, gate: "test ! -e new/sub/.git",
+		},
+		{
+			name: "nested repository, committed", agent: "git init -q web; (cd web; echo x > x; commit); commit 2>/dev/null",
+			want: files{"web/x": "x"},
+		},
+		{
+			name: "nested clone", agent: fix + "git clone -q . new/sub",
 			want: fixed, left: reasons{"new/sub/": work.LeftNestedRepo}, gate: "test ! -e new",
 		},
 		{
@@ -136,16 +144,17 @@ func TestOddFiles(t *testing.T) {
 		{
 			name: "left out", agent: fix + "truncate -s 101M big; echo x > x.excluded; touch .netrc; " +
 				"echo " + secret + " | tee key src/one; ln -s " + secret + " link",
-			want: fixed, gate: "test ! -e big -a ! -e key -a ! -e x.excluded; grep -qx one src/one",
+			want: files{"a": "ok", ".netrc": "", "key": replaced, "src/one": replaced, "link": "-> " + replaced},
+			gate: "test ! -e big -a ! -e x.excluded; if grep -r " + secret + " .; then exit 1; fi",
 			left: reasons{
 				"big": work.LeftTooLarge, "x.excluded": work.LeftExcluded,
-				"key": work.LeftSecret, "src/one": work.LeftSecret, "link": work.LeftSecret, ".netrc": work.LeftSecret,
+				"key": work.LeftSecret, "src/one": work.LeftSecret, "link": work.LeftSecret,
 			},
 		},
 		{
 			name: "a secret that the repository has anyway", repo: example + "; echo " + secret + " | tee a > b; commit",
-			agent: "echo ok >> a; echo x" + secret + " >> b",
-			want:  files{"a": secret + "\nok"}, left: reasons{"b": work.LeftSecret},
+			agent: "echo ok >> a; echo x" + secret + " >> b; echo " + secret + " > c",
+			want:  files{"a": secret + "\nok", "b": secret + "\nx" + secret, "c": secret},
 		},
 		{
 			name:  "a file that git refuses",
@@ -206,7 +215,7 @@ func TestClosedFiles(t *testing.T) {
 		{name: "everything", agent: fix + "find . -mindepth 1 -depth -exec chmod 000 {} +; chmod 000 .", want: fixed},
 		{name: "ignored", agent: fix + "mkdir -p build/cache; touch build/cache/x; chmod -R a-w build", want: fixed},
 		{
-			name: "left out", agent: fix + "git init -q sub; echo x > sub/x; chmod -R a-w sub; chmod 000 sub/x",
+			name: "left out", agent: fix + "git clone -q . sub; echo x > sub/x; chmod -R a-w sub; chmod 000 sub/x",
 			want: fixed, left: reasons{"sub/": work.LeftNestedRepo},
 		},
 	})

@@ -12,6 +12,7 @@ import (
 	"salvage/internal/git/worktree"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/task/policy"
+	"salvage/internal/work"
 )
 
 // Began notes that a task may put work on this machine.
@@ -35,7 +36,8 @@ func holdsOnlyCopy(s policy.State) bool {
 	uncaptured := slices.ContainsFunc(s.Runs, func(run policy.Run) bool { return !run.Captured })
 	return uncaptured || slices.ContainsFunc(s.Runs.Candidates(), func(c policy.Candidate) bool {
 		// What a checkpoint left out is either left out of the run's last tree too, or was removed by the agent.
-		leftOut := !c.Interim() && len(c.LeftOut) > 0 && !c.LeftOutBundled
+		leftOut := !c.Interim() && !c.LeftOutBundled &&
+			slices.ContainsFunc(c.LeftOut, func(l work.LeftOut) bool { return !l.Replaced })
 		return leftOut || c.Unsaved() && !s.Delivery.InBundle(c.Commit)
 	})
 }

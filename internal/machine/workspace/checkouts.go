@@ -16,6 +16,7 @@ import (
 )
 
 func (w *Workspace) treeConfig(dir, store string) worktree.Config {
+	w.learning.Do(w.learnSecrets)
 	c := worktree.Config{Dir: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
 	c.Excluded = func(path string) bool { return glob.Match(w.Options.Exclude, path) }
 	c.MissesLFS = func(count int, cause error) {

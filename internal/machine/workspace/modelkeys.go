@@ -6,6 +6,7 @@ import (
 
 	"salvage/internal/agent"
 	"salvage/internal/agent/proxy"
+	"salvage/internal/git/worktree"
 	"salvage/internal/text/redact"
 )
 
@@ -38,4 +39,13 @@ func (w *Workspace) mentionKeyCopies() {
 		w.Console.Warn("The text of %s holds the model's key, which the proxy therefore cannot keep from the agent. "+
 			"Take it out: the agent finds its key in the environment.", w.Options.Spell("setup"))
 	}
+}
+
+// learnSecrets makes known what no file of the work may hold, however plain it looks: the model keys, and the logins
+// in the user's home, which an agent could copy.
+func (w *Workspace) learnSecrets() {
+	for _, name := range agent.ModelKeys() {
+		w.Secrets.Add(redact.FromEnv([]string{name + "=" + w.Getenv(name)})...)
+	}
+	w.Secrets.Add(worktree.SecretsIn(w.Getenv("HOME"), ".netrc", ".git-credentials", ".npmrc", ".pypirc")...)
 }

@@ -48,7 +48,7 @@ type Workspace struct {
 	checkout *worktree.Checkout
 	made     int
 
-	lfsWarning sync.Once
+	learning, lfsWarning sync.Once
 }
 
 // New returns the workspace of a run. The caller leaves it.

@@ -72,7 +72,7 @@ func (s saver) push(
 			r.Work, r.Base = amended, s.state.BaseOf(amended)
 		}
 		snapshot = amended
-		if carries == 0 || len(pushed.Refused.Files) > 0 {
+		if carries == 0 || len(pushed.Refused.Files) > 0 || pushed.Refused.BaseLost {
 			onOwnBase = snapshot
 		}
 	}

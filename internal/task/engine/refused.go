@@ -18,10 +18,10 @@ func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refu
 		s.console.Warn("An upload failed, since %s", r.Said)
 	}
 	if len(r.Files) > 0 {
-		return s.trim(ctx, snapshot, r.Files)
+		return s.trim(ctx, snapshot, r)
 	}
 	// The agent has resolved the conflicts of its merge, which carrying its commit would bring back.
-	if snapshot.Merged != "" {
+	if snapshot.Merged != "" && !r.BaseLost {
 		if tree, tip, err := s.publisher.MergeTip(ctx, snapshot); err == nil {
 			snapshot.Tree, snapshot.Merged = tree, tip
 			return s.recommit(ctx, snapshot)
@@ -39,18 +39,25 @@ func (s saver) amend(ctx context.Context, snapshot work.Snapshot, r publish.Refu
 }
 
 // trim gives a snapshot with the base's versions of the files that the remote refused, now and from now on.
-func (s saver) trim(ctx context.Context, snapshot work.Snapshot, refused []work.LeftOut) (work.Snapshot, error) {
+func (s saver) trim(ctx context.Context, snapshot work.Snapshot, r publish.Refusal) (work.Snapshot, error) {
+	refused := r.Files
 	for _, left := range refused {
-		s.console.Warn("The remote refuses %s (%s), so it is left out.", left.Path, left.Reason)
+		what := "it"
+		if left.Replaced {
+			what = "that value"
+		}
+		s.console.Warn("The remote refuses %s (%s), so %s is left out.", left.Path, left.Reason, what)
 	}
 	if snapshot.Place.Kind == "" { // the worktree's own version of a file in side work may be harmless
 		s.tree.Withhold(refused)
 	}
-	tree, err := s.git.Revert(ctx, s.state.Against(snapshot), snapshot.Commit, work.PathsOf(refused), nil)
+	tree, err := s.git.Revert(ctx, s.state.Against(snapshot), snapshot.Commit, work.PathsOf(refused), r.Contents)
 	if err != nil {
 		return snapshot, err
 	}
-	snapshot.Tree, snapshot.LeftOut = tree, slices.Concat(snapshot.LeftOut, refused)
+	listedAgain := func(l work.LeftOut) bool { return slices.Contains(work.PathsOf(refused), l.Path) }
+	others := slices.DeleteFunc(slices.Clone(snapshot.LeftOut), listedAgain)
+	snapshot.Tree, snapshot.LeftOut = tree, append(others, refused...)
 	return s.recommit(ctx, snapshot)
 }
 

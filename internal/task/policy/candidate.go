@@ -57,6 +57,8 @@ func (c Candidate) Unsaved() bool { return c.kept() && c.Save != Saved }
 // kept reports whether the candidate is work that is to be preserved, whatever came of trying.
 func (c Candidate) kept() bool { return c.Save != SaveNotNeeded && !c.Empty() }
 
+func (c Candidate) couldBeDraft() bool { return !c.Empty() && !c.Place.KeepOnly() }
+
 // tried reports whether the gates' time has been spent on the candidate.
 func (c Candidate) tried() bool { return c.Evidence != nil || c.Trimmed }
 

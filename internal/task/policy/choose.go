@@ -96,7 +96,7 @@ func (s State) choseToChangeNothing(run Run) bool {
 	endedWell := run.Ending == work.Finished || run.Ending == work.External
 	madeWork := slices.ContainsFunc(s.Runs.coding(s.Attempt), func(r Run) bool {
 		wasInterrupted := r.Label != run.Label && r.Ending != work.Finished
-		keptCheckpoint := wasInterrupted && Runs{r}.newest(Candidate.kept).ID != 0
+		keptCheckpoint := wasInterrupted && Runs{r}.furthest().kept()
 		return !r.Work().Empty() || len(r.sideWork()) > 0 || keptCheckpoint
 	})
 	undecided := len(s.ConflictsIn(run.Work()).Undecided()) > 0

@@ -70,10 +70,10 @@ func (runs Runs) latestWork() Candidate {
 // furthest returns the last snapshot with changes. A backup of side work comes after all others, since it may be any
 // scrap.
 func (runs Runs) furthest() Candidate {
-	if c := runs.newest(func(c Candidate) bool { return c.Origin != SideBackup && !c.Empty() }); c.ID != 0 {
+	if c := runs.newest(func(c Candidate) bool { return c.Origin != SideBackup && c.couldBeDraft() }); c.ID != 0 {
 		return c
 	}
-	return runs.newest(func(c Candidate) bool { return !c.Empty() })
+	return runs.newest(Candidate.couldBeDraft)
 }
 
 // workToKeep returns the candidate that an incomplete task names, and that its next run goes on from.
@@ -91,7 +91,7 @@ func (s State) workToKeep() Candidate {
 			return runs.failsLeast(latest)
 		}
 	}
-	if c := s.Runs.newest(Candidate.kept); c.ID != 0 {
+	if c := s.Runs.newest(func(c Candidate) bool { return c.kept() && c.couldBeDraft() }); c.ID != 0 {
 		return c
 	}
 	return s.Runs.Last().Work()

@@ -85,6 +85,7 @@ func (s State) describeReceived(r *Summary, chosen Candidate) {
 		return
 	}
 	r.Verdict, r.Warnings, r.Complete = work.Unverified, nil, false
+	r.Conflicts = r.Plus(chosen.Carry.OpenConflicts())
 	r.Evidence = work.Evidence{Commit: r.Work.Commit, Verdict: r.Verdict}
 	switch {
 	case s.Cancelled:

@@ -10,13 +10,16 @@ import (
 
 // SideLabel names the ref of a place's side work. Each backup of it, and at last the work itself, takes the same.
 func (r Run) SideLabel(p work.Place) string {
+	if p.Kind == work.InIgnoredFiles { // its name changes with its files
+		p.Name = ""
+	}
 	return fmt.Sprintf("%s-%s-%08x", r.Label, Side, crc32.ChecksumIEEE([]byte(string(p.Kind)+" "+p.Name)))
 }
 
 // sideWork lists the side work that the run left, newest first. An agent that finished meant to drop what it outgrew.
 func (r Run) sideWork() []Candidate {
 	return slices.DeleteFunc(Runs{r}.Candidates(), func(c Candidate) bool {
-		return c.Origin != Side || c.Empty() && !c.Lacks(work.LeftPreExisting) ||
+		return c.Origin != Side || c.Place.KeepOnly() || c.Empty() && !c.Lacks(work.LeftPreExisting) ||
 			c.Place.Outgrown && r.Ending == work.Finished
 	})
 }

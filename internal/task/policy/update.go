@@ -54,11 +54,14 @@ func (in TaskInput) isUpdate() bool { return in.Merge != nil && in.Merge.Update 
 // ConflictsIn returns the task's conflicts as they stand for a candidate. Every run is told of them, so those without
 // markers are decided once a run that led to the candidate has finished and declared itself done.
 func (s State) ConflictsIn(c Candidate) work.Conflicts {
-	conflicts := s.Conflicts()
+	conflicts, carried := s.Conflicts(), c.Carry.OpenConflicts()
 	for c.Origin == Final && len(conflicts.Undecided()) > 0 {
 		run := s.Runs.Maker(c)
 		conflicts.Decided = run.Ending == work.Finished && run.Done && !run.prepares()
 		c = s.Runs.Candidate(run.From)
+	}
+	if carried.Any() {
+		return conflicts.Plus(carried)
 	}
 	return conflicts
 }

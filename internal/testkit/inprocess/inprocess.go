@@ -54,6 +54,8 @@ type Project struct {
 	Artifacts bool
 	// Patience is how long they wait an outage out. At first, that is next to no time.
 	Patience time.Duration
+	// Environ holds more variables for every command.
+	Environ []string
 
 	t    *testing.T
 	runs int
@@ -96,7 +98,7 @@ func (p *Project) environ() []string {
 	if p.Hub != nil {
 		environ = append(environ, p.Hub.Env()...)
 	}
-	return environ
+	return append(environ, p.Environ...)
 }
 
 // Sh runs a script in the checkout, and returns its output less the last line's end.
@@ -146,7 +148,8 @@ func (p *Project) Invocation(name string, options Options) wiring.Invocation {
 	if o.HandsOff() {
 		o.GitHubToken = hub.ReadToken
 	}
-	secrets := redact.New(o.GitHubToken)
+	secrets := redact.OfEnv(p.environ())
+	secrets.Add(o.GitHubToken)
 	console := logs.NewConsole(io.MultiWriter(p.t.Output(), p.openLog()), secrets, logs.Options{})
 	process := host.Process{
 		Environ: p.environ(), Dir: p.Dir, Console: console, Verdicts: console, Secrets: secrets,

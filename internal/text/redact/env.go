@@ -12,7 +12,7 @@ var (
 
 	// Names are matched as upper-case parts with an underscore on each side.
 	secretPart = regexp.MustCompile(
-		`(_KEYS?|APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|_PASS|PASSPHRASE|_CREDENTIALS?|_PAT|[A-Z]_PWD)_|_AUTH_$`)
+		`(_KEYS?|APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|_PASS|PASSPHRASE|_CREDENTIALS?|_PAT|[A-Z]_PWD)_|_AUTH(ORIZATION)?_$`)
 	aboutSecret = regexp.MustCompile(
 		`_(PATH|FILE|DIR|IDS?|URL|URI|ENDPOINT|NAME|ARN|TYPE|PREFIX|HEADER|HELPER|COMMAND|` +
 			`TTL|EXPIRY|EXPIRATION|ALGORITHM)_$` +
@@ -23,12 +23,11 @@ var (
 		`|dummy|fake|example|change|me|not|a|real` +
 		`|root|admin|user|db|postgres|mysql|redis|minio|api|jwt|key|token|secret|pass(w[o0]rd)?)[-_ ]?)+[0-9]{0,4}!?$`)
 	filePath    = regexp.MustCompile(`^(~|\.\.?|/[a-z]{3,}|/Users)/\S*$`)
-	urlPassword = regexp.MustCompile(`://[^/\s:@]*:([^/\s]+)@`)
+	urlPassword = regexp.MustCompile(`://([^/\s:@]*):([^/\s]+)@`)
 )
 
 // FromEnv picks the secrets out of an environment: the values of variables named like keys, tokens, secrets,
-// passwords or credentials, and passwords inside URLs. It passes over values that ordinary files hold too, because
-// every file that holds a secret is left out of the work.
+// passwords or credentials, and passwords inside URLs. It passes over values that any text may hold.
 func FromEnv(environ []string) []string {
 	var found []string
 	for _, entry := range environ {
@@ -38,16 +37,16 @@ func FromEnv(environ []string) []string {
 			found = append(found, value)
 		}
 		for _, match := range urlPassword.FindAllStringSubmatch(value, -1) {
-			password, err := url.PathUnescape(match[1])
+			password, err := url.PathUnescape(match[2])
 			if err != nil {
-				password = match[1]
+				password = match[2]
 			}
-			if trivial(password) {
+			if trivial(password) || password == match[1] && isWords(password) {
 				continue
 			}
 			found = append(found, password)
-			if password != match[1] {
-				found = append(found, match[1])
+			if password != match[2] {
+				found = append(found, match[2])
 			}
 		}
 	}

@@ -40,7 +40,7 @@ type index struct {
 	byFirst [256][]pattern
 }
 
-func newIndex(secrets []string) *index {
+func newIndex(secrets ...string) *index {
 	x := &index{stride: longestStride}
 	patterns := map[pattern]bool{}
 	for _, secret := range secrets {
@@ -68,6 +68,11 @@ func (x *index) addHead(text string) {
 }
 
 func hash(b []byte) uint16 { return uint16(binary.LittleEndian.Uint32(b) * 0x9E3779B1 >> 16) }
+
+func (x *index) finds(text []byte) bool {
+	_, end := x.find(text, 0, false)
+	return end > 0
+}
 
 // find returns the first secret that starts at or after from. With none, end is 0 and start is where the text stops
 // being settled: its length or, if more may follow, the beginning of what could still become a secret.

@@ -125,6 +125,9 @@ func inPieces(t *rapid.T, s *Secrets, text string) string {
 	if found, _ := s.In(io.MultiReader(pieces...)); found != (out.String() != text) {
 		t.Fatalf("In = %v, but masked is %q", found, &out)
 	}
+	if replaced := s.Replaced(text); len(replaced) != len(text) || s.Contains(replaced) {
+		t.Fatalf("%q is replaced by %q", text, replaced)
+	}
 	return out.String()
 }
 
@@ -226,5 +229,56 @@ func BenchmarkInSmallFile(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		_, _ = s.In(strings.NewReader(text))
+	}
+}
+
+func TestWhatLooksLikeASecret(t *testing.T) {
+	for entry, want := range map[string]string{
+		"DEPLOY_TOKEN=dpl_9f8a7b6c5d4e3f2a":                    "dpl_9f8a7b6c5d4e3f2a",
+		"DB_PASSWORD=correct-horse-battery-staple":             "correct-horse-battery-staple",
+		"DB_PASSWORD=Summer2024!":                              "Summer2024!",
+		"STRIPE=" + token:                                      token,
+		"HOOK_URL=https://hooks.test/services/T1/" + token:     token,
+		"DB=Server=db;User=app;Password=Tr0ub4dor;Encrypt=yes": "Tr0ub4dor",
+		"DB_PASSWORD=acme_shop":                                "",
+		"DB_PASSWORD=AcmeShop":                                 "",
+		"URL=postgres://acme_shop:acme_shop@localhost/x":       "",
+		"SECRET_KEY=insecure-key-for-development-only":         "",
+		"API_TOKEN=${OTHER_TOKEN}":                             "",
+		"API_TOKEN=<your token>":                               "",
+		"GITHUB_SHA=9cc175f3a1b2c4d5e6f708192a3b4c5d6e7f8091":  "",
+		"BUILD_ID=" + token:                                    "",
+		"TMPDIR=/tmp/" + token:                                 "",
+	} {
+		if got := strings.Join(guess([]string{entry}), " "); got != want {
+			t.Errorf("%s: %q, want %q", entry, got, want)
+		}
+	}
+}
+
+func TestFromFile(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{".env", "\ufeffexport A_TOKEN='two w0rds'\r\nB_KEY=Zq8vT3xK # why\r\nHOST=db.internal\r\n", "two w0rds Zq8vT3xK"},
+		{"web/.env.local", "KEY = \"" + pem + "\"\n", strings.TrimSpace(pem) + " " + strings.TrimSpace(pem)},
+		{".netrc", "machine h login me password Zq8vT3xK\n", "Zq8vT3xK"},
+		{".npmrc", "//npm.test/:_authToken=Zq8vT3xK\n", "Zq8vT3xK"},
+		{".git-credentials", "https://me:Zq8vT3xK@git.test\n", "Zq8vT3xK"},
+		{"lib/api.py", "token = read_token_from(path2)\nkey = sha256sum\npassword = 'Zq8vT3xK'\n", "Zq8vT3xK"},
+	} {
+		if got := strings.Join(FromFile(c.name, c.text), " "); got != c.want {
+			t.Errorf("%s: %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestHowFarAValueIsHidden(t *testing.T) {
+	s := OfEnv([]string{"A_PASSWORD=acme_shop", "B_PASSWORD=other_words", "A_TOKEN=" + token, "B_TOKEN=Zq8vT3xK"})
+	const text = "acme_shop other_words " + token + " Zq8vT3xK"
+	s.Exempt([]byte("import acme_shop # Zq8vT3xK"))
+	if got := s.String(text); got != "acme_shop *** *** ***" {
+		t.Errorf("a log has %q", got)
+	}
+	if got := s.InFiles().Replaced(text); got != "acme_shop other_words REDACTEDxxxxxxxxxxxxxxxx Zq8vT3xK" {
+		t.Errorf("a file has %q", got)
 	}
 }

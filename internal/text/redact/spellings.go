@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"html"
 	"net/url"
 	"regexp"
 	"strings"
@@ -13,7 +14,7 @@ import (
 const shortestLine = 12
 
 // parts returns a secret and those of its pieces that give it away: the secret members of a JSON credential, or the
-// lines of a key. What all keys have in common is left out, since files that hold a secret are not published.
+// lines of a key. What all keys have in common is left out, since any file may hold that.
 func parts(secret string) []string {
 	secret = strings.TrimSpace(secret)
 	found := []string{secret}
@@ -58,6 +59,8 @@ func spellings(secret string) []pattern {
 	for _, text := range []string{
 		secret, inJSON, jsonEscaped(secret, true), strings.ReplaceAll(inJSON, "/", `\/`),
 		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret), url.User(secret).String(),
+		html.EscapeString(secret), inXML.Replace(secret), fmt.Sprintf("%x", secret), fmt.Sprintf("%X", secret),
+		strings.Join(strings.Split(secret, ""), "\x00"), // UTF-16, in either order of bytes
 	} {
 		found = append(found, pattern{text: text})
 	}
@@ -89,6 +92,7 @@ func shellQuoted(secret string) []string {
 var (
 	inDoubleQuotes = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "$", `\$`, "`", "\\`")
 	inDollarQuotes = strings.NewReplacer("'", `\'`, `\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+	inXML          = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;")
 	nonASCII       = regexp.MustCompile(`[^ -~]+`)
 )
 
@@ -101,10 +105,10 @@ func octal(text string) string {
 	return string(spelled)
 }
 
-func jsonEscaped(secret string, html bool) string {
+func jsonEscaped(secret string, forHTML bool) string {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(html)
+	encoder.SetEscapeHTML(forHTML)
 	_ = encoder.Encode(secret) // Any string can be encoded.
 	return quoted.String()[1 : quoted.Len()-len("\"\n")]
 }

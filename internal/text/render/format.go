@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -113,7 +114,7 @@ var leftOutWords = map[work.LeftOutReason]string{
 	work.LeftExcluded:    "matches the exclude option",
 	work.LeftSecret:      "holds a secret",
 	work.LeftPreExisting: "was there, untracked, before the agent started, so it may be a credential",
-	work.LeftNestedRepo:  "is a repository of its own",
+	work.LeftNestedRepo:  "is a clone of another repository",
 	work.LeftSubmodule:   "lies inside a submodule",
 	work.LeftLFS:         "the LFS server would not take it, and the log says why",
 	work.LeftFiltered:    "needs a git filter, such as git-crypt, that Salvage does not run",
@@ -121,11 +122,11 @@ var leftOutWords = map[work.LeftOutReason]string{
 	work.LeftUnsupported: "git cannot store it",
 }
 
-func whyLeftOut(reason work.LeftOutReason) string {
-	if words, ok := leftOutWords[reason]; ok {
-		return words
+func whyLeftOut(left work.LeftOut) string {
+	if left.Replaced {
+		return "only a secret's value, which the file has as REDACTED"
 	}
-	return string(reason)
+	return cmp.Or(leftOutWords[left.Reason], string(left.Reason))
 }
 
 // capital starts a sentence with one of Salvage's own clauses.

@@ -123,6 +123,14 @@ func (v view) fetchRef(ref, commit string) string {
 	return v.setAside() + FetchCommand(ref, commit)
 }
 
+// ShowRef is the command that fetches a ref of side work, and shows what it changes.
+func (v view) ShowRef(ref string) string {
+	if v.Local() {
+		return "git show " + ShellWord(ref)
+	}
+	return "git fetch origin " + ShellWord(ref) + " && git show FETCH_HEAD"
+}
+
 // Earlier lists the refs of the attempts other than the one that the report describes.
 func (v view) Earlier() []string {
 	return slices.DeleteFunc(slices.Clone(v.Preserved), func(ref string) bool {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
@@ -37,7 +38,7 @@ type Set struct {
 
 // New returns an empty Set. The caller closes it when nothing more is to be moved.
 func New(dir *workdir.Dir) (*Set, error) {
-	folder, err := os.MkdirTemp(dir.Store, folderPrefix)
+	folder, err := os.MkdirTemp(dir.Store, fmt.Sprint(folderPrefix, time.Now().UnixNano(), "-"))
 	return &Set{dir: dir, folder: folder}, err
 }
 

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/workdir"
 )
 
@@ -36,7 +36,7 @@ func readList(dir string) (moved []string, written map[string]string) {
 
 // Recover puts back what a killed process had moved out of a worktree, and returns those paths.
 func Recover(w *workdir.Dir) (returned []string, err error) {
-	for _, aside := range folders(w.Store) {
+	for _, aside := range slices.Backward(folders(w.Store)) { // the newest Set comes back first
 		names, failure := recoverFrom(w, aside)
 		returned, err = append(returned, names...), errors.Join(err, failure)
 	}

@@ -1,4 +1,4 @@
-// Package changes lists what an agent has changed in a worktree: by its files, its index and the merges that it made.
+// Package changes lists what an agent has changed in a worktree: files, index, submodules and merges.
 package changes
 
 import (
@@ -8,9 +8,9 @@ import (
 	"os"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/gitdir"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/snapshot"
 	"salvage/internal/git/worktree/workdir"
@@ -27,6 +27,7 @@ type Finder struct {
 
 	intent intent
 	merges mergeFinder
+	submodules
 }
 
 // AddedByForce reports whether the latest survey took a new file for work because the agent's index has it.
@@ -65,6 +66,11 @@ func (c *Finder) Survey(
 	if len(s.Disk.Nested) > 0 && c.Linked != nil {
 		s.Linked = c.Linked()
 		s.Edits = slices.DeleteFunc(s.Edits, func(e snapshot.Edit) bool { return pathset.Holds(s.Linked, e.Path) })
+	}
+	for dir := range s.Disk.Nested {
+		if gitDir := c.Dir.GitDirOf(dir); gitDir != dir+"/.git" || len(c.Dir.Repo(gitDir).Fetched()) > 0 {
+			s.Clones[dir] = true
+		}
 	}
 	s.Sort()
 	s.Links = c.intent.gitlinks(c.State)

@@ -8,9 +8,9 @@ import (
 	"path"
 	"regexp"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/gitdir"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/snapshot"
 	"salvage/internal/git/worktree/workdir"

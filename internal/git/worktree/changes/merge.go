@@ -7,9 +7,9 @@ import (
 	"os"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/gitdir"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/snapshot"
 	"salvage/internal/git/worktree/workdir"
 )

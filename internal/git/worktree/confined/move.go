@@ -19,6 +19,10 @@ func Move(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
+	// A directory's entry for its parent changes too, so it must be writable.
+	if info, err := os.Lstat(from); err == nil && info.IsDir() && info.Mode()&0o200 == 0 {
+		_ = os.Chmod(from, info.Mode()|0o200)
+	}
 	if err := os.Rename(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}

@@ -11,10 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
-	"salvage/internal/git/worktree/staging"
 )
 
 // Ignored asks git which entries the ignore rules cover. Git reads the rules from a private mirror of the
@@ -23,11 +22,11 @@ func (sc *Scanner) Ignored(ctx context.Context, root *os.Root, entries []Entry) 
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	rules, err := staging.OpenScratch(sc.Vault)
+	rules, err := sc.Vault.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	defer staging.CloseScratch(rules)
+	defer rules.Remove()
 	paths, dirs := make([]string, len(entries)), map[string]bool{".": true}
 	for i, entry := range entries {
 		paths[i] = entry.Path
@@ -43,7 +42,7 @@ func (sc *Scanner) Ignored(ctx context.Context, root *os.Root, entries []Entry) 
 			continue
 		}
 		// Like git, go on without rules that cannot be read.
-		if err := confined.Copy(root, name, rules, name, vault.Regular, confined.KeepOwner); confined.OutOfRoom(err) {
+		if err := confined.Copy(root, name, rules.Root, name, vault.Regular, confined.KeepOwner); confined.OutOfRoom(err) {
 			return nil, err
 		}
 	}

@@ -2,10 +2,8 @@ package scan
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
-	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/pathset"
 )
 
 // Result is one scan of the worktree. It never includes `.git` or goes into what is ignored.
@@ -29,11 +27,6 @@ func (s *Result) Clone() *Result {
 	c.Files, c.Dirs, c.Nested = maps.Clone(s.Files), maps.Clone(s.Dirs), map[string]bool{}
 	maps.Copy(c.Nested, s.Nested)
 	return &c
-}
-
-// HasFilesIn reports whether there is any file below a directory.
-func (s *Result) HasFilesIn(dir string) bool {
-	return slices.ContainsFunc(pathset.Of(s.Files), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
 }
 
 // Blocks reports whether a file could be written at a path only by removing something else.

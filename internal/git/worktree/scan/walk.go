@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 )
 
 // walker walks the worktree level by level, and asks git only about paths that it does not know.

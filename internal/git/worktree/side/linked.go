@@ -222,8 +222,9 @@ func (f *Finder) Inside() map[string]bool {
 	return dirs
 }
 
-// LeftOut lists the linked worktrees in the main one that hold files which no capture does.
-func (f *Finder) LeftOut() (left []work.LeftOut) {
+// LeftOut lists the ignored files, and the linked worktrees in the main one, that hold something which no capture does.
+func (f *Finder) LeftOut() []work.LeftOut {
+	left := slices.Clone(f.ignoredLeftOut)
 	for _, t := range f.linked {
 		if t.inside != "" && len(t.last.LeftOut) > 0 {
 			left = append(left, work.LeftOut{Path: t.inside + "/", Reason: work.LeftNestedRepo})

@@ -1,21 +1,22 @@
-// Package side finds the work that an agent left beside its worktree's files: in other worktrees, on branches and in
-// stashes. Each place becomes a tree, through the same checks as the main worktree's edits.
+// Package side finds the work that an agent left beside its worktree's files: in other worktrees, on branches, in
+// stashes, in submodules and under ignored names. Each place becomes a tree, through the same checks as the main
+// worktree's edits.
 package side
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/changes"
-	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/gitdir"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/snapshot"
 	"salvage/internal/work"
 )
@@ -39,6 +40,13 @@ type Finder struct {
 	captures map[string]snapshot.Tree
 	outgrown map[string]bool
 	linked   map[string]*linkedTree
+
+	// Written holds the outermost ignored paths that the agent has added, as FindWritten last saw them.
+	Written map[string]bool
+	notAgents
+	// inside holds the linked worktrees that lay in the main one then.
+	inside         map[string]bool
+	ignoredLeftOut []work.LeftOut
 }
 
 // New returns a Finder for what lies beside a main worktree.
@@ -57,54 +65,63 @@ type spot struct {
 	// changed is when the place last changed, if its commit's time is too coarse or too early to tell.
 	changed time.Time
 	linked  *linkedTree
+	// dir is the repository's directory, if it is a nested one.
+	dir     string
+	isStash bool
 }
 
-// Find captures the work that the main worktree's latest capture, which may be nil, does not hold. Head is the commit
-// at which Salvage last put HEAD. With an error it still returns all that it could read.
-func (f *Finder) Find(ctx context.Context, head string, latest *snapshot.Tree) (sides []Work, failure error) {
-	spots := slices.Concat(f.worktrees(), f.commits(head, latest))
-	if len(spots) == 0 {
-		return nil, nil
-	}
-	spots, history := f.withHistory(ctx, spots)
-	main := cmp.Or(latest, &snapshot.Tree{})
-	type found struct {
-		Work
-		changed time.Time
-	}
-	var all []found
-	for _, s := range spots {
-		capture, err := f.capture(ctx, &s, history, main)
-		if err != nil {
-			failure = fmt.Errorf("read the %s %s: %w", s.Kind, s.Name, err)
-		}
-		if side := compareSide(Work{Tree: capture, Place: s.Place}, main); side != nil {
-			all = append(all, found{*side, s.changed})
+// Find captures the work that the main worktree's latest capture, which was built from a survey, does not hold: the
+// newest first, then what is outgrown, then what is only kept. Head is the commit at which Salvage last put HEAD. With
+// an error it still returns all that it could read.
+func (f *Finder) Find(
+	ctx context.Context, root *os.Root, head string, main *snapshot.Tree, survey *snapshot.Survey,
+) (sides []Work, _ error) {
+	all, failure := f.candidates(ctx, head, main)
+	kept, err := f.submoduleEdits(ctx, root, survey)
+	for _, dir := range slices.Sorted(maps.Keys(survey.Disk.Nested)) {
+		if !survey.Linked[dir] {
+			more, nestedErr := f.nestedWork(ctx, dir, main)
+			kept, err = append(kept, more...), errors.Join(err, nestedErr)
 		}
 	}
-	slices.SortStableFunc(all, func(x, y found) int {
-		if x.Place.Outgrown != y.Place.Outgrown {
-			if x.Place.Outgrown {
-				return 1
-			}
-			return -1
-		}
-		return y.changed.Compare(x.changed)
-	})
-	for _, one := range all {
-		held := func(other Work) bool { return other.OID == one.OID && slices.Equal(other.LeftOut, one.LeftOut) }
-		if !slices.ContainsFunc(sides, held) {
-			sides = append(sides, one.Work)
+	ignored, ignoredErr := f.ignoredWork(ctx, root)
+	for _, side := range slices.Concat(all, kept, []Work{ignored}) {
+		held := func(other Work) bool { return other.OID == side.OID && slices.Equal(other.LeftOut, side.LeftOut) }
+		if compareSide(&side, main) && !slices.ContainsFunc(sides, held) {
+			sides = append(sides, side)
 		}
 	}
 	if len(sides) > maxSides {
 		return sides[:maxSides], fmt.Errorf("%d places hold work, and only the newest %d are kept", len(sides), maxSides)
 	}
-	return sides, failure
+	return sides, errors.Join(failure, err, ignoredErr)
 }
 
-// compareSide returns nil for a side that holds nothing beyond the main capture.
-func compareSide(side Work, main *snapshot.Tree) *Work {
+// candidates captures the places whose work could be a draft, in the order of Find.
+func (f *Finder) candidates(ctx context.Context, head string, main *snapshot.Tree) (all []Work, failure error) {
+	spots := slices.Concat(f.worktrees(), f.commits(head, main))
+	if len(spots) == 0 {
+		return nil, nil
+	}
+	spots, history := f.withHistory(ctx, spots)
+	changed := map[work.Place]time.Time{}
+	for _, s := range spots {
+		tree, err := f.capture(ctx, &s, history, main)
+		if err != nil {
+			failure = fmt.Errorf("read the %s %s: %w", s.Kind, s.Name, err)
+		}
+		all = append(all, Work{Tree: tree, Place: s.Place})
+		changed[s.Place] = s.changed
+		if s.Outgrown {
+			changed[s.Place] = s.changed.AddDate(-1000, 0, 0) // so that it comes after all that are not
+		}
+	}
+	slices.SortStableFunc(all, func(x, y Work) int { return changed[y.Place].Compare(changed[x.Place]) })
+	return all, failure
+}
+
+// compareSide sets Apart, and reports whether a side holds anything beyond the main capture.
+func compareSide(side *Work, main *snapshot.Tree) bool {
 	news := false
 	for name, entry := range side.Entries {
 		inMain, changed := main.Entries[name]
@@ -116,35 +133,40 @@ func compareSide(side Work, main *snapshot.Tree) *Work {
 		})
 	}
 	left := work.Snapshot{LeftOut: side.LeftOut}
-	if !news && !left.LeavesOutWork() {
-		return nil
-	}
-	side.Apart = (side.Apart || left.Lacks(work.LeftPreExisting)) && !side.Place.Outgrown
-	return &side
+	side.Apart = (side.Apart || left.Lacks(work.LeftPreExisting)) && !side.Place.Outgrown && !side.Place.KeepOnly()
+	return news || left.LeavesOutWork()
 }
 
-// commits lists the stashes and branches that the baseline did not have, and the commits that HEAD has left behind.
-func (f *Finder) commits(head string, latest *snapshot.Tree) (spots []spot) {
-	r := f.main.Repo
-	add := func(kind work.PlaceKind, name, commit, ref string, outgrown bool) {
-		if f.main.State.Old[commit] || commit == head || commit == f.main.State.Commit ||
-			slices.ContainsFunc(spots, func(s spot) bool { return s.commit == commit }) {
-			return
-		}
-		s := spot{Place: work.Place{Kind: kind, Name: name, Outgrown: outgrown}, commit: commit}
+// stashesAndBranches lists those of a repository that the baseline did not have.
+func (f *Finder) stashesAndBranches(r gitdir.Repo) (spots []spot) {
+	add := func(kind work.PlaceKind, name, commit, ref string) {
+		s := spot{Place: work.Place{Kind: kind, Name: name}, commit: commit, isStash: kind == work.InStash}
 		if info := r.Stat(r.Common, ref); ref != "" && info != nil {
 			s.changed = info.ModTime()
 		}
-		spots = append(spots, s)
+		if !f.main.State.Old[commit] {
+			spots = append(spots, s)
+		}
 	}
 	ref := "refs/stash"
 	for _, stash := range slices.Backward(r.Reflog("refs/stash")) {
-		add(work.InStash, stash.Commit[:7], stash.Commit, ref, false)
+		add(work.InStash, stash.Commit[:7], stash.Commit, ref)
 		ref = ""
 	}
 	branches := r.Refs("refs/heads")
 	for _, ref := range slices.Sorted(maps.Keys(branches)) {
-		add(work.OnBranch, strings.TrimPrefix(ref, "refs/heads/"), branches[ref], ref, false)
+		add(work.OnBranch, strings.TrimPrefix(ref, "refs/heads/"), branches[ref], ref)
+	}
+	return spots
+}
+
+// commits lists the main repository's new stashes and branches, and the commits that HEAD has left behind.
+func (f *Finder) commits(head string, main *snapshot.Tree) []spot {
+	r := f.main.Repo
+	spots := f.stashesAndBranches(r)
+	add := func(commit string, outgrown bool) {
+		place := work.Place{Kind: work.InCommit, Name: commit[:7], Outgrown: outgrown}
+		spots = append(spots, spot{Place: place, commit: commit})
 	}
 	log, last := r.Reflog("HEAD"), ""
 	for i, entry := range log {
@@ -153,29 +175,40 @@ func (f *Finder) commits(head string, latest *snapshot.Tree) (spots []spot) {
 		} else if from, left := strings.CutPrefix(entry.Message, "checkout: moving from "); left && i > 0 {
 			// What was on a branch, and is on none now, the agent has thrown away.
 			commit := log[i-1].Commit
-			add(work.InCommit, commit[:7], commit, "", !strings.HasPrefix(from, commit))
+			add(commit, !strings.HasPrefix(from, commit))
 		}
 	}
-	if last != "" && latest != nil && len(latest.Entries) == 0 {
-		add(work.InCommit, last[:7], last, "", true)
+	if last != "" && len(main.Entries) == 0 {
+		add(last, true)
 	}
-	return spots
+	seen := map[string]bool{head: true, f.main.State.Commit: true}
+	return slices.DeleteFunc(spots, func(s spot) bool {
+		defer func() { seen[s.commit] = true }()
+		return seen[s.commit] || f.main.State.Old[s.commit]
+	})
+}
+
+// ownHistory returns the commits that lead to some spots, and that were neither fetched nor are among some known ones.
+func ownHistory(ctx context.Context, r gitdir.Repo, spots []spot, known ...string) vault.History {
+	var tips []string
+	for _, s := range spots {
+		tips = append(tips, s.commit)
+	}
+	isNoID := func(name string) bool { return !gitdir.ObjectID.MatchString(name) }
+	tips, known = slices.DeleteFunc(tips, isNoID), slices.DeleteFunc(slices.Concat(known, r.Fetched()), isNoID)
+	objects, ctx, cancel := r.Objects(ctx)
+	defer cancel()
+	history, _ := objects.History(ctx, tips, known) // a wrecked repository has no commits
+	return history
 }
 
 // withHistory reads the commits that the agent made. It drops the spots whose commit is somebody else's, marks those
 // that were built on, and adds what was staged in each stash.
 func (f *Finder) withHistory(ctx context.Context, spots []spot) ([]spot, vault.History) {
 	_, head := f.main.Repo.Head()
-	tips := []string{head}
-	for _, s := range spots {
-		tips = append(tips, s.commit)
-	}
-	tips = slices.DeleteFunc(tips, func(commit string) bool { return commit == "" })
-	known := slices.Concat([]string{f.main.State.Commit}, f.main.Repo.Fetched(), pathset.Of(f.main.State.Old))
-	known = slices.DeleteFunc(known, func(name string) bool { return !gitdir.ObjectID.MatchString(name) })
-	objects, ctx, cancel := f.main.Repo.Objects(ctx)
-	defer cancel()
-	history, _ := objects.History(ctx, append(tips, f.main.State.Commit), known) // a wrecked repository has no commits
+	known := append(pathset.Of(f.main.State.Old), f.main.State.Commit)
+	history := ownHistory(ctx, f.main.Repo, append([]spot{{commit: head}}, spots...), known...)
+
 	living, checkedOut := []string{head}, map[string]bool{head: true}
 	for _, s := range spots {
 		if s.linked != nil {
@@ -222,32 +255,26 @@ func (f *Finder) capture(
 	if capture, known := f.captures[s.commit]; known {
 		return capture, nil
 	}
-	untracked := ""
-	if parts := history[s.commit].Parents; s.Kind == work.InStash && len(parts) > 2 {
-		untracked = parts[2]
-	}
-	capture, err := f.captureCommit(ctx, start, s.commit, untracked, main)
+	capture, err := f.captureCommit(ctx, *s, start, history, main)
 	if err == nil {
 		f.captures[s.commit] = capture
-	} else if !confined.OutOfRoom(err) && ctx.Err() == nil {
-		return snapshot.Tree{}, nil // a commit that cannot be read is part of a wrecked repository
 	}
-	return capture, err
+	return capture, unlessWrecked(ctx, err)
 }
 
-// Old returns all that a later search is to pass over: the commits and the other worktrees as they are now.
-func (f *Finder) Old(ctx context.Context) map[string]bool {
-	old, r := map[string]bool{}, f.main.Repo
-	for _, stash := range r.Reflog("refs/stash") {
-		old[stash.Commit] = true
-	}
-	for _, commit := range r.Refs("refs/heads") {
-		old[commit] = true
+// NoteOld sets all that a later search is to pass over: the commits and the other worktrees as they are now.
+func (f *Finder) NoteOld(ctx context.Context) {
+	old := map[string]bool{}
+	f.main.State.Old = nil
+	for _, dir := range append(pathset.Of(f.main.State.Disk.Nested), ".") {
+		for _, s := range f.stashesAndBranches(f.main.Dir.NestedRepo(dir)) {
+			old[s.commit] = true
+		}
 	}
 	for _, s := range f.worktrees() {
 		if s.commit != "" {
 			old[s.commit], old[s.linked.identity(ctx, s.commit)] = true, true
 		}
 	}
-	return old
+	f.main.State.Old = old
 }

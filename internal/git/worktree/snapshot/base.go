@@ -2,10 +2,9 @@
 package snapshot
 
 import (
-	"io"
-
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/scan"
+	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
 
@@ -28,7 +27,7 @@ type Builder struct {
 	Base     *Base
 	Vault    *vault.Vault
 	Scanner  *scan.Scanner
-	Secrets  Secrets
+	Secrets  *redact.Secrets
 	Excluded func(path string) bool
 	// Withheld holds the paths that the remote refused.
 	Withheld Reasons
@@ -36,6 +35,8 @@ type Builder struct {
 	MaxNewFiles int
 
 	cleaned map[string]cleaned
+	// notInBase is the set of secrets that the base is known not to hold.
+	notInBase *redact.Secrets
 }
 
 // Tree is the base's tree with the edits that may be published.
@@ -44,12 +45,6 @@ type Tree struct {
 	LeftOut []work.LeftOut
 	// Entries are those in which it differs from the base's.
 	Entries map[string]vault.Entry
-}
-
-// Secrets finds known secret values.
-type Secrets interface {
-	Contains(text string) bool
-	In(content io.Reader) (bool, error)
 }
 
 // Tracks reports whether the commit has a path.

@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,13 +8,11 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"salvage/internal/git/lfs"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
-	"salvage/internal/git/worktree/staging"
 	"salvage/internal/work"
 )
 
@@ -27,10 +23,33 @@ func (b *Builder) Build(ctx context.Context, from *os.Root, found *Survey) (Tree
 		return Tree{}, err
 	}
 	maps.Copy(left, found.Left)
+	found.Left = left
+	b.replaceInNames(ctx, found.Edits)
 	b.markRenames(from, found.Edits, found.Disk)
+	return b.apply(ctx, from, found, b.filterEdits(found, left))
+}
+
+// Keep lays files over the baseline's commit that no draft could hold, such as ignored ones. All that makes a file
+// unsafe to push still counts, and so do more secrets.
+func (b *Builder) Keep(ctx context.Context, from *os.Root, found *Survey, more ...string) (Tree, error) {
+	if len(more) > 0 {
+		own := *b
+		own.Secrets = b.Secrets.InFiles().With(more...)
+		b = &own
+	}
+	b.replaceInNames(ctx, found.Edits)
+	edits := slices.DeleteFunc(slices.Clone(found.Edits), func(e Edit) bool {
+		return e.Mode == vault.Absent || !b.mayPush(e, found.Left)
+	})
+	return b.apply(ctx, from, found, FitSize(b.Base.fitCount(edits, found.Left, b.MaxNewFiles), found.Left))
+}
+
+// apply stores some of a survey's edits, as far as there is room, and makes the tree.
+func (b *Builder) apply(ctx context.Context, from *os.Root, found *Survey, edits []Edit) (_ Tree, err error) {
+	left := found.Left
 	entries := maps.Clone(found.Given)
 	var files []Edit
-	for _, e := range b.fitRoom(from, b.filterEdits(found, left), found.Disk, left, entries) {
+	for _, e := range b.fitRoom(ctx, from, edits, found.Disk, left, entries) {
 		if e.Mode == vault.Absent {
 			entries[e.Path] = vault.Entry{}
 		} else {
@@ -42,10 +61,7 @@ func (b *Builder) Build(ctx context.Context, from *os.Root, found *Survey) (Tree
 	}
 	keepOldHalves(entries, found.Edits)
 	maps.DeleteFunc(entries, func(name string, entry vault.Entry) bool { return entry == b.Base.Tracked[name] })
-	tree := Tree{OID: b.Base.Tree, Entries: entries}
-	for _, name := range slices.Sorted(maps.Keys(left)) {
-		tree.LeftOut = append(tree.LeftOut, work.LeftOut{Path: name, Reason: left[name]})
-	}
+	tree := Tree{OID: b.Base.Tree, Entries: entries, LeftOut: left.List()}
 	if len(entries) > 0 {
 		tree.OID, err = b.Vault.Patch(ctx, b.Base.Commit, entries)
 	}
@@ -64,7 +80,7 @@ func (b *Builder) store(
 	if len(names) == 0 {
 		return nil
 	}
-	s, err := staging.New(b.Vault, func(name string) vault.Entry {
+	s, err := b.Vault.Index(func(name string) vault.Entry {
 		if entry, changed := entries[name]; changed {
 			return entry
 		}
@@ -77,12 +93,12 @@ func (b *Builder) store(
 	// The attributes decide how each file is staged, so their own files go first.
 	for _, e := range files {
 		if path.Base(e.Path) == ".gitattributes" {
-			if err := confined.Copy(from, e.Path, s.Root, e.Path, e.Mode, confined.KeepOwner); confined.OutOfRoom(err) {
+			if err := confined.Copy(from, e.source(), s.Root, e.Path, e.Mode, confined.KeepOwner); confined.OutOfRoom(err) {
 				return err
 			}
 		}
 	}
-	filters, err := s.Index.Filters(ctx, names)
+	filters, err := s.Filters(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -97,81 +113,35 @@ func (b *Builder) store(
 		default:
 			reason, err = b.stage(ctx, from, s, e)
 		}
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // a running agent removed it since the scan
+		if errors.Is(err, fs.ErrNotExist) { // a running agent removed it since the scan
 			entries[e.Path] = vault.Entry{}
-		case err != nil:
+			continue
+		} else if err != nil {
 			return err
-		case reason == "":
-			staged = append(staged, e.Path)
-		default:
+		}
+		if reason == "" && e.onDisk != "" {
+			reason = valueReplaced
+		}
+		if reason != "" {
 			left[e.Path] = reason
 		}
+		if reason == "" || reason == valueReplaced {
+			staged = append(staged, e.Path)
+		}
 	}
-	added, refused, err := s.Add(ctx, staged, true)
-	for _, name := range refused {
-		left[name] = work.LeftUnsupported
-	}
-	for name, entry := range added {
+	added, err := s.Add(ctx, staged, true)
+	for _, name := range staged {
+		entry, accepted := added[name]
+		if !accepted {
+			left[name] = work.LeftUnsupported
+			continue
+		}
 		entries[name] = entry
 		if pointers[name].OID != "" && entry != b.Base.Tracked[name] {
 			err = errors.Join(err, b.Vault.LFS().Note(entry.OID, pointers[name]))
 		}
 	}
 	return err
-}
-
-// stage copies a file for git, and says why it must be left out, if it must.
-func (b *Builder) stage(ctx context.Context, from *os.Root, s staging.Area, e Edit) (work.LeftOutReason, error) {
-	switch err := confined.Copy(from, e.Path, s.Root, e.Path, e.Mode, confined.KeepOwner); {
-	case confined.OutOfRoom(err) || errors.Is(err, fs.ErrNotExist):
-		return "", err
-	case err != nil:
-		return work.LeftUnsupported, nil
-	case b.isPrivate(s.Root, e):
-		return work.LeftPreExisting, nil
-	}
-	if secret, err := b.holdsSecret(s.Root, e); err != nil || !secret {
-		return "", err
-	}
-	// A value that the repository has anyway, such as a test database's password, is no reason to lose an edit.
-	before := b.Vault.Read().File(ctx, b.Base.Commit, cmp.Or(e.From, e.Path))
-	if b.Secrets.Contains(string(before)) {
-		after, err := confined.ReadRegular(s.Root, e.Path, scan.MaxFileSize)
-		if err == nil && !b.Secrets.Contains(addedLines(before, after)) {
-			return "", nil
-		}
-	}
-	return work.LeftSecret, nil
-}
-
-// isPrivate reports whether a file is a copy of one that an earlier step left.
-func (b *Builder) isPrivate(root *os.Root, e Edit) bool {
-	private := b.Base.Private
-	return len(private) > 0 && e.Size <= MaxPrivateSize && private[b.Scanner.Sum(root, e.Path, scan.Stamp{Mode: e.Mode})]
-}
-
-func (b *Builder) holdsSecret(root *os.Root, e Edit) (bool, error) {
-	content, _, err := confined.Open(root, e.Path, e.Mode)
-	if err != nil {
-		return false, err
-	}
-	defer content.Close()
-	return b.Secrets.In(content)
-}
-
-func addedLines(before, after []byte) string {
-	old := map[string]bool{}
-	for line := range bytes.Lines(before) {
-		old[string(bytes.TrimSpace(line))] = true
-	}
-	var added strings.Builder
-	for line := range bytes.Lines(after) {
-		if !old[string(bytes.TrimSpace(line))] {
-			added.Write(line)
-		}
-	}
-	return added.String()
 }
 
 // uncovered gives the paths that were ignored when the agent started and that its edits of the rules have uncovered.

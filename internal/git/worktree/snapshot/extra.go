@@ -29,11 +29,12 @@ type Extra struct {
 func (b *Builder) importFiles(ctx context.Context, root *os.Root, parent string, files []Edit) (string, error) {
 	return b.Vault.Import(ctx, parent, "Add the files that were left out\n", func(add vault.AddFile) error {
 		for _, e := range files {
-			content, size, err := confined.Open(root, e.Path, e.Mode)
+			content, size, err := confined.Open(root, e.source(), e.Mode)
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(add(e.Path, e.Mode, size, content), content.Close()); err != nil {
+			err = add(e.Path, e.Mode, size, b.Secrets.InFiles().Replacing(content))
+			if err := errors.Join(err, content.Close()); err != nil {
 				return err
 			}
 		}
@@ -69,26 +70,28 @@ func bundledEdits(edits []Edit, left []work.LeftOut, disk *scan.Result) (files [
 	return files, !slices.ContainsFunc(left, func(l work.LeftOut) bool { return !accounted[l.Path] })
 }
 
-// Extra makes a commit on top of another that adds the left-out files of a survey. Nothing that may be secret is added.
+// Extra makes a commit on top of another that adds the left-out files of a survey. Secrets are replaced there too.
 func (b *Builder) Extra(
 	ctx context.Context, root *os.Root, commit string, s *Survey, left []work.LeftOut,
 ) (_ Extra, err error) {
+	b.replaceInNames(ctx, s.Edits)
+	left = slices.DeleteFunc(slices.Clone(left), func(l work.LeftOut) bool { return l.Replaced })
 	wanted, all := bundledEdits(s.Edits, left, s.Disk)
 	slices.SortFunc(wanted, func(x, y Edit) int {
 		return cmp.Or(cmp.Compare(x.Size, y.Size), cmp.Compare(x.Path, y.Path))
 	})
 	var extra Extra
 	var files []Edit
-	room := b.roomForExtras()
+	// The disk must hold them in the vault and in the bundle, with as much to spare for the work's own push.
+	room := min(maxExtras, b.Vault.Room().Bytes/3)
 	for _, e := range wanted {
-		if ForbiddenName.MatchString(e.Path) || credentialName.MatchString(e.Path) ||
-			b.Secrets.Contains(e.Path) || b.Base.isForeign(e.Path) {
+		if ForbiddenName.MatchString(e.Path) || b.Base.isForeign(e.Path) {
 			continue
 		}
 		room -= e.Size
 		if room < 0 {
 			extra.TooLarge = append(extra.TooLarge, e.Path)
-		} else if secret, err := b.holdsSecret(root, e); err == nil && !secret && !b.isPrivate(root, e) {
+		} else if reason := b.screen(ctx, root, e.source(), e); reason == "" || reason == valueReplaced {
 			files = append(files, e)
 		}
 	}

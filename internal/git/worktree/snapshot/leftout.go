@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/work"
 )
@@ -20,23 +20,19 @@ const (
 	MaxTotalSize = 1 << 30
 )
 
-var (
-	// ForbiddenName matches what git refuses because some file system would take it for `.git`.
-	ForbiddenName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)`)
-	// credentialName matches files that login steps and tools write and that nobody means to commit.
-	credentialName = regexp.MustCompile(`(^|/)(gha-creds-[^/]*\.json|\.git-credentials|\.netrc)$`)
-)
+// ForbiddenName matches what git refuses because some file system would take it for `.git`.
+var ForbiddenName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)`)
 
 // filterEdits moves to left the edits that cannot or should not be published, judging by their paths and sizes.
 func (b *Builder) filterEdits(s *Survey, left Reasons) []Edit {
 	edits, disk := s.Edits, s.Disk
-	// A directory with tracked files is the repository's own, and `git init` in it changes nothing.
+	// A directory with tracked files is the repository's own, and so is one in which the agent ran `git init`.
 	base, nested := b.Base, map[string]bool{}
-	for _, dir := range slices.Concat(pathset.Of(base.Disk.Nested), pathset.Of(disk.Nested)) {
+	for _, dir := range slices.Concat(pathset.Of(base.Disk.Nested), pathset.Of(s.Clones)) {
 		dissolved := base.Submodules[dir] && !s.Submodules[dir]
 		nested[dir] = !base.TrackedDirs[dir] && !pathset.Holds(s.Linked, dir+"/") && !dissolved
 	}
-	for dir := range disk.Nested {
+	for dir := range s.Clones {
 		if nested[dir] && !pathset.Holds(s.Submodules, dir+"/") && !pathset.Holds(nested, dir) && !base.Disk.Nested[dir] {
 			left[dir+"/"] = work.LeftNestedRepo
 		}
@@ -53,8 +49,6 @@ func (b *Builder) filterEdits(s *Survey, left Reasons) []Edit {
 		repository, inRepository := pathset.Outermost(nested, e.Path)
 		switch {
 		case e.Mode == vault.Absent && !tracked && !inSubmodule, inRepository && left[repository+"/"] != "":
-		case b.Secrets.Contains(e.Path), !tracked && credentialName.MatchString(e.Path):
-			left[e.Path] = work.LeftSecret
 		case inSubmodule && !tracked && !base.Disk.Nested[submodule]: // the agent checked it out
 			left[submodule+"/"] = work.LeftSubmodule
 		case inSubmodule:
@@ -63,20 +57,28 @@ func (b *Builder) filterEdits(s *Survey, left Reasons) []Edit {
 			left[e.Path] = work.LeftPreExisting
 		case inRepository:
 			left[e.Path] = work.LeftNestedRepo
-		case b.Withheld[e.Path] != "":
-			left[e.Path] = b.Withheld[e.Path]
-		case b.Excluded(e.Path):
-			left[b.outermostExcluded(e.Path)] = work.LeftExcluded
-		case ForbiddenName.MatchString(e.Path),
-			e.Mode == vault.Symlink && strings.EqualFold(path.Base(e.Path), ".gitmodules"):
-			left[e.Path] = work.LeftUnsupported
-		case e.Size > scan.MaxFileSize:
-			left[e.Path] = work.LeftTooLarge
-		default:
+		case b.mayPush(e, left):
 			kept = append(kept, e)
 		}
 	}
 	return FitSize(base.fitCount(kept, left, b.MaxNewFiles), left)
+}
+
+// mayPush reports whether any ref may have an edit, and otherwise adds to left why not.
+func (b *Builder) mayPush(e Edit, left Reasons) bool {
+	switch {
+	case b.Withheld[e.Path] != "":
+		left[e.Path] = b.Withheld[e.Path]
+	case b.Excluded(e.Path):
+		left[b.outermostExcluded(e.Path)] = work.LeftExcluded
+	case ForbiddenName.MatchString(e.Path), e.Mode == vault.Symlink && strings.EqualFold(path.Base(e.Path), ".gitmodules"):
+		left[e.Path] = work.LeftUnsupported
+	case e.Size > scan.MaxFileSize:
+		left[e.Path] = work.LeftTooLarge
+	default:
+		return true
+	}
+	return false
 }
 
 // isForeign reports whether a file was there before Salvage, untracked and in no submodule.
@@ -98,6 +100,11 @@ func (b *Builder) outermostExcluded(name string) string {
 // fitCount leaves out the bulk of the new files until they are few enough. Tracked and moved files always stay.
 func (l *Base) fitCount(edits []Edit, left Reasons, limit int) []Edit {
 	isNew := func(e Edit) bool { return !l.Tracks(e.Path) && e.From == "" }
+	return l.dropBulk(edits, left, isNew, func(_ []Edit, fresh int) bool { return fresh <= limit })
+}
+
+// dropBulk leaves out the place with most of the new files, again and again until the rest fit.
+func (l *Base) dropBulk(edits []Edit, left Reasons, isNew func(Edit) bool, fit func([]Edit, int) bool) []Edit {
 	for {
 		var fresh []string
 		for _, e := range edits {
@@ -105,7 +112,7 @@ func (l *Base) fitCount(edits []Edit, left Reasons, limit int) []Edit {
 				fresh = append(fresh, e.Path)
 			}
 		}
-		if len(fresh) <= limit {
+		if fit(edits, len(fresh)) {
 			return edits
 		}
 		pattern := l.bulk(fresh)

@@ -3,7 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +13,6 @@ import (
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
-	"salvage/internal/git/worktree/staging"
 	"salvage/internal/work"
 )
 
@@ -55,23 +54,31 @@ func (b *Builder) admitLargeLFS(large []Edit, filters map[string]string, disk *s
 	return admitted
 }
 
-// stageLFS stores a file's content as an object, and stages its pointer. It gives that, unless the remote has it.
+// stageLFS stores a file's content as an object, and stages its pointer. It returns that, unless the remote has it.
 func (b *Builder) stageLFS(
-	ctx context.Context, from *os.Root, s staging.Area, e Edit, f scan.File,
-) (_ lfs.Pointer, _ work.LeftOutReason, err error) {
-	store, known := b.Vault.LFS(), b.cleaned[e.Path]
+	ctx context.Context, from *os.Root, s *vault.Index, e Edit, f scan.File,
+) (_ lfs.Pointer, reason work.LeftOutReason, err error) {
+	known := b.cleaned[e.Path]
 	if known.stamp != f.Stamp || f.Stamp.Mode == vault.Absent {
-		if reason, err := b.stage(ctx, from, s, e); reason != "" || err != nil || e.Size == 0 {
+		reason, err = b.stage(ctx, from, s, e)
+		p, isPointer := PointerIn(s.Root, e.Path)
+		if isPointer && e.From != "" && b.Scanner.Sum(s.Root, e.Path, f.Stamp) == b.Base.Tracked[e.From].OID {
 			return lfs.Pointer{}, reason, err
 		}
-		if p, isPointer := PointerIn(s.Root, e.Path); isPointer {
-			return b.adoptPointer(p, e)
+		if isPointer && err == nil {
+			reason, err = b.stageObject(ctx, s, e, p)
 		}
-		known.pointer, err = store.Move(filepath.Join(s.Root.Name(), e.Path))
+		if errors.Is(err, errNoObject) {
+			return p, "", nil // the server says whether it has the object
+		}
+		if err != nil || e.Size == 0 || reason != "" && reason != valueReplaced {
+			return lfs.Pointer{}, reason, err
+		}
+		known.pointer, err = b.Vault.LFS().Move(filepath.Join(s.Root.Name(), e.Path))
 		if err != nil {
 			return lfs.Pointer{}, "", err
 		}
-		if !f.Racy && e.Size > scan.MaxFileSize/10 {
+		if !f.Racy && e.Size > scan.MaxFileSize/10 && reason == "" {
 			if b.cleaned == nil {
 				b.cleaned = map[string]cleaned{}
 			}
@@ -79,40 +86,26 @@ func (b *Builder) stageLFS(
 		}
 	}
 	text := strings.NewReader(known.pointer.String())
-	return known.pointer, "", confined.Create(s.Root, e.Path, e.Mode, text, confined.KeepOwner)
+	return known.pointer, reason, confined.Create(s.Root, e.Path, e.Mode, text, confined.KeepOwner)
 }
 
-// adoptPointer takes the object of a pointer that the agent's own git-lfs has made, after the same checks as a file.
-func (b *Builder) adoptPointer(p lfs.Pointer, e Edit) (lfs.Pointer, work.LeftOutReason, error) {
-	if e.From != "" && b.pointsAsBefore(p, e.From) {
-		return lfs.Pointer{}, "", nil
-	}
+var errNoObject = errors.New("the worktree's repository lacks the object")
+
+// stageObject stages the content of a pointer that the agent's own git-lfs has made, so that it is checked as a file
+// is.
+func (b *Builder) stageObject(ctx context.Context, s *vault.Index, e Edit, p lfs.Pointer) (work.LeftOutReason, error) {
 	root, err := os.OpenRoot(b.Scanner.Dir)
 	if err != nil {
-		return p, "", err
+		return "", err
 	}
 	defer root.Close()
-	object := Edit{Path: ".git/" + p.Path(), Mode: vault.Regular, Size: p.Size}
-	content, _, err := confined.Open(root, object.Path, object.Mode)
-	if err != nil || p.Size > vault.MaxLFS {
-		return p, "", nil // the server says whether it has the object
+	e.onDisk, e.Size = ".git/"+p.Path(), p.Size
+	if info, err := root.Lstat(e.onDisk); err != nil || info.Size() != p.Size || p.Size > vault.MaxLFS {
+		return "", errNoObject
 	}
-	defer content.Close()
-	if secret, err := b.holdsSecret(root, object); secret || err != nil {
-		return p, work.LeftSecret, err
-	} else if b.isPrivate(root, object) {
-		return p, work.LeftPreExisting, nil
+	reason, err := b.stage(ctx, root, s, e)
+	if confined.OutOfRoom(err) {
+		return work.LeftTooLarge, nil
 	}
-	if store := b.Vault.LFS(); !store.Has(p) {
-		if err := store.Put(p, content); confined.OutOfRoom(err) {
-			return p, work.LeftTooLarge, nil
-		}
-	}
-	return p, "", nil
-}
-
-func (b *Builder) pointsAsBefore(p lfs.Pointer, name string) bool {
-	hash := b.Vault.BlobHash(int64(len(p.String())))
-	hash.Write([]byte(p.String()))
-	return fmt.Sprintf("%x", hash.Sum(nil)) == b.Base.Tracked[name].OID
+	return reason, err
 }

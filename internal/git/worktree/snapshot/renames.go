@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 )
 

@@ -2,12 +2,13 @@ package snapshot
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"slices"
 	"sort"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/work"
 )
@@ -40,29 +41,19 @@ func roomFor(edits []Edit) vault.Room {
 // largest. Files that the vault has already need no room, and go straight into entries, so that a full disk takes
 // nothing from what the last backup had.
 func (b *Builder) fitRoom(
-	from *os.Root, edits []Edit, disk *scan.Result, left Reasons, entries map[string]vault.Entry,
+	ctx context.Context, from *os.Root, edits []Edit, disk *scan.Result, left Reasons, entries map[string]vault.Entry,
 ) []Edit {
 	room := b.Vault.Room()
 	if room.Holds(roomFor(edits)) {
 		return edits
 	}
-	edits = b.takeStored(from, edits, disk, entries)
+	edits = b.takeStored(ctx, from, edits, disk, entries)
 	isNew := func(e Edit) bool { return e.Mode != vault.Absent && !b.Base.Tracks(e.Path) }
-	for {
-		need, fresh := roomFor(edits), []string(nil)
-		for _, e := range edits {
-			if isNew(e) {
-				fresh = append(fresh, e.Path)
-			}
-		}
+	edits = b.Base.dropBulk(edits, left, isNew, func(rest []Edit, fresh int) bool {
 		// Beside this few files, it is their size that counts.
-		if len(fresh) < 2 || need.Files <= room.Files && need.Files*block <= room.Bytes/2 {
-			break
-		}
-		pattern := b.Base.bulk(fresh)
-		left[pattern] = work.LeftTooMany
-		edits = slices.DeleteFunc(edits, func(e Edit) bool { return isNew(e) && Covers(pattern, e.Path) })
-	}
+		need := roomFor(rest)
+		return fresh < 2 || need.Files <= room.Files && need.Files*block <= room.Bytes/2
+	})
 	slices.SortStableFunc(edits, func(x, y Edit) int { return cmp.Compare(x.Size, y.Size) })
 	fit := sort.Search(len(edits), func(i int) bool { return !room.Holds(roomFor(edits[:i+1])) })
 	return append(edits[:fit], slices.DeleteFunc(edits[fit:], func(e Edit) bool {
@@ -74,7 +65,9 @@ func (b *Builder) fitRoom(
 }
 
 // takeStored moves to entries the files whose content an earlier snapshot has stored, or that were moved unchanged.
-func (b *Builder) takeStored(from *os.Root, edits []Edit, disk *scan.Result, entries map[string]vault.Entry) []Edit {
+func (b *Builder) takeStored(
+	ctx context.Context, from *os.Root, edits []Edit, disk *scan.Result, entries map[string]vault.Entry,
+) []Edit {
 	var names []string
 	for _, e := range edits {
 		if _, scanned := disk.Files[e.Path]; scanned && e.Mode != vault.Absent {
@@ -85,18 +78,11 @@ func (b *Builder) takeStored(from *os.Root, edits []Edit, disk *scan.Result, ent
 	return slices.DeleteFunc(edits, func(e Edit) bool {
 		sum := disk.Files[e.Path].Sum
 		moved := e.From != "" && sum == b.Base.Tracked[e.From].OID
-		if e.Mode == vault.Absent || !moved && !b.Vault.Stored(sum) || b.Base.Private[sum] {
-			return false
-		}
 		// The vault also has what the repository came with, and a secret may have become known since.
-		if secret, err := b.holdsSecret(from, e); !moved && (err != nil || secret) {
+		if e.Mode == vault.Absent || !moved && (!b.Vault.Stored(sum) || b.screen(ctx, from, e.Path, e) != "") {
 			return false
 		}
 		entries[e.Path] = vault.Entry{Mode: e.Mode, OID: sum}
 		return true
 	})
 }
-
-// roomForExtras is how much of what was left out the disk can hold: in the vault, in the bundle, and with as much to
-// spare for the work's own push.
-func (b *Builder) roomForExtras() int64 { return min(maxExtras, b.Vault.Room().Bytes/3) }

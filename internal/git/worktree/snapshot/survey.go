@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,8 +22,8 @@ type Survey struct {
 	// Links holds what the index says of submodules, and Submodules the directories whose files are not the commit's.
 	Links      map[string]vault.Entry
 	Submodules map[string]bool
-	// Linked holds the directories of other worktrees.
-	Linked map[string]bool
+	// Linked holds the directories of other worktrees, and Clones those of repositories that came from a remote.
+	Linked, Clones map[string]bool
 }
 
 // Edit is a path that differs from the baseline.
@@ -32,11 +34,19 @@ type Edit struct {
 	Size int64
 	// From is the deleted file that a new one used to be, once markRenames has looked.
 	From string
+	// onDisk is the file's real name, if that holds a secret and Path therefore has a placeholder.
+	onDisk string
 }
+
+// source is where the file is read from.
+func (e Edit) source() string { return cmp.Or(e.onDisk, e.Path) }
 
 // NewSurvey starts a survey from some edits.
 func (l *Base) NewSurvey(disk *scan.Result, edits []Edit) *Survey {
-	return &Survey{Disk: disk, Edits: edits, Left: Reasons{}, Given: map[string]vault.Entry{}, Submodules: l.Submodules}
+	return &Survey{
+		Disk: disk, Edits: edits, Left: Reasons{}, Given: map[string]vault.Entry{}, Submodules: l.Submodules,
+		Clones: map[string]bool{},
+	}
 }
 
 // Sort puts the edits in the order that Build needs.
@@ -46,3 +56,18 @@ func (s *Survey) Sort() {
 
 // Reasons says for each path why it is left out.
 type Reasons map[string]work.LeftOutReason
+
+// valueReplaced is for a file that is kept, less the value of a secret.
+const valueReplaced work.LeftOutReason = "replaced"
+
+// List returns the paths in order.
+func (r Reasons) List() (list []work.LeftOut) {
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		left := work.LeftOut{Path: name, Reason: r[name]}
+		if left.Reason == valueReplaced {
+			left.Reason, left.Replaced = work.LeftSecret, true
+		}
+		list = append(list, left)
+	}
+	return list
+}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/worktree/scan"
 )
 

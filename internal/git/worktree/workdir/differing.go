@@ -13,7 +13,6 @@ import (
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
-	"salvage/internal/git/worktree/staging"
 )
 
 // differing finds, among some tracked paths, those that really differ from the commit, as against those that a
@@ -37,12 +36,12 @@ func (w *Dir) differing(
 	if len(odd) == 0 {
 		return dirty, nil, nil
 	}
-	s, err := staging.New(w.Vault, Target{base: state}.entry, odd)
+	s, err := w.Vault.Index(Target{base: state}.entry, odd)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer s.Close()
-	filters, err := s.Index.Filters(ctx, odd)
+	filters, err := s.Filters(ctx, odd)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -69,7 +68,7 @@ func (w *Dir) differing(
 	if err != nil {
 		return nil, nil, err
 	}
-	converted, _, err := s.Add(ctx, staged, false)
+	converted, err := s.Add(ctx, staged, false)
 	for _, name := range staged {
 		if converted[name] != state.Tracked[name] {
 			dirty[name] = true

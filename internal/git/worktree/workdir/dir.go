@@ -69,8 +69,7 @@ func (w *Dir) Enter() (root *os.Root, leave func(), err error) {
 // Displaced returns the folder of a store for what could not stay in the worktree, or go back there.
 func Displaced(store string) string { return filepath.Join(store, "displaced") }
 
-func (w *Dir) originals() string    { return filepath.Join(w.Store, "originals") }
-func (w *Dir) baselineFile() string { return filepath.Join(w.Store, "baseline") }
+func (w *Dir) originals() string { return filepath.Join(w.Store, "originals") }
 
 // Own hands a path that Salvage has written to the Owner.
 func (w *Dir) Own(root *os.Root, path string) error {

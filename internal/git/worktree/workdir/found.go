@@ -6,16 +6,16 @@ import (
 	"os"
 	"path/filepath"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 )
 
 // foundFile is in the store for as long as earlier steps' changes to tracked files are set aside.
-func foundFile(store string) string { return filepath.Join(store, "found") }
+const foundFile = "found"
 
 // OwesPutBack reports whether a store still holds such changes.
-func OwesPutBack(store string) bool { return confined.Exists(foundFile(store)) }
+func OwesPutBack(store string) bool { return confined.Exists(filepath.Join(store, foundFile)) }
 
 // found is what PutBack needs of the disk as Salvage found it.
 type found struct {
@@ -29,13 +29,13 @@ func (w *Dir) saveFound(state *State) error {
 	if len(state.dirty) == 0 {
 		return nil
 	}
-	return saveGob(foundFile(w.Store), found{state, state.dirty, state.skipped})
+	return w.Save(foundFile, found{state, state.dirty, state.skipped})
 }
 
 // PutBackFound is PutBack for a checkout that a killed process had taken over.
 func (w *Dir) PutBackFound(ctx context.Context) error {
 	var f found
-	if err := loadGob(foundFile(w.Store), &f); errors.Is(err, os.ErrNotExist) {
+	if err := w.Load(foundFile, &f); errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (w *Dir) endPutBack(root *os.Root, origin *State, worked map[string]bool) e
 			return err
 		}
 	}
-	return os.RemoveAll(foundFile(w.Store))
+	return os.RemoveAll(filepath.Join(w.Store, foundFile))
 }
 
 // PutBack returns the changes that earlier steps had made to tracked files, where the work left those files alone.

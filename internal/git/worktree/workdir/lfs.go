@@ -12,7 +12,6 @@ import (
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/snapshot"
-	"salvage/internal/git/worktree/staging"
 )
 
 // smudge gives some files that belong in LFS their content in place of their pointers, and returns those that it could.
@@ -62,12 +61,12 @@ func backdate(root *os.Root, name string) error {
 }
 
 // smudgeExported is smudge for the files that a staging directory has just been given.
-func (w *Dir) smudgeExported(ctx context.Context, s staging.Area, names []string) (map[string]lfs.Pointer, error) {
+func (w *Dir) smudgeExported(ctx context.Context, s *vault.Index, names []string) (map[string]lfs.Pointer, error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, isPointer := snapshot.PointerIn(s.Root, name)
 		return !isPointer
 	})
-	filters, err := s.Index.Filters(ctx, names)
+	filters, err := s.Filters(ctx, names)
 	if err != nil {
 		return nil, err
 	}

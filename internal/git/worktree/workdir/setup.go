@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/worktree/scan"
 )
 
@@ -73,5 +73,5 @@ func (w *Dir) Unalter(ctx context.Context, root *os.Root, state *State, paths []
 		f.Sum = w.Scanner.Sum(root, name, f.Stamp)
 		state.Disk.Files[name] = f
 	}
-	return w.Save(state)
+	return w.SaveBaseline(state)
 }

@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/snapshot"
 )
@@ -32,6 +33,8 @@ type State struct {
 	// Began is when the agent could first have written, if anything is ignored. In a Rescued state that is not known.
 	Began   scan.Time
 	Rescued bool
+	// Secrets are those of the env files, which an agent may move or delete.
+	Secrets []string
 
 	// names are the tracked paths in order.
 	names []string
@@ -48,33 +51,33 @@ type State struct {
 
 func emptyState() State { return State{Base: snapshot.Base{Disk: &scan.Result{}}} }
 
-// Save lets the post step take the snapshot if this process is killed.
-func (w *Dir) Save(state *State) error { return saveGob(w.baselineFile(), state) }
+const baselineFile = "baseline"
 
-// Load reads the state that an earlier process saved.
-func (w *Dir) Load() (*State, error) {
+// SaveBaseline lets the post step take the snapshot if this process is killed.
+func (w *Dir) SaveBaseline(state *State) error { return w.Save(baselineFile, state) }
+
+// LoadBaseline reads the state that an earlier process saved.
+func (w *Dir) LoadBaseline() (*State, error) {
 	state := new(emptyState())
-	if err := loadGob(w.baselineFile(), state); err != nil {
-		return nil, err
-	}
+	err := w.Load(baselineFile, state)
 	w.Scanner.Latest = state.Disk
-	return state, nil
+	return state, err
 }
 
-// saveGob replaces a file at once, so that a kill leaves no half of one.
-func saveGob(file string, value any) error {
-	part, err := os.OpenFile(file+".part", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+// Save replaces a file of the store at once, so that a kill leaves no half of one.
+func (w *Dir) Save(name string, value any) error {
+	var text bytes.Buffer
+	file := filepath.Join(w.Store, name)
+	err := gob.NewEncoder(&text).Encode(value)
+	if err := errors.Join(err, os.WriteFile(file+".part", text.Bytes(), 0o600)); err != nil {
 		return err
 	}
-	if err := errors.Join(gob.NewEncoder(part).Encode(value), part.Close()); err != nil {
-		return err
-	}
-	return os.Rename(part.Name(), file)
+	return os.Rename(file+".part", file)
 }
 
-func loadGob(file string, value any) error {
-	saved, err := os.ReadFile(file)
+// Load reads what Save wrote.
+func (w *Dir) Load(name string, value any) error {
+	saved, err := os.ReadFile(filepath.Join(w.Store, name))
 	if err != nil {
 		return err
 	}

@@ -12,12 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
+	"salvage/internal/git/worktree/gitdir"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/snapshot"
-	"salvage/internal/git/worktree/staging"
 )
 
 // submodule is one that is checked out, with the files of the commit at which it should be.
@@ -45,11 +45,12 @@ func (w *Dir) GitDirOf(dir string) string {
 	return to
 }
 
+// NestedRepo returns the repository of a nested checkout. One outside the worktree reads as empty.
+func (w *Dir) NestedRepo(dir string) gitdir.Repo { return w.Repo(w.GitDirOf(dir)) }
+
 // HeadOf returns the commit at which a nested checkout says it is, or "".
-func (w *Dir) HeadOf(dir string) (commit string) {
-	if gitDir := w.GitDirOf(dir); gitDir != "" {
-		_, commit = w.Repo(gitDir).Head()
-	}
+func (w *Dir) HeadOf(dir string) string {
+	_, commit := w.NestedRepo(dir).Head()
 	return commit
 }
 
@@ -65,7 +66,9 @@ func (w *Dir) submoduleHeads(state *State) map[string]string {
 			}
 		}
 	}
-	maps.DeleteFunc(heads, func(dir, _ string) bool { return !state.Disk.Nested[dir] && !state.Disk.HasFilesIn(dir) })
+	maps.DeleteFunc(heads, func(dir, _ string) bool {
+		return !state.Disk.Nested[dir] && !pathset.AnyBelow(state.Disk.Files, dir)
+	})
 	return heads
 }
 
@@ -121,7 +124,7 @@ func (w *Dir) WithSubmodules(ctx context.Context, to *Target) (moves bool, drift
 			continue
 		}
 		isThere := heads[dir] == recorded.OID && w.HeadOf(dir) == recorded.OID
-		if isThere && !slices.ContainsFunc(dirs, func(other string) bool { return strings.HasPrefix(other, dir+"/") }) {
+		if isThere && !pathset.AnyBelow(heads, dir) {
 			continue
 		}
 		s := w.readSubmodule(ctx, dir, recorded.OID)
@@ -214,18 +217,18 @@ func (w *Dir) keepFromSubmodule(ctx context.Context, s submodule, names []string
 }
 
 // stageSubmodule checks files of a submodule out into a staging directory, which the caller closes.
-func (w *Dir) stageSubmodule(ctx context.Context, s submodule, names []string) (staging.Area, error) {
-	stage, err := staging.New(w.Vault, func(name string) vault.Entry { return s.files[name] }, names)
+func (w *Dir) stageSubmodule(ctx context.Context, s submodule, names []string) (*vault.Index, error) {
+	stage, err := w.Vault.Index(func(name string) vault.Entry { return s.files[name] }, names)
 	if err != nil {
-		return staging.Area{}, err
+		return nil, err
 	}
 	objects, ctx, cancel := w.Repo(s.gitDir).Objects(ctx)
 	defer cancel()
-	stage.Index.Use(objects)
-	if filters, failure := stage.Index.Filters(ctx, names); failure != nil || len(filters) > 0 {
+	stage.Use(objects)
+	if filters, failure := stage.Filters(ctx, names); failure != nil || len(filters) > 0 {
 		err = errors.Join(failure, errOutOfReach)
 	} else {
-		err = stage.Index.Export(ctx, names)
+		err = stage.Export(ctx, names)
 	}
 	if err != nil {
 		stage.Close()

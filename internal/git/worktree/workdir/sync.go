@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
-	"salvage/internal/git/worktree/staging"
 )
 
 // Sync brings the disk to a Target, going by a scan of it if one is given. Each path in the way goes to evict,
@@ -199,12 +198,12 @@ func (w *Dir) export(ctx context.Context, root *os.Root, to Target, names []stri
 	if len(names) == 0 {
 		return nil
 	}
-	s, err := staging.New(w.Vault, to.entry, names)
+	s, err := w.Vault.Index(to.entry, names)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	if err := s.Index.Export(ctx, names); err != nil {
+	if err := s.Export(ctx, names); err != nil {
 		return err
 	}
 	smudged, err := w.smudgeExported(ctx, s, names)

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/snapshot"
-	"salvage/internal/git/worktree/staging"
 )
 
 // TakeOver reads a checkout that somebody else made of a commit. It also returns the tracked paths that differ from the
@@ -48,6 +49,9 @@ func (w *Dir) TakeOver(ctx context.Context, root *os.Root, commit string) (_ *St
 	return state, slices.Sorted(maps.Keys(dirty)), w.saveFound(state)
 }
 
+// loginFile matches what login steps write into the top folder. A rescue cannot tell that they came before the agent.
+var loginFile = regexp.MustCompile(`^(gha-creds-[^/]*\.json|\.git-credentials|\.netrc)$`)
+
 // TakeOverForRescue returns the state that a checkout would have had at a commit, before another tool worked there.
 func (w *Dir) TakeOverForRescue(ctx context.Context, root *os.Root, since string) (*State, error) {
 	state, changed, err := w.TakeOver(ctx, root, since)
@@ -81,20 +85,21 @@ func (w *Dir) TakeOverForRescue(ctx context.Context, root *os.Root, since string
 		}
 	}
 	state.Disk, state.Rescued = clean, true
-	state.Foreign, state.Private, state.dirty, state.Worktrees = nil, nil, nil, nil
-	return state, errors.Join(os.RemoveAll(foundFile(w.Store)), w.Save(state))
+	state.Private, state.dirty, state.Worktrees = nil, nil, nil
+	maps.DeleteFunc(state.Foreign, func(name string, _ bool) bool { return !loginFile.MatchString(name) })
+	return state, errors.Join(os.RemoveAll(filepath.Join(w.Store, foundFile)), w.SaveBaseline(state))
 }
 
 // ignoreAsCommitted adds to a set the untracked paths that the rules of a state's commit cover, whatever the rules
 // on disk say.
 func (w *Dir) ignoreAsCommitted(ctx context.Context, state *State, set map[string]bool) error {
 	rules := slices.DeleteFunc(slices.Clone(state.names), func(name string) bool { return !scan.IsIgnoreFile(name) })
-	committed, err := staging.New(w.Vault, Target{base: state}.entry, rules)
+	committed, err := w.Vault.Index(Target{base: state}.entry, rules)
 	if err != nil {
 		return err
 	}
 	defer committed.Close()
-	if err := committed.Index.Export(ctx, rules); err != nil {
+	if err := committed.Export(ctx, rules); err != nil {
 		return err
 	}
 	var entries []scan.Entry

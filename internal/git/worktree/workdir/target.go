@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/scan"
 )
 

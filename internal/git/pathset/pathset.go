@@ -48,3 +48,8 @@ func Holds(dirs map[string]bool, name string) bool {
 
 // Of lists the paths of a set.
 func Of[V any](m map[string]V) []string { return slices.Collect(maps.Keys(m)) }
+
+// AnyBelow reports whether a set has a path below a directory.
+func AnyBelow[V any](m map[string]V, dir string) bool {
+	return slices.ContainsFunc(Of(m), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
+}

@@ -1,5 +1,4 @@
-// Package gitlinks decides which of an agent's changes to submodules can be published.
-package gitlinks
+package changes
 
 import (
 	"context"
@@ -10,55 +9,51 @@ import (
 	"strings"
 	"sync"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
-	"salvage/internal/git/worktree/pathset"
 	"salvage/internal/git/worktree/snapshot"
-	"salvage/internal/git/worktree/workdir"
 	"salvage/internal/work"
 )
 
 const modulesFile = ".gitmodules"
 
-// Finder finds the submodules that the agent has added, moved or removed since a state.
-type Finder struct {
-	dir     *workdir.Dir
-	state   *workdir.State
-	builder *snapshot.Builder
-	// moved holds the submodules in which the agent has checked out another commit, which pinning undoes.
+// submodules is what a Finder remembers of them between surveys.
+type submodules struct {
+	// moved holds those in which the agent has checked out another commit, which pinning undoes.
 	moved map[string]bool
-	// answers holds what submodules' remotes have said of commits.
+	// answers holds what their remotes have said of commits.
 	answers map[string]error
 }
 
-// New returns a Finder. The builder says what may not be published.
-func New(dir *workdir.Dir, state *workdir.State, builder *snapshot.Builder) *Finder {
-	return &Finder{dir: dir, state: state, builder: builder, moved: map[string]bool{}, answers: map[string]error{}}
-}
-
-// gitlinks is a Finder at work on one survey.
+// gitlinks decides which of one survey's changes to submodules can be published.
 type gitlinks struct {
 	*Finder
 	*snapshot.Survey
-	root *os.Root
+	root    *os.Root
+	builder *snapshot.Builder
 	// declared and committed give each submodule's address, as the disk and as the baseline's commit have it.
 	declared, committed func() map[string]string
 }
 
-// AddTo adds the submodules' entries to a survey, and drops the edits that those account for.
-func (f *Finder) AddTo(ctx context.Context, root *os.Root, s *snapshot.Survey) {
-	v, isModules := f.dir.Vault, func(e snapshot.Edit) bool { return e.Path == modulesFile }
+// AddSubmodules adds to a survey those that the agent has added, moved or removed, and drops the edits that they
+// account for. The builder says what may not be published.
+func (c *Finder) AddSubmodules(ctx context.Context, root *os.Root, s *snapshot.Survey, builder *snapshot.Builder) {
+	if c.moved == nil {
+		c.submodules = submodules{map[string]bool{}, map[string]error{}}
+	}
+	v, isModules := c.Dir.Vault, func(e snapshot.Edit) bool { return e.Path == modulesFile }
 	g := gitlinks{
-		Finder: f, Survey: s, root: root,
+		Finder: c, Survey: s, root: root, builder: builder,
 		declared: sync.OnceValue(func() map[string]string {
 			text, _ := confined.ReadRegular(root, modulesFile, 1<<20) // with no such file there are none
 			return v.SubmodulesIn(ctx, text)
 		}),
 		committed: sync.OnceValue(func() map[string]string {
-			return v.SubmodulesIn(ctx, v.Read().File(ctx, f.state.Commit, modulesFile))
+			return v.SubmodulesIn(ctx, v.Read().File(ctx, c.State.Commit, modulesFile))
 		}),
 	}
-	dirs := slices.Concat(pathset.Of(f.state.Submodules), pathset.Of(s.Links))
+	dirs := slices.Concat(pathset.Of(c.State.Submodules), pathset.Of(s.Links))
 	if slices.ContainsFunc(s.Edits, isModules) {
 		dirs = append(dirs, pathset.Of(g.declared())...)
 	}
@@ -67,7 +62,7 @@ func (f *Finder) AddTo(ctx context.Context, root *os.Root, s *snapshot.Survey) {
 	dirs = slices.Compact(dirs)
 	var addedInVain []string
 	for _, dir := range dirs {
-		if !g.take(ctx, dir) && !f.state.Submodules[dir] {
+		if !g.take(ctx, dir) && !c.State.Submodules[dir] {
 			addedInVain = append(addedInVain, g.declared()[dir])
 		}
 	}
@@ -76,7 +71,7 @@ func (f *Finder) AddTo(ctx context.Context, root *os.Root, s *snapshot.Survey) {
 		entry, changed := s.Given[dir]
 		if changed && entry.Mode == vault.Absent && len(addedInVain) > 0 && slices.Contains(addedInVain, g.committed()[dir]) {
 			delete(s.Given, dir) // the old half of a move
-		} else if changed && f.state.Submodules[dir] != (entry.Mode == vault.Gitlink) {
+		} else if changed && c.State.Submodules[dir] != (entry.Mode == vault.Gitlink) {
 			needsModules = true
 		}
 	}
@@ -90,22 +85,22 @@ func (f *Finder) AddTo(ctx context.Context, root *os.Root, s *snapshot.Survey) {
 func (g gitlinks) take(ctx context.Context, dir string) bool {
 	recorded, merged := g.Given[dir]
 	if !merged {
-		recorded = g.state.Tracked[dir]
+		recorded = g.State.Tracked[dir]
 	}
 	staged, inIndex := g.Links[dir]
-	if g.state.Submodules[dir] && inIndex && staged.Mode != vault.Gitlink {
+	if g.State.Submodules[dir] && inIndex && staged.Mode != vault.Gitlink {
 		g.remove(dir)
 		return true
 	}
 	isNew := recorded.Mode != vault.Gitlink
-	if isNew && (g.declared()[dir] == "" || g.Linked[dir] || !inIndex && g.state.TrackedDirs[dir]) {
+	if isNew && (g.declared()[dir] == "" || g.Survey.Linked[dir] || !inIndex && g.State.TrackedDirs[dir]) {
 		return true
 	}
 	want, head := recorded.OID, g.movedHead(ctx, dir, recorded.OID)
 	switch {
 	case head != "":
 		want = head
-	case inIndex:
+	case inIndex && staged.OID != g.State.Heads[dir]: // `git add -A` stages one that was off its commit before the run
 		want = staged.OID
 	case isNew:
 		return true
@@ -125,7 +120,7 @@ func (g gitlinks) take(ctx context.Context, dir string) bool {
 	if head != "" {
 		files := map[string]vault.Entry{}
 		g.listInto(ctx, files, dir, head)
-		g.dir.Scanner.Hash(g.root, g.Disk, pathset.Of(files))
+		g.Dir.Scanner.Hash(g.root, g.Disk, pathset.Of(files))
 		g.Edits = slices.DeleteFunc(g.Edits, func(e snapshot.Edit) bool {
 			entry, has := files[e.Path]
 			return inside(e) && (e.Mode == vault.Absent && !has || has && g.Disk.Files[e.Path].Is(entry))
@@ -139,16 +134,16 @@ func (g gitlinks) movedHead(ctx context.Context, dir, recorded string) string {
 	if !g.Disk.Nested[dir] {
 		return ""
 	}
-	head := g.dir.HeadOf(dir)
-	if g.state.Rescued && head != recorded && head != "" && recorded != "" {
+	head := g.Dir.HeadOf(dir)
+	if g.State.Rescued && head != recorded && head != "" && recorded != "" {
 		// One that is only behind was not updated after a pull.
-		objects, ctx, cancel := g.dir.Repo(g.dir.GitDirOf(dir)).Objects(ctx)
+		objects, ctx, cancel := g.Dir.NestedRepo(dir).Objects(ctx)
 		defer cancel()
 		if objects.Resolve(ctx, recorded+"^{commit}") != "" && !objects.IsAncestor(ctx, head, recorded) {
 			return head
 		}
 	}
-	if head == g.state.Heads[dir] && !g.moved[dir] {
+	if head == g.State.Heads[dir] && !g.moved[dir] {
 		return ""
 	}
 	g.moved[dir] = true
@@ -172,7 +167,7 @@ func (g gitlinks) remove(dir string) {
 
 // listInto adds the files of a submodule's commit, and those of its own submodules that are checked out.
 func (g gitlinks) listInto(ctx context.Context, files map[string]vault.Entry, dir, commit string) {
-	for name, entry := range g.dir.SubmoduleFiles(ctx, dir, commit) {
+	for name, entry := range g.Dir.SubmoduleFiles(ctx, dir, commit) {
 		name = dir + "/" + name
 		if entry.Mode != vault.Gitlink {
 			files[name] = entry
@@ -187,14 +182,14 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 	switch {
 	case g.builder.Withheld[dir] != "":
 		return g.builder.Withheld[dir]
-	case g.dir.Excluded(dir) || g.dir.Excluded(dir+"/"):
+	case g.Dir.Excluded(dir) || g.Dir.Excluded(dir+"/"):
 		return work.LeftExcluded
-	case g.builder.Secrets.Contains(dir) || g.builder.Secrets.Contains(g.declared()[dir]):
+	case g.builder.IsSecret(ctx, dir+" "+g.declared()[dir]):
 		return work.LeftSecret
 	}
 	address, known := g.declared()[dir], false
 	for old, committed := range g.committed() {
-		if committed == address && g.state.Tracked[old].OID == commit { // it has only another path
+		if committed == address && g.State.Tracked[old].OID == commit { // it has only another path
 			return ""
 		}
 		known = known || committed == address
@@ -202,7 +197,7 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 	key := address + " " + commit
 	answer, asked := g.answers[key]
 	if !asked && known {
-		answer, asked = g.dir.Vault.FindInSubmodule(ctx, address, commit), true
+		answer, asked = g.Dir.Vault.FindInSubmodule(ctx, address, commit), true
 		g.answers[key] = answer
 	}
 	// A remote that the agent named is not asked, and a private one does not answer. Then what it fetched must do.
@@ -214,7 +209,7 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 
 // wasFetched reports whether a submodule's own repository has a commit from a remote.
 func (g gitlinks) wasFetched(ctx context.Context, dir, commit string) bool {
-	r := g.dir.Repo(g.dir.GitDirOf(dir))
+	r := g.Dir.NestedRepo(dir)
 	known := slices.AppendSeq(r.Fetched(), maps.Values(r.PackedRefs("refs/tags/")))
 	objects, ctx, cancel := r.Objects(ctx)
 	defer cancel()
