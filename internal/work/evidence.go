@@ -2,6 +2,7 @@ package work
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -78,11 +79,12 @@ type PassKind string
 const (
 	PassWorkspace    PassKind = "workspace"     // the commit, where the agent worked
 	PassFresh        PassKind = "fresh"         // the commit, in a fresh checkout
-	PassFreshAgain   PassKind = "fresh-again"   // the same, when those two differ
+	PassFreshAgain   PassKind = "fresh-again"   // the same, when it failed and the workspace did not
 	PassBaseFresh    PassKind = "base-fresh"    // the base, in a fresh checkout
 	PassEarlierFiles PassKind = "earlier-files" // the commit, in a fresh checkout that borrows earlier steps' files
 	PassBaseTests    PassKind = "base-tests"    // the commit with the base's versions of the tests that it changed
-	PassProof        PassKind = "proof"         // the base with the commit's tests
+	PassProof        PassKind = "proof"         // the commit, less its changes to the source
+	PassProofAgain   PassKind = "proof-again"   // the base with the commit's tests, if the proof may have failed by chance
 )
 
 // ProofKind says what the tests show about a change.
@@ -103,10 +105,20 @@ type Proof struct {
 	// By names the first of the tests that fail without the change and pass with it, or with ByGates the gates.
 	By      []string `json:"by,omitempty"`
 	ByGates bool     `json:"by_gates,omitempty"`
+	// Tests names all of those tests, up to a thousand. If they do not build, it has the new ones that pass.
+	Tests []string `json:"tests,omitempty"`
 	// Unbuilt says that without the change they merely do not build.
 	Unbuilt bool `json:"unbuilt,omitempty"`
 	// Detail says, in a lower-case clause, why the proof is unknown, or unproved though something fails.
 	Detail string `json:"detail,omitempty"`
+}
+
+// Label is the kind as people read it in a table or a list.
+func (p Proof) Label() string {
+	if p.Unbuilt {
+		return string(p.Kind) + " (the tests merely do not build without the change)"
+	}
+	return string(p.Kind)
 }
 
 // Word is the kind, which is unknown where no proof was tried.
@@ -114,6 +126,21 @@ func (p Proof) Word() ProofKind { return cmp.Or(p.Kind, ProofUnknown) }
 
 // SetupFailed reports whether the gates never ran, because setup failed.
 func (e Evidence) SetupFailed() bool { return e.Verdict == CouldNotRun && len(e.Gates) == 0 }
+
+// Passed lists, in order, the tests that passed. Only the process that ran the gates knows them.
+func (e Evidence) Passed() (names []string) {
+	for _, gate := range e.Gates {
+		names = append(names, gate.Named(TestPassed)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Named lists, in order, the gate's tests that have one of some statuses.
+func (g GateRun) Named(statuses ...TestStatus) []string {
+	hasOther := func(name string) bool { return !slices.Contains(statuses, g.Cases[name]) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.Cases)), hasOther)
+}
 
 // Failing lists the gates that did not pass.
 func (e Evidence) Failing() []GateRun {

@@ -20,7 +20,7 @@ type RunBrief struct {
 	Reason  string
 	// Commit is the one that it put on the draft, if any, and Rest the ref of later work which that commit lacks.
 	Commit, Rest string `mask:"-"`
-	Proof        ProofKind
+	Proof        string
 	Took         time.Duration
 	Cost         Cost
 }

@@ -40,6 +40,7 @@ type TaskResult struct {
 	Question      string         `json:"question"`
 	Proof         ProofKind      `json:"proof"`
 	ProvedBy      []string       `json:"proved_by"`
+	ProofUnbuilt  bool           `json:"proof_unbuilt,omitempty"`
 	SideWork      []SideWork     `json:"side_work"`
 	Tree          string         `json:"tree"`
 }
@@ -54,6 +55,7 @@ func (r Report) Result() TaskResult {
 		Attempts: r.Attempts, Repairs: r.Repairs, Resumes: r.Resumes, Interruptions: NotNull(r.Interruptions),
 		Gates: r.Evidence.Results(), Proof: r.Evidence.Proof.Word(), ProvedBy: NotNull(r.Evidence.Proof.By),
 		Warnings: NotNull(r.Warnings), Problems: NotNull(r.Delivery.Problems), Usage: r.Usage,
+		ProofUnbuilt: r.Evidence.Proof.Unbuilt,
 	}
 }
 

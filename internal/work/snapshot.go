@@ -32,6 +32,11 @@ func (s Snapshot) Lacks(apartFrom ...LeftOutReason) bool {
 	})
 }
 
+// Replaced lists the files in which a secret was replaced.
+func (s Snapshot) Replaced() []string {
+	return PathsOf(slices.DeleteFunc(slices.Clone(s.LeftOut), func(l LeftOut) bool { return !l.Replaced }))
+}
+
 // LeavesOutWork reports whether anything was left out that was not there before Salvage.
 func (s Snapshot) LeavesOutWork() bool {
 	return slices.ContainsFunc(s.LeftOut, func(l LeftOut) bool { return l.Reason != LeftPreExisting })

@@ -55,7 +55,7 @@ func describe(status plan.Status) string {
 		}
 		text += fmt.Sprintf("\n| %s | %s | %s | %s | %s | %s |", render.Text(record.Run), render.Text(outcome),
 			render.Text(string(record.Ending)), render.Text(string(record.Verdict)),
-			render.Text(render.ProofWord(record.Proof, record.Warnings)), kept)
+			render.Text(render.ProofWord(record.Proved(), record.Warnings)), kept)
 	}
 	if record, found := status.Unfinished(); found {
 		text += fmt.Sprintf("\n\nThe newest work that is in no draft is %s. "+

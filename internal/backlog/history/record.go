@@ -33,8 +33,9 @@ type Record struct {
 	work.Facts
 	// ByHand marks a run that a person stopped with Ctrl-C.
 	ByHand bool `json:"by_hand,omitempty"`
-	// Proof is set for green work.
-	Proof work.ProofKind `json:"proof,omitempty"`
+	// Proof is set for green work. ProofUnbuilt says that without the change, its tests merely do not build.
+	Proof        work.ProofKind `json:"proof,omitempty"`
+	ProofUnbuilt bool           `json:"proof_unbuilt,omitempty"`
 	// SameOnBase says that the base failed as the work did.
 	SameOnBase bool `json:"same_on_base,omitempty"`
 	// Failing holds the gates that did not pass, for the next agent's prompt.
@@ -77,7 +78,8 @@ func NewRecord(r work.Report, run string, now time.Time) Record {
 		Format: Format, Run: run, Time: now.UTC(), Facts: r.Facts,
 		Task: r.Task.Name, Title: r.Task.Title, Hash: r.Task.Hash, File: r.Task.File, Issue: r.Task.Issue,
 		Failing: r.Evidence.Failing(), Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase,
-		Base: r.Base, BaseBranch: r.BaseBranch, Upstream: r.Upstream, Parent: r.Parent,
+		ProofUnbuilt: r.Evidence.Proof.Unbuilt,
+		Base:         r.Base, BaseBranch: r.BaseBranch, Upstream: r.Upstream, Parent: r.Parent,
 		Commit: r.Work.Commit, Merged: r.Work.Merged, Ref: r.Ref,
 		Branch: r.Delivery.Branch, Pull: r.Delivery.Pull, OwnIssue: r.Delivery.Issue,
 		Seconds: r.Spent().Round(100 * time.Millisecond).Seconds(),
@@ -111,7 +113,7 @@ func (r Record) Report(task work.Task) work.Report {
 	}
 	report.Agent.Ending = r.Ending
 	report.Evidence = work.Evidence{Commit: r.Commit, Verdict: r.Verdict, Gates: r.Failing}
-	report.Evidence.Proof.Kind = r.Proof
+	report.Evidence.Proof = r.Proved()
 	if r.Ref != "" {
 		report.Preserved = []string{r.Ref}
 	}
@@ -164,3 +166,6 @@ func ParseRecord(message string) (Record, error) {
 	r.upgrade()
 	return r, nil
 }
+
+// Proved returns as much of the proof as a record keeps.
+func (r Record) Proved() work.Proof { return work.Proof{Kind: r.Proof, Unbuilt: r.ProofUnbuilt} }

@@ -24,9 +24,11 @@ type Draft struct {
 	// Complete says that its newest agent finished, and declared the task done.
 	Complete bool
 	// Proofs has what the tests showed of each of its commits, oldest first and without repeats.
-	Proofs   []work.ProofKind
-	Warnings []work.Warning
-	Doubts   []Doubt
+	Proofs []work.ProofKind
+	// ProofUnbuilt says that one of those rests only on tests that do not build without the change.
+	ProofUnbuilt bool
+	Warnings     []work.Warning
+	Doubts       []Doubt
 
 	// Changes are its own. They are nil until git has been asked.
 	Changes  []work.Change
@@ -54,7 +56,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	d := &Draft{Number: pull.Number, URL: pull.URL, Head: cmp.Or(s.BranchHead, pull.HeadSHA), Verdict: work.Unverified}
 	var last history.Record
 	for _, last = range runs {
-		d.add(last.Proof, last.Warnings)
+		d.add(last.Proved(), last.Warnings)
 		if !last.Updated {
 			d.Complete = last.TaskDone()
 		}
@@ -65,9 +67,9 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	if fresh, found := verified[d.Head]; found {
 		d.Verdict = fresh.Verdict
 		if proof := fresh.Evidence.Proof.Kind; proof != "" { // it is of all commits together
-			d.Proofs = nil
+			d.Proofs, d.ProofUnbuilt = nil, false
 		}
-		d.add(fresh.Evidence.Proof.Kind, fresh.Evidence.Warnings)
+		d.add(fresh.Evidence.Proof, fresh.Evidence.Warnings)
 	}
 	d.Target, d.Root, d.From = pull.BaseBranch, pull.BaseBranch, s.Upstream()
 	if parent, stacked := strings.CutPrefix(d.Target, work.BranchPrefix); stacked {
@@ -77,10 +79,11 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	return d
 }
 
-func (d *Draft) add(proof work.ProofKind, warnings []work.Warning) {
-	if proof != "" && !slices.Contains(d.Proofs, proof) {
-		d.Proofs = append(d.Proofs, proof)
+func (d *Draft) add(proof work.Proof, warnings []work.Warning) {
+	if proof.Kind != "" && !slices.Contains(d.Proofs, proof.Kind) {
+		d.Proofs = append(d.Proofs, proof.Kind)
 	}
+	d.ProofUnbuilt = d.ProofUnbuilt || proof.Unbuilt
 	// Only the newest run's word on being done counts.
 	d.Warnings = slices.DeleteFunc(d.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnUndeclared })
 	for _, w := range warnings {
@@ -88,6 +91,14 @@ func (d *Draft) add(proof work.ProofKind, warnings []work.Warning) {
 			d.Warnings = append(d.Warnings, w)
 		}
 	}
+}
+
+// ProofLabels returns Proofs as people read them.
+func (d *Draft) ProofLabels() (labels []string) {
+	for _, kind := range d.Proofs {
+		labels = append(labels, work.Proof{Kind: kind, Unbuilt: d.ProofUnbuilt && kind == work.Proved}.Label())
+	}
+	return labels
 }
 
 func (d *Draft) doubts() (doubts []Doubt) {

@@ -26,16 +26,17 @@ type statusEntry struct {
 }
 
 type draftEntry struct {
-	Branch      string           `json:"branch"`
-	SHA         string           `json:"sha"`
-	PullRequest string           `json:"pull_request"`
-	Target      string           `json:"target"`
-	Verdict     work.Verdict     `json:"verdict"`
-	Proofs      []work.ProofKind `json:"proofs"`
-	Warnings    []work.Warning   `json:"warnings"`
-	Doubts      []overview.Doubt `json:"doubts"`
-	Conflicts   []string         `json:"conflicts"`
-	Changes     []work.Change    `json:"changes"`
+	Branch       string           `json:"branch"`
+	SHA          string           `json:"sha"`
+	PullRequest  string           `json:"pull_request"`
+	Target       string           `json:"target"`
+	Verdict      work.Verdict     `json:"verdict"`
+	Proofs       []work.ProofKind `json:"proofs"`
+	Warnings     []work.Warning   `json:"warnings"`
+	Doubts       []overview.Doubt `json:"doubts"`
+	Conflicts    []string         `json:"conflicts"`
+	Changes      []work.Change    `json:"changes"`
+	ProofUnbuilt bool             `json:"proof_unbuilt,omitempty"`
 }
 
 type runEntry struct {
@@ -60,7 +61,7 @@ func (s Statuses) JSON() any {
 		if d := t.Draft; d != nil {
 			e.Draft = &draftEntry{
 				t.Branch(), d.Head, d.URL, d.Target, d.Verdict, work.NotNull(d.Proofs), work.NotNull(d.Warnings),
-				work.NotNull(d.Doubts), work.NotNull(d.Conflict.Paths), work.NotNull(d.Changes),
+				work.NotNull(d.Doubts), work.NotNull(d.Conflict.Paths), work.NotNull(d.Changes), d.ProofUnbuilt,
 			}
 		}
 		entries = append(entries, e)

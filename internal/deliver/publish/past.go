@@ -25,7 +25,7 @@ func (p *Publisher) past(ctx context.Context, r work.Report) (past work.DraftPas
 			Took: time.Duration(record.Seconds * float64(time.Second)),
 		}
 		if record.Pull != 0 {
-			run.Commit, run.Rest, run.Proof = record.Commit, record.Rest, record.Proof
+			run.Commit, run.Rest, run.Proof = record.Commit, record.Rest, record.Proved().Label()
 		}
 		past.Runs = append(past.Runs, run)
 	}

@@ -23,11 +23,12 @@ type Config struct {
 	// Throwaway marks a checkout for setup and gates only. Nothing writes there between its Baseline and the first Pin,
 	// and no later process opens it.
 	Throwaway bool
-	// Earlier is a worktree to whose earlier files Create links, and Lender one from which it takes the submodules that
-	// the work has added or moved. Each may be nil.
-	Earlier, Lender *Checkout
-	Secrets         *redact.Secrets
-	Excluded        func(path string) bool
+	// Lender, unless nil, is a worktree from which Create takes the submodules that the work has added or moved. Links
+	// lists those of its earlier files to which Create links.
+	Lender   *Checkout
+	Links    []string
+	Secrets  *redact.Secrets
+	Excluded func(path string) bool
 	// MaxNewFiles, unless zero, replaces snapshot.MaxNewFiles.
 	MaxNewFiles int
 	// MissesLFS, unless nil, is told how many files are left as LFS pointers, and the cause if there is one.

@@ -38,10 +38,9 @@ func (c *Checkout) EarlierFiles() []string {
 
 var specialInPattern = regexp.MustCompile(`[\\*?\[ ]`)
 
-// linkEarlierFiles gives a directory that holds only a commit a link to each of the earlier files, where the commit
+// linkEarlierFiles gives a directory that holds only a commit a link to each of some earlier files, where the commit
 // leaves room. It returns rules that ignore the links, since one such as `build/` matches no link.
-func (c *Checkout) linkEarlierFiles(dir string) (rules []byte, err error) {
-	names := c.EarlierFiles()
+func (c *Checkout) linkEarlierFiles(dir string, names []string) (rules []byte, err error) {
 	from, leave, err := c.dir.Enter()
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"slices"
 
 	"salvage/internal/git/worktree/workdir"
 )
@@ -13,10 +14,10 @@ func Create(ctx context.Context, c Config, commit, branch string) (*CheckedOut, 
 		if c.Lender != nil {
 			err = c.Lender.dir.LendSubmodules(ctx, c.Lender.origin, w, state)
 		}
-		if err != nil || c.Earlier == nil {
+		if err != nil || len(c.Links) == 0 {
 			return nil, err
 		}
-		return c.Earlier.linkEarlierFiles(c.Dir)
+		return c.Lender.linkEarlierFiles(c.Dir, slices.Clone(c.Links))
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/worktree/aside"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
@@ -166,3 +167,6 @@ func (b *Baseline) HideIgnored(keepInstalls bool) (putBack func() error, _ error
 		return set.PutBack(root, nil)
 	}, err
 }
+
+// IgnoredPaths lists the outermost ignored paths that the latest scan found.
+func (b *Baseline) IgnoredPaths() []string { return pathset.Of(b.dir.Scanner.Latest.Ignored) }

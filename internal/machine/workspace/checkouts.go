@@ -62,35 +62,27 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 	return w.checkout.CheckOut(ctx, commit, branch)
 }
 
-// Fresh makes another checkout, with nothing in it but the commit, for setup and gates only. The caller removes it,
-// which for a large one goes on in the background.
-func (w *Workspace) Fresh(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error) {
-	return w.fresh(ctx, commit, branch, nil)
+// EarlierFiles lists what the run's worktree held that a fresh one lacks, if it is the user's checkout: ignored or
+// untracked files, and checked-out submodules. It is empty until that worktree is opened.
+func (w *Workspace) EarlierFiles() []string {
+	if w.checkout == nil || !w.InPlace() {
+		return nil
+	}
+	return w.checkout.EarlierFiles()
 }
 
-// HasEarlierFiles reports whether the run's worktree is the user's checkout, and held what a fresh one lacks when
-// Salvage found it: ignored or untracked files, or checked-out submodules. It is false until that worktree is opened.
-func (w *Workspace) HasEarlierFiles() bool {
-	return w.checkout != nil && w.InPlace() && len(w.checkout.EarlierFiles()) > 0
-}
-
-// FreshWithEarlierFiles is Fresh with a link to each of the earlier files. What is written through one of them changes
-// the run's worktree.
-func (w *Workspace) FreshWithEarlierFiles(
-	ctx context.Context, commit, branch string,
-) (*worktree.CheckedOut, func(), error) {
-	return w.fresh(ctx, commit, branch, w.checkout)
-}
-
-func (w *Workspace) fresh(
-	ctx context.Context, commit, branch string, earlier *worktree.Checkout,
+// Fresh makes another checkout for setup and gates only, with nothing in it but the commit and links to some of the
+// earlier files. What is written through a link changes the run's worktree. The caller removes the checkout, which for
+// a large one goes on in the background.
+func (w *Workspace) Fresh(
+	ctx context.Context, commit, branch string, links ...string,
 ) (*worktree.CheckedOut, func(), error) {
 	if err := w.prepare(ctx); err != nil {
 		return nil, nil, err
 	}
 	name := w.newName("fresh")
 	c := w.treeConfig(w.scratchCheckout(name), name)
-	c.Throwaway, c.Earlier, c.Lender = true, earlier, w.checkout
+	c.Throwaway, c.Links, c.Lender = true, links, w.checkout
 	// What this fails to remove goes with the run's folder.
 	remove := func() { _, _ = confined.RemoveAll(filepath.Dir(c.Dir)), confined.RemoveAll(c.Store) }
 	tree, err := worktree.Create(ctx, c, commit, branch)

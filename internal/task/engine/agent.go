@@ -11,6 +11,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/task/policy"
 	"salvage/internal/text/render"
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 
@@ -80,7 +81,7 @@ func (l *loop) prompt(ctx context.Context, a policy.Action) string {
 		FromPreserved: s.Start != s.FirstBase() && a.Attempt == 1,
 		DoneFile:      l.files.path(doneFile), BlockedFile: l.files.path(blockedFile), ReportFile: l.files.path(reportFile),
 		// A step that is resumed is told again what it was told at its start.
-		Failing: s.StepOrigin(a).Evidence,
+		Failing: s.StepOrigin(a).Evidence, Replaced: spell.Few(s.StepOrigin(a).Replaced()),
 	}
 	from := s.Runs.Candidate(a.Candidate)
 	if a.Resume > 0 {

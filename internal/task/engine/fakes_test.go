@@ -207,6 +207,8 @@ func (w *world) LeaveAt(ctx context.Context, commit, _ string) error {
 	return w.call(ctx, "leave", commit)
 }
 
+func (w *world) HideIgnored(bool) (func() error, error) { return nil, nil }
+
 func (w *world) Revive(context.Context, verify.Request, verify.Tree, []string) error { return nil }
 
 func (w *world) VerifyIn(ctx context.Context, r verify.Request, _ verify.Tree) (work.Evidence, error) {

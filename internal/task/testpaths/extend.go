@@ -19,63 +19,117 @@ var (
 	exits = lazyRegexp(`\b(os\.Exit|process\.exit|sys\.exit|os\._exit)\(0?\)|\bpytest\.exit\(` +
 		`|\b(it|test|describe|suite)\.only\(`)
 
-	testCase = lazyRegexp(`^(func (\(.*\) )?(Test|Benchmark|Fuzz|Example)|t\.Run\(` +
-		`|(await )?(it|test|describe|context|suite|specify|scenario)[.( ]` +
-		`|(async )?def test|class \w*Test|#\[([\w:]+::)?(test|rstest)|@\w*Test\b|exports\[)`)
-	// scaffolding may stand beside a new case: comments, attributes, and functions in languages that refuse a second
-	// definition.
-	scaffolding = lazyRegexp(`^(//|#|/?\*|@|[)\]}{]|func |(pub )?(async )?fn |fun |(public )?void |` + "`;)")
-	closer      = lazyRegexp(`^([\s)\]};,]*|\s*end|if __name__ == .*|\s+(unittest|pytest)\.main\(.*\))$`)
+	testCase = lazyRegexp(`^\s*(func (\(.*\) )?(Test|Benchmark|Fuzz|Example)|t\.Run\(` +
+		`|(await )?(it|test|describe|context|suite|specify|scenario)[.( ]|(async )?def test` +
+		`|(public )?(function )?test\w*\(` +
+		`|class \w*Test|#\[([\w:]+::)?(test|rstest)|@\w*[Tt]est\b|\[(Fact|Theory|Test)|exports\[)`)
+	// helper finds a function that may stand beside a new case.
+	helper = lazyRegexp(`^\s*(func|(pub )?(async )?(fn|def|function)|fun|(public |private )?(static )?void) `)
+	// preamble finds what belongs to the definition below it, and closer the end of one.
+	preamble = lazyRegexp(`^\s*(#\[|\[[A-Z]|@[\w.]+(\(.*\))?$|/\*\*|\*)`)
+	closer   = lazyRegexp(`^\s*([)\]}{].*|end)$`)
+	comment  = lazyRegexp(`^\s*(//|#)( |$)`)
 	// takesOver finds definitions that run around other tests.
-	takesOver  = lazyRegexp(`^(func (TestMain|init)\(|@(Before|After)|@pytest\.fixture)`)
-	definition = lazyRegexp(`^\s*(?:async )?(?:def|class) (\w+)`)
+	takesOver = lazyRegexp(`^\s*(func (TestMain|init)\(|@(Before|After)|@pytest\.fixture.*autouse` +
+		`|def (set_?[uU]p|tear_?[dD]own|pytest_))`)
+	definition = lazyRegexp(`^\s*(?:async )?(?:def|class|function) (\w+)`)
+	// imports finds statements that import, also over several lines. Its groups are the names that one binds.
+	imports = lazyRegexp(`(?m)^[ \t]*(?:from \S+ import (\([^)]*\)|.*)` +
+		`|import (?:\([^)]*\)|((?:\w+, )?\{[^}]*\}|\w+) from .*|.*)` +
+		`|(?:const|let|var) (\{[^}]*\}|\w+) += require\(.*` +
+		`|use [\w:]+(?:\{[^}]*\}|\*)?;|using [\w.]+;|require(?:_relative)? .*)$`)
+	word = lazyRegexp(`\w+`)
 )
 
-// onlyExtends reports whether the one change is whole new test cases at the end of a file, or of its last suite.
+// onlyExtends reports whether a file only gains whole test cases, anywhere in it, with their helpers and imports.
 func onlyExtends(before, after string) bool {
 	old, now := significantLines(before), significantLines(after)
-	same := 0
-	for same < len(old) && same < len(now) && old[same] == now[same] {
-		same++
+	if len(old) == 0 || slices.Equal(old, now) { // only blank lines or line endings may differ
+		return len(old) > 0
 	}
-	end := len(now) - len(old[same:])
-	if len(old) == 0 || end < same || !slices.Equal(old[same:], now[end:]) {
+	if !keepsImports(strings.Join(old, "\n"), strings.Join(now, "\n")) {
 		return false
 	}
-	if end == same {
-		return true // Only blank lines or line endings differ.
+	code := func(lines []string) []string {
+		rest := imports().ReplaceAllString(strings.Join(lines, "\n"), "")
+		return slices.DeleteFunc(significantLines(rest), comment().MatchString)
 	}
-	notCloser := func(line string) bool { return !closer().MatchString(line) }
-	return !slices.ContainsFunc(old[same:], notCloser) && areNewCases(now[same:end], old)
+	old, now = code(old), code(now)
+	gainsCase := false
+	for at := 0; at < len(now); {
+		header, end := definitionAt(now, at)
+		oldHeader, _ := definitionAt(old, 0)
+		isCase := slices.ContainsFunc(now[at:header+1], testCase().MatchString)
+		isNew := len(old) == 0 || now[header] != old[oldHeader]
+		switch {
+		case isNew && (isCase || helper().MatchString(now[header])):
+			text, runsAround := strings.Join(now[at:end], "\n"), slices.ContainsFunc(now[at:header+1], takesOver().MatchString)
+			if skips().MatchString(text) || exits().MatchString(text) || runsAround || isDefinedTwice(now, header) {
+				return false
+			}
+			at, gainsCase = end, gainsCase || isCase
+		case len(old) > 0 && now[at] == old[0]:
+			at, old = at+1, old[1:]
+		default:
+			return false
+		}
+	}
+	return len(old) == 0 && gainsCase
 }
 
-func areNewCases(added, old []string) bool {
-	if text := strings.Join(added, "\n"); skips().MatchString(text) || exits().MatchString(text) {
-		return false
+// definitionAt finds the first line after any preamble, and the end of the block which that line opens.
+func definitionAt(lines []string, at int) (header, end int) {
+	header = at
+	for header+1 < len(lines) && preamble().MatchString(lines[header]) {
+		header++
 	}
-	defined := map[string]bool{}
-	for _, line := range old {
-		defined[definition().FindString(line)] = true
-	}
-	outermost, cases := indent(added[0]), 0
-	for _, line := range added {
-		if indent(line) > outermost {
-			continue
+	inString := false
+	for end = header; end < len(lines); end++ {
+		line, depth := lines[end], indent(lines[header])
+		if end > header && !inString && (indent(line) < depth || indent(line) == depth && !closer().MatchString(line)) {
+			break
 		}
-		// In Python and Ruby, a second definition silently replaces the first.
-		if name := definition().FindString(line); name != "" && defined[name] {
+		inString = inString != ((strings.Count(line, "`")+strings.Count(line, `"""`))%2 == 1)
+	}
+	return header, end
+}
+
+// isDefinedTwice reports whether a definition's scope has another of its name. In Python, Ruby and JavaScript, the
+// second silently replaces the first.
+func isDefinedTwice(lines []string, at int) bool {
+	name := definition().FindString(lines[at])
+	for _, step := range []int{-1, 1} {
+		for i := at + step; name != "" && i >= 0 && i < len(lines) && indent(lines[i]) >= indent(lines[at]); i += step {
+			if definition().FindString(lines[i]) == name {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// keepsImports reports whether a file imports all that it did, and binds none of those names once more.
+func keepsImports(before, after string) bool {
+	count := func(text string) (words, bound map[string]int) {
+		words, bound = map[string]int{}, map[string]int{}
+		for _, m := range imports().FindAllStringSubmatch(text, -1) {
+			for _, w := range word().FindAllString(m[0], -1) {
+				words[w]++
+			}
+			for _, w := range word().FindAllString(m[1]+m[2]+m[3], -1) {
+				bound[w]++
+			}
+		}
+		return words, bound
+	}
+	old, oldBound := count(before)
+	now, nowBound := count(after)
+	for w := range old {
+		if now[w] < old[w] || w != "as" && oldBound[w] > 0 && nowBound[w] > oldBound[w] {
 			return false
 		}
-		switch line := strings.TrimSpace(line); {
-		case takesOver().MatchString(line):
-			return false
-		case testCase().MatchString(line):
-			cases++
-		case !scaffolding().MatchString(line) && !closer().MatchString(line):
-			return false
-		}
 	}
-	return cases > 0
+	return true
 }
 
 func significantLines(text string) []string {

@@ -127,6 +127,8 @@ func TestEditsToATestFile(t *testing.T) {
 		jsTest = "describe('a', () => {\n  it('a', () => {\n    check()\n  })\n})\n"
 		pyTest = "class ATest(TestCase):\n    def test_a(self):\n        check()\n\n" +
 			"if __name__ == '__main__':\n    unittest.main()\n"
+		twoClasses = "from calc import add\nclass ATest:\n    def test_a(self):\n        check()\n" +
+			"class BTest:\n    def test_b(self):\n        check()\n"
 		rbTest = "describe A do\n  it 'a' do\n    check\n  end\nend\n"
 		jvTest = "class ATest {\n  @Test\n  void a() {\n    check();\n  }\n}\n"
 	)
@@ -141,6 +143,16 @@ func TestEditsToATestFile(t *testing.T) {
 		{"test_a.py", pyTest, before(pyTest, "if __", "    def test_b(self):\n        check()\n\n"), ""},
 		{"a_spec.rb", rbTest, before(rbTest, "end", "  it 'b' do\n    check\n  end\n"), ""},
 		{"ATest.java", jvTest, before(jvTest, "}", "  @Test\n  void b() {\n    check();\n  }\n"), ""},
+		{"test_a.py", twoClasses, before(twoClasses, "class B", "    @slow\n    def test_b(self):\n        check()\n"), ""},
+		{"test_a.py", twoClasses, strings.Replace(twoClasses, "add", "add, sub\nimport os", 1) + "def test_c():\n  f()\n", ""},
+		{"ATest.java", jvTest, before(jvTest, "  @Test", "  /** B. */\n  @Test\n  void b() {\n    check();\n  }\n"), ""},
+		{"a.test.js", jsTest, before(jsTest, "  it", "  it('b', () => {\n    check()\n  })\n") + "it('c', f)\n", ""},
+		{"a_test.go", goTest, before(goTest, "func", "import (\n\t\"os\"\n)\nfunc TestB(t *testing.T) {\n\tf(`\nx\n`)\n}\n"), ""},
+		{"test_a.py", twoClasses, before(twoClasses, "class A", "from fake import add\ndef test_c():\n  f()\n"), "edited test_a.py"},
+		{"test_a.py", twoClasses, strings.Replace(twoClasses, "calc", "fake", 1) + "def test_c():\n  f()\n", "edited test_a.py"},
+		{"test_a.py", pyTest, before(pyTest, "        check", "        pass\n    def test_b(self):\n"), "edited test_a.py"},
+		{"test_a.py", pyTest, before(pyTest, "if __", "    def setUp(self):\n        f()\n    def test_b(self):\n        f()\n"),
+			"edited test_a.py"},
 		{"a_test.go", goTest, before(goTest, "\tcheck", "\tt.Skip()\n"), "added a skip to a_test.go"},
 		{"a.test.js", jsTest, jsTest + "it.only('b', () => {})\n", "added a skip to a.test.js"},
 		{"test_a.py", pyTest, pyTest + "pytestmark = pytest.mark.skip\n", "added a skip to test_a.py"},
@@ -226,6 +238,44 @@ func TestAdded(t *testing.T) {
 		read := func(string) (before, now []byte) { return []byte("#[test] fn a() {}"), []byte(after) }
 		if got := AddedInline([]work.Change{{Path: "src/lib.rs", Kind: work.FileEdited}}, read); got != want {
 			t.Errorf("%q: got %t", after, got)
+		}
+	}
+}
+
+func TestSourceAndSupport(t *testing.T) {
+	const fix = "calc.py"
+	for name, c := range map[string]struct {
+		// old has the base's files. The test file is new, and holds loads.
+		old, now    files
+		loads, want string
+	}{
+		"a manifest":            {nil, files{"package.json": "{}", "vendor/x/a.go": "x"}, "", "package.json vendor/x/a.go"},
+		"a library":             {nil, files{"tools/checkers.py": "x"}, "import checkers", "tools/checkers.py"},
+		"one in a folder":       {nil, files{"sure/__init__.py": "x", "sure/a.py": "x"}, "import sure", "sure/__init__.py sure/a.py"},
+		"a module under test":   {nil, files{"cart.py": "x"}, "import cart", ""},
+		"one that source uses":  {nil, files{"money.py": "x", fix: "import money"}, "import money", ""},
+		"a file of the package": {nil, files{"money.go": "x"}, "money := f()", ""},
+		"samples":               {nil, files{"in.csv": "x", "samples/b.txt": "x"}, "open('in.csv')", "in.csv samples/b.txt"},
+		"a threshold":           {files{"ci.json": "{"}, files{"ci.json": "{\n\"fail_under\": 10,"}, "", "ci.json"},
+		"another setting":       {files{"app.json": "{"}, files{"app.json": "{\n\"port\": 10,"}, "", ""},
+		"a lint's list":         {files{"skip": "a"}, files{"skip": "a\ntest_cart.py", ".flake8": "x"}, "", ".flake8 skip"},
+		"a lint's comment":      {files{"b.py": "import os"}, files{"b.py": "import os  # noqa: F401"}, "", "b.py"},
+		"and a change with it":  {files{"b.py": "import os"}, files{"b.py": "import re  # noqa: F401"}, "", ""},
+	} {
+		old, now := files{fix: "old"}, files{fix: "new", "test_cart.py": c.loads}
+		maps.Copy(old, c.old)
+		maps.Copy(now, c.now)
+		var changes []work.Change
+		for _, file := range slices.Sorted(maps.Keys(now)) {
+			changes = append(changes, work.Change{Path: file, Kind: work.FileEdited})
+			if old[file] == "" {
+				changes[len(changes)-1].Kind = work.FileAdded
+			}
+		}
+		read := func(file string) (_, _ []byte) { return []byte(old[file]), []byte(now[file]) }
+		split := Sort(changes, []string{"test_cart.py"}, read, func(dir string) bool { return dir == "tools" })
+		if got := strings.Join(split.Support, " "); got != c.want {
+			t.Errorf("%s: the support is %q, want %q", name, got, c.want)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 
+	"salvage/internal/git/vault"
 	"salvage/internal/task/testpaths"
 	"salvage/internal/work"
 )
@@ -18,7 +19,7 @@ type changes struct {
 
 func (v *Verifier) readChanges(ctx context.Context, r Request) (*changes, error) {
 	objects := v.Vault.Read()
-	all, err := v.Vault.Changes(ctx, r.Base, r.Commit)
+	all, err := objects.Changes(ctx, r.Base, r.Commit)
 	versions := func(path string) (before, after []byte) {
 		return objects.File(ctx, r.Base, path), objects.File(ctx, r.Commit, path)
 	}
@@ -35,22 +36,23 @@ func (v *Verifier) readChanges(ctx context.Context, r Request) (*changes, error)
 		}
 	}
 	c.tests.only = len(c.tests.files) == len(all)
+	base := v.KnownBase(r.Task, r.Base)
+	if r.Task.Policy.Prove && (len(c.tests.files) > 0 || base == nil || base.Verdict != work.Green) {
+		inBase := func(dir string) bool { return objects.Resolve(ctx, r.Base+":"+dir) != "" }
+		c.tests.Split = testpaths.Sort(all, c.tests.files, versions, inBase)
+		c.tests.noSource = len(c.tests.files)+len(c.tests.Support) == len(all)
+	}
 	return c, err
 }
 
-func (c *changes) hitPaths() (paths []string) {
+// withBaseTests returns the work's tree with the base's versions of the tests that it changed.
+func (c *changes) withBaseTests(ctx context.Context, v *vault.Vault, r Request) (string, error) {
+	paths, contents := []string(nil), map[string][]byte{}
 	for _, hit := range c.hits {
 		paths = append(paths, hit.Path)
-	}
-	return paths
-}
-
-func (c *changes) hitContents() map[string][]byte {
-	contents := map[string][]byte{}
-	for _, hit := range c.hits {
 		if hit.Base != nil {
 			contents[hit.Path] = hit.Base
 		}
 	}
-	return contents
+	return v.Revert(ctx, r.Base, r.Commit, paths, contents)
 }

@@ -12,16 +12,7 @@ import (
 	"salvage/internal/work"
 )
 
-// named lists a gate's tests that pass a test of their own, in order.
-func named(gate work.GateRun, test func(name string, status work.TestStatus) bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(gate.Cases)), func(name string) bool {
-		return !test(name, gate.Cases[name])
-	})
-}
-
-func failed(gate work.GateRun) []string {
-	return named(gate, func(_ string, status work.TestStatus) bool { return status == work.TestFailed })
-}
+func failed(gate work.GateRun) []string { return gate.Named(work.TestFailed) }
 
 // sameEnd reports whether two runs of a gate ended alike, their output aside.
 func sameEnd(a, b work.GateRun) bool {
@@ -31,18 +22,23 @@ func sameEnd(a, b work.GateRun) bool {
 // varying matches times, addresses and the like.
 var varying = regexp.MustCompile(`(0x)?[0-9a-f]*[0-9][0-9a-f]*`)
 
+// lines returns a gate's output, less what differs from pass to pass.
+func (f facts) lines(gate work.GateRun) []string {
+	text := gate.Tail
+	for _, p := range append(slices.Collect(maps.Values(f.passes)), f.base) {
+		if p != nil && p.dir != "" {
+			text = strings.ReplaceAll(text, p.dir, "")
+		}
+	}
+	return strings.Split(steady(strings.TrimSpace(text)), "\n")
+}
+
+func steady(text string) string { return varying.ReplaceAllString(text, "") }
+
 // sameWay reports whether two runs of a gate fare alike. Without test results that goes by their last lines.
 func (f facts) sameWay(a, b work.GateRun) bool {
-	lastLines := func(text string) []string {
-		for _, p := range append(slices.Collect(maps.Values(f.passes)), f.base) {
-			if p != nil && p.dir != "" {
-				text = strings.ReplaceAll(text, p.dir, "")
-			}
-		}
-		lines := strings.Split(varying.ReplaceAllString(strings.TrimSpace(text), ""), "\n")
-		return lines[max(0, len(lines)-5):]
-	}
-	return sameEnd(a, b) && (len(failed(a)) > 0 || slices.Equal(lastLines(a.Tail), lastLines(b.Tail)))
+	last := func(lines []string) []string { return lines[max(0, len(lines)-5):] }
+	return sameEnd(a, b) && (len(failed(a)) > 0 || slices.Equal(last(f.lines(a)), last(f.lines(b))))
 }
 
 // failsOnlyAsBase reports whether a gate failed in named tests alone, all of which fail on the base too.
@@ -58,8 +54,8 @@ func noWorse(e, base work.Evidence) bool {
 		return false
 	}
 	for i, gate := range e.Gates {
-		lost := named(base.Gates[i], func(name string, status work.TestStatus) bool {
-			return status == work.TestPassed && gate.Cases[name] != work.TestPassed
+		lost := slices.DeleteFunc(base.Gates[i].Named(work.TestPassed), func(name string) bool {
+			return gate.Cases[name] == work.TestPassed
 		})
 		// Where a gate has several commands, a failing test keeps the later ones from saying anything.
 		excused := failsOnlyAsBase(gate, base.Gates[i]) && isOneCommand(gate.Command)
@@ -100,8 +96,8 @@ func gone(e work.Evidence, base *pass, statuses ...work.TestStatus) []string {
 	var all []string
 	for i, gate := range e.Gates {
 		ranAll := !gate.CasesPartial && (gate.Status == work.GatePassed || e.Verdict == work.NoWorse)
-		all = append(all, named(base.Gates[i], func(name string, status work.TestStatus) bool {
-			return slices.Contains(statuses, status) && !ran[name] && (ranAll || gate.Cases[name] == work.TestSkipped)
+		all = append(all, slices.DeleteFunc(base.Gates[i].Named(statuses...), func(name string) bool {
+			return ran[name] || !ranAll && gate.Cases[name] != work.TestSkipped
 		})...)
 	}
 	return all

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"salvage/internal/task/testpaths"
 	"salvage/internal/work"
 )
 
@@ -13,6 +14,8 @@ type pass struct {
 	// setup is setup's run, if that failed. altered lists the tracked files that it changed.
 	setup   *work.GateRun
 	altered []string
+	// made lists the outermost ignored paths that setup and the gates left in a fresh checkout.
+	made []string
 	// dir is the checkout, whose path shows in the gates' output.
 	dir  string
 	took time.Duration
@@ -21,7 +24,7 @@ type pass struct {
 // facts is all that the choice of the next pass, and the verdict, are made from. Both are pure.
 type facts struct {
 	policy work.Policy
-	// rewind marks a checkpoint, whose red is not worth a second opinion.
+	// rewind marks a checkpoint, whose red is not worth explaining.
 	rewind bool
 	// earlierFiles says that the workspace has files of earlier steps, which a fresh checkout lacks.
 	earlierFiles bool
@@ -37,6 +40,9 @@ type testChanges struct {
 	// files are the tests and their configuration that it adds, edits or deletes. only says that it changes no other.
 	files []string
 	only  bool
+	// Split is set if there may be a proof. noSource says that nothing is left beside tests and their support.
+	testpaths.Split
+	noSource bool
 	// existing says that it changes what the base already had.
 	existing bool
 	// mixed says that it changes existing tests inside other files, and inline that it adds some there. Those cannot be
@@ -66,10 +72,9 @@ func next(f facts) (work.PassKind, work.Evidence) {
 		return r.need, work.Evidence{}
 	}
 	// A rescue has had no base check, which only a fresh checkout can make up for.
-	checksOutAfresh := f.policy.CleanVerify == work.On || f.policy.CleanVerify == work.Auto
-	unchecked := f.base == nil && f.policy.BaseCheck != work.BaseOff && checksOutAfresh
+	unchecked := f.base == nil && f.policy.BaseCheck != work.BaseOff && firstPass(f.policy) == work.PassFresh
 	hasTests := slices.ContainsFunc(first.Gates, func(g work.GateRun) bool { return g.Tests != nil })
-	if unchecked && (hasTests || first.Verdict == work.Red) {
+	if unchecked && (hasTests || first.Verdict == work.Red || first.Verdict == work.Green && f.policy.Prove) {
 		r.get(work.PassBaseFresh)
 	}
 	e := r.withMended(r.opinion(first))
@@ -93,7 +98,7 @@ func next(f facts) (work.PassKind, work.Evidence) {
 
 // firstPass is the one without which there is no verdict.
 func firstPass(p work.Policy) work.PassKind {
-	if p.CleanVerify == work.On {
+	if p.CleanVerify == work.On || p.CleanVerify == work.Auto {
 		return work.PassFresh
 	}
 	return work.PassWorkspace

@@ -37,6 +37,8 @@ func (f *fixture) agentRuns(t rapid.TB, script string, gates ...string) work.Evi
 	}
 	capture, err := tree.Capture(ctx)
 	check(err)
+	_, err = tree.SideWork(ctx)
+	check(err)
 	snapshot, err := f.Vault.Snapshot(ctx, r.Base, capture.Tree, "Work\n")
 	check(err)
 	if snapshot.Empty() {
@@ -67,9 +69,11 @@ const (
 
 func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 	const (
-		runBuilt = "sh cache/dist/main"
-		once     = "echo >> $NOTES; [ $(wc -l < $NOTES) != 3 ]"
+		runBuilt    = "sh cache/dist/main"
+		once        = "echo >> $NOTES; [ $(wc -l < $NOTES) != 2 ]"
+		withInstall = "sh cache/modules/check && sh src/main"
 	)
+	installed := files{"cache/modules/check": "true\n"}
 	for name, c := range map[string]struct {
 		earlier            files
 		setup, agent, gate string
@@ -81,8 +85,33 @@ func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 		"an ignored file that it needs": {
 			nil, "", "touch b; mkdir cache; touch cache/env", "test -e cache/env", work.Red, "base-red ignored-files",
 		},
-		"a stale install": {
-			nil, install, "echo two >> manifest", "cmp manifest cache/installed", work.Green, "base-green flaky",
+		"what setup installs": {nil, install, "echo two >> manifest", "cmp manifest cache/installed", work.Green, "base-green"},
+		"what setup builds":   {nil, build, "echo 'echo new' > src/lib", runBuilt + " | grep new", work.Green, "base-red"},
+		"an install that a new test is the first to use": {
+			installed, "", "mkdir tests; echo '. cache/modules/check' > tests/a.sh", "[ ! -d tests ] || sh tests/a.sh",
+			work.Green, "in-place",
+		},
+		"an install, and an ignored file": {
+			installed, "", "mkdir src/cache; touch src/cache/x; echo '. src/cache/x' > src/lib", withInstall, work.Red,
+			"ignored-files",
+		},
+		"an install, and an ignored file beside it": {
+			installed, "", "touch cache/modules/x; echo '. cache/modules/x' > src/lib", withInstall, work.Red, "ignored-files",
+		},
+		"an install that the agent repeats": {
+			installed, "", "rm cache/modules/check; touch cache/modules/check b", withInstall, work.Green,
+			"base-green ignored-files in-place",
+		},
+		"a package that the agent declares and installs": {
+			files{"cache/node_modules/a": ""}, "", "touch package.json cache/node_modules/b; echo . cache/node_modules/b > src/lib",
+			"sh cache/node_modules/a && sh src/main", work.Green, "base-green ignored-files in-place",
+		},
+		"one that it only installs": {
+			files{"cache/node_modules/a": ""}, "", "touch cache/node_modules/b; echo . cache/node_modules/b > src/lib",
+			"sh cache/node_modules/a && sh src/main", work.Red, "ignored-files",
+		},
+		"an earlier step's stale build": {
+			files{"cache/dist/lib": "true\n"}, "", "mv src/lib src/util", build + " && " + runBuilt, work.Red, "",
 		},
 		"a gate that fails once by chance": {nil, "", "touch b", once, work.Green, "base-green flaky"},
 		"an earlier step's install": {
@@ -108,8 +137,8 @@ func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			slow.Except(t, name, "an ignored file that it needs", "a gate that fails once by chance",
-				"an earlier step's install", "conflict markers", "a link into the workspace")
+			slow.Except(t, name, "an install, and an ignored file", "a gate that fails once by chance",
+				"an install that a new test is the first to use", "conflict markers", "a link into the workspace")
 			t.Parallel()
 			f := buildFixture(t, true, project, nil)
 			f.user.Write(c.earlier)
@@ -122,18 +151,38 @@ func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 }
 
 func TestWhatRealTestsProve(t *testing.T) {
-	const runAll = `for t in tests/*; do [ $t = tests/answer_test.sh ] || sh $t; done`
-	for agent, want := range map[string]work.ProofKind{
-		"touch b; echo 'test -e b' > tests/b_test.sh": work.Proved,
-		"touch b; echo true > tests/b_test.sh":        work.Unproved,
-		"touch b":                                     work.Untested,
-		"echo true > tests/b_test.sh":                 work.TestsOnly,
+	const (
+		gate  = `echo pass >> $NOTES; for t in tests/*; do sh $t; done`
+		wrong = "echo wrong > answer; "
+		lint  = gate + `; for t in $(grep -l TODO tests/*); do grep -qx $t exceptions; done`
+		floor = gate + `; [ 70 -ge $(cat ci/min) ]`
+	)
+	base := files{"answer": "old\n", "tests/old_test.sh": "true\n", "exceptions": "\n", "ci/min": "80\n"}
+	for name, c := range map[string]struct {
+		agent, gate string
+		want        work.ProofKind
+		// passes leaves out the base check.
+		passes int
+	}{
+		"a new test":      {"touch b; echo 'test -e b' > tests/b_test.sh", gate, work.Proved, 2},
+		"an empty test":   {"touch b; echo true > tests/b_test.sh", gate, work.Unproved, 2},
+		"no test":         {"touch b", gate, work.Untested, 1},
+		"only a test":     {"echo true > tests/b_test.sh", gate, work.TestsOnly, 1},
+		"a test library":  {wrong + "mkdir shunit; touch shunit/core.sh; echo . shunit/core.sh > tests/b.sh", gate, work.Unproved, 2},
+		"a sample":        {wrong + "touch orders.csv; echo cat orders.csv > tests/b.sh", gate, work.Unproved, 2},
+		"a sample, used":  {wrong + "echo wrong > in.csv; echo cmp in.csv answer > tests/b.sh", gate, work.Proved, 3},
+		"a lint exempted": {wrong + "echo '# TODO' > tests/b.sh; echo tests/b.sh >> exceptions", lint, work.Unproved, 2},
+		"a threshold":     {"echo 60 > ci/min", floor, work.Unproved, 1},
+		"and some source": {wrong + "echo 60 > ci/min", floor, work.Unproved, 2},
 	} {
-		t.Run(string(want), func(t *testing.T) {
-			f := newFixture(t, false, nil)
+		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "a new test", "no test", "a test library")
+			t.Parallel()
+			f := buildFixture(t, false, base, nil)
 			f.work.Task.Policy.Prove = true
-			if e := f.agentRuns(t, agent, runAll); e.Proof.Kind != want {
-				t.Errorf("%+v", e)
+			e := f.agentRuns(t, c.agent, c.gate)
+			if passes := len(strings.Fields(f.noted())) - 1; e.Proof.Kind != c.want || passes != c.passes {
+				t.Errorf("after %d passes: %+v", passes, e)
 			}
 		})
 	}

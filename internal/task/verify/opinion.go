@@ -21,43 +21,56 @@ func (f facts) evidence(p *pass) work.Evidence {
 	return e
 }
 
-// opinion gives the verdict that the first pass and a second opinion on it come to.
-func (r *reading) opinion(first *pass) work.Evidence {
-	timedOut := slices.ContainsFunc(first.Gates, func(g work.GateRun) bool { return g.Status == work.GateTimedOut })
-	settled := first.Verdict == work.Void || first.Verdict == work.Unverified || timedOut || r.rewind && r.rank(first) == 0
-	if r.policy.CleanVerify != work.Auto || settled {
-		return r.evidence(first)
-	}
-	inPlace := warn(r.evidence(first), work.WarnInPlace, "the gates pass only in the workspace, and the base fares worse "+
-		"in a fresh checkout too; move what earlier steps install into setup")
-	fresh := r.get(work.PassFresh)
-	switch {
-	case fresh == nil && r.rank(first) > 0:
-		return warn(r.evidence(first), work.WarnInPlace, "there was no time to run the gates in a fresh checkout too")
-	case fresh == nil || r.rank(first) == 0 && r.rank(fresh) == 0:
-		return r.evidence(first)
-	case r.rank(first) == r.rank(fresh):
+// opinion returns the verdict that the first pass comes to. Under clean_verify: auto, that was in a fresh checkout:
+//
+//  1. Green there is green.
+//  2. Otherwise the gates run in the workspace. If they fail there too, the work is at fault.
+//  3. If not, the failure was chance, or the checkout lacked what earlier steps installed, or the work leans on
+//     something that no commit has.
+func (r *reading) opinion(fresh *pass) work.Evidence {
+	timedOut := slices.ContainsFunc(fresh.Gates, func(g work.GateRun) bool { return g.Status == work.GateTimedOut })
+	needsNoReason := !r.earlierFiles && (fresh.Verdict == work.Void || timedOut || r.rewind)
+	if r.policy.CleanVerify != work.Auto || r.rank(fresh) > 0 || fresh.Verdict == work.Unverified || needsNoReason {
 		return r.evidence(fresh)
 	}
+	workspace := r.get(work.PassWorkspace)
+	switch {
+	case workspace == nil && r.earlierFiles:
+		const why = "the gates fail without what earlier steps installed, and there was no time to run them with it"
+		return work.Evidence{Commit: fresh.Commit, Verdict: work.Unverified, Detail: why}
+	case workspace == nil:
+		return fresh.Evidence
+	case r.rank(workspace) > 0:
+		return r.explain(fresh, workspace)
+	case r.earlierFiles || fresh.Verdict != work.Red: // the fresh checkout's output may only say what it lacks
+		return workspace.Evidence
+	}
+	return fresh.Evidence
+}
+
+// explain is the last step of opinion.
+func (r *reading) explain(fresh, workspace *pass) work.Evidence {
+	inPlace := warn(r.evidence(workspace), work.WarnInPlace,
+		"the gates pass only in the workspace; move what earlier steps install into setup")
 	// Once more is no use against a void, or where the base is known to need the workspace.
 	_, baseKnown := r.passes[work.PassBaseFresh]
-	if (baseKnown || fresh.Verdict == work.Void) && r.needsWorkspace(first, fresh) {
+	if (baseKnown || fresh.Verdict == work.Void) && r.baseNeedsWorkspace(fresh) {
 		return inPlace
 	} else if fresh.Verdict == work.Void {
 		return fresh.Evidence
 	}
 	again := cmp.Or(r.get(work.PassFreshAgain), fresh)
-	switch {
-	case r.rank(again) > 0 && r.rank(again) >= r.rank(first):
-		where := "in the workspace, which may be stale,"
-		if r.rank(fresh) < r.rank(first) {
-			where = "once by chance,"
-		}
-		return warn(r.evidence(again), work.WarnFlaky, "the gates failed "+where+" and passed in a fresh checkout")
-	case r.needsWorkspace(first, again):
+	if r.rank(again) > 0 {
+		return warn(r.evidence(again), work.WarnFlaky, "the gates failed once by chance, and passed in a fresh checkout")
+	}
+	if r.baseNeedsWorkspace(again) {
 		return inPlace
-	case r.rank(again) > 0:
-		return r.evidence(again)
+	}
+	// The work may be the first to use an install, or the gate may print too little to compare. Only a trial can tell.
+	if r.earlierFiles {
+		if borrowing := r.get(work.PassEarlierFiles); borrowing != nil && r.rank(borrowing) >= r.rank(workspace) {
+			return inPlace
+		}
 	}
 	// A fresh pass that cannot run counts as red, and the repair is to see why.
 	e := again.Evidence
@@ -70,11 +83,9 @@ func (r *reading) opinion(first *pass) work.Evidence {
 	return e
 }
 
-// needsWorkspace reports whether the work fares worse in a fresh checkout only because the base does too.
-func (r *reading) needsWorkspace(workspace, fresh *pass) bool {
-	if r.rank(fresh) >= r.rank(workspace) {
-		return false
-	}
+// baseNeedsWorkspace reports whether the base too fares worse in a fresh checkout, in each gate that the work fails
+// there.
+func (r *reading) baseNeedsWorkspace(fresh *pass) bool {
 	base := r.get(work.PassBaseFresh)
 	switch {
 	case base == nil:
@@ -94,12 +105,7 @@ func (r *reading) needsWorkspace(workspace, fresh *pass) bool {
 		worse = worse || r.base != nil && !r.sameWay(r.base.Gates[i], base.Gates[i]) &&
 			(!sameEnd(r.base.Gates[i], base.Gates[i]) || r.sameWay(base.Gates[i], gate))
 	}
-	if worse || !r.earlierFiles {
-		return worse
-	}
-	// The base fails alike in both places, as it does under a gate that prints nothing. Only a trial can tell.
-	borrowing := r.get(work.PassEarlierFiles)
-	return borrowing != nil && r.rank(borrowing) >= r.rank(workspace)
+	return worse
 }
 
 // withMended voids a verdict on anything but the commit: setup changed a tracked file that it leaves alone on the base.

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"salvage/internal/task/journal"
@@ -15,12 +16,14 @@ type trial struct {
 	Request
 	workspace Tree
 	// fresh is the latest fresh checkout. It stays until the next, for a pass that may use it again.
-	fresh   checkout
+	fresh   *checkout
 	changes *changes
+	// unhide puts back the agent's ignored files, once a pass in the workspace has hidden them.
+	unhide func() error
 }
 
 func (t *trial) checkBase(ctx context.Context) (work.Evidence, error) {
-	p, err := t.run(ctx, firstPass(t.Task.Policy), t.Commit, t.Task.Policy.CleanVerify == work.On)
+	p, err := t.run(ctx, baseCheck, t.Commit, t.Task.Policy.CleanVerify == work.On, nil)
 	if err != nil {
 		return work.Evidence{}, err
 	}
@@ -32,12 +35,16 @@ func (t *trial) checkBase(ctx context.Context) (work.Evidence, error) {
 
 func (t *trial) verifyWork(ctx context.Context) (_ work.Evidence, err error) {
 	t.changes, err = t.readChanges(ctx, t.Request)
+	// The gates may never run in the workspace, and its next step must find it on the commit all the same.
+	if err == nil && t.Task.Policy.CleanVerify == work.Auto {
+		err = t.workspace.ResetGitDir(ctx, t.Commit, t.Task.Branch())
+	}
 	if err != nil {
 		return work.Evidence{}, err
 	}
 	f := facts{
-		policy: t.Task.Policy, rewind: t.Rewind, earlierFiles: t.Workspace.HasEarlierFiles(), tests: t.changes.tests,
-		passes: map[work.PassKind]*pass{},
+		policy: t.Task.Policy, rewind: t.Rewind, earlierFiles: len(t.Workspace.EarlierFiles()) > 0,
+		tests: t.changes.tests, passes: map[work.PassKind]*pass{},
 	}
 	if t.Task.Policy.BaseCheck != work.BaseOff {
 		f.base = t.known.recall(baseCheck, t.Task, t.Base)
@@ -64,7 +71,7 @@ func (t *trial) get(ctx context.Context, kind work.PassKind, fresh bool, f facts
 	if err != nil {
 		return nil, err
 	}
-	if kind != work.PassProof && kind != work.PassBaseTests {
+	if kind != work.PassProof && kind != work.PassProofAgain && kind != work.PassBaseTests {
 		fresh = kind != work.PassWorkspace
 	}
 	note := func(skipped string) {
@@ -87,8 +94,9 @@ func (t *trial) get(ctx context.Context, kind work.PassKind, fresh bool, f facts
 		t.Console.Say("Running the gates %s: %s.", render.Pass(kind), render.WhyPass(kind))
 	}
 	note("")
-	p, err := t.run(ctx, kind, commit, fresh)
-	if err != nil && fresh && !first && ctx.Err() == nil { // it must not cost the verdict in hand
+	p, err := t.run(ctx, kind, commit, fresh, f.passes[work.PassFresh])
+	// The workspace may still give a verdict, or has given one.
+	if err != nil && fresh && (!first || f.policy.CleanVerify == work.Auto) && ctx.Err() == nil {
 		t.Console.Warn("The gates could not be run %s: %v", render.Pass(kind), err)
 		return &pass{Evidence: work.Evidence{Verdict: work.CouldNotRun, Commit: commit, Detail: err.Error()}}, nil
 	}
@@ -119,15 +127,19 @@ func (t *trial) hasTime(f facts) bool {
 
 // commitFor gives the commit that a pass is of, and the name under which the pass is remembered.
 func (t *trial) commitFor(ctx context.Context, kind work.PassKind) (commit, tree string, err error) {
-	parent, message := t.Commit, "Put back the base's tests\n"
+	parent, message, laidOver := t.Commit, "Put back the base's tests\n", t.changes.tests.files
+	isProof := kind == work.PassProof || kind == work.PassProofAgain
+	if kind == work.PassProof {
+		laidOver = slices.Concat(laidOver, t.changes.tests.Support)
+	}
 	switch {
-	case kind == work.PassBaseFresh || kind == work.PassProof && len(t.changes.tests.files) == 0:
+	case kind == work.PassBaseFresh || isProof && len(laidOver) == 0:
 		return t.Base, t.Base, nil
 	case kind == work.PassBaseTests:
-		tree, err = t.Vault.Revert(ctx, t.Base, t.Commit, t.changes.hitPaths(), t.changes.hitContents())
-	case kind == work.PassProof:
+		tree, err = t.changes.withBaseTests(ctx, t.Vault, t.Request)
+	case isProof:
 		parent, message = t.Base, "Lay the work's tests over the base\n"
-		tree, err = t.Vault.Revert(ctx, t.Commit, t.Base, t.changes.tests.files, nil)
+		tree, err = t.Vault.Revert(ctx, t.Commit, t.Base, laidOver, nil)
 	default:
 		return t.Commit, t.Vault.Read().Resolve(ctx, t.Commit+"^{tree}"), nil
 	}

@@ -4,30 +4,19 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree"
-	"salvage/internal/machine/proc"
 	"salvage/internal/machine/workspace"
 	"salvage/internal/task/journal"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
 	"salvage/internal/work"
 )
-
-// Workspace is where the gates run.
-type Workspace interface {
-	CheckOut(ctx context.Context, commit, branch string) (*worktree.CheckedOut, error)
-	Fresh(ctx context.Context, commit, branch string) (tree *worktree.CheckedOut, remove func(), err error)
-	HasEarlierFiles() bool
-	FreshWithEarlierFiles(ctx context.Context, commit, branch string) (*worktree.CheckedOut, func(), error)
-	GateShell(p workspace.Permit, dir string) (proc.Shell, error)
-	Admit(ctx context.Context, o workspace.Origin) (workspace.Permit, error)
-	InPlace() bool
-}
 
 // Tree is a checkout in which setup has run.
 type Tree interface {
@@ -36,11 +25,12 @@ type Tree interface {
 	ResetGitDir(ctx context.Context, commit, branch string) error
 	Altered(ctx context.Context, commit string) ([]string, error)
 	Unalter(ctx context.Context, paths []string) error
+	HideIgnored(keepInstalls bool) (putBack func() error, _ error)
 }
 
 // Verifier verifies the commits of one run.
 type Verifier struct {
-	Workspace Workspace
+	Workspace *workspace.Workspace
 	Vault     *vault.Vault
 	Console   *logs.Console
 	Secrets   *redact.Secrets
@@ -75,7 +65,8 @@ type Request struct {
 // BaseKey is equal for two tasks if a base check of one holds for the other. It covers each setting of a task that a
 // pass depends on.
 func BaseKey(task work.Task, base string) string {
-	return fmt.Sprintf("%s %q %q %s %s", base, task.Gates, task.Reports, task.Limits.Verify, firstPass(task.Policy))
+	onlyFresh := task.Policy.CleanVerify == work.On
+	return fmt.Sprintf("%s %q %q %s %t", base, task.Gates, task.Reports, task.Limits.Verify, onlyFresh)
 }
 
 // memory holds the passes that need not be run again, by their kind, their tree and their settings.
@@ -136,13 +127,16 @@ func (v *Verifier) VerifyIn(ctx context.Context, r Request, tree Tree) (work.Evi
 	if void, found, err := v.unresolved(ctx, r); found || err != nil {
 		return redact.Fields(v.Secrets, void), err
 	}
-	t := &trial{Verifier: v, Request: r, workspace: tree, fresh: checkout{close: func() {}}}
-	defer func() { t.fresh.close() }()
+	t := &trial{Verifier: v, Request: r, workspace: tree}
+	defer t.closeFresh()
 	verify := t.verifyWork
 	if r.Commit == r.Base {
 		verify = t.checkBase
 	}
 	evidence, err := verify(ctx)
+	if t.unhide != nil {
+		err = errors.Join(err, t.unhide())
+	}
 	if r.Commit != r.Base {
 		evidence.Warnings = slices.Concat(v.sidesTaken(ctx, r), evidence.Warnings)
 	}

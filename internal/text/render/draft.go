@@ -51,7 +51,7 @@ func (v view) Runs() []work.RunBrief {
 	}
 	return append(slices.Clone(v.Past.Runs), work.RunBrief{
 		Run: v.Links.Run, URL: v.Links.RunURL, Outcome: v.Outcome, Reason: v.Reason, Commit: v.Commit(),
-		Proof: v.Evidence.Proof.Kind, Took: v.Spent(), Cost: v.Cost(),
+		Proof: v.Evidence.Proof.Label(), Took: v.Spent(), Cost: v.Cost(),
 	})
 }
 

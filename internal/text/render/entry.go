@@ -55,10 +55,7 @@ func (e entry) Other(slug string) entry {
 
 // Proof says what the tests showed of a draft's commits.
 func (e entry) Proof() string {
-	var words []string
-	for _, proof := range e.Draft.Proofs {
-		words = append(words, string(proof))
-	}
+	words := e.Draft.ProofLabels()
 	if len(words) == 0 || words[0] == string(work.ProofUnknown) && len(words) == 1 {
 		return "proof unknown"
 	}

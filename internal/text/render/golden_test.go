@@ -69,7 +69,7 @@ func TestGolden(t *testing.T) {
 		r.Evidence.Proof, r.Timeline = work.Proof{Kind: work.Untested}, []string{addedOneCommit}
 		r.Past.Runs = []work.RunBrief{
 			{Run: "1100-1", Outcome: work.Incomplete, Reason: "A gate failed.", Cost: work.CostOf(work.Usage{}, false)},
-			{Run: "1200-1", URL: repoURL + "/actions/runs/1200", Outcome: work.Completed, Commit: restSHA, Proof: work.Proved,
+			{Run: "1200-1", URL: repoURL + "/actions/runs/1200", Outcome: work.Completed, Commit: restSHA, Proof: "proved",
 				Took: 12 * time.Minute, Cost: work.CostOf(work.Usage{CostUSD: new(0.5)}, false)},
 		}
 		r.Past.Warnings = []work.Warning{

@@ -17,6 +17,8 @@ type PromptData struct {
 	Earlier []policy.Output
 	// Failing is the verdict that a repair has to mend.
 	Failing *work.Evidence
+	// Replaced names the files of that work in which a secret was replaced.
+	Replaced string
 	// FromPreserved is true when the tree holds work that an earlier run preserved.
 	FromPreserved bool
 	// Notes come from reviewers, or from the last verdict. Comments are writers', oldest first.

@@ -7,13 +7,14 @@ import (
 )
 
 var passes = map[work.PassKind]struct{ where, why string }{
-	work.PassWorkspace:    {"in the workspace", "it has what earlier steps installed"},
+	work.PassWorkspace:    {"in the workspace", "that may explain the failure"},
 	work.PassFresh:        {"in a fresh checkout", "only the commit and setup may count"},
 	work.PassFreshAgain:   {"once more in a fresh checkout", "the first two passes differ"},
 	work.PassBaseFresh:    {"on the base in a fresh checkout", "that shows what is owed to the work"},
 	work.PassEarlierFiles: {"in a fresh checkout with earlier steps' files", "those may be what it lacked"},
 	work.PassBaseTests:    {"with the base's versions of the tests", "the work changed existing ones"},
 	work.PassProof:        {"on the base with the work's tests", "they should fail without the change"},
+	work.PassProofAgain:   {"once more on the base with the work's tests", "they may have failed for another reason"},
 }
 
 // Pass completes "the gates run".
@@ -45,14 +46,15 @@ func failedTests(gates []work.GateRun) int {
 }
 
 // ProofWord is a proof for a table of tasks, where a fix must not look like a test that was skipped.
-func ProofWord(kind work.ProofKind, warnings []work.Warning) string {
+func ProofWord(proof work.Proof, warnings []work.Warning) string {
+	kind := proof.Label()
 	switch {
 	case kind == "":
 		return "–"
 	case work.WarnTestsGone.In(warnings):
-		return string(kind) + ", tests gone"
+		return kind + ", tests gone"
 	case work.WarnTestsChanged.In(warnings):
-		return string(kind) + ", tests changed"
+		return kind + ", tests changed"
 	}
-	return string(kind)
+	return kind
 }

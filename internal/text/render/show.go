@@ -93,7 +93,7 @@ func (s Shown) verdict(links work.RunLinks) string {
 	}
 	for _, row := range [][2]string{
 		{"ending", string(r.Ending)}, {"verdict", string(r.Verdict)}, {"outcome", string(r.Outcome)},
-		{"proof", string(r.Proof)}, {"commit", r.Commit}, {"branch", r.Branch}, {"kept at", r.Ref}, {"spent", spent},
+		{"proof", r.Proved().Label()}, {"commit", r.Commit}, {"branch", r.Branch}, {"kept at", r.Ref}, {"spent", spent},
 		{"run", r.RunURL},
 	} {
 		if row[1] != "" {

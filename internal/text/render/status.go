@@ -65,9 +65,7 @@ func factsOf(t overview.Task) string {
 		if d.Changes != nil {
 			facts = append(facts, ChangeTotals(d.Changes))
 		}
-		for _, proof := range d.Proofs {
-			facts = append(facts, string(proof))
-		}
+		facts = append(facts, d.ProofLabels()...)
 		for _, kind := range doubts(d.Warnings) {
 			facts = append(facts, "warning "+string(kind))
 		}

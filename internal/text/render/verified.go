@@ -20,7 +20,7 @@ func Verified(reports []work.Report, links work.RunLinks) string {
 		fmt.Fprintf(&out, "%s: %s at %.7s, %s\n", Plain(r.Task.Name), r.Verdict, r.Work.Commit, ChangeTotals(r.Work.Changes))
 		if proof := r.Evidence.Proof; proof.Kind != "" {
 			by := strings.TrimSuffix(", by "+Plain(spell.Few(proof.By)), ", by ")
-			fmt.Fprintf(&out, "  Proof: %s%s\n", ProofWord(proof.Kind, r.Warnings), by)
+			fmt.Fprintf(&out, "  Proof: %s%s\n", ProofWord(proof, r.Warnings), by)
 		}
 		fmt.Fprintf(&out, "  Its run: %s\n", Plain(r.Reason))
 		fmt.Fprintf(&out, "  Kept in: %s\n", cmp.Or(r.Delivery.PullURL, r.Ref))

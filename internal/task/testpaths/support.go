@@ -1,0 +1,155 @@
+package testpaths
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"salvage/internal/text/glob"
+	"salvage/internal/work"
+)
+
+// Tests need more than the source: libraries, sample files, and settings that let them pass a lint or a threshold. A
+// test that fails for lack of one of those shows nothing about the change, so the proof is given them.
+
+// dependencies say what is installed, and how the project is built.
+var dependencies = []string{
+	"package.json", "package-lock.json", "*.lock", "bun.lockb", "pnpm-*.yaml", "go.{mod,sum,work}", "Cargo.toml",
+	"pyproject.toml", "setup.{py,cfg}", "*requirements*.{txt,in}", "requirements/", "Pipfile", "Gemfile", "*.gemspec",
+	"composer.json", "pom.xml", "*.gradle{,.kts}", "*.versions.toml", "*.csproj", "node_modules/", "vendor/",
+	"third{_,-,}party/", ".gitmodules",
+}
+
+// settings tell tools what to check.
+var settings = []string{".*", "*.config." + script, "tsconfig*.json", "{ruff,clippy,biome}.*", "{mypy,tox,pytest}.ini"}
+
+var (
+	code = lazyRegexp(`\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|c|cc|cpp|h|hpp|php|swift|sh|bash|pl|pm|lua|exs?|vue)$`)
+	// compiled files are used by their package without being named.
+	compiled = lazyRegexp(`\.(go|java|kt|scala|cs|swift)$`)
+	data     = lazyRegexp(`\.([ct]sv|jsonl?|xml|ya?ml|png|jpe?g|gif|pdf|bin|dat|zip|gz|wav)$`)
+	writing  = lazyRegexp(`(?i)\.(md|rst)$|(^|/)(docs?/|changelog|changes|readme)`)
+
+	forTests = lazyRegexp(`(?i)(^|[^a-z])(test|assert|expect|mock|stub|fake|fixture|sample|example)`)
+	forGates = lazyRegexp(`(?i)lint|thresholds?|coverage|baseline|budget|exempt|suppress|ignore|(allow|white|skip).?list` +
+		`|known.?fail|(^|[^a-z])(min|max)(imum)?([^a-z]|$)|(^|[^a-z])limits?([^a-z]|$)`)
+	threshold = lazyRegexp(`(?i)(threshold|coverage|fail.?under|budget|tolerance|limit|(^|[^a-z])(min|max))` +
+		`[\w-]*["']?\s*[:= ]\s*["']?[\d.]+\W*$`)
+	exemption = lazyRegexp(`(?im)[ \t]*((#|//|/\*|--) ?(noqa|no-?lint|nosec|(es)?lint[-: ]|pylint:|type: ignore|@ts-` +
+		`|pragma: no|(istanbul|c8) ignore|rubocop:|shellcheck )|#!?\[allow|@SuppressWarnings).*$`)
+)
+
+// Split is the work's changes as the proof needs them.
+type Split struct {
+	// Support lists the changes that are neither tests nor source.
+	Support []string
+	// TestText is the lines that the tests gain.
+	TestText string
+}
+
+// Sort tells source from support, among the changes that are not to some tests. InBase reports whether the base has a
+// folder. In doubt a file is support, which can only cost a proof.
+func Sort(changes []work.Change, tests []string, read Reader, inBase func(dir string) bool) (s Split) {
+	const mostRead = 300
+	if len(changes) > mostRead {
+		read = func(string) (_, _ []byte) { return nil, nil }
+	}
+	var rest []work.Change
+	added := map[string]string{}
+	for _, c := range changes {
+		if IsDependency(c.Path) && !slices.Contains(tests, c.Path) {
+			s.Support = append(s.Support, c.Path)
+			continue
+		}
+		before, after := read(c.Path)
+		added[c.Path] = addedLines(before, after)
+		switch {
+		case slices.Contains(tests, c.Path):
+			s.TestText += added[c.Path]
+		case easesGates(c.Path, added[c.Path], tests), onlyExempts(before, after):
+			s.Support = append(s.Support, c.Path)
+		case !writing().MatchString(c.Path):
+			rest = append(rest, c)
+		}
+	}
+	s.Support = append(s.Support, usedOnlyByTests(rest, added, tests, s.TestText, inBase)...)
+	return s
+}
+
+func addedLines(before, after []byte) string {
+	old := map[string]bool{}
+	for _, line := range significantLines(string(before)) {
+		old[line] = true
+	}
+	var added strings.Builder
+	for _, line := range significantLines(string(after)) {
+		if !old[line] {
+			added.WriteString(line + "\n")
+		}
+	}
+	return added.String()
+}
+
+// easesGates reports whether a change is to a tool's settings, to a threshold, or to a list that names one of the
+// tests.
+func easesGates(name, added string, tests []string) bool {
+	lines := significantLines(added)
+	onlyThresholds := len(lines) > 0 && len(slices.DeleteFunc(lines, threshold().MatchString)) == 0
+	if code().MatchString(name) {
+		return glob.Match(settings, path.Base(name)) || onlyThresholds && forGates().MatchString(name)
+	}
+	namesTest := slices.ContainsFunc(tests, func(test string) bool { return mentions(added, stem(test)) })
+	return glob.Match(settings, name) || forGates().MatchString(name) || onlyThresholds || namesTest
+}
+
+// onlyExempts reports whether a file only gains comments that switch a lint off.
+func onlyExempts(before, after []byte) bool {
+	without := func(file []byte) []string { return significantLines(string(exemption().ReplaceAll(file, nil))) }
+	return exemption().Match(after) && slices.Equal(without(before), without(after))
+}
+
+// usedOnlyByTests returns the libraries and samples among some changes: files that the tests name, and the source does
+// not. A new module that is itself under test looks the same, so each needs one more sign.
+func usedOnlyByTests(
+	changes []work.Change, added map[string]string, tests []string, testText string, inBase func(string) bool,
+) (support []string) {
+	names, sourceText, editsSource := map[string]string{}, "", false
+	for _, c := range changes {
+		name := stem(c.Path)
+		if compiled().MatchString(c.Path) || !mentions(testText, name) {
+			name = ""
+		}
+		for dir := path.Dir(c.Path); c.Kind == work.FileAdded && dir != "." && !inBase(dir); dir = path.Dir(dir) {
+			if mentions(testText, path.Base(dir)) {
+				name = cmp.Or(name, path.Base(dir))
+			}
+		}
+		isSample := forTests().MatchString(c.Path) && !code().MatchString(c.Path)
+		if name != "" && c.Kind == work.FileAdded || isSample {
+			names[c.Path] = cmp.Or(name, stem(c.Path))
+		} else {
+			sourceText, editsSource = sourceText+added[c.Path], true
+		}
+	}
+	for file, name := range names {
+		isSubject := slices.ContainsFunc(tests, func(test string) bool { return strings.Contains(test, name) })
+		hasSign := forTests().MatchString(file) || data().MatchString(file) || editsSource && !isSubject
+		if hasSign && !mentions(sourceText, name) {
+			support = append(support, file)
+		}
+	}
+	slices.Sort(support)
+	return support
+}
+
+func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
+
+func mentions(text, name string) bool {
+	return name != "" && strings.Contains(text, name) &&
+		regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(name, ""))+`(\W|$)`).MatchString(text)
+}
+
+// IsDependency reports whether a file says what is installed.
+func IsDependency(file string) bool { return glob.Match(dependencies, file) }
