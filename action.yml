@@ -43,7 +43,7 @@ inputs:
   base_check:
     description: "Gates the base before an agent is paid for. `report`: stop only if a gate cannot start. `green`: stop unless green. `compare`: as `report`, and work that fails only tests that the base fails too gets a draft. `off`: do not. Default: `report`."
   clean_verify:
-    description: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. `auto`: there and in the workspace. `true`: only there. `false`: only in the workspace. Default: `auto`."
+    description: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. `auto`: there, and in the workspace to explain a failure. `true`: only there. `false`: only in the workspace. Default: `auto`."
   prove:
     description: "Run the tests of green work on the base too, to show that they fail without the change. Default: `true`."
   test_reports:

@@ -97,28 +97,22 @@ func openWorkspace(b *testing.B, dir string, separate bool) *workspace.Workspace
 // compareFresh takes turns between git and Salvage. Each starts once the other's files are gone.
 func compareFresh(b *testing.B, dir string, separate bool) {
 	space, plain := openWorkspace(b, dir, separate), filepath.Join(b.TempDir(), "plain")
-	var theirs, bare, setUp, after, removal costs
+	var theirs, ours, after, removal costs
 	for range rounds {
 		sh(b, dir, "git worktree prune; sync")
-		freshCheckout(b, space, (*worktree.CheckedOut).BaselineWithoutSetup, &bare, &after, &removal)
-		sh(b, dir, "sync")
 		theirs.add(b, func() { sh(b, dir, "git worktree add -q --detach "+plain) })
 		must(b, confined.RemoveAll(plain))
 		sh(b, dir, "sync")
-		freshCheckout(b, space, (*worktree.CheckedOut).Baseline, &setUp, &after, &removal)
+		freshCheckout(b, space, &ours, &after, &removal)
 	}
 	fmt.Printf("%s: git %s; after the gate %s, then removal %s\n", b.Name(), &theirs, &after, &removal)
-	for i, ours := range []*costs{&bare, &setUp} {
-		wall, cpu := medianRatio(ours.wall, theirs.wall), medianRatio(ours.cpu, theirs.cpu)
-		report(wall <= 1.5, "%s, %s setup: Salvage %s, %.2f times git's CPU time and %.2f times its time (at most 1.5)",
-			b.Name(), []string{"without", "with"}[i], ours, cpu, wall)
-	}
+	wall, cpu := medianRatio(ours.wall, theirs.wall), medianRatio(ours.cpu, theirs.cpu)
+	report(wall <= 1.5, "%s: Salvage %s, %.2f times git's CPU time and %.2f times its time (at most 1.5)",
+		b.Name(), &ours, cpu, wall)
 }
 
-type baselineOf func(*worktree.CheckedOut, context.Context) (*worktree.Baseline, error)
-
 // freshCheckout goes through a pass of one gate that does nothing, and waits until the checkout is gone.
-func freshCheckout(b *testing.B, space *workspace.Workspace, baseline baselineOf, before, after, removal *costs) {
+func freshCheckout(b *testing.B, space *workspace.Workspace, before, after, removal *costs) {
 	const branch = "salvage/fresh"
 	ctx, commit := b.Context(), space.Source.Head
 	var pinned *worktree.Pinned
@@ -127,7 +121,7 @@ func freshCheckout(b *testing.B, space *workspace.Workspace, baseline baselineOf
 	before.add(b, func() {
 		checkout, removeIt, err := space.Fresh(ctx, commit, branch)
 		must(b, err)
-		tree, err := baseline(checkout, ctx)
+		tree, err := checkout.Baseline(ctx)
 		must(b, err)
 		pinned, err = tree.Pin(ctx, commit, branch)
 		must(b, err)

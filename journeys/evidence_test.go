@@ -51,7 +51,7 @@ done
 echo 1..$n; exit $code
 `
 
-func TestAGreenTaskTakesThreePassesAndSaysWhatItsTestProves(t *testing.T) {
+func TestAGreenTaskTakesTwoPassesAndSaysWhatItsTestProves(t *testing.T) {
 	w, d := newWorld(t, hub.Files{"tap": tap, "tests/old": "true\n"}), newDiary(t)
 	step := w.run(withEvidence(fix+"; echo '"+gate+"' > tests/new", stage.Inputs{
 		"setup": d.notes("setup"), "verify": d.notes("gate") + "./tap",
@@ -59,7 +59,7 @@ func TestAGreenTaskTakesThreePassesAndSaysWhatItsTestProves(t *testing.T) {
 	task := step.Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	wantDoubts(t, task)
-	d.want(t, "setup gate gate setup gate setup gate")
+	d.want(t, "setup gate setup gate setup gate")
 	proved := task.Proof == work.Proved && slices.Equal(task.ProvedBy, []string{"tests/new"})
 	if !proved || task.Gates[0].Tests.Passed != 2 {
 		t.Errorf("%s by %v, with the tests %+v", task.Proof, task.ProvedBy, task.Gates[0].Tests)

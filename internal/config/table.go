@@ -83,7 +83,8 @@ var declared = slices.Concat(
 				func(o *Options) *work.BaseCheck { return &o.Policy.BaseCheck })},
 		Option{Name: "clean_verify", Default: "auto", IsBool: true, TakesAuto: true, where: forPublish | inTask,
 			Help: "Whether the gates run in a fresh checkout plus `setup`, where ignored files cannot help them. " +
-				"`auto`: there and in the workspace. `true`: only there. `false`: only in the workspace.",
+				"`auto`: there, and in the workspace to explain a failure. " +
+				"`true`: only there. `false`: only in the workspace.",
 			set: switched(func(o *Options, s work.Switch) { o.Policy.CleanVerify = s })},
 		Option{Name: "prove", Default: "true", IsBool: true, where: forGates | inTask, notInHash: true,
 			Help: "Run the tests of green work on the base too, to show that they fail without the change.",

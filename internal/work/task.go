@@ -72,7 +72,8 @@ type Policy struct {
 	Rewind      int       `json:"rewind"`
 	MaxRuns     int       `json:"max_runs"`
 	BaseCheck   BaseCheck `json:"base_check"`
-	// CleanVerify says where the gates run: On only in a fresh checkout, Auto there and in the workspace.
+	// CleanVerify says where the gates run: On only in a fresh checkout, Auto there and, if they fail, in the
+	// workspace.
 	CleanVerify  Switch `json:"clean_verify"`
 	Prove        bool   `json:"prove,omitempty"`
 	PlanPrompt   string `json:"plan_prompt,omitempty"`

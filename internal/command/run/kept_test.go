@@ -182,3 +182,27 @@ func TestWorkOutlivesAForcePush(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyTheLFSObjectsThatAreWantedAreDownloaded(t *testing.T) {
+	slow.Test(t)
+	for name, c := range map[string]struct{ configure, have, bytes string }{
+		"all":          {"true", "art/x.bin y.bin", "12"},
+		"fetchexclude": {"git config -f .lfsconfig lfs.fetchexclude 'docs, art'", "y.bin", "6"},
+		"fetchinclude": {"git config -f .lfsconfig lfs.fetchinclude 'art/**'", "art/x.bin", "6"},
+		"the user's own": {
+			"git config -f .lfsconfig lfs.fetchexclude art; git config lfs.fetchexclude y.bin", "art/x.bin", "6",
+		},
+		"everything is cut": {"git config -f .lfsconfig lfs.fetchexclude '*'", "", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := inprocess.OnGitHub(t)
+			p.Write(map[string]string{
+				".gitattributes": "*.bin filter=lfs\n", "art/x.bin": p.Hub.AddLFS("real x"), "y.bin": p.Hub.AddLFS("real y"),
+			})
+			p.MoveMain(c.configure)
+			p.Run(`echo $(grep -l real art/x.bin y.bin) > "$SHARED/have"`)
+			p.Want(`cat "$SHARED/have"`, c.have)
+			p.Want(`sed -n 's/.*Downloaded \([0-9]*\) bytes.*/\1/p; /as pointers/p' "$SHARED/log"`, c.bytes)
+		})
+	}
+}

@@ -97,7 +97,7 @@ func (m Unpacker) remake(ctx context.Context, from Piece) (p Remade, _ error) {
 	p.Tree, p.LeftOut = made.Tree, overLimits(changes, m.Exclude)
 	if len(p.LeftOut) > 0 {
 		p.Changed = "it has changes that `exclude` names, or that are over the limits"
-		p.Tree, err = m.Vault.AllBut(ctx, p.Base, made.Tree, work.PathsOf(p.LeftOut))
+		p.Tree, err = m.Vault.Revert(ctx, p.Base, made.Tree, work.PathsOf(p.LeftOut), nil)
 	}
 	if err == nil {
 		p.Commit, err = m.Vault.CommitAt(ctx, made.Date, p.Tree, m.Message(render.SubjectsIn(made.Message)), parents...)

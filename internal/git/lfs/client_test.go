@@ -123,3 +123,26 @@ func TestTheTokenGoesOnlyToTheRepositorysHost(t *testing.T) {
 		t.Errorf("of %d requests to the other host, %d had a credential", requests.Load(), withToken.Load())
 	}
 }
+
+func TestAnAddressThatHasExpiredIsAskedForAgain(t *testing.T) {
+	h := hub.New(t)
+	up, objects := clientOf(t, h.RepoURL, h.RepoURL+".git/info/lfs", "one", "two")
+	down, _ := clientOf(t, h.RepoURL, up.Endpoint)
+	var waited time.Duration
+	up.Retry.OnWait = func(wait time.Duration, _ error) { waited = wait }
+	h.Once(hub.On("POST", "/batch"), hub.Fault{Status: 429, Header: http.Header{"Retry-After": {"0"}}})
+	h.Once(hub.On("PUT", "/"+objects[1].OID), hub.Fault{Do: h.ExpireLFS})
+	h.Once(hub.On("GET", "/*"), hub.Fault{Do: h.ExpireLFS})
+	if err := errors.Join(up.Upload(t.Context(), objects), down.Download(t.Context(), objects)); err != nil {
+		t.Fatal(err)
+	}
+	if !down.Store.Has(objects[0]) || !down.Store.Has(objects[1]) || waited == 0 {
+		t.Errorf("an object is missing, or Retry-After led to no wait (%s)", waited)
+	}
+
+	h.Always(hub.On("GET", "/"+objects[0].OID), hub.Fault{Status: http.StatusForbidden})
+	refusal, ok := errors.AsType[*lfs.Refusal](down.Download(t.Context(), objects))
+	if !ok || !refusal.Covers(objects[0]) || refusal.Covers(objects[1]) {
+		t.Errorf("the refusal is %+v", refusal)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -35,14 +36,8 @@ func (v *Vault) CommitAt(ctx context.Context, date, tree, message string, parent
 	return commit, err
 }
 
-// Snapshot makes a tree into one commit on the base, which is an object id. A tree that equals the base's needs
-// no commit.
-func (v *Vault) Snapshot(ctx context.Context, base, tree, message string) (work.Snapshot, error) {
-	return v.SnapshotOfMerge(ctx, base, "", tree, message)
-}
-
-// SnapshotOfMerge is Snapshot for a tree into which a commit was merged. Unless that is "" or the base has it already,
-// it is the second parent, and the changes are measured from it.
+// SnapshotOfMerge makes a tree into one commit on the base, or none if it equals the base's. Merged, unless it is "" or
+// the base has it already, is the second parent, and the changes are measured from it.
 func (v *Vault) SnapshotOfMerge(ctx context.Context, base, merged, tree, message string) (work.Snapshot, error) {
 	return v.snapshotAt(ctx, "", base, merged, tree, message)
 }
@@ -167,4 +162,43 @@ func (v *Vault) Bundle(ctx context.Context, file, base string, refs map[string]s
 		return err
 	}
 	return os.Rename(file+".part", file)
+}
+
+// SetAuthor names the author of the commits that are made from now on, by the post step too.
+func (v *Vault) SetAuthor(a work.Author) error {
+	text, _ := json.Marshal(a) // it holds nothing that JSON cannot spell
+	return os.WriteFile(filepath.Join(v.dir, "author"), text, 0o644)
+}
+
+// Author is what SetAuthor was given, or Salvage itself.
+func (v *Vault) Author() work.Author {
+	var a work.Author
+	text, _ := os.ReadFile(filepath.Join(v.dir, "author"))
+	_ = json.Unmarshal(text, &a) // with no such file, none was given
+	return cmp.Or(a, work.Author{Name: "Salvage", Email: "salvage@localhost"})
+}
+
+// Revert returns the tree of a commit or a tree, with some paths as a base commit has them, or with the given contents.
+func (v *Vault) Revert(
+	ctx context.Context, base, tree string, paths []string, contents map[string][]byte,
+) (string, error) {
+	entries, err := v.Read().Diff(ctx, base, tree)
+	for _, path := range paths {
+		if content, given := contents[path]; given && err == nil {
+			entry := Entry{Mode: max(entries[path].Mode, Regular)}
+			entry.OID, err = v.line(ctx, call{args: []string{"hash-object", "-w", "--stdin"}, stdin: bytes.NewReader(content)})
+			entries[path] = entry
+		} else {
+			delete(entries, path)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return v.Patch(ctx, base, entries)
+}
+
+// Changes lists the files that differ between two commits of the vault.
+func (v *Vault) Changes(ctx context.Context, from, to string) ([]work.Change, error) {
+	return v.Read().Changes(ctx, from, to)
 }

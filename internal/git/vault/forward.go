@@ -125,12 +125,13 @@ func (u User) CatchUp(ctx context.Context, b OwnBranch, commit string) (lag Lag,
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		file := filepath.Join(b.Checkout, name)
 		_, empty := os.Lstat(filepath.Join(file, ".git"))
+		_, isPointer := lfs.PointerIn(os.DirFS(b.Checkout), name)
 		switch was, is := before[name].Mode == Gitlink, changed[name].Mode == Gitlink; {
 		case is && !was, is && empty == nil && u.updateSubmodule(ctx, b.Checkout, name) != nil:
 			lag.Submodules = append(lag.Submodules, name)
 		case was && !is && empty == nil:
 			lag.Removed = append(lag.Removed, name)
-		case isPointer(file):
+		case isPointer:
 			lag.Pointers = append(lag.Pointers, name)
 		}
 	}
@@ -142,13 +143,4 @@ func (u User) updateSubmodule(ctx context.Context, checkout, name string) error 
 	args := []string{"--literal-pathspecs", "submodule", "update", "-q", "--checkout", "--recursive", "--", name}
 	_, err := u.run(ctx, call{args: args, dir: checkout})
 	return err
-}
-
-func isPointer(file string) bool {
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() >= lfs.LongestPointer {
-		return false
-	}
-	text, _ := os.ReadFile(file) // one that cannot be read is none
-	_, is := lfs.Parse(text)
-	return is
 }

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,4 +65,61 @@ func (h History) Start(tip string) string {
 		tip = commit.Parents[0]
 	}
 	return ""
+}
+
+// Dated is a commit with the second in which it was committed.
+type Dated struct {
+	Commit string
+	Time   int64
+}
+
+// Marked lists the commits after one and up to a tip that carry a task's trailer, newest first. The trailer may be
+// indented, as `git merge --squash` leaves it.
+func (r Reader) Marked(ctx context.Context, slug, after, tip string) ([]Dated, error) {
+	line := "^[[:space:]]*Salvage-Task:[[:space:]]*" + regexp.QuoteMeta(slug) + "[[:space:]]*$"
+	return r.dated(ctx, after, tip, "--extended-regexp", "--grep="+line)
+}
+
+// Line lists a tip and its first parents, as far as they come after a commit.
+func (r Reader) Line(ctx context.Context, after, tip string) ([]Dated, error) {
+	return r.dated(ctx, after, tip, "--first-parent")
+}
+
+// Touching lists the commits of Line that change one of some paths.
+func (r Reader) Touching(ctx context.Context, after, tip string, paths []string) ([]Dated, error) {
+	args := []string{"--first-parent", "--"}
+	for _, path := range paths {
+		args = append(args, ":(literal)"+path)
+	}
+	return r.dated(ctx, after, tip, args...)
+}
+
+func (r Reader) dated(ctx context.Context, after, tip string, filter ...string) (all []Dated, err error) {
+	args := []string{"rev-list", "--timestamp", "--max-count=50", "--ignore-missing", tip, "^" + after}
+	out, err := r.run(ctx, append(args, filter...)...)
+	for line := range strings.Lines(out) {
+		seconds, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		time, _ := strconv.ParseInt(seconds, 10, 64) // git prints nothing but digits here
+		all = append(all, Dated{commit, time})
+	}
+	return all, err
+}
+
+// Subjects lists the subjects of the commits that a tip has beyond some others, oldest first.
+func (r Reader) Subjects(ctx context.Context, tip string, beyond ...string) ([]string, error) {
+	args := []string{"log", "-z", "--format=%s", "--reverse", "--no-merges", "--max-count=50", tip, "--not"}
+	out, err := r.run(ctx, slices.Concat(args, beyond, []string{"--"})...)
+	return nulFields(out), err
+}
+
+// IsAncestor reports whether one commit is in the history of another, as far as the vault has it.
+func (r Reader) IsAncestor(ctx context.Context, older, newer string) bool {
+	_, err := r.run(ctx, "merge-base", "--is-ancestor", older, newer)
+	return err == nil
+}
+
+// ForkPoint is the newest commit that one commit shares with any of some others, or "" if the vault has none.
+func (r Reader) ForkPoint(ctx context.Context, commit string, others ...string) string {
+	out, _ := r.run(ctx, append([]string{"merge-base", commit}, others...)...)
+	return strings.TrimSpace(out)
 }

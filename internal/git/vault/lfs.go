@@ -7,11 +7,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"salvage/internal/git/lfs"
+	"salvage/internal/text/glob"
 )
 
 // LFS is the vault's Git LFS objects, and their way to the remote and back.
@@ -64,7 +66,7 @@ func (l LFS) upload(ctx context.Context, commit string) error {
 	if l.vault.Local() {
 		err = l.giveTo(lfs.Store(l.vault.remote.URL), pending)
 	} else {
-		err = l.client(ctx).Upload(ctx, pending)
+		err = l.client(l.settings(ctx)).Upload(ctx, pending)
 	}
 	if err == nil {
 		for _, p := range pending {
@@ -106,10 +108,17 @@ func (l LFS) giveTo(own lfs.Store, pointers []lfs.Pointer) error {
 	return nil
 }
 
-// client talks to the server that clones of the target branch use. The work's own `.lfsconfig` is never read.
-func (l LFS) client(ctx context.Context) lfs.Client {
+// settings are those that clones of the target branch have, under the user's own. The work's `.lfsconfig` is never
+// read.
+func (l LFS) settings(ctx context.Context) map[string]string {
 	v := l.vault
 	settings := v.settingsIn(ctx, v.Read().File(ctx, cmp.Or(v.Target().Tip, v.source.Head, "HEAD"), ".lfsconfig"))
+	maps.Copy(settings, v.source.LFSFilters)
+	return settings
+}
+
+func (l LFS) client(settings map[string]string) lfs.Client {
+	v := l.vault
 	return lfs.Client{
 		Endpoint: cmp.Or(settings["lfs.url"], settings["remote.origin.lfsurl"], v.remote.URL+"/info/lfs"),
 		Login:    lfs.Login{Repository: v.remote.URL, Token: v.remote.Token}, Store: l.Store, Retry: v.remote.Retry,
@@ -119,30 +128,50 @@ func (l LFS) client(ctx context.Context) lfs.Client {
 // MaxLFS bounds the LFS content of one snapshot, and what one checkout downloads.
 const MaxLFS = 2 << 30
 
-// Fetch stores what it can of some objects: from the user's repository or else, the smallest first, from the remote.
-func (l LFS) Fetch(ctx context.Context, pointers []lfs.Pointer) error {
-	v, room := l.vault, min(MaxLFS, l.vault.Room().Bytes/4)
+// Fetched is what came of a Fetch.
+type Fetched struct {
+	// Bytes were downloaded. Missing counts the files that were wanted and whose objects could not be had.
+	Bytes   int64
+	Missing int
+	Err     error
+}
+
+// Fetch stores what it can of some files' objects: from the user's repository or else, the smallest first, from the
+// remote. Like git-lfs, it downloads none that lfs.fetchinclude and lfs.fetchexclude rule out.
+func (l LFS) Fetch(ctx context.Context, files map[string]lfs.Pointer) (f Fetched) {
+	v, room, files := l.vault, min(MaxLFS, l.vault.Room().Bytes/4), maps.Clone(files)
+	maps.DeleteFunc(files, func(_ string, p lfs.Pointer) bool { return l.Has(p) || l.takeFromSource(p) })
+	if len(files) == 0 {
+		return f
+	}
+	settings := l.settings(ctx)
+	globs := func(key string) []string {
+		return strings.FieldsFunc(commas.ReplaceAllString(settings[key], ","), func(c rune) bool { return c == ',' })
+	}
+	include, exclude := globs("lfs.fetchinclude"), globs("lfs.fetchexclude")
+	maps.DeleteFunc(files, func(name string, _ lfs.Pointer) bool {
+		return len(include) > 0 && !glob.Match(include, name) || glob.Match(exclude, name)
+	})
 	var wanted []lfs.Pointer
-	for _, p := range distinct(slices.Clone(pointers)) {
-		if _, failed := v.unfetched.Load(p); failed || l.Has(p) || l.takeFromSource(p) || v.git.skipsLFS || v.Local() {
-			continue
-		}
-		room -= p.Size
-		if room >= 0 {
-			wanted = append(wanted, p)
+	for _, p := range distinct(slices.Collect(maps.Values(files))) {
+		if _, failed := v.unfetched.Load(p); !failed && !v.git.skipsLFS && !v.Local() && p.Size <= room {
+			wanted, room = append(wanted, p), room-p.Size
 		}
 	}
-	if len(wanted) == 0 {
-		return nil
-	}
-	err := l.client(ctx).Download(ctx, wanted)
-	if _, refused := errors.AsType[*lfs.Refusal](err); refused {
-		for _, p := range slices.DeleteFunc(wanted, l.Has) {
+	f.Err = l.client(settings).Download(ctx, wanted)
+	_, refused := errors.AsType[*lfs.Refusal](f.Err)
+	for _, p := range wanted {
+		if l.Has(p) {
+			f.Bytes += p.Size
+		} else if refused {
 			v.unfetched.Store(p, true)
 		}
 	}
-	return err
+	f.Missing = len(slices.DeleteFunc(slices.Collect(maps.Values(files)), l.Has))
+	return f
 }
+
+var commas = regexp.MustCompile(`\s*,\s*`)
 
 // takeFromSource may read the agent's `.git`. What is not the pointer's content is not stored.
 func (l LFS) takeFromSource(p lfs.Pointer) bool {

@@ -30,7 +30,7 @@ func TestPatchAndDiffstat(t *testing.T) {
 	must(t, err)
 	tree, err := f.Patch(t.Context(), commit, undo)
 	must(t, err)
-	snapshot, err := f.Snapshot(t.Context(), f.base, tree, "Nothing\n")
+	snapshot, err := f.SnapshotOfMerge(t.Context(), f.base, "", tree, "Nothing\n")
 	must(t, err)
 	same(t, "the commit of an unchanged tree", f.base, snapshot.Commit)
 }

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
-
-	"salvage/internal/work"
 )
 
 // Mode is a file's mode in a tree.
@@ -75,67 +74,6 @@ func (r Reader) Files(ctx context.Context, tree string) (map[string]Entry, error
 		files[path] = parseEntry(meta[:len("100644")], meta[strings.LastIndexByte(meta, ' ')+1:])
 	}
 	return files, err
-}
-
-// Diff gives the entries that turn one commit or tree into another.
-func (r Reader) Diff(ctx context.Context, from, to string) (map[string]Entry, error) {
-	entries := map[string]Entry{}
-	if from == to {
-		return entries, nil
-	}
-	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)
-	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
-		meta := strings.Fields(fields[0])
-		entries[fields[1]] = parseEntry(meta[1], meta[3])
-	}
-	return entries, err
-}
-
-// Changes gives the diffstat between two commits or trees.
-func (r Reader) Changes(ctx context.Context, from, to string) ([]work.Change, error) {
-	if known := r.vault.newest.Load(); known != nil && known.base == from && known.commit == to {
-		return slices.Clone(known.changes), nil
-	}
-	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", from, to)
-	if err != nil {
-		return nil, err
-	}
-	// Two fields for each file come first, then one with its counts.
-	fields := nulFields(out)
-	count := len(fields) / 3
-	var changes []work.Change
-	for i := range count {
-		change := work.Change{Path: fields[2*i+1], Kind: work.FileEdited}
-		switch meta := fields[2*i]; meta[len(meta)-1] {
-		case 'A':
-			change.Kind = work.FileAdded
-		case 'D':
-			change.Kind = work.FileDeleted
-		}
-		_, err := fmt.Sscanf(fields[2*count+i], "%d\t%d", &change.Added, &change.Deleted)
-		change.Binary = err != nil
-		changes = append(changes, change)
-	}
-	return changes, nil
-}
-
-// Subjects lists the subjects of the commits that a tip has beyond some others, oldest first.
-func (r Reader) Subjects(ctx context.Context, tip string, beyond ...string) ([]string, error) {
-	args := []string{"log", "-z", "--format=%s", "--reverse", "--no-merges", "--max-count=50", tip, "--not"}
-	out, err := r.run(ctx, slices.Concat(args, beyond, []string{"--"})...)
-	return nulFields(out), err
-}
-
-// IsAncestor reports whether one commit is in the history of another, as far as the vault has it.
-func (r Reader) IsAncestor(ctx context.Context, older, newer string) bool {
-	_, err := r.run(ctx, "merge-base", "--is-ancestor", older, newer)
-	return err == nil
-}
-
-// ForkPoint is the newest commit that one commit shares with any of some others, or "" if the vault has none.
-func (r Reader) ForkPoint(ctx context.Context, commit string, others ...string) string {
-	out, _ := r.run(ctx, append([]string{"merge-base", commit}, others...)...)
-	return strings.TrimSpace(out)
 }
 
 // File returns a file's content in a commit, or nil if the commit lacks it.
@@ -210,3 +148,58 @@ var pathEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // quotePath spells a path in git's C style.
 func quotePath(path string) string { return `"` + pathEscaper.Replace(path) + `"` }
+
+// FileStart gives at most limit bytes of a file in a commit, following links that stay inside it. Unlike File, it
+// tells a file that is not there, with fs.ErrNotExist, from one that cannot be read.
+func (r Reader) FileStart(ctx context.Context, commit, path string, limit int64) (text []byte, err error) {
+	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectname)", "--follow-symlinks"}
+	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: strings.NewReader(commit + ":" + path + "\n")})
+	kind, oid, _ := strings.Cut(strings.TrimSpace(out), " ")
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.HasSuffix(out, " missing\n") || kind == "notdir":
+		return nil, fs.ErrNotExist
+	case kind != "blob":
+		return nil, fmt.Errorf("%s is a folder, or a link to no file of the repository", path)
+	}
+	err = r.Blobs(ctx, []string{oid}, func(_ int, _ int64, content io.Reader) error {
+		text, err = io.ReadAll(io.LimitReader(content, limit))
+		return err
+	})
+	return text, err
+}
+
+// Details is what a commit holds.
+type Details struct {
+	Tree, Message string
+	Parents       []string
+	Signed        bool
+	// Date is the committer's, as git stores it.
+	Date string
+}
+
+// SameWork reports whether two commits have the same tree and parents, so that a verdict on one holds for the other.
+func (d Details) SameWork(other Details) bool {
+	return d.Tree == other.Tree && slices.Equal(d.Parents, other.Parents)
+}
+
+// Details reads a commit as it is stored, whatever a shallow history hides of its parents.
+func (r Reader) Details(ctx context.Context, commit string) (Details, error) {
+	text, err := r.run(ctx, "cat-file", "commit", commit)
+	headers, message, _ := strings.Cut(text, "\n\n")
+	d := Details{Message: message}
+	for line := range strings.SplitSeq(headers, "\n") {
+		switch name, value, _ := strings.Cut(line, " "); name {
+		case "tree":
+			d.Tree = value
+		case "parent":
+			d.Parents = append(d.Parents, value)
+		case "committer":
+			d.Date = strings.TrimSpace(value[strings.LastIndexByte(value, '>')+1:])
+		case "gpgsig", "gpgsig-sha256":
+			d.Signed = true
+		}
+	}
+	return d, err
+}

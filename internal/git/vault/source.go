@@ -35,6 +35,8 @@ type Source struct {
 	Filters []string `json:"filters"`
 	// Conversion holds the settings that decide how a file on disk becomes a blob.
 	Conversion [][2]string `json:"conversion"`
+	// LFSFilters holds lfs.fetchinclude and lfs.fetchexclude, if they are set.
+	LFSFilters map[string]string `json:"lfs_filters,omitempty"`
 	// Excludes is the user's global ignore file.
 	Excludes string `json:"excludes"`
 }
@@ -101,6 +103,11 @@ func (s *Source) note(key, value string) {
 	switch key {
 	case "core.autocrlf", "core.eol", "core.filemode", "core.symlinks":
 		s.Conversion = append(s.Conversion, [2]string{key, value})
+	case "lfs.fetchinclude", "lfs.fetchexclude":
+		if s.LFSFilters == nil {
+			s.LFSFilters = map[string]string{}
+		}
+		s.LFSFilters[key] = value
 	case "core.sparsecheckout":
 		s.Sparse = slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 	case "extensions.refstorage":

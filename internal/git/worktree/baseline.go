@@ -3,6 +3,8 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"io/fs"
+	"path"
 	"slices"
 
 	"salvage/internal/git/worktree/changes"
@@ -26,8 +28,6 @@ type Baseline struct {
 	watchedSince scan.Time
 	// cachedScan is that of a Capture, for as long as nothing has written to the disk since.
 	cachedScan *scan.Result
-	// asCreated is set until the first Pin of a checkout in which nothing has run.
-	asCreated bool
 	// last is the latest capture, and leftOut what that left out. lastContent identifies it while it can be used again.
 	last        *Capture
 	lastContent string
@@ -38,11 +38,11 @@ type Baseline struct {
 	sides   *side.Finder
 }
 
-func newBaseline(c Config, w *workdir.Dir, state *workdir.State) *Baseline {
+func newBaseline(w *workdir.Dir, state *workdir.State) *Baseline {
 	b := &Baseline{dir: w, state: state, head: state.Commit, foundIgnored: state.Disk.Ignored}
 	b.builder = &snapshot.Builder{
-		Base: &state.Base, Vault: c.Vault, Scanner: w.Scanner, Secrets: c.Secrets, Excluded: c.Excluded,
-		Withheld: snapshot.Reasons{}, MaxNewFiles: cmp.Or(c.MaxNewFiles, snapshot.MaxNewFiles),
+		Base: &state.Base, Vault: w.Vault, Scanner: w.Scanner, Secrets: w.Secrets, Excluded: w.Excluded,
+		Withheld: snapshot.Reasons{}, MaxNewFiles: cmp.Or(w.MaxNewFiles, snapshot.MaxNewFiles),
 	}
 	b.changes = &changes.Finder{Dir: w, State: state, Repo: w.Repo(".git")}
 	b.sides = side.New(b.changes, b.builder)
@@ -62,7 +62,7 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := newBaseline(c.checkout.config, w, state)
+	b := newBaseline(w, state)
 	b.builder.Withheld, c.checkout.baseline = c.checkout.baseline.builder.Withheld, b
 	if w.Throwaway {
 		b.cachedScan = state.Disk
@@ -75,18 +75,6 @@ func (c *CheckedOut) Baseline(ctx context.Context) (*Baseline, error) {
 		state.Began = w.Scanner.Now()
 	}
 	return b, w.SaveBaseline(state)
-}
-
-// BaselineWithoutSetup is Baseline where nothing has run since the checkout. That spares a throwaway one its scan.
-func (c *CheckedOut) BaselineWithoutSetup(ctx context.Context) (*Baseline, error) {
-	w, b := c.checkout.dir, c.checkout.baseline
-	if !w.Throwaway || c.disk != b.state.Disk {
-		return c.Baseline(ctx)
-	}
-	w.Lock()
-	defer w.Unlock()
-	b.cachedScan, b.asCreated = c.disk, true
-	return b, nil
 }
 
 // Dir is the worktree's directory.
@@ -144,4 +132,31 @@ func (b *Baseline) ResetGitDir(ctx context.Context, commit, branch string) error
 	}
 	b.head = commit
 	return b.dir.ResetGitDir(root, to)
+}
+
+// RemoveLocks deletes the lock files that a killed git has left in the worktree's repository, in its submodules' and
+// for its other worktrees. No process of the agent may be alive. A lock that stays shows in git's own message.
+func (b *Baseline) RemoveLocks() {
+	root, leave, err := b.dir.Enter()
+	if err != nil {
+		return
+	}
+	defer leave()
+	var remove func(dir string)
+	remove = func(dir string) {
+		for _, name := range confined.Names(root, dir) {
+			file := path.Join(dir, name)
+			switch info, err := root.Lstat(file); {
+			case err != nil, file == ".git/objects":
+			case info.Mode().Type() == fs.ModeDir:
+				remove(file)
+			case path.Ext(name) == ".lock":
+				_ = confined.Remove(root, file)
+			}
+		}
+	}
+	// Where .git is a link or a file, the repository is not the worktree's own.
+	if info, err := root.Lstat(".git"); err == nil && info.IsDir() {
+		remove(".git")
+	}
 }

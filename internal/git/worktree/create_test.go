@@ -10,23 +10,21 @@ import (
 )
 
 // fresh gives a throwaway checkout of a commit, after setup.
-func (s *site) fresh(commit, setup string, arrange func(*worktree.Config)) *site {
+func (s *site) fresh(commit, setup string, arrange func(*worktree.Config), links ...string) *site {
 	s.t.Helper()
 	fresh, top := *s, tempDir(s.t, "")
 	fresh.dir, fresh.state = filepath.Join(top, "fresh"), top
 	c := fresh.treeConfig()
-	c.Throwaway, c.Lender = true, s.checkout
+	c.Throwaway = true
 	if arrange != nil {
 		arrange(&c)
 	}
-	out, err := worktree.Create(s.t.Context(), c, commit, branch)
+	out, err := worktree.Create(s.t.Context(), c, commit, branch, s.checkout, links...)
 	must(s.t, err)
-	baseline := out.BaselineWithoutSetup
 	if setup != "" {
 		fresh.sh(setup)
-		baseline = out.Baseline
 	}
-	fresh.tree, err = baseline(s.t.Context())
+	fresh.tree, err = out.Baseline(s.t.Context())
 	must(s.t, err)
 	return &fresh
 }

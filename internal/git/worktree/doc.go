@@ -8,7 +8,7 @@
 //	as Salvage found it    and setup runs           Capture its work  on disk, and gates run
 //
 // Unpin goes back to the Baseline, and CheckOut starts again for the next attempt or task. The ways to get a first
-// Checkout are in open.go. What another process can do once this one is killed is in killed.go.
+// Checkout are in open.go, with what another process can do once this one is killed.
 //
 // Work is what changed on disk since the Baseline, so nothing depends on the state of the worktree's `.git`. Every
 // read and write goes through an os.Root: the directory belongs to the agent, and Salvage may be root.
@@ -16,9 +16,9 @@
 // This package holds the phases and their order. The packages below it do the work:
 //
 //   - workdir reads the disk as a state of a commit, and brings it to another: files, submodules and `.git`.
-//   - changes lists the edits since such a state, and gitlinks adds the submodules that the agent changed.
+//     It moves files out of the gates' way and back, after a kill too.
+//   - changes lists the edits since such a state, and the submodules that the agent changed.
 //   - snapshot makes a tree of those edits, less what must be left out.
-//   - side does the same for the agent's other worktrees, branches and stashes.
-//   - aside moves files out of the gates' way and back, after a kill too.
-//   - scan, gitdir, confined, staging and pathset are their tools.
+//   - side does the same for the agent's other worktrees, branches and stashes, and for its ignored files.
+//   - scan, gitdir and confined are their tools.
 package worktree

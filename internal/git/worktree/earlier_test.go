@@ -18,7 +18,7 @@ func TestLinksToEarlierFiles(t *testing.T) {
 	s.sh("rm -r src/one src/two taken; echo x | tee gen/new taken .env")
 	commit, before := s.capture().Commit, picture(t, s.dir)
 
-	fresh := s.fresh(commit, "", func(c *worktree.Config) { c.Links = s.checkout.EarlierFiles() })
+	fresh := s.fresh(commit, "", nil, s.checkout.EarlierFiles()...)
 	pinned := fresh.pin(commit)
 	same(t, "the links", "./build\n./gen/old\n./odd [name]\n./src/build\n./vendor/lib", fresh.sh("find . -type l | sort"))
 	same(t, "the untracked files", "", fresh.sh("git ls-files --others --exclude-standard"))

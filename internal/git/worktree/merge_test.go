@@ -46,7 +46,7 @@ func TestAMergeStaysAMerge(t *testing.T) {
 			s.dir = s.repo + "-own"
 			config := s.config()
 			must(t, s.vault.Follow(t.Context(), s.base, vault.Branch{Name: "main"}))
-			out, err := worktree.Create(t.Context(), config, s.base, branch)
+			out, err := worktree.Create(t.Context(), config, s.base, branch, nil)
 			must(t, err)
 			s.tree, err = out.Baseline(t.Context())
 			must(t, err)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"salvage/internal/git/pathset"
-	"salvage/internal/git/worktree/aside"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/git/worktree/side"
@@ -21,7 +20,7 @@ type Pinned struct {
 	baseline *Baseline
 	to       workdir.Target
 	// aside holds what was in the way, and written lists what replaced it.
-	aside   *aside.Set
+	aside   *workdir.Aside
 	written []string
 	// before is the disk as the gates got it. after is the disk as the last gate left it, if that was scanned.
 	before, after *scan.Result
@@ -43,7 +42,7 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	if err != nil {
 		return nil, err
 	}
-	set, err := aside.New(b.dir)
+	set, err := b.dir.SetAside()
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +53,7 @@ func (b *Baseline) Pin(ctx context.Context, commit, branch string) (*Pinned, err
 	if disk != nil && (movesSubmodules || to.ReachesInto(disk.Ignored)) {
 		disk = nil
 	}
-	asCreated := b.asCreated && disk != nil && commit == b.state.Commit
-	b.cachedScan, b.asCreated = nil, false
-	if on, at := b.dir.Head(); asCreated && on == branch && at == commit {
-		p.before = disk
-		return p, nil
-	}
+	b.cachedScan = nil
 	disk, p.written, err = b.dir.Sync(ctx, root, to, disk, set.Move)
 	if err == nil {
 		err = b.dir.MoveSubmodules(root, to, set.Move)
@@ -148,7 +142,7 @@ func (p *Pinned) Unpin(ctx context.Context) error {
 func (b *Baseline) HideIgnored(keepInstalls bool) (putBack func() error, _ error) {
 	b.dir.Lock()
 	defer b.dir.Unlock()
-	set, err := aside.New(b.dir)
+	set, err := b.dir.SetAside()
 	if err != nil {
 		return func() error { return nil }, err
 	}

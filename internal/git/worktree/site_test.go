@@ -144,7 +144,7 @@ func (s *site) config() worktree.Config {
 
 func (s *site) treeConfig() worktree.Config {
 	return worktree.Config{
-		Dir: s.dir, Vault: s.vault, Store: filepath.Join(s.state, "tree"), Secrets: redact.New(secret),
+		Path: s.dir, Vault: s.vault, Store: filepath.Join(s.state, "tree"), Secrets: redact.New(secret),
 		Excluded: func(path string) bool { return strings.HasSuffix(path, ".excluded") }, MaxNewFiles: s.maxNewFiles,
 	}
 }
@@ -165,7 +165,7 @@ func (s *site) create() {
 	s.t.Helper()
 	s.dir = filepath.Join(filepath.Dir(s.repo), "own")
 	c := s.config()
-	out, err := worktree.Create(s.t.Context(), c, s.base, branch)
+	out, err := worktree.Create(s.t.Context(), c, s.base, branch, nil)
 	must(s.t, err)
 	s.checkout = out.Checkout()
 	s.tree, err = out.Baseline(s.t.Context())
@@ -186,7 +186,7 @@ func (s *site) checkOut(commit, setup string) {
 func (s *site) snapshotOf(capture worktree.Capture, err error) work.Snapshot {
 	s.t.Helper()
 	must(s.t, err)
-	snapshot, err := s.vault.Snapshot(s.t.Context(), s.base, capture.Tree, "Work\n")
+	snapshot, err := s.vault.SnapshotOfMerge(s.t.Context(), s.base, "", capture.Tree, "Work\n")
 	must(s.t, err)
 	snapshot.LeftOut = capture.LeftOut
 	return snapshot

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree"
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/machine/rundir"
@@ -17,22 +18,30 @@ import (
 
 func (w *Workspace) treeConfig(dir, store string) worktree.Config {
 	w.learning.Do(w.learnSecrets)
-	c := worktree.Config{Dir: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
+	c := worktree.Config{Path: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
 	c.Excluded = func(path string) bool { return glob.Match(w.Options.Exclude, path) }
-	c.MissesLFS = func(count int, cause error) {
-		w.lfsWarning.Do(func() {
-			why := "they are not in the repository's own store, or are past the limit on downloads"
-			if cause != nil {
-				why = logs.Brief(w.Secrets, cause.Error(), 300)
-			}
-			w.Console.Warn("%d LFS files are checked out as pointers: %s. If the gates need them, fetch them in `setup`.",
-				count, why)
-		})
-	}
+	c.NoteLFS = w.noteLFS
 	if w.box != nil {
 		c.Owner = (*worktree.Owner)(w.box.User)
 	}
 	return c
+}
+
+func (w *Workspace) noteLFS(f vault.Fetched) {
+	if f.Bytes > 0 {
+		w.Console.Say("Downloaded %d bytes of LFS objects, which count toward the repository's quota. "+
+			"lfs.fetchexclude in .lfsconfig spares those that the gates do not need.", f.Bytes)
+	}
+	why := "they are not in the repository's own store, or are past the limit on downloads"
+	if f.Err != nil {
+		why = logs.Brief(w.Secrets, f.Err.Error(), 300)
+	}
+	if f.Missing > 0 {
+		w.lfsWarning.Do(func() {
+			w.Console.Warn("%d LFS files are checked out as pointers: %s. If the gates need them, fetch them in `setup`.",
+				f.Missing, why)
+		})
+	}
 }
 
 // CheckOut puts the run's worktree at a commit.
@@ -53,7 +62,7 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 		}
 		w.checkout = checkout
 	default:
-		tree, err := worktree.Create(ctx, c, commit, branch)
+		tree, err := worktree.Create(ctx, c, commit, branch, nil)
 		if err == nil {
 			w.checkout = tree.Checkout()
 		}
@@ -82,10 +91,10 @@ func (w *Workspace) Fresh(
 	}
 	name := w.newName("fresh")
 	c := w.treeConfig(w.scratchCheckout(name), name)
-	c.Throwaway, c.Links, c.Lender = true, links, w.checkout
+	c.Throwaway = true
 	// What this fails to remove goes with the run's folder.
-	remove := func() { _, _ = confined.RemoveAll(filepath.Dir(c.Dir)), confined.RemoveAll(c.Store) }
-	tree, err := worktree.Create(ctx, c, commit, branch)
+	remove := func() { _, _ = confined.RemoveAll(filepath.Dir(c.Path)), confined.RemoveAll(c.Store) }
+	tree, err := worktree.Create(ctx, c, commit, branch, w.checkout, links...)
 	if err != nil {
 		remove()
 		return nil, remove, err

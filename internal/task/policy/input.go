@@ -83,7 +83,7 @@ func (s State) AgentsBy() time.Time {
 		const handover = 30 * time.Second
 		reserve = max(time.Duration(2*seconds*float64(time.Second)), handover)
 	}
-	// A second opinion takes setup and the gates once more, and so does each tree that a resume may fall back to.
+	// A fresh checkout may take setup and the gates once more, and so does each tree that a resume may fall back to.
 	var setup time.Duration
 	for _, span := range s.Spans {
 		if span.Kind == work.SpanSetup {

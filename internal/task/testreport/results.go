@@ -5,9 +5,12 @@ package testreport
 import (
 	"fmt"
 	"hash/crc32"
+	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
@@ -168,3 +171,86 @@ func join(group, name string) string {
 	}
 	return group + within + name
 }
+
+// excerpt keeps the first and the last size bytes of a text.
+type excerpt struct {
+	size      int
+	head, end []byte
+	total     int64
+}
+
+func (e *excerpt) add(p []byte) {
+	e.total += int64(len(p))
+	n := min(len(p), e.size-len(e.head))
+	e.head = append(e.head, p[:n]...)
+	e.end = append(e.end, p[max(n, len(p)-e.size):]...)
+	if len(e.end) > 2*e.size {
+		e.end = e.end[:copy(e.end, e.end[len(e.end)-e.size:])]
+	}
+}
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	e.add(p)
+	return len(p), nil
+}
+
+func (e *excerpt) String() string {
+	gap := ""
+	if e.total > 2*int64(e.size) {
+		gap = "\n…\n"
+	}
+	return strings.ToValidUTF8(string(e.head)+gap+string(e.end[max(0, len(e.end)-e.size):]), "")
+}
+
+// transcript is what one test said, in pieces. It is masked as a whole before its middle is dropped, since a secret
+// can lie across two pieces. The nil transcript is empty.
+type transcript struct {
+	kept   excerpt
+	masked io.WriteCloser
+}
+
+func newTranscript(secrets *redact.Secrets) *transcript {
+	t := &transcript{kept: excerpt{size: 4 * messageBytes}}
+	t.masked = secrets.Writer(&t.kept)
+	return t
+}
+
+func (t *transcript) add(text string) { _, _ = io.WriteString(t.masked, text) }
+
+func (t *transcript) close() string {
+	if t == nil {
+		return ""
+	}
+	_ = t.masked.Close()
+	return t.kept.String()
+}
+
+// signBytes is how much of each end of a gate's output is searched for signs.
+const signBytes = 32 << 10
+
+// signs are what compilers and loaders print about code that they cannot use.
+var signs = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)` + strings.Join([]string{
+		// Go
+		`^FAIL\s.*\[(build|setup) failed\]$`, `^(vet: )?\S+\.go:\d+:\d+: (undefined: |syntax error)`,
+		// Rust
+		`^error\[E\d+\]`, `^error: could not compile `,
+		// TypeScript
+		`\berror TS\d+: `,
+		// Java
+		`\.java:\d+: error: `, `^\[ERROR\] COMPILATION ERROR`,
+		// C and C++
+		`^\S+\.(c|cc|cpp|h|hpp):\d+:\d+: (fatal )?error: `, `: undefined reference to `,
+		// JavaScript
+		`Cannot find (module|package) '`, `does not provide an export named`, `SyntaxError: Named export '`,
+		`Test suite failed to run`, `Failed to (resolve import|load url) `,
+		// Python
+		`^_+ ERROR collecting `, `^ImportError while (importing test module|loading conftest)`,
+		`^(ImportError|ModuleNotFoundError): `,
+	}, "|"))
+})
+
+func (r *Results) showsUnbuilt() bool { return signs().MatchString(logs.Plain(nil, r.output.String())) }
+
+// scriptFile matches the name under which a JavaScript runner reports on a whole file.
+var scriptFile = regexp.MustCompile(`\.[cm]?[jt]sx?$`)

@@ -39,7 +39,7 @@ func (f *fixture) agentRuns(t rapid.TB, script string, gates ...string) work.Evi
 	check(err)
 	_, err = tree.SideWork(ctx)
 	check(err)
-	snapshot, err := f.Vault.Snapshot(ctx, r.Base, capture.Tree, "Work\n")
+	snapshot, err := f.Vault.SnapshotOfMerge(ctx, r.Base, "", capture.Tree, "Work\n")
 	check(err)
 	if snapshot.Empty() {
 		return work.Evidence{Verdict: work.NoChanges}
@@ -85,8 +85,10 @@ func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 		"an ignored file that it needs": {
 			nil, "", "touch b; mkdir cache; touch cache/env", "test -e cache/env", work.Red, "base-red ignored-files",
 		},
-		"what setup installs": {nil, install, "echo two >> manifest", "cmp manifest cache/installed", work.Green, "base-green"},
-		"what setup builds":   {nil, build, "echo 'echo new' > src/lib", runBuilt + " | grep new", work.Green, "base-red"},
+		"what setup installs": {
+			nil, install, "echo two >> manifest", "cmp manifest cache/installed", work.Green, "base-green",
+		},
+		"what setup builds": {nil, build, "echo 'echo new' > src/lib", runBuilt + " | grep new", work.Green, "base-red"},
 		"an install that a new test is the first to use": {
 			installed, "", "mkdir tests; echo '. cache/modules/check' > tests/a.sh", "[ ! -d tests ] || sh tests/a.sh",
 			work.Green, "in-place",
@@ -103,7 +105,8 @@ func TestGreenHoldsOnlyIfItDoesInAFreshCheckout(t *testing.T) {
 			"base-green ignored-files in-place",
 		},
 		"a package that the agent declares and installs": {
-			files{"cache/node_modules/a": ""}, "", "touch package.json cache/node_modules/b; echo . cache/node_modules/b > src/lib",
+			files{"cache/node_modules/a": ""}, "",
+			"touch package.json cache/node_modules/b; echo . cache/node_modules/b > src/lib",
 			"sh cache/node_modules/a && sh src/main", work.Green, "base-green ignored-files in-place",
 		},
 		"one that it only installs": {
@@ -164,11 +167,13 @@ func TestWhatRealTestsProve(t *testing.T) {
 		// passes leaves out the base check.
 		passes int
 	}{
-		"a new test":      {"touch b; echo 'test -e b' > tests/b_test.sh", gate, work.Proved, 2},
-		"an empty test":   {"touch b; echo true > tests/b_test.sh", gate, work.Unproved, 2},
-		"no test":         {"touch b", gate, work.Untested, 1},
-		"only a test":     {"echo true > tests/b_test.sh", gate, work.TestsOnly, 1},
-		"a test library":  {wrong + "mkdir shunit; touch shunit/core.sh; echo . shunit/core.sh > tests/b.sh", gate, work.Unproved, 2},
+		"a new test":    {"touch b; echo 'test -e b' > tests/b_test.sh", gate, work.Proved, 2},
+		"an empty test": {"touch b; echo true > tests/b_test.sh", gate, work.Unproved, 2},
+		"no test":       {"touch b", gate, work.Untested, 1},
+		"only a test":   {"echo true > tests/b_test.sh", gate, work.TestsOnly, 1},
+		"a test library": {
+			wrong + "mkdir shunit; touch shunit/core.sh; echo . shunit/core.sh > tests/b.sh", gate, work.Unproved, 2,
+		},
 		"a sample":        {wrong + "touch orders.csv; echo cat orders.csv > tests/b.sh", gate, work.Unproved, 2},
 		"a sample, used":  {wrong + "echo wrong > in.csv; echo cmp in.csv answer > tests/b.sh", gate, work.Proved, 3},
 		"a lint exempted": {wrong + "echo '# TODO' > tests/b.sh; echo tests/b.sh >> exceptions", lint, work.Unproved, 2},

@@ -88,11 +88,7 @@ func (v *Verifier) setUp(ctx context.Context, r Request, c *worktree.CheckedOut)
 	if err != nil || setup.Failure != nil {
 		return nil, setup, err
 	}
-	baseline := c.Baseline
-	if v.Setup == "" {
-		baseline = c.BaselineWithoutSetup
-	}
-	tree, err := baseline(ctx)
+	tree, err := c.Baseline(ctx)
 	return tree, setup, err
 }
 

@@ -14,7 +14,7 @@ type check struct {
 	find func(context.Context, *verified) (string, error)
 }
 
-// checks are in the order in which a draft lists their warnings. Each has a file of its own, check_*.go.
+// checks are in the order in which a draft lists their warnings. They are in the files check_*.go.
 var checks = []check{
 	{work.WarnTestsChanged, testsChanged},
 	{work.WarnBaseRed, baseRed},

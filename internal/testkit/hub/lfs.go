@@ -8,7 +8,8 @@ import (
 	"net/http"
 )
 
-// As on GitHub, objects move through addresses that take a key of their own, and an upload counts once it is verified.
+// As on GitHub, objects move through addresses that take a key of their own and expire, and an upload counts once it
+// is verified.
 const (
 	lfsRoot    = "/" + Repo + ".git/info/lfs/"
 	lfsObjects = "/lfs-storage/"
@@ -17,7 +18,19 @@ const (
 )
 
 // lfsStore holds objects by their ids.
-type lfsStore struct{ uploaded, verified map[string]string }
+type lfsStore struct {
+	uploaded, verified map[string]string
+	// expiries counts the times that all addresses have expired.
+	expiries int
+}
+
+func (s lfsStore) key() string { return fmt.Sprint(lfsKey, s.expiries) }
+
+// ExpireLFS lets the time pass for which the addresses that it has named so far are good. They then get a 403.
+func (h *Hub) ExpireLFS() {
+	defer h.lock()()
+	h.lfs.expiries++
+}
 
 // AddLFS stores an object, and gives the text of its pointer.
 func (h *Hub) AddLFS(content string) string {
@@ -79,7 +92,9 @@ func (h *Hub) serveLFSBatch(w http.ResponseWriter, r *http.Request) {
 	answers := []map[string]any{}
 	for _, o := range batch.Objects {
 		answer := map[string]any{"oid": o.OID, "size": o.Size, "authenticated": true}
-		action := map[string]any{"href": h.URL + lfsObjects + o.OID, "header": map[string]string{"Authorization": lfsKey}}
+		action := map[string]any{
+			"href": h.URL + lfsObjects + o.OID, "header": map[string]string{"Authorization": h.lfs.key()}, "expires_in": 900,
+		}
 		switch _, has := h.lfs.verified[o.OID]; {
 		case batch.Operation == "download" && has:
 			answer["actions"] = map[string]any{"download": action}
@@ -99,7 +114,7 @@ func (h *Hub) serveLFSObject(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // serve has read it already
 	uploaded, isUploaded := h.lfs.uploaded[oid]
 	switch content, has := h.lfs.verified[oid]; {
-	case r.Header.Get("Authorization") != lfsKey:
+	case r.Header.Get("Authorization") != h.lfs.key():
 		w.WriteHeader(http.StatusForbidden)
 	case r.Method == http.MethodGet && has:
 		_, _ = io.WriteString(w, content)

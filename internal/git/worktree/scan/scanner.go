@@ -4,9 +4,16 @@ package scan
 
 import (
 	"context"
+	"maps"
 	"os"
+	"path"
+	"slices"
 
+	"golang.org/x/sys/unix"
+
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/confined"
 )
 
 // Scanner scans one directory, again and again. It is not safe for concurrent use.
@@ -54,3 +61,119 @@ func (sc *Scanner) ScanFor(ctx context.Context, root *os.Root, known Known, owne
 	s.giveTo = owner
 	return s.walk(ctx)
 }
+
+// Result is one scan of the worktree. It never includes `.git` or goes into what is ignored.
+type Result struct {
+	Files map[string]File
+	Dirs  map[string]bool
+	// Ignored holds the outermost ignored paths.
+	Ignored map[string]bool
+	// Nested holds the directories that have a `.git` of their own, and Unreadable those that could not be listed.
+	Nested     map[string]bool
+	Unreadable map[string]bool
+	// Pipes holds the named pipes. They are never work, but git would wait for ever on one named `.gitignore`.
+	Pipes map[string]bool
+	// Newest is the latest change time of any file or directory.
+	Newest int64
+}
+
+// Clone gives a copy whose files, directories and repositories may be changed.
+func (s *Result) Clone() *Result {
+	c := *s
+	c.Files, c.Dirs, c.Nested = maps.Clone(s.Files), maps.Clone(s.Dirs), map[string]bool{}
+	maps.Copy(c.Nested, s.Nested)
+	return &c
+}
+
+// Blocks reports whether a file could be written at a path only by removing something else.
+func (s *Result) Blocks(name string) bool {
+	for dir := range pathset.Parents(name) {
+		if _, isFile := s.Files[dir]; isFile {
+			return true
+		}
+	}
+	return s.Dirs[name]
+}
+
+// Time is a moment on the file system's own clock, which runs a little behind the system's.
+type Time int64
+
+// Now gives a moment that lies after every change so far and before every later one.
+func (sc *Scanner) Now() Time {
+	var first, now unix.Stat_t
+	// The loop ends with the clock's next tick. If the store cannot be touched, both times stay zero.
+	for unix.Chmod(sc.Store, 0o700) == nil && unix.Stat(sc.Store, &now) == nil {
+		if first.Ctim.Nano() == 0 {
+			first = now
+		} else if now.Ctim != first.Ctim {
+			break
+		}
+		_, _ = unix.Poll(nil, 1)
+	}
+	return Time(now.Ctim.Nano())
+}
+
+// ChangeTime gives when a path last changed, if it exists.
+func ChangeTime(root *os.Root, name string) (Time, bool) {
+	dir, err := confined.OpenDir(root, path.Dir(name))
+	if err != nil {
+		return 0, false
+	}
+	defer dir.Close()
+	var info unix.Stat_t
+	err = unix.Fstatat(int(dir.Fd()), path.Base(name), &info, unix.AT_SYMLINK_NOFOLLOW)
+	return Time(info.Ctim.Nano()), err == nil
+}
+
+// Ignored asks git which entries the ignore rules cover. Git reads the rules from a private mirror of the
+// directories concerned, so it never opens anything that the agent put in the worktree.
+func (sc *Scanner) Ignored(ctx context.Context, root *os.Root, entries []Entry) (map[string]bool, error) {
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	rules, err := sc.Vault.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	defer rules.Remove()
+	paths, dirs := make([]string, len(entries)), map[string]bool{".": true}
+	for i, entry := range entries {
+		paths[i] = entry.Path
+		if pathset.AddParents(dirs, entry.Path); entry.IsDir {
+			if err := rules.MkdirAll(entry.Path, 0o700); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for dir := range dirs {
+		name := path.Join(dir, ".gitignore")
+		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > MaxFileSize {
+			continue
+		}
+		// Like git, go on without rules that cannot be read.
+		if err := confined.Copy(root, name, rules.Root, name, vault.Regular, confined.KeepOwner); confined.OutOfRoom(err) {
+			return nil, err
+		}
+	}
+	return sc.Vault.Ignored(ctx, rules.Name(), paths)
+}
+
+// ignoredInParts asks about fewer entries at a time where the disk has no room for a mirror of them all.
+func (sc *Scanner) ignoredInParts(ctx context.Context, root *os.Root, entries []Entry) (map[string]bool, error) {
+	all, err := sc.Ignored(ctx, root, entries)
+	if !confined.OutOfRoom(err) || len(entries) < 2 {
+		return all, err
+	}
+	all = map[string]bool{}
+	for part := range slices.Chunk(entries, (len(entries)+1)/2) {
+		some, err := sc.ignoredInParts(ctx, root, part)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, some)
+	}
+	return all, nil
+}
+
+// IsIgnoreFile reports whether a file holds ignore rules.
+func IsIgnoreFile(name string) bool { return path.Base(name) == ".gitignore" }

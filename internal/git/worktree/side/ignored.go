@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/confined"
@@ -182,4 +184,21 @@ func (f *Finder) filesIn(top string) (files []snapshot.Edit) {
 		return true
 	})
 	return files
+}
+
+// IgnoredSince lists the ignored files that were written since a moment, and the ignored directories that hold one, as
+// of the latest scan. No commit has them, though a gate may need them.
+func (f *Finder) IgnoredSince(since scan.Time) []string {
+	found := map[string]bool{}
+	for top := range f.main.Dir.Scanner.Latest.Ignored {
+		f.walk(top, func(name string, entry fs.DirEntry) bool {
+			var info unix.Stat_t
+			file := filepath.Join(f.main.Dir.Path, name)
+			if !entry.IsDir() && !found[top+"/"] && unix.Lstat(file, &info) == nil && scan.Time(info.Ctim.Nano()) >= since {
+				found[name[:min(len(name), len(top)+1)]] = true
+			}
+			return !found[top+"/"]
+		})
+	}
+	return slices.Sorted(maps.Keys(found))
 }

@@ -2,6 +2,11 @@
 package snapshot
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
 	"salvage/internal/git/vault"
 	"salvage/internal/git/worktree/scan"
 	"salvage/internal/text/redact"
@@ -55,3 +60,64 @@ const (
 	MinPrivateSize = 16
 	MaxPrivateSize = 1 << 20
 )
+
+// Survey is how a directory differs from the baseline.
+type Survey struct {
+	Disk  *scan.Result
+	Edits []Edit
+	// Left holds what is already known to be left out.
+	Left Reasons
+	// Given holds entries that need no file. An edit that is published goes before one.
+	Given map[string]vault.Entry
+	// Links holds what the index says of submodules, and Submodules the directories whose files are not the commit's.
+	Links      map[string]vault.Entry
+	Submodules map[string]bool
+	// Linked holds the directories of other worktrees, and Clones those of repositories that came from a remote.
+	Linked, Clones map[string]bool
+}
+
+// Edit is a path that differs from the baseline.
+type Edit struct {
+	Path string
+	// Mode is Absent for a deletion.
+	Mode vault.Mode
+	Size int64
+	// From is the deleted file that a new one used to be, once markRenames has looked.
+	From string
+	// onDisk is the file's real name, if that holds a secret and Path therefore has a placeholder.
+	onDisk string
+}
+
+// source is where the file is read from.
+func (e Edit) source() string { return cmp.Or(e.onDisk, e.Path) }
+
+// NewSurvey starts a survey from some edits.
+func (l *Base) NewSurvey(disk *scan.Result, edits []Edit) *Survey {
+	return &Survey{
+		Disk: disk, Edits: edits, Left: Reasons{}, Given: map[string]vault.Entry{}, Submodules: l.Submodules,
+		Clones: map[string]bool{},
+	}
+}
+
+// Sort puts the edits in the order that Build needs.
+func (s *Survey) Sort() {
+	slices.SortFunc(s.Edits, func(a, b Edit) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// Reasons says for each path why it is left out.
+type Reasons map[string]work.LeftOutReason
+
+// valueReplaced is for a file that is kept, less the value of a secret.
+const valueReplaced work.LeftOutReason = "replaced"
+
+// List returns the paths in order.
+func (r Reasons) List() (list []work.LeftOut) {
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		left := work.LeftOut{Path: name, Reason: r[name]}
+		if left.Reason == valueReplaced {
+			left.Reason, left.Replaced = work.LeftSecret, true
+		}
+		list = append(list, left)
+	}
+	return list
+}

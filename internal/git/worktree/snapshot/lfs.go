@@ -16,15 +16,6 @@ import (
 	"salvage/internal/work"
 )
 
-// PointerIn reads a file that is an LFS pointer.
-func PointerIn(root *os.Root, name string) (lfs.Pointer, bool) {
-	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() >= lfs.LongestPointer {
-		return lfs.Pointer{}, false
-	}
-	text, _ := confined.ReadRegular(root, name, lfs.LongestPointer) // one that cannot be read is none
-	return lfs.Parse(text)
-}
-
 // cleaned is the pointer that a file gave when it had a stamp. It spares later checkpoints a copy of a large file.
 type cleaned struct {
 	stamp   scan.Stamp
@@ -61,7 +52,7 @@ func (b *Builder) stageLFS(
 	known := b.cleaned[e.Path]
 	if known.stamp != f.Stamp || f.Stamp.Mode == vault.Absent {
 		reason, err = b.stage(ctx, from, s, e)
-		p, isPointer := PointerIn(s.Root, e.Path)
+		p, isPointer := lfs.PointerIn(s.Root.FS(), e.Path)
 		if isPointer && e.From != "" && b.Scanner.Sum(s.Root, e.Path, f.Stamp) == b.Base.Tracked[e.From].OID {
 			return lfs.Pointer{}, reason, err
 		}

@@ -4,11 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
+	"time"
 
+	"salvage/internal/git/lfs"
 	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/scan"
 )
 
@@ -110,4 +117,118 @@ func (w *Dir) withoutSkipped(ctx context.Context, commit string) (string, map[st
 	}
 	tree, err := w.Vault.Patch(ctx, commit, without)
 	return tree, skipped, err
+}
+
+// LendSubmodules checks out, in a fresh checkout, each submodule that its commit has added or moved since this worktree
+// was found, as `git clone --recurse-submodules` would. No `setup` can be expected to know of those. One whose
+// commit the worktree lacks stays empty.
+func (w *Dir) LendSubmodules(ctx context.Context, origin *State, to *Dir, state *State) error {
+	for dir := range state.Submodules {
+		entry, was := state.Tracked[dir], origin.Tracked[dir]
+		if entry == was {
+			continue
+		}
+		gitDir := w.GitDirOf(dir)
+		if w.HeadOf(dir) == "" { // a later checkout has removed its files
+			gitDir = ".git/modules/" + dir
+		}
+		if s := w.readSubmoduleFrom(ctx, gitDir, dir, entry.OID); s.files != nil {
+			if err := w.lend(ctx, to, s); err != nil && !errors.Is(err, errOutOfReach) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Dir) lend(ctx context.Context, to *Dir, s submodule) error {
+	names := slices.Sorted(maps.Keys(s.files))
+	stage, err := w.stageSubmodule(ctx, s, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return s.files[name].Mode == vault.Gitlink
+	}))
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	root, err := os.OpenRoot(filepath.Join(to.Path, s.dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	index := to.Vault.NewIndexFile(len(names))
+	for _, name := range names {
+		entry := s.files[name]
+		if index.Add(name, entry, vault.Stat{}, false); entry.Mode == vault.Gitlink {
+			err = errors.Join(err, confined.MakeDirs(root, name, confined.KeepOwner))
+		} else {
+			err = errors.Join(err, confined.Copy(stage.Root, name, root, name, entry.Mode, confined.KeepOwner))
+		}
+	}
+	err = errors.Join(err, confined.MakeDirs(root, ".git/refs", confined.KeepOwner))
+	for name, text := range map[string]string{
+		"HEAD": s.commit + "\n", "index": string(index.Bytes()), "shallow": s.commit + "\n",
+		"objects/info/alternates": filepath.Join(w.Path, s.gitDir, "objects") + "\n",
+	} {
+		content := strings.NewReader(text)
+		err = errors.Join(err, confined.Create(root, ".git/"+name, vault.Regular, content, confined.KeepOwner))
+	}
+	return err
+}
+
+// smudge gives some files that belong in LFS their content in place of their pointers, and returns those that it could.
+func (w *Dir) smudge(ctx context.Context, root *os.Root, names []string) (map[string]lfs.Pointer, error) {
+	pointers, smudged := map[string]lfs.Pointer{}, map[string]lfs.Pointer{}
+	for _, name := range names {
+		if p, isPointer := lfs.PointerIn(root.FS(), name); isPointer {
+			pointers[name] = p
+		}
+	}
+	store := w.Vault.LFS()
+	if fetched := store.Fetch(ctx, pointers); w.NoteLFS != nil {
+		w.NoteLFS(fetched)
+	}
+	for name, p := range pointers {
+		content, absent := store.Open(p)
+		if absent != nil {
+			continue
+		}
+		info, err := root.Lstat(name)
+		if err == nil {
+			err = confined.Create(root, name, vault.Mode(info.Mode().Perm()), content, confined.KeepOwner)
+		}
+		if err := errors.Join(err, content.Close(), backdate(root, name)); err != nil {
+			return nil, err
+		}
+		smudged[name] = p
+	}
+	return smudged, ctx.Err()
+}
+
+// shareLFS gives a new checkout's repository the objects of some files that it has just been given. An agent's own
+// git-lfs needs them for a stash or another worktree, and has no credential to download them.
+func (w *Dir) shareLFS(root *os.Root, pointers map[string]lfs.Pointer) error {
+	for name, p := range pointers {
+		if err := confined.Copy(root, name, root, ".git/"+p.Path(), vault.Regular, w.Own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// backdate keeps git from reading a file again that is as new as the index. Without git-lfs it would call it changed.
+func backdate(root *os.Root, name string) error {
+	return root.Chtimes(name, time.Time{}, time.Now().Add(-2*time.Second))
+}
+
+// smudgeExported is smudge for the files that a staging directory has just been given.
+func (w *Dir) smudgeExported(ctx context.Context, s *vault.Index, names []string) (map[string]lfs.Pointer, error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, isPointer := lfs.PointerIn(s.Root.FS(), name)
+		return !isPointer
+	})
+	filters, err := s.Filters(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	return w.smudge(ctx, s.Root, slices.DeleteFunc(names, func(name string) bool { return filters[name] != "lfs" }))
 }

@@ -16,16 +16,28 @@ import (
 	"salvage/internal/git/worktree/confined"
 	"salvage/internal/git/worktree/gitdir"
 	"salvage/internal/git/worktree/scan"
+	"salvage/internal/text/redact"
 )
 
-// Config is the part of worktree.Config that reading and writing the directory take. Its fields are described there.
+// Config says where a tree is and what may be published from it.
 type Config struct {
-	Path, Store         string
-	Vault               *vault.Vault
-	Owner               *scan.Owner
-	ReadOnly, Throwaway bool
-	Excluded            func(path string) bool
-	MissesLFS           func(count int, cause error)
+	Path  string
+	Vault *vault.Vault
+	// Store is a private directory for the baseline and for files that are moved aside.
+	Store string
+	// Owner is nil when the agent runs as Salvage's own user.
+	Owner *scan.Owner
+	// ReadOnly marks the user's own checkout, from which work is only captured.
+	ReadOnly bool
+	// Throwaway marks a checkout for setup and gates only. Nothing writes there between its Baseline and the first Pin,
+	// and no later process opens it.
+	Throwaway bool
+	Secrets   *redact.Secrets
+	Excluded  func(path string) bool
+	// MaxNewFiles, unless zero, replaces snapshot.MaxNewFiles.
+	MaxNewFiles int
+	// NoteLFS, unless nil, is told what each checkout has fetched.
+	NoteLFS func(vault.Fetched)
 }
 
 // Dir is a worktree's directory. Its methods take no lock: callers hold the one here, which guards their state too.
