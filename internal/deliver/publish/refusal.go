@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,7 +49,7 @@ func (p *Publisher) refusal(ctx context.Context, err error, base, commit string)
 			whole = append(whole, files[i])
 		}
 	}
-	refusal.Files = append(files, p.oldHalves(ctx, whole, base, commit)...)
+	refusal.Files = slices.Concat(files, p.oldHalves(ctx, whole, base, commit))
 	if vault.CauseOf(err) == vault.RefusedLFS {
 		refusal.Said = logs.Brief(p.Secrets, err.Error(), longestCause)
 	}

@@ -57,7 +57,7 @@ func (s saver) trim(ctx context.Context, snapshot work.Snapshot, r publish.Refus
 	}
 	listedAgain := func(l work.LeftOut) bool { return slices.Contains(work.PathsOf(refused), l.Path) }
 	others := slices.DeleteFunc(slices.Clone(snapshot.LeftOut), listedAgain)
-	snapshot.Tree, snapshot.LeftOut = tree, append(others, refused...)
+	snapshot.Tree, snapshot.LeftOut = tree, slices.Concat(others, refused)
 	return s.recommit(ctx, snapshot)
 }
 
