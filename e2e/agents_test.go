@@ -44,7 +44,7 @@ func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...mod
 
 	var record bytes.Buffer
 	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args,
-		"--name", "fix", "--prompt", prompt, "--verify", "node --test", "--base-check", "off",
+		"--name", "fix", "--prompt", prompt, "--verify", "node --test", "--base-check", "off", "--judge=false",
 		"--stall-timeout", stall.String(), "--tool-timeout", patience.String())
 	if c.server != "" {
 		cmd.Args = append(cmd.Args, "--agent=acp", "--command", c.server)
@@ -129,7 +129,8 @@ func TestAMissingAgentIsInstalledAndItsRepairResumesTheConversation(t *testing.T
 		env, args := c.at(server)
 		downloads, npm := npmDownloads(t)
 		r.options, r.env = append(r.options, downloads...), slices.Concat(r.env, env, npm)
-		step := r.main(stage.Inputs{"agent": c.name, "agent_args": args, "base_check": "off"}).exits(work.ExitOK)
+		inputs := stage.Inputs{"agent": c.name, "agent_args": args, "base_check": "off", "judge": "false"}
+		step := r.main(inputs).exits(work.ExitOK)
 
 		wantText(t, step.log(), "::group::Install ")
 		if task := wantFacts(t, r.result(), work.Finished, work.Green, work.Completed); task.Repairs != 1 {

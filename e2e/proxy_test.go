@@ -108,7 +108,8 @@ func TestInTheImageNoProcessShowsTheKeyToTheAgent(t *testing.T) {
 	env, _ := claude.at(server)
 	r.env, r.options = append(r.env, env...), append(r.options, claudeInstalled(t))
 	r.main(stage.Inputs{
-		"agent": "claude", "model_proxy": "auto", "base_check": "off", "setup": `env > "$HOME/left-by-setup"`,
+		"agent": "claude", "model_proxy": "auto", "base_check": "off", "judge": "false",
+		"setup": `env > "$HOME/left-by-setup"`,
 	}).exits(work.ExitOK)
 	wantKeyKept(t, wantFacts(t, r.result(), work.Finished, work.Green, work.Completed), server)
 	wantOnlyModelKey(t, server)

@@ -95,6 +95,7 @@ func TestUntrustedCodeFindsEverySecretClosed(t *testing.T) {
 		"claude": func(r *runner, inputs stage.Inputs) {
 			env, _ := claude.at(model.New(r.t, model.Step{Shell: "./probe agent" + plant + writes(fixed), Then: done}))
 			r.env, r.options, inputs["agent"] = append(r.env, env...), append(r.options, claudeInstalled(r.t)), "claude"
+			inputs["judge"] = "false"
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

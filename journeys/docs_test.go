@@ -38,17 +38,23 @@ func TestReadmeHasTheNightlyWorkflowAndItsConfiguration(t *testing.T) {
 func TestReadmeShowsARealDraftAndVerdict(t *testing.T) {
 	w := newWorld(t, hub.Files{
 		"slugify.sh": "echo \"$1\" | tr 'A-Z ' 'a-z-'\n",
-		"test.sh": `expect() { got=$(bash slugify.sh "$1"); ` +
-			`[ "$got" = "$2" ] && echo "ok    $1" || ! echo "FAIL  $1: got $got, want $2"; }
-			expect 'Release notes' release-notes && expect 'Hello, World!' hello-world`,
+		"test.sh": `expect() { got=$(bash slugify.sh "$2"); ` +
+			`[ "$got" = "$3" ] && echo "ok $1 - $2" || ! echo "not ok $1 - $2"; }
+			printf 'TAP version 13\n1..2\n'
+			expect 1 'Release notes' release-notes && expect 2 'Hello, World!' hello-world`,
 	})
 	w.AddIssue(hub.Issue{Title: "Make slugify drop punctuation"})
 	inputs := stage.Inputs{"issue": "1", "verify": "bash test.sh", "base_check": "off", "repair_attempts": "0"}
 	inputs["command"] = `sed -i "s/'a-z-'/& | tr -d ,/" slugify.sh`
 	w.run(inputs)
 	verdict := w.Comments(1)[0].Body
-	inputs["command"] = thenResumed(`sed -i "s/'a-z-'/& | tr -d ,/" slugify.sh; sleep 3600`,
-		`sed -i "s/-d ,/-d ',!'/" slugify.sh`)
+	const report = `{"title": "Drop punctuation from slugs",
+		"summary": "A comma or an exclamation mark in a title ended up in its URL. Both are now dropped.",
+		"requirements": [{"text": "Slugs have no punctuation", "met": true, "test": "Hello, World!"},
+			{"text": "Spaces still become hyphens", "met": true, "test": "Release notes"}]}`
+	inputs["command"] = `[ $SALVAGE_STEP = judge ] && echo '` + report + `' > "$SALVAGE_REPORT_FILE" && exit; ` +
+		thenResumed(`sed -i "s/'a-z-'/& | tr -d ,/" slugify.sh; sleep 3600`, `sed -i "s/-d ,/-d ',!'/" slugify.sh`)
+	inputs["judge"], inputs["base_check"] = "true", "report"
 	inputs["stall_timeout"], inputs["resumes"] = "3s", "3"
 	inputs["name"], inputs["prompt"] = "slugify", "Make slugify drop punctuation"
 	w.run(inputs)

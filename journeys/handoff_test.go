@@ -107,9 +107,9 @@ func TestAJobThatOnlyReadsGivesADraftThroughOneThatRunsNothing(t *testing.T) {
 	wantCode(t, second.Process, work.ExitOK)
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	draft := w.wantDraftOf(task)
-	wantText(t, draft.Body, "Closes #1", "By the other tool", "notes.log")
-	wantText(t, w.Comments(1)[0].Body, "**Completed.**", "The files that were left out")
-	wantText(t, w.Git("log", "-1", "--format=%B", task.SHA), "- By the other tool", "Signed-off-by: "+hub.Bot)
+	wantText(t, draft.Body, "Closes #1", "notes.log", "The files that were left out")
+	wantText(t, w.Comments(1)[0].Body, "**Completed.**", "Draft: By the other tool")
+	wantText(t, w.Git("log", "-1", "--format=%B", task.SHA), "By the other tool\n", "Signed-off-by: "+hub.Bot)
 	wantText(t, w.Issues()[1].Body, "fix")
 	if task.SHA != first.Task().SHA || textIn(string(d)) != ran || !w.HasLFS("new\n") || len(draft.Labels) != 1 {
 		t.Errorf("%s was verified, the task is %+v, and what ran is %q", first.Task().SHA, task, textIn(string(d)))

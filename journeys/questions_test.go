@@ -21,8 +21,9 @@ func asksUnlessAnswered(dir, work string) string {
 
 func wantToOpenWith(t *testing.T, body, words string) {
 	t.Helper()
-	i := strings.Index(body, words)
-	if i < 0 || strings.Contains(body[:i], "<details>") || i > strings.Index(body, "Next:") {
+	opening, _, _ := strings.Cut(body, "<details>")
+	opening, _, _ = strings.Cut(opening, "Next:")
+	if !strings.Contains(opening, words) {
 		t.Errorf("%q does not open:\n%s", words, body)
 	}
 }

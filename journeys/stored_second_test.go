@@ -175,7 +175,7 @@ func TestThePostStepFinishesWhatTheSecondReleaseBegan(t *testing.T) {
 			wanted := strings.ReplaceAll(textIn(fixture+".result.json"), "https://github.example", w.URL)
 			must(t, json.Unmarshal([]byte(wanted), &want))
 			// The reason is prose, and a commit that the post step makes has today's date.
-			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Reason", "SHA")); diff != "" {
+			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Reason", "SHA"), cmpopts.EquateEmpty()); diff != "" {
 				t.Error(diff)
 			}
 			w.wantFile(got.Preserved[len(got.Preserved)-1], file[0], file[1])

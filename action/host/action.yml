@@ -50,6 +50,14 @@ inputs:
     description: "Globs of the JUnit XML files that the gates write inside the repository, one a line."
   test_paths:
     description: "Globs of tests and test configuration, one a line, added to the built-in ones."
+  judge:
+    description: "A second reader checks green work against the task, and describes it. `auto`: for presets and ACP servers. Default: `auto`."
+  judge_agent:
+    description: "Another preset, or another model, for the judge. Default: the task's agent."
+  split:
+    description: "Work through a plan part by part. `false`: all at once. Default: `auto`."
+  allowed_paths:
+    description: "Globs outside which the work may change nothing, one a line."
   stall_timeout:
     description: "No output and no changed file for this long is a stall. Default: `20m`."
   tool_timeout:

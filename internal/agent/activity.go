@@ -52,6 +52,8 @@ type activity struct {
 	// draft is a message that is arriving in pieces, and said the last whole one. A long one lacks its middle.
 	draft []byte
 	said  string
+	// longestSaid is how much is kept of the closing message.
+	longestSaid int
 	// called is true once a tool was called, and saidLast while none was since the last message.
 	called, saidLast bool
 
@@ -129,8 +131,8 @@ func (a *activity) SayPart(text string, echo bool) {
 	a.Working()
 	a.dropDoubtful()
 	a.draft = append(a.draft, text...)
-	if len(a.draft) > 4*saidLength {
-		a.draft = slices.Concat(a.draft[:2*saidLength], []byte("…"), a.draft[len(a.draft)-saidLength:])
+	if len(a.draft) > 4*a.longestSaid {
+		a.draft = slices.Concat(a.draft[:2*a.longestSaid], []byte("…"), a.draft[len(a.draft)-a.longestSaid:])
 	}
 }
 

@@ -206,7 +206,7 @@ func (s *stream) closingMessage(end ending, prompt string) declaration {
 	case a.saidLast:
 		said = readDeclaration(said.rest, prompt)
 	}
-	said.rest = logs.Cut(said.rest, saidLength)
+	said.rest = logs.Cut(said.rest, a.longestSaid)
 	return said
 }
 

@@ -26,6 +26,8 @@ type Job struct {
 	StepBegan time.Time
 	// MayWait is what is left of max_wait. Zero allows no waiting.
 	MayWait time.Duration
+	// LongestMessage, if set, is how many bytes to keep of a closing message that may end in a report.
+	LongestMessage int
 	// Spent is what the task's earlier runs used. It counts toward the budgets.
 	Spent work.Usage
 	// StopBy is the deadline less the reserve. Zero means none.

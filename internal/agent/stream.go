@@ -42,7 +42,7 @@ func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, jo
 	s := &stream{ignore: ignore}
 	s.activity = &activity{
 		secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1),
-		preset: p, worked: time.Now(), resumed: resumed,
+		preset: p, worked: time.Now(), resumed: resumed, longestSaid: max(saidLength, job.LongestMessage),
 	}
 	if parser == nil {
 		var ignored func(string) bool

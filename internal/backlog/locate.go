@@ -114,6 +114,12 @@ func (b Backlog) route(ctx context.Context, r plan.Request, pull work.Pull) (pla
 	if err := b.Vault.Follow(ctx, route.Base, followed, root); err != nil {
 		b.Console.Warn("A gate that asks git what changed may fail, since Salvage could not %v", err)
 	}
+	if tip := b.Vault.Target().Tip; status.BranchHasWork() && tip != "" {
+		// Without it, the run's evidence is of its own commit alone.
+		if start, err := stack.FindStart(ctx, b.Vault, stack.Work{Head: route.Base, Upstream: target.Upstream}, tip); err == nil {
+			target.DraftStart = start.Commit
+		}
+	}
 	return route, nil
 }
 

@@ -22,6 +22,7 @@ type Options struct {
 	IssueLabel         string
 
 	Agent, AgentVersion, Command string
+	JudgeAgent                   string
 	AgentArgs                    []string
 	IgnoreOutput                 *regexp.Regexp
 	ModelProxy                   work.Switch
@@ -36,7 +37,7 @@ type Options struct {
 	Deadline, CheckpointInterval, BackupInterval, MaxWait time.Duration
 	HaltAfter                                             int
 	UpdateDrafts                                          bool
-	Exclude, TestPaths                                    []string
+	Exclude, TestPaths, AllowedPaths                      []string
 
 	GitHubToken, AppID, AppPrivateKey string
 	Base, Handoff                     string

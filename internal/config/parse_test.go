@@ -36,7 +36,7 @@ func TestDefaults(t *testing.T) {
 		Limits: work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Verify: 30 * time.Minute, Streams: true},
 		Policy: work.Policy{
 			OnTimeout: work.Salvage, MaxAttempts: 1, Resumes: 3, Repairs: 1, Rewind: 5, MaxRuns: 2, BaseCheck: work.BaseReport,
-			CleanVerify: work.Auto, Prove: true,
+			CleanVerify: work.Auto, Prove: true, Judge: work.Auto, Split: work.Auto,
 		},
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
 		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true},

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"salvage/internal/task/checklist"
 	"salvage/internal/work"
 )
 
@@ -44,26 +45,41 @@ func ParseTask(file string, text []byte, o Options) (work.Task, error) {
 	}
 	base := path.Base(file)
 	task := o.task(cmp.Or(strings.TrimSuffix(base, path.Ext(base)), base), matter.title, doc.body, matter.identity...)
-	task.File, task.Status, task.Needs, task.Priority = file, matter.status, matter.needs, matter.priority
+	task.File, task.Needs, task.Priority = file, matter.needs, matter.priority
+	task.Status, task.TitleGiven = cmp.Or(task.Status, matter.status), matter.title != ""
 	return task, nil
 }
 
 func (o Options) task(name, title, prompt string, identity ...string) work.Task {
+	boxes := checklist.Read(prompt)
+	task := work.Task{
+		Name:   name,
+		Title:  cmp.Or(shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt))), " "), longestTitle), name),
+		Prompt: prompt,
+		Hash:   hash(boxes.Blank(), identity),
+
+		Issue:        o.Issue,
+		Gates:        slices.Clone(o.Gates),
+		Reports:      slices.Clone(o.Reports),
+		AllowedPaths: slices.Clone(o.AllowedPaths),
+		Limits:       o.Limits,
+		Policy:       o.Policy,
+	}
+	if boxes.Blank() != prompt {
+		task.HashWithTicks = hash(prompt, identity)
+	}
+	if boxes.IsPlan() && len(boxes.OpenParts()) == 0 {
+		task.Status = "done"
+	}
+	return task
+}
+
+func hash(prompt string, identity []string) string {
 	parts := append([]string{prompt}, identity...)
 	for i, part := range parts {
 		parts[i] = untouched(part)
 	}
-	return work.Task{
-		Name:    name,
-		Title:   cmp.Or(shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt))), " "), longestTitle), name),
-		Prompt:  prompt,
-		Hash:    work.Hash(parts...),
-		Issue:   o.Issue,
-		Gates:   slices.Clone(o.Gates),
-		Reports: slices.Clone(o.Reports),
-		Limits:  o.Limits,
-		Policy:  o.Policy,
-	}
+	return work.Hash(parts...)
 }
 
 var typography = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-")

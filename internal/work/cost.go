@@ -23,12 +23,12 @@ func (c Cost) Plus(d Cost) Cost {
 	return Cost{c.Usage.Plus(d.Usage), c.Runs + d.Runs, c.Unknown + d.Unknown}
 }
 
-// Cost is what this run spent on the task.
-func (r Report) Cost() Cost {
-	if r.Outcome == Skipped || r.Rechecked {
+// Cost is what a run spent on its task. Work that was only verified again may still have had a judge.
+func (f Facts) Cost() Cost {
+	if f.Outcome == Skipped || f.Rechecked && f.Usage == (Usage{}) {
 		return Cost{}
 	}
-	return CostOf(r.Usage, r.UsagePartial)
+	return CostOf(f.Usage, f.UsagePartial)
 }
 
 // Spent is the time from the start of the task's first span to the end of its last.

@@ -24,9 +24,10 @@ type Target struct {
 	IssueOpen bool `json:"issue_open,omitempty"`
 	// PublishBlocker says why the work cannot go on the task's branch even if it is green.
 	PublishBlocker string `json:"publish_blocker,omitempty"`
-	// Inherited are the warnings about earlier commits of the open draft, and Preface begins the timeline.
-	Inherited []Warning `json:"inherited,omitempty"`
-	Preface   string    `json:"preface,omitempty"`
+	// DraftStart is where the changes of the branch begin, as git has it, if the work goes on top of that branch.
+	DraftStart string `json:"draft_start,omitempty" mask:"-"`
+	// Preface begins the timeline.
+	Preface string `json:"preface,omitempty"`
 	// LastCommentID is the id of the newest comment that the agent is given. It is nil if the comments were not read.
 	LastCommentID *int64 `json:"last_comment_id,omitempty"`
 	// Parcel identifies what another job handed over, if that is what is delivered.

@@ -163,6 +163,12 @@ const (
 	WarnConflictMarkers WarningKind = "conflict-markers"
 	WarnStrayFiles      WarningKind = "stray-files"
 	WarnSideTaken       WarningKind = "side-taken"
+	WarnUnjudged        WarningKind = "unjudged"
+	WarnUnfinished      WarningKind = "unfinished"
+	WarnSensitiveFiles  WarningKind = "sensitive-files"
+	// The next two keep green work from being completed.
+	WarnOutsidePaths WarningKind = "outside-paths"
+	WarnBoxesLeft    WarningKind = "boxes-left"
 )
 
 // In reports whether one of the warnings is of this kind.

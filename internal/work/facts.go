@@ -68,7 +68,18 @@ const (
 	StepCode   Step = "code"
 	StepRepair Step = "repair"
 	StepReview Step = "review"
+	StepJudge  Step = "judge"
+	// StepAmend repairs green work on the judge's points. To agents and people it is one more repair.
+	StepAmend Step = "amend"
 )
+
+// Public returns the name under which agents and people know the step.
+func (s Step) Public() Step {
+	if s == StepAmend {
+		return StepRepair
+	}
+	return s
+}
 
 // Exit codes of the program.
 const (

@@ -4,9 +4,11 @@ import "time"
 
 // DraftPast is what a draft holds from before the run that a report is of.
 type DraftPast struct {
-	// Runs are the earlier ones, oldest first, and Warnings those about their commits.
-	Runs     []RunBrief
-	Warnings []Warning
+	// Runs are the earlier ones, oldest first.
+	Runs []RunBrief
+
+	// Title is the one that the last of them gave the draft.
+	Title string
 	// Changes are those of all its commits against its target, this run's included. They are nil if this run made the
 	// only commit, or if git could not tell.
 	Changes []Change

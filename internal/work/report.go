@@ -31,8 +31,11 @@ type Facts struct {
 	// Updated says that the run merged a draft's target into it, or tried to.
 	Updated bool `json:"updated,omitempty"`
 	// Untrusted says that the work may hold a fork's code, which is saved and never run.
-	Untrusted bool      `json:"untrusted,omitempty"`
-	Warnings  []Warning `json:"warnings,omitempty"`
+	Untrusted bool `json:"untrusted,omitempty"`
+	Story
+	// OfWholeDraft says that the warnings and the proof cover the draft's earlier commits too.
+	OfWholeDraft bool      `json:"of_whole_draft,omitempty"`
+	Warnings     []Warning `json:"warnings,omitempty"`
 	// Conflicts are those that the work began with, if it got no draft. They may still be in it.
 	Conflicts
 	// Usage is what the agents spent. UsagePartial says that it lacks the price of some start of an agent.
@@ -46,8 +49,12 @@ func (f Facts) SaysNothing() bool { return f.ProviderFailed || f.Idle || f.Lost 
 // Undeclared reports whether the agent finished without saying that the task is done.
 func (f Facts) Undeclared() bool { return WarnUndeclared.In(f.Warnings) }
 
-// TaskDone reports whether the work is completed and its agent has said so. Only such a draft closes an issue.
-func (f Facts) TaskDone() bool { return f.Outcome == Completed && !f.Undeclared() }
+// Unjudged reports whether a judge was to read the work, and none has.
+func (f Facts) Unjudged() bool { return f.Judgement.Missing != "" }
+
+// TaskDone reports whether the work is completed, and neither its agent nor its judge has failed to say so. Only such a
+// draft closes an issue.
+func (f Facts) TaskDone() bool { return f.Outcome == Completed && !f.Undeclared() && !f.Unjudged() }
 
 // FoundNothingToDo reports whether the agent changed nothing and meant it, so that running it again is no use.
 func (f Facts) FoundNothingToDo() bool { return f.Outcome == Unchanged && !f.Undeclared() }

@@ -43,6 +43,9 @@ type TaskResult struct {
 	ProofUnbuilt  bool           `json:"proof_unbuilt,omitempty"`
 	SideWork      []SideWork     `json:"side_work"`
 	Tree          string         `json:"tree"`
+	Requirements  []Requirement  `json:"requirements"`
+	Findings      []Finding      `json:"findings"`
+	Parts         Parts          `json:"parts"`
 }
 
 // Result gives the report in the form of the record.
@@ -56,6 +59,7 @@ func (r Report) Result() TaskResult {
 		Gates: r.Evidence.Results(), Proof: r.Evidence.Proof.Word(), ProvedBy: NotNull(r.Evidence.Proof.By),
 		Warnings: NotNull(r.Warnings), Problems: NotNull(r.Delivery.Problems), Usage: r.Usage,
 		ProofUnbuilt: r.Evidence.Proof.Unbuilt,
+		Requirements: NotNull(r.Judgement.Requirements), Findings: NotNull(r.Judgement.Findings), Parts: r.Parts,
 	}
 }
 

@@ -13,14 +13,21 @@ type Task struct {
 	Name   string `json:"name" mask:"-"`
 	Title  string `json:"title"`
 	Prompt string `json:"prompt"`
+	// TitleGiven says that the task's file sets the title, which is otherwise taken from its text.
+	TitleGiven bool `json:"title_given,omitempty"`
+
 	// Hash identifies the task's text. A task whose hash changes is due again.
 	Hash string `json:"hash" mask:"-"`
+	// HashWithTicks counts the ticks in the text's boxes too, as the hashes in older records do.
+	HashWithTicks string `json:"-" mask:"-"`
 	// File is the task file, with slashes and relative to the repository's root unless it lies outside.
 	File   string `json:"file,omitempty" mask:"-"`
 	Status string `json:"status,omitempty"`
 	// Issue is the issue or pull request that gets the verdict, or 0.
 	Issue int      `json:"issue,omitempty"`
 	Gates []string `json:"gates"`
+	// AllowedPaths are globs outside which the work may change nothing. With none, it may change anything.
+	AllowedPaths []string `json:"allowed_paths,omitempty"`
 	// Reports are globs of the JUnit XML files that the gates write.
 	Reports []string `json:"reports,omitempty"`
 	Limits  Limits   `json:"limits"`
@@ -28,6 +35,11 @@ type Task struct {
 	// Needs names the tasks that must come first, and Priority orders the rest, highest first. Neither is in the hash.
 	Needs    []string `json:"needs,omitempty" mask:"-"`
 	Priority int      `json:"priority,omitempty"`
+}
+
+// HasHash reports whether a record's hash is that of the task's present text.
+func (t Task) HasHash(hash string) bool {
+	return hash == t.Hash || hash != "" && hash == t.HashWithTicks
 }
 
 // Limits bound one task. A zero Timeout, MaxTokens or MaxCostUSD means no limit.
@@ -74,8 +86,11 @@ type Policy struct {
 	BaseCheck   BaseCheck `json:"base_check"`
 	// CleanVerify says where the gates run: On only in a fresh checkout, Auto there and, if they fail, in the
 	// workspace.
-	CleanVerify  Switch `json:"clean_verify"`
-	Prove        bool   `json:"prove,omitempty"`
+	CleanVerify Switch `json:"clean_verify"`
+	Prove       bool   `json:"prove,omitempty"`
+	// Judge is Auto for agents that are known to take a prompt, and Split for tasks that are plans.
+	Judge        Switch `json:"judge,omitempty"`
+	Split        Switch `json:"split,omitempty"`
 	PlanPrompt   string `json:"plan_prompt,omitempty"`
 	TestsPrompt  string `json:"tests_prompt,omitempty"`
 	ReviewPrompt string `json:"review_prompt,omitempty"`

@@ -135,10 +135,10 @@ func (r Record) shas() string {
 
 // Cost is what the run spent. A record of the first release does not know.
 func (r Record) Cost() work.Cost {
-	if r.Discarded || r.Rechecked {
+	if r.Discarded {
 		return work.Cost{}
 	}
-	return work.CostOf(r.Usage, r.UsagePartial)
+	return r.Facts.Cost()
 }
 
 // RecordRef is the ref of a run's record of a task.

@@ -23,6 +23,7 @@ type Draft struct {
 	Verdict work.Verdict
 	// Complete says that its newest agent finished, and declared the task done.
 	Complete bool
+	work.Story
 	// Proofs has what the tests showed of each of its commits, oldest first and without repeats.
 	Proofs []work.ProofKind
 	// ProofUnbuilt says that one of those rests only on tests that do not build without the change.
@@ -42,10 +43,12 @@ type Doubt string
 const (
 	NotVerified Doubt = "not-verified" // its head has no verdict
 	NotGreen    Doubt = "not-green"
-	OnlyTests   Doubt = "only-tests"    // it changes nothing but tests, and edits existing ones or turns a red base green
-	TestsGone   Doubt = "tests-gone"    // tests that ran on the base no longer do
-	TestsEdited Doubt = "tests-edited"  // it edits existing tests, and no test proves the change
-	Markers     Doubt = "markers-added" // it adds conflict markers
+	OnlyTests   Doubt = "only-tests"      // it changes nothing but tests, and edits existing ones or turns a red base green
+	TestsGone   Doubt = "tests-gone"      // tests that ran on the base no longer do
+	TestsEdited Doubt = "tests-edited"    // it edits existing tests, and no test proves the change
+	Markers     Doubt = "markers-added"   // it adds conflict markers
+	Unfinished  Doubt = "unfinished"      // it adds stubs, skipped tests, debugger statements or TODOs
+	Sensitive   Doubt = "sensitive-files" // it changes CI, Salvage's files, CODEOWNERS or agents' instructions
 )
 
 func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
@@ -55,8 +58,11 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	pull, runs := s.Draft(), s.DraftRuns()
 	d := &Draft{Number: pull.Number, URL: pull.URL, Head: cmp.Or(s.BranchHead, pull.HeadSHA), Verdict: work.Unverified}
 	var last history.Record
+	for _, run := range s.EvidenceRuns() {
+		d.add(run.Proved(), run.Warnings)
+	}
 	for _, last = range runs {
-		d.add(last.Proved(), last.Warnings)
+		d.Story = last.Story
 		if !last.Updated {
 			d.Complete = last.TaskDone()
 		}
@@ -119,6 +125,12 @@ func (d *Draft) doubts() (doubts []Doubt) {
 	}
 	if has(work.WarnConflictMarkers) {
 		doubts = append(doubts, Markers)
+	}
+	if has(work.WarnUnfinished) {
+		doubts = append(doubts, Unfinished)
+	}
+	if has(work.WarnSensitiveFiles) {
+		doubts = append(doubts, Sensitive)
 	}
 	return doubts
 }

@@ -181,7 +181,7 @@ var finished = map[plan.SkipReason]State{
 func Fate(reason plan.SkipReason) State { return finished[reason] }
 
 func (t Task) state(running, dropped bool) State {
-	reason, sameText := t.Skip.Reason, t.Last.Hash == t.Hash
+	reason, sameText := t.Skip.Reason, t.HasHash(t.Last.Hash)
 	unanswered := reason == plan.AwaitsAnswer || reason == plan.DraftOpen || reason == plan.DraftMerged
 	stillMatters := !dropped || t.Draft != nil
 	switch {

@@ -29,10 +29,21 @@ func (s Status) DraftRuns() []history.Record {
 	return slices.DeleteFunc(slices.Clone(s.OpenRuns()), func(r history.Record) bool { return !s.drafted(r) })
 }
 
-// DraftWarnings lists the warnings of the runs that made the task's open draft, oldest first, each with its commit.
+// EvidenceRuns lists those of DraftRuns whose warnings and proof still hold: all since the newest that covers the whole.
+func (s Status) EvidenceRuns() []history.Record {
+	runs := s.DraftRuns()
+	for i, r := range slices.Backward(runs) {
+		if r.OfWholeDraft {
+			return runs[i:]
+		}
+	}
+	return runs
+}
+
+// DraftWarnings lists their warnings, oldest first, each with its commit.
 func (s Status) DraftWarnings() []work.Warning {
 	var all []work.Warning
-	for _, r := range s.DraftRuns() {
+	for _, r := range s.EvidenceRuns() {
 		for _, warning := range r.Warnings {
 			if warning.Commit == "" { // any other was repeated from an earlier run
 				warning.Commit = r.Commit

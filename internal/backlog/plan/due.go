@@ -68,7 +68,7 @@ func (s Status) runsThatCount(task work.Task) []history.Record {
 		saysNothing := r.SaysNothing() || r.ByHand || r.Rechecked
 		switch {
 		case onlyAnUpdate:
-		case r.Hash != task.Hash:
+		case !task.HasHash(r.Hash):
 			runs = nil
 		case !saysNothing || s.drafted(r):
 			runs = append(runs, r)
@@ -79,7 +79,9 @@ func (s Status) runsThatCount(task work.Task) []history.Record {
 
 // notDueByItsRuns is NotDue before anybody's comments are considered.
 func (s Status) notDueByItsRuns(task work.Task, runs []history.Record) Skip {
-	switch {
+	switch since, unfinished := s.unfinishedPlan(runs); {
+	case unfinished && task.Status != "done":
+		return notDueInPlan(task, runs[len(runs)-1], since)
 	case s.InReview():
 		return Skip{Reason: DraftOpen, Draft: s.Draft().Number}
 	case task.Status == "done":
@@ -147,8 +149,8 @@ func recheck(task work.Task, s Status, skip SkipReason) *policy.Recheck {
 	kept, found := s.Unfinished()
 	lacksOnlyDraft := kept.Outcome.Delivered() && kept.Branch != ""
 	baseMayBeMended := kept.SameOnBase && !kept.Rechecked && s.BaseMoved && task.Policy.BaseCheck != work.BaseOff
-	mayRun := found && kept.Hash == task.Hash && kept.Question == "" && (skip == Due || skip == RunsUsed)
-	if !mayRun || !lacksOnlyDraft && !baseMayBeMended {
+	mayRun := found && task.HasHash(kept.Hash) && kept.Question == "" && (skip == Due || skip == RunsUsed)
+	if !mayRun || kept.Parts.Left() || !lacksOnlyDraft && !baseMayBeMended {
 		return nil
 	}
 	check := &policy.Recheck{Ending: kept.Ending, Complete: kept.Complete && !kept.Undeclared(), Only: skip == RunsUsed}

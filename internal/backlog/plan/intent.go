@@ -69,7 +69,7 @@ func ChooseIntent(r Request, s Status, news News) Intent {
 	case ContinueOrUpdate:
 		_, hasKeptWork := s.Unfinished()
 		draft := s.LastDrafted()
-		taskIsDone := draft.TaskDone() && draft.Hash == r.Task.Hash && !hasKeptWork
+		taskIsDone := draft.TaskDone() && r.Task.HasHash(draft.Hash) && !hasKeptWork
 		if taskIsDone && news.TargetMoved && !peopleSpoke {
 			return Update
 		}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"salvage/internal/work"
@@ -76,10 +75,7 @@ func NewRoute(s Status, run string, base Base, onPull bool) Route {
 	}
 	if draft := s.Draft(); draft.Open {
 		r.Target.Draft, r.Target.BaseBranch, r.Target.Parent = draft.Number, draft.BaseBranch, s.Parent()
-		// This run rewrites the draft's body, which must go on saying that an earlier commit changed tests.
-		r.Target.Inherited = slices.DeleteFunc(s.DraftWarnings(), func(w work.Warning) bool {
-			return w.Kind != work.WarnTestsChanged
-		})
+
 	}
 	return r
 }

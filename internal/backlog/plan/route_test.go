@@ -42,7 +42,7 @@ func TestTheRoute(t *testing.T) {
 		"a new task": {status(nil), "tip", work.Target{Run: "1", BaseBranch: "main"}},
 		"an open draft": {
 			withHead(status([]work.Pull{{Number: 7, Open: true, BaseBranch: "dev"}}, drafted), "head"), "head",
-			work.Target{Run: "1.2", BaseBranch: "dev", BranchHead: "head", Draft: 7, Inherited: nil},
+			work.Target{Run: "1.2", BaseBranch: "dev", BranchHead: "head", Draft: 7},
 		},
 		"a branch that Salvage may replace": {
 			withHead(status(nil, record{OwnIssue: 3}), "commit1"), "tip",

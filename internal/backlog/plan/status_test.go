@@ -111,9 +111,9 @@ func TestADraftsWarningsAreCountedOnce(t *testing.T) {
 	s := status(open, warned(6, changed("in another draft")), warned(7, changed("a_test.go"), baseRed),
 		warned(7, ignored, inherited), warned(7, changed("b_test.go"), inherited))
 	for name, c := range map[string]struct{ got, want []work.Warning }{
-		"the next run inherits": {
-			NewRoute(s, "9", Base{}, false).Target.Inherited,
-			[]work.Warning{in("commit2", changed("a_test.go")), in("commit4", changed("b_test.go"))},
+		"the draft has each once": {
+			s.DraftWarnings(),
+			[]work.Warning{inherited, in("commit2", baseRed), in("commit3", ignored), in("commit4", changed("b_test.go"))},
 		},
 		"a report keeps what it cannot see afresh": {
 			s.WarningsOf(s.Last(), []work.Warning{changed("both")}, true),

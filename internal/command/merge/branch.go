@@ -127,7 +127,7 @@ func (u *usersBranch) findBranch(ctx context.Context) (vault.OwnBranch, error) {
 }
 
 func (u *usersBranch) commit(ctx context.Context, m *Merge, combined stack.Combination) (_ Result, err error) {
-	m.Commit, err = u.user.Commit(ctx, combined.Tree, render.MergeMessage(m.Task, u.record.Rest != ""), m.Onto)
+	m.Commit, err = u.user.Commit(ctx, combined.Tree, render.MergeMessage(u.record.Report(m.Task)), m.Onto)
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"salvage/internal/backlog"
@@ -141,6 +142,10 @@ func (g *gitHubLander) checkUnmoved(ctx context.Context, m *Merge) (work.Pull, e
 // mergeByAnyMethod tries each method until one is allowed, since GitHub does not tell every token which are.
 func (g *gitHubLander) mergeByAnyMethod(ctx context.Context, m *Merge, pull work.Pull) (landed string, err error) {
 	message := g.trailers(ctx)
+	if slug := g.subject.DraftSlug(); slug != "" {
+		summary := g.Backlog.History.Of(slug).LastDrafted().Description.Summary
+		message = strings.TrimSpace(render.CommitBody(summary) + "\n\n" + message)
+	}
 	for _, method := range g.how.Methods {
 		if method != work.Squash && g.holdsDroppedCommits(ctx, m) {
 			return "", fault.Refuse("this draft's history has commits that %s has dropped, and only a squash would leave "+

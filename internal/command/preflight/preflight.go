@@ -3,6 +3,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -33,11 +34,11 @@ type Preflight struct {
 	Vault     *vault.Vault
 	Console   *logs.Console
 
-	agent       *agent.Agent
-	ready       bool
-	tokenTried  bool
-	basesWarned []string
-	nameAuthor  sync.Once
+	agent, judge *agent.Agent
+	installed    []*agent.Agent
+	tokenTried   bool
+	basesWarned  []string
+	nameAuthor   sync.Once
 }
 
 // Finding is the result of one check.
@@ -58,8 +59,9 @@ func (e StopsAllTasks) Unwrap() error { return e.Why }
 // Inspect runs each check for a task, and changes nothing.
 func (p *Preflight) Inspect(ctx context.Context, task work.Task, route plan.Route) []Finding {
 	_, noAgent := p.Agent(task)
+	_, noJudge := p.Judge(task)
 	return []Finding{
-		{Subject: "agent", Refusal: noAgent},
+		{Subject: "agent", Refusal: cmp.Or(noAgent, noJudge)},
 		p.inspectBranch(ctx, task, route),
 		{Subject: "token", Refusal: p.tryToken(ctx, route.Base)},
 	}
@@ -75,13 +77,16 @@ func (p *Preflight) GetReady(ctx context.Context, task work.Task, route plan.Rou
 			return finding.Refusal
 		}
 	}
-	if p.ready {
-		return nil
+	judge, _ := p.Judge(task)
+	for _, a := range []*agent.Agent{p.agent, judge} {
+		if a == nil || slices.Contains(p.installed, a) {
+			continue
+		}
+		if err := p.Workspace.InstallAgent(ctx, a); err != nil {
+			return StopsAllTasks{err}
+		}
+		p.installed = append(p.installed, a)
 	}
-	if err := p.Workspace.InstallAgent(ctx, p.agent); err != nil {
-		return StopsAllTasks{err}
-	}
-	p.ready = true
 	return nil
 }
 
@@ -129,8 +134,9 @@ func (p *Preflight) tryToken(ctx context.Context, commit string) error {
 // repository, and so comes first.
 func CheckOptions(o config.Options, event work.Event, links work.RunLinks, console *logs.Console) error {
 	_, noAgent := newAgent(o)
+	_, noJudge := newJudge(o)
 	for _, problem := range o.Contradictions() {
 		console.Warn("%s %s", problem.What, problem.Remedy)
 	}
-	return errors.Join(backlog.CheckOptions(o, event, links), noAgent)
+	return errors.Join(backlog.CheckOptions(o, event, links), noAgent, noJudge)
 }

@@ -15,6 +15,7 @@ import (
 	"salvage/internal/git/vault"
 	"salvage/internal/task/engine"
 	"salvage/internal/task/policy"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -109,7 +110,7 @@ func (d *delivery) unpack(ctx context.Context) (err error) {
 	v, task := d.Backlog.Vault, d.told().Task
 	d.pieces, err = handoff.Unpacker{
 		Vault: v, Delivered: d.delivered, Exclude: d.Backlog.Tasks.Options.Exclude,
-		Message: func(subjects []string) string { return d.Publishing.Message(task, subjects) },
+		Message: func(theirs string) string { return d.Publishing.Message(render.WordsIn(theirs, task)) },
 	}.Unpack(ctx, d.parcel)
 	if vault.CauseOf(err) == vault.Unreachable {
 		return fmt.Errorf("fetch what the work of %s stands on: %w", task.Name, err)

@@ -98,7 +98,7 @@ func (c Command) input(at backlog.Location, since, base string) policy.TaskInput
 		input.Since = since
 	}
 	if base == at.Base {
-		input.Upstream = at.Target.Upstream
+		input.Upstream, input.DraftStart = at.Target.Upstream, at.Target.DraftStart
 	}
 	return input
 }

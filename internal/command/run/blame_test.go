@@ -22,6 +22,7 @@ func twoTasks(t *testing.T, agent, command string) *inprocess.Project {
 	p := inprocess.OnLaptop(t)
 	p.MoveMain(`printf -- '---\npriority: 1\n---\nWork.\n' > tasks/fix.md; echo Work > tasks/later.md`)
 	p.Options["agent"], p.Options["command"] = agent, command
+	p.Options["judge"] = "false"
 	delete(p.Options, "resumes")
 	delete(p.Options, "repair_attempts")
 	return p

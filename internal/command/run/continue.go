@@ -58,7 +58,7 @@ func (r *Runner) checkContinuable(ctx context.Context, request plan.Request, fol
 	status, err := r.Backlog.Tracker.Status(ctx, task.Name)
 	draft := status.LastDrafted()
 	draftIsDealtWith := draft.Run != "" && draft.Run == status.Last().Run && !status.InReview()
-	nothingNew := request.Notes == "" && draft.Hash == task.Hash
+	nothingNew := request.Notes == "" && task.HasHash(draft.Hash)
 	if err == nil && draftIsDealtWith && nothingNew {
 		return fault.Refuse("the draft of %s was merged or deleted, so there is nothing to go on from; "+
 			"to have more done, say what: salvage continue TASK NOTES", task.Name)

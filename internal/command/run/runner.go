@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -62,6 +63,10 @@ func (r *Runner) Run(ctx context.Context, request plan.Request) (work.Report, er
 			return work.Report{}, err
 		}
 		s.job.Agent = agent
+		if judge, _ := r.Preflight.Judge(request.Task); judge != nil {
+			o := r.Backlog.Tasks.Options
+			s.job.State.Judge, s.job.Judge = true, engine.Judge{Agent: judge, NeedsSetup: judge == agent && o.Command != ""}
+		}
 		s.job.State.MustDeclare = noAgent == nil && agent.IsPreset() && s.needsDeclaration()
 	}
 	return r.Results.Ended(r.Engine.Run(ctx, s.job)), nil
@@ -74,7 +79,7 @@ func (r *Runner) newStart(at backlog.Location) *start {
 	}
 	input := policy.TaskInput{
 		Task: task, Base: at.Base, Start: at.Base, Upstream: at.Target.Upstream, Clock: r.Clock,
-		BaseEvidence: r.Verifier.KnownBase(task, at.Base),
+		DraftStart: at.Target.DraftStart, BaseEvidence: r.Verifier.KnownBase(task, cmp.Or(at.Target.DraftStart, at.Base)),
 		// max_wait is for all of the run's tasks together.
 		MaxWait:   r.Backlog.Tasks.Options.MaxWait - r.Results.Waited,
 		FirstWait: r.Results.Process.Timing.Outage,

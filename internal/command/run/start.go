@@ -29,6 +29,8 @@ type start struct {
 	intent plan.Intent
 	// skip is set if the task turns out to need no run.
 	skip plan.Skip
+	// kept is the record of the work that the task begins with, if any.
+	kept history.Record
 	// notes are for the agent, and preface for the verdict's timeline.
 	notes, preface []string
 }
@@ -72,6 +74,7 @@ func (s *start) prepare(ctx context.Context) error {
 	if s.intent != plan.Update {
 		s.tellAgent(feedback)
 	}
+	s.takeUpStory(s.kept)
 	if s.intent == plan.Recheck {
 		s.job.State.Recheck = s.at.Request.Recheck
 	}
@@ -102,7 +105,7 @@ func (s *start) applyKept(ctx context.Context, kept history.Record) error {
 		return nil
 	}
 	s.tellPeople("Resumed from the work preserved in " + kept.Ref + ".")
-	s.job.State.Start = commit
+	s.job.State.Start, s.kept = commit, kept
 	s.notes = slices.Insert(s.notes, 0, render.LastVerdict(kept))
 	// The work of an update that failed may still have its conflicts.
 	if conflicts := kept.Conflicts; conflicts.Any() && commit != s.at.Base {

@@ -1,3 +1,16 @@
+if [ "$SALVAGE_STEP" = judge ]; then
+  echo 'Reading the diff against the task'
+  . ./slugify.sh
+  [ "$(slugify 'Hello, World!')" = hello-world ] && dropped=true || dropped=false
+  grep -q Punctuation README.md && documented=true || documented=false
+  cat >"$SALVAGE_REPORT_FILE" <<END
+{"title": "Drop punctuation from slugs",
+ "summary": "A comma or an exclamation mark in a title ended up in its URL. slugify now keeps only letters, digits and hyphens.",
+ "requirements": [{"text": "slugify drops punctuation", "met": $dropped, "test": "Hello, World!"},
+                  {"text": "The README says so", "met": $documented}]}
+END
+  exit
+fi
 if [ -z "$SALVAGE_RESUME" ]; then
   echo 'Reading slugify.sh and test.sh'
   sleep 1

@@ -41,10 +41,11 @@ func Demo(ctx context.Context, p host.Process) (host.Process, config.Options, er
 		return p, config.Options{}, fault.Refuse("the example could not be made, which takes git and bash: %s", said)
 	}
 	p.Console.Say("This example has a failing test, and a scripted agent that hangs halfway through the task. " +
-		"The stall timeout is 5s.")
+		"The stall timeout is 5s. The judge is a script too.")
 	options, err := config.Parse(config.Values{
 		"name": "fix-slugify", "prompt": "Make slugify drop punctuation, and say so in the README", "command": demoAgent,
-		"verify": "bash test.sh", "stall_timeout": "5s", "state_dir": filepath.Join(dir, "state"),
+		"verify": "bash test.sh", "stall_timeout": "5s", "judge": "true",
+		"state_dir": filepath.Join(dir, "state"),
 	}, config.CLI)
 	return p, options, err
 }

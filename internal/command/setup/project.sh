@@ -12,11 +12,12 @@ echo 'slugify turns a title into part of a URL.' >README.md
 
 cat >test.sh <<'END'
 . ./slugify.sh
-failed=0
+failed=0 count=0
 expect() {
-  got=$(slugify "$1")
-  if [ "$got" = "$2" ]; then echo "ok    $1"; else echo "FAIL  $1: got $got, want $2"; failed=1; fi
+  got=$(slugify "$1") count=$((count + 1))
+  if [ "$got" = "$2" ]; then echo "ok $count - $1"; else echo "not ok $count - $1"; echo "# got $got, want $2"; failed=1; fi
 }
+printf 'TAP version 13\n1..2\n'
 expect 'Release notes' release-notes
 expect 'Hello, World!' hello-world
 exit $failed

@@ -12,7 +12,6 @@ import (
 	"salvage/internal/backlog/stack"
 	"salvage/internal/git/lfs"
 	"salvage/internal/git/vault"
-	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -34,7 +33,8 @@ type Unpacker struct {
 	// Delivered gives the commit that this job has delivered for each of the other job's, which later work may stand on.
 	Delivered map[string]string
 	Exclude   []string
-	Message   func(subjects []string) string
+	// Message words a commit's message anew, so that nothing in the other job's can act.
+	Message func(theirs string) string
 
 	bundle *vault.Quarantine
 }
@@ -100,7 +100,7 @@ func (m Unpacker) remake(ctx context.Context, from Piece) (p Remade, _ error) {
 		p.Tree, err = m.Vault.Revert(ctx, p.Base, made.Tree, work.PathsOf(p.LeftOut), nil)
 	}
 	if err == nil {
-		p.Commit, err = m.Vault.CommitAt(ctx, made.Date, p.Tree, m.Message(render.SubjectsIn(made.Message)), parents...)
+		p.Commit, err = m.Vault.CommitAt(ctx, made.Date, p.Tree, m.Message(made.Message), parents...)
 	}
 	// Only whether it changes anything matters here, and counting lines would read every file.
 	if p.Tree != m.Vault.Read().Resolve(ctx, cmp.Or(p.Merged, p.Base)+"^{tree}") {

@@ -9,6 +9,7 @@ import (
 	"salvage/internal/git/vault"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -26,7 +27,7 @@ func (j *job) carried(p *publish.Publisher, r work.Report) work.Report {
 	j.t.Helper()
 	tree, carry, err := p.Carry(j.t.Context(), j.base, r.Work)
 	must(j.t, err)
-	r.Work, err = p.Commit(j.t.Context(), r.Task, carry.Onto, "", tree, nil)
+	r.Work, err = p.Commit(j.t.Context(), carry.Onto, "", tree, render.CommitWords{Task: r.Task})
 	must(j.t, err)
 	r.Base, r.Work.Carry, r.Carries = carry.Onto, carry, append(r.Carries, *carry)
 	return r

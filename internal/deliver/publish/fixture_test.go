@@ -16,6 +16,7 @@ import (
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
 	"salvage/internal/text/redact"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -91,7 +92,7 @@ func (j *job) green(paths ...string) work.Report {
 		Facts:      work.Facts{Outcome: work.Completed, Ending: work.Finished, Verdict: work.Green},
 	}
 	var err error
-	r.Work, err = j.publisher(work.Target{}).Commit(j.t.Context(), r.Task, j.base, "", j.tree(paths...), nil)
+	r.Work, err = j.publisher(work.Target{}).Commit(j.t.Context(), j.base, "", j.tree(paths...), render.CommitWords{Task: r.Task})
 	must(j.t, err)
 	r.Evidence = work.Evidence{Commit: r.Work.Commit, Verdict: work.Green}
 	return r

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,7 +15,8 @@ func (p *Publisher) past(ctx context.Context, r work.Report) (past work.DraftPas
 	status := plan.Status{History: p.History.Of(r.Task.Name)}
 	if p.target.Draft != 0 {
 		status.Pulls = []work.Pull{{Number: p.target.Draft, Open: true}}
-		past.Warnings = status.DraftWarnings()
+
+		past.Title = cmp.Or(status.LastDrafted().Description.Title, status.LastDrafted().Title)
 	}
 	for _, record := range status.OpenRuns() {
 		if record.Run == p.target.Run { // an earlier try at delivering the same work

@@ -60,14 +60,14 @@ func New(c Config, target work.Target) *Publisher {
 
 // Commit makes a tree into the one commit that stands for a task's work. Merged is "" unless the tree holds a merge.
 func (p *Publisher) Commit(
-	ctx context.Context, task work.Task, base, merged, tree string, subjects []string,
+	ctx context.Context, base, merged, tree string, words render.CommitWords,
 ) (work.Snapshot, error) {
-	return p.Vault.SnapshotOfMerge(ctx, base, merged, tree, p.Message(task, subjects))
+	return p.Vault.SnapshotOfMerge(ctx, base, merged, tree, p.Message(words))
 }
 
 // Message is that of such a commit.
-func (c Config) Message(task work.Task, subjects []string) string {
-	message := render.CommitMessage(redact.Fields(c.Secrets, task), redact.Fields(c.Secrets, subjects))
+func (c Config) Message(words render.CommitWords) string {
+	message := render.CommitMessage(redact.Fields(c.Secrets, words))
 	if c.Signoff {
 		message += c.Vault.Author().Signoff() + "\n"
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/hub"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -54,7 +55,9 @@ func TestNoSecretLeavesWhateverTheReportHolds(t *testing.T) {
 			text, r := "seen "+secret, j.green("a")
 			fill(reflect.ValueOf(&r).Elem(), text, 0)
 			p := j.publisher(work.Target{})
-			snapshot, err := p.Commit(ctx, r.Task, r.Base, "", r.Work.Tree, r.Subjects)
+			snapshot, err := p.Commit(ctx, r.Base, "", r.Work.Tree, render.CommitWords{
+				Task: r.Task, Subjects: r.Subjects, Description: work.Description{Summary: r.Reason},
+			})
 			must(t, err)
 			r.Work.Commit, r.Evidence.Commit = snapshot.Commit, snapshot.Commit
 			r.Ref = p.Preserve(ctx, r, "1", r.Base, r.Work.Commit).Ref

@@ -9,6 +9,7 @@ import (
 
 	"salvage/internal/agent"
 	"salvage/internal/config"
+	"salvage/internal/task/checklist"
 	"salvage/internal/task/policy"
 	"salvage/internal/text/render"
 	"salvage/internal/text/spell"
@@ -26,14 +27,14 @@ func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, err
 	if len(l.State.Runs) > 0 { // the last run may have been stopped in the middle of a git command
 		l.Tree.RemoveLocks()
 	}
-	job, err := l.agentJob(ctx, a)
+	job, err := l.agentJob(a, l.Tree.Dir(), func() string { return l.prompt(ctx, a) })
 	if err != nil {
 		return policy.Event{}, err
 	}
 	if a.Resume > 0 {
 		l.Console.Say("%s", render.Resuming(l.State.Runs.Last(), a))
 	} else {
-		l.Console.Say("Starting the %s step: %s.", a.Step, a.Words)
+		l.Console.Say("Starting the %s step: %s.", a.Step.Public(), a.Words)
 	}
 	statusBefore, watcher := status(l.Tree, l.State.Task), newWatcher(l)
 	l.record(policy.Event{Kind: policy.AgentStarted, Action: a})
@@ -53,35 +54,52 @@ func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, err
 	return event, nil
 }
 
-func (l *loop) agentJob(ctx context.Context, a policy.Action) (agent.Job, error) {
-	s := l.State
-	shell, err := l.Workspace.AgentShell(l.Permit, l.Tree.Dir())
+// agentJob gets one start of an agent ready. The prompt names the agent's files, so it is written once those are there.
+func (l *loop) agentJob(a policy.Action, dir string, prompt func() string) (agent.Job, error) {
+	s, step := l.State, string(a.Step.Public())
+	shell, err := l.Workspace.AgentShell(l.Permit, dir)
 	if err := cmp.Or(err, l.files.clear()); err != nil {
 		return agent.Job{}, err
 	}
-	shell = shell.With("SALVAGE_TASK", s.Task.Name).With("SALVAGE_STEP", string(a.Step)).
-		With("SALVAGE_ATTEMPT", strconv.Itoa(a.Attempt)).With("SALVAGE_PROMPT_FILE", l.files.path(promptFile)).
+	shell = shell.With("SALVAGE_TASK", s.Task.Name).With("SALVAGE_STEP", step).
+		With("SALVAGE_ATTEMPT", strconv.Itoa(s.AttemptInPart(a))).With("SALVAGE_PROMPT_FILE", l.files.path(promptFile)).
 		With("SALVAGE_DONE_FILE", l.files.path(doneFile)).With("SALVAGE_BLOCKED_FILE", l.files.path(blockedFile)).
-		With("SALVAGE_REPORT_FILE", l.files.path(reportFile)).Without("SALVAGE_RESUME")
+		With("SALVAGE_REPORT_FILE", l.files.path(reportFile)).Without("SALVAGE_RESUME", "SALVAGE_PART")
+	if part := s.PartOf(a); part > 0 {
+		shell = shell.With("SALVAGE_PART", strconv.Itoa(part))
+	}
 	if a.Resume > 0 {
 		shell = shell.With("SALVAGE_RESUME", strconv.Itoa(a.Resume))
 	}
 	job := agent.Job{
-		Shell: shell, Prompt: l.prompt(ctx, a), PromptFile: l.files.path(promptFile), Resume: a.Conversation,
-		Limits: s.Task.Limits, Spent: s.Runs.Spent(), StopBy: s.AgentsBy(), MayWait: s.MayWait(),
-		RawLog: l.Folder.LogFile(s.Task, string(a.Step)), Console: l.Console, Secrets: l.Secrets,
+		Shell: shell, Prompt: prompt(), PromptFile: l.files.path(promptFile), Resume: a.Conversation,
+		Limits: s.Task.Limits, Spent: s.AllRuns().Spent(), StopBy: s.AgentsBy(), MayWait: s.MayWait(),
+		RawLog: l.Folder.LogFile(s.Task, step), Console: l.Console, Secrets: l.Secrets,
 	}
 	return job, l.files.root.WriteFile(promptFile, []byte(job.Prompt), 0o644)
 }
 
+// promptData is what every step is told.
+func (l *loop) promptData(a policy.Action) render.PromptData {
+	return render.PromptData{
+		Task: l.State.Task, Step: a.Step, Notes: l.Notes, Comments: l.Comments, Earlier: l.State.OutputsFor(a),
+		DoneFile: l.files.path(doneFile), BlockedFile: l.files.path(blockedFile), ReportFile: l.files.path(reportFile),
+	}
+}
+
 func (l *loop) prompt(ctx context.Context, a policy.Action) string {
-	s := l.State
-	data := render.PromptData{
-		Task: s.Task, Step: a.Step, Notes: l.Notes, Comments: l.Comments, Earlier: s.OutputsFor(a),
-		FromPreserved: s.Start != s.FirstBase() && a.Attempt == 1,
-		DoneFile:      l.files.path(doneFile), BlockedFile: l.files.path(blockedFile), ReportFile: l.files.path(reportFile),
-		// A step that is resumed is told again what it was told at its start.
-		Failing: s.StepOrigin(a).Evidence, Replaced: spell.Few(s.StepOrigin(a).Replaced()),
+	s, data := l.State, l.promptData(a)
+	data.FromPreserved = s.Start != s.FirstBase() && a.Attempt == 1
+	// A step that is resumed is told again what it was told at its start.
+	opinion, _ := s.OpinionFor(a)
+	data.Failing, data.Open = s.StepOrigin(a).Evidence, opinion.Judgement
+	data.Replaced = spell.Few(s.StepOrigin(a).Replaced())
+	if a.Part > 0 && (a.Step == work.StepCode || a.Step == work.StepRepair) {
+		plan := checklist.Read(s.Task.Prompt)
+		data.Task.Prompt = plan.TickedThrough(a.Part - 1)
+		data.Part = &render.Part{
+			Number: a.Part, Total: s.Plan.Total, Heading: plan.Parts[a.Part-1], Before: s.EarlierParts(a),
+		}
 	}
 	from := s.Runs.Candidate(a.Candidate)
 	if a.Resume > 0 {
@@ -98,7 +116,7 @@ func status(tree Tree, task work.Task) string {
 }
 
 func spans(a policy.Action, run work.AgentRun, start, end time.Time) []work.Span {
-	working := work.Span{Kind: work.SpanAgent, Label: string(a.Step), Start: start, End: end}
+	working := work.Span{Kind: work.SpanAgent, Label: string(a.Step.Public()), Start: start, End: end}
 	if a.Resume > 0 {
 		working.Label += " resumed"
 	}

@@ -11,6 +11,7 @@ import (
 	"salvage/internal/task/policy"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
+	"salvage/internal/text/render"
 	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
@@ -91,7 +92,8 @@ func (s saver) commit(ctx context.Context, c worktree.Capture, subjects []string
 			all = append(all, subject)
 		}
 	}
-	snapshot, err := s.publisher.Commit(ctx, s.state.Task, s.state.Base, c.Merged, c.Tree, all)
+	words := render.CommitWords{Task: s.state.Task, Description: s.state.Describe(s.state.Runs.Last(), all), Subjects: all}
+	snapshot, err := s.publisher.Commit(ctx, s.state.Base, c.Merged, c.Tree, words)
 	snapshot.LeftOut, snapshot.Changes = c.LeftOut, nil // the state would keep each checkpoint's list to the end
 	snapshot.Carry = s.state.Carry
 	return snapshot, err

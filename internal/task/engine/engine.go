@@ -19,6 +19,7 @@ import (
 	"salvage/internal/task/verify"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -44,12 +45,13 @@ type Workspace interface {
 // Verifier gives verdicts.
 type Verifier interface {
 	VerifyIn(ctx context.Context, r verify.Request, tree verify.Tree) (work.Evidence, error)
+	Throwaway(ctx context.Context, r verify.Request, ready bool) (dir string, remove func(), _ error)
 	Revive(ctx context.Context, r verify.Request, tree verify.Tree, mended []string) error
 }
 
 // Publisher delivers a task's work and its verdict.
 type Publisher interface {
-	Commit(ctx context.Context, task work.Task, base, merged, tree string, subjects []string) (work.Snapshot, error)
+	Commit(ctx context.Context, base, merged, tree string, words render.CommitWords) (work.Snapshot, error)
 	Sign(ctx context.Context, r work.Report) (work.Snapshot, *work.Problem)
 	MergeTip(ctx context.Context, s work.Snapshot) (tree, tip string, err error)
 	MayBackUp() bool
@@ -67,6 +69,7 @@ type Git interface {
 	Recommit(ctx context.Context, old, base, merged, tree string) (work.Snapshot, error)
 	Revert(ctx context.Context, base, commit string, paths []string, contents map[string][]byte) (string, error)
 	Changes(ctx context.Context, from, to string) ([]work.Change, error)
+	Read() vault.Reader
 }
 
 // Folder is the run's own.
@@ -110,6 +113,7 @@ type Job struct {
 	Permit workspace.Permit
 	// Agent is needed only where the policy runs one. Notes and Comments are for it.
 	Agent    Agent
+	Judge    Judge
 	Notes    string
 	Comments []work.Comment
 	// Tree holds work that is there already, or is NoTree.

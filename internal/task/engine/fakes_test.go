@@ -23,6 +23,7 @@ import (
 	"salvage/internal/task/verify"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -223,6 +224,12 @@ func (w *world) VerifyIn(ctx context.Context, r verify.Request, _ verify.Tree) (
 	return evidence, w.call(ctx, "verify", r.Commit)
 }
 
+func (w *world) Throwaway(context.Context, verify.Request, bool) (string, func(), error) {
+	return w.dir, func() {}, nil
+}
+
+func (*world) Read() vault.Reader { return vault.Reader{} }
+
 func (*world) MayBackUp() bool { return true }
 
 func (w *world) Sign(_ context.Context, r work.Report) (work.Snapshot, *work.Problem) {
@@ -233,7 +240,7 @@ func (w *world) MergeTip(context.Context, work.Snapshot) (string, string, error)
 	return "", "", publish.ErrNoNewerBase
 }
 
-func (w *world) Commit(ctx context.Context, _ work.Task, _, _, tree string, _ []string) (work.Snapshot, error) {
+func (w *world) Commit(ctx context.Context, _, _, tree string, _ render.CommitWords) (work.Snapshot, error) {
 	return work.Snapshot{Commit: "@" + tree, Tree: tree, Lines: min(len(tree), 1)}, ctx.Err()
 }
 
@@ -296,7 +303,7 @@ func (w *world) Merge(ctx context.Context, _, ours, _ string) (vault.Merged, err
 }
 
 func (w *world) Recommit(ctx context.Context, _, base, merged, tree string) (work.Snapshot, error) {
-	return w.Commit(ctx, work.Task{}, base, merged, tree, nil)
+	return w.Commit(ctx, base, merged, tree, render.CommitWords{})
 }
 
 func (w *world) Revert(ctx context.Context, _, commit string, paths []string, _ map[string][]byte) (string, error) {

@@ -76,6 +76,9 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 	case policy.CheckBase, policy.Verify:
 		return l.verify(ctx, a)
 	case policy.RunAgent:
+		if a.Step == work.StepJudge {
+			return l.runJudge(ctx, a), nil
+		}
 		return l.runAgent(ctx, a)
 	case policy.Wait:
 		return l.wait(ctx, a), nil
@@ -100,7 +103,9 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 		if full && event.Problem == nil {
 			event.Problem = failure(l.Secrets, "saved the work in the space it had reserved, and stopped", syscall.ENOSPC)
 		}
-		return event
+		return l.withTicks(ctx, event)
+	case policy.Reword:
+		return l.saver().reword(ctx, subject)
 	case policy.Preserve:
 		return l.saver().preserve(ctx, subject)
 	case policy.Sign:
@@ -122,14 +127,13 @@ func (l *loop) changedNothing(ctx context.Context, captured policy.Event) bool {
 
 func (l *loop) request(a policy.Action) verify.Request {
 	s, subject := l.State, l.State.Runs.Candidate(a.Candidate)
-	base := s.Base
+	base := s.MeasuredFrom(subject.Snapshot)
 	switch {
 	case subject.ID != 0:
-		base = s.Against(subject.Snapshot)
 	case a.Why == policy.BaseMoved || a.Why == policy.SpareAgent:
 		base = a.Commit
-	case s.Merge != nil:
-		base = s.Merge.Tip
+	case s.Carry != nil:
+		base = s.Base
 	}
 	return verify.Request{
 		Task: s.Task, Base: base, Commit: a.Commit, Permit: l.Permit, Ignored: s.Ignored,
@@ -166,7 +170,11 @@ func (l *loop) verify(ctx context.Context, a policy.Action) (policy.Event, error
 
 // wait ends early if the run is cancelled.
 func (l *loop) wait(ctx context.Context, a policy.Action) policy.Event {
-	l.Console.Say("%s", render.Waiting(l.State.Runs.Last(), l.State.Now, a.Until))
+	after := l.State.Runs.Last()
+	if a.Step == work.StepJudge {
+		after = l.State.Judges.Last()
+	}
+	l.Console.Say("%s", render.Waiting(after, l.State.Now, a.Until))
 	start := time.Now()
 	waiting, cancel := proc.WithDeadline(ctx, a.Until)
 	defer cancel()

@@ -65,6 +65,7 @@ func TestFormatOneStillReplays(t *testing.T) {
 			{Kind: work.WarnBaseRed, Detail: "already red before the agent started: grep -qx ok a"},
 		},
 		Proof: work.ProofUnknown, ProvedBy: []string{}, SideWork: []work.SideWork{},
+		Requirements: []work.Requirement{}, Findings: []work.Finding{},
 		Tree:          "71d9837c3d9b59bfc642c2d453bb0791c18aa3a5",
 		Interruptions: []work.Interruption{{Ending: work.Stalled, Reason: "The agent stalled (no progress for 3s)."}},
 		LeftOut:       []work.LeftOut{}, Problems: []work.Problem{}, Base: task.State.Base, Gates: r.Result().Gates,

@@ -22,6 +22,8 @@ const (
 	Capture  ActionKind = "capture"
 	Preserve ActionKind = "preserve"
 	Verify   ActionKind = "verify"
+	// Reword gives a green commit the judge's title and summary. Its tree and its parents stay.
+	Reword ActionKind = "reword"
 	// Decide fixes the outcome. It has no effect but its entry in the journal.
 	Decide ActionKind = "decide"
 	// Sign has GitHub make a signed commit with the tree and the parents of a green one.
@@ -44,6 +46,8 @@ type Action struct {
 	Attempt   int          `json:"attempt,omitempty"`
 	Step      work.Step    `json:"step,omitempty"`
 	Outcome   work.Outcome `json:"outcome,omitempty"`
+	// Part is the number of the plan's part at hand, or 0.
+	Part int `json:"part,omitempty"`
 	// Resume counts the times that the agent is started again in this step, from 1.
 	Resume int `json:"resume,omitempty"`
 	// Until is when a wait ends.
@@ -87,6 +91,11 @@ const (
 	GateRed         Reason = "gate-red"
 	NoWorse         Reason = "no-worse"
 	WorkGreen       Reason = "work-green"
+	NextPart        Reason = "next-part"
+	JudgeObjects    Reason = "judge-objects"
+	OutsidePaths    Reason = "outside-paths"
+	Amended         Reason = "amended"
+	Described       Reason = "described"
 	HandedOver      Reason = "handed-over"
 	MustBeSigned    Reason = "must-be-signed"
 	NothingToDo     Reason = "nothing-to-do"
@@ -108,6 +117,8 @@ const (
 	BudgetSpent     Reason = "budget-spent"
 	ProviderFailed  Reason = "provider-failed"
 	RejectedTwice   Reason = "rejected-twice"
+	PartFailed      Reason = "part-failed"
+	JudgeFailed     Reason = "judge-failed"
 	InRescue        Reason = "in-rescue"
 	UntrustedCode   Reason = "untrusted-code"
 	TreeMoving      Reason = "tree-moving"

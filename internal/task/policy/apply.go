@@ -53,7 +53,11 @@ func Apply(s State, e Event) State {
 		}
 		s.InPlace, s.MustDeclare = true, false
 	case Waited:
-		s.lastRun().WaitEnded = e.Time
+		s.waited(e)
+	case Judged:
+		s.judged(e)
+	case Reworded:
+		subject.reworded(*e.Snapshot)
 	case Captured:
 		s.captured(e)
 	case Preserved:
@@ -71,7 +75,8 @@ func Apply(s State, e Event) State {
 			subject.keep()
 		}
 	case WasSigned:
-		subject.signed(*e.Snapshot)
+		subject.SignTried = true
+		subject.become(*e.Snapshot)
 	case WasPublished:
 		s.Phase = Published
 		if s.Delivery.Branch != "" {
@@ -87,6 +92,15 @@ func Apply(s State, e Event) State {
 }
 
 func (s *State) lastRun() *Run { return &s.Runs[len(s.Runs)-1] }
+
+func (s *State) waited(e Event) {
+	if e.Action.Step != work.StepJudge {
+		s.lastRun().WaitEnded = e.Time
+		return
+	}
+	s.Judges = slices.Clone(s.Judges)
+	s.Judges[len(s.Judges)-1].WaitEnded = e.Time
+}
 
 // edit gives a candidate to change. If there is no such candidate, the changes are lost.
 func (s *State) edit(id ID) *Candidate {
@@ -116,12 +130,15 @@ func (s *State) restored(a Action, subject *Candidate, failure *work.Evidence) {
 }
 
 func (s *State) started(a Action) {
+	if a.Why == NextPart {
+		s.Attempt = a.Attempt
+	}
 	// Until it is known to have ended in another way, a run was cut off.
 	before, cutOff := s.Runs.Last(), work.AgentRun{Ending: work.Cancelled}
 	s.Runs = append(s.Runs, Run{
 		AgentRun: cutOff, Step: a.Step, Attempt: s.Attempt, Label: strconv.Itoa(s.Attempt), From: a.Candidate,
 		Why: a.Why, Resume: a.Resume, StepBegan: s.Now, Began: s.Now,
-		Continued: a.Conversation != "",
+		Continued: a.Conversation != "", Part: a.Part,
 	})
 	s.Phase, s.OnDisk = AgentAtWork, 0
 	run := s.lastRun()

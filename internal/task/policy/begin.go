@@ -41,12 +41,11 @@ func (s State) skip(why Reason) Action {
 	return a
 }
 
-// checkBase returns the next action towards the base check. Work that holds a merge is measured from the merged tip, so
-// that is its base.
+// checkBase returns the next action towards the base check. Its base is the commit that work is measured from.
 func (s State) checkBase() Action {
-	base, why := s.Base, FromBase
-	if s.Merge != nil {
-		base, why = s.Merge.Tip, SpareAgent
+	base, why := s.MeasuredFrom(work.Snapshot{}), FromBase
+	if base != s.Base {
+		why = SpareAgent
 	}
 	if s.CheckedOut != base && s.Task.Policy.CleanVerify != work.On {
 		return Action{Kind: Restore, Why: why, Commit: base, Attempt: 1}

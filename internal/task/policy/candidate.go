@@ -44,6 +44,8 @@ type Candidate struct {
 	Trimmed bool
 	// SignTried is set once GitHub has been asked to sign it, whatever came of that.
 	SignTried bool
+	// Reworded is set once its commit has the judge's words.
+	Reworded bool
 	// LeftOutBundled is set once all that it left out is in the bundle.
 	LeftOutBundled bool
 }
@@ -64,9 +66,20 @@ func (c Candidate) tried() bool { return c.Evidence != nil || c.Trimmed }
 
 func (c *Candidate) keep() { c.Save = max(c.Save, SavePending) }
 
-// signed puts a commit with the same tree and parents in the candidate's place. The gates' word holds for that too.
-func (c *Candidate) signed(twin work.Snapshot) {
-	c.SignTried = true
+// reworded puts the commit with the judge's words in the candidate's place, where it has yet to be preserved.
+func (c *Candidate) reworded(twin work.Snapshot) {
+	if c.Reworded = true; twin.Commit != c.Commit {
+		c.become(twin)
+		c.Save, c.Ref = SavePending, ""
+	}
+}
+
+func (c Candidate) hasWarning(kind work.WarningKind) bool {
+	return c.Evidence != nil && kind.In(c.Evidence.Warnings)
+}
+
+// become puts a commit with the same tree and parents in the candidate's place. The gates' word holds for that too.
+func (c *Candidate) become(twin work.Snapshot) {
 	if twin.Tree == c.Tree && c.Evidence != nil {
 		evidence := *c.Evidence
 		evidence.Commit = twin.Commit

@@ -21,6 +21,18 @@ func (s State) BaseOf(c work.Snapshot) string { return c.Carry.BaseOr(s.FirstBas
 // Against is the commit from which a snapshot's changes are measured.
 func (s State) Against(c work.Snapshot) string { return cmp.Or(c.Merged, s.BaseOf(c)) }
 
+// MeasuredFrom is the commit that a snapshot is compared with, by the gates and by the judge: the newest one of the
+// draft's target that it holds.
+func (s State) MeasuredFrom(c work.Snapshot) string {
+	switch {
+	case c.Merged != "" || c.Carry != nil:
+		return s.Against(c)
+	case s.Merge != nil:
+		return s.Merge.Tip
+	}
+	return cmp.Or(s.DraftStart, s.FirstBase())
+}
+
 // noteCarry remembers the base that a snapshot was carried to, if it is a new one.
 func (s *State) noteCarry(snapshot *work.Snapshot) {
 	if snapshot != nil && snapshot.Carry != nil && s.carryOnto(snapshot.Carry.Onto) == nil {

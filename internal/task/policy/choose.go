@@ -16,7 +16,7 @@ func (s State) afterCoding(last Run) Action {
 	case s.Moving:
 		return s.giveUp(TreeMoving)
 	case last.Step == work.StepCode && s.choseToChangeNothing(last):
-		return s.decide(last.Work(), work.Unchanged, NothingToDo)
+		return s.afterNoChange(last.Work())
 	case s.Untrusted:
 		return s.giveUp(UntrustedCode)
 	case onTimeout == work.Defer:
@@ -33,6 +33,17 @@ func (s State) afterCoding(last Run) Action {
 		return s.giveUp(s.Failure.Reason)
 	}
 	return s.nextAttempt("")
+}
+
+// afterNoChange decides on a task that needs no change. If only its first part needs none, the plan goes on.
+func (s State) afterNoChange(c Candidate) Action {
+	if a, ok := s.startNextPart(c); ok {
+		return a
+	}
+	if s.nextPart() != 0 && s.finishesPart(c) {
+		return s.giveUp(s.whyNoAgent())
+	}
+	return s.decide(c, work.Unchanged, NothingToDo)
 }
 
 // onTimeout returns the value of on_timeout that applies. It is about interruptions, so any other ending is salvaged.
@@ -143,7 +154,7 @@ func (s State) whyVerify(c Candidate) Reason {
 		return PutAside
 	case c.Origin == Checkpoint:
 		return MayBeGreen
-	case s.Runs.Maker(c).when() == OnceGreen:
+	case s.Runs.Maker(c).Step == work.StepReview:
 		return ReviewChanged
 	case c.ID != s.Runs.Last().Work().ID:
 		return FallBack
@@ -182,23 +193,28 @@ func (s State) whyRepairable(c Candidate) Reason {
 	return ""
 }
 
-// afterGreen runs the steps that follow green work, and then decides on it.
+// afterGreen goes on to a plan's next part, or else runs the steps that follow green work.
 func (s State) afterGreen(green Candidate) Action {
-	if step := s.nextOptionalStep(OnceGreen); step != "" {
+	if a, ok := s.startNextPart(green); ok {
+		return a
+	}
+	if s.nextPart() != 0 && s.finishesPart(green) {
+		return s.settle(green, s.whyNoAgent())
+	}
+	// A review comes before the judge, and not in the midst of a plan.
+	if step := s.nextOptionalStep(OnceGreen); step != "" && len(s.Judges) == 0 && !s.partsOf(green).Left() {
 		if a, ok := s.runFrom(green, step, WorkGreen); ok {
 			return a
 		}
 	}
-	if s.isComplete(green) {
-		return s.decide(green, work.Completed, WorkGreen)
-	}
-	return s.decide(green, work.Salvaged, WorkGreen)
+	return s.settle(green, "")
 }
 
 // nextAttempt starts again, or gives up if it cannot. Stop says why the work at hand was not verified, if it was not.
 func (s State) nextAttempt(stop Reason) Action {
 	// An agent that is blocked would only ask its question again.
-	attemptIsDue := s.Attempt < s.Task.Policy.MaxAttempts && s.endingRun().Ending != work.Blocked
+	attempts := s.AttemptInPart(Action{Attempt: s.Attempt})
+	attemptIsDue := attempts < s.Task.Policy.MaxAttempts && s.endingRun().Ending != work.Blocked
 	agentIsWanted := attemptIsDue || s.whyRepair(s.Runs.Last().Work()) != ""
 	switch noAgent := s.whyNoAgent(); {
 	case agentIsWanted && noAgent != "" && noAgent != InRescue:
@@ -208,7 +224,11 @@ func (s State) nextAttempt(stop Reason) Action {
 	case !s.Safe():
 		return s.giveUp(cmp.Or(stop, WorkUnsaved))
 	}
-	// The plan and the tests are the coding step's input, and are not paid for twice.
-	start := cmp.Or(s.Runs.where(Run.prepares).Last().Work().Commit, s.Base)
+	// The plan, the tests and the earlier parts are the coding step's input, and are not paid for twice.
+	start := s.Base
+	if s.part() > 1 {
+		start = s.Start
+	}
+	start = cmp.Or(s.lastFinishedPart().Commit, s.Runs.where(Run.prepares).Last().Work().Commit, start)
 	return Action{Kind: Restore, Why: NextAttempt, Stop: stop, Commit: start, Attempt: s.Attempt + 1}
 }

@@ -1,14 +1,26 @@
 package policy
 
-import "salvage/internal/work"
+import (
+	"slices"
+
+	"salvage/internal/work"
+)
 
 // isComplete is the one definition of `completed`: a green candidate is completed if this holds, and salvaged if not.
 func (s State) isComplete(c Candidate) bool {
+	story := s.storyOf(c)
+	nothingLeft := !story.Parts.Left() && !c.hasWarning(work.WarnBoxesLeft)
+	nobodyObjects := s.objection().Step == "" && story.Judgement.OpenPoints() == 0
+	return s.isWhole(c) && nothingLeft && nobodyObjects && !c.hasWarning(work.WarnOutsidePaths)
+}
+
+// isWhole reports whether a candidate holds all the work of a coding step that has finished.
+func (s State) isWhole(c Candidate) bool {
 	coding := s.endingRun()
 	// An idle run finishes nothing that an earlier one left half done.
 	lastAtWork := s.Runs.Of(work.StepCode).where(func(r Run) bool { return !r.Idle && r.Attempt == coding.Attempt }).Last()
 	codingFinished := coding.Ending == work.Finished && lastAtWork.Ending == work.Finished && s.stemsFrom(c, coding)
-	return codingFinished && s.unfinishedStep(c) == nil && s.objection().Step == "" && s.holdsAllWork(c)
+	return codingFinished && s.unfinishedStep(c) == nil && s.holdsAllWork(c)
 }
 
 // unfinishedStep returns the newest step that changed a candidate's tree and did not end by itself, or nil. A step that
@@ -70,6 +82,11 @@ func (s State) isIdle() bool {
 // isUndeclared reports whether an agent that has to say so finished without saying that the task is done.
 func (s State) isUndeclared() bool {
 	coding := s.endingRun()
-	declared := s.Runs.where(func(r Run) bool { return r.Attempt == coding.Attempt && r.Done && !r.prepares() })
-	return s.MustDeclare && coding.Step == work.StepCode && coding.Ending == work.Finished && len(declared) == 0
+	return s.MustDeclare && coding.Step == work.StepCode && coding.Ending == work.Finished && !s.declaredDone()
+}
+
+// declaredDone reports whether a run of the last attempt has said that its task, or its part of a plan, is done.
+func (s State) declaredDone() bool {
+	attempt := s.endingRun().Attempt
+	return slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Attempt == attempt && r.Done && !r.prepares() })
 }

@@ -12,7 +12,7 @@
 // review begins with a candidate, and the task falls back to that candidate if nothing green comes of it.
 //
 // To read on: steps.go has the order of the steps, next.go the order of decisions, choose.go the search for a green
-// candidate, and complete.go the one definition of `completed`.
+// candidate, judge.go what follows it, parts.go plans, and complete.go the one definition of `completed`.
 //
 // TaskInput, Action and Event are written to the journal. To rename one of their JSON names, give the journal a new
 // format.

@@ -22,6 +22,8 @@ const (
 	Captured     EventKind = "captured"
 	Preserved    EventKind = "preserved"
 	Verified     EventKind = "verified"
+	Judged       EventKind = "judged"
+	Reworded     EventKind = "reworded"
 	WasDecided   EventKind = "decided"
 	WasSigned    EventKind = "signed"
 	WasPublished EventKind = "published"
@@ -58,6 +60,9 @@ type Event struct {
 	Done bool           `json:"done,omitempty"`
 	// Output is what the step wrote to its report file, capped and masked.
 	Output string `json:"output,omitempty"`
+	// Opinion is the judge's. If there is none, Unreadable says why in a clause.
+	Opinion    *work.Opinion `json:"opinion,omitempty"`
+	Unreadable string        `json:"unreadable,omitempty"`
 	// Evidence is the gates' verdict or, in Restored, that of a setup that failed.
 	Evidence *work.Evidence `json:"evidence,omitempty"`
 

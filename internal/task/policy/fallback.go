@@ -21,6 +21,9 @@ func (s State) fallbacks(run Run) []Candidate {
 	if run.when() != OnceGreen && run.Work().Empty() {
 		list = append(list, run.sideWork()...)
 	}
+	if run.Why == NextPart { // what the part before left is no answer to this one
+		return list
+	}
 	from := s.Runs.Candidate(run.From)
 	if from.ID != 0 && from.Origin != Final {
 		return append(list, from)
@@ -160,7 +163,9 @@ func (s State) beforeReview(c Candidate) Candidate {
 func (s State) laterWork(source Candidate) Candidate {
 	runs := s.Runs.coding(s.Runs.Maker(source).Attempt)
 	later := runs.latestWork()
-	if source.Origin == Final {
+	if source.ID == s.lastFinishedPart().ID {
+		later = s.workToKeep()
+	} else if source.Origin == Final {
 		later = runs.where(func(r Run) bool { return !s.stemsFrom(source, r) && !r.Work().Empty() }).Last().Work()
 	}
 	onlyOtherSideWork := source.Origin == Side && later.Origin != Final

@@ -15,6 +15,8 @@ type TaskInput struct {
 	Start string `json:"start" mask:"-"`
 	// Upstream is set if the task adds to its own branch. It is the commit after which that branch's changes begin.
 	Upstream string `json:"upstream,omitempty" mask:"-"`
+	// DraftStart is that commit as git has it. All evidence is measured from there, and so is of the whole draft.
+	DraftStart string `json:"draft_start,omitempty" mask:"-"`
 	// BaseEvidence is set when an earlier task has already gated this base with these settings.
 	BaseEvidence *work.Evidence `json:"base_evidence,omitempty"`
 	Clock
@@ -30,6 +32,11 @@ type TaskInput struct {
 	Moving bool `json:"moving,omitempty"`
 	// MustDeclare says that the agent's end is no sign that the task is done, as a model ends whenever it stops talking.
 	MustDeclare bool `json:"must_declare,omitempty"`
+	// Judge says that a second reader is to check green work. Plan is set for a task that is worked part by part.
+	Judge bool `json:"judge,omitempty"`
+	Plan  Plan `json:"plan,omitzero"`
+	// Earlier is what was said of the work that the task goes on from.
+	Earlier work.Story `json:"earlier,omitzero"`
 	// Recheck is set when the work in Start failed only where its base did, and the base has moved since.
 	Recheck *Recheck `json:"recheck,omitempty"`
 	// Merge is set when Start is a draft with its target merged in.

@@ -30,7 +30,7 @@ func Next(s State) Action {
 }
 
 func (s State) act(kind ActionKind, c Candidate, why Reason) Action {
-	return Action{Kind: kind, Why: why, Candidate: c.ID, Commit: c.Commit, Attempt: s.Attempt}
+	return Action{Kind: kind, Why: why, Candidate: c.ID, Commit: c.Commit, Attempt: s.Attempt, Part: s.part()}
 }
 
 // choose returns the next action of a task whose work is all preserved, and whose outcome is open.
@@ -71,7 +71,7 @@ func (s State) limitReached() Reason {
 		return s.Failure.Reason
 	case s.Rescued != "":
 		return InRescue
-	case s.Runs.Saw(work.OverBudget) || s.Runs.Spent().Reaches(s.Task.Limits):
+	case s.budgetSpent():
 		return BudgetSpent
 	case s.Runs.Last().Rejected() && s.Runs.Last().Renewed:
 		return RejectedTwice
@@ -79,6 +79,10 @@ func (s State) limitReached() Reason {
 		return NoTime
 	}
 	return ""
+}
+
+func (s State) budgetSpent() bool {
+	return s.AllRuns().Saw(work.OverBudget) || s.AllRuns().Spent().Reaches(s.Task.Limits)
 }
 
 // startStep runs the agent on the worktree as it is, or gives up if no agent may run.
@@ -117,8 +121,17 @@ func (s State) decide(c Candidate, outcome work.Outcome, why Reason) Action {
 	return a
 }
 
-// giveUp decides that the task is incomplete, and names the work that the next run goes on from.
+// giveUp decides that the task is incomplete, and names the work that the next run goes on from. Of a plan, the parts
+// that are finished still get their draft.
 func (s State) giveUp(stop Reason) Action {
+	if finished := s.lastFinishedPart(); !s.Cancelled {
+		if a, ok := s.verify(finished); ok {
+			return a
+		}
+		if finished.verdict() == work.Green {
+			return s.settle(finished, cmp.Or(stop, PartFailed))
+		}
+	}
 	kept := s.workToKeep()
 	unverified := kept.ID != 0 && s.verdictOf(kept) == work.Unverified
 	if stop == "" && unverified && !s.Cancelled && !s.TimeForGates(s.Now) {

@@ -60,6 +60,14 @@ func play(t rapid.TB, b TaskInput, next func(work.Step) turn, world func(*Event)
 			e.Kind, e.Evidence, told = Verified, gates(a.Commit), append(told, "verify "+a.Commit)
 		case RunAgent:
 			current, told = next(a.Step), append(told, string(a.Step))
+			if a.Step == work.StepJudge {
+				e.Kind, e.Run, e.Spans = Judged, &work.AgentRun{Ending: cmp.Or(current.ending, work.Finished)}, []work.Span{{}}
+				current.change(&e)
+				break
+			}
+			if a.Why == NextPart {
+				told[len(told)-1] = fmt.Sprint("part ", a.Part)
+			}
 			if a.Resume > 0 {
 				told[len(told)-1] = strings.TrimSpace(fmt.Sprintf("%s %d %s", a.Step, a.Resume, a.Conversation))
 			}
@@ -80,6 +88,9 @@ func play(t rapid.TB, b TaskInput, next func(work.Step) turn, world func(*Event)
 			if current.stash != "" {
 				e.Sides = []work.Snapshot{*tree(current.stash)}
 			}
+		case Reword:
+			e.Kind, e.Snapshot = Reworded, new(s.Runs.Candidate(a.Candidate).Snapshot)
+			e.Snapshot.Commit += "'"
 		case Preserve:
 			e.Kind, e.Saved, e.Ref = Preserved, true, s.Runs.Candidate(a.Candidate).Label
 		case Decide:
@@ -108,6 +119,11 @@ func gates(commit string) *work.Evidence {
 		e.Verdict = work.NoWorse
 	case "slow":
 		e.Verdict, e.Gates[0].Status = work.CouldNotRun, work.GateTimedOut
+	}
+	for _, kind := range []work.WarningKind{work.WarnOutsidePaths, work.WarnBoxesLeft} {
+		if strings.HasSuffix(commit, string(kind)) {
+			e.Warnings = []work.Warning{{Kind: kind}}
+		}
 	}
 	if strings.HasSuffix(commit, "-twice") {
 		e.Gates = append(e.Gates, e.Gates[0])

@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"salvage/internal/work"
 )
@@ -13,6 +12,8 @@ type Summary struct {
 	work.Report
 	// Stop is what kept the task from going further, if anything did.
 	Stop Stop
+	// WhyUnjudged is set if green work was to be judged, and is not.
+	WhyUnjudged Stop
 	// Cancelled is set when a signal came. Agent is then still the run as it had ended, if it had.
 	Cancelled bool
 	// Source is where the work comes from, and Repaired says that a repair made it.
@@ -76,14 +77,14 @@ func Report(s State) Summary {
 }
 
 func (s State) describeSpending(r *Summary) {
-	r.Attempts = s.Runs.started(work.StepCode)
-	r.Repairs = s.Runs.started(work.StepRepair)
+	r.Attempts = s.Runs.where(func(r Run) bool { return r.Why != NextPart }).started(work.StepCode)
+	r.Repairs = s.Runs.started(work.StepRepair) + s.Runs.started(work.StepAmend)
 	r.Resumes = len(s.Runs.where(Run.spendsResume))
 	last := s.Runs.Last()
 	stalledInOutage := last.Ending == work.Stalled && last.Fault != nil
 	r.ProviderFailed, r.Idle = s.ProviderFailed() || stalledInOutage, s.isIdle()
-	r.Usage = s.Runs.Spent()
-	r.UsagePartial = slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
+	r.Usage = s.AllRuns().Spent()
+	r.UsagePartial = slices.ContainsFunc(s.AllRuns(), func(r Run) bool { return r.Usage.CostUSD == nil || r.CostPartial })
 	r.Spans = s.Spans
 }
 
@@ -94,6 +95,7 @@ func (s State) describeCommit(r *Summary, chosen Candidate) {
 		r.Base = s.BaseOf(chosen.Snapshot)
 	}
 	r.Upstream = s.upstreamOf(chosen)
+	r.OfWholeDraft = s.Upstream != "" && s.MeasuredFrom(chosen.Snapshot) != r.Base
 	r.Evidence = work.Evidence{Commit: chosen.Commit, Verdict: r.Verdict, Unresolved: r.Verdict == work.Void}
 	if chosen.Evidence != nil && chosen.Evidence.Verdict == r.Verdict {
 		r.Evidence, r.Warnings = *chosen.Evidence, chosen.Evidence.Warnings
@@ -139,7 +141,8 @@ func (s State) describeRuns(r *Summary, chosen Candidate) {
 		r.Ending = work.Cancelled
 	}
 	r.Trail, r.SideWork = s.trail(), s.sideWorkBeside(chosen)
-	r.Question, r.AskedBy = s.objection().Question, s.objection().Step
+	r.Question, r.AskedBy = s.objection().Question, s.objection().Step.Public()
+	r.Story, r.WhyUnjudged = s.storyOf(chosen), s.whyUnjudged(chosen)
 	if s.isUndeclared() && !s.Cancelled {
 		r.Warnings = append(slices.Clone(r.Warnings), work.Warning{Kind: work.WarnUndeclared})
 	}
@@ -157,16 +160,6 @@ func (s State) describeRuns(r *Summary, chosen Candidate) {
 	}
 }
 
-// closingMessage returns a run's last words. A bare declaration says less than what came before the request for it, so
-// that comes along.
-func (s State) closingMessage(run Run) string {
-	if run.Why != Undeclared {
-		return run.FinalMessage
-	}
-	before := s.Runs.Maker(s.Runs.Candidate(run.From))
-	return strings.TrimSpace(strings.Join(slices.Compact([]string{before.FinalMessage, run.FinalMessage}), "\n\n"))
-}
-
 // describeSource says which of the agent's work a candidate is, and what later work it lacks.
 func (s State) describeSource(r *Summary, chosen Candidate) {
 	source := s.beforeReview(chosen)
@@ -174,7 +167,7 @@ func (s State) describeSource(r *Summary, chosen Candidate) {
 	coding := s.Runs.coding(maker.Attempt)
 	r.Subjects = s.Subjects(s.Runs.Maker(chosen))
 	r.Source, r.FoundIn = source.Origin, s.rootOf(source).Place
-	r.Repaired = maker.Step == work.StepRepair
+	r.Repaired = maker.Step == work.StepRepair || s.Runs.Maker(chosen).Step == work.StepAmend
 	r.FellBack = source.Origin == Final && len(coding) > 0 && !s.stemsFrom(source, coding.Of(work.StepCode).Last())
 	if later := s.laterWork(source); r.Outcome.Delivered() && later.ID != 0 {
 		r.Rewound = &work.Rewind{Commit: later.Commit, Ref: later.Ref}

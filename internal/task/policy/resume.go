@@ -135,7 +135,7 @@ func (s State) failedRetry(r Run) bool {
 // Waited is the time that counts toward max_wait: Salvage's own waits, retries that failed, and the CLI's waiting.
 func (s State) Waited() time.Duration {
 	var total time.Duration
-	for _, run := range s.Runs {
+	for _, run := range s.AllRuns() {
 		if s.failedRetry(run) {
 			total += s.Pauses.Between(run.Began, run.Ended)
 		} else {

@@ -14,6 +14,8 @@ type Run struct {
 	Step    work.Step
 	Attempt int
 	Label   string
+	// Part is the number of the plan's part that it is for, or 0.
+	Part int
 	// From is the candidate that the run began with, and that the task falls back to if nothing comes of the run.
 	From ID
 	// Why it was started. Resume counts the earlier runs of the same step that it goes on from.
@@ -32,6 +34,10 @@ type Run struct {
 	Done bool
 	// Output is what it wrote to its report file.
 	Output string
+	// A judge's run has an Opinion or says why that is Unreadable. It came After so many of the task's other runs.
+	Opinion    *work.Opinion
+	Unreadable string
+	After      int
 	// Candidates are the snapshots of its work, oldest first.
 	Candidates []Candidate
 	// Captured is set once all that it left, on disk and in stashes, is among the candidates.

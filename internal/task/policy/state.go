@@ -30,6 +30,8 @@ type State struct {
 
 	Attempt int
 	Runs    Runs
+	// Judges are the runs of the judge. They leave no work, and so are none of Runs.
+	Judges Runs
 	// Superseded lists the refs that hold the whole of a candidate which was trimmed or carried later.
 	Superseded []string
 	// Replaced lists the commits that were trimmed or carried. A resume that changed nothing shares one with the run
@@ -83,6 +85,9 @@ func (s State) Safe() bool {
 	uncaptured := slices.ContainsFunc(s.Runs, func(r Run) bool { return !r.Captured })
 	return !uncaptured && s.Runs.newest(Candidate.Unsaved).ID == 0
 }
+
+// AllRuns lists every start of an agent, the judge's last.
+func (s State) AllRuns() Runs { return slices.Concat(s.Runs, s.Judges) }
 
 // Failed reports whether setup or Salvage itself has failed.
 func (s State) Failed() bool { return s.Failure.Reason != "" }

@@ -28,6 +28,13 @@ var Steps = []Step{
 		Name: work.StepReview, When: OnceGreen, Prompt: func(p work.Policy) string { return p.ReviewPrompt },
 		Reads: []work.Step{work.StepPlan, work.StepTests, work.StepCode},
 	},
+	// Reads green work against the task, and describes it. Its edits are thrown away, so it leaves no candidate.
+	{Name: work.StepJudge, When: OnceGreen, Reads: []work.Step{work.StepCode}},
+	// Mends what the judge found open and what lies outside allowed_paths, in the conversation that made the work.
+	{
+		Name: work.StepAmend, When: OnceGreen, KeepsConversation: true,
+		Reads: []work.Step{work.StepPlan, work.StepTests, work.StepCode},
+	},
 }
 
 // Step is one entry of Steps.
@@ -108,6 +115,9 @@ func (s State) OutputsFor(a Action) []Output {
 		if name == work.StepCode {
 			run = s.Runs.Maker(s.StepOrigin(a))
 		}
+		if name == work.StepCode && a.Why == Amended {
+			run = s.amendment()
+		}
 		if text := run.output(); text != "" {
 			outputs = append(outputs, Output{name, text})
 		}
@@ -117,7 +127,7 @@ func (s State) OutputsFor(a Action) []Output {
 
 // StepOrigin returns the candidate that the step of an action began with, before any resume.
 func (s State) StepOrigin(a Action) Candidate {
-	if a.Resume == 0 {
+	if a.Resume == 0 || a.Step == work.StepJudge {
 		return s.Runs.Candidate(a.Candidate)
 	}
 	return s.Runs.stepOrigin(s.Runs.Last())

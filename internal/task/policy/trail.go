@@ -31,6 +31,9 @@ func (s State) trail() []Entry {
 		if coding := s.Runs.coding(run.Attempt); run.Label == coding.Last().Label {
 			trail = append(trail, earlierWorkTried(coding)...)
 		}
+		for _, judge := range s.Judges.where(func(r Run) bool { return r.After == i+1 }) {
+			trail = append(trail, Entry{Run: judge})
+		}
 	}
 	return trail
 }

@@ -153,3 +153,6 @@ func mentions(text, name string) bool {
 
 // IsDependency reports whether a file says what is installed.
 func IsDependency(file string) bool { return glob.Match(dependencies, file) }
+
+// IsCode reports whether a file is written in a programming language.
+func IsCode(file string) bool { return code().MatchString(file) }

@@ -19,9 +19,10 @@ import (
 	"salvage/internal/work"
 )
 
-// strayFiles names what nobody means to commit: backup files, built binaries, and links that leave the tree.
+// strayFiles names what nobody means to commit: backup files, built binaries, links that leave the tree, and an agent's
+// scratch scripts and notes.
 func strayFiles(ctx context.Context, v *verified) (string, error) {
-	names, err := v.diff.strays(ctx)
+	names, err := v.diff.strays(ctx, v.Task.Prompt)
 	return spell.Few(names), err
 }
 
@@ -33,7 +34,7 @@ func (c changedEntries) isNewBackup(name string) bool {
 	return c.isNew(name) && strayName.MatchString(path.Base(name))
 }
 
-func (d *diff) strays(ctx context.Context) ([]string, error) {
+func (d *diff) strays(ctx context.Context, taskText string) ([]string, error) {
 	changed, err := d.entries()
 	if err != nil {
 		return nil, err
@@ -56,7 +57,10 @@ func (d *diff) strays(ctx context.Context) ([]string, error) {
 		}
 	})
 	leaving, linksErr := d.linksThatLeave(ctx, links)
-	return slices.Sorted(slices.Values(append(strays, leaving...))), errors.Join(err, linksErr)
+	scratch, scratchErr := d.scratchFiles(ctx, slices.Collect(maps.Keys(maybeBuilt)), taskText)
+	all := slices.Concat(strays, leaving, scratch)
+	slices.Sort(all)
+	return slices.Compact(all), errors.Join(err, linksErr, scratchErr)
 }
 
 // linksThatLeave returns those of some links that lead out of the tree. One may lead through any other, so it reads all

@@ -15,8 +15,8 @@ import (
 
 // diff is the files in which a commit differs from its base, for the checks that read them.
 type diff struct {
-	objects vault.Reader
-	commit  string
+	objects      vault.Reader
+	base, commit string
 	// entries asks git once, and only if a check needs them.
 	entries func() (changedEntries, error)
 }
@@ -30,7 +30,7 @@ func newDiff(ctx context.Context, objects vault.Reader, base, commit string) *di
 		before, reverseErr := objects.Diff(ctx, commit, base)
 		return changedEntries{before, after}, errors.Join(err, reverseErr)
 	})
-	return &diff{objects: objects, commit: commit, entries: entries}
+	return &diff{objects: objects, base: base, commit: commit, entries: entries}
 }
 
 func isFile(entry vault.Entry) bool {

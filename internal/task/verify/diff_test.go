@@ -42,6 +42,13 @@ func TestAddedMarkersAndStrayFiles(t *testing.T) {
 		"testdata/tool": {"", elf, ""}, "rebuilt": {elf, elf + "x", ""}, "x.png": {"", "\x89PNG\r\n" + zeros, ""},
 		"x.ttf": {"", "\x00\x01" + zeros, ""}, "MZ": {"", "MZ" + strings.Repeat("\xff", 64) + zeros, ""},
 
+		"reproduce_bug.py": {"", "x", stray}, "pkg/repro.sh": {"", "x", stray}, "debug-parser.js": {"", "x", stray},
+		"NOTES.md": {"", "x", stray}, "IMPLEMENTATION_SUMMARY.md": {"", "x", stray}, "test_fix.py": {"", "x", stray},
+		"run.log": {"", "x", stray}, "tmp/x.json": {"", "x", stray}, "PLAN.md": {"", "asked for", ""},
+		"debug_view.py": {"", "x", ""}, "app.py": {"a\n", "import debug_view # see the notes\n", ""},
+		"pkg/debug_log.py": {"", "x", ""}, "docs/notes.md": {"", "x", ""}, "debug_linux.go": {"", "x", ""},
+		"reprocess.py": {"", "x", ""}, "RELEASE_NOTES.md": {"old", "new", ""},
+
 		"absolute": {"", "->/etc", stray}, "d/out": {"", "->../..", stray}, "retargeted": {"->edited", "->../x", stray},
 		"d/root": {"->..", "->..", ""}, "by-way-of": {"", "->d/root/..", stray}, "d/in": {"", "->root/edited", ""},
 		"loop": {"", "->loop", ""}, "was-out": {"->/etc", "->/etc", ""},
@@ -79,7 +86,7 @@ func TestAddedMarkersAndStrayFiles(t *testing.T) {
 	d, got := newDiff(t.Context(), objects, base, tip), map[string][]string{}
 	got[marked], err = d.addedMarkers(t.Context())
 	check(err)
-	got[stray], err = d.strays(t.Context())
+	got[stray], err = d.strays(t.Context(), "Write PLAN.md.")
 	check(err)
 	for name, c := range cases {
 		for kind, names := range got {

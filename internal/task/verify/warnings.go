@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"salvage/internal/work"
 )
@@ -16,6 +17,10 @@ type check struct {
 
 // checks are in the order in which a draft lists their warnings. They are in the files check_*.go.
 var checks = []check{
+	{work.WarnBoxesLeft, boxesLeft},
+	{work.WarnOutsidePaths, outsidePaths},
+	{work.WarnUnfinished, unfinished},
+	{work.WarnSensitiveFiles, sensitiveFiles},
 	{work.WarnTestsChanged, testsChanged},
 	{work.WarnBaseRed, baseRed},
 	{work.WarnBaseGreen, baseGreen},
@@ -32,6 +37,7 @@ type verified struct {
 	// baseCheck is nil if the gates did not run on the base.
 	baseCheck *pass
 	diff      *diff
+	taskFile  func() taskFile
 }
 
 // confirmedFresh reports whether the verdict is one that a fresh checkout gave, and not only agreed with in failing.
@@ -45,6 +51,7 @@ func (t *trial) withWarnings(ctx context.Context, e work.Evidence, base *pass) (
 		return e, nil
 	}
 	subject := &verified{trial: t, evidence: e, baseCheck: base, diff: newDiff(ctx, t.Vault.Read(), t.Base, t.Commit)}
+	subject.taskFile = sync.OnceValue(func() taskFile { return t.readTaskFile(ctx) })
 	var found []work.Warning
 	for _, c := range checks {
 		detail, err := c.find(ctx, subject)

@@ -64,12 +64,17 @@ var files embed.FS
 // medium is how a template's functions mark text up. The same sentences serve GitHub and the terminal.
 type medium struct {
 	text, code, block, bold func(string) string
-	link                    func(label, address string) string
+	// prose and phrase are for an agent's Markdown.
+	prose, phrase func(string) string
+	link          func(label, address string) string
 }
 
 var (
-	markdown = medium{text: Text, code: Code, block: Block, bold: bold, link: link}
-	terminal = medium{text: OneLine, code: OneLine, block: quoted, bold: OneLine, link: plainLink}
+	markdown = medium{text: Text, code: Code, block: Block, bold: bold, link: link, prose: Prose, phrase: Phrase}
+	terminal = medium{
+		text: OneLine, code: OneLine, block: quoted, bold: OneLine, link: plainLink,
+		prose: quotedProse, phrase: OneLine,
+	}
 )
 
 func bold(s string) string { return "**" + s + "**" }
@@ -84,6 +89,13 @@ func plainLink(label, address string) string {
 // quoted sets another program's output apart from Salvage's own words.
 func quoted(s string) string { return "    | " + strings.ReplaceAll(clean(s), "\n", "\n    | ") }
 
+func quotedProse(s string) string {
+	if s == "" {
+		return ""
+	}
+	return quoted(wrap(s))
+}
+
 func (m medium) funcs(b budget) template.FuncMap {
 	return template.FuncMap{
 		"text":   func(s any) string { return m.text(b.line(fmt.Sprint(s))) },
@@ -97,7 +109,14 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"sideWork": func(all []work.SideWork) some[work.SideWork] { return first(all, b.items) },
 		"warnings": func(all []work.Warning) some[work.Warning] { return first(all, b.items) },
 		"problems": func(all []work.Problem) some[work.Problem] { return first(all, b.items) },
-		"gates":    b.showGates, "said": GatesSaid, "ending": ending, "ended": ended, "sentence": sentence,
+		"gates":    b.showGates, "said": GatesSaid, "ending": ending, "ended": Ended, "sentence": sentence,
+		"summary": func(s string) string { return m.prose(clip(strings.TrimSpace(clean(s)), 3*b.block)) },
+		"phrase":  func(s string) string { return m.phrase(b.line(s)) }, "found": found, "oneLine": b.line,
+		"requirements": func(all []work.Requirement) some[work.Requirement] { return first(all, 2*b.items) },
+		"findings":     func(all []work.Finding) some[work.Finding] { return first(all, b.items) },
+		"warningLines": warningLines, "requirementLines": requirementLines, "findingLines": findingLines, "place": place,
+		"warned":  work.WarningKind.In,
+		"join":    func(all []string) string { return strings.Join(all, "\n") },
 		"capital": capital,
 		"pass":    Pass, "proofWord": ProofWord, "doubts": doubts, "failedTests": failedTests,
 		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },

@@ -29,12 +29,3 @@ func PathList(all []string) string { return OneLine(spell.Few(all)) }
 func FailingGates(e work.Evidence) string {
 	return strings.TrimSuffix("  "+terminal.execute("gate-lines", budgets[1], e.Failing()), "  \n")
 }
-
-// MergeMessage returns that of the commit which puts a task's work on a branch of the user's. That the work is partial
-// stays true in history.
-func MergeMessage(task work.Task, partial bool) string {
-	if partial {
-		task.Title = taskTitle(task) + partialMark
-	}
-	return CommitMessage(task, nil)
-}

@@ -9,7 +9,7 @@ import (
 )
 
 // Draft is Salvage's part of the description of the task's draft. It covers the whole pull request.
-func Draft(r work.Report, s work.RunLinks) string { return body("report.md.tmpl", draftView(r, s)) }
+func Draft(r work.Report, s work.RunLinks) string { return body("draft", draftView(r, s)) }
 
 // Description is the whole of a draft's description: what people wrote into the old one, around Salvage's new part.
 // Mask must be all that is done to the text on its way to GitHub.
@@ -18,30 +18,40 @@ func Description(r work.Report, s work.RunLinks, old string, mask func(string) s
 	describe := func(template string) string {
 		return fit(bodyLimit, func(b budget) string { return notes.around(seal(mask(markdown.execute(template, b, v)))) })
 	}
-	if text := describe("report.md.tmpl"); len(text) <= bodyLimit {
+	if text := describe("draft"); len(text) <= bodyLimit {
 		return text
 	}
 	return describe("crowded-draft")
 }
 
 func draftView(r work.Report, s work.RunLinks) view {
-	// Only the newest run's word on being done counts.
-	earlier := slices.DeleteFunc(Earlier(r.Past.Warnings), func(w work.Warning) bool {
-		return w.Kind == work.WarnUndeclared || slices.Contains(r.Warnings, w)
-	})
-	r.Warnings = slices.Concat(r.Warnings, earlier)
+
 	if r.Past.Changes != nil {
 		r.Work.Changes = r.Past.Changes
 		r.Timeline = slices.DeleteFunc(slices.Clone(r.Timeline), func(line string) bool { return line == addedOneCommit })
 	}
 	v := newView(r, s)
-	v.InDraft, v.Evidence.Warnings = true, v.Warnings
+	v.InDraft = true
 	return v
 }
 
-// Continued reports whether an earlier run has a commit on the draft.
-func (v view) Continued() bool {
-	return v.InDraft && slices.ContainsFunc(v.Past.Runs, func(r work.RunBrief) bool { return r.Commit != "" })
+// NeedsAttention reports whether a draft must open with its verdict, since it may not be all that was asked for.
+func (v view) NeedsAttention() bool {
+	return !v.TaskDone() || v.Evidence.BaseTests != nil && v.Evidence.BaseTests.Verdict != work.Green
+}
+
+// Doubts lists the warnings that a reviewer should read first, and Asides those that only describe the base.
+func (v view) Doubts() []work.Warning {
+	return slices.DeleteFunc(slices.Clone(v.Warnings), isAboutBase)
+}
+
+func (v view) Asides() []work.Warning {
+	return slices.DeleteFunc(slices.Clone(v.Warnings), func(w work.Warning) bool { return !isAboutBase(w) })
+}
+
+// DraftTitle is the title of the work, with no mark.
+func (v view) DraftTitle() string {
+	return strings.ReplaceAll(workTitle(v.Task, v.Description), gap, "")
 }
 
 // Runs lists every run of a draft, if it had more than this one.

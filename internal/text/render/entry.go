@@ -31,6 +31,33 @@ func (e entry) Place() string {
 	return fmt.Sprintf("%s/issues/%d", e.Page.Links.RepoURL, number)
 }
 
+// WorkTitle is that of the task's draft or else its own, unless that only repeats its name.
+func (e entry) WorkTitle() string {
+	title := e.Title
+	if e.Draft != nil {
+		title = cmp.Or(e.Draft.Description.Title, title)
+	}
+	if title == e.Name {
+		return ""
+	}
+	return title
+}
+
+// Lacks says in a few words why the task's draft may not be all that was asked for, or returns "".
+func (e entry) Lacks() string {
+	switch d := e.Draft; {
+	case d.Parts.Left():
+		return fmt.Sprintf("%d of %d parts", d.Parts.Done, d.Parts.Total)
+	case d.Judgement.OpenPoints() > 0:
+		return count(d.Judgement.OpenPoints(), "open point")
+	case d.Judgement.Missing != "":
+		return "not judged"
+	case !d.Complete:
+		return "may be partial"
+	}
+	return ""
+}
+
 // Asked is the question as a quotation, which unlike a fenced block wraps on a phone.
 func (e entry) Asked() string {
 	question := clip(strings.TrimSpace(clean(e.Question)), e.Page.width)
@@ -69,6 +96,8 @@ var doubtWords = map[overview.Doubt]string{
 	overview.TestsGone:   "Tests that ran on the base are gone or skipped.",
 	overview.TestsEdited: "It edits existing tests, and no test proves the change.",
 	overview.Markers:     "It adds conflict markers.",
+	overview.Unfinished:  "It adds a stub, a skipped test, a debugger statement or a TODO.",
+	overview.Sensitive:   "It changes CI, Salvage's own files, CODEOWNERS or an agent's instructions.",
 }
 
 // Doubted says why a draft is not to be trusted.

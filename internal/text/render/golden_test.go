@@ -72,9 +72,7 @@ func TestGolden(t *testing.T) {
 			{Run: "1200-1", URL: repoURL + "/actions/runs/1200", Outcome: work.Completed, Commit: restSHA, Proof: "proved",
 				Took: 12 * time.Minute, Cost: work.CostOf(work.Usage{CostUSD: new(0.5)}, false)},
 		}
-		r.Past.Warnings = []work.Warning{
-			{Kind: work.WarnFlaky, Detail: "a gate failed once", Commit: restSHA}, {Kind: work.WarnUndeclared, Commit: restSHA},
-		}
+
 		readme := work.Change{Path: "README.md", Kind: work.FileEdited, Added: 3}
 		r.Past.Changes = slices.Concat(salvaged().Work.Changes, []work.Change{readme})
 	})
@@ -96,8 +94,19 @@ func TestGolden(t *testing.T) {
 		"terminal-github.txt":    Terminal(testsChanged(), site),
 		"verification-green.md":  Verification(salvaged().Evidence, site),
 		"verification-red.md":    Verification(incomplete().Evidence, site),
-		"commit-message.txt":     CommitMessage(task, []string{"Handle quotes", "", "Add tests"}),
-		"prompt-code.md":         prompt(PromptData{Task: task, Step: work.StepCode}),
+		"commit-message.txt":     CommitMessage(CommitWords{task, judged().Description, []string{"Handle quotes", "", "Add tests"}}),
+		"draft-judged.md":        Draft(judged(), site),
+		"draft-open-points.md":   Draft(withOpenPoints(), site),
+		"draft-unjudged.md":      Draft(unjudged(), site),
+		"draft-plan.md":          Draft(partOfPlan(), site),
+		"terminal-judged.txt":    Terminal(with(withOpenPoints(), func(r *work.Report) { r.Delivery.PullURL = "" }), local),
+		"prompt-judge.md":        JudgePrompt(firstLook()),
+		"prompt-second-look.md":  JudgePrompt(secondLook()),
+		"prompt-amend.md": prompt(PromptData{
+			Task: task, Step: work.StepAmend, Open: withOpenPoints().Judgement, Failing: new(judged().Evidence),
+		}),
+		"prompt-part.md": prompt(PromptData{Task: task, Part: &Part{2, 3, "Task 2: Escapes", "Added the lexer."}}),
+		"prompt-code.md": prompt(PromptData{Task: task, Step: work.StepCode}),
 		"prompt-code-resumed.md": prompt(PromptData{Task: task, Step: work.StepCode, FromPreserved: true,
 			Notes: "Keep the API.", Earlier: []policy.Output{
 				{Step: work.StepPlan, Text: "Edit parser.go."}, {Step: work.StepTests, Text: "Added TestQuoted."},

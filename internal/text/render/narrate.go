@@ -52,7 +52,7 @@ func Narrate(a policy.Summary, target work.Target) work.Report {
 	}
 	switch {
 	case a.Cancelled && r.Agent.Ending != work.Cancelled:
-		after := "after " + ended("the agent", r.Agent)
+		after := "after " + Ended("the agent", r.Agent)
 		r.Agent = work.AgentRun{Ending: r.Ending, Detail: after, FinalMessage: r.Agent.FinalMessage}
 	case a.Cancelled:
 		r.Agent.Detail = cmp.Or(r.Agent.Detail, "Salvage itself was stopped")
@@ -61,6 +61,7 @@ func Narrate(a policy.Summary, target work.Target) work.Report {
 	if i := slices.IndexFunc(r.Warnings, func(w work.Warning) bool { return w.Kind == work.WarnUndeclared }); i >= 0 {
 		r.Warnings[i].Detail = "the agent did not say that the task is done, so parts of it may be missing"
 	}
+	noteUnjudged(&r, a.WhyUnjudged)
 	for _, entry := range a.Trail {
 		if resumed(entry) != "" {
 			r.Resumed = append(r.Resumed, sentence(tried(entry)))
@@ -86,7 +87,7 @@ func Narrate(a policy.Summary, target work.Target) work.Report {
 	}
 	if r.Outcome.Delivered() && target.Draft != 0 {
 		r.Timeline = slices.Insert(r.Timeline, 0, addedOneCommit)
-		r.Warnings = slices.Concat(r.Warnings, Earlier(target.Inherited))
+
 	}
 	return r
 }
@@ -109,7 +110,8 @@ func ending(who string, e work.Ending) string {
 	return fmt.Sprintf(cmp.Or(endings[e], "%s did not get to the task"), who)
 }
 
-func ended(who string, run work.AgentRun) string {
+// Ended says how somebody's run ended, with its detail.
+func Ended(who string, run work.AgentRun) string {
 	if detail(run) == "" || run.Ending == work.Finished {
 		return ending(who, run.Ending)
 	}
@@ -123,13 +125,13 @@ func whatStopped(a policy.Summary) string {
 	case a.Updated && a.Rechecked:
 		return "the draft's target was merged into it with no agent"
 	case a.Step != work.StepCode:
-		return ended(fmt.Sprintf("the %s step", a.Step), a.Agent)
+		return Ended(fmt.Sprintf("the %s step", a.Step), a.Agent)
 	case a.Idle:
 		return "the agent finished with no tool call and without declaring the task done"
 	case a.Undeclared():
 		return "the agent finished without declaring the task done"
 	}
-	return ended("the agent", a.Agent)
+	return Ended("the agent", a.Agent)
 }
 
 func whatCameOfIt(a policy.Summary, stop string) string {
@@ -139,8 +141,16 @@ func whatCameOfIt(a policy.Summary, stop string) string {
 		return " and left no changes on disk; what it had put aside or tried before is preserved"
 	case a.Outcome == work.Unchanged:
 		return " and left no changes"
+	case a.Outcome == work.Salvaged && a.Parts.Left() && a.Parts.Done > 0:
+		said += fmt.Sprintf(" on %d of the plan's %d parts", a.Parts.Done, a.Parts.Total)
+	case a.Outcome == work.Salvaged && a.Judgement.OpenPoints() > 0:
+		said += " on " + source(a) + ", but the judge found " + found(a.Judgement)
+	case a.Outcome == work.Salvaged && work.WarnOutsidePaths.In(a.Warnings):
+		said += " on " + source(a) + ", but it changes files outside allowed_paths"
+	case a.Outcome == work.Salvaged && work.WarnBoxesLeft.In(a.Warnings):
+		said += " on " + source(a) + ", but it left some of the task's boxes unticked"
 	case a.Outcome == work.Salvaged && a.Unfinished != nil:
-		said += " on " + source(a) + ", but " + ending(fmt.Sprintf("the %s step", a.Unfinished.Step), a.Unfinished.Ending)
+		said += " on " + source(a) + ", but " + ending(fmt.Sprintf("the %s step", a.Unfinished.Step.Public()), a.Unfinished.Ending)
 	case a.Outcome == work.Salvaged && a.AskedBy != "" && a.AskedBy != a.Step:
 		said += " on " + source(a) + fmt.Sprintf(", but the %s step objected", a.AskedBy)
 	case a.Evidence.Unresolved:
@@ -190,7 +200,8 @@ func source(a policy.Summary) string {
 
 // timeline tells the runs and rewinds in order. One run that was verified as it stood needs none.
 func timeline(trail []policy.Entry) []string {
-	if len(trail) == 0 || len(trail) == 1 && resumed(trail[0]) == "" {
+	onlyJudged := len(trail) == 2 && trail[1].Run.Opinion != nil
+	if len(trail) == 0 || (len(trail) == 1 || onlyJudged) && resumed(trail[0]) == "" {
 		return nil
 	}
 	lines := make([]string, len(trail))
@@ -201,7 +212,7 @@ func timeline(trail []policy.Entry) []string {
 }
 
 func tried(e policy.Entry) string {
-	who, said := fmt.Sprintf("the %s step", e.Run.Step), verdicts[e.Verdict]
+	who, said := fmt.Sprintf("the %s step", e.Run.Step.Public()), verdicts[e.Verdict]
 	switch {
 	case e.Candidate.Origin == policy.Side:
 		return fmt.Sprintf("tried the work put aside in %.7s: %s", e.Candidate.Commit, said)
@@ -211,8 +222,14 @@ func tried(e policy.Entry) string {
 		return fmt.Sprintf("tried the tree at an earlier interruption, %.7s: %s", e.Candidate.Commit, said)
 	case e.Run.Why == policy.TargetMerged:
 		return "tried the merge as it was: " + said
+	case e.Run.Opinion != nil:
+		return "the judge found " + found(e.Run.Opinion.Judgement)
+	case e.Run.Step == work.StepJudge:
+		return "the judge gave no opinion: " + e.Run.Unreadable
 	case e.Run.Step == work.StepCode && e.Run.Resume > 0:
 		who = "the resumed agent"
+	case e.Run.Step == work.StepCode && e.Run.Part > 0:
+		who = fmt.Sprintf("part %d", e.Run.Part)
 	case e.Run.Step == work.StepCode:
 		who = fmt.Sprintf("attempt %d", e.Run.Attempt)
 	case e.Run.Step == work.StepRepair:
@@ -222,7 +239,7 @@ func tried(e policy.Entry) string {
 	case e.Verdict != "" && e.Verdict != work.Green:
 		said += ", so its changes are not published"
 	}
-	clauses := []string{ended(who, e.Run.AgentRun), resumed(e), said}
+	clauses := []string{Ended(who, e.Run.AgentRun), resumed(e), said}
 	if e.Run.Waited >= time.Second {
 		clauses[0] += ", having waited " + elapsed(e.Run.Waited) + " for its provider"
 	}

@@ -81,7 +81,7 @@ func TestNotesKeepTheirPlacesFromRunToRun(t *testing.T) {
 
 func TestWhatAPersonRewroteStays(t *testing.T) {
 	for _, old := range descriptions() {
-		added := strings.Replace(old, "to have the agent go on.", "to have the agent go on. Ask Ops first!", 1)
+		added := strings.Replace(old, "With the bot", "Ask Ops first! With the bot", 1)
 		if got := describe(completed(), added); !strings.Contains(got, "Ask Ops first!") {
 			t.Errorf("the words added to a line are lost:\n%s", got)
 		}
@@ -89,7 +89,7 @@ func TestWhatAPersonRewroteStays(t *testing.T) {
 	const own = "All mine.\n\n---\n\n```\ncode\n```"
 	_, sealed, _ := strings.Cut(describe(salvaged(), ""), sealStart)
 	for _, old := range []string{own, own + "\n\n" + sealStart + sealed} {
-		if got := describe(completed(), old); !strings.HasPrefix(got, own+"\n\n**Completed.**") {
+		if got := describe(completed(), old); !strings.HasPrefix(got, own+"\n\n### Evidence") {
 			t.Errorf("a description that was replaced became:\n%s", got)
 		}
 	}

@@ -14,12 +14,22 @@ var (
 
 // clean leaves valid UTF-8 with no colour codes, no controls but tab and newline, and nothing that reorders text.
 func clean(s string) string {
+	if !strings.ContainsFunc(s, isUnprintable) && utf8.ValidString(s) {
+		return s
+	}
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if isUnprintable(r) {
 			return -1
 		}
 		return r
 	}, lineEndings.Replace(terminalEscape.ReplaceAllString(s, "")))
+}
+
+func isUnprintable(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r != '\n' && r != '\t' && unicode.IsControl(r)
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
 }
 
 // OneLine makes a text harmless on a terminal, and joins its lines.
@@ -35,14 +45,16 @@ var defusers = []struct {
 	{regexp.MustCompile(`@(\w)`), "@" + gap + "$1"},
 	{regexp.MustCompile(`(?i)(#|gh-|/issues/|/pull/)(\d)`), "${1}" + gap + "$2"},
 	{regexp.MustCompile(`(?i)\[( ?(skip|no|ci|actions)[ _-])`), "[" + gap + "$1"},
+	{regexp.MustCompile(`(?i)(!|<)(\[[^]]*]\s*[([]|img\b)`), "${1}" + gap + "$2"},
 	{regexp.MustCompile(`(?i)(no_)(ci)`), "${1}" + gap + "$2"},
 	{regexp.MustCompile(`(?i)(salvage-\w+|\w-by|skip-checks)( ?:)`), "${1}" + gap + "$2"},
 }
 
 // Plain gives one line for a title or a commit message. It reads as the text does, but closes no issue,
 // mentions nobody, skips no CI and forges no trailer.
-func Plain(text string) string {
-	text = OneLine(text)
+func Plain(text string) string { return defuse(OneLine(text)) }
+
+func defuse(text string) string {
 	for _, d := range defusers {
 		text = d.pattern.ReplaceAllString(text, d.with)
 	}
@@ -89,8 +101,9 @@ func lastLines(s string, count, size int) string {
 }
 
 // wrap breaks long lines of prose, which a fenced block would make its reader scroll.
-func wrap(s string) string {
-	const width = 100
+func wrap(s string) string { return wrapAt(s, 100) }
+
+func wrapAt(s string, width int) string {
 	var out strings.Builder
 	for line := range strings.Lines(s) {
 		for len(line) > width {

@@ -19,6 +19,10 @@ type PromptData struct {
 	Failing *work.Evidence
 	// Replaced names the files of that work in which a secret was replaced.
 	Replaced string
+	// Open is the judgement whose points a repair of green work has to mend.
+	Open work.Judgement
+	// Part is set if the step is to do one part of a plan.
+	Part *Part
 	// FromPreserved is true when the tree holds work that an earlier run preserved.
 	FromPreserved bool
 	// Notes come from reviewers, or from the last verdict. Comments are writers', oldest first.
@@ -28,6 +32,12 @@ type PromptData struct {
 	Resume *Resume
 	// The files are given as paths, since some CLIs hide variables from their shells.
 	DoneFile, BlockedFile, ReportFile string
+}
+
+// Part is one of a plan's, with what the agent has said of those before it.
+type Part struct {
+	Number, Total   int
+	Heading, Before string
 }
 
 // Resume is how the run before ended, and the files that differ from the base.
@@ -41,6 +51,18 @@ var promptBudget = budget{failing: 200, block: 16_000, items: 100, width: 1000, 
 
 // Prompt is the text on the agent's stdin. The task comes first and unchanged, whatever the step.
 func Prompt(d PromptData) string {
+	return d.Task.Prompt + "\n\n" + markdown.execute("prompt.md.tmpl", promptBudget, d.told())
+}
+
+// told is a prompt's data, cut to size.
+type told struct {
+	PromptData
+	Gates, Instructions string
+	// Dropped counts the comments that there is no room for.
+	Dropped int
+}
+
+func (d PromptData) told() told {
 	const longestResult = 32_000
 	d.Step = cmp.Or(d.Step, work.StepCode)
 	fit := func(text string) string { return clip(strings.TrimSpace(clean(text)), longestResult) }
@@ -51,11 +73,11 @@ func Prompt(d PromptData) string {
 	comments := newestComments(d.Comments)
 	dropped := len(d.Comments) - len(comments)
 	d.Comments = comments
-	return d.Task.Prompt + "\n\n" + markdown.execute("prompt.md.tmpl", promptBudget, struct {
-		PromptData
-		Gates, Instructions string
-		Dropped             int
-	}{d, strings.Join(d.Task.Gates, "\n"), policy.StepNamed(d.Step).Instructions(d.Task.Policy), dropped})
+	if d.Part != nil {
+		part := *d.Part
+		part.Before, d.Part = fit(part.Before), &part
+	}
+	return told{d, strings.Join(d.Task.Gates, "\n"), policy.StepNamed(d.Step).Instructions(d.Task.Policy), dropped}
 }
 
 // newestComments keeps as many of the newest as fit, since an answer is at the end of its conversation.

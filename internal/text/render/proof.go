@@ -27,11 +27,15 @@ func WhyPass(kind work.PassKind) string { return passes[kind].why }
 func doubts(warnings []work.Warning) []work.WarningKind {
 	var kinds []work.WarningKind
 	for _, w := range warnings {
-		if w.Kind != work.WarnBaseRed && w.Kind != work.WarnBaseGreen && !slices.Contains(kinds, w.Kind) {
+		if !isAboutBase(w) && !slices.Contains(kinds, w.Kind) {
 			kinds = append(kinds, w.Kind)
 		}
 	}
 	return kinds
+}
+
+func isAboutBase(w work.Warning) bool {
+	return w.Kind == work.WarnBaseRed || w.Kind == work.WarnBaseGreen
 }
 
 // failedTests counts the failures that the gates reported. A gate can swallow them, and pass.

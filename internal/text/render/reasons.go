@@ -38,6 +38,13 @@ var reasons = map[policy.Reason]string{
 	policy.NoWorse:         "the work fails only tests that the base fails too",
 	policy.GateRed:         "a gate is red",
 	policy.WorkGreen:       "the work is green",
+	policy.NextPart:        "the part before it is finished",
+	policy.JudgeObjects:    "the judge found open points",
+	policy.OutsidePaths:    "the work changes files outside allowed_paths",
+	policy.Amended:         "its points have had a repair",
+	policy.Described:       "the judge has described the work",
+	policy.PartFailed:      "nothing green came of the next part",
+	policy.JudgeFailed:     "the judge failed",
 	policy.HandedOver:      "the job that ran the agent has decided",
 	policy.MustBeSigned:    "the commit is to be signed",
 	policy.NothingToDo:     "nothing is left to do",
@@ -72,9 +79,14 @@ func reason(r policy.Reason) string { return cmp.Or(reasons[r], string(r)) }
 // Why puts the reason for an action into a lower-case clause.
 func Why(a policy.Action, p work.Policy) string {
 	switch a.Why {
+	case policy.NextPart:
+		return fmt.Sprintf("the plan goes on with part %d", a.Part)
 	case policy.NextAttempt:
 		return fmt.Sprintf("attempt %d is preserved, and %s", a.Attempt-1, reason(cmp.Or(a.Stop, policy.NothingGreen)))
 	case policy.AttemptBegins:
+		if a.Part > 0 {
+			return fmt.Sprintf("another attempt at part %d", a.Part)
+		}
 		return fmt.Sprintf("attempt %d of %d", a.Attempt, p.MaxAttempts)
 	}
 	return reason(cmp.Or(a.Stop, a.Why))

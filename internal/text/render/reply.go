@@ -14,7 +14,12 @@ func CommandMarker(run string, comment int64) string {
 }
 
 // Verdict is Comment without the task's marker.
-func Verdict(r work.Report, s work.RunLinks) string { return body("report.md.tmpl", newView(r, s)) }
+func Verdict(r work.Report, s work.RunLinks) string {
+	if r.Outcome.Delivered() && r.Delivery.PullURL != "" {
+		return body("pointer", newView(r, s))
+	}
+	return body("report.md.tmpl", newView(r, s))
+}
 
 // Reply answers the comment that asked for a run, with the verdict. If the task has no issue but Salvage's own, whose
 // description is the verdict, it only says what happened and links to that.

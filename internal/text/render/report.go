@@ -19,18 +19,29 @@ const (
 )
 
 // Title is the title of the task's draft. Work that was interrupted says so in every list of pull requests.
-func Title(r work.Report) string { return Retitle(taskTitle(r.Task), r) }
+func Title(r work.Report) string { return Retitle(workTitle(r.Task, r.Description), r) }
 
-// Retitle gives a draft's title, which a person may have changed, with the mark of its newest run.
+// Retitle gives a draft's title with the mark of its newest run. One that a person has changed stays theirs.
 func Retitle(title string, r work.Report) string {
 	mark := ""
-	if r.Rewound != nil {
+	if isPartial(r) {
 		mark = partialMark
 	} else if r.Outcome == work.Salvaged {
 		mark = salvagedMark
 	}
 	title = strings.TrimSuffix(strings.TrimSuffix(title, partialMark), salvagedMark)
+	if r.Description.Title != "" && title == workTitle(r.Task, work.Description{Title: r.Past.Title}) {
+		title = workTitle(r.Task, r.Description)
+	}
 	return clipChars(title, titleLimit-len(mark)) + mark
+}
+
+func isPartial(r work.Report) bool { return r.Rewound != nil || r.Parts.Left() }
+
+// workTitle names a task's work, in its draft and its commit.
+func workTitle(task work.Task, d work.Description) string {
+	const longest = 100
+	return clipChars(cmp.Or(Plain(d.Title), taskTitle(task)), longest)
 }
 
 // MergeTitle is the subject of the commit that squashes a pull request. That the work is partial stays true in history,
@@ -82,33 +93,4 @@ func Verification(e work.Evidence, s work.RunLinks) string {
 		Facts:   work.Facts{Verdict: e.Verdict},
 		Details: work.Details{Evidence: e},
 	}, s))
-}
-
-// CommitMessage is the message of the one commit that is published. The agent's own subjects are in its body.
-func CommitMessage(task work.Task, subjects []string) string {
-	const subjectLimit, lineLimit, listed = 100, 200, 50
-	var rows []string
-	for _, subject := range subjects {
-		if subject := Plain(subject); subject != "" {
-			rows = append(rows, "- "+clipChars(subject, lineLimit))
-		}
-	}
-	paragraphs := []string{clipChars(taskTitle(task), subjectLimit)}
-	if shown := first(rows, listed); len(rows) > 0 {
-		paragraphs = append(paragraphs, ownCommits+withMore(shown.Items, shown.More))
-	}
-	return strings.Join(append(paragraphs, "Salvage-Task: "+work.Slug(task.Name)), "\n\n") + "\n"
-}
-
-const ownCommits = "The agent's own commits:\n"
-
-// SubjectsIn gives the subjects that CommitMessage has listed in a message.
-func SubjectsIn(message string) (subjects []string) {
-	_, list, _ := strings.Cut(message, "\n\n"+ownCommits)
-	for line := range strings.Lines(list) {
-		if subject, listed := strings.CutPrefix(line, "- "); listed {
-			subjects = append(subjects, strings.TrimSpace(subject))
-		}
-	}
-	return subjects
 }

@@ -22,12 +22,12 @@ func detail(run work.AgentRun) string {
 // Waiting is the live log's line before a wait.
 func Waiting(after policy.Run, now, until time.Time) string {
 	return fmt.Sprintf("%s Waiting %s, until %s.",
-		sentence(ended("the agent", after.AgentRun)), elapsed(until.Sub(now)), moment(until))
+		sentence(Ended("the agent", after.AgentRun)), elapsed(until.Sub(now)), moment(until))
 }
 
 // Resuming is the live log's line before the agent is started again.
 func Resuming(after policy.Run, a policy.Action) string {
-	how := fmt.Sprintf("Resuming the %s step", a.Step)
+	how := fmt.Sprintf("Resuming the %s step", a.Step.Public())
 	if a.Conversation != "" {
 		how += " in the same conversation"
 	}
@@ -39,7 +39,7 @@ func Resuming(after policy.Run, a policy.Action) string {
 	case policy.Undeclared:
 		return "The agent finished without declaring the task done. " + how + ", to ask it."
 	}
-	return sentence(ended("the agent", after.AgentRun)) + " " + how + "."
+	return sentence(Ended("the agent", after.AgentRun)) + " " + how + "."
 }
 
 // resumed says what Salvage did after a run that it waited after or went on from, or gives "".
@@ -69,9 +69,9 @@ func interruptions(trail []policy.Entry) []work.Interruption {
 		}
 		who := "the agent"
 		if e.Run.Step != work.StepCode {
-			who = fmt.Sprintf("the %s step", e.Run.Step)
+			who = fmt.Sprintf("the %s step", e.Run.Step.Public())
 		}
-		all = append(all, work.Interruption{Ending: e.Run.Ending, Reason: sentence(ended(who, e.Run.AgentRun))})
+		all = append(all, work.Interruption{Ending: e.Run.Ending, Reason: sentence(Ended(who, e.Run.AgentRun))})
 	}
 	return all
 }

@@ -17,6 +17,8 @@ var doubtClauses = map[overview.Doubt]string{
 	overview.TestsGone:   "tests that ran on the base no longer do",
 	overview.TestsEdited: "it edits tests, and none proves the change",
 	overview.Markers:     "it adds conflict markers",
+	overview.Unfinished:  "it has loose ends",
+	overview.Sensitive:   "it changes sensitive files",
 }
 
 // Standing says in a sentence or two why a task is in its state.
@@ -25,7 +27,14 @@ func Standing(t overview.Task) string {
 	case overview.Asks:
 		return "The agent needs an answer."
 	case overview.Ready:
-		if !d.Complete {
+		switch {
+		case d.Parts.Left():
+			return fmt.Sprintf("Green, with %d of the plan's %d parts.", d.Parts.Done, d.Parts.Total)
+		case d.Judgement.OpenPoints() > 0:
+			return fmt.Sprintf("Green, but the judge found %s.", found(d.Judgement))
+		case d.Judgement.Missing != "":
+			return "Green, but not judged."
+		case !d.Complete:
 			return "Green, but parts of the task may be missing."
 		}
 		return "Completed and green."

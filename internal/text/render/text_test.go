@@ -17,6 +17,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -93,6 +94,40 @@ func TestTextReadsAsItselfAndDoesNothing(t *testing.T) {
 	})
 }
 
+func TestProse(t *testing.T) {
+	for markdown, want := range map[string]string{
+		"Some **bold** and `code`.\r\nNext.":     "Some **bold** and `code`.\nNext.",
+		"# Why\n\n* a\n  1. b\n* [x] c\n\n> d":   "#### Why\n\n- a\n  1. b\n- [x] c\n\n> d",
+		"Thanks @name. Fixes #77":                "Thanks `@name`. Fixes `#77`",
+		"&#64;name, \\@name and @<!-- -->name":   "`@name`, `@name` and `@name`",
+		"[docs](https://x.example) ![a](b.png)":  "docs (`https://x.example`) a",
+		"<img src=x>\n\n<!-- Why? -->\n\nVec<T>": "Vec\\<T\\>",
+		"[skip ci] `[skip ci]`":                  "\\[skip ci\\] `[" + gap + "skip ci]`",
+		"```mermaid\n@x Fixes #7\n":              "```text\n@x Fixes #" + gap + "7\n```",
+		"a | b\n--|--\n`c` | @d":                 "| a | b |\n|---|---|\n| `c` | `@d` |",
+	} {
+		if got := Prose(markdown); got != want {
+			t.Errorf("%q\n got: %q\nwant: %q", markdown, got, want)
+		}
+	}
+}
+
+func TestProseDoesNothingAndStaysInItsPlace(t *testing.T) {
+	allowed := strings.Fields("Document Paragraph TextBlock Emphasis Heading List ListItem TaskCheckBox Blockquote " +
+		"FencedCodeBlock Table TableHeader TableRow TableCell ThematicBreak")
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			s := awkward.Draw(t, "a") + awkward.Draw(t, "b")
+			document := Prose(s) + "\n\n### End\n\n- a " + Phrase(s)
+			structure, prose := parse(document)
+			odd := slices.ContainsFunc(structure, func(kind string) bool { return !slices.Contains(allowed, kind) })
+			if odd || acts.MatchString(prose) || !strings.Contains(toHTML(document), "<h3>End</h3>") {
+				t.Fatalf("%q became %q, which parses as %v", s, document, structure)
+			}
+		}
+	})
+}
+
 func TestCodeAndBlockHoldTheirText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := "x" + awkward.Draw(t, "text") + "x"
@@ -119,7 +154,9 @@ func filled(r work.Report, n int, next func() string) work.Report {
 	if r.Outcome == work.Incomplete {
 		r.Evidence.Proof = work.Proof{Kind: work.Unproved, Detail: "a " + next()}
 	}
+	r.Description.Title = "t" + next()
 	for range n {
+		r.Judgement.Requirements = append(r.Judgement.Requirements, work.Requirement{Text: "a", Met: true, Test: "t" + next()})
 		failed := gateRun("x\n"+next(), work.GateFailed, 1, 1, next())
 		failed.ReportNotes = []string{"a " + next()}
 		failed.Failures = slices.Repeat([]work.TestFailure{{Name: next(), Message: next()}}, n)
@@ -162,6 +199,9 @@ func TestUntrustedTextNeverChangesADocumentsStructure(t *testing.T) {
 
 func TestBodiesFitAndEndOutsideAnyFence(t *testing.T) {
 	for _, unit := range []string{"`", "<", "@a ", "a line\n", "界", "@`|"} {
+		if !slow.Enabled && unit != "@`|" {
+			continue
+		}
 		huge := "x" + strings.Repeat(unit, 7000/len(unit))
 		r := filled(incomplete(), 30, func() string { return huge })
 		for name, document := range documents(r) {
@@ -190,12 +230,17 @@ func TestSummaryOfManyTasksFits(t *testing.T) {
 }
 
 var inCommits = regexp.MustCompile(
-	`(?i)@\w|#\d|gh-\d|/issues/\d|\[(skip ci|ci skip|no ci|skip actions)\]|\*NO_CI\*|skip-checks:|-by:|\x00`)
+	`(?i)@\w|#\d|gh-\d|/issues/\d|\[(skip ci|ci skip|no ci|skip actions)\]|\*NO_CI\*|skip-checks:|-by:|\x00|<img|!\[a]\(`)
 
 func TestCommitMessageHasNoSideEffects(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		task := work.Task{Name: awkward.Draw(t, "name"), Title: awkward.Draw(t, "title")}
-		message := CommitMessage(task, rapid.SliceOfN(awkward, 0, 5).Draw(t, "subjects"))
+		said := work.Description{Title: awkward.Draw(t, "judge's title"), Summary: awkward.Draw(t, "summary")}
+		message := CommitMessage(CommitWords{task, said, rapid.SliceOfN(awkward, 0, 5).Draw(t, "subjects")})
+		// The job that publishes words the message anew, and should come to the same commit.
+		if again := CommitMessage(WordsIn(message, task)); again != message {
+			t.Fatalf("%q became %q", message, again)
+		}
 		above, ok := strings.CutSuffix(message, "\n\nSalvage-Task: "+work.Slug(task.Name)+"\n")
 		if !ok || inCommits.MatchString(above) || strings.Contains(above, "Salvage-Task:") ||
 			!utf8.ValidString(message) || message[0] == '\n' {

@@ -19,7 +19,7 @@ func narrateReceived(s policy.Summary, r work.Report) work.Report {
 		what := "The files that were left out are in the run's artifact " + first + "."
 		r.Delivery = r.Delivery.With(work.Problem{Kind: work.ProblemLeftOut, What: what})
 	}
-	switch agent := ended("the agent", r.Agent); {
+	switch agent := Ended("the agent", r.Agent); {
 	case s.Cancelled:
 		r.Reason = "The job that publishes did not get to its end."
 	case s.Stop.Reason != "":

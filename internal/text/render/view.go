@@ -149,7 +149,8 @@ func (v view) Closes() bool { return v.TaskDone() && !v.IssueIsPull }
 
 // LastWords is the agent's closing message, unless that opens the text already.
 func (v view) LastWords() string {
-	if v.Agent.FinalMessage == v.Question || v.Question == "" && v.Undeclared() {
+	isSummary := v.Verdict.Drafts() && strings.Contains(v.Description.Summary, strings.TrimSpace(v.Agent.FinalMessage))
+	if isSummary || v.Agent.FinalMessage == v.Question || v.Question == "" && v.Undeclared() {
 		return ""
 	}
 	return v.Agent.FinalMessage

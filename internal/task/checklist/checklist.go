@@ -1,0 +1,106 @@
+// Package checklist reads the boxes in a task's Markdown, and the parts of a plan. It ticks boxes without changing any
+// other byte.
+package checklist
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	boxes "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/text"
+)
+
+// List is the boxes of a text, as GitHub shows them: what looks like one in code or in a comment is none.
+type List struct {
+	Boxes []Box
+	// Parts holds the heading of each part. It is empty unless the text is a plan.
+	Parts []string
+	text  string
+}
+
+// Box is one item of a task list.
+type Box struct {
+	// Text is the item's first paragraph, as Markdown on one line.
+	Text   string
+	Ticked bool
+	// Part counts from 1, and is 0 where there is no plan.
+	Part int
+	// mark is the offset of the character between its brackets.
+	mark int
+}
+
+var markdown = goldmark.New(goldmark.WithExtensions(extension.TaskList)).Parser()
+
+// Read finds the boxes of a text.
+func Read(source string) List {
+	list := List{text: source}
+	if !strings.Contains(source, "[") {
+		return list
+	}
+	// Blank lines in the place of a byte order mark keep every offset.
+	raw := []byte(strings.Replace(source, "\uFEFF", "\n\n\n", 1))
+	var headings []heading
+	_ = ast.Walk(markdown.Parse(text.NewReader(raw)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if h, ok := node.(*ast.Heading); ok && entering && h.Lines().Len() > 0 {
+			headings = append(headings, heading{linesOf(h, raw), h.Level, len(list.Boxes)})
+		}
+		if box, ok := node.(*boxes.TaskCheckBox); ok && entering {
+			const brackets = len("[ ]")
+			words := linesOf(box.Parent(), raw)
+			words = strings.TrimSpace(words[min(brackets, len(words)):])
+			// An empty box is a template's placeholder, and `[x](address)` a link.
+			if mark := box.Parent().Lines().At(0).Start + 1; words != "" && raw[mark+2] <= ' ' {
+				list.Boxes = append(list.Boxes, Box{Text: words, Ticked: box.IsChecked, mark: mark})
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	list.findParts(headings)
+	return list
+}
+
+func linesOf(block ast.Node, raw []byte) string {
+	return strings.Join(strings.Fields(string(block.Lines().Value(raw))), " ")
+}
+
+// Unticked lists the boxes that are still to do.
+func (l List) Unticked() []Box {
+	return slices.DeleteFunc(slices.Clone(l.Boxes), func(b Box) bool { return b.Ticked })
+}
+
+// Blank returns the text with no box ticked.
+func (l List) Blank() string { return l.marked(func(Box) bool { return false }) }
+
+// TickedLike returns the text with each box as another list has the box with the same words. It leaves those alone that
+// the other lacks.
+func (l List) TickedLike(other List) string {
+	ticks := map[string][]bool{}
+	for _, box := range other.Boxes {
+		ticks[box.Text] = append(ticks[box.Text], box.Ticked)
+	}
+	return l.marked(func(box Box) bool {
+		same := ticks[box.Text]
+		if len(same) == 0 {
+			return box.Ticked
+		}
+		ticks[box.Text] = same[1:]
+		return same[0]
+	})
+}
+
+// marked returns the text with the boxes ticked that a function wants ticked. It is asked about each, in order.
+func (l List) marked(wantsTick func(Box) bool) string {
+	out := []byte(l.text)
+	for _, box := range l.Boxes {
+		switch wanted := wantsTick(box); {
+		case wanted && !box.Ticked:
+			out[box.mark] = 'x'
+		case !wanted && box.Ticked:
+			out[box.mark] = ' '
+		}
+	}
+	return string(out)
+}

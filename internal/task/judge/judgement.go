@@ -1,0 +1,146 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"salvage/internal/work"
+)
+
+// Question is what a judge is asked.
+type Question struct {
+	// Boxes are the requirements that the task spells out. With none, the judge lists them.
+	Boxes []string
+	// Earlier is set for the second look, which is only at its open points.
+	Earlier work.Judgement
+	// Evidence is the gates' word on the work.
+	Evidence work.Evidence
+}
+
+// Asked lists the requirements that the judge is given, in the order of their numbers.
+func (q Question) Asked() []string {
+	if !q.Earlier.Given() {
+		return q.Boxes
+	}
+	var asked []string
+	for _, r := range q.Earlier.Unmet() {
+		asked = append(asked, r.Text)
+	}
+	return asked
+}
+
+// Read returns the opinion in a report file or, failing that, at the end of a closing message. Its error is a clause
+// that says why there is none.
+func Read(q Question, file string, run work.AgentRun) (work.Opinion, error) {
+	opinion, err := q.read(cmp.Or(file, run.FinalMessage))
+	if fromMessage, failure := q.read(run.FinalMessage); err != nil && failure == nil {
+		opinion, err = fromMessage, nil
+	}
+	// A judge that declares itself blocked objects, whatever else it wrote.
+	if run.Ending == work.Blocked {
+		if err != nil {
+			opinion.Judgement.Requirements = q.requirements(nil)
+		}
+		opinion.Judgement.Findings = append(opinion.Judgement.Findings, work.Finding{Text: run.Question, Blocking: true})
+		return opinion, nil
+	}
+	return opinion, err
+}
+
+func (q Question) read(text string) (work.Opinion, error) {
+	r, err := parse(text)
+	switch {
+	case err != nil:
+		return work.Opinion{}, err
+	case r.Requirements == nil && r.Findings == nil, len(r.Requirements) == 0 && !q.Earlier.Given():
+		return work.Opinion{}, errors.New("it lists no requirements")
+	}
+	j := work.Judgement{Requirements: q.requirements(r.Requirements), Findings: q.Earlier.Remarks()}
+	for _, f := range r.Findings {
+		finding := work.Finding{Path: f.Path, Line: int(f.Line), Text: strings.TrimSpace(f.Text), Blocking: f.Blocking}
+		if (finding.Text != "" || f.Blocking) && !slices.Contains(j.Findings, finding) {
+			j.Findings = append(j.Findings, finding)
+		}
+	}
+	if len(j.Requirements) == 0 {
+		return work.Opinion{}, errors.New("it lists no requirements")
+	}
+	said := work.Description{Title: strings.TrimSpace(r.Title), Summary: strings.TrimSpace(r.Summary)}
+	return work.Opinion{Judgement: j, Description: said}, nil
+}
+
+const passedOver = "The judge passed it over."
+
+// requirements lays a report's answers over the requirements that are known, and adds those that only it names. Of two
+// answers on one requirement, the worse counts.
+func (q Question) requirements(answers []answer) []work.Requirement {
+	all := slices.Clone(q.Earlier.Requirements)
+	if !q.Earlier.Given() {
+		for _, box := range q.Boxes {
+			all = append(all, work.Requirement{Text: box, Note: passedOver})
+		}
+	}
+	var numbers []int // the place of each requirement that was asked about
+	wordings := make([]string, len(all))
+	for i, r := range all {
+		wordings[i] = wording(r.Text)
+		if !r.Met {
+			numbers = append(numbers, i)
+		}
+	}
+	answered := map[int]bool{}
+	for _, a := range answers {
+		r := work.Requirement{Text: strings.TrimSpace(a.Text), Met: a.Met, Test: a.Test, Note: a.Note}
+		switch i := a.place(wordings, numbers, answered); {
+		case i >= 0 && (!answered[i] || !a.Met):
+			r.Text = all[i].Text
+			all[i], answered[i] = r, true
+		case i < 0 && (r.Text != "" || !r.Met):
+			all = append(all, r)
+		}
+	}
+	for i, r := range all {
+		all[i].Support = support(r.Test, q.Evidence)
+	}
+	return all
+}
+
+var (
+	leadingNumber = regexp.MustCompile(`^\s*(\d+)[.):]\s`)
+	noWord        = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+// wording is a text less its markup, punctuation and case, with a space around each word.
+func wording(text string) string { return noWord.ReplaceAllString(" "+strings.ToLower(text)+" ", " ") }
+
+// place finds the requirement that an answer is about: by its words, else by its number, else as the longest whose words
+// it holds. It returns -1 if there is none. An answer's position says nothing, since a report may skip any.
+func (a answer) place(wordings []string, numbers []int, answered map[int]bool) int {
+	number, said := int(a.Number), wording(a.Text)
+	if found := leadingNumber.FindStringSubmatch(a.Text); found != nil && number == 0 {
+		number, _ = strconv.Atoi(found[1])
+	}
+	byNumber, same, within := -1, -1, -1
+	if number >= 1 && number <= len(numbers) {
+		byNumber = numbers[number-1]
+	}
+	for i, known := range wordings {
+		switch {
+		case known == " ":
+		case known == said && (same < 0 || i == byNumber || answered[same] && !answered[i]):
+			same = i // a plan may ask the same in each part
+		case strings.Contains(said, known) && (within < 0 || len(known) > len(wordings[within])):
+			within = i
+		}
+	}
+	for _, i := range []int{same, byNumber} {
+		if i >= 0 {
+			return i
+		}
+	}
+	return within
+}
