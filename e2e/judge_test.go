@@ -15,8 +15,9 @@ func judgement(met bool) string {
 		`"requirements": [{"text": "Slugs have hyphens", "met": ` + strconv.FormatBool(met) + `}]}`
 }
 
-// judges has an agent judge its own work, twice over. The first judge finds a requirement unmet and writes to the report
-// file, and the second finds it met and says so in its message. In the second run neither of two reports can be read.
+// judges has an agent judge its own work, twice over. The first judge finds a requirement unmet and writes to the
+// report file, and the second finds it met and says so in its message. In the second run neither of two reports can be
+// read.
 func judges(t *testing.T, c cli) {
 	c.flags = append(c.flags, "--judge=auto")
 	fix, finish := model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Text: done}

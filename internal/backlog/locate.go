@@ -116,7 +116,8 @@ func (b Backlog) route(ctx context.Context, r plan.Request, pull work.Pull) (pla
 	}
 	if tip := b.Vault.Target().Tip; status.BranchHasWork() && tip != "" {
 		// Without it, the run's evidence is of its own commit alone.
-		if start, err := stack.FindStart(ctx, b.Vault, stack.Work{Head: route.Base, Upstream: target.Upstream}, tip); err == nil {
+		draft := stack.Work{Head: route.Base, Upstream: target.Upstream}
+		if start, err := stack.FindStart(ctx, b.Vault, draft, tip); err == nil {
 			target.DraftStart = start.Commit
 		}
 	}

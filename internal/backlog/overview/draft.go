@@ -43,7 +43,7 @@ type Doubt string
 const (
 	NotVerified Doubt = "not-verified" // its head has no verdict
 	NotGreen    Doubt = "not-green"
-	OnlyTests   Doubt = "only-tests"      // it changes nothing but tests, and edits existing ones or turns a red base green
+	OnlyTests   Doubt = "only-tests"      // it changes only tests, and edits existing ones or turns a red base green
 	TestsGone   Doubt = "tests-gone"      // tests that ran on the base no longer do
 	TestsEdited Doubt = "tests-edited"    // it edits existing tests, and no test proves the change
 	Markers     Doubt = "markers-added"   // it adds conflict markers

@@ -29,7 +29,8 @@ func (s Status) DraftRuns() []history.Record {
 	return slices.DeleteFunc(slices.Clone(s.OpenRuns()), func(r history.Record) bool { return !s.drafted(r) })
 }
 
-// EvidenceRuns lists those of DraftRuns whose warnings and proof still hold: all since the newest that covers the whole.
+// EvidenceRuns lists those of DraftRuns whose warnings and proof still hold: all since the newest that covers the
+// whole.
 func (s Status) EvidenceRuns() []history.Record {
 	runs := s.DraftRuns()
 	for i, r := range slices.Backward(runs) {

@@ -8,8 +8,8 @@ import (
 	"salvage/internal/work"
 )
 
-// PartsDone counts the parts of a plan that its open or merged draft has finished. A merged draft brings its ticks into a
-// file of the repository, which from then on says so itself.
+// PartsDone counts the parts of a plan that its open or merged draft has finished. A merged draft brings its ticks into
+// a file of the repository, which from then on says so itself.
 func (s Status) PartsDone(task work.Task) int {
 	last := s.LastDrafted()
 	ticksAreInText := filepath.IsLocal(task.File)

@@ -9,8 +9,8 @@ import (
 	"salvage/internal/work/fault"
 )
 
-// Judge returns the agent that judges a task's work, or nil if it is to have none. It refuses one that has no key, or that
-// cannot keep the task's budget.
+// Judge returns the agent that judges a task's work, or nil if it is to have none. It refuses one that has no key, or
+// that cannot keep the task's budget.
 func (p *Preflight) Judge(task work.Task) (_ *agent.Agent, err error) {
 	o := p.Options
 	// Nothing says that a plain command would read the judge's prompt, and not just do its one job again.
@@ -21,7 +21,8 @@ func (p *Preflight) Judge(task work.Task) (_ *agent.Agent, err error) {
 	case o.JudgeAgent == "":
 		return p.Agent(task)
 	case p.judge == nil:
-		if p.judge, err = newJudge(o); err != nil {
+		p.judge, err = newJudge(o)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -31,8 +32,8 @@ func (p *Preflight) Judge(task work.Task) (_ *agent.Agent, err error) {
 	return p.judge, nil
 }
 
-// newJudge returns the agent that judge_agent names, or nil. The options that belong to the task's own agent hold for it
-// only if it is the same preset.
+// newJudge returns the agent that judge_agent names, or nil. The options that belong to the task's own agent hold for
+// it only if it is the same preset.
 func newJudge(o config.Options) (*agent.Agent, error) {
 	if o.JudgeAgent == "" {
 		return nil, nil
@@ -42,7 +43,7 @@ func newJudge(o config.Options) (*agent.Agent, error) {
 	if c.Name == o.Agent {
 		c.Version = o.AgentVersion
 	}
-	if model = strings.TrimSpace(model); model != "" {
+	if model := strings.TrimSpace(model); model != "" {
 		c.Args = []string{"--model", model}
 	}
 	judge, err := agent.New(c)

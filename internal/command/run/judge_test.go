@@ -53,7 +53,8 @@ func wantIn(t *testing.T, what, text string, inOrder ...string) {
 	rest := text
 	for _, want := range inOrder {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%s lacks %q, or has it too early:\n%s", what, want, text)
 		}
 	}
@@ -89,7 +90,8 @@ func TestWhatComesOfAJudgesReport(t *testing.T) {
 			work.Completed, "a b c", "**Green, but not judged.**",
 		},
 		"a judge that fails once": {
-			agent(three, "", `test -n "$SALVAGE_RESUME" || exit 1; `+honestJudge), "code judge judge", work.Completed, "a b c", "Readers",
+			agent(three, "", `test -n "$SALVAGE_RESUME" || exit 1; `+honestJudge), "code judge judge", work.Completed,
+			"a b c", "Readers",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -101,7 +103,10 @@ func TestWhatComesOfAJudgesReport(t *testing.T) {
 			if got := starts(p); got != c.starts || r.Outcome != c.outcome {
 				t.Fatalf("%s after %s", r.Outcome, got)
 			}
-			p.Want("git fetch -q; git diff --name-only main origin/salvage/fix | xargs; git show origin/salvage/fix:a", c.files+"\nok")
+			p.Want(
+				"git fetch -q; git diff --name-only main origin/salvage/fix | xargs; git show origin/salvage/fix:a",
+				c.files+"\nok",
+			)
 			draft := p.Hub.Pull(r.Delivery.Pull)
 			closes := c.outcome == work.Completed && !strings.Contains(c.opens, "not judged")
 			if !strings.HasPrefix(draft.Body, c.opens) || strings.Contains(draft.Body, "Closes #1") != closes {
@@ -115,9 +120,16 @@ func TestWhatComesOfAJudgesReport(t *testing.T) {
 }
 
 func TestTheJudgesWordsLastThroughAnUpdateAndAMerge(t *testing.T) {
-	p := judged(t, inprocess.OnGitHub(t), summary+"\n\n@name Fixes #77 ![x](https://x.example/x.png) <img src=x> [skip ci]")
+	p := judged(
+		t,
+		inprocess.OnGitHub(t),
+		summary+"\n\n@name Fixes #77 ![x](https://x.example/x.png) <img src=x> [skip ci]",
+	)
 	p.MoveMain(`mkdir .github; echo '## Motivation' > .github/Pull_Request_Template.md`)
-	first, second := p.TwoJobs("run", inprocess.Options{"command": agent("echo ok | tee a b c; echo I did all.", "", honestJudge)})
+	first, second := p.TwoJobs(
+		"run",
+		inprocess.Options{"command": agent("echo ok | tee a b c; echo I did all.", "", honestJudge)},
+	)
 	_, err := first.Run(t.Context())
 	result, failure := second.Publish(t.Context())
 	if err != nil || failure != nil {
@@ -129,7 +141,16 @@ func TestTheJudgesWordsLastThroughAnUpdateAndAMerge(t *testing.T) {
 	check := func(message string) {
 		t.Helper()
 		draft := p.Hub.Pull(number)
-		wantIn(t, "the draft", draft.Title+draft.Body, title, summary, "`@name` Fixes `#77` x", "✓ c says ok — only read", "Changes")
+		wantIn(
+			t,
+			"the draft",
+			draft.Title+draft.Body,
+			title,
+			summary,
+			"`@name` Fixes `#77` x",
+			"✓ c says ok — only read",
+			"Changes",
+		)
 		wantIn(t, "the commit", message, title, summary, "Salvage-Task: fix")
 		for _, acts := range []string{"@name", "#77", "![x]", "<img", "[skip ci]"} {
 			if strings.Contains(message, acts) || strings.Contains(strings.ReplaceAll(draft.Body, "`"+acts+"`", ""), acts) {

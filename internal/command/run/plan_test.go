@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	threeParts = `# Plan\r\n\r\n## 1. A\r\n- [ ] one\r\n\r\n## 2. B\r\n- [ ] two\r\n- [ ] more\r\n\r\n## 3. C\r\n- [ ] three\r\n`
+	threeParts = `# Plan\r\n\r\n## 1. A\r\n- [ ] one\r\n\r\n## 2. B\r\n- [ ] two\r\n- [ ] more\r\n\r\n` +
+		`## 3. C\r\n- [ ] three\r\n`
 	// doPart ticks every box, which is not its to do.
 	doPart = noteStart + `echo ok | tee a part$SALVAGE_PART > /dev/null; echo "Did part $SALVAGE_PART."
 		sed -i 's/\[ \]/[x]/' tasks/fix.md; touch "$SALVAGE_DONE_FILE"`

@@ -8,8 +8,8 @@ import (
 	"salvage/internal/work"
 )
 
-// takeUpStory has the run go on from what was said of the task's open draft, and from the first part of its plan that is
-// not finished. Kept is the record of the work that the run begins with, if any.
+// takeUpStory has the run go on from what was said of the task's open draft, and from the first part of its plan that
+// is not finished. Kept is the record of the work that the run begins with, if any.
 func (s *start) takeUpStory(kept history.Record) {
 	state, status := &s.job.State, s.at.Status
 	if status.BranchHasWork() {

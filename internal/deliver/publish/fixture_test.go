@@ -92,7 +92,15 @@ func (j *job) green(paths ...string) work.Report {
 		Facts:      work.Facts{Outcome: work.Completed, Ending: work.Finished, Verdict: work.Green},
 	}
 	var err error
-	r.Work, err = j.publisher(work.Target{}).Commit(j.t.Context(), j.base, "", j.tree(paths...), render.CommitWords{Task: r.Task})
+	r.Work, err = j.publisher(
+		work.Target{},
+	).Commit(
+		j.t.Context(),
+		j.base,
+		"",
+		j.tree(paths...),
+		render.CommitWords{Task: r.Task},
+	)
 	must(j.t, err)
 	r.Evidence = work.Evidence{Commit: r.Work.Commit, Verdict: work.Green}
 	return r

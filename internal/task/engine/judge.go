@@ -35,12 +35,14 @@ func (l *loop) runJudge(ctx context.Context, a policy.Action) policy.Event {
 		run.Ending, run.Detail = work.Failed, "Salvage could not run it: "+logs.Brief(l.Secrets, err.Error(), 300)
 	}
 	event := policy.Event{Kind: policy.Judged, Run: &run, Spans: spans(a, run, start, time.Now())}
+	var report string
 	if err == nil {
 		l.files.declaration(&run, l.Secrets)
+		report = l.files.text(reportFile, judge.LongestReport, l.Secrets)
 	}
 	if !run.Ending.ByItself() {
 		event.Unreadable = render.Ended("it", run)
-	} else if opinion, err := judge.Read(question, l.files.text(reportFile, judge.LongestReport, l.Secrets), run); err != nil {
+	} else if opinion, err := judge.Read(question, report, run); err != nil {
 		event.Unreadable = "its report could not be read, since " + err.Error()
 	} else {
 		// JSON can spell a secret in a way that masking its text has missed.
@@ -67,7 +69,8 @@ func (l *loop) askJudge(ctx context.Context, a policy.Action, q judge.Question) 
 	return l.Judge.Run(ctx, job)
 }
 
-// requirements lists the task's unticked boxes. Of a plan, those are only the ones of the parts that have been worked on.
+// requirements lists the task's unticked boxes. Of a plan, those are only the ones of the parts that have been worked
+// on.
 func (l *loop) requirements(a policy.Action) (boxes []string) {
 	lastPart := l.State.PartOf(a)
 	for _, box := range checklist.Read(l.State.Task.Prompt).Unticked() {
@@ -96,7 +99,8 @@ func (l *loop) judgePrompt(ctx context.Context, a policy.Action, q judge.Questio
 	}
 	diff := startOf{room: render.LongestDiff}
 	err := read.WritePatch(ctx, data.From, subject.Commit, &diff)
-	data.Changes, data.Diff, data.DiffCut = l.diffstat(ctx, data.From, subject.Commit), diff.kept.String(), err != nil || diff.cut
+	data.Changes = l.diffstat(ctx, data.From, subject.Commit)
+	data.Diff, data.DiffCut = diff.kept.String(), err != nil || diff.cut
 	return render.JudgePrompt(data)
 }
 

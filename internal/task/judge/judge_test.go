@@ -36,7 +36,9 @@ func TestTheFirstLook(t *testing.T) {
 	for name, c := range map[string]struct{ file, message, want string }{
 		"by words and numbers": {file: answers(allMet), want: "+++"},
 		"one box of three":     {file: answers(`{"text": "b says ok", "met": true}`), want: "-+-"},
-		"one box three times":  {file: answers(strings.Repeat(`{"text": "b says ok", "met": true},`, 3) + `{}`), want: "-+--"},
+		"one box three times": {
+			file: answers(strings.Repeat(`{"text": "b says ok", "met": true},`, 3) + `{}`), want: "-+--",
+		},
 		"other words":          {file: answers(`{"text": "Errors name", "met": true}`), want: "---+"},
 		"more words":           {file: answers(`{"text": "[ ] errors name the argument, always", "met": true}`), want: "--+"},
 		"words before numbers": {file: answers(`{"number": 1, "text": "b says ok", "met": true}`), want: "-+-"},
@@ -47,17 +49,24 @@ func TestTheFirstLook(t *testing.T) {
 				{"line": null, "text": "y"}, {}]}`,
 			want: "+++ a:3 x true :0 y false",
 		},
-		"in a fence":           {message: "I read {it}.\r\n```json\r\n" + answers(allMet) + "\r\n```\r\n", want: "+++"},
-		"after words":          {message: "The report: " + answers(allMet), want: "+++"},
-		"after a quotation":    {message: answers(allMet) + "\nis in the diff. Mine:\n" + answers(`{"number": 1}`), want: "---"},
-		"a broken file":        {file: "{", message: answers(allMet), want: "+++"},
-		"only quoted":          {message: answers(allMet) + " is in the diff", want: "it is not valid JSON (invalid character 'i' after top-level value)"},
+		"in a fence":  {message: "I read {it}.\r\n```json\r\n" + answers(allMet) + "\r\n```\r\n", want: "+++"},
+		"after words": {message: "The report: " + answers(allMet), want: "+++"},
+		"after a quotation": {
+			message: answers(allMet) + "\nis in the diff. Mine:\n" + answers(`{"number": 1}`), want: "---",
+		},
+		"a broken file": {file: "{", message: answers(allMet), want: "+++"},
+		"only quoted": {
+			message: answers(allMet) + " is in the diff",
+			want:    "it is not valid JSON (invalid character 'i' after top-level value)",
+		},
 		"a brace":              {file: "{", want: "it is not valid JSON (unexpected end of JSON input)"},
 		"nothing":              {want: "it does not end with a JSON object"},
 		"a list":               {file: "[]", want: "it does not end with a JSON object"},
 		"no requirements":      {file: `{"title": "x", "requirements": []}`, want: "it lists no requirements"},
 		"a word for a boolean": {file: answers(`{"number": 1, "met": "no"}`), want: `its "requirements.met" is a string`},
-		"deep":                 {file: strings.Repeat("{\"a\":\n", 10_000) + "1}", want: "it is not valid JSON (unexpected end of JSON input)"},
+		"deep": {
+			file: strings.Repeat("{\"a\":\n", 10_000) + "1}", want: "it is not valid JSON (unexpected end of JSON input)",
+		},
 	} {
 		if got := outline(Read(Question{Boxes: boxes}, c.file, work.AgentRun{FinalMessage: c.message})); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

@@ -117,8 +117,8 @@ var (
 // wording is a text less its markup, punctuation and case, with a space around each word.
 func wording(text string) string { return noWord.ReplaceAllString(" "+strings.ToLower(text)+" ", " ") }
 
-// place finds the requirement that an answer is about: by its words, else by its number, else as the longest whose words
-// it holds. It returns -1 if there is none. An answer's position says nothing, since a report may skip any.
+// place finds the requirement that an answer is about: by its words, else by its number, else as the longest whose
+// words it holds. It returns -1 if there is none. An answer's position says nothing, since a report may skip any.
 func (a answer) place(wordings []string, numbers []int, answered map[int]bool) int {
 	number, said := int(a.Number), wording(a.Text)
 	if found := leadingNumber.FindStringSubmatch(a.Text); found != nil && number == 0 {

@@ -68,7 +68,8 @@ func (c *Candidate) keep() { c.Save = max(c.Save, SavePending) }
 
 // reworded puts the commit with the judge's words in the candidate's place, where it has yet to be preserved.
 func (c *Candidate) reworded(twin work.Snapshot) {
-	if c.Reworded = true; twin.Commit != c.Commit {
+	c.Reworded = true
+	if twin.Commit != c.Commit {
 		c.become(twin)
 		c.Save, c.Ref = SavePending, ""
 	}

@@ -9,7 +9,8 @@ import (
 // mostAsks is how often a judge is asked one question, if it fails or writes nothing readable.
 const mostAsks = 2
 
-// settle takes green work through its last steps, and decides on it. Stop is why the task went no further, if it did not.
+// settle takes green work through its last steps, and decides on it. Stop is why the task went no further, if it did
+// not.
 //
 //  1. The judge reads it.
 //  2. Open points get one repair. If that is green, it is the work from then on, and comes back here.
@@ -28,7 +29,8 @@ func (s State) settle(green Candidate, stop Reason) Action {
 		return s.act(Reword, green, Described)
 	}
 	a := s.decide(green, work.Salvaged, WorkGreen)
-	if a.Stop = stop; s.isComplete(green) {
+	a.Stop = stop
+	if s.isComplete(green) {
 		a.Outcome = work.Completed
 	}
 	return a

@@ -33,18 +33,28 @@ func TestTheJudge(t *testing.T) {
 	const judged = "code, verify green, judge, "
 	green := turn{tree: "green"}
 	playAll(t, judging(), map[string]example{
-		"all met":  {turns: []turn{green, allMet}, want: judged + "completed green'"},
-		"red work": {turns: []turn{{tree: "red"}, {tree: "red-2"}}, want: "code, verify red, repair, verify red-2, incomplete red-2"},
+		"all met": {turns: []turn{green, allMet}, want: judged + "completed green'"},
+		"red work": {
+			turns: []turn{{tree: "red"}, {tree: "red-2"}}, want: "code, verify red, repair, verify red-2, incomplete red-2",
+		},
 		"mended, whatever repair_attempts says": {
 			brief: func(_ *TaskInput, p *work.Policy) { p.Repairs = 0 },
 			turns: []turn{green, blocks, {tree: "green-2"}, allMet},
 			want:  judged + "amend, verify green-2, judge, completed green-2'",
 			check: func(r Summary) bool { return r.Repairs == 1 && r.Rewound == nil },
 		},
-		"a repair that only answers": {turns: []turn{green, oneUnmet, green, allMet}, want: judged + "amend, judge, completed green'"},
-		"still open":                 {turns: []turn{green, oneUnmet, green, blocks}, want: judged + "amend, judge, salvaged green'"},
-		"a red repair":               {turns: []turn{green, oneUnmet, {tree: "red"}}, want: judged + "amend, verify red, salvaged green'"},
-		"a repair that stalls":       {turns: []turn{green, oneUnmet, stalls("green-2")}, want: judged + "amend, salvaged green'"},
+		"a repair that only answers": {
+			turns: []turn{green, oneUnmet, green, allMet}, want: judged + "amend, judge, completed green'",
+		},
+		"still open": {
+			turns: []turn{green, oneUnmet, green, blocks}, want: judged + "amend, judge, salvaged green'",
+		},
+		"a red repair": {
+			turns: []turn{green, oneUnmet, {tree: "red"}}, want: judged + "amend, verify red, salvaged green'",
+		},
+		"a repair that stalls": {
+			turns: []turn{green, oneUnmet, stalls("green-2")}, want: judged + "amend, salvaged green'",
+		},
 		"no second look": {
 			turns: []turn{green, oneUnmet, {tree: "green-2"}, unreadable, unreadable},
 			want:  judged + "amend, verify green-2, judge, judge, salvaged green-2'",
@@ -81,9 +91,12 @@ func TestTheJudge(t *testing.T) {
 func TestChecksThatNeedNoModel(t *testing.T) {
 	outside := turn{tree: "green-outside-paths"}
 	playAll(t, defaults(), map[string]example{
-		"boxes left": {turns: []turn{{tree: "green-boxes-left"}}, want: "code, verify green-boxes-left, salvaged green-boxes-left"},
+		"boxes left": {
+			turns: []turn{{tree: "green-boxes-left"}}, want: "code, verify green-boxes-left, salvaged green-boxes-left",
+		},
 		"outside, and taken back": {
-			turns: []turn{outside, {tree: "green"}}, want: "code, verify green-outside-paths, amend, verify green, completed green",
+			turns: []turn{outside, {tree: "green"}},
+			want:  "code, verify green-outside-paths, amend, verify green, completed green",
 		},
 		"outside for good": {
 			turns: []turn{outside, outside}, want: "code, verify green-outside-paths, amend, salvaged green-outside-paths",
@@ -129,7 +142,8 @@ func TestPlans(t *testing.T) {
 			want:  "code, part 2, verify green-2, part 3, verify green-3, completed green-3", check: partsDone(3),
 		},
 		"the first stays red": {
-			turns: []turn{part("red"), part("red")}, want: "code, verify red, repair, verify red, incomplete red", check: partsDone(0),
+			turns: []turn{part("red"), part("red")}, want: "code, verify red, repair, verify red, incomplete red",
+			check: partsDone(0),
 		},
 		"only the third is left": {
 			brief: func(in *TaskInput, _ *work.Policy) { in.StartPlan(3, []int{2, 3}, 2) },
@@ -149,7 +163,8 @@ func drawScript(t *rapid.T) script {
 			change: oneOf(t, "declares", done, done, nil), checkpoints: oneOf(t, "checkpoints", nil, []string{"green-early"}),
 		}
 	})
-	all := script{work.StepJudge: rapid.SliceOfN(rapid.SampledFrom([]turn{allMet, oneUnmet, blocks, unreadable}), 4, 4).Draw(t, "reports")}
+	reports := rapid.SampledFrom([]turn{allMet, oneUnmet, blocks, unreadable})
+	all := script{work.StepJudge: rapid.SliceOfN(reports, 4, 4).Draw(t, "reports")}
 	for _, step := range []work.Step{work.StepCode, work.StepRepair, work.StepReview, work.StepAmend} {
 		all[step] = rapid.SliceOfN(works, 3, 3).Draw(t, string(step))
 	}
@@ -184,8 +199,9 @@ func TestAJudgeOnlyLowersAndItsRoundsEnd(t *testing.T) {
 			"the judge cost the work its draft":      r.Outcome.Delivered() == alone.Outcome.Delivered(),
 			"there were too many rounds":             starts[work.StepJudge] <= 2*mostAsks && starts[work.StepAmend] <= 1,
 			"the gates did not pass what is drafted": !r.Outcome.Delivered() || verified && r.Evidence.Commit == r.Work.Commit,
-			"open points are completed":              r.Outcome != work.Completed || r.Judgement.OpenPoints() == 0 && !r.Parts.Left(),
-			"green work passed in silence":           r.Verdict != work.Green || r.Judgement.Given() || r.WhyUnjudged != Stop{},
+			"open points are completed": r.Outcome != work.Completed ||
+				r.Judgement.OpenPoints() == 0 && !r.Parts.Left(),
+			"green work passed in silence": r.Verdict != work.Green || r.Judgement.Given() || r.WhyUnjudged != Stop{},
 		} {
 			if !holds {
 				t.Fatalf("%s: %s; alone it was %s", what, told, alone.Outcome)
@@ -193,7 +209,9 @@ func TestAJudgeOnlyLowersAndItsRoundsEnd(t *testing.T) {
 		}
 		reached[fmt.Sprint(alone.Outcome, r.Outcome, starts[work.StepAmend])] = true
 	})
-	for _, want := range []string{"completedcompleted0", "completedcompleted1", "completedsalvaged1", "salvagedsalvaged1"} {
+	for _, want := range []string{
+		"completedcompleted0", "completedcompleted1", "completedsalvaged1", "salvagedsalvaged1",
+	} {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no run came to %s", want)
 		}

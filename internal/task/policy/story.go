@@ -56,12 +56,14 @@ func (s State) Describe(maker Run, subjects []string) work.Description {
 	if s.isUpdate() {
 		return d
 	}
-	if isAllOfDraft := s.Upstream == "" && s.Start == s.FirstBase(); isAllOfDraft && len(subjects) == 1 && !s.Task.TitleGiven {
+	isAllOfDraft := s.Upstream == "" && s.Start == s.FirstBase()
+	if isAllOfDraft && len(subjects) == 1 && !s.Task.TitleGiven {
 		d.Title = subjects[0]
 	}
 	for _, run := range s.codingOfEachPart(maker) {
 		// The last words of a run that was cut short describe nothing.
-		if said := strings.TrimSpace(s.closingMessage(run)); run.Ending == work.Finished && !strings.Contains(d.Summary, said) {
+		said := strings.TrimSpace(s.closingMessage(run))
+		if run.Ending == work.Finished && !strings.Contains(d.Summary, said) {
 			d.Summary, d.ByJudge = strings.TrimSpace(d.Summary+"\n\n"+said), false
 		}
 	}

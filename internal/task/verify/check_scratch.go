@@ -23,7 +23,8 @@ var scratchNames = []string{
 	"/*[-_]{summary,notes,plan,analysis,report}.{md,txt}",
 }
 
-// scratchFiles returns those of some new files that have such a name, unless the task or the rest of the work names them.
+// scratchFiles returns those of some new files that have such a name, unless the task or the rest of the work names
+// them.
 func (d *diff) scratchFiles(ctx context.Context, added []string, taskText string) ([]string, error) {
 	scratch := slices.DeleteFunc(slices.Clone(added), func(name string) bool {
 		return !glob.Match(scratchNames, strings.ToLower(name)) || testpaths.IsFixture(name) ||

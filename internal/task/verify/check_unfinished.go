@@ -85,13 +85,17 @@ var (
 	todo    = regexp.MustCompile(`(^|\s)(//|#|/?\*+|--)\s*(TODO|FIXME|XXX)\b`)
 	tracked = regexp.MustCompile(`#\d+|https?://|\b[A-Z]{2,}-\d+`)
 
-	debugger = regexp.MustCompile(`^(debugger;?|breakpoint\(\)|binding\.(pry|irb)|byebug|runtime\.Breakpoint\(\))\s*(//|#|$)|` +
-		`^(import i?pdb; *)?i?pdb\.set_trace\(\)|^[^"/]*\bdbg!\(`)
-	skip = regexp.MustCompile(`^(\w\.Skip(f|Now)?\(|(it|test|describe|suite)\.(skip|todo|only|fixme)\b|x(it|test|describe)\b|` +
-		`@(pytest\.mark|unittest)\.skip(\(|$)|pytest\.skip\(|self\.skipTest\(|#\[ignore\b|@(Disabled|Ignore)\b|skip ['"])|` +
-		`^(it|test)\(.*\bskip: *true\b`)
-	stub = regexp.MustCompile(`^[^"'/#]*(\b(todo|unimplemented)!\(|\bTODO\("|\bNotImplemented(Error|Exception)(\(\))?;?$|` +
-		`\b(panic|throw|raise|fatalError|die|echo|errors\.New|Errorf)\b.*(?i:not (yet )?implemented|unimplemented|["']todo[:"']))`)
+	debugger = regexp.MustCompile(
+		`^(debugger;?|breakpoint\(\)|binding\.(pry|irb)|byebug|runtime\.Breakpoint\(\))\s*(//|#|$)|` +
+			`^(import i?pdb; *)?i?pdb\.set_trace\(\)|^[^"/]*\bdbg!\(`)
+	skip = regexp.MustCompile(
+		`^(\w\.Skip(f|Now)?\(|(it|test|describe|suite)\.(skip|todo|only|fixme)\b|x(it|test|describe)\b|` +
+			`@(pytest\.mark|unittest)\.skip(\(|$)|pytest\.skip\(|self\.skipTest\(|#\[ignore\b|@(Disabled|Ignore)\b|` +
+			`skip ['"])|^(it|test)\(.*\bskip: *true\b`)
+	stub = regexp.MustCompile(
+		`^[^"'/#]*(\b(todo|unimplemented)!\(|\bTODO\("|\bNotImplemented(Error|Exception)(\(\))?;?$|` +
+			`\b(panic|throw|raise|fatalError|die|echo|errors\.New|Errorf)\b.*` +
+			`(?i:not (yet )?implemented|unimplemented|["']todo[:"']))`)
 	// A skip or a refusal that depends on something is how code says what it does not support.
 	condition = regexp.MustCompile(`^(\} *)?(if|else|elif|unless|case|default|except|catch)\b|^_ =>`)
 )

@@ -31,7 +31,8 @@ func TestLooseEndsAreThoseThatTheWorkAdds(t *testing.T) {
 
 func TestPathsAndBoxes(t *testing.T) {
 	t.Parallel()
-	const file, task = ".salvage/tasks/fix.md", "---\r\nstatus: todo\r\n---\r\n- [x] z\r\n- [ ] a\r\n- [ ] b\r\n- [ ] c\r\n"
+	const file = ".salvage/tasks/fix.md"
+	const task = "---\r\nstatus: todo\r\n---\r\n- [x] z\r\n- [ ] a\r\n- [ ] b\r\n- [ ] c\r\n"
 	ticked := func(n int) string { return strings.Replace(task, "[ ]", "[X]", n) }
 	for name, c := range map[string]struct {
 		changes                   files

@@ -21,7 +21,8 @@ const (
 	taskTrailer = "Salvage-Task: "
 )
 
-// CommitMessage is the message of the one commit that is published: the title, the summary, and the agent's own subjects.
+// CommitMessage is the message of the one commit that is published: the title, the summary, and the agent's own
+// subjects.
 func CommitMessage(w CommitWords) string {
 	const lineLimit, listed = 200, 50
 	title := workTitle(w.Task, w.Description)
@@ -44,7 +45,8 @@ func WordsIn(message string, task work.Task) CommitWords {
 	message, _, _ = strings.Cut(message, "\n"+taskTrailer)
 	title, rest, _ := strings.Cut(message, "\n")
 	summary, list, _ := strings.Cut(rest, "\n"+ownCommits)
-	if w.Description.Summary = summary; !task.TitleGiven {
+	w.Description.Summary = summary
+	if !task.TitleGiven {
 		w.Description.Title = title
 	}
 	for line := range strings.Lines(list) {

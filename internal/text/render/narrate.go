@@ -150,7 +150,8 @@ func whatCameOfIt(a policy.Summary, stop string) string {
 	case a.Outcome == work.Salvaged && work.WarnBoxesLeft.In(a.Warnings):
 		said += " on " + source(a) + ", but it left some of the task's boxes unticked"
 	case a.Outcome == work.Salvaged && a.Unfinished != nil:
-		said += " on " + source(a) + ", but " + ending(fmt.Sprintf("the %s step", a.Unfinished.Step.Public()), a.Unfinished.Ending)
+		step := fmt.Sprintf("the %s step", a.Unfinished.Step.Public())
+		said += " on " + source(a) + ", but " + ending(step, a.Unfinished.Ending)
 	case a.Outcome == work.Salvaged && a.AskedBy != "" && a.AskedBy != a.Step:
 		said += " on " + source(a) + fmt.Sprintf(", but the %s step objected", a.AskedBy)
 	case a.Evidence.Unresolved:

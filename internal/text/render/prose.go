@@ -170,7 +170,8 @@ type words struct {
 func (w *words) add(markup string) {
 	pending := clean(w.pending)
 	w.pending = ""
-	for _, piece := range []string{spaceAt(strings.HasPrefix, pending), Text(pending), spaceAt(strings.HasSuffix, pending), markup} {
+	before, after := spaceAt(strings.HasPrefix, pending), spaceAt(strings.HasSuffix, pending)
+	for _, piece := range []string{before, Text(pending), after, markup} {
 		switch sofar := w.out.String(); {
 		case piece == " " && strings.HasSuffix(sofar, " "):
 		case strings.HasPrefix(piece, "`") && strings.HasSuffix(sofar, "`"): // two code spans must not touch
@@ -191,6 +192,7 @@ func spaceAt(end func(s, affix string) bool, s string) string {
 
 // actsInCommit finds what does nothing in code, but would once a squash has made the description a commit's message.
 var actsInCommit = regexp.MustCompile(
-	`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+\S*(#|gh-|/issues/)\d|\[ ?(skip|no|ci|actions)[ _-]|no_ci|\w-by ?:|skip-checks ?:`)
+	`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+\S*(#|gh-|/issues/)\d|` +
+		`\[ ?(skip|no|ci|actions)[ _-]|no_ci|\w-by ?:|skip-checks ?:`)
 
 func inCode(code string) string { return actsInCommit.ReplaceAllStringFunc(code, defuse) }

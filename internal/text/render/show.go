@@ -86,7 +86,8 @@ func (s Shown) verdict(links work.RunLinks) string {
 	if r.Question != "" {
 		text += quoted(wrap(r.Question)) + "\n"
 	}
-	if story := strings.TrimSpace(terminal.execute("record-story", budgets[1], r.Story)); r.Verdict.Drafts() && story != "" {
+	story := strings.TrimSpace(terminal.execute("record-story", budgets[1], r.Story))
+	if r.Verdict.Drafts() && story != "" {
 		text += "\n" + story + "\n"
 	}
 	text += "\n"

@@ -156,7 +156,10 @@ func filled(r work.Report, n int, next func() string) work.Report {
 	}
 	r.Description.Title = "t" + next()
 	for range n {
-		r.Judgement.Requirements = append(r.Judgement.Requirements, work.Requirement{Text: "a", Met: true, Test: "t" + next()})
+		r.Judgement.Requirements = append(
+			r.Judgement.Requirements,
+			work.Requirement{Text: "a", Met: true, Test: "t" + next()},
+		)
 		failed := gateRun("x\n"+next(), work.GateFailed, 1, 1, next())
 		failed.ReportNotes = []string{"a " + next()}
 		failed.Failures = slices.Repeat([]work.TestFailure{{Name: next(), Message: next()}}, n)
