@@ -12,6 +12,7 @@ import (
 	"salvage/internal/backlog/history"
 	"salvage/internal/backlog/overview"
 	"salvage/internal/backlog/plan"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -104,6 +105,7 @@ func TestUntrustedTextStaysTextInTheDigest(t *testing.T) {
 }
 
 func TestALargeDigestFitsAndSaysWhatItLeftOut(t *testing.T) {
+	slow.Test(t)
 	var o overview.Overview
 	for range 60 {
 		o.Tasks = append(o.Tasks, filledMorning(func() string { return strings.Repeat("<", 150) }).Tasks...)
