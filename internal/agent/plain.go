@@ -4,31 +4,17 @@ import (
 	"sync"
 	"time"
 
+	"salvage/internal/text/lines"
 	"salvage/internal/text/logs"
 )
 
-// lines splits plain output at CR or LF, keeping only the beginning of a long line.
-type lines struct {
-	each func(line []byte)
-	// partial is the line that has not ended yet.
-	partial []byte
-	afterCR bool
-}
-
-func (l *lines) Write(p []byte) (int, error) {
-	const longest = 4 << 10
-	for rest := p; len(rest) > 0; {
-		end := logs.LineEnd(rest)
-		l.partial = append(l.partial, rest[:min(end, longest-len(l.partial))]...)
-		if end == len(rest) {
-			break
+// plainLines splits plain output, and reads only the beginning of a long line.
+func plainLines(each func(line []byte)) *lines.Splitter {
+	return &lines.Splitter{Longest: 4 << 10, Each: func(piece lines.Piece) {
+		if piece.IsLine {
+			each(piece.Text)
 		}
-		if len(l.partial) > 0 || rest[end] == '\n' && !l.afterCR {
-			l.each(l.partial)
-		}
-		l.partial, l.afterCR, rest = l.partial[:0], rest[end] == '\r', rest[end+1:]
-	}
-	return len(p), nil
+	}}
 }
 
 // plainProgress tells when plain output last counted as progress. It is safe for concurrent use.
@@ -37,19 +23,19 @@ type plainProgress struct {
 	ignore func(line string) bool
 
 	mu    sync.Mutex
-	lines lines
+	lines *lines.Splitter
 	// written is the time of the last write, and counted that of the last whole line that counted.
 	written, counted time.Time
 }
 
 func newPlainProgress(ignore func(string) bool) *plainProgress {
 	p := &plainProgress{ignore: ignore}
-	p.lines.each = func(line []byte) {
+	p.lines = plainLines(func(line []byte) {
 		// One line for each write is enough, which spares a flood the regular expression.
 		if !p.counted.Equal(p.written) && p.counts(line) {
 			p.counted = p.written
 		}
-	}
+	})
 	return p
 }
 
@@ -71,7 +57,7 @@ func (p *plainProgress) Write(b []byte) (int, error) {
 func (p *plainProgress) last() time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.lines.partial) > 0 && p.counts(p.lines.partial) {
+	if begun := p.lines.Unfinished(); len(begun) > 0 && p.counts(begun) {
 		return p.written
 	}
 	return p.counted

@@ -64,13 +64,13 @@ func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, jo
 
 	stderr := []io.Writer{s.plainErr, s.relay(job)}
 	if p.OnStderr != nil {
-		stderr = append(stderr, &lines{each: func(line []byte) {
+		stderr = append(stderr, plainLines(func(line []byte) {
 			s.activity.Lock()
 			defer s.activity.Unlock()
 			s.activity.onStderr = true
 			p.OnStderr(string(line), s.activity)
 			s.activity.onStderr = false
-		}})
+		}))
 	}
 	path := job.RawLog
 	if path != "" {

@@ -3,8 +3,11 @@ package proxy
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+
+	"salvage/internal/text/lines"
 )
 
 // askForUsage makes a streamed chat completion report its usage, which it does only on request. It reports whether
@@ -31,28 +34,27 @@ func askForUsage(r *http.Request) bool {
 // withoutUsage takes the chunk that askForUsage brings out of the stream. It has no choices, and an agent that did not
 // ask for it may crash on that.
 type withoutUsage struct {
-	to   io.WriteCloser
-	line []byte
-	// dropped is true after that chunk's line, whose blank line goes too.
-	dropped bool
+	lines.Splitter
+	to io.WriteCloser
+	// isUsage is true for that chunk's line. Its blank line is dropped too.
+	isUsage, drops bool
 }
 
-func (w *withoutUsage) Write(p []byte) (int, error) {
-	for part := range bytes.Lines(p) {
-		w.line = append(w.line, part...)
-		if !bytes.HasSuffix(part, []byte("\n")) && len(w.line) < longestEvent {
-			continue
-		}
-		line, afterDropped := w.line, w.dropped
-		w.line, w.dropped = w.line[:0], onlyUsage(line)
-		if w.dropped || afterDropped && len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		if _, err := w.to.Write(line); err != nil {
-			return 0, err
-		}
+func dropUsage(to io.WriteCloser) *withoutUsage {
+	w := &withoutUsage{to: to}
+	w.Splitter = lines.Splitter{Longest: longestEvent, Each: w.pass}
+	return w
+}
+
+func (w *withoutUsage) pass(line lines.Piece) {
+	if line.IsLine {
+		endsUsage := w.isUsage && len(line.Text) == 0
+		w.isUsage = onlyUsage(line.Text)
+		w.drops = w.isUsage || endsUsage
 	}
-	return len(p), nil
+	if !w.drops {
+		_, _ = w.to.Write(line.Raw) // If the agent is gone, its request is cancelled.
+	}
 }
 
 func onlyUsage(line []byte) bool {
@@ -64,7 +66,4 @@ func onlyUsage(line []byte) bool {
 	return e.Usage != nil && len(e.Choices) == 0 && e.Error == nil
 }
 
-func (w *withoutUsage) Close() error {
-	_, _ = w.to.Write(w.line) // Closing fails too, if this does.
-	return w.to.Close()
-}
+func (w *withoutUsage) Close() error { return errors.Join(w.Splitter.Close(), w.to.Close()) }

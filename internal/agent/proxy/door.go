@@ -59,7 +59,7 @@ func (d *door) forward(w http.ResponseWriter, r *http.Request, path string, cred
 	defer out.close()
 	defer reply.close()
 	if d.proxy.ledger.budget > 0 && strings.HasSuffix(path, "/chat/completions") && askForUsage(r) {
-		out.body = &withoutUsage{to: out.body}
+		out.body = dropUsage(out.body)
 	}
 	// Otherwise the server takes the request's body away once the reply begins, which can break that reply off.
 	_ = http.NewResponseController(w).EnableFullDuplex()

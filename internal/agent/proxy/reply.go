@@ -32,7 +32,7 @@ type reply struct {
 	first byte
 	// plain is all of a reply that is JSON.
 	plain  []byte
-	events events
+	events io.Writer
 
 	used usage
 	// output is true once the bytes in hand have shown output, and whole once the body has reached its end.
@@ -44,7 +44,7 @@ type reply struct {
 // follow puts the reply in the way of a response's body.
 func (r *reply) follow(res *http.Response) {
 	r.response, r.body, res.Body = res, res.Body, r
-	r.events.each, r.used = r.event, usage{}
+	r.events, r.used = events(r.event), usage{}
 	if r.accepted() {
 		r.ledger.accept()
 	}
@@ -80,7 +80,7 @@ func (r *reply) take(p []byte) {
 	}
 	r.output = false
 	if r.accepted() && r.first != '{' && r.first != '[' {
-		r.events.write(p)
+		_, _ = r.events.Write(p)
 		return
 	}
 	r.plain = appendBounded(r.plain, p)
@@ -122,7 +122,7 @@ func (r *reply) read(e event, name string) {
 
 // finish reads what is left, however the reply ended. It may be called again.
 func (r *reply) finish() {
-	r.events.end()
+	_, _ = io.WriteString(r.events, "\n\n") // The last event may lack its blank line.
 	values := valuesIn(r.plain, r.first)
 	// One value is whole if it can be read at all. Of a reply that was too long to keep, nothing is known.
 	r.concluded = r.concluded || r.first == '{' && len(values) > 0 || len(r.plain) == longestEvent

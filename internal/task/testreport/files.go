@@ -13,6 +13,9 @@ import (
 	"syscall"
 	"time"
 
+	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/confined"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -119,18 +122,14 @@ func (r *Results) readFile(root *os.Root, path string, info fs.FileInfo) {
 	}
 }
 
-// openRegular opens the file that info describes, and nothing that has since taken its place.
-func openRegular(root *os.Root, path string, info fs.FileInfo) (*os.File, error) {
+// openRegular opens a file that was found as a regular one.
+func openRegular(root *os.Root, path string, info fs.FileInfo) (io.ReadCloser, error) {
 	if !info.Mode().IsRegular() {
 		return nil, errors.New("is not a regular file")
 	}
-	file, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	file, _, err := confined.Open(root, path, vault.Regular)
 	if err != nil {
 		return nil, errors.New("could not be opened")
-	}
-	if opened, err := file.Stat(); err != nil || !opened.Mode().IsRegular() || !os.SameFile(info, opened) {
-		_ = file.Close()
-		return nil, errors.New("changed while it was read")
 	}
 	return file, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ const maxTranscripts = 1000
 // failing tests.
 type goTest struct {
 	results  *Results
-	shown    io.Writer
+	shown    *bytes.Buffer
 	packages map[string]*goPackage
 	// open counts the packages and tests that have begun and not ended, and transcripts those with output.
 	open, transcripts int
@@ -47,12 +46,12 @@ func goUnbuilt(line []byte) bool {
 // event reads a line, and reports whether it was an event.
 func (g *goTest) event(line []byte) bool {
 	var e goEvent
-	if !bytes.Contains(line, []byte(`"Action":`)) || json.Unmarshal(line, &e) != nil {
+	if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"Action":`)) || json.Unmarshal(line, &e) != nil {
 		return false
 	}
 	switch e.Action {
 	case "build-output":
-		g.show(e.Output)
+		g.shown.WriteString(e.Output)
 		return true
 	case "build-fail":
 		g.results.unbuilt = true
@@ -103,7 +102,7 @@ func (g *goTest) begin() bool {
 func (g *goTest) packageEvent(p *goPackage, e goEvent) {
 	p.unbuilt = p.unbuilt || e.FailedBuild != "" || goUnbuilt([]byte(e.Output))
 	if e.Output != "PASS\n" {
-		g.show(e.Output)
+		g.shown.WriteString(e.Output)
 	}
 	if e.Test != "" || goStatuses[e.Action] == 0 {
 		return
@@ -130,7 +129,7 @@ func (g *goTest) testEvent(p *goPackage, e goEvent) {
 			p.running[e.Test] = &goCase{}
 		}
 	case c == nil:
-		g.show(e.Output)
+		g.shown.WriteString(e.Output)
 	case e.Action == "pause" || e.Action == "cont":
 		c.paused = e.Action == "pause"
 	case e.Output != "" && !goFraming(e.Output):
@@ -165,7 +164,7 @@ func (g *goTest) endTest(pkg, test string, status work.TestStatus, remark string
 	said = remark + said
 	if status == work.TestFailed {
 		p.failed = true
-		g.show("--- FAIL: " + test + "\n" + said)
+		g.shown.WriteString("--- FAIL: " + test + "\n" + said)
 	}
 	if status != 0 {
 		g.results.addPrinted(join(pkg, test), status, said)
@@ -191,12 +190,6 @@ func (g *goTest) endPackage(pkg string) bool {
 
 func (g *goTest) cutShort(pkg string) {
 	g.results.incomplete("the tests of %s did not run to their end", cmp.Or(g.results.name(pkg), "a package"))
-}
-
-func (g *goTest) show(text string) {
-	if text != "" {
-		_, _ = io.WriteString(g.shown, text)
-	}
 }
 
 func (g *goTest) close() {

@@ -24,12 +24,36 @@ var (
 	errCut      = errors.New("is cut off or malformed")
 )
 
-// junitCase is a testcase element.
+// junitElement is a testcase element.
+type junitElement struct {
+	Class   string `xml:"classname,attr"`
+	Name    string `xml:"name,attr"`
+	Status  string `xml:"status,attr"`
+	Skipped *struct {
+		Type string `xml:"type,attr"`
+	} `xml:"skipped"`
+	Failure junitFailure `xml:"failure"`
+	Error   junitFailure `xml:"error"`
+}
+
+// junitFailure is the first failure element of a case, or its first error element.
+type junitFailure struct {
+	found           bool
+	summary, detail string
+}
+
+func (f *junitFailure) UnmarshalXML(d *xml.Decoder, start xml.StartElement) error {
+	var text string
+	err := d.DecodeElement(&text, &start)
+	*f = cmp.Or(*f, junitFailure{true, attribute(start, "message"), restoreEscapes(strings.TrimSpace(text))})
+	return err
+}
+
+// junitCase is what such an element says.
 type junitCase struct {
 	class, name string
 	status      work.TestStatus
-	// summary and detail are the message and the text of its first failure.
-	summary, detail string
+	junitFailure
 }
 
 // readJUnit takes in the tests of one report. Those before an error are kept.
@@ -83,44 +107,17 @@ func attribute(e xml.StartElement, name string) string {
 
 // readCase reads to the end of a testcase element.
 func readCase(d *xml.Decoder, start xml.StartElement) (junitCase, error) {
-	c := junitCase{class: attribute(start, "classname"), name: attribute(start, "name"), status: work.TestPassed}
-	if slices.Contains([]string{"notrun", "disabled", "skipped"}, attribute(start, "status")) {
+	var e junitElement
+	err := d.DecodeElement(&e, &start)
+	c := junitCase{restoreEscapes(e.Class), restoreEscapes(e.Name), work.TestPassed, cmp.Or(e.Failure, e.Error)}
+	isToDo := e.Skipped != nil && e.Skipped.Type == "todo"
+	switch {
+	case c.found && !isToDo:
+		c.status = work.TestFailed
+	case e.Skipped != nil || slices.Contains([]string{"notrun", "disabled", "skipped"}, e.Status):
 		c.status = work.TestSkipped
 	}
-	var detail strings.Builder
-	inFailure, todo := false, false
-	for depth := 1; depth > 0; {
-		token, err := d.Token()
-		if err != nil || depth > maxDepth {
-			return c, errCut
-		}
-		switch e := token.(type) {
-		case xml.StartElement:
-			depth++
-			switch {
-			case depth > 2:
-			case e.Name.Local == "skipped":
-				todo = attribute(e, "type") == "todo"
-				if c.status != work.TestFailed {
-					c.status = work.TestSkipped
-				}
-			case (e.Name.Local == "failure" || e.Name.Local == "error") && c.status != work.TestFailed:
-				c.status, c.summary, inFailure = work.TestFailed, attribute(e, "message"), true
-			}
-		case xml.CharData:
-			if inFailure {
-				detail.Write(e)
-			}
-		case xml.EndElement:
-			depth--
-			inFailure = inFailure && depth > 1
-		}
-	}
-	if todo {
-		c.status = work.TestSkipped
-	}
-	c.detail = restoreEscapes(strings.TrimSpace(detail.String()))
-	return c, nil
+	return c, err
 }
 
 func (r *Results) addCase(c junitCase, suites []string) {

@@ -47,7 +47,7 @@ type Results struct {
 	notes   []string
 	partial bool
 	unbuilt bool
-	output  excerpt
+	output  logs.Ends
 }
 
 type outcome struct {
@@ -66,7 +66,8 @@ func New(secrets *redact.Secrets, dir string) *Results {
 	}
 	return &Results{
 		secrets: secrets, relative: strings.NewReplacer(pairs...),
-		cases: map[string]work.TestStatus{}, printed: map[outcome]int{}, output: excerpt{size: signBytes},
+		cases: map[string]work.TestStatus{}, printed: map[outcome]int{},
+		output: logs.Ends{Head: signBytes, Tail: signBytes},
 	}
 }
 
@@ -145,8 +146,8 @@ func (r *Results) name(raw string) string {
 }
 
 func (r *Results) message(raw string) string {
-	short := excerpt{size: messageBytes}
-	short.add([]byte(r.secrets.String(r.relative.Replace(logs.Plain(r.secrets, raw)))))
+	short := logs.Ends{Head: messageBytes, Tail: messageBytes}
+	_, _ = io.WriteString(&short, r.secrets.String(r.relative.Replace(logs.Plain(r.secrets, raw))))
 	return strings.TrimSpace(short.String())
 }
 
@@ -172,45 +173,15 @@ func join(group, name string) string {
 	return group + within + name
 }
 
-// excerpt keeps the first and the last size bytes of a text.
-type excerpt struct {
-	size      int
-	head, end []byte
-	total     int64
-}
-
-func (e *excerpt) add(p []byte) {
-	e.total += int64(len(p))
-	n := min(len(p), e.size-len(e.head))
-	e.head = append(e.head, p[:n]...)
-	e.end = append(e.end, p[max(n, len(p)-e.size):]...)
-	if len(e.end) > 2*e.size {
-		e.end = e.end[:copy(e.end, e.end[len(e.end)-e.size:])]
-	}
-}
-
-func (e *excerpt) Write(p []byte) (int, error) {
-	e.add(p)
-	return len(p), nil
-}
-
-func (e *excerpt) String() string {
-	gap := ""
-	if e.total > 2*int64(e.size) {
-		gap = "\n…\n"
-	}
-	return strings.ToValidUTF8(string(e.head)+gap+string(e.end[max(0, len(e.end)-e.size):]), "")
-}
-
 // transcript is what one test said, in pieces. It is masked as a whole before its middle is dropped, since a secret
 // can lie across two pieces. The nil transcript is empty.
 type transcript struct {
-	kept   excerpt
+	kept   logs.Ends
 	masked io.WriteCloser
 }
 
 func newTranscript(secrets *redact.Secrets) *transcript {
-	t := &transcript{kept: excerpt{size: 4 * messageBytes}}
+	t := &transcript{kept: logs.Ends{Head: 4 * messageBytes, Tail: 4 * messageBytes}}
 	t.masked = secrets.Writer(&t.kept)
 	return t
 }

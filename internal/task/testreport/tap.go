@@ -44,19 +44,6 @@ type tapTest struct {
 	group bool
 }
 
-// wants is a quick look at a line, which rules out most of what is not TAP.
-func (t *tap) wants(line []byte) bool {
-	if t.last != nil {
-		return true
-	}
-	for _, c := range line {
-		if c != ' ' {
-			return c == 'o' || c == 'n' || c == '1' || c == '#' || c == 'T' || c == 'B' || c == '}' || c == '\x1b'
-		}
-	}
-	return false
-}
-
 func (t *tap) line(line []byte) {
 	text := bytes.TrimLeft(line, " ")
 	indent := len(line) - len(text)

@@ -14,7 +14,7 @@ type Capture struct {
 	secrets *redact.Secrets
 	masked  io.WriteCloser
 	file    *file
-	tail    ring
+	tail    Ends
 	onward  io.WriteCloser
 	// translator, if set, stands before the tail and onward.
 	translator io.WriteCloser
@@ -22,7 +22,7 @@ type Capture struct {
 
 // NewCapture returns a capture that stores to path, unless that is empty, and passes masked output to onward.
 func NewCapture(secrets *redact.Secrets, path string, onward io.WriteCloser) *Capture {
-	c := &Capture{secrets: secrets, tail: ring{size: tailBytes}, onward: onward}
+	c := &Capture{secrets: secrets, tail: Ends{Tail: tailBytes}, onward: onward}
 	if path != "" {
 		c.file = createFile(path)
 	}
@@ -55,7 +55,7 @@ func (c *Capture) keep(masked []byte) {
 }
 
 func (c *Capture) show(masked []byte) {
-	c.tail.write(masked)
+	_, _ = c.tail.Write(masked)
 	_, _ = c.onward.Write(masked)
 }
 

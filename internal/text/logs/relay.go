@@ -1,11 +1,12 @@
 package logs
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
 	"time"
+
+	"salvage/internal/text/lines"
 )
 
 // A relay may show a burst at once and then earns more at a steady rate, so that a flood is cut short while a long
@@ -28,6 +29,7 @@ func (c *Console) Relay() io.WriteCloser { return c.relay(time.Now) }
 
 func (c *Console) relay(now func() time.Time) io.WriteCloser {
 	r := &relay{console: c, now: now, allowance: relayBurst, topped: now()}
+	r.lines = lines.Splitter{Longest: longestLine + 1, Each: r.show}
 	return chain{c.secrets.Writer(r), r}
 }
 
@@ -54,10 +56,8 @@ type relay struct {
 	paused  bool
 	dropped int64
 
-	line []byte
-	// skipping is true in the rest of a line that was cut, and afterCR when an LF would only complete a CRLF.
-	skipping, afterCR bool
-	out               strings.Builder
+	lines lines.Splitter
+	out   strings.Builder
 }
 
 func (r *relay) Write(p []byte) (int, error) {
@@ -67,58 +67,27 @@ func (r *relay) Write(p []byte) (int, error) {
 	if r.paused && r.allowance >= relayResume {
 		r.resume()
 	}
-	rest := p
-	for len(rest) > 0 && !r.paused {
-		rest = r.take(rest)
+	if r.paused {
+		r.dropped += int64(len(p))
+	} else {
+		_, _ = r.lines.Write(p)
 	}
-	r.dropped += int64(len(rest))
 	r.flush()
 	return len(p), nil
 }
 
-// take consumes up to the end of one line and returns what is left. A lone CR ends a line, as it does for a runner.
-func (r *relay) take(p []byte) []byte {
-	end := LineEnd(p)
-	if text := p[:end]; !r.skipping {
-		r.line = append(r.line, text[:min(len(text), longestLine+1-len(r.line))]...)
-		if len(r.line) > longestLine {
-			r.show(Cut(string(r.line), longestLine) + " [line cut]")
-			r.skipping = true
-		}
+func (r *relay) show(piece lines.Piece) {
+	if r.paused {
+		r.dropped += int64(len(piece.Raw))
 	}
-	if end == len(p) {
-		return nil
+	if r.paused || !piece.IsLine {
+		return
 	}
-	if !r.skipping && (len(r.line) > 0 || p[end] == '\n' && !r.afterCR) {
-		r.show(string(r.line))
+	line := string(piece.Text)
+	if len(line) > longestLine {
+		line = Cut(line, longestLine) + " [line cut]"
 	}
-	r.skipping, r.afterCR = false, p[end] == '\r'
-	return p[end+1:]
-}
-
-// LineEnd returns the index of the first CR or LF, or the length if there is neither.
-func LineEnd(p []byte) int {
-	// Searching a window at a time keeps output that has only one of the two from costing quadratic time.
-	const window = 512
-	for at := 0; at < len(p); at += window {
-		part := p[at:min(len(p), at+window)]
-		lf := bytes.IndexByte(part, '\n')
-		if lf >= 0 {
-			part = part[:lf]
-		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			return at + cr
-		}
-		if lf >= 0 {
-			return at + lf
-		}
-	}
-	return len(p)
-}
-
-func (r *relay) show(line string) {
 	r.out.WriteString(r.console.unmatch(defuse(margin+Plain(r.console.secrets, line))) + "\n")
-	r.line = r.line[:0]
 	r.allowance -= float64(len(line) + lineCost)
 	if r.allowance < 0 {
 		r.paused = true
@@ -126,11 +95,13 @@ func (r *relay) show(line string) {
 	}
 }
 
+// resume ends the line that has begun, and says how much was thrown away.
 func (r *relay) resume() {
+	r.lines.Close()
 	if r.dropped > 0 {
 		fmt.Fprintf(&r.out, "  [%d bytes of output not shown]\n", r.dropped)
 	}
-	r.paused, r.dropped, r.skipping = false, 0, false
+	r.paused, r.dropped = false, 0
 }
 
 func (r *relay) flush() {
@@ -141,9 +112,6 @@ func (r *relay) flush() {
 }
 
 func (r *relay) Close() error {
-	if len(r.line) > 0 {
-		r.show(string(r.line))
-	}
 	r.resume()
 	r.flush()
 	return nil

@@ -19,40 +19,48 @@ const (
 	tailLines = 40
 )
 
-// ring keeps the last bytes written to it.
-type ring struct {
-	size  int
-	buf   []byte
-	total int64
+// Ends keeps the first Head and the last Tail bytes that are written to it.
+type Ends struct {
+	Head, Tail  int
+	first, rest []byte
+	total       int64
 }
 
-func (r *ring) write(p []byte) {
-	r.total += int64(len(p))
-	p = p[max(0, len(p)-r.size):]
-	if r.buf == nil && len(p) > 0 {
-		r.buf = make([]byte, 0, 2*r.size)
+func (e *Ends) Write(p []byte) (int, error) {
+	e.total += int64(len(p))
+	n := min(len(p), e.Head-len(e.first))
+	e.first = append(e.first, p[:n]...)
+	if len(e.rest)+min(len(p), e.Tail) > 2*e.Tail {
+		e.rest = e.rest[:copy(e.rest, e.last())]
 	}
-	if len(r.buf)+len(p) > cap(r.buf) {
-		r.buf = r.buf[:copy(r.buf, r.last())]
-	}
-	r.buf = append(r.buf, p...)
+	e.rest = append(e.rest, p[max(n, len(p)-e.Tail):]...)
+	return len(p), nil
 }
 
-func (r *ring) last() []byte { return r.buf[max(0, len(r.buf)-r.size):] }
+func (e *Ends) last() []byte { return e.rest[max(0, len(e.rest)-e.Tail):] }
 
-func (r *ring) dropped() int64 { return r.total - int64(len(r.last())) }
+func (e *Ends) dropped() int64 { return e.total - int64(len(e.first)+len(e.last())) }
+
+// String returns both ends, with an ellipsis for what is missing between them.
+func (e *Ends) String() string {
+	gap := ""
+	if e.dropped() > 0 {
+		gap = "\n…\n"
+	}
+	return strings.ToValidUTF8(string(e.first)+gap+string(e.last()), "")
+}
 
 // file stores the head and the end of a stream. After an error it stores no more, and leaves the error to close.
 type file struct {
 	f *os.File
 	// room is what is left of the head.
 	room int
-	end  ring
+	end  Ends
 	err  error
 }
 
 func createFile(path string) *file {
-	f := &file{room: fileHead, end: ring{size: fileEnd}}
+	f := &file{room: fileHead, end: Ends{Tail: fileEnd}}
 	f.err = os.MkdirAll(filepath.Dir(path), 0o700)
 	if f.err == nil {
 		f.f, f.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
@@ -64,7 +72,7 @@ func (f *file) write(p []byte) {
 	head := p[:min(len(p), f.room)]
 	f.put(head)
 	f.room -= len(head)
-	f.end.write(p[len(head):])
+	_, _ = f.end.Write(p[len(head):])
 }
 
 func (f *file) put(p []byte) {
@@ -85,7 +93,7 @@ func (f *file) close() error {
 }
 
 // lastLines gives the end of a stream as plain text.
-func lastLines(secrets *redact.Secrets, r *ring) string {
+func lastLines(secrets *redact.Secrets, r *Ends) string {
 	text := strings.TrimRight(Plain(secrets, string(r.last())), " \t\n")
 	if r.dropped() > 0 {
 		// The first line has lost its beginning. It is worth showing only if it is all there is.
