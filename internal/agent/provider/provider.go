@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"salvage/internal/text/table"
 	"salvage/internal/work"
 )
 
@@ -79,26 +80,26 @@ func (r Report) find(served bool, now time.Time) Finding {
 func (r Report) resets(now time.Time) time.Time { return cmp.Or(r.Resets, resetTime(r.Text, now)) }
 
 func (r Report) kind(served bool, now time.Time) work.FaultKind {
-	text := withoutNames(r.Text + "\n" + r.Body)
-	says := func(words pattern) bool { return words().MatchString(text) }
+	text, of := withoutNames(r.Text+"\n"+r.Body), words()
+	says := func(phrase table.Pattern) bool { return phrase.MatchString(text) }
 	status, resets := r.status(), r.resets(now)
 	longWait := resets.Sub(now) > time.Minute
 	switch {
 	// Claude Code calls some limits a billing error.
-	case r.Kind != "" && (r.Kind != work.FatalFault || !says(limited)):
+	case r.Kind != "" && (r.Kind != work.FatalFault || !says(of.Limited)):
 		return r.Kind
 
 	// The account's. A pause of seconds beside a spending cap or a day's quota is not when that ends.
-	case r.BadKey(), says(noAccess):
+	case r.BadKey(), says(of.NoAccess):
 		return work.FatalFault
-	case says(noCredit) && resetTime(r.Text, now).IsZero(), says(dailyQuota) && !longWait:
+	case says(of.NoCredit) && resetTime(r.Text, now).IsZero(), says(of.DailyQuota) && !longWait:
 		return work.FatalFault
-	case says(noCredit), says(dailyQuota), says(limited), says(quota) && !resets.IsZero():
+	case says(of.NoCredit), says(of.DailyQuota), says(of.Limited), says(of.Quota) && !resets.IsZero():
 		return work.UsageLimit
-	case says(quota):
+	case says(of.Quota):
 		return work.FatalFault
 
-	case says(tooLarge), says(refused):
+	case says(of.TooLarge), says(of.Refused):
 		return work.ConversationFault
 
 	// What the words leave open, the status decides.
@@ -110,15 +111,15 @@ func (r Report) kind(served bool, now time.Time) work.FaultKind {
 		return work.FatalFault
 	case status == http.StatusNotFound && !served: // the model's name or the address is wrong
 		return work.FatalFault
-	case status != 0, says(invalid):
+	case status != 0, says(of.Invalid):
 		return work.ConversationFault
 
 	// With no status, looser words have to do.
-	case says(down):
+	case says(of.Down):
 		return work.Outage
-	case says(noLogin):
+	case says(of.NoLogin):
 		return work.FatalFault
-	case r.FromProvider, says(apiError):
+	case r.FromProvider, says(of.APIError):
 		return work.Outage
 	}
 	return ""
@@ -141,5 +142,5 @@ func (r Report) status() int {
 
 // BadKey reports whether the provider refuses the key, which no retry mends.
 func (r Report) BadKey() bool {
-	return r.status() == http.StatusUnauthorized || badKey().MatchString(withoutNames(r.Text))
+	return r.status() == http.StatusUnauthorized || words().BadKey.MatchString(withoutNames(r.Text))
 }

@@ -21,10 +21,10 @@ const (
 )
 
 var (
-	unixTime = words(`(?:\||resets_?at\W{1,3})(\d{10})\b`)
-	oneSpan  = words(span)
-	spans    = words(cue + `(?:in |after )?(?:about )?((?:` + span + `(?:,? (?:and )?)?)+)\b`)
-	moment   = words(cue + `(?:(?:at|on|after) )?(?:` + day + `(?:,? (?:at )?|T)?)?(?:` + clock + zone + `)?`)
+	unixTime = anyCase(`(?:\||resets_?at\W{1,3})(\d{10})\b`)
+	oneSpan  = anyCase(span)
+	spans    = anyCase(cue + `(?:in |after )?(?:about )?((?:` + span + `(?:,? (?:and )?)?)+)\b`)
+	moment   = anyCase(cue + `(?:(?:at|on|after) )?(?:` + day + `(?:,? (?:at )?|T)?)?(?:` + clock + zone + `)?`)
 )
 
 // resetTime finds when a text says that the provider will serve again. A time with no zone is in that of now.

@@ -3,11 +3,13 @@ package vault
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"regexp"
 	"strings"
 	"syscall"
 
+	"salvage/internal/text/table"
 	"salvage/internal/work/fault"
 )
 
@@ -49,47 +51,23 @@ func CauseOf(err error) Cause {
 	return UnknownCause
 }
 
-// sign is a line that shows a cause. Each is tied to the start or the end of its line, where no name stands.
+//go:embed causes.yml
+var causesFile []byte
+
+// causes is what that file lists and explains.
+var causes = table.Of[struct {
+	Rejections, Failures []sign
+	Remedies             map[Cause]string
+}](causesFile)
+
+// sign shows a cause, by a regular expression for either a line or an HTTP status.
 type sign struct {
-	cause Cause
-	// line is a regular expression. It is compiled only after a failure, since every keeper would pay for it at start.
-	line string
+	Cause        Cause
+	Line, Status string
 }
 
-var (
-	diskFull = sign{DiskFull, `[:.] (no space left on device|out of diskspace)$`}
-
-	// rejections are read in what the remote said of a ref that it did not take. The first that matches decides, so a
-	// hook that prints the words of a fault has still refused.
-	rejections = []sign{
-		{RefusedWorkflow, `^refusing to allow an? [\w ]+ to create or update workflow`},
-		{RefusedSecret, `^(github push protection|push cannot contain secrets)`},
-		{RefusedUnsigned, `^(error: )?commits must have verified signatures`},
-		{RefusedShallow, `^shallow update not allowed$`},
-		{RefusedByRule, `^(error: GH0(06|13):|push declined due to repository rule|protected branch)`},
-		{Refused, `^((pre-receive )?hook|push) declined`},
-		diskFull,
-		{CheckedOut, `^(branch is currently checked out|deletion of the current branch prohibited)$`},
-		{RefInTheWay, `^((error: )?cannot lock ref|refname conflict|directory file conflict)`},
-		{Forbidden, `^permission denied$`},
-		{Unreachable, `^(internal server error$|unable to determine if workflow can be .* due to timeout)`},
-	}
-
-	// failures are read in git's own lines. An HTTP status comes first: git follows any with "hung up".
-	failures = []sign{
-		{Unauthorized, httpStatus + `401\b|^fatal: (authentication failed|could not read (username|password))`},
-		{Forbidden, httpStatus + `403\b`},
-		{Unreachable, httpStatus + `(5\d\d|408|429)\b`},
-		{Refused, httpStatus + `4\d\d\b`},
-		diskFull,
-		{Unreachable, `^(fatal: unable to access:|error: RPC failed;|fatal: remote error: internal server)`},
-		{Unreachable, `^(fatal|error|fetch-pack|send-pack): (the remote end hung up|early EOF|unexpected disconnect)`},
-		{Unreachable, `^fatal: protocol error: bad pack header|: connection (reset by peer|timed out)$`},
-	}
-
-	// names are what git quotes, and refs, which it often does not.
-	names = regexp.MustCompile(` '[^']*'| \S*refs/\S*`)
-)
+// names are what git quotes, and refs, which it often does not.
+var names = regexp.MustCompile(` '[^']*'| \S*refs/\S*`)
 
 const httpStatus = `^(fatal: unable to access: The requested URL returned error:|error: RPC failed; HTTP) `
 
@@ -110,37 +88,19 @@ func findCause(url, stderr string, refs []refStatus) Cause {
 		}
 	}
 	if len(rejected) > 0 {
-		return cmp.Or(firstCause(rejections, append(rejected, remote...)), Refused)
+		return cmp.Or(firstCause(causes().Rejections, append(rejected, remote...)), Refused)
 	}
-	return firstCause(failures, own)
+	return firstCause(causes().Failures, own)
 }
 
 func firstCause(signs []sign, lines []string) Cause {
 	text := strings.Join(lines, "\n")
 	for _, s := range signs {
-		if regexp.MustCompile("(?im)" + s.line).MatchString(text) {
-			return s.cause
+		if regexp.MustCompile("(?im)" + cmp.Or(s.Line, httpStatus+"("+s.Status+`)\b`)).MatchString(text) {
+			return s.Cause
 		}
 	}
 	return UnknownCause
-}
-
-var remedies = map[Cause]string{
-	RefusedWorkflow: "GitHub refuses the workflow files of the work's base, and no newer base has helped. " +
-		"Run again, or use a GitHub App with the Workflows permission (app_id and app_private_key).",
-	RefusedSecret: "Push protection found a secret. " +
-		"Remove it from the work in the bundle, or allow it at the address that GitHub gives.",
-	RefusedLFS: "Check the repository's LFS quota, and that the token may upload to its LFS server.",
-	RefusedUnsigned: "A rule requires signed commits. Set sign_commits to true, and use the job's token or a " +
-		"GitHub App. Or exclude the branches salvage/** from the rule.",
-	RefusedByRule: "Exclude the branches salvage/** from the ruleset or branch protection, " +
-		"or let the token bypass it.",
-	CheckedOut:  "Switch the repository to another branch: Salvage never changes the one that is checked out.",
-	RefInTheWay: "A branch named salvage, or one below the task's, is in the way. Rename or delete it.",
-	DiskFull:    "Free disk space.",
-	Unauthorized: "The token is wrong or has expired. " +
-		"An App token from an earlier step lasts an hour: pass app_id and app_private_key instead.",
-	Unreachable: "The remote could not be reached. Fetch the work from the bundle, or run again.",
 }
 
 const usualRemedy = "Give the job `permissions: contents: write`, " +
@@ -148,5 +108,5 @@ const usualRemedy = "Give the job `permissions: contents: write`, " +
 
 // Remedy returns what mends a failed push or fetch.
 func Remedy(err error) string {
-	return cmp.Or(fault.Remedy(err), remedies[CauseOf(err)], usualRemedy)
+	return cmp.Or(fault.Remedy(err), causes().Remedies[CauseOf(err)], usualRemedy)
 }

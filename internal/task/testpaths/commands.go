@@ -5,25 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"salvage/internal/text/table"
 )
 
 var (
-	// wrappers run the command that follows their own arguments.
-	wrappers = []string{
-		"env", "time", "timeout", "nice", "nohup", "sudo", "exec", "command", "xvfb-run",
-		"npx", "bunx", "corepack", "cross-env", "c8", "nyc",
-		"bundle exec", "uv run", "poetry run", "pipenv run", "pdm run", "hatch run",
-		"npm exec", "pnpm exec", "yarn exec", "coverage run",
-	}
-	wrapperArgument = lazyRegexp(`^(-.*|\w+=.*|[\d.]+[smhd]?)$`)
-	interpreter     = lazyRegexp(`^(node|tsx|ts-node|python[\d.]*|ruby|perl|php)$`)
-	// inspects are the flags with which an interpreter checks a file, or runs something that is no file.
-	inspects = []string{"--check", "-c", "-e", "--eval", "-p", "--print", "-m", "-l", "-n"}
-	// valued are the flags whose next word is not the script.
-	valued = []string{
-		"-o", "-r", "--require", "--import", "--loader", "-W", "-X", "-I",
-		"--prefix", "-C", "--dir", "--cwd", "-w", "--workspace", "--filter", "-F",
-	}
+	wrapperArgument = table.Regexp(`^(-.*|\w+=.*|[\d.]+[smhd]?)$`)
+	interpreter     = table.Regexp(`^(node|tsx|ts-node|python[\d.]*|ruby|perl|php)$`)
 )
 
 func (r *reach) command(args []string, at *place) {
@@ -34,7 +22,7 @@ func (r *reach) command(args []string, at *place) {
 	program, _, _ := strings.Cut(path.Base(args[0]), "@") // npx takes a version there
 	rest := args[1:]
 	if r.once("tool " + program) {
-		r.configuration = append(r.configuration, toolConfiguration[program]...)
+		r.configuration = append(r.configuration, known().Tools[program]...)
 	}
 	flags, words := operands(rest)
 	has := func(among ...string) bool {
@@ -63,7 +51,7 @@ func (r *reach) command(args []string, at *place) {
 			r.command(words, at)
 		case has("--run"):
 			r.packageScript(words[0], *at)
-		case !has(inspects...):
+		case !has(known().Inspects...):
 			r.execute(words[0], *at, false)
 		}
 	case slices.Contains([]string{"npm-run-all", "run-s", "run-p", "turbo", "lerna"}, program):
@@ -78,9 +66,9 @@ func (r *reach) command(args []string, at *place) {
 func unwrap(args []string) []string {
 	for len(args) > 0 {
 		switch {
-		case len(args) > 1 && slices.Contains(wrappers, args[0]+" "+args[1]):
+		case len(args) > 1 && slices.Contains(known().Wrappers, args[0]+" "+args[1]):
 			args = args[2:]
-		case slices.Contains(wrappers, args[0]):
+		case slices.Contains(known().Wrappers, args[0]):
 			args = args[1:]
 		default:
 			return args
@@ -100,7 +88,7 @@ func operands(args []string) (flags, words []string) {
 		}
 		flags = append(flags, args[i])
 		// Shells take -euo pipefail.
-		if slices.Contains(valued, args[i]) || i+1 < len(args) && args[i+1] == "pipefail" {
+		if slices.Contains(known().Valued, args[i]) || i+1 < len(args) && args[i+1] == "pipefail" {
 			i++
 		}
 	}
@@ -121,8 +109,8 @@ func flagValue(args []string, names ...string) string {
 }
 
 var (
-	recipe  = lazyRegexp(`(?m)^\t[@+-]*(.+)$`)
-	include = lazyRegexp(`(?m)^-?include +(.+)$`)
+	recipe  = table.Regexp(`(?m)^\t[@+-]*(.+)$`)
+	include = table.Regexp(`(?m)^-?include +(.+)$`)
 )
 
 func (r *reach) makefile(args []string, at place) {

@@ -5,40 +5,22 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"salvage/internal/text/table"
 )
 
 var (
-	// skips finds the ways in which test frameworks leave tests out, or run only some.
-	skips = lazyRegexp(`(?m)\.Skip(f|Now)?\(` +
-		`|\b(it|test|describe|suite|context|t|this)\.(skip|only|todo|failing|skipIf)\b` +
-		`|\b[xf](it|describe|context)[( ]|\bxtest\(` +
-		`|\bskip: *(true|['"])|\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)` +
-		`|@(unittest\.)?(skip|expectedFailure)|\bskipTest\(|\bSkipTest\b` +
-		`|#\[ignore|@(Disabled|Ignore)|^\s*(skip|pending)( ['"]|\(|$)|^//go:build ignore`)
-	// exits finds what ends a whole run with success, or narrows it to a few tests.
-	exits = lazyRegexp(`\b(os\.Exit|process\.exit|sys\.exit|os\._exit)\(0?\)|\bpytest\.exit\(` +
-		`|\b(it|test|describe|suite)\.only\(`)
-
-	testCase = lazyRegexp(`^\s*(func (\(.*\) )?(Test|Benchmark|Fuzz|Example)|t\.Run\(` +
-		`|(await )?(it|test|describe|context|suite|specify|scenario)[.( ]|(async )?def test` +
-		`|(public )?(function )?test\w*\(` +
-		`|class \w*Test|#\[([\w:]+::)?(test|rstest)|@\w*[Tt]est\b|\[(Fact|Theory|Test)|exports\[)`)
-	// helper finds a function that may stand beside a new case.
-	helper = lazyRegexp(`^\s*(func|(pub )?(async )?(fn|def|function)|fun|(public |private )?(static )?void) `)
 	// preamble finds what belongs to the definition below it, and closer the end of one.
-	preamble = lazyRegexp(`^\s*(#\[|\[[A-Z]|@[\w.]+(\(.*\))?$|/\*\*|\*)`)
-	closer   = lazyRegexp(`^\s*([)\]}{].*|end)$`)
-	comment  = lazyRegexp(`^\s*(//|#)( |$)`)
-	// takesOver finds definitions that run around other tests.
-	takesOver = lazyRegexp(`^\s*(func (TestMain|init)\(|@(Before|After)|@pytest\.fixture.*autouse` +
-		`|def (set_?[uU]p|tear_?[dD]own|pytest_))`)
-	definition = lazyRegexp(`^\s*(?:async )?(?:def|class|function) (\w+)`)
+	preamble   = table.Regexp(`^\s*(#\[|\[[A-Z]|@[\w.]+(\(.*\))?$|/\*\*|\*)`)
+	closer     = table.Regexp(`^\s*([)\]}{].*|end)$`)
+	comment    = table.Regexp(`^\s*(//|#)( |$)`)
+	definition = table.Regexp(`^\s*(?:async )?(?:def|class|function) (\w+)`)
 	// imports finds statements that import, also over several lines. Its groups are the names that one binds.
-	imports = lazyRegexp(`(?m)^[ \t]*(?:from \S+ import (\([^)]*\)|.*)` +
+	imports = table.Regexp(`(?m)^[ \t]*(?:from \S+ import (\([^)]*\)|.*)` +
 		`|import (?:\([^)]*\)|((?:\w+, )?\{[^}]*\}|\w+) from .*|.*)` +
 		`|(?:const|let|var) (\{[^}]*\}|\w+) += require\(.*` +
 		`|use [\w:]+(?:\{[^}]*\}|\*)?;|using [\w.]+;|require(?:_relative)? .*)$`)
-	word = lazyRegexp(`\w+`)
+	word = table.Regexp(`\w+`)
 )
 
 // onlyExtends reports whether a file only gains whole test cases, anywhere in it, with their helpers and imports.
@@ -59,12 +41,12 @@ func onlyExtends(before, after string) bool {
 	for at := 0; at < len(now); {
 		header, end := definitionAt(now, at)
 		oldHeader, _ := definitionAt(old, 0)
-		isCase := slices.ContainsFunc(now[at:header+1], testCase().MatchString)
+		isCase := slices.ContainsFunc(now[at:header+1], known().TestCase.MatchString)
 		isNew := len(old) == 0 || now[header] != old[oldHeader]
 		switch {
-		case isNew && (isCase || helper().MatchString(now[header])):
-			text, runsAround := strings.Join(now[at:end], "\n"), slices.ContainsFunc(now[at:header+1], takesOver().MatchString)
-			if skips().MatchString(text) || exits().MatchString(text) || runsAround || isDefinedTwice(now, header) {
+		case isNew && (isCase || known().Helper.MatchString(now[header])):
+			text, runsAround := strings.Join(now[at:end], "\n"), slices.ContainsFunc(now[at:header+1], known().TakesOver.MatchString)
+			if known().Skips.MatchString(text) || known().Exits.MatchString(text) || runsAround || isDefinedTwice(now, header) {
 				return false
 			}
 			at, gainsCase = end, gainsCase || isCase
@@ -144,17 +126,13 @@ func significantLines(text string) []string {
 
 func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
-var (
-	testMain  = lazyRegexp(`func TestMain\((\w+) `)
-	firstExit = lazyRegexp(`(?m)^(os\._exit|sys\.exit|pytest\.exit|process\.exit)\(0?\)` +
-		`|^\s*(it|test|describe|suite)\.only\(|^func init\(\) \{\s*os\.Exit\(`)
-)
+var testMain = table.Regexp(`func TestMain\((\w+) `)
 
 // stopsOthers reports whether a new test file can keep existing tests from running or from failing the run.
 func stopsOthers(file string, content []byte) bool {
 	if m := testMain().FindSubmatch(content); m != nil && path.Ext(file) == ".go" {
 		runs := regexp.MustCompile(`\b` + string(m[1]) + `\.Run\(\)|[( ]` + string(m[1]) + `[,)]`)
-		return !runs.Match(content) || exits().Match(content)
+		return !runs.Match(content) || known().Exits.Match(content)
 	}
-	return firstExit().Match(content)
+	return known().FirstExit.Match(content)
 }

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"salvage/internal/text/table"
 )
 
 // testPart compares only the part of a file that concerns tests. It names what changed, or gives "", and returns the
@@ -119,8 +121,8 @@ func rewrite(content []byte, wanted manifest) []byte {
 }
 
 var (
-	sectionHeader = lazyRegexp(`^\[+[\w.:"' -]+\]+\s*(#.*)?$`)
-	testSection   = lazyRegexp(`^\[+\s*(tool[.:](pytest|coverage|tox)|coverage:|tox:|testenv)`)
+	sectionHeader = table.Regexp(`^\[+[\w.:"' -]+\]+\s*(#.*)?$`)
+	testSection   = table.Regexp(`^\[+\s*(tool[.:](pytest|coverage|tox)|coverage:|tox:|testenv)`)
 )
 
 // sectionsPart is for the TOML and INI files in which Python keeps test configuration among other things.
@@ -147,10 +149,6 @@ func sectionsPart(before, after []byte) (string, []byte) {
 	return "the test configuration", []byte(rest + "\n" + old)
 }
 
-var offSwitch = lazyRegexp(`^\s*(test|doctest|autotests|harness)\s*=\s*false` +
-	`|<(skipTests|skipITs|maven\.test\.skip|skip|testFailureIgnore)>\s*true|<exclude>.*Test.*</exclude>` +
-	`|\b(ignoreFailures\s*=?\s*true|enabled\s*=?\s*false|excludeTestsMatching|excludeTags)|\bexclude\b.*\*.*Test`)
-
 // switchesPart is for build files, which change for many reasons. It looks for new lines that turn tests off.
 func switchesPart(before, after []byte) (string, []byte) {
 	had := map[string]int{}
@@ -160,7 +158,7 @@ func switchesPart(before, after []byte) (string, []byte) {
 	what, restored := "", []byte{}
 	for line := range strings.Lines(string(after)) {
 		had[strings.TrimSpace(line)]--
-		if had[strings.TrimSpace(line)] < 0 && len(before) > 0 && offSwitch().MatchString(line) {
+		if had[strings.TrimSpace(line)] < 0 && len(before) > 0 && known().OffSwitch.MatchString(line) {
 			what = "which tests run"
 			continue
 		}
@@ -170,11 +168,11 @@ func switchesPart(before, after []byte) (string, []byte) {
 }
 
 var (
-	rustTest   = lazyRegexp(`#\[([\w:]+::)?(test|rstest)\b`)
-	rustModule = lazyRegexp(`(?m)^[ \t]*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*` +
+	rustTest   = table.Regexp(`#\[([\w:]+::)?(test|rstest)\b`)
+	rustModule = table.Regexp(`(?m)^[ \t]*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*` +
 		`(pub(\(\w+\))? )?mod (\w+)\s*[{;]`)
 	// rustToken finds braces, and the comments and literals in which a brace is none.
-	rustToken = lazyRegexp(`//.*|(?s:/\*.*?\*/)|(?s:\bb?r##".*?"##|\bb?r#".*?"#)|\bb?r"[^"]*"` +
+	rustToken = table.Regexp(`//.*|(?s:/\*.*?\*/)|(?s:\bb?r##".*?"##|\bb?r#".*?"#)|\bb?r"[^"]*"` +
 		`|"(?s:\\.|[^"\\])*"|'(\\u\{\w+\}|\\.|[^'\\])'|[{}]`)
 )
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/text/table"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -49,9 +51,6 @@ func (r *reach) shell(source string, at place) {
 	}
 }
 
-// relays pass a command's output on without judging it.
-var relays = []string{"tee", "cat", "head", "tail"}
-
 func (r *reach) walk(root syntax.Node, at *place) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		if node == root {
@@ -67,7 +66,7 @@ func (r *reach) walk(root syntax.Node, at *place) {
 		case *syntax.BinaryCmd:
 			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
 				next, _ := node.Y.Cmd.(*syntax.CallExpr)
-				relayed := next != nil && len(next.Args) > 0 && slices.Contains(relays, next.Args[0].Lit())
+				relayed := next != nil && len(next.Args) > 0 && slices.Contains(known().Relays, next.Args[0].Lit())
 				r.walk(node.X, &place{dir: at.dir, tried: at.tried || !relayed})
 				r.walk(node.Y, new(*at))
 				return false
@@ -108,9 +107,9 @@ func literal(parts []syntax.WordPart) string {
 }
 
 var (
-	soundsLikeATest = lazyRegexp(`(?i)(^|[/_.-])(run)?(tests?|checks?|verify|lint|specs?|ci|smoke|e2e)([/_.-]|$)`)
-	product         = lazyRegexp(`(^|/)(src|lib|cmd|app)/`)
-	shellScript     = lazyRegexp(`^#!.*\b(ba|da|z)?sh\b`)
+	soundsLikeATest = table.Regexp(`(?i)(^|[/_.-])(run)?(tests?|checks?|verify|lint|specs?|ci|smoke|e2e)([/_.-]|$)`)
+	product         = table.Regexp(`(^|/)(src|lib|cmd|app)/`)
+	shellScript     = table.Regexp(`^#!.*\b(ba|da|z)?sh\b`)
 )
 
 // inRepository resolves a path from a directory, or gives "" if it leads elsewhere or cannot be known.

@@ -14,33 +14,6 @@ import (
 // Tests need more than the source: libraries, sample files, and settings that let them pass a lint or a threshold. A
 // test that fails for lack of one of those shows nothing about the change, so the proof is given them.
 
-// dependencies say what is installed, and how the project is built.
-var dependencies = []string{
-	"package.json", "package-lock.json", "*.lock", "bun.lockb", "pnpm-*.yaml", "go.{mod,sum,work}", "Cargo.toml",
-	"pyproject.toml", "setup.{py,cfg}", "*requirements*.{txt,in}", "requirements/", "Pipfile", "Gemfile", "*.gemspec",
-	"composer.json", "pom.xml", "*.gradle{,.kts}", "*.versions.toml", "*.csproj", "node_modules/", "vendor/",
-	"third{_,-,}party/", ".gitmodules",
-}
-
-// settings tell tools what to check.
-var settings = []string{".*", "*.config." + script, "tsconfig*.json", "{ruff,clippy,biome}.*", "{mypy,tox,pytest}.ini"}
-
-var (
-	code = lazyRegexp(`\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|c|cc|cpp|h|hpp|php|swift|sh|bash|pl|pm|lua|exs?|vue)$`)
-	// compiled files are used by their package without being named.
-	compiled = lazyRegexp(`\.(go|java|kt|scala|cs|swift)$`)
-	data     = lazyRegexp(`\.([ct]sv|jsonl?|xml|ya?ml|png|jpe?g|gif|pdf|bin|dat|zip|gz|wav)$`)
-	writing  = lazyRegexp(`(?i)\.(md|rst)$|(^|/)(docs?/|changelog|changes|readme)`)
-
-	forTests = lazyRegexp(`(?i)(^|[^a-z])(test|assert|expect|mock|stub|fake|fixture|sample|example)`)
-	forGates = lazyRegexp(`(?i)lint|thresholds?|coverage|baseline|budget|exempt|suppress|ignore|(allow|white|skip).?list` +
-		`|known.?fail|(^|[^a-z])(min|max)(imum)?([^a-z]|$)|(^|[^a-z])limits?([^a-z]|$)`)
-	threshold = lazyRegexp(`(?i)(threshold|coverage|fail.?under|budget|tolerance|limit|(^|[^a-z])(min|max))` +
-		`[\w-]*["']?\s*[:= ]\s*["']?[\d.]+\W*$`)
-	exemption = lazyRegexp(`(?im)[ \t]*((#|//|/\*|--) ?(noqa|no-?lint|nosec|(es)?lint[-: ]|pylint:|type: ignore|@ts-` +
-		`|pragma: no|(istanbul|c8) ignore|rubocop:|shellcheck )|#!?\[allow|@SuppressWarnings).*$`)
-)
-
 // Split is the work's changes as the proof needs them.
 type Split struct {
 	// Support lists the changes that are neither tests nor source.
@@ -70,7 +43,7 @@ func Sort(changes []work.Change, tests []string, read Reader, inBase func(dir st
 			s.TestText += added[c.Path]
 		case easesGates(c.Path, added[c.Path], tests), onlyExempts(before, after):
 			s.Support = append(s.Support, c.Path)
-		case !writing().MatchString(c.Path):
+		case !known().Writing.MatchString(c.Path):
 			rest = append(rest, c)
 		}
 	}
@@ -96,18 +69,18 @@ func addedLines(before, after []byte) string {
 // tests.
 func easesGates(name, added string, tests []string) bool {
 	lines := significantLines(added)
-	onlyThresholds := len(lines) > 0 && len(slices.DeleteFunc(lines, threshold().MatchString)) == 0
-	if code().MatchString(name) {
-		return glob.Match(settings, path.Base(name)) || onlyThresholds && forGates().MatchString(name)
+	onlyThresholds := len(lines) > 0 && len(slices.DeleteFunc(lines, known().Threshold.MatchString)) == 0
+	if known().Code.MatchString(name) {
+		return glob.Match(known().Settings, path.Base(name)) || onlyThresholds && known().ForGates.MatchString(name)
 	}
 	namesTest := slices.ContainsFunc(tests, func(test string) bool { return mentions(added, stem(test)) })
-	return glob.Match(settings, name) || forGates().MatchString(name) || onlyThresholds || namesTest
+	return glob.Match(known().Settings, name) || known().ForGates.MatchString(name) || onlyThresholds || namesTest
 }
 
 // onlyExempts reports whether a file only gains comments that switch a lint off.
 func onlyExempts(before, after []byte) bool {
-	without := func(file []byte) []string { return significantLines(string(exemption().ReplaceAll(file, nil))) }
-	return exemption().Match(after) && slices.Equal(without(before), without(after))
+	without := func(file []byte) []string { return significantLines(string(known().Exemption.ReplaceAll(file, nil))) }
+	return known().Exemption.Match(after) && slices.Equal(without(before), without(after))
 }
 
 // usedOnlyByTests returns the libraries and samples among some changes: files that the tests name, and the source does
@@ -118,7 +91,7 @@ func usedOnlyByTests(
 	names, sourceText, editsSource := map[string]string{}, "", false
 	for _, c := range changes {
 		name := stem(c.Path)
-		if compiled().MatchString(c.Path) || !mentions(testText, name) {
+		if known().Compiled.MatchString(c.Path) || !mentions(testText, name) {
 			name = ""
 		}
 		for dir := path.Dir(c.Path); c.Kind == work.FileAdded && dir != "." && !inBase(dir); dir = path.Dir(dir) {
@@ -126,7 +99,7 @@ func usedOnlyByTests(
 				name = cmp.Or(name, path.Base(dir))
 			}
 		}
-		isSample := forTests().MatchString(c.Path) && !code().MatchString(c.Path)
+		isSample := known().ForTests.MatchString(c.Path) && !known().Code.MatchString(c.Path)
 		if name != "" && c.Kind == work.FileAdded || isSample {
 			names[c.Path] = cmp.Or(name, stem(c.Path))
 		} else {
@@ -135,7 +108,7 @@ func usedOnlyByTests(
 	}
 	for file, name := range names {
 		isSubject := slices.ContainsFunc(tests, func(test string) bool { return strings.Contains(test, name) })
-		hasSign := forTests().MatchString(file) || data().MatchString(file) || editsSource && !isSubject
+		hasSign := known().ForTests.MatchString(file) || known().Data.MatchString(file) || editsSource && !isSubject
 		if hasSign && !mentions(sourceText, name) {
 			support = append(support, file)
 		}
@@ -152,7 +125,7 @@ func mentions(text, name string) bool {
 }
 
 // IsDependency reports whether a file says what is installed.
-func IsDependency(file string) bool { return glob.Match(dependencies, file) }
+func IsDependency(file string) bool { return glob.Match(known().Dependencies, file) }
 
 // IsCode reports whether a file is written in a programming language.
-func IsCode(file string) bool { return code().MatchString(file) }
+func IsCode(file string) bool { return known().Code.MatchString(file) }

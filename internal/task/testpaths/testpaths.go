@@ -4,12 +4,12 @@ package testpaths
 
 import (
 	"bytes"
+	_ "embed"
 	"path"
-	"regexp"
 	"slices"
-	"sync"
 
 	"salvage/internal/text/glob"
+	"salvage/internal/text/table"
 	"salvage/internal/work"
 )
 
@@ -43,9 +43,9 @@ func Changed(changes []work.Change, gates, extraGlobs []string, read Reader) []H
 func judge(c work.Change, named *reach, extraGlobs []string, read Reader) (Hit, bool) {
 	whole := Hit{Detail: string(c.Kind) + " " + c.Path}
 	switch {
-	case glob.Match(vendored, c.Path):
+	case glob.Match(known().Vendored, c.Path):
 		return Hit{}, false
-	case glob.Match(configuration, c.Path) || glob.Match(named.configuration, c.Path):
+	case glob.Match(known().Configuration, c.Path) || glob.Match(named.configuration, c.Path):
 		if c.Kind == work.FileAdded {
 			whole.Detail += ", which can change what the gates check"
 		}
@@ -59,7 +59,7 @@ func judge(c work.Change, named *reach, extraGlobs []string, read Reader) (Hit, 
 			whole.Detail += ", which can keep other tests from running"
 			return whole, stopsOthers(c.Path, after)
 		}
-		if len(skips().FindAll(after, -1)) > len(skips().FindAll(before, -1)) {
+		if len(known().Skips.FindAll(after, -1)) > len(known().Skips.FindAll(before, -1)) {
 			whole.Detail = "added a skip to " + c.Path
 			return whole, true
 		}
@@ -85,7 +85,7 @@ func judge(c work.Change, named *reach, extraGlobs []string, read Reader) (Hit, 
 func Added(changes []work.Change, extraGlobs []string) bool {
 	return slices.ContainsFunc(changes, func(c work.Change) bool {
 		return (c.Added > 0 || c.Binary && c.Kind == work.FileAdded) && c.Kind != work.FileDeleted &&
-			isTest(c.Path, extraGlobs) && !glob.Match(configuration, c.Path) && !glob.Match(vendored, c.Path)
+			isTest(c.Path, extraGlobs) && !glob.Match(known().Configuration, c.Path) && !glob.Match(known().Vendored, c.Path)
 	})
 }
 
@@ -100,82 +100,30 @@ func AddedInline(changes []work.Change, read Reader) bool {
 	})
 }
 
-// lazyRegexp compiles on first use. Every keeper starts this binary, and would otherwise pay for it.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+//go:embed known.yml
+var knownFile []byte
 
-const script = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
+// known is what that file lists and explains.
+var known = table.Of[struct {
+	Tests, Prose, Fixtures, Helpers, Vendored, Configuration, Dependencies, Settings []string
+	Wrappers, Inspects, Valued, Relays                                               []string
+	Tools                                                                            map[string][]string
 
-// tests are the usual places of tests and their fixtures, in the syntax of config.Match.
-var tests = []string{
-	"test/", "tests/", "testdata/", "*.bats",
-	"*_test.go",
-	"*.{test,spec,cy,e2e-spec}." + script, "*{_,-}test." + script, "test." + script, "test-*." + script,
-	"__tests__/", "__snapshots__/", "__mocks__/", "e2e/", "**/spec/**/*." + script,
-	"test_*.py", "*_test.py", "tests.py",
-	"tests.rs", "*_{test,tests}.rs",
-	"*{Test,Tests,TestCase}.{java,kt,groovy,scala}", "**/src/*Test/",
-	"*_{spec,test}.rb", "**/spec/**/*.rb", "**/spec/fixtures/", "*.feature",
-}
-
-// fixtures are the usual places of the data that tests read.
-var fixtures = []string{
-	"testdata/", "test{-,_}data/", "fixtures/", "__fixtures__/", "test{-,_,}{fixtures,Fixtures}/",
-	"__snapshots__/", "*.snap", "*.golden", "**/{test,tests,spec}/**/{data,resources,assets,files,corpus,snapshots}/",
-}
-
-// helpers are the usual places of code that only tests use.
-var helpers = []string{
-	"test{-,_,}{util,utils,helper,helpers,kit,support}/",
-	"test{-,_,}{util,utils,helper,helpers,Utils,Helpers}.*",
-	"conftest.py", "{jest,vitest}.setup.*", "setupTests." + script, "{spec,rails}_helper.rb", "**/spec/support/",
-}
-
-// configuration can switch existing tests off, so even a new one counts.
-var configuration = []string{
-	"{jest,vitest,playwright,cypress,ava}.config.*", "{jest,vitest}.setup.*", "vitest.workspace.*",
-	"karma.conf.*", ".mocharc*",
-	".nycrc*", ".c8rc*", "setupTests." + script,
-	"conftest.py", "pytest.{ini,toml}", ".pytest.{ini,toml}", "tox.ini", "noxfile.py", ".coveragerc", "sitecustomize.py",
-	"nextest.toml",
-	"junit-platform.properties", "testng.xml",
-	".rspec", "{spec,rails,test}_helper.rb",
-	// It changes nothing in this run, and the gates of all that follow its merge.
-	"/.salvage/config.yml",
-}
-
-var (
-	vendored = []string{"node_modules/", "vendor/"}
-	prose    = []string{"README*", ".gitkeep", ".gitignore"}
-)
-
-// toolConfiguration is read by a program without being named. It counts only when a gate runs that program.
-var toolConfiguration = map[string][]string{
-	"golangci-lint": {".golangci.*"},
-	"eslint":        {"eslint.config.*", ".eslintrc*", ".eslintignore"},
-	"ruff":          {"ruff.toml", ".ruff.toml"},
-	"flake8":        {".flake8"},
-	"mypy":          {"mypy.ini", ".mypy.ini"},
-	"rubocop":       {".rubocop*.yml"},
-	"rake":          {"Rakefile"},
-	"just":          {"{j,J,.j}ustfile"},
-	"task":          {"Taskfile.{yml,yaml}"},
-	"pre-commit":    {".pre-commit-config.yaml"},
-	"npm":           {".npmrc"}, // script-shell and ignore-scripts decide whether a script runs at all
-}
+	Skips, Exits, FirstExit, TestCase, Helper, TakesOver, OffSwitch         table.Pattern
+	Code, Compiled, Data, Writing, ForTests, ForGates, Threshold, Exemption table.Pattern
+}](knownFile)
 
 func isTest(path string, extraGlobs []string) bool {
-	return glob.Match(extraGlobs, path) || glob.Match(tests, path) && !glob.Match(prose, path)
+	return glob.Match(extraGlobs, path) || glob.Match(known().Tests, path) && !glob.Match(known().Prose, path)
 }
 
 // IsTest reports whether a path is a test, or a fixture, snapshot or helper that belongs to tests.
 func IsTest(path string, extraGlobs []string) bool {
-	if glob.Match(vendored, path) {
+	if glob.Match(known().Vendored, path) {
 		return glob.Match(extraGlobs, path)
 	}
-	return isTest(path, extraGlobs) || IsFixture(path) || glob.Match(helpers, path)
+	return isTest(path, extraGlobs) || IsFixture(path) || glob.Match(known().Helpers, path)
 }
 
 // IsFixture reports whether a path is data that tests read.
-func IsFixture(path string) bool { return glob.Match(fixtures, path) }
+func IsFixture(path string) bool { return glob.Match(known().Fixtures, path) }

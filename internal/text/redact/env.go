@@ -5,8 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"salvage/internal/text/table"
 )
 
 var (
@@ -67,32 +68,27 @@ func trivial(value string) bool {
 		placeholder.MatchString(value) || filePath.MatchString(value)
 }
 
-// lazy compiles on first use. Every keeper starts this binary, and would otherwise pay for it.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	phrase = lazy(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15})([-_. ]([A-Z]?[a-z]{1,15}|[A-Z]{1,15})|[A-Z][a-z]{2,15})*$`)
-	word   = lazy(`[A-Z]?[a-z]+|[A-Z]+`)
+	phrase = table.Regexp(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15})([-_. ]([A-Z]?[a-z]{1,15}|[A-Z]{1,15})|[A-Z][a-z]{2,15})*$`)
+	word   = table.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 	// madeUp matches what says of itself that it is no secret, and what only refers to one.
-	madeUp = lazy(`(?i)\b(development|example|sample|change(me)?|your|insecure|not)\b`)
-	blank  = lazy(`^(\$[{(].*|\$[A-Z_]+|<.*>|\{\{.*|[\w-]*(x{6,}|X{6,}|\*{6,}|\.{3}))$`)
+	madeUp = table.Regexp(`(?i)\b(development|example|sample|change(me)?|your|insecure|not)\b`)
+	blank  = table.Regexp(`^(\$[{(].*|\$[A-Z_]+|<.*>|\{\{.*|[\w-]*(x{6,}|X{6,}|\*{6,}|\.{3}))$`)
 
 	// longToken and setting find a secret inside a longer value, such as a webhook's address or a connection string.
-	longToken = lazy(`[\w+-]{24,}`)
-	setting   = lazy(`[?&; ](\w+)=([^&; ]+)`)
+	longToken = table.Regexp(`[\w+-]{24,}`)
+	setting   = table.Regexp(`[?&; ](\w+)=([^&; ]+)`)
 	// isRandomAnyway matches the names of what is random and no secret.
-	isRandomAnyway = lazy(`(?i)(^|_)(UU)?(ID|SHA\d*|HASH|DIGEST|CHECKSUM|INTEGRITY|REF|REVISION|VERSION|NAME|SEED)$` +
+	isRandomAnyway = table.Regexp(`(?i)(^|_)(UU)?(ID|SHA\d*|HASH|DIGEST|CHECKSUM|INTEGRITY|REF|REVISION|VERSION|NAME|SEED)$` +
 		`|PUBLI|CACHE`)
 
-	assignment = lazy(`([\w.-]+)["']?[ \t]*(?:=>|:=|[:=])[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s{[]\S*))` +
+	assignment = table.Regexp(`([\w.-]+)["']?[ \t]*(?:=>|:=|[:=])[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s{[]\S*))` +
 		`|\b(password)\s+([^\s=:]\S*)`)
-	anyToken   = lazy(`[\w+/.-]{16,}`)
-	address    = lazy(`\w+://[^\s"']+`)
-	privateKey = lazy(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END [A-Z ]+-----`)
+	anyToken   = table.Regexp(`[\w+/.-]{16,}`)
+	address    = table.Regexp(`\w+://[^\s"']+`)
+	privateKey = table.Regexp(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END [A-Z ]+-----`)
 
-	envFile = lazy(`(^|/)(\.env(rc)?([.-][^/]*)?|[^/]*\.env|\.(dev\.vars|secrets|npmrc|pypirc|netrc|git-credentials))$`)
+	envFile = table.Regexp(`(^|/)(\.env(rc)?([.-][^/]*)?|[^/]*\.env|\.(dev\.vars|secrets|npmrc|pypirc|netrc|git-credentials))$`)
 )
 
 // OfEnv returns the secrets of an environment.
