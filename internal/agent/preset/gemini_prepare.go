@@ -1,6 +1,7 @@
 package preset
 
 import (
+	_ "embed"
 	"path/filepath"
 	"strings"
 
@@ -14,23 +15,11 @@ const (
 	geminiSelectKey = `[ -e "$dir/settings.json" ] ||
 		echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' > "$dir/settings.json"` + "\n"
 
-	// geminiWriteStartup writes what bash reads before each of the agent's commands, in which GEMINI_CLI is set.
-	geminiWriteStartup = `cat > "$dir/startup.$$" <<'END'
-if [ -n "${GEMINI_CLI-}" ]; then
-	[ -z "$SALVAGE_GITHUB_SHA" ] || export GITHUB_SHA="$SALVAGE_GITHUB_SHA"
-	[ -z "$SALVAGE_SURFACE" ] || export SURFACE="$SALVAGE_SURFACE"
-	unset BASH_ENV $SALVAGE_WITHHELD
-	[ -z "$SALVAGE_BASH_ENV" ] || export BASH_ENV="$SALVAGE_BASH_ENV"
-	unset SALVAGE_GITHUB_SHA SALVAGE_SURFACE SALVAGE_BASH_ENV SALVAGE_WITHHELD
-	[ ! -r "${BASH_ENV-}" ] || . "$BASH_ENV"
-elif [ -r "$SALVAGE_BASH_ENV" ]; then
-	. "$SALVAGE_BASH_ENV"
-fi
-END
-mv "$dir/startup.$$" "$dir/` + geminiStartup + `"` + "\n"
-
 	geminiStartup = "salvage-startup.sh"
 )
+
+//go:embed gemini_startup.sh
+var geminiStartupText string
 
 func prepareGemini(sh proc.Shell) (proc.Shell, string) {
 	home, script := geminiHome(sh), ""
@@ -49,7 +38,8 @@ func prepareGemini(sh proc.Shell) (proc.Shell, string) {
 		}
 		sh = sh.With("SALVAGE_WITHHELD", strings.Join(ModelKeys(), " "))
 		sh = sh.With("BASH_ENV", filepath.Join(home, geminiStartup))
-		script += geminiWriteStartup
+		script += `cat > "$dir/startup.$$" <<'END'` + "\n" + geminiStartupText + "END\n"
+		script += `mv "$dir/startup.$$" "$dir/` + geminiStartup + `"`
 	}
 	if script == "" {
 		return sh, ""

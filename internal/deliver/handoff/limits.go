@@ -23,9 +23,7 @@ type change struct {
 }
 
 func changesOf(ctx context.Context, objects vault.Reader, tree string, parents []string) ([]change, error) {
-	after, err := objects.Diff(ctx, parents[0], tree)
-	before, failure := objects.Diff(ctx, tree, parents[0])
-	err = cmp.Or(err, failure)
+	before, after, err := objects.Sides(ctx, parents[0], tree)
 	for _, parent := range parents[1:] {
 		differing, failure := objects.Diff(ctx, parent, tree)
 		maps.DeleteFunc(after, func(path string, _ vault.Entry) bool { _, differs := differing[path]; return !differs })

@@ -186,7 +186,7 @@ func (v *Vault) Revert(
 	for _, path := range paths {
 		if content, given := contents[path]; given && err == nil {
 			entry := Entry{Mode: max(entries[path].Mode, Regular)}
-			entry.OID, err = v.line(ctx, call{args: []string{"hash-object", "-w", "--stdin"}, stdin: bytes.NewReader(content)})
+			entry.OID, err = v.Store(ctx, content)
 			entries[path] = entry
 		} else {
 			delete(entries, path)

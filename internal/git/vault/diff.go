@@ -15,7 +15,7 @@ import (
 func (r Reader) WritePatch(ctx context.Context, from, to string, w io.Writer) error {
 	args := []string{"diff-tree", "-r", "--patch", "--find-renames", from, to}
 	config := [][2]string{{"core.quotePath", "false"}}
-	_, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdout: w, config: config})
+	_, err := r.call(ctx, call{args: args, stdout: w, config: config})
 	return err
 }
 
@@ -32,18 +32,31 @@ func (r Reader) AddedLines(ctx context.Context, from, to string, paths ...string
 	return added.String(), err
 }
 
-// Diff gives the entries that turn one commit or tree into another.
+// Diff returns the entries that turn one commit or tree into another.
 func (r Reader) Diff(ctx context.Context, from, to string) (map[string]Entry, error) {
-	entries := map[string]Entry{}
-	if from == to {
-		return entries, nil
+	_, after, err := r.Sides(ctx, from, to)
+	return after, err
+}
+
+// Sides returns the paths in which two commits or trees differ, as each of them has those.
+func (r Reader) Sides(ctx context.Context, from, to string) (before, after map[string]Entry, err error) {
+	out := ""
+	if from != to {
+		out, err = r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)
 	}
-	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)
-	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
-		meta := strings.Fields(fields[0])
-		entries[fields[1]] = parseEntry(meta[1], meta[3])
+	before, after = parseRaw(out)
+	return before, after, err
+}
+
+// parseRaw reads a diff in git's raw format. It leaves out the paths that are in conflict.
+func parseRaw(out string) (before, after map[string]Entry) {
+	before, after = map[string]Entry{}, map[string]Entry{}
+	for pair := range slices.Chunk(nulFields(out), 2) {
+		if meta := strings.Fields(strings.TrimPrefix(pair[0], ":")); len(pair) == 2 && meta[4] != "U" {
+			before[pair[1]], after[pair[1]] = parseEntry(meta[0], meta[2]), parseEntry(meta[1], meta[3])
+		}
 	}
-	return entries, err
+	return before, after
 }
 
 // Changes gives the diffstat between two commits or trees.
@@ -99,14 +112,8 @@ func (r Reader) Staged(ctx context.Context, commit string, files map[string][]by
 	if err != nil {
 		return nil, err
 	}
-	env := append([]string{"GIT_DIR=" + dir.Name(), "GIT_COMMON_DIR=" + r.vault.dir}, r.env...)
 	args := []string{"diff-index", "--cached", "-z", "--raw", "--no-renames", "--ignore-submodules=none", commit}
-	out, err := r.vault.runLazy(ctx, call{args: args, env: env})
-	entries := map[string]Entry{}
-	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
-		if meta := strings.Fields(fields[0]); meta[4] != "U" {
-			entries[fields[1]] = parseEntry(meta[1], meta[3])
-		}
-	}
-	return entries, err
+	out, err := r.call(ctx, call{args: args, env: []string{"GIT_DIR=" + dir.Name(), "GIT_COMMON_DIR=" + r.vault.dir}})
+	_, staged := parseRaw(out)
+	return staged, err
 }

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
 	"salvage/internal/git/lfs"
+	"salvage/internal/git/pathset"
 )
 
 // ErrBranchMoved means that a branch of the user's is no longer where it was seen.
@@ -22,16 +22,15 @@ func (u User) InTheWay(ctx context.Context, b OwnBranch, commit string) ([]strin
 	if b.Checkout == "" {
 		return nil, nil
 	}
-	changed, err := u.vault.Read().Diff(ctx, b.Tip, commit)
-	before, unread := u.vault.Read().Diff(ctx, commit, b.Tip)
+	before, changed, err := u.vault.Read().Sides(ctx, b.Tip, commit)
 	edits, unseen := u.Edits(ctx, b.Checkout)
-	if err := errors.Join(err, unread, unseen); err != nil {
+	if err := errors.Join(err, unseen); err != nil {
 		return nil, err
 	}
 	found, disk, above := edits.Unmerged, os.DirFS(b.Checkout), map[string]bool{}
 	for name, entry := range changed {
-		for dir := path.Dir(name); dir != "." && entry.Mode != Absent; dir = path.Dir(dir) {
-			above[dir] = true
+		if entry.Mode != Absent {
+			pathset.AddParents(above, name)
 		}
 		if before[name].Mode == Absent {
 			found = append(found, untracked(disk, name, before)...)
@@ -44,7 +43,7 @@ func (u User) InTheWay(ctx context.Context, b OwnBranch, commit string) ([]strin
 	}
 	for _, name := range edits.Tracked {
 		_, touched := changed[name]
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		for dir := range pathset.Parents(name) {
 			touched = touched || changed[dir].Mode != Absent
 		}
 		if touched || above[name] {
@@ -58,7 +57,7 @@ func (u User) InTheWay(ctx context.Context, b OwnBranch, commit string) ([]strin
 // untracked lists the files at or under a new path, other than the tracked ones that make room for it.
 func untracked(disk fs.FS, name string, tracked map[string]Entry) (found []string) {
 	// A path behind a link is another file, and the link is looked at by itself.
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+	for dir := range pathset.Parents(name) {
 		if info, err := fs.Lstat(disk, dir); err != nil || !info.IsDir() {
 			return nil
 		}
@@ -120,8 +119,7 @@ func (u User) CatchUp(ctx context.Context, b OwnBranch, commit string) (lag Lag,
 	if b.Checkout == "" {
 		return lag, nil
 	}
-	changed, err := u.vault.Read().Diff(ctx, b.Tip, commit)
-	before, unread := u.vault.Read().Diff(ctx, commit, b.Tip)
+	before, changed, err := u.vault.Read().Sides(ctx, b.Tip, commit)
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		file := filepath.Join(b.Checkout, name)
 		_, empty := os.Lstat(filepath.Join(file, ".git"))
@@ -135,7 +133,7 @@ func (u User) CatchUp(ctx context.Context, b OwnBranch, commit string) (lag Lag,
 			lag.Pointers = append(lag.Pointers, name)
 		}
 	}
-	return lag, errors.Join(err, unread)
+	return lag, err
 }
 
 // updateSubmodule fetches from the address that the submodule has already, whatever `.gitmodules` says now.

@@ -2,10 +2,12 @@ package vault
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os/exec"
 	"slices"
 	"strings"
@@ -77,10 +79,14 @@ type call struct {
 	config [][2]string
 	stdin  io.Reader
 	stdout io.Writer
+	// limit, unless zero, is how long it may take.
+	limit time.Duration
 }
 
 // run returns the command's output, unless the call has a writer for it.
 func (g Git) run(ctx context.Context, c call) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.limit, math.MaxInt64))
+	defer cancel()
 	cmd := exec.CommandContext(ctx, g.path, c.args...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = c.dir, c.stdin, time.Second
 	cmd.Env = slices.Concat(g.env, c.env, []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(c.config))})

@@ -29,7 +29,7 @@ func (r Reader) History(ctx context.Context, tips, known []string) (History, err
 		"rev-list", "--parents", "--timestamp", "--max-count=" + strconv.Itoa(longestHistory), "--ignore-missing", "--stdin",
 	}
 	env := append([]string{"GIT_ALLOW_PROTOCOL="}, r.env...)
-	out, err := r.vault.run(ctx, call{args: args, env: env, stdin: strings.NewReader(input)})
+	out, err := r.vault.run(ctx, call{args: args, env: env, limit: r.limit, stdin: strings.NewReader(input)})
 	history := History{}
 	for line := range strings.Lines(out) {
 		if fields := strings.Fields(line); len(fields) > 1 {

@@ -22,9 +22,9 @@ import (
 // directory that an agent can write to, and an agent cannot swap a secret in after a file was checked.
 type Index struct {
 	// Root is the staging directory.
-	Root  *os.Root
-	vault *Vault
-	env   []string
+	Root *os.Root
+	// Objects is where it finds blobs, at first the vault.
+	Objects Reader
 }
 
 // Index starts from some paths of a commit, and the `.gitattributes` files that bear on them. The caller closes it.
@@ -47,16 +47,13 @@ func (v *Vault) Index(entryAt func(name string) Entry, names []string) (*Index, 
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{Root: root.Root, vault: v}
+	x := &Index{Root: root.Root, Objects: v.Read()}
 	if err := os.WriteFile(x.file(), file.Bytes(), 0o600); err != nil {
 		x.Close()
 		return nil, err
 	}
 	return x, nil
 }
-
-// Use makes the index find objects wherever a reader does.
-func (x *Index) Use(objects Reader) { x.env = objects.env }
 
 // Close removes the index and its staging directory.
 func (x *Index) Close() {
@@ -67,8 +64,8 @@ func (x *Index) Close() {
 func (x *Index) file() string { return x.Root.Name() + ".index" }
 
 func (x *Index) run(ctx context.Context, paths []string, args ...string) (string, error) {
-	env := append([]string{"GIT_INDEX_FILE=" + x.file(), "GIT_FLUSH=0"}, x.env...)
-	return x.vault.runLazy(ctx, call{args: args, dir: x.Root.Name(), env: env, stdin: nulTerminated(paths)})
+	env := []string{"GIT_INDEX_FILE=" + x.file(), "GIT_FLUSH=0"}
+	return x.Objects.call(ctx, call{args: args, dir: x.Root.Name(), env: env, stdin: nulTerminated(paths)})
 }
 
 // Add returns the entries that git makes of staged files, with line endings as the attributes say. A file that git

@@ -10,7 +10,6 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
-	"strings"
 )
 
 // Quarantine holds the objects of a bundle that nobody vouches for. Only trees and blobs ever leave it, so each commit
@@ -101,9 +100,9 @@ func (q *Quarantine) Admit(ctx context.Context, tree, beyond string) error {
 		return err
 	}
 	added := bytes.NewBufferString(tree + "\n")
-	for fields := nulFields(out); len(fields) >= 2; fields = fields[2:] {
-		meta := strings.Fields(fields[0])
-		if entry := parseEntry(meta[1], meta[3]); entry.Mode != Absent && entry.Mode != Gitlink {
+	_, entries := parseRaw(out)
+	for _, entry := range entries {
+		if entry.Mode != Absent && entry.Mode != Gitlink {
 			added.WriteString(entry.OID + "\n")
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Mode is a file's mode in a tree.
@@ -42,6 +43,7 @@ func parseEntry(mode, oid string) Entry {
 type Reader struct {
 	vault *Vault
 	env   []string
+	limit time.Duration
 }
 
 // Read reads the vault's objects.
@@ -53,14 +55,26 @@ func (r Reader) Also(objects string) Reader {
 	return Reader{vault: r.vault, env: []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(objects)}}
 }
 
+// Within returns a reader that gives up on a command after some time.
+func (r Reader) Within(limit time.Duration) Reader {
+	r.limit = limit
+	return r
+}
+
+func (r Reader) call(ctx context.Context, c call) (string, error) {
+	c.env, c.limit = slices.Concat(r.env, c.env), r.limit
+	return r.vault.runLazy(ctx, c)
+}
+
 func (r Reader) run(ctx context.Context, args ...string) (string, error) {
-	return r.vault.runLazy(ctx, call{args: args, env: r.env})
+	return r.call(ctx, call{args: args})
 }
 
 // Resolve names the object that a revision means, or gives "" if there is none here.
 func (r Reader) Resolve(ctx context.Context, revision string) string {
 	args := []string{"rev-parse", "-q", "--verify", "--end-of-options", revision}
-	oid, _ := r.vault.line(ctx, call{args: args, env: append([]string{"GIT_ALLOW_PROTOCOL="}, r.env...)})
+	env := append([]string{"GIT_ALLOW_PROTOCOL="}, r.env...)
+	oid, _ := r.vault.line(ctx, call{args: args, env: env, limit: r.limit})
 	return oid
 }
 
@@ -98,7 +112,7 @@ func (r Reader) Sizes(ctx context.Context, names []string) ([]int64, error) {
 	}
 	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectsize)"}
 	stdin := strings.NewReader(strings.Join(names, "\n") + "\n")
-	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: stdin})
+	out, err := r.call(ctx, call{args: args, stdin: stdin})
 	var sizes []int64
 	for line := range strings.Lines(out) {
 		size, unknown := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(line), "blob "), 10, 64)
@@ -119,7 +133,7 @@ func (r Reader) Blobs(ctx context.Context, oids []string, use func(i int, size i
 	defer output.Close()
 	go func() {
 		stdin := strings.NewReader(strings.Join(oids, "\n") + "\n")
-		_, err := r.vault.runLazy(ctx, call{args: []string{"cat-file", "--batch"}, env: r.env, stdin: stdin, stdout: input})
+		_, err := r.call(ctx, call{args: []string{"cat-file", "--batch"}, stdin: stdin, stdout: input})
 		input.CloseWithError(err)
 	}()
 	stream := bufio.NewReader(output)
@@ -153,7 +167,7 @@ func quotePath(path string) string { return `"` + pathEscaper.Replace(path) + `"
 // tells a file that is not there, with fs.ErrNotExist, from one that cannot be read.
 func (r Reader) FileStart(ctx context.Context, commit, path string, limit int64) (text []byte, err error) {
 	args := []string{"cat-file", "--batch-check=%(objecttype) %(objectname)", "--follow-symlinks"}
-	out, err := r.vault.runLazy(ctx, call{args: args, env: r.env, stdin: strings.NewReader(commit + ":" + path + "\n")})
+	out, err := r.call(ctx, call{args: args, stdin: strings.NewReader(commit + ":" + path + "\n")})
 	kind, oid, _ := strings.Cut(strings.TrimSpace(out), " ")
 	switch {
 	case err != nil:

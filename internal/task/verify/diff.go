@@ -3,7 +3,6 @@ package verify
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"path"
@@ -26,9 +25,8 @@ type changedEntries struct{ before, after map[string]vault.Entry }
 
 func newDiff(ctx context.Context, objects vault.Reader, base, commit string) *diff {
 	entries := sync.OnceValues(func() (changedEntries, error) {
-		after, err := objects.Diff(ctx, base, commit)
-		before, reverseErr := objects.Diff(ctx, commit, base)
-		return changedEntries{before, after}, errors.Join(err, reverseErr)
+		before, after, err := objects.Sides(ctx, base, commit)
+		return changedEntries{before, after}, err
 	})
 	return &diff{objects: objects, base: base, commit: commit, entries: entries}
 }

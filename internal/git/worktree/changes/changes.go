@@ -157,8 +157,7 @@ func (m *mergeFinder) find(ctx context.Context, r gitdir.Repo, state *workdir.St
 	if key := fmt.Sprint(tip, heads); tip == state.Commit {
 		m.key, m.found = key, ""
 	} else if key != m.key {
-		objects, ctx, cancel := r.Objects(ctx)
-		defer cancel()
+		objects := r.Objects()
 		m.key, m.found = key, objects.ForkPoint(ctx, tip, heads...)
 		// A rescue's first commit is only somebody's word, and all that was committed on top of it is work.
 		if state.Rescued && m.found != "" {

@@ -137,8 +137,7 @@ func (g gitlinks) movedHead(ctx context.Context, dir, recorded string) string {
 	head := g.Dir.HeadOf(dir)
 	if g.State.Rescued && head != recorded && head != "" && recorded != "" {
 		// One that is only behind was not updated after a pull.
-		objects, ctx, cancel := g.Dir.NestedRepo(dir).Objects(ctx)
-		defer cancel()
+		objects := g.Dir.NestedRepo(dir).Objects()
 		if objects.Resolve(ctx, recorded+"^{commit}") != "" && !objects.IsAncestor(ctx, head, recorded) {
 			return head
 		}
@@ -211,8 +210,7 @@ func (g gitlinks) whyNot(ctx context.Context, dir, commit string) work.LeftOutRe
 func (g gitlinks) wasFetched(ctx context.Context, dir, commit string) bool {
 	r := g.Dir.NestedRepo(dir)
 	known := slices.AppendSeq(r.Fetched(), maps.Values(r.PackedRefs("refs/tags/")))
-	objects, ctx, cancel := r.Objects(ctx)
-	defer cancel()
+	objects := r.Objects()
 	if r.Own == "" || len(known) == 0 || objects.Resolve(ctx, commit+"^{commit}") == "" {
 		return false
 	}

@@ -42,8 +42,7 @@ func (in *intent) read(ctx context.Context, w *workdir.Dir, r gitdir.Repo, state
 		in.staged, in.index = nil, index
 		return
 	}
-	objects, ctx, cancel := r.Objects(ctx)
-	defer cancel()
+	objects := r.Objects()
 	staged, err := objects.Staged(ctx, state.Commit, r.Index())
 	if err != nil {
 		return

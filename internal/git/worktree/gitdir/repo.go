@@ -149,9 +149,8 @@ func (r Repo) Stat(gitDir, name string) fs.FileInfo {
 }
 
 // Objects reads the repository's objects beside the vault's. The time limit is for a pipe in the place of one.
-func (r Repo) Objects(ctx context.Context) (vault.Reader, context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	return r.Vault.Read().Also(filepath.Join(r.Worktree, r.Common, "objects")), ctx, cancel
+func (r Repo) Objects() vault.Reader {
+	return r.Vault.Read().Also(filepath.Join(r.Worktree, r.Common, "objects")).Within(30 * time.Second)
 }
 
 // Subjects lists the subjects of the commits that HEAD has on top of some others.
@@ -160,9 +159,7 @@ func (r Repo) Subjects(ctx context.Context, since ...string) []string {
 	if tip == "" || tip == since[0] {
 		return nil
 	}
-	objects, ctx, cancel := r.Objects(ctx)
-	defer cancel()
-	subjects, _ := objects.Subjects(ctx, tip, since...)
+	subjects, _ := r.Objects().Subjects(ctx, tip, since...)
 	return subjects
 }
 

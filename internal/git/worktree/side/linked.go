@@ -116,9 +116,7 @@ func (t *linkedTree) survey(ctx context.Context, root *os.Root, commit string) (
 		state.Commit, state.Tracked = from.Commit, from.Tracked
 		state.TrackedDirs, state.Submodules = from.TrackedDirs, from.Submodules
 		if commit != from.Commit {
-			objects, ctx, cancel := t.repo.Objects(ctx)
-			defer cancel()
-			if err := state.ListCommit(ctx, objects, commit); err != nil {
+			if err := state.ListCommit(ctx, t.repo.Objects(), commit); err != nil {
 				return nil, err
 			}
 		}

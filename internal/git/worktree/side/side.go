@@ -196,9 +196,7 @@ func ownHistory(ctx context.Context, r gitdir.Repo, spots []spot, known ...strin
 	}
 	isNoID := func(name string) bool { return !gitdir.ObjectID.MatchString(name) }
 	tips, known = slices.DeleteFunc(tips, isNoID), slices.DeleteFunc(slices.Concat(known, r.Fetched()), isNoID)
-	objects, ctx, cancel := r.Objects(ctx)
-	defer cancel()
-	history, _ := objects.History(ctx, tips, known) // a wrecked repository has no commits
+	history, _ := r.Objects().History(ctx, tips, known) // a wrecked repository has no commits
 	return history
 }
 

@@ -28,12 +28,11 @@ func (f *Finder) captureCommit(
 	if at.dir != "" {
 		repo = f.main.Dir.NestedRepo(at.dir)
 	}
-	objects, reading, cancel := repo.Objects(ctx)
-	defer cancel()
-	entries, err := objects.Diff(reading, since, at.commit)
+	objects := repo.Objects()
+	entries, err := objects.Diff(ctx, since, at.commit)
 	if parts := history[at.commit].Parents; err == nil && at.isStash && len(parts) > 2 {
 		var more map[string]vault.Entry
-		more, err = objects.Files(reading, parts[2])
+		more, err = objects.Files(ctx, parts[2])
 		// `git stash -a` takes what is ignored too, though nobody added it.
 		maps.DeleteFunc(more, func(name string, _ vault.Entry) bool {
 			return pathset.Holds(base.Disk.Ignored, path.Join(at.dir, name)+"/")
@@ -72,7 +71,7 @@ func (f *Finder) captureCommit(
 			files, oids = append(files, snapshot.Edit{Path: name, Mode: entry.Mode}), append(oids, entry.OID)
 		}
 	}
-	err = objects.Blobs(reading, oids, func(i int, size int64, content io.Reader) error {
+	err = objects.Blobs(ctx, oids, func(i int, size int64, content io.Reader) error {
 		files[i].Size = size
 		if size > scan.MaxFileSize {
 			return nil

@@ -155,10 +155,8 @@ func (w *Dir) lend(ctx context.Context, to *Dir, s submodule) error {
 		return err
 	}
 	defer root.Close()
-	index := to.Vault.NewIndexFile(len(names))
-	for _, name := range names {
-		entry := s.files[name]
-		if index.Add(name, entry, vault.Stat{}, false); entry.Mode == vault.Gitlink {
+	for name, entry := range s.files {
+		if entry.Mode == vault.Gitlink {
 			err = errors.Join(err, confined.MakeDirs(root, name, confined.KeepOwner))
 		} else {
 			err = errors.Join(err, confined.Copy(stage.Root, name, root, name, entry.Mode, confined.KeepOwner))
@@ -166,7 +164,7 @@ func (w *Dir) lend(ctx context.Context, to *Dir, s submodule) error {
 	}
 	err = errors.Join(err, confined.MakeDirs(root, ".git/refs", confined.KeepOwner))
 	for name, text := range map[string]string{
-		"HEAD": s.commit + "\n", "index": string(index.Bytes()), "shallow": s.commit + "\n",
+		"HEAD": s.commit + "\n", "index": string(w.indexOf(s)), "shallow": s.commit + "\n",
 		"objects/info/alternates": filepath.Join(w.Path, s.gitDir, "objects") + "\n",
 	} {
 		content := strings.NewReader(text)

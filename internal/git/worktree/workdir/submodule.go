@@ -84,8 +84,7 @@ func (w *Dir) readSubmodule(ctx context.Context, dir, commit string) submodule {
 
 func (w *Dir) readSubmoduleFrom(ctx context.Context, gitDir, dir, commit string) submodule {
 	s := submodule{dir: dir, gitDir: gitDir, commit: commit}
-	objects, ctx, cancel := w.Repo(gitDir).Objects(ctx)
-	defer cancel()
+	objects := w.Repo(gitDir).Objects()
 	if gitDir == "" || objects.Resolve(ctx, commit+"^{tree}") == "" {
 		return s
 	}
@@ -222,9 +221,7 @@ func (w *Dir) stageSubmodule(ctx context.Context, s submodule, names []string) (
 	if err != nil {
 		return nil, err
 	}
-	objects, ctx, cancel := w.Repo(s.gitDir).Objects(ctx)
-	defer cancel()
-	stage.Use(objects)
+	stage.Objects = w.Repo(s.gitDir).Objects()
 	if filters, failure := stage.Filters(ctx, names); failure != nil || len(filters) > 0 {
 		err = errors.Join(failure, errOutOfReach)
 	} else {
@@ -246,17 +243,22 @@ func (w *Dir) MoveSubmodules(root *os.Root, to Target, evict func(name string) e
 	return nil
 }
 
+// indexOf spells the index of a submodule that is at its commit.
+func (w *Dir) indexOf(s submodule) []byte {
+	index := w.Vault.NewIndexFile(len(s.files))
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		index.Add(name, s.files[name], vault.Stat{}, false)
+	}
+	return index.Bytes()
+}
+
 // detach puts a submodule's HEAD and index at its commit. Each goes to evict first.
 func (w *Dir) detach(root *os.Root, s submodule, evict func(name string) error) error {
 	if w.HeadOf(s.dir) == "" || s.files == nil {
 		return nil
 	}
-	index := w.Vault.NewIndexFile(len(s.files))
-	for _, name := range slices.Sorted(maps.Keys(s.files)) {
-		index.Add(name, s.files[name], vault.Stat{}, false)
-	}
 	gitDir := w.GitDirOf(s.dir)
-	for name, content := range map[string][]byte{"HEAD": []byte(s.commit + "\n"), "index": index.Bytes()} {
+	for name, content := range map[string][]byte{"HEAD": []byte(s.commit + "\n"), "index": w.indexOf(s)} {
 		name = path.Join(gitDir, name)
 		if _, err := root.Lstat(name); err == nil {
 			if err := evict(name); err != nil {
