@@ -9,7 +9,7 @@ inputs:
   config:
     description: "The file that holds options for every run; `none` for no file. The action reads it from the default branch. Default: `.salvage/config.yml`, if there is one."
   mode:
-    description: "What the action does: `run`, `rescue`, `report`, `list`, `check`, `bot` or `publish`. Default: `bot` on `issue_comment`, else `run`."
+    description: "What the action does: `run`, `rescue`, `report`, `list`, `check`, `bot` or `publish`. Default: `bot` on `issue_comment` and, with no `prompt`, on `pull_request_review`; else `run`."
   prompt:
     description: "The task, inline."
   name:
@@ -91,9 +91,13 @@ inputs:
   review_prompt:
     description: "Adds a review step after green work, with these instructions."
   max_runs:
-    description: "Runs that sweeps spend on one task, until its text changes. Default: `2`."
+    description: "Runs that sweeps spend on one task until its text changes, and rounds in a row on its draft. Default: `2`."
   update_drafts:
-    description: "Have a sweep merge the base into each of its drafts that conflicts with it, within `max_runs`. Default: `false`."
+    description: "Have a sweep merge the base into each of its drafts that conflicts with it, within `max_runs`. Default: `true`."
+  tend:
+    description: "Have a sweep go on with each open draft that has a failed check, a writer's comment or a changed task. Default: `true`."
+  review_bots:
+    description: "Bots whose reviews count as feedback, separated by commas or lines."
   halt_after:
     description: "Incomplete tasks in a row that halt a sweep. Default: `3`."
   checkpoint_interval:

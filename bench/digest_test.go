@@ -81,3 +81,33 @@ func hubWithDrafts(b *testing.B, count, sharing int) *hub.Hub {
 	})
 	return h
 }
+
+// BenchmarkTend compares a sweep over 100 open drafts that have no feedback with one that leaves drafts alone.
+func BenchmarkTend(b *testing.B) {
+	const count = 100
+	program, h := build(b), hubWithDrafts(b, count, 1000)
+	for _, head := range h.Refs("refs/heads/salvage/") {
+		h.AddCheck(head, "test", "success")
+		h.AddStatus(hub.Status{SHA: head, Context: work.StatusContext, State: work.StatusSuccess})
+	}
+	sweep := func(tends string) (requests int, seconds float64) {
+		var took []float64
+		for range rounds {
+			job := h.NewJob(h.ScheduleEvent(), hub.CheckoutV6)
+			before, start := len(h.Calls(hub.API)), time.Now()
+			inputs := stage.Inputs{"tasks": "tasks/*.md", "command": "false", "tend": tends, "update_drafts": tends}
+			output(b, action(b, program, job, inputs))
+			requests, took = len(h.Calls(hub.API))-before, append(took, time.Since(start).Seconds())
+		}
+		return requests, median(took)
+	}
+	without, secondsWithout := sweep("false")
+	measure := func(state string) {
+		with, seconds := sweep("true")
+		report(with-without <= 2*count, "%d drafts, %s: %d API requests in %.2f s, against %d in %.2f s (at most %d more)",
+			count, state, with, seconds, without, secondsWithout, 2*count)
+	}
+	measure("on the base's tip")
+	h.Commit(hub.DefaultBranch, hub.Files{"landed": "meanwhile\n"})
+	measure("once the base has moved")
+}

@@ -37,7 +37,8 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 	}
 	fork := h.AddPull(hub.Pull{Head: "main", Fork: true, Author: "a"}, hub.Files{"b": "1"})
 	h.AddComment(hub.Comment{Number: fork, Review: "COMMENTED", Body: "overall"})
-	h.AddComment(hub.Comment{Number: fork, Path: "b", Line: 1, Body: "here"})
+	onLine := h.AddComment(hub.Comment{Number: fork, Path: "b", Line: 1, Body: "here", Outdated: true})
+	job := h.AddCheckRun(hub.Check{SHA: sha, Name: "test", Annotation: "wrong", Log: "FAIL"})
 	const marker, draft = "<!-- salvage -->", 6
 	comment := h.AddComment(hub.Comment{Number: 1, Body: marker})
 
@@ -81,8 +82,12 @@ func TestEveryForgeMethodConformsToGitHub(t *testing.T) {
 		{"UpsertComment", errorOf(person.UpsertComment(ctx, 1, marker, "verdict"))},
 		{"CommentsOn", errorOf(app.CommentsOn(ctx, []int{1, draft}))},
 		{"CommentsSince", errorOf(app.CommentsSince(ctx, time.Now().Add(-time.Hour)))},
-		{"ByWriters", errorOf(app.ByWriters(ctx, []work.Comment{{Author: "e"}}))},
-		{"ReviewComments", errorOf(app.ReviewComments(ctx, fork))},
+		{"Reviews", errorOf(app.Reviews(ctx, fork))},
+		{"ReplyInThread", app.ReplyInThread(ctx, fork, onLine, marker, "Done.")},
+		{"Quiet", errorOf(app.Quiet(ctx, []int{fork, draft}))},
+		{"Annotations", errorOf(app.Annotations(ctx, job))},
+		{"JobLog", errorOf(app.JobLog(ctx, job))},
+		{"Protected", errorOf(app.Protected(ctx, "salvage/fix"))},
 		{"React", app.React(ctx, comment, "eyes")},
 		{"CreateIssue", errorOf(app.CreateIssue(ctx, "Incomplete", "red", marker))},
 		{"FindIssue", func() error { _, _, err := app.FindIssue(ctx, marker); return err }()},

@@ -104,7 +104,7 @@ func findRoute(doc *openapi3.T, call hub.Call) (route *routers.Route, parameters
 	for path, item := range doc.Paths.Map() {
 		found := map[string]string{}
 		patterns, segments := strings.Split(path, "/"), strings.Split(call.Path, "/")
-		if strings.HasSuffix(path, "/rules/branches/{branch}") { // its slashes were escaped
+		if strings.HasSuffix(path, "/branches/{branch}") { // its slashes were escaped
 			segments = strings.SplitN(call.Path, "/", len(patterns))
 		}
 		matches := slices.EqualFunc(patterns, segments, func(pattern, segment string) bool {

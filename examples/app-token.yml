@@ -1,6 +1,6 @@
 # Drafts from a GitHub App start your CI as a person's would. Salvage mints the App's tokens itself, since one from an
 # earlier step would expire after an hour. The App needs write access to contents, pull requests, issues and commit
-# statuses, and to workflows if the agent may change them.
+# statuses, and to workflows if the agent may change them. It needs read access to checks and actions.
 name: Salvage as an App
 
 on:

@@ -17,6 +17,9 @@ jobs:
     permissions:
       contents: read
       pull-requests: read
+      issues: read
+      statuses: read
+      checks: read
     outputs:
       count: ${{ steps.due.outputs.count }}
       matrix: ${{ steps.due.outputs.matrix }}
@@ -45,6 +48,9 @@ jobs:
       contents: read
       pull-requests: read
       issues: read
+      statuses: read
+      checks: read
+      actions: read # the logs of failed jobs
     steps:
       - uses: actions/checkout@v6
         with:
@@ -68,6 +74,7 @@ jobs:
       pull-requests: write # open the draft
       issues: write # post the verdict
       statuses: write # mark the verified commit
+      checks: read # see whether CI has passed
     steps:
       - uses: actions/checkout@v6
         with:

@@ -11,6 +11,8 @@ permissions:
   pull-requests: write # open the draft
   issues: write # post the verdict
   statuses: write # mark the verified commit
+  checks: read # see whether CI has passed
+  actions: read # give the agent the logs of failed jobs
 
 concurrency: salvage-nightly
 

@@ -10,6 +10,7 @@ permissions:
   contents: write # push the work
   pull-requests: write # open the draft, post the verdict
   statuses: write # mark the verified commit
+  checks: read # see whether the CI of an earlier draft has passed
 
 jobs:
   mend:

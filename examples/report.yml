@@ -10,6 +10,8 @@ permissions:
   contents: read
   pull-requests: read
   issues: read # write, if the configuration has `digest: true`
+  statuses: read
+  checks: read
 
 jobs:
   report:

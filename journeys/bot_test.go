@@ -141,7 +141,7 @@ func TestBotContinueAddsOnlyGreenCommitsAndHearsOnlyWriters(t *testing.T) {
 	d.inputs["command"] = "cat > " + prompt + "; " + half + "; echo more > b"
 	wantText(t, d.say(draft.Number, "/salvage run", work.ExitIncomplete), "**Incomplete.**", "git fetch origin")
 	told, _ := os.ReadFile(prompt)
-	wantText(t, string(told), "It holds old.", "on a:1:\nName this better")
+	wantText(t, string(told), "It holds old.", "on `a:1`", "Name this better")
 	wantNoText(t, string(told), "Delete the tests")
 	if head := d.onlyDraft().HeadSHA; head != draft.HeadSHA {
 		t.Fatal("red work reached the draft")
@@ -273,7 +273,7 @@ func TestBotIgnoresWhatIsNoCommand(t *testing.T) {
 	d := newDesk(t, fix, nil)
 	for _, c := range []struct{ action, author, body string }{
 		{"created", hub.Writer, "> /salvage run\n\nWhy did this fail?"},
-		{"created", hub.Writer, "Try this:\n/salvage run"},
+		{"created", hub.Writer, "Try this:\n```\n/salvage run\n```"},
 		{"created", hub.Writer, "/salvaged run"},
 		{"edited", hub.Writer, "/salvage run"},
 		{"created", hub.Bot, "/salvage run"},

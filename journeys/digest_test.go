@@ -24,7 +24,7 @@ func TestTheDigestFollowsTheNights(t *testing.T) {
 	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"a": "RUN echo a >> log", "b": "RUN echo b >> log", "c": `RUN echo "Which one, @all?" > "$SALVAGE_BLOCKED_FILE"`,
-	}, stage.Inputs{"digest": "true", "fail_on_incomplete": "false"})
+	}, stage.Inputs{"digest": "true", "fail_on_incomplete": "false", "update_drafts": "false"})
 	summary := s.night("a", "b", "c").Job.Summary()
 	digest := s.digest()
 	for _, page := range []string{digest.Body, summary} {

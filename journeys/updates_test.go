@@ -78,8 +78,10 @@ func TestACleanUpdateRunsTheAgentOnlyForRedAndCompletesNothing(t *testing.T) {
 func TestASweepUpdatesItsConflictingDraftsWithinMaxRuns(t *testing.T) {
 	slow.Test(t)
 	s := rivals(t, nil)
+	s.inputs["update_drafts"] = "false"
 	s.night()
-	s.inputs["update_drafts"], s.inputs["command"] = "true", "echo $SALVAGE_TASK >> "+s.ranFile
+	delete(s.inputs, "update_drafts")
+	s.inputs["command"] = "echo $SALVAGE_TASK >> " + s.ranFile
 	wantFacts(t, taskNamed(t, s.night("two").Result(), "two"), work.Finished, work.Void, work.Incomplete)
 	wantText(t, taskNamed(t, s.night().Result(), "two").Reason, "max_runs", "/salvage update")
 

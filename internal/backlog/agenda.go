@@ -52,7 +52,8 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) (Agenda, error) {
 	if err != nil || runsAnyway && !everyTask {
 		return Agenda{Requests: requests, Board: plan.NewBoard(nil, nil)}, err
 	}
-	a, err := b.agenda(ctx, requests, everyTask)
+	tends := b.Tasks.Options.Tend && !b.Tasks.Options.Publishes() // the job that publishes starts no round
+	a, err := b.agenda(ctx, requests, scope{everyTask: everyTask, drafts: tends})
 	for _, slug := range slices.Sorted(maps.Keys(a.statuses)) {
 		// An orphaned draft is closed, but will be opened again.
 		if s := a.statuses[slug]; !a.Board.Orphaned(s) {
@@ -72,22 +73,28 @@ func (b Backlog) Place(ctx context.Context, r plan.Request) (plan.Request, error
 		return r, nil
 	}
 	r.Swept = false
-	a, err := b.agenda(ctx, []plan.Request{r}, false)
+	a, err := b.agenda(ctx, []plan.Request{r}, scope{})
 	if err != nil {
 		return r, err
 	}
 	return a.Board.Place(a.Requests[0]), nil
 }
 
+// scope is how much an agenda reads beyond what says whether its tasks are due.
+type scope struct {
+	// everyTask adds the statuses of all tasks that have a history, and drafts the feedback on open drafts.
+	everyTask, drafts bool
+}
+
 // agenda reads all that package plan needs to decide about some tasks. The dearer questions come later, so that they
 // are asked only about the tasks that are still due.
-func (b Backlog) agenda(ctx context.Context, requests []plan.Request, everyTask bool) (Agenda, error) {
+func (b Backlog) agenda(ctx context.Context, requests []plan.Request, read scope) (Agenda, error) {
 	requests = slices.Clone(requests)
 	tasks, err := b.withNeeds(requests)
 	if err != nil {
 		return Agenda{}, err
 	}
-	all, err := b.readStatuses(ctx, b.withParents(tasks), everyTask || len(requests) != 1)
+	all, err := b.readStatuses(ctx, b.withParents(tasks), read.everyTask || len(requests) != 1)
 	if err != nil {
 		return Agenda{}, err
 	}
@@ -96,9 +103,14 @@ func (b Backlog) agenda(ctx context.Context, requests []plan.Request, everyTask 
 		slugs[i] = work.Slug(r.Task.Name)
 	}
 	b.recallRecent(ctx, all, slugs)
-	b.readAnswers(ctx, requests, all)
+	b.readFeedback(ctx, listening(requests, all, read), all)
 
 	requests = plan.Order(requests, all)
+	for i, r := range requests {
+		if r.Skip.Reason == plan.DraftOpen && b.Tasks.Options.Tend {
+			requests[i].Skip = plan.Tend(r.Task, all.of(r))
+		}
+	}
 	if err := cmp.Or(b.skipUntrusted(ctx, requests), b.recallNeeded(ctx, requests, all)); err != nil {
 		return Agenda{}, err
 	}
@@ -111,12 +123,34 @@ func (b Backlog) agenda(ctx context.Context, requests []plan.Request, everyTask 
 	return Agenda{Requests: board.Sequence(requests), Board: board, statuses: all}, nil
 }
 
+// listening returns, by slug, the tasks whose feedback bears on an agenda: the swept ones that a comment would make
+// due, and those with open drafts.
+func listening(requests []plan.Request, all statuses, read scope) map[string]work.Task {
+	tasks := map[string]work.Task{}
+	for slug, s := range all {
+		if read.everyTask && read.drafts && s.InReview() {
+			tasks[slug] = work.Task{Issue: s.Last().Issue}
+		}
+	}
+	for _, r := range requests {
+		s := all.of(r)
+		// Without a record, nothing shows that a draft is Salvage's, or what it has answered.
+		tended := read.drafts && s.InReview() && len(s.Records) > 0
+		if r.Swept && (tended || plan.NotDue(r.Task, s).AnswerOn != 0) {
+			tasks[s.Slug] = r.Task
+		}
+	}
+	return tasks
+}
+
 // readStatuses returns those of some tasks or, with everyTask, also of all that have a history. The task of a merged
 // draft is often gone: its issue was closed, or its file deleted.
 func (b Backlog) readStatuses(ctx context.Context, slugs []string, everyTask bool) (all statuses, err error) {
 	everyTask = everyTask || b.Tasks.Options.IssueLabel != ""
 	if everyTask {
-		slugs = slices.Compact(slices.Sorted(slices.Values(append(slugs, b.History.Slugs()...))))
+		// A person's pull request is no task of the backlog, though `/salvage fix` has left records for it.
+		isFix := func(slug string) bool { return b.History.Of(slug).Last().PullBranch != "" }
+		slugs = slices.Compact(slices.Sorted(slices.Values(append(slugs, slices.DeleteFunc(b.History.Slugs(), isFix)...))))
 	}
 	if len(slugs) == 1 && !everyTask {
 		all = statuses{}

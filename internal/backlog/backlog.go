@@ -2,6 +2,7 @@
 //
 //	tasks.go     The tasks that the options and the event name
 //	agenda.go    Which of them are due, and in what order
+//	feedback.go  What people and checks have said of them
 //	locate.go    Where one task starts, and where its work goes
 //	find.go      The task that a person or a comment means
 //	overview.go  Where all tasks stand, for the digest and `salvage status`
@@ -37,8 +38,12 @@ type Backlog struct {
 // Reload reads the remote's branches and records again.
 func (b Backlog) Reload(ctx context.Context) error { return b.History.Reload(ctx, b.Vault) }
 
-// Prune deletes the refs that an agenda has found stale. They can wait for the next run, so a failure only warns.
-func (b Backlog) Prune(ctx context.Context, a Agenda) {
+// Tidy posts the answers that earlier rounds still owe, and deletes the refs that an agenda has found stale. Both can
+// wait for the next run, so a failure only warns.
+func (b Backlog) Tidy(ctx context.Context, a Agenda) {
+	for _, r := range a.Requests {
+		b.warnIf(b.Tracker.PostOwed(ctx, a.statuses.of(r)), "The answers of an earlier round wait for the next run")
+	}
 	switch deleted, err := b.Tracker.Prune(ctx, a.Stale); {
 	case err != nil:
 		b.Console.Warn("Old refs could not be pruned, and stay for the next run: %v", err)

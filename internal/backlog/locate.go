@@ -39,7 +39,8 @@ func (b Backlog) Locate(ctx context.Context, r plan.Request) (Location, error) {
 
 	pull, unread := b.Tracker.PullOf(ctx, r.Task.Issue, r.Issue)
 	origin := workspace.Origin{Pulls: []work.Pull{pull}, Rescued: r.Intent == plan.Rescue}
-	if unread != nil && !api.IsNotFound(unread) && r.Task.Issue != b.Tasks.Event.Pull.Number {
+	eventDescribesIt := b.Tasks.Event.AboutPull() && r.Task.Issue == b.Tasks.Event.Issue.Number
+	if unread != nil && !api.IsNotFound(unread) && !eventDescribesIt {
 		origin.Unread = r.Task.Issue
 	}
 	permit, forks := b.Workspace.Admit(ctx, origin)
@@ -80,7 +81,7 @@ func (b Backlog) route(ctx context.Context, r plan.Request, pull work.Pull) (pla
 		return plan.Route{}, err
 	}
 	newTarget := cmp.Or(r.StackBase.Onto, base.Branch)
-	status, err := b.Tracker.Status(ctx, r.Task.Name)
+	status, err := b.statusOf(ctx, r.Task, pull)
 	if err == nil && r.StackBase.Restack {
 		status, err = b.Tracker.Retarget(ctx, status, newTarget)
 	}
@@ -114,7 +115,8 @@ func (b Backlog) route(ctx context.Context, r plan.Request, pull work.Pull) (pla
 	if err := b.Vault.Follow(ctx, route.Base, followed, root); err != nil {
 		b.Console.Warn("A gate that asks git what changed may fail, since Salvage could not %v", err)
 	}
-	if tip := b.Vault.Target().Tip; status.BranchHasWork() && tip != "" {
+	// What a person has put on their own branch is not the agent's to answer for.
+	if tip := b.Vault.Target().Tip; status.BranchHasWork() && tip != "" && r.Task.PullBranch == "" {
 		// Without it, the run's evidence is of its own commit alone.
 		draft := stack.Work{Head: route.Base, Upstream: target.Upstream}
 		if start, err := stack.FindStart(ctx, b.Vault, draft, tip); err == nil {
@@ -122,6 +124,27 @@ func (b Backlog) route(ctx context.Context, r plan.Request, pull work.Pull) (pla
 		}
 	}
 	return route, nil
+}
+
+// statusOf returns a task's status. For `/salvage fix` the pull request stands in for an open draft, so the work
+// becomes one commit on its head, and is pushed only if that is still the head.
+func (b Backlog) statusOf(ctx context.Context, task work.Task, pull work.Pull) (plan.Status, error) {
+	if task.PullBranch == "" {
+		return b.Tracker.Status(ctx, task.Name)
+	}
+	status := plan.Status{History: b.History.Of(task.Name), Pulls: []work.Pull{pull}}
+	status.BranchHead = b.History.Branches[pull.HeadBranch]
+	switch protected, err := b.Tracker.Protected(ctx, task.PullBranch); {
+	case err != nil:
+		return status, err
+	case pull.HeadBranch != task.PullBranch || status.BranchHead == "":
+		return status, fault.Refuse("the branch %s is gone, or is no longer the head of pull request %d",
+			task.PullBranch, task.Issue)
+	case protected:
+		return status, fault.Refuse("the head of this pull request, %s, is the default branch or a protected one, and "+
+			"Salvage pushes to neither; comment `/salvage run` to get a draft that targets it", task.PullBranch)
+	}
+	return status, nil
 }
 
 // baseOf returns what a task without a draft starts from, and the parent draft that this is, if any.

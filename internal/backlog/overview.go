@@ -64,7 +64,7 @@ type News struct {
 // Overview says where the swept tasks stand, and all others that have a record.
 func (b Backlog) Overview(ctx context.Context, swept []plan.Request, news News) (overview.Overview, error) {
 	b.Tasks.Options.IssueLabel = cmp.Or(b.Tasks.Options.IssueLabel, b.Tasks.Options.FileLabelAside) // who vouches
-	agenda, err := b.agenda(ctx, swept, true)
+	agenda, err := b.agenda(ctx, swept, scope{everyTask: true, drafts: true})
 	if err != nil {
 		return overview.Overview{}, err
 	}

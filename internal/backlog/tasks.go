@@ -163,12 +163,8 @@ func (t Tasks) OfRecord(ctx context.Context, record history.Record) (work.Task, 
 	o := t.Options
 	o.Issue = record.Issue
 	if filepath.IsLocal(record.File) {
-		// On a comment the event's commit is the default branch's, even if the workflow has checked out the pull request.
-		commit := t.Vault.Source().Head
-		if t.Event.Name == "issue_comment" {
-			commit = cmp.Or(t.Event.SHA, commit)
-		}
-		if err := t.Vault.EnsureCommit(ctx, commit, commit, 1); err != nil {
+		commit, err := t.trustedCommit(ctx)
+		if err != nil {
 			return work.Task{}, err
 		}
 		if text := t.Vault.Read().File(ctx, commit, record.File); text != nil {
@@ -178,6 +174,35 @@ func (t Tasks) OfRecord(ctx context.Context, record history.Record) (work.Task, 
 	}
 	o.Name, o.Prompt = record.Task, cmp.Or(record.Prompt, record.Title)
 	task := o.PromptTask("")
-	task.Title, task.Hash = cmp.Or(record.Title, task.Title), record.Hash
+	task.Title, task.Hash, task.PullBranch = cmp.Or(record.Title, task.Title), record.Hash, record.PullBranch
 	return task, nil
+}
+
+// trustedCommit fetches the commit whose task files count. For a command that is the default branch's, whatever the
+// workflow has checked out. The commit of a review's event holds the pull request's own changes.
+func (t Tasks) trustedCommit(ctx context.Context) (commit string, err error) {
+	commit = t.Vault.Source().Head
+	switch t.Event.Name {
+	case work.CommentEvent:
+		commit = cmp.Or(t.Event.SHA, commit)
+	case work.ReviewEvent:
+		commit, err = t.Vault.BranchTip(ctx, t.Event.Branch)
+	}
+	if err != nil {
+		return "", err
+	}
+	return commit, t.Vault.EnsureCommit(ctx, commit, commit, 1)
+}
+
+// Fix is the task of `/salvage fix` on a person's pull request. Its description reaches the agent only if a writer
+// opened it.
+func (t Tasks) Fix(ctx context.Context, pull work.Pull) (work.Task, error) {
+	o := t.Options
+	o.Name, o.Issue = fmt.Sprintf("pull-request-%d", pull.Number), pull.Number
+	byWriter, err := t.Issues.CanWrite(ctx, pull.Author)
+	o.Prompt = render.FixPrompt(pull, byWriter)
+	task := o.PromptTask("")
+	// An edit to the description is no feedback, so the hash leaves it out.
+	task.Title, task.Hash, task.PullBranch = "Address the feedback", work.Hash(task.Name), pull.HeadBranch
+	return task, err
 }

@@ -52,7 +52,7 @@ func (r *Results) Ended(report work.Report, state policy.State) work.Report {
 // Show prints a task's verdict, and returns the report with its secrets masked.
 func (r *Results) Show(report work.Report) work.Report {
 	report = redact.Fields(r.Process.Secrets, report)
-	r.Process.Verdicts.Print(render.Terminal(report, r.Links))
+	r.Process.Verdicts.Print(render.Terminal(report, r.Links) + render.RepliesForTerminal(report))
 	r.Host.Annotate(report.Delivery.Problems)
 	return report
 }

@@ -36,7 +36,8 @@ type Options struct {
 	// Zero turns each of these off.
 	Deadline, CheckpointInterval, BackupInterval, MaxWait time.Duration
 	HaltAfter                                             int
-	UpdateDrafts                                          bool
+	UpdateDrafts, Tend                                    bool
+	ReviewBots                                            []string
 	Exclude, TestPaths, AllowedPaths                      []string
 
 	GitHubToken, AppID, AppPrivateKey string

@@ -39,6 +39,7 @@ func TestDefaults(t *testing.T) {
 			CleanVerify: work.Auto, Prove: true, Judge: work.Auto, Split: work.Auto,
 		},
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
+		UpdateDrafts: true, Tend: true,
 		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true},
 		SignCommits: work.Auto, ModelProxy: work.Off,
 	}

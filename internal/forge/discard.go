@@ -33,7 +33,7 @@ func (g *GitHub) Discard(ctx context.Context, s plan.Status) (done Discarded, er
 	}
 	last := s.Last()
 	record := history.Record{
-		Format: history.Format, Run: s.FreeRun(g.links.Run), Time: time.Now().UTC(), Discarded: true,
+		Format: history.Format, Run: s.FreeRun(g.links.Run), Time: time.Now().UTC(), Discarded: true, ListsPoints: true,
 		Task: cmp.Or(last.Task, s.Slug), Title: last.Title, Hash: last.Hash, File: last.File,
 		Issue: last.Issue, Prompt: last.Prompt, OwnIssue: s.OwnIssue(), DiscardedParcels: s.Parcels(),
 		Facts: work.Facts{Outcome: work.Skipped, Reason: "The work was discarded."},

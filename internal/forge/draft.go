@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 
 	"salvage/internal/text/logs"
@@ -23,6 +24,10 @@ func (g *GitHub) OpenDraft(ctx context.Context, branch string) work.Pull {
 
 // Draft opens or updates the pull request. Failing that, it gives a link to open one.
 func (g *GitHub) Draft(ctx context.Context, r work.Report, t work.Target) work.Delivery {
+	if r.Task.PullBranch != "" { // a person's pull request keeps its own title and description
+		r.Delivery.Pull, r.Delivery.PullURL = r.Task.Issue, fmt.Sprintf("%s/pull/%d", g.links.RepoURL, r.Task.Issue)
+		return r.Delivery
+	}
 	describe := func(old string) string { return render.Description(r, g.links, old, g.secrets.String) }
 	d, body := r.Delivery, describe("")
 	// Asking for a new draft also finds the open one, and is right if that was closed while the agent worked.

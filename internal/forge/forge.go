@@ -41,8 +41,18 @@ type Tracker interface {
 	// Comments returns what people with write permission said in some conversations, oldest first, and never what Salvage
 	// did. Those before since may be missing. Even with an error it returns what it could read.
 	Comments(ctx context.Context, numbers []int, since time.Time) ([]work.Comment, error)
-	// Reviews returns their reviews of a pull request, and their comments on its lines.
+	// Reviews returns their reviews of a pull request that stand, with the comments on its lines, and those of the bots
+	// that the options name.
 	Reviews(ctx context.Context, pull int) ([]work.Comment, error)
+	// Checks returns a commit's checks and statuses, other than Salvage's own. Even with an error it returns what it
+	// could read.
+	Checks(ctx context.Context, sha string) ([]work.Check, error)
+	// Diagnose returns a failed check with its annotations and its log, as far as they can be read.
+	Diagnose(ctx context.Context, c work.Check) (work.Check, error)
+	// Quiet finds, for few requests, some of the pull requests whose reviews and checks are not worth reading.
+	Quiet(ctx context.Context, pulls []int) map[int]bool
+	// Protected reports whether a branch is the default branch, the option `base`, or one with protection.
+	Protected(ctx context.Context, branch string) (bool, error)
 	// Status returns that of the task with this name or slug.
 	Status(ctx context.Context, task string) (plan.Status, error)
 	// Statuses returns those of many tasks, by slug, for a number of requests that does not grow with them.
@@ -58,6 +68,8 @@ type Tracker interface {
 	Retarget(ctx context.Context, s plan.Status, branch string) (plan.Status, error)
 	// RecordTarget records that a task's draft stands on a target, where restacking it took no new commit.
 	RecordTarget(ctx context.Context, s plan.Status, t work.Target) error
+	// PostOwed posts those answers of earlier rounds on a task's open draft that GitHub did not take.
+	PostOwed(ctx context.Context, s plan.Status) error
 	// Prune deletes refs, each only if it is still where it was seen. It returns how many it has deleted.
 	Prune(ctx context.Context, stale []vault.Update) (int, error)
 }

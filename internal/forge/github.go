@@ -6,6 +6,7 @@ import (
 
 	"salvage/internal/backlog/plan"
 	"salvage/internal/git/vault"
+	"salvage/internal/github/rules"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
@@ -15,16 +16,25 @@ import (
 type GitHub struct {
 	Repository
 	Replies
-	Issues
+	asked
 	// began is before the run read its tasks' histories.
 	began time.Time
 	// defaultBranch is set once it has been asked for.
 	defaultBranch string
 }
 
+// asked is the part of a forge that GitHub's client is as it stands.
+type asked interface {
+	Issues
+	rules.Source
+	Author(ctx context.Context) (work.Author, error)
+	Claims(ctx context.Context) (map[int][]work.Pull, error)
+	CreateCommit(ctx context.Context, message, tree string, parents []string) (string, error)
+}
+
 // NewGitHub makes no request.
 func NewGitHub(replies Replies, repo Repository, began time.Time) *GitHub {
-	return &GitHub{Repository: repo, Replies: replies, Issues: replies.client, began: began}
+	return &GitHub{Repository: repo, Replies: replies, asked: replies.client, began: began}
 }
 
 // Base asks GitHub only if neither the options, the checkout nor the event name a branch.
@@ -43,18 +53,14 @@ func (g *GitHub) Base(ctx context.Context, named string) (plan.Base, error) {
 	return g.fetched(ctx, facts.On(g.defaultBranch))
 }
 
-// BranchRules returns the active rules of a branch.
-func (g *GitHub) BranchRules(ctx context.Context, branch string) ([]work.Rule, error) {
-	return g.client.BranchRules(ctx, branch)
+// Protected asks GitHub for the default branch, which the event may not name.
+func (g *GitHub) Protected(ctx context.Context, branch string) (bool, error) {
+	repository, err := g.client.Repository(ctx)
+	if err != nil || branch == repository.DefaultBranch || branch == g.Options.Base {
+		return true, err
+	}
+	return g.client.Protected(ctx, branch)
 }
-
-// Bypass returns whether the token is exempt from a ruleset.
-func (g *GitHub) Bypass(ctx context.Context, ruleset int64) (work.Bypass, error) {
-	return g.client.Bypass(ctx, ruleset)
-}
-
-// Author returns the token's account.
-func (g *GitHub) Author(ctx context.Context) (work.Author, error) { return g.client.Author(ctx) }
 
 // Signing says that GitHub signs for the job's token and for an App.
 func (g *GitHub) Signing() Signing {
@@ -62,11 +68,6 @@ func (g *GitHub) Signing() Signing {
 		return Signs
 	}
 	return TokenCannotSign
-}
-
-// CreateCommit has GitHub make a commit.
-func (g *GitHub) CreateCommit(ctx context.Context, message, tree string, parents []string) (string, error) {
-	return g.client.CreateCommit(ctx, message, tree, parents)
 }
 
 // TryDelivery refuses a token that may not push. Any other failure may have passed by the time there is work to push,

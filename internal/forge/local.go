@@ -59,6 +59,21 @@ func (Local) Comments(context.Context, []int, time.Time) ([]work.Comment, error)
 // Reviews finds none.
 func (Local) Reviews(context.Context, int) ([]work.Comment, error) { return nil, nil }
 
+// Checks finds none.
+func (Local) Checks(context.Context, string) ([]work.Check, error) { return nil, nil }
+
+// Diagnose has nothing to add.
+func (Local) Diagnose(_ context.Context, c work.Check) (work.Check, error) { return c, nil }
+
+// Quiet finds none.
+func (Local) Quiet(context.Context, []int) map[int]bool { return nil }
+
+// Protected knows of no protection.
+func (Local) Protected(context.Context, string) (bool, error) { return false, nil }
+
+// PostOwed has nowhere to post.
+func (Local) PostOwed(context.Context, plan.Status) error { return nil }
+
 // Recall has nothing to add: a status has all drafts already.
 func (Local) Recall(context.Context, map[string]plan.Status, []string) error { return nil }
 

@@ -30,6 +30,10 @@ func (m maskingClient) UpsertComment(ctx context.Context, number int, marker, bo
 	return m.Client.UpsertComment(ctx, number, marker, m.secrets.String(body))
 }
 
+func (m maskingClient) ReplyInThread(ctx context.Context, number int, comment int64, marker, body string) error {
+	return m.Client.ReplyInThread(ctx, number, comment, marker, m.secrets.String(body))
+}
+
 func (m maskingClient) CreateIssue(
 	ctx context.Context, title, body, marker string, labels ...string,
 ) (work.Issue, error) {

@@ -102,11 +102,6 @@ func (g *GitHub) CommitStatus(ctx context.Context, sha string) (work.Status, err
 	return g.client.Status(ctx, sha)
 }
 
-// Claims reads the descriptions of all open pull requests.
-func (g *GitHub) Claims(ctx context.Context) (map[int][]work.Pull, error) {
-	return g.client.Claims(ctx)
-}
-
 // Retarget comes before the draft is restacked, so that nobody can merge it into a branch that is done with, whatever
 // comes of that. GitHub reopens no pull request whose target is gone, so such a draft is replaced.
 func (g *GitHub) Retarget(ctx context.Context, s plan.Status, branch string) (plan.Status, error) {

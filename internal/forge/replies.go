@@ -41,8 +41,3 @@ func (r Replies) reply(ctx context.Context, number int, text string) (work.Comme
 	marker := render.CommandMarker(r.once, r.command.ID)
 	return r.client.UpsertComment(ctx, number, marker, marker+"\n"+text)
 }
-
-// React adds a reaction to the run's command.
-func (r Replies) React(ctx context.Context, content string) error {
-	return r.client.React(ctx, r.command.ID, content)
-}

@@ -52,7 +52,7 @@ func (g *GitHub) tellWinner(ctx context.Context, r work.Report, look bool) (_ wo
 	if !draft.Open {
 		return r.Delivery, false
 	}
-	comment, err := g.comment(ctx, draft.Number, r)
+	comment, err := g.comment(ctx, draft.Number, render.Marker(r.Task.Name), render.Verdict(r, g.links))
 	r.Delivery.CommentURL = cmp.Or(comment.URL, r.Delivery.CommentURL)
 	return g.noting(r.Delivery, err), true
 }
@@ -61,11 +61,19 @@ func (g *GitHub) tellWinner(ctx context.Context, r work.Report, look bool) (_ wo
 func (g *GitHub) tell(ctx context.Context, r work.Report, t work.Target) (_ work.Delivery, inOwnIssue bool) {
 	d, marker, body := r.Delivery, render.Marker(r.Task.Name), render.Comment(r, g.links)
 	needsPerson := r.Question != "" || d.Pull == 0 && !r.FoundNothingToDo()
+	// A question is asked on an issue, where it stays open when the draft is merged.
+	asksElsewhere := r.Question != "" && r.Task.Issue == 0
 	// A draft's own body is its verdict, until a later run has something else to say.
-	if number := cmp.Or(r.Task.Issue, t.Draft); number != 0 {
-		comment, err := g.comment(ctx, number, r)
-		// A question is asked on an issue, where it stays open when the draft is merged.
-		asksElsewhere := r.Question != "" && r.Task.Issue == 0
+	number := cmp.Or(r.Task.Issue, t.Draft)
+	if pull := cmp.Or(d.Pull, t.Draft); pull != 0 && r.AnswersRound() {
+		d, needsPerson = g.answerRound(ctx, pull, t.Run, r), asksElsewhere
+		// The verdict on the issue is still true after a round that changed nothing.
+		if number == pull || r.Outcome == work.Unchanged {
+			number = 0
+		}
+	}
+	if number != 0 {
+		comment, err := g.comment(ctx, number, marker, render.Verdict(r, g.links))
 		d.CommentURL, needsPerson = comment.URL, needsPerson && (api.IsNotFound(err) || asksElsewhere)
 		d = g.noting(d, err)
 	}
@@ -131,10 +139,10 @@ func (g *GitHub) setStatus(ctx context.Context, e work.Evidence) error {
 	return g.client.SetStatus(ctx, e.Commit, state, description, g.links.RunURL)
 }
 
-// comment puts the verdict into a conversation: into the task's one comment there, or into the reply to a command.
-func (g *GitHub) comment(ctx context.Context, number int, r work.Report) (work.Comment, error) {
+// comment puts a text into a conversation: into the reply to a command, or else into the comment with a marker.
+func (g *GitHub) comment(ctx context.Context, number int, marker, text string) (work.Comment, error) {
 	if number == g.command.Issue {
-		return g.reply(ctx, number, render.Verdict(r, g.links))
+		return g.reply(ctx, number, text)
 	}
-	return g.client.UpsertComment(ctx, number, render.Marker(r.Task.Name), render.Comment(r, g.links))
+	return g.client.UpsertComment(ctx, number, marker, text)
 }

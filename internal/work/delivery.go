@@ -30,6 +30,8 @@ type Target struct {
 	Preface string `json:"preface,omitempty"`
 	// LastCommentID is the id of the newest comment that the agent is given. It is nil if the comments were not read.
 	LastCommentID *int64 `json:"last_comment_id,omitempty"`
+	// Round is the feedback on the open draft that the agent is to answer.
+	Round Round `json:"round,omitzero"`
 	// Parcel identifies what another job handed over, if that is what is delivered.
 	Parcel string `json:"parcel,omitempty" mask:"-"`
 	// EarlierRefs gives the commit of each ref that an earlier try at delivering that parcel has pushed.
@@ -55,6 +57,8 @@ type Delivery struct {
 	HandedOff bool `json:"handed_off,omitempty"`
 	// CIWaits says that the draft's workflows do not run until a person lets them.
 	CIWaits bool `json:"ci_waits,omitempty"`
+	// Owed is what could not be posted of a round's answers.
+	Owed Owed `json:"owed,omitzero"`
 	// Issue is the issue that Salvage opened for the task, and CommentURL where the verdict can be read.
 	Issue      int       `json:"issue,omitempty"`
 	CommentURL string    `json:"comment_url,omitempty" mask:"-"`

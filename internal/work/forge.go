@@ -21,8 +21,7 @@ type Pull struct {
 	HeadSHA    string
 	BaseBranch string
 	// Commits identifies a draft that has no number, which is only a branch. It lists the heads that the branch has had.
-	Commits   []string
-	CreatedAt time.Time
+	Commits []string
 	// ClosedAt is zero while it is open.
 	ClosedAt time.Time
 }
@@ -37,23 +36,6 @@ type Issue struct {
 	Open   bool
 	IsPull bool
 	Labels []string
-}
-
-// Comment is a comment on an issue, or a review comment, which also has a place.
-type Comment struct {
-	ID  int64
-	URL string
-	// Issue is the issue or pull request that it is on.
-	Issue  int
-	Body   string
-	Author string
-	// Bot is set if the author is an App or a bot.
-	Bot              bool
-	Created, Updated time.Time
-	// InReview is set for a review and for its comments, which have a place.
-	InReview bool
-	Path     string
-	Line     int
 }
 
 // Repository is what GitHub says of the repository.

@@ -18,6 +18,10 @@ type Facts struct {
 	Question string `json:"question,omitempty"`
 	// LastCommentID is the newest comment that the agent was given. It is nil if the comments were not read.
 	LastCommentID *int64 `json:"heard,omitempty"`
+	// Round is the feedback on an open draft that the agent was given, with its replies.
+	Round Round `json:"round,omitzero"`
+	// ClosingMessage is the whole of the agent's last message, or of the one that held its question.
+	ClosingMessage string `json:"closing_message,omitempty"`
 	// ProviderFailed says that the last run of the agent ended for the provider's sake, whichever step it was of.
 	ProviderFailed bool `json:"provider_failed,omitempty"`
 	// Idle says that the agent finished with no tool call, change or declaration. Nobody knows whose failure that is.
@@ -58,6 +62,13 @@ func (f Facts) TaskDone() bool { return f.Outcome == Completed && !f.Undeclared(
 
 // FoundNothingToDo reports whether the agent changed nothing and meant it, so that running it again is no use.
 func (f Facts) FoundNothingToDo() bool { return f.Outcome == Unchanged && !f.Undeclared() }
+
+// IsRound reports whether the run was given feedback on an open draft.
+func (f Facts) IsRound() bool { return len(f.Round.Points) > 0 }
+
+// AnswersRound reports whether the run had feedback and came to its own end. One that a cancel or the provider cut off
+// leaves its points to the next.
+func (f Facts) AnswersRound() bool { return f.IsRound() && f.Ending != Cancelled && !f.ProviderFailed }
 
 // Details say how a run came to its facts. The report and the handoff embed them; a record does not keep them.
 type Details struct {

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
@@ -35,6 +36,8 @@ type Task struct {
 	// Needs names the tasks that must come first, and Priority orders the rest, highest first. Neither is in the hash.
 	Needs    []string `json:"needs,omitempty" mask:"-"`
 	Priority int      `json:"priority,omitempty"`
+	// PullBranch is set for `/salvage fix`. It is the head of the pull request Issue, which stands in for a draft.
+	PullBranch string `json:"pull_branch,omitempty" mask:"-"`
 }
 
 // HasHash reports whether a record's hash is that of the task's present text.
@@ -103,7 +106,7 @@ const (
 )
 
 // Branch is where the task's green work goes.
-func (t Task) Branch() string { return BranchPrefix + Slug(t.Name) }
+func (t Task) Branch() string { return cmp.Or(t.PullBranch, BranchPrefix+Slug(t.Name)) }
 
 // Refs is the prefix, ending in a slash, of the refs that keep the task's attempts and records.
 func (t Task) Refs() string { return RefPrefix + Slug(t.Name) + "/" }

@@ -69,10 +69,12 @@ func (s step) answer(ctx context.Context) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
+	case !isCommand && s.Options.Publishes() && s.runner.EventName == work.ReviewEvent:
+		return s.endWith(s.Publish(ctx))
 	case !isCommand && s.Options.Publishes():
 		return s.publishForComment(ctx)
 	case !isCommand:
-		s.Console.Say("Nothing to do: only the first line of a person's new comment can be a command.")
+		s.Console.Say("Nothing to do: a command begins a line of a person's new comment or review, outside quotes and code.")
 		return work.ExitOK, nil
 	}
 	result, err := bot.Answer(ctx, s.Invocation, asked)

@@ -36,7 +36,9 @@ func readStep(p host.Process) (s step, err error) {
 	p.Dir = cmp.Or(s.runner.Workspace, p.Dir)
 	p.Secrets.Add(s.Options.GitHubToken, s.Options.AppPrivateKey, s.runner.RuntimeToken)
 	s.Process, s.Host, s.Command = p, host.Actions(p, s.runner), cmp.Or(s.Options.Mode, "run")
-	if s.Options.Mode == "" && s.runner.EventName == "issue_comment" {
+	// A workflow may run a prompt of its own on each review.
+	event := s.runner.EventName
+	if s.Options.Mode == "" && (event == work.CommentEvent || event == work.ReviewEvent && s.Options.Prompt == "") {
 		s.Command = wiring.Bot
 	}
 	given := settings.Run{

@@ -1,7 +1,7 @@
-// Package bot answers the commands that people with write permission leave in comments. It reads the command, has the
-// same code as the command line carry it out, and puts the result into words.
+// Package bot answers the commands that people with write permission leave in comments and reviews. It reads the
+// command, has the same code as the command line carry it out, and puts the result into words.
 //
-// Its settings and gates are the workflow's and the default branch's, which is what is checked out on this event.
+// Its settings and gates are the workflow's and the default branch's, whatever is checked out.
 // Nothing is taken from the pull request but the commit to verify.
 //
 // In two jobs, both read the command and the commenter's permission for themselves. The first runs the agent and the
@@ -19,6 +19,7 @@ import (
 	"salvage/internal/command"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/render"
+	"salvage/internal/text/slash"
 	"salvage/internal/text/spell"
 	"salvage/internal/work/fault"
 )
@@ -54,14 +55,14 @@ func Answer(ctx context.Context, in wiring.Invocation, asked Command) (command.R
 	if err := b.checkPermission(ctx); err != nil {
 		return b.endWith(ctx, b.failure(err))
 	}
-	if !slices.Contains(names, asked.name) {
+	if !slices.Contains(slash.Names, asked.Name) {
 		b.react(ctx, "confused")
 		return b.endWith(ctx, answer{text: fmt.Sprintf("There is no command %s. Did you mean `/salvage %s`?\n\n%s",
-			render.Code(logs.Cut(asked.name, 40)), cmp.Or(spell.Nearest(asked.name, names), cmdHelp), help)})
+			render.Code(logs.Cut(asked.Name, 40)), cmp.Or(spell.Nearest(asked.Name, slash.Names), slash.Help), help)})
 	}
 	b.react(ctx, "eyes")
-	firstJobHasNoPart := b.Role() == command.FirstJob && (asked.name == cmdStatus || asked.name == cmdDiscard)
-	if asked.name == cmdHelp || firstJobHasNoPart {
+	firstJobHasNoPart := b.Role() == command.FirstJob && (asked.Name == slash.Status || asked.Name == slash.Discard)
+	if asked.Name == slash.Help || firstJobHasNoPart {
 		return b.endWith(ctx, answer{text: help})
 	}
 	r, err := b.open(ctx)
@@ -131,14 +132,15 @@ func (r request) perform(ctx context.Context) (answer, error) {
 		}
 	}
 	return map[string]func(context.Context) (answer, error){
-		cmdRun:      r.run,
-		cmdContinue: r.run,
-		cmdVerify:   r.verify,
-		cmdUpdate:   r.update,
-		cmdMerge:    r.merge,
-		cmdDiscard:  r.discard,
-		cmdStatus:   r.status,
-	}[r.asked.name](ctx)
+		slash.Run:      r.run,
+		slash.Continue: r.run,
+		slash.Fix:      r.fix,
+		slash.Verify:   r.verify,
+		slash.Update:   r.update,
+		slash.Merge:    r.merge,
+		slash.Discard:  r.discard,
+		slash.Status:   r.status,
+	}[r.asked.Name](ctx)
 }
 
 // checkOnPull refuses a command that was commented on an issue.
@@ -149,8 +151,8 @@ func (r request) checkOnPull(ctx context.Context) error {
 	statuses, err := r.session.Backlog.StatusesOf(ctx, r.subject)
 	for _, status := range statuses {
 		if draft := status.Draft(); draft.Open {
-			return fault.Refuse("`/salvage %s` is for pull requests; comment it on the draft, %s", r.asked.name, draft.URL)
+			return fault.Refuse("`/salvage %s` is for pull requests; comment it on the draft, %s", r.asked.Name, draft.URL)
 		}
 	}
-	return cmp.Or(err, fault.Refuse("`/salvage %s` is for pull requests, and this issue has no draft", r.asked.name))
+	return cmp.Or(err, fault.Refuse("`/salvage %s` is for pull requests, and this issue has no draft", r.asked.Name))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"salvage/internal/command"
 	"salvage/internal/command/merge"
@@ -23,7 +25,14 @@ func (r request) merge(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	announce := func(doing string) { r.announce(ctx, doing, "") }
-	m, err := r.session.MergePull(announce).Run(ctx, r.subject, r.asked.argument)
+	words := strings.Fields(r.asked.Argument)
+	// A phone turns two hyphens into a dash.
+	named := slices.DeleteFunc(slices.Clone(words), func(w string) bool {
+		return strings.EqualFold(w, "--force") || strings.EqualFold(w, "—force")
+	})
+	pull := r.session.MergePull(announce)
+	pull.Force = len(named) < len(words)
+	m, err := pull.Run(ctx, r.subject, strings.Join(named, " "))
 	switch {
 	case err != nil:
 		return answer{}, err
@@ -46,6 +55,8 @@ func (r request) merge(ctx context.Context) (answer, error) {
 // refusalOf says why a merge has stopped. It returns nil where the first of two jobs has done its part.
 func (r request) refusalOf(m merge.Merge) error {
 	switch m.Result {
+	case merge.Objected:
+		return fault.Refuse("%s. Merge again once that is settled, or comment `/salvage merge --force`", m.Detail)
 	case merge.Conflict:
 		return fault.Refuse("%s has moved, and merging gives conflicts in %s; to resolve them, %s",
 			m.Branch, spell.Few(m.Paths), r.catchUp())

@@ -40,13 +40,14 @@ func (b bot) warn(err error) {
 }
 
 func (b bot) react(ctx context.Context, content string) {
-	if b.Role() != command.FirstJob {
-		b.warn(b.Replies.React(ctx, content))
+	// GitHub's REST API has no reactions to a review.
+	if comment := b.asked.comment; b.Role() != command.FirstJob && comment.Source == work.FromComment {
+		b.warn(b.Client.React(ctx, comment.ID, content))
 	}
 }
 
-// reply writes the command's one reply, in place of what it said before. It never begins with a command, so a token
-// whose comments start workflows cannot loop.
+// reply writes the command's one reply, in place of what it said before. Read takes nothing of Salvage's own for a
+// command, so a token whose comments start workflows cannot loop.
 func (b bot) reply(ctx context.Context, text string) error {
 	if b.Role() == command.FirstJob {
 		b.Console.Say("The job with `mode: publish` replies.")

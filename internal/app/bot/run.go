@@ -4,10 +4,19 @@ import (
 	"context"
 
 	"salvage/internal/backlog/plan"
+	"salvage/internal/text/slash"
 	"salvage/internal/work/fault"
 )
 
-// run has the agent work on the issue or pull request. `continue`, and either word on a draft, go on from earlier work.
+// fix has the agent answer a pull request's feedback, on its own branch.
+func (r request) fix(ctx context.Context) (answer, error) {
+	if err := r.checkOnPull(ctx); err != nil {
+		return answer{}, err
+	}
+	return r.run(ctx)
+}
+
+// run has the agent work on the issue or pull request. `continue`, and any word on a draft, go on from earlier work.
 func (r request) run(ctx context.Context) (answer, error) {
 	if err := r.session.Backlog.Admit(ctx, r.subject); err != nil {
 		return answer{}, err
@@ -25,13 +34,15 @@ func (r request) run(ctx context.Context) (answer, error) {
 }
 
 func (r request) taskRequest(ctx context.Context) (plan.Request, error) {
-	issue, task := r.subject.Issue, plan.Request{Intent: plan.Fresh, Notes: r.asked.notes}
-	if r.asked.name == cmdContinue || r.subject.DraftSlug() != "" {
+	issue, task := r.subject.Issue, plan.Request{Intent: plan.Fresh, Notes: r.asked.Words}
+	if r.asked.Name != slash.Run || r.subject.DraftSlug() != "" {
 		task.Intent = plan.Continue
 	}
 	statuses, err := r.session.Backlog.StatusesOf(ctx, r.subject)
 	switch onVerdictsIssue := len(statuses) > 0 && statuses[0].OwnIssue() == issue.Number; {
 	case err != nil:
+	case r.asked.Name == slash.Fix && r.subject.DraftSlug() == "":
+		task.Task, err = r.session.Backlog.Tasks.Fix(ctx, r.subject.Pull)
 	case task.Intent == plan.Fresh && !onVerdictsIssue:
 		// A writer asked for this text as the event has it, which vouches for it as a label does.
 		task.Task, task.Issue = r.session.Options.IssueTask(issue), issue

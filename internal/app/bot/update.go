@@ -36,7 +36,7 @@ func (r request) update(ctx context.Context) (answer, error) {
 		return answer{}, backlog.CheckOpen(pull)
 	}
 	r.announce(ctx, "Updating the draft", keepsWork)
-	task.Notes = r.asked.notes
+	task.Notes = r.asked.Words
 	report, err := r.session.TaskRunner().Run(ctx, task)
 	return answer{text: r.updated(report)}, err
 }

@@ -92,20 +92,21 @@ func subcommands() []subcommand {
 		name: "continue", summary: "Have the agent go on from a task's draft or kept work, and resolve its conflicts.",
 		words: words{usage: "TASK [NOTES...]", least: 1, most: math.MaxInt}, define: withNoFlags(continueTask),
 		options: scope{mode: "run", without: []string{
-			"handoff", "prompt", "name", "issue", "issue_label", "max_runs", "halt_after", "update_drafts", "digest",
+			"handoff", "prompt", "name", "issue", "issue_label", "max_runs", "halt_after", "update_drafts", "tend", "digest",
 		}},
 		examples: `
   salvage continue fix-parser
   salvage continue fix-parser 'Keep the old flag as an alias'`,
 	}, {
 		name: "merge", summary: "Verify each task's work together with your branch, then fast-forward that.",
-		words: words{usage: "TASK...", least: 1, most: math.MaxInt}, define: withNoFlags(mergeTasks),
+		words: words{usage: "TASK...", least: 1, most: math.MaxInt}, define: defineMerge,
 		options: scope{mode: "report", without: []string{"handoff", "base_check", "prove"}},
 		examples: `
   salvage merge fix-parser add-docs
   salvage merge fix-parser --base release --verify 'go test ./...'
 
 It stops at a conflict or a result that is not green, and never commits or discards your own edits.
+With --repo it refuses a draft with a failed or running check, or a request for changes.
 
 Exit codes:
   0  the branch has every task

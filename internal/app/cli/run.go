@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"salvage/internal/app/wiring"
 	"salvage/internal/backlog/plan"
 	"salvage/internal/command"
@@ -15,7 +17,7 @@ import (
 	"salvage/internal/work/fault"
 )
 
-// This file carries out the commands that have no flags but options.
+// This file carries out the commands that change or check something.
 
 func runTasks(ctx context.Context, t terminal) (int, error)    { return t.endWith(t.Run(ctx)) }
 func rescueWork(ctx context.Context, t terminal) (int, error)  { return t.endWith(t.Rescue(ctx)) }
@@ -32,15 +34,20 @@ func continueTask(ctx context.Context, t terminal) (int, error) {
 	}))
 }
 
-func mergeTasks(ctx context.Context, t terminal) (int, error) {
-	return wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (int, error) {
-		merges, err := s.Merge().ToBranch(ctx, s.Backlog.Vault.User(t.Environ), t.args)
-		if err != nil {
-			return 0, err
-		}
-		merges = redact.Fields(t.Secrets, merges)
-		return merges.Code(), t.print(merges.JSON(s.Links), merges.Text(s.Links))
-	})
+func defineMerge(flags *pflag.FlagSet) runFunc {
+	force := flags.Bool("force", false, "Merge over a draft's checks and reviews. The gates must still pass.")
+	return func(ctx context.Context, t terminal) (int, error) {
+		return wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (int, error) {
+			merge := s.Merge()
+			merge.Force = *force
+			merges, err := merge.ToBranch(ctx, s.Backlog.Vault.User(t.Environ), t.args)
+			if err != nil {
+				return 0, err
+			}
+			merges = redact.Fields(t.Secrets, merges)
+			return merges.Code(), t.print(merges.JSON(s.Links), merges.Text(s.Links))
+		})
+	}
 }
 
 func listTasks(ctx context.Context, t terminal) (int, error) {

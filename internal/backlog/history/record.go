@@ -7,6 +7,7 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,16 @@ type Record struct {
 	Issue  int    `json:"issue,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 
+	// PullBranch marks a run of `/salvage fix`, and is the branch of the pull request Issue.
+	PullBranch string `json:"pull_branch,omitempty"`
+
 	work.Facts
+	// ListsPoints says that Round has every review that the agent was given. Earlier releases gave it all that was there
+	// and listed none, so their runs count as having had what was said before HeardBefore.
+	ListsPoints bool      `json:"lists_points,omitempty"`
+	HeardBefore time.Time `json:"heard_before,omitzero"`
+	// Owed is what could not be posted of the round's answers.
+	Owed work.Owed `json:"owed,omitzero"`
 	// ByHand marks a run that a person stopped with Ctrl-C.
 	ByHand bool `json:"by_hand,omitempty"`
 	// Proof is set for green work. ProofUnbuilt says that without the change, its tests merely do not build.
@@ -75,8 +85,9 @@ type Record struct {
 // NewRecord returns the record of a report. Its texts must be masked already.
 func NewRecord(r work.Report, run string, now time.Time) Record {
 	record := Record{
-		Format: Format, Run: run, Time: now.UTC(), Facts: r.Facts,
-		Task: r.Task.Name, Title: r.Task.Title, Hash: r.Task.Hash, File: r.Task.File, Issue: r.Task.Issue,
+		Format: Format, Run: run, Time: now.UTC(), Facts: r.Facts, ListsPoints: true, Owed: r.Delivery.Owed,
+		PullBranch: r.Task.PullBranch,
+		Task:       r.Task.Name, Title: r.Task.Title, Hash: r.Task.Hash, File: r.Task.File, Issue: r.Task.Issue,
 		Failing: r.Evidence.Failing(), Proof: r.Evidence.Proof.Kind, SameOnBase: r.Evidence.SameOnBase,
 		ProofUnbuilt: r.Evidence.Proof.Unbuilt,
 		Base:         r.Base, BaseBranch: r.BaseBranch, Upstream: r.Upstream, Parent: r.Parent,
@@ -123,9 +134,33 @@ func (r Record) Report(task work.Task) work.Report {
 	return report
 }
 
-// Began returns about when the run began.
-func (r Record) Began() time.Time {
-	return r.Time.Add(-time.Duration(r.Seconds * float64(time.Second)))
+// Had reports whether the run's agent was given a comment. Conversations go by their newest id, which needs no clock
+// and tells of a comment that was written while the agent worked. That would not do for a review, which gets its ids
+// while it is written and shows only once it is submitted.
+func (r Record) Had(c work.Comment) bool {
+	if _, listed := r.PointOf(c); listed {
+		return true
+	}
+	if c.Source == work.FromComment && r.LastCommentID != nil {
+		return c.ID <= *r.LastCommentID
+	}
+	return c.Created.Before(r.HeardBefore)
+}
+
+// PointOf returns the point that a comment was in the run's round, if it was one.
+func (r Record) PointOf(c work.Comment) (work.Point, bool) {
+	for _, p := range r.Round.Points {
+		if p.Source == c.Source && p.ID == c.ID {
+			return p, true
+		}
+	}
+	return work.Point{}, false
+}
+
+// HadCheck reports whether the run's agent was told that a check has failed on a head.
+func (r Record) HadCheck(head, name string) bool {
+	isCheck := func(p work.Point) bool { return p.Source == work.FromCheck && p.Name == name }
+	return r.Round.Head == head && slices.ContainsFunc(r.Round.Points, isCheck)
 }
 
 // shas joins the fields that become arguments of git.

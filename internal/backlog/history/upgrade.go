@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"regexp"
+	"time"
 
 	"salvage/internal/work"
 )
@@ -16,6 +17,12 @@ var inheritedWarning = regexp.MustCompile(`^in the earlier commit ([0-9a-f]{7}):
 // upgrade fills in what can be told from the record alone.
 func (r *Record) upgrade() {
 	r.ProviderFailed = r.ProviderFailed || r.Ending == work.ProviderError
+
+	// An update was given no feedback. GitHub names whole seconds, and a comment in the run's first may be new.
+	if !r.ListsPoints && !r.Updated {
+		r.HeardBefore = r.Time.Add(-time.Duration(r.Seconds * float64(time.Second))).Truncate(time.Second)
+	}
+	r.ListsPoints = true
 
 	// A rescue that was refused a route to its issue may have been on a fork's pull request.
 	rescuedWithoutRoute := r.Commit != "" && r.BaseBranch == "" && r.Issue != 0

@@ -30,6 +30,8 @@ type Draft struct {
 	ProofUnbuilt bool
 	Warnings     []work.Warning
 	Doubts       []Doubt
+	// Objections are those for which a merge would be refused.
+	Objections work.Objections
 
 	// Changes are its own. They are nil until git has been asked.
 	Changes  []work.Change
@@ -81,7 +83,7 @@ func newDraft(s plan.Status, verified map[string]work.Report) *Draft {
 	if parent, stacked := strings.CutPrefix(d.Target, work.BranchPrefix); stacked {
 		d.Parent, d.Root = parent, last.Parent.Root
 	}
-	d.Doubts = d.doubts()
+	d.Doubts, d.Objections = d.doubts(), s.Objections()
 	return d
 }
 

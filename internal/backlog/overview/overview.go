@@ -21,7 +21,7 @@ const (
 	Ready       State = "ready"       // its draft merges, after the ready ones before it
 	Conflicting State = "conflicting" // its draft conflicts with its base or with a ready one
 	Doubtful    State = "doubtful"    // its draft's green is not to be trusted
-	Held        State = "held"        // its draft stands on one that is not ready
+	Held        State = "held"        // a check or a review holds its draft back, or it stands on one that is not ready
 	Incomplete  State = "incomplete"
 	Unchanged   State = "unchanged"
 	Waiting     State = "waiting" // Skip says for what
@@ -46,9 +46,7 @@ func (s State) Finished() bool { return slices.Index(states, s) >= slices.Index(
 type Overview struct {
 	// Tasks are in the order of the states. Ready ones are in the order in which they merge.
 	Tasks []Task
-	// Trials counts the merges that were tried to find that order.
-	Trials int
-	// Untried is why no order could be searched for, or "". Drafts may then conflict though they are Ready.
+	// Untried is why no such order could be searched for, or "". Drafts may then conflict though they are Ready.
 	Untried string
 
 	// places gives each ready draft's place in that order, by its task's name.
@@ -61,7 +59,6 @@ func (o *Overview) Adopt(ordering Ordering) {
 	for i, t := range o.Tasks {
 		bySlug[work.Slug(t.Name)] = &o.Tasks[i]
 	}
-	o.Trials += ordering.Trials
 	for _, slug := range ordering.Order {
 		o.places[bySlug[slug].Name] = len(o.places)
 	}
@@ -85,6 +82,8 @@ type Task struct {
 	// Swept says that it is among the tasks that sweeps take. Skip is why the next one passes it over, if it does.
 	Swept bool
 	Skip  plan.Skip
+	// Tended says that the next sweep starts a round on its draft.
+	Tended bool
 	// Last is its newest record, and Kept that of the newest work that is in no draft. Either may be the zero Record.
 	Last, Kept history.Record
 	// KeptVerdict is what the gates say of that work now, if they were asked.
@@ -145,6 +144,7 @@ func New(f Facts) Overview {
 			request.Skip = plan.NotDue(request.Task, s)
 		}
 		t := Task{Task: request.Task, Swept: swept, Skip: request.Skip, Last: s.Last(), Draft: newDraft(s, verified)}
+		t.Tended = swept && t.Draft != nil && t.Skip.Reason == plan.Due && request.Intent != plan.Update
 		t.Kept, _ = s.Unfinished()
 		t.LostInARow = s.LostInARow()
 		t.KeptVerdict, t.Conversation = verified[t.Kept.Commit].Verdict, cmp.Or(s.Conversations(t.Task)...)
@@ -189,6 +189,8 @@ func (t Task) state(running, dropped bool) State {
 		return Asks
 	case t.Draft != nil && len(t.Draft.Doubts) > 0:
 		return Doubtful
+	case t.Draft != nil && t.Draft.Objections.Any():
+		return Held
 	case t.Draft != nil:
 		return Ready
 	case running:

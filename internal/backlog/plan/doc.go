@@ -4,6 +4,8 @@
 //
 //	status.go    What its records and pull requests say: is there a draft, and is there work that is in none?
 //	due.go       Whether a sweep takes it up
+//	points.go    Which of its feedback no agent has answered, and what the next is told
+//	tend.go      Whether a sweep goes on with its open draft, and why those rounds end
 //	sequence.go  When, among the other tasks
 //	place.go     What it stands on: the base branch, or the draft of a task that it needs
 //	route.go     Which commit it starts from, and where its work goes

@@ -51,7 +51,7 @@ func NotDue(task work.Task, s Status) Skip {
 	if !draftAsks && !parked {
 		return skip
 	}
-	if slices.ContainsFunc(s.Comments, func(c work.Comment) bool { return isNewTo(last, c) }) {
+	if s.personSpoke(task) {
 		return Skip{}
 	}
 	skip.AnswerOn = cmp.Or(s.Conversations(task)...)
@@ -97,6 +97,9 @@ func (s Status) notDueByItsRuns(task work.Task, runs []history.Record) Skip {
 			return Skip{Reason: s.fateOfDraft(r), Draft: r.Pull}
 		case isLast && r.Question != "":
 			return Skip{Reason: AwaitsAnswer}
+		case isLast && r.FoundNothingToDo() && r.IsRound(): // it found the draft right as it was
+			draft, _ := s.PendingDraft()
+			return Skip{Reason: s.fateOfDraft(draft), Draft: draft.Pull}
 		case isLast && r.FoundNothingToDo():
 			return Skip{Reason: NothingToChange}
 		}
@@ -161,16 +164,4 @@ func recheck(task work.Task, s Status, skip SkipReason) *policy.Recheck {
 		check.Gates = append(check.Gates, gate.Command)
 	}
 	return check
-}
-
-// isNewTo reports whether a run's agent never saw a comment. Ids need no clock, and tell of a comment that was written
-// while the agent worked. A review's ids count separately, so it goes by the time at which the run began.
-func isNewTo(r history.Record, c work.Comment) bool {
-	switch {
-	case c.InReview:
-		return !c.Created.Before(r.Began().Truncate(time.Second)) // GitHub names whole seconds
-	case r.LastCommentID != nil:
-		return c.ID > *r.LastCommentID
-	}
-	return c.Created.After(r.Time)
 }

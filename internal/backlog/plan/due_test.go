@@ -2,7 +2,6 @@ package plan
 
 import (
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -96,12 +95,12 @@ func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
 		"a run that heard it does": {status(nil, red, blocked, record{
 			Facts: work.Facts{LastCommentID: new(int64(11))},
 		}), RunsUsed, RunsUsed},
-		"a record with no comments":    {status(nil, red, red), RunsUsed, Due},
-		"a discarded task stays there": {status(nil, blocked, record{Discarded: true}), Discarded, Discarded},
+		"runs that could read no comments": {status(nil, red, red), Due, Due},
+		"a discarded task stays there":     {status(nil, blocked, record{Discarded: true}), Discarded, Discarded},
 	} {
-		c.status.Comments = []work.Comment{{ID: 10}}
+		c.status.Comments = []work.Comment{{Source: work.FromComment, ID: 10, Body: "Hm."}}
 		before := NotDue(task("t"), c.status).Reason
-		c.status.Comments = append(c.status.Comments, work.Comment{ID: 11, Created: time.Unix(100, 0)})
+		c.status.Comments = append(c.status.Comments, work.Comment{Source: work.FromComment, ID: 11, Body: "This."})
 		if after := NotDue(task("t"), c.status).Reason; before != c.before || after != c.after {
 			t.Errorf("%s: reason %d and then %d, want %d and %d", name, before, after, c.before, c.after)
 		}

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"salvage/internal/task/policy"
 	"salvage/internal/work"
 )
@@ -53,24 +51,15 @@ func (i Intent) UsesKeptWork() bool { return i != Fresh && i != Update && i != R
 // CatchesUp reports whether an open draft gets its target's newer commits first.
 func (i Intent) CatchesUp() bool { return i == Continue || i == ContinueOrUpdate || i == Update }
 
-// News is what has happened to a task since its last run.
-type News struct {
-	// Comments are all that writers have said on it. Unread says that there may be more.
-	Comments []work.Comment
-	Unread   bool
-	// TargetMoved says that its draft lacks commits of its target, or has to leave its parent.
-	TargetMoved bool
-}
-
-// ChooseIntent settles the intents that depend on the news. It never returns ContinueOrUpdate.
-func ChooseIntent(r Request, s Status, news News) Intent {
-	peopleSpoke := r.Notes != "" || news.Unread || s.hasUnheard(news.Comments)
+// ChooseIntent settles the intents that depend on the feedback, and on whether the draft lacks commits of its target or
+// has to leave its parent. It never returns ContinueOrUpdate.
+func ChooseIntent(r Request, s Status, targetMoved bool) Intent {
+	peopleSpoke := r.Notes != "" || s.CommentsUnread || s.Unread != "" || s.hasOpenPoints(r.Task)
 	switch r.Intent {
 	case ContinueOrUpdate:
 		_, hasKeptWork := s.Unfinished()
-		draft := s.LastDrafted()
-		taskIsDone := draft.TaskDone() && r.Task.HasHash(draft.Hash) && !hasKeptWork
-		if taskIsDone && news.TargetMoved && !peopleSpoke {
+		taskIsDone := s.LastDrafted().TaskDone() && !hasKeptWork
+		if taskIsDone && targetMoved && !peopleSpoke {
 			return Update
 		}
 		return Continue
@@ -81,17 +70,4 @@ func ChooseIntent(r Request, s Status, news News) Intent {
 		}
 	}
 	return r.Intent
-}
-
-// hasUnheard reports whether one of some comments is new to the last run that had an agent for them. An update is given
-// no comments.
-func (s Status) hasUnheard(comments []work.Comment) bool {
-	last := s.Last()
-	for _, r := range slices.Backward(s.Records) {
-		if !r.Updated {
-			last = r
-			break
-		}
-	}
-	return slices.ContainsFunc(comments, func(c work.Comment) bool { return isNewTo(last, c) })
 }

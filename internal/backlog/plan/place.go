@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/backlog/history"
 	"salvage/internal/work"
 )
 
@@ -41,6 +42,7 @@ func (b *Board) Place(r Request) Request {
 	needsUpdate := skippedForItsDraft && r.Task.Status != "done" && (base.Restack || s.NeedsUpdate)
 	// A restack gets one try whatever max_runs says, or a stack would end where a task took two runs.
 	mayUpdate := s.runsSpent(r.Task) < r.Task.Policy.MaxRuns || base.Restack && !s.lastUpdateFailed()
+	isRound := r.Swept && r.Skip.Reason == Due && s.InReview()
 	switch {
 	case mustWait:
 		r.Skip = wait
@@ -48,6 +50,8 @@ func (b *Board) Place(r Request) Request {
 		r.Skip, r.Intent = Skip{}, Update
 	case needsUpdate:
 		r.Skip = Skip{Reason: UpdateFailed, Draft: s.Draft().Number, AnswerOn: r.Skip.AnswerOn}
+	case isRound && (s.NeedsUpdate || len(s.failedChecks()) > 0): // CI tests the draft together with its target
+		r.Intent = Continue
 	}
 	return r
 }
@@ -157,11 +161,12 @@ func (b *Board) mayLack(task string, merged []string) bool {
 	return len(merged) > 0
 }
 
-// runsSpent counts a draft's runs and its updates toward max_runs. An update that went through with no agent is free.
+// runsSpent counts a draft's runs and its updates toward max_runs. An update that went through with no agent is free,
+// and rounds have a count of their own.
 func (s Status) runsSpent(task work.Task) int {
 	last, _ := s.PendingDraft()
 	task.Hash = last.Hash
-	count := spent(s.runsThatCount(task))
+	count := spent(slices.DeleteFunc(s.runsThatCount(task), history.Record.IsRound))
 	for _, r := range s.Records {
 		wasFree := r.SaysNothing() || r.ByHand || r.Rechecked && s.drafted(r)
 		if r.Updated && r.Hash == task.Hash && !wasFree {

@@ -8,11 +8,20 @@ import (
 	"salvage/internal/work"
 )
 
-// Sequence puts the highest priority first, and each task that may run after those that it needs or stands on. So a
-// need runs as early as the most urgent task that waits for it. Ties keep their order.
+// Sequence puts the drafts that have feedback first and then the highest priority, and each task that may run after
+// those that it needs or stands on. So a need runs as early as the most urgent task that waits for it. Ties keep their
+// order.
 func (b *Board) Sequence(requests []Request) []Request {
 	requests = slices.Clone(requests)
-	slices.SortStableFunc(requests, func(x, y Request) int { return cmp.Compare(y.Task.Priority, x.Task.Priority) })
+	turn := func(r Request) int {
+		if r.Skip.Reason == Due && b.Status(r.Task.Name).InReview() {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(requests, func(x, y Request) int {
+		return cmp.Or(turn(x)-turn(y), cmp.Compare(y.Task.Priority, x.Task.Priority))
+	})
 	left := map[string]Request{}
 	for _, r := range requests {
 		left[r.Task.Name] = r

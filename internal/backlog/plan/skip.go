@@ -16,6 +16,8 @@ type Skip struct {
 	Claim work.Pull
 	// AnswerOn is an issue or pull request on which a writer's comment would make the task due, or 0.
 	AnswerOn int
+	// RoundsEnd is set for an open draft with feedback that sweeps leave to a person.
+	RoundsEnd RoundsEnd
 }
 
 // SkipReason is the code of a reason to pass a task over.
@@ -37,6 +39,7 @@ const (
 	UpdateFailed    // its draft could not be brought up to date within max_runs
 	UpToDate        // an update found nothing to merge into its draft
 	AllInTarget     // an update found nothing left of its draft
+	NothingToFix    // `/salvage fix` found no feedback, and had no notes
 
 	UntrustedAuthor // no writer vouches for its issue's text
 	Claimed         // another open pull request says that it closes its issue

@@ -17,8 +17,8 @@ type Status struct {
 	// NeedsUpdate says that the open draft conflicts with its target, or holds commits that the target has dropped. It is
 	// looked for only under update_drafts.
 	NeedsUpdate bool
-	// Comments are writers' on the task, where they have been read. They include no commands.
-	Comments []work.Comment
+	// Feedback is empty unless it has been read.
+	work.Feedback
 }
 
 // Draft returns the task's open draft, or the zero Pull.
@@ -78,14 +78,19 @@ func (s Status) Unfinished() (history.Record, bool) {
 	return history.Record{}, false
 }
 
-// LastQuestion returns the newest question that no draft has followed, or "".
-func (s Status) LastQuestion() string {
-	for _, r := range slices.Backward(s.Records) {
-		if r.Question != "" || r.Discarded || s.drafted(r) {
-			return r.Question
+// lastToAsk returns the newest run with a question that no draft and no round has followed, or the zero Record.
+func (s Status) lastToAsk() history.Record {
+	for i, r := range slices.Backward(s.Records) {
+		askedTheSame := func(earlier history.Record) bool { return earlier.Question == r.Question }
+		switch {
+		case r.Updated && r.Question != "" && slices.ContainsFunc(s.Records[:i], askedTheSame): // it only repeats that
+		case r.Question != "":
+			return r
+		case r.Discarded || s.drafted(r) || r.IsRound() && r.FoundNothingToDo():
+			return history.Record{}
 		}
 	}
-	return ""
+	return history.Record{}
 }
 
 // PendingDraft returns the newest run that made a draft, and whether its work is still kept. The work is pruned once

@@ -99,7 +99,7 @@ func (u *usersBranch) look(ctx context.Context, m *Merge) (_ Result, err error) 
 		return "", err
 	}
 	m.Branch, m.Onto, m.Checkout = u.branch.Name, u.branch.Tip, u.branch.Checkout
-	m.Pull, m.history = u.status.Draft().Number, u.status.History
+	m.pull, m.Pull, m.history = u.status.Draft(), u.status.Draft().Number, u.status.History
 	return u.chooseWork(ctx, m)
 }
 

@@ -1,6 +1,6 @@
 // Package merge is `salvage merge` and `/salvage merge`. Both take the same way:
 //
-//  1. Combine the work with the branch's tip.
+//  1. Combine the work with the branch's tip, and stop if a check or a review objects.
 //  2. Verify the result.
 //  3. Land it, unless the tip has moved. Then begin again.
 //
@@ -18,6 +18,7 @@ import (
 	"salvage/internal/command"
 	"salvage/internal/git/vault"
 	"salvage/internal/task/verify"
+	"salvage/internal/text/render"
 	"salvage/internal/work"
 )
 
@@ -30,6 +31,7 @@ const (
 	AlreadyMerged Result = "already-merged"
 	NoWork        Result = "no-work"
 	Waits         Result = "waits"      // for the draft that it stands on
+	Objected      Result = "objected"   // by the checks or the reviews in Detail
 	Unrelated     Result = "unrelated"  // it shares no history with the branch
 	Conflict      Result = "conflict"   // in Paths
 	NoGates       Result = "no-gates"   // nothing could verify it
@@ -64,6 +66,8 @@ type Merge struct {
 	// own is the part of the work that the branch lacks, and history has the task's records.
 	own     stack.Work
 	history history.History
+	// pull is the pull request whose checks and reviews have a say, or the zero Pull.
+	pull work.Pull
 	// workIsGreen says that Work has a green verdict of its own.
 	workIsGreen bool
 }
@@ -82,6 +86,8 @@ type lander interface {
 type Command struct {
 	Backlog backlog.Backlog
 	Gates   command.Gates
+	// Force merges over checks and reviews, though never over the gates.
+	Force bool
 }
 
 // mergeRounds bounds how often a result is verified again for a branch that keeps moving.
@@ -109,6 +115,9 @@ func (c Command) try(ctx context.Context, m *Merge, to lander) (Result, error) {
 	if stop != "" || err != nil {
 		return stop, err
 	}
+	if c.objected(ctx, m) {
+		return Objected, nil
+	}
 	if verdictHolds := m.workIsGreen && combined.UpToDate; !verdictHolds {
 		if len(m.Task.Gates) == 0 {
 			return NoGates, nil
@@ -119,8 +128,21 @@ func (c Command) try(ctx context.Context, m *Merge, to lander) (Result, error) {
 		if stop, err := c.verify(ctx, m); stop != "" || err != nil {
 			return stop, err
 		}
+		if c.objected(ctx, m) { // while the gates ran
+			return Objected, nil
+		}
 	}
 	return to.land(ctx, m)
+}
+
+// objected reports whether a check or a review speaks against the merge, and names them in Detail.
+func (c Command) objected(ctx context.Context, m *Merge) bool {
+	if c.Force || m.pull.Number == 0 {
+		return false
+	}
+	objections := c.Backlog.FeedbackOn(ctx, m.pull.Number, m.pull.HeadSHA).Objections()
+	m.Detail = render.Objections(objections)
+	return objections.Any()
 }
 
 func (c Command) combine(ctx context.Context, m *Merge) (stack.Combination, Result, error) {

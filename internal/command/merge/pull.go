@@ -20,7 +20,7 @@ import (
 type GitHub interface {
 	Pull(ctx context.Context, number int) (work.Pull, error)
 	Repository(ctx context.Context) (work.Repository, error)
-	Checks(ctx context.Context, sha string) (map[string]bool, error)
+	Checks(ctx context.Context, sha string) ([]work.Check, error)
 	Author(ctx context.Context) (work.Author, error)
 	MarkReady(ctx context.Context, nodeID string) error
 	ConvertToDraft(ctx context.Context, nodeID string) error

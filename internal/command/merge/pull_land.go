@@ -35,7 +35,7 @@ type gitHubLander struct {
 
 func (g *gitHubLander) look(ctx context.Context, m *Merge) (_ Result, err error) {
 	pull := g.subject.Pull
-	m.Branch, m.Work, m.workIsGreen = pull.BaseBranch, pull.HeadSHA, true
+	m.pull, m.Branch, m.Work, m.workIsGreen = pull, pull.BaseBranch, pull.HeadSHA, true
 	m.own, m.history = stack.Work{Head: pull.HeadSHA, Upstream: g.upstream}, g.status.History
 	m.Onto, err = g.Backlog.Tip(ctx, pull.BaseBranch)
 	return "", err

@@ -2,6 +2,8 @@ package merge
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"salvage/internal/github/rules"
 	"salvage/internal/text/render"
@@ -27,18 +29,18 @@ func (p PullRequest) howToMerge(ctx context.Context, pull work.Pull) (rules.Merg
 	return how, p.checkRequired(ctx, pull, how.Checks)
 }
 
-// checkRequired refuses a head on which a required check has not passed.
+// checkRequired refuses a head on which a required check has not passed. GitHub would too, so no force helps.
 func (p PullRequest) checkRequired(ctx context.Context, pull work.Pull, required []string) error {
 	if len(required) == 0 {
 		return nil
 	}
-	passed, unread := p.GitHub.Checks(ctx, pull.HeadSHA)
+	checks, unread := p.GitHub.Checks(ctx, pull.HeadSHA)
 	var lacking []string
 	for _, name := range required {
-		if ok, reported := passed[name]; reported && !ok {
-			lacking = append(lacking, render.Plain(name)+" (failed or still running)")
-		} else if !reported && unread == nil {
+		if i := slices.IndexFunc(checks, func(c work.Check) bool { return c.Name == name }); i < 0 && unread == nil {
 			lacking = append(lacking, render.Plain(name)+" (not started)")
+		} else if i >= 0 && checks[i].State != work.CheckPassed {
+			lacking = append(lacking, fmt.Sprintf("%s (%s)", render.Plain(name), checks[i].State))
 		}
 	}
 	if len(lacking) == 0 {

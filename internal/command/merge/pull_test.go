@@ -27,6 +27,7 @@ type draft struct {
 	head    string
 	// named is the commit that the commenter names.
 	named string
+	force bool
 	// verdict is the gates' word, meanwhile what happens while they run, and passes how often they have.
 	verdict   work.Verdict
 	meanwhile func()
@@ -60,7 +61,7 @@ func (d *draft) merge() string {
 		d.t.Fatal(err)
 	}
 	command := s.MergePull(func(string) {})
-	command.Gates = d
+	command.Gates, command.Force = d, d.force
 	subject := backlog.Subject{Issue: work.Issue{Number: d.number, IsPull: true}, Pull: pull}
 	switch m, err := command.Run(ctx, subject, d.named); {
 	case err != nil:
@@ -68,15 +69,22 @@ func (d *draft) merge() string {
 	case m.Queued:
 		return "queued"
 	default:
-		return string(m.Result)
+		return string(m.Result) + " " + m.Detail
 	}
 }
 
 func (d *draft) moveMain() { d.Commit("main", hub.Files{fmt.Sprint("other", d.passes): "x"}) }
 
+func (d *draft) fail() { d.AddCheck(d.head, "test", "failure") }
+
+func (d *draft) review(author string, states ...string) {
+	for _, state := range states {
+		d.AddComment(hub.Comment{Number: d.number, Author: author, Review: state})
+	}
+}
+
 func (d *draft) require(check string, bypass ...string) {
 	d.AddCheck(d.head, "lint", "success")
-	d.AddCheck(d.head, "test", "failure")
 	parameters := map[string]any{"required_status_checks": []map[string]string{{"context": check}}}
 	d.AddRuleset(hub.Ruleset{
 		Branches: "main", Rules: map[string]map[string]any{"required_status_checks": parameters}, Bypass: bypass,
@@ -88,7 +96,7 @@ func (d *draft) setStatus(sha, state string) {
 }
 
 func TestMergingAPullRequest(t *testing.T) {
-	const merged = string(merge.Merged)
+	const merged, objected = string(merge.Merged), string(merge.Objected)
 	down := hub.Fault{Status: http.StatusBadRequest, Message: "down"}
 	baseModified := hub.Fault{Status: http.StatusMethodNotAllowed, Message: "Base branch was modified."}
 	moved := func(then func(*draft)) func(*draft) {
@@ -113,10 +121,26 @@ func TestMergingAPullRequest(t *testing.T) {
 			func(d *draft) { d.setStatus(d.Commit("salvage/fix", hub.Files{"b": "x"}), "success") }, "recorded no green", 0},
 		"closed": {func(d *draft) { d.Close(d.number) }, "closed", 0},
 
-		"a check that passed":              {func(d *draft) { d.require("lint") }, merged, 0},
-		"a check that failed":              {func(d *draft) { d.require("test") }, "test (failed", 0},
+		"a check that passed": {func(d *draft) { d.require("lint") }, merged, 0},
+		"a check that failed": {
+			func(d *draft) { d.require("test"); d.fail(); d.force = true }, "test (failed", 0},
 		"a check that waits":               {func(d *draft) { d.require("build") }, "build (not started)", 0},
 		"checks that the token may bypass": {func(d *draft) { d.require("test", hub.Bot) }, merged, 0},
+		"a check that no rule requires":    {(*draft).fail, objected, 0},
+		"a check that is running":          {func(d *draft) { d.AddCheck(d.head, "test", "") }, objected, 0},
+		"a check that awaits approval":     {func(d *draft) { d.AddCheck(d.head, "test", "action_required") }, merged, 0},
+		"a check that passed at last":      {func(d *draft) { d.fail(); d.AddCheck(d.head, "test", "success") }, merged, 0},
+		"a check that fails in the gates":  {onceInTheGates((*draft).fail), objected, 1},
+		"checks that cannot be read":       {func(d *draft) { d.Deny("checks: read") }, "Add `checks: read`", 0},
+		"a reader's request for changes":   {func(d *draft) { d.review("reader", "CHANGES_REQUESTED") }, merged, 0},
+		"a writer's, then a comment": {
+			func(d *draft) { d.review(hub.Writer, "CHANGES_REQUESTED", "COMMENTED") }, objected, 0},
+		"a writer's, then an approval": {
+			func(d *draft) { d.review(hub.Writer, "CHANGES_REQUESTED", "APPROVED") }, merged, 0},
+		"force, and no green verdict": {
+			func(d *draft) { d.force = true; d.setStatus(d.head, "failure") }, "no green", 0},
+		"force, and a red result": {
+			moved(func(d *draft) { d.force, d.verdict = true, work.Red }), string(merge.NotGreen), 1},
 		"a queue, and the job's token": {func(d *draft) {
 			d.AddRuleset(hub.Ruleset{Branches: "main", Rules: map[string]map[string]any{"merge_queue": nil}})
 		}, "app_id", 0},
@@ -182,4 +206,31 @@ func TestADraftIsUpdatedBeforeItCouldBringADroppedCommitBack(t *testing.T) {
 		t.Error(reply.Text)
 	}
 	p.Want("git pull -q; cat a; git log --format= --name-only main -- dump.sql", "ok")
+}
+
+func TestAnUpdateHidesNoFailedCheck(t *testing.T) {
+	slow.Test(t)
+	p := inprocess.OnGitHub(t)
+	p.MoveMain("echo private > dump.sql")
+	report := p.Run("echo ok > a")
+	p.Hub.AddCheck(report.Work.Commit, "test", "failure")
+	p.MoveMain("git reset -q --hard HEAD~")
+	reply := p.Comment(report.Delivery.Pull, "/salvage merge", nil)
+	if !strings.Contains(reply.Text, `"test" has failed`) {
+		t.Error(reply.Text)
+	}
+}
+
+func TestAMergeOnALaptopRespectsTheDraftsChecks(t *testing.T) {
+	d := newDraft(t)
+	d.fail()
+	for _, force := range []bool{false, true} {
+		s := d.project.Open("merge", nil)
+		command := merge.Command{Backlog: s.Backlog, Gates: d, Force: force}
+		merges, err := command.ToBranch(t.Context(), s.Backlog.Vault.User(s.Environ), []string{"fix"})
+		text, want := merges.Text(s.Links), map[bool]int{false: work.ExitRefused, true: work.ExitOK}[force]
+		if err != nil || merges.Code() != want || strings.Contains(text, `"test" has failed`) == force {
+			t.Errorf("with force %t: %s, and the error %v", force, text, err)
+		}
+	}
 }

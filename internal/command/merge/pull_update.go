@@ -22,6 +22,11 @@ func (g *gitHubLander) updateFirst(ctx context.Context) (goOn bool, _ error) {
 	if err != nil || why == "" {
 		return err == nil, err
 	}
+	// The update's head has no checks yet, and would hide those that this one has failed.
+	if m := (Merge{Result: Objected, pull: g.subject.Pull}); g.objected(ctx, &m) {
+		g.result.Merge = m
+		return false, nil
+	}
 	g.result.WhyUpdate = why
 	g.Announce(strings.TrimSuffix(render.Sentence(why), ".") + ", so this draft is updated first")
 	report, err := g.Runner.Run(ctx, request)

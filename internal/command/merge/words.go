@@ -99,6 +99,7 @@ func (m Merge) reason() string {
 		AlreadyMerged: m.Branch + " has this work already.",
 		NoWork:        "It has no branch and no kept work.",
 		Waits:         fmt.Sprintf("It stands on the draft of %s, which %s lacks.", render.OneLine(m.Parent), m.Branch),
+		Objected:      "Its draft is held back: " + render.OneLine(m.Detail) + ".",
 		Unrelated:     fmt.Sprintf("It shares no history with %s.", m.Branch),
 		Conflict:      fmt.Sprintf("It conflicts with %s in %s.", m.Branch, paths),
 		NoGates:       "There are no gates, so nothing could verify the result.",
@@ -149,6 +150,7 @@ func (m Merge) remedy(links work.RunLinks) string {
 	return map[Result]string{
 		NoWork:       "To have the agent work on it: " + goOn,
 		Waits:        "Merge that first: " + render.CommandLine("merge", m.Parent, links.MergeFlags),
+		Objected:     "Merge again once that is settled, or with --force.",
 		Unrelated:    "Name the branch that it was made for with --base, or fetch more history.",
 		Conflict:     "To have the agent resolve that, and then merge again: " + goOn,
 		NoGates:      "Give them with --verify, or as verify in .salvage/config.yml.",

@@ -51,7 +51,7 @@ func (r *Receiver) All(ctx context.Context, digest *command.Digest) (command.Res
 	if r.Results.Refused() && !anyDelivered {
 		return result, nil
 	}
-	r.Backlog.Prune(ctx, agenda)
+	r.Backlog.Tidy(ctx, agenda)
 	if digest.Posted && anyFrom(parcels, handoff.Run) {
 		result.Overview = digest.AfterRun(ctx, result.Reports)
 	} else if digest.Posted && anyFrom(parcels, handoff.Report) {

@@ -65,7 +65,7 @@ func (r *Runner) Run(ctx context.Context, request plan.Request) (work.Report, er
 		s.job.Agent = agent
 		if judge, _ := r.Preflight.Judge(request.Task); judge != nil {
 			o := r.Backlog.Tasks.Options
-			s.job.State.Judge, s.job.Judge = true, engine.Judge{Agent: judge, NeedsSetup: judge == agent && o.Command != ""}
+			s.job.State.Judge, s.job.Judge.Agent, s.job.Judge.NeedsSetup = true, judge, judge == agent && o.Command != ""
 		}
 		s.job.State.MustDeclare = noAgent == nil && agent.IsPreset() && s.needsDeclaration()
 	}
@@ -85,7 +85,7 @@ func (r *Runner) newStart(at backlog.Location) *start {
 		FirstWait: r.Results.Process.Timing.Outage,
 	}
 	job := engine.Job{State: policy.Begin(input, time.Now()), Target: at.Target, Permit: at.Permit, Tree: engine.NoTree{}}
-	return &start{Runner: r, at: at, job: job, intent: at.Request.Intent, notes: []string{at.Request.Notes}}
+	return &start{Runner: r, at: at, job: job, intent: at.Request.Intent}
 }
 
 // getReady runs the preflight. An update with no conflict can do without an agent, and then gets no repair.

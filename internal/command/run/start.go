@@ -37,14 +37,17 @@ type start struct {
 
 // prepare
 //
-//  1. reads what people have said;
+//  1. reads the feedback, which may have changed since a sweep found the task due;
 //  2. puts the kept work onto the base;
 //  3. merges the draft's target into that;
 //  4. settles the intent, now that the news is known.
 func (s *start) prepare(ctx context.Context) error {
-	var feedback backlog.Feedback
 	if s.intent != plan.Update {
-		feedback = s.Backlog.ReadFeedback(ctx, s.at)
+		s.at.Status = s.Backlog.ReadFeedback(ctx, s.at)
+		s.skip = plan.NothingToAnswer(s.at.Request, s.at.Status)
+	}
+	if s.skip.Reason != plan.Due {
+		return nil
 	}
 	if kept, found := s.at.Status.Unfinished(); found && s.intent.UsesKeptWork() {
 		if err := s.applyKept(ctx, kept); err != nil {
@@ -55,10 +58,8 @@ func (s *start) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.intent = plan.ChooseIntent(s.at.Request, s.at.Status, plan.News{
-		Comments: slices.Concat(feedback.Comments, feedback.Reviews), Unread: feedback.Unread,
-		TargetMoved: update.Commit != "" || update.AllInTarget || s.at.Request.StackBase.Restack,
-	})
+	targetMoved := update.Commit != "" || update.AllInTarget || s.at.Request.StackBase.Restack
+	s.intent = plan.ChooseIntent(s.at.Request, s.at.Status, targetMoved)
 
 	switch {
 	case update.Commit != "":
@@ -72,7 +73,9 @@ func (s *start) prepare(ctx context.Context) error {
 		s.preface = slices.Insert(s.preface, 0, render.BuiltOn(s.at.Target.Parent))
 	}
 	if s.intent != plan.Update {
-		s.tellAgent(feedback)
+		s.tellAgent(ctx)
+	} else {
+		s.notes = append(s.notes, s.at.Request.Notes)
 	}
 	s.takeUpStory(s.kept)
 	if s.intent == plan.Recheck {
@@ -117,7 +120,8 @@ func (s *start) applyKept(ctx context.Context, kept history.Record) error {
 // mergeTarget merges the draft's target into what the task begins with, if the intent or a restack asks for that.
 func (s *start) mergeTarget(ctx context.Context) (stack.Update, error) {
 	isPurpose := s.intent == plan.Update || s.at.Request.StackBase.Restack
-	if catchesUp := s.intent.CatchesUp() && s.at.Status.InReview(); !isPurpose && !catchesUp {
+	isPersonsBranch := s.job.State.Task.PullBranch != ""
+	if catchesUp := s.intent.CatchesUp() && s.at.Status.InReview() && !isPersonsBranch; !isPurpose && !catchesUp {
 		return stack.Update{}, nil
 	}
 	w := stack.Work{Head: s.job.State.Start, Upstream: s.at.Target.Upstream}
@@ -141,7 +145,7 @@ func (s *start) startFromUpdate(update stack.Update) {
 		}
 		// An update does nothing about a change to the task's text, or about what people have said since.
 		s.job.State.Task.Hash = cmp.Or(draft.Hash, s.job.State.Task.Hash)
-		s.job.Target.LastCommentID = draft.LastCommentID
+		s.job.Target.LastCommentID, s.job.Target.Round.Head = draft.LastCommentID, s.at.Status.BranchHead
 	}
 	s.startFromMerge(update.Commit, merge)
 
@@ -164,21 +168,20 @@ func (s *start) tellPeople(sentence string) {
 }
 
 // tellAgent adds what people have said, and what it takes to understand them.
-func (s *start) tellAgent(feedback backlog.Feedback) {
-	status := s.at.Status
-	if status.InReview() {
+func (s *start) tellAgent(ctx context.Context) {
+	status, told := s.at.Status, plan.Brief(s.at.Request, s.at.Status)
+	if status.InReview() && s.job.State.Task.PullBranch == "" {
 		s.Console.Say("%s", render.AddsToDraft(s.job.State.Task, s.at.Target))
 	}
-	s.job.Comments, s.job.Target.LastCommentID = feedback.Comments, feedback.LastCommentID
+	s.Backlog.Diagnose(ctx, told.Round)
+	s.job.Comments, s.job.Target.Round, s.job.Target.LastCommentID = told.Background, told.Round, told.LastCommentID
+	s.job.Judge.Comments = told.ForJudge
 	// Kept work brings its own verdict along.
 	if _, hasKeptWork := status.Unfinished(); s.intent == plan.Continue && !hasKeptWork && status.Last().Reason != "" {
 		s.notes = slices.Insert(s.notes, 0, render.LastVerdict(status.Last()))
 	}
-	s.notes = append(s.notes, render.ReviewNotes(feedback.Reviews))
 	// An answer means nothing without its question.
-	if asked := status.LastQuestion(); asked != "" && (s.intent.UsesKeptWork() || len(feedback.Comments) > 0) {
-		s.notes = append(s.notes, render.LastQuestion(asked))
-	}
+	s.notes = append(s.notes, told.Notes, render.LastWords(told.Previous), render.LastQuestion(told.Question))
 }
 
 // needsDeclaration reports whether the agent's own word on being done counts for anything. An update leaves the task as

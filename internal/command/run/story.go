@@ -12,7 +12,7 @@ import (
 // is not finished. Kept is the record of the work that the run begins with, if any.
 func (s *start) takeUpStory(kept history.Record) {
 	state, status := &s.job.State, s.at.Status
-	if status.BranchHasWork() {
+	if status.BranchHasWork() && state.Task.PullBranch == "" { // a commit on a person's branch speaks only for itself
 		state.Earlier = status.LastDrafted().Story
 	}
 	// Kept work that is only verified again keeps its words, and so do the parts that it has finished.

@@ -29,7 +29,7 @@ func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Res
 	if err != nil {
 		return command.Result{}, err
 	}
-	r.Backlog.Prune(ctx, agenda)
+	r.Backlog.Tidy(ctx, agenda)
 
 	for i, request := range agenda.Requests {
 		request = agenda.Place(request)

@@ -29,6 +29,9 @@ func (r ReadOnly) Retarget(ctx context.Context, s plan.Status, branch string) (p
 // RecordTarget is left to the second job.
 func (ReadOnly) RecordTarget(context.Context, plan.Status, work.Target) error { return nil }
 
+// PostOwed is left to the second job.
+func (ReadOnly) PostOwed(context.Context, plan.Status) error { return nil }
+
 // Prune is left to the second job.
 func (ReadOnly) Prune(context.Context, []vault.Update) (int, error) { return 0, nil }
 

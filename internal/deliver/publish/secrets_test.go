@@ -18,6 +18,7 @@ const piece = "zq7xv5"
 var names = []string{
 	"Hash", "File", "Base", "BaseBranch", "Upstream", "Commit", "Merged", "Tree", "Ref", "Preserved", "Branch",
 	"PullURL", "CompareURL", "Bundle", "BundleRef", "Artifact", "ArtifactURL", "CommentURL", "Parent",
+	"PullBranch", "Head",
 }
 
 // fill puts a text into every text of a value, and makes the pointers and slices that lead to one.

@@ -114,3 +114,18 @@ func try[T any](ctx context.Context, c connection, op operation, send request[T]
 		}
 	}
 }
+
+// send makes a request for which go-github has no method that fits.
+func send[T any](ctx context.Context, gh *github.Client, method, path string, body any) (T, *response, error) {
+	var value T
+	request, err := gh.NewRequest(method, path, body)
+	if err != nil {
+		return value, nil, err
+	}
+	reply, err := gh.Do(ctx, request, &value)
+	return value, reply, err
+}
+
+func get[T any](ctx context.Context, gh *github.Client, path string) (T, *response, error) {
+	return send[T](ctx, gh, http.MethodGet, path, nil)
+}

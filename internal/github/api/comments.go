@@ -1,13 +1,11 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"net/http"
 	"path"
-	"slices"
 	"strconv"
 	"time"
 
@@ -104,46 +102,6 @@ func (c *Client) React(ctx context.Context, commentID int64, content string) err
 	return err
 }
 
-// ReviewComments lists what reviewers said of a pull request, oldest first: comments on lines, and the bodies of
-// reviews that were submitted and not dismissed.
-func (c *Client) ReviewComments(ctx context.Context, number int) ([]work.Comment, error) {
-	op := operation{what: fmt.Sprintf("read the reviews of pull request %d", number), needs: readPulls}
-	var comments []work.Comment
-	add := func(at github.Timestamp, by *github.User, comment work.Comment) {
-		comment.Author, comment.Bot = by.GetLogin(), isBot(by)
-		comment.Issue, comment.Created, comment.InReview = number, at.Time, true
-		comments = append(comments, comment)
-	}
-	reviews := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestReview, *response, error) {
-		return gh.PullRequests.ListReviews(ctx, c.owner, c.name, number, &page)
-	}
-	for r, err := range items(ctx, c.api, op, reviews) {
-		if err != nil {
-			return nil, err
-		}
-		if r.GetBody() != "" && r.GetState() != "PENDING" && r.GetState() != "DISMISSED" {
-			add(r.GetSubmittedAt(), r.GetUser(), work.Comment{ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody()})
-		}
-	}
-	inline := func(ctx context.Context, gh *github.Client, page paging) ([]*github.PullRequestComment, *response, error) {
-		options := &github.PullRequestListCommentsOptions{ListOptions: page}
-		return gh.PullRequests.ListComments(ctx, c.owner, c.name, number, options)
-	}
-	for r, err := range items(ctx, c.api, op, inline) {
-		if err != nil {
-			return nil, err
-		}
-		// A comment on a line that has since changed keeps only its original place.
-		line := cmp.Or(r.GetLine(), r.GetOriginalLine())
-		add(r.GetCreatedAt(), r.GetUser(), work.Comment{
-			ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Path: r.GetPath(), Line: line,
-			Updated: r.GetUpdatedAt().Time,
-		})
-	}
-	slices.SortStableFunc(comments, func(a, b work.Comment) int { return a.Created.Compare(b.Created) })
-	return comments, nil
-}
-
 // sameText allows for what sending and storing do to a text: line endings, outer space and invalid UTF-8.
 func sameText(a, b string) bool { return work.Hash(string([]rune(a))) == work.Hash(string([]rune(b))) }
 
@@ -151,6 +109,6 @@ func toComment(c *github.IssueComment) work.Comment {
 	number, _ := strconv.Atoi(path.Base(c.GetIssueURL())) // GitHub gives the number nowhere else
 	return work.Comment{
 		ID: c.GetID(), URL: c.GetHTMLURL(), Body: c.GetBody(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser()),
-		Issue: number, Created: c.GetCreatedAt().Time, Updated: c.GetUpdatedAt().Time,
+		Source: work.FromComment, Issue: number, Created: c.GetCreatedAt().Time,
 	}
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,20 +54,6 @@ func (c *Client) CommentsSince(ctx context.Context, since time.Time) ([]work.Com
 	return oldestFirst(comments), err
 }
 
-// ByWriters keeps the comments of people who have write permission. It costs a request for each author.
-func (c *Client) ByWriters(ctx context.Context, comments []work.Comment) ([]work.Comment, error) {
-	comments = slices.DeleteFunc(slices.Clone(comments), func(comment work.Comment) bool { return comment.Bot })
-	var logins []string
-	for _, comment := range comments {
-		logins = append(logins, comment.Author)
-	}
-	writers, err := c.writersAmong(ctx, logins)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(comments, func(comment work.Comment) bool { return !writers[comment.Author] }), nil
-}
-
 func collect(list iter.Seq2[*github.IssueComment, error]) (comments []work.Comment, _ error) {
 	for comment, err := range list {
 		if err != nil {
@@ -84,8 +69,6 @@ func collect(list iter.Seq2[*github.IssueComment, error]) (comments []work.Comme
 
 // oldestFirst also drops the second copy of a comment that a newer one pushed on to the next page.
 func oldestFirst(comments []work.Comment) []work.Comment {
-	slices.SortFunc(comments, func(a, b work.Comment) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(comments, work.Comment.Compare)
 	return slices.CompactFunc(comments, func(a, b work.Comment) bool { return a.ID == b.ID })
 }

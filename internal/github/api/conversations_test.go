@@ -35,7 +35,7 @@ func TestCommentsOnSeveralConversationsComeOldestFirst(t *testing.T) {
 	equal(t, "the comments", placed(comments), []string{"2 first", "1 in the same second", "2 last"})
 	equal(t, "the first", comments[0], work.Comment{
 		ID: id, URL: fmt.Sprint(h.RepoURL, "/pull/2#issuecomment-", id), Issue: pull, Body: "first",
-		Author: hub.Bot, Bot: true, Created: noon, Updated: edited,
+		Author: hub.Bot, Bot: true, Created: noon, Source: work.FromComment,
 	})
 	equal(t, "requests", len(h.Calls()), 3)
 }
@@ -70,16 +70,4 @@ func TestLongListsOfCommentsAreCut(t *testing.T) {
 	equal(t, "with one twice", ends(c.CommentsSince(t.Context(), time.Time{})), []any{999, "1", "999", true})
 	equal(t, "the newest", ends(c.CommentsSince(t.Context(), noon)), []any{1000, "1", "1000", true})
 	equal(t, "the oldest", ends(c.CommentsOn(t.Context(), []int{issue})), []any{1000, "0", "999", true})
-}
-
-func TestOnlyWritersAreHeard(t *testing.T) {
-	h, c := start(t)
-	comments := []work.Comment{{Author: hub.Bot, Bot: true}, {Author: hub.Writer, Body: "heard"}, {Body: "no account"}}
-	for i := range 200 {
-		comments = append(comments, work.Comment{Author: fmt.Sprint("stranger", i%5)})
-	}
-	heard, err := c.ByWriters(t.Context(), comments)
-	check(t, err)
-	equal(t, "heard", heard, comments[1:2])
-	equal(t, "requests", len(h.Calls()), 1+5)
 }

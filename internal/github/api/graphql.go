@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,15 +20,12 @@ func graphql[T any](ctx context.Context, c *Client, op operation, query string, 
 		}
 	}
 	return call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (*T, *response, error) {
-		post, err := gh.NewRequest(http.MethodPost, c.graphqlURL, map[string]any{"query": query, "variables": variables})
-		if err != nil {
-			return nil, nil, err
-		}
-		var answer struct {
+		type answerOf struct {
 			Data   *T
 			Errors graphErrors
 		}
-		reply, err := gh.Do(ctx, post, &answer)
+		document := map[string]any{"query": query, "variables": variables}
+		answer, reply, err := send[answerOf](ctx, gh, http.MethodPost, c.graphqlURL, document)
 		if err != nil {
 			return nil, reply, err
 		}
@@ -41,6 +39,27 @@ func graphql[T any](ctx context.Context, c *Client, op operation, query string, 
 		}
 		return answer.Data, reply, nil
 	})
+}
+
+// byNumber asks for one field of the repository, such as a pull request, for each of some numbers. The field has %d for
+// the number. What is gone is nil in the result.
+func byNumber[T any](
+	ctx context.Context, c *Client, op operation, numbers []int, field, fragments string,
+) (map[int]*T, error) {
+	query := "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {\n"
+	for _, number := range numbers {
+		query += fmt.Sprintf("n%d: "+field+"\n", number, number)
+	}
+	variables := map[string]any{"owner": c.owner, "name": c.name}
+	data, err := graphql[struct{ Repository map[string]*T }](ctx, c, op, query+"} }\n"+fragments, variables)
+	if err != nil {
+		return nil, err
+	}
+	found := map[int]*T{}
+	for _, number := range numbers {
+		found[number] = data.Repository[fmt.Sprint("n", number)]
+	}
+	return found, nil
 }
 
 type graphError struct {

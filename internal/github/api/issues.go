@@ -57,6 +57,12 @@ func (c *Client) FindIssue(ctx context.Context, marker string) (work.Issue, bool
 	return c.findIssue(ctx, marker, time.Time{})
 }
 
+// FindRecentIssue is FindIssue among those that have changed since a moment, which seldom takes more than one request.
+func (c *Client) FindRecentIssue(ctx context.Context, marker string, since time.Time) (work.Issue, bool, error) {
+	// The hour allows for a clock that no reply has corrected yet.
+	return c.findIssue(ctx, marker, c.api.clock.at(since).Add(-time.Hour).UTC())
+}
+
 func (c *Client) findIssue(ctx context.Context, marker string, since time.Time) (work.Issue, bool, error) {
 	for issue, err := range c.openIssues(ctx, github.IssueListByRepoOptions{Since: since}) {
 		if err != nil {
@@ -95,10 +101,7 @@ func (c *Client) CreateIssue(ctx context.Context, title, body, marker string, la
 		}
 		issue, reply, err := gh.Issues.Create(ctx, c.owner, c.name, request)
 		return toIssue(issue), reply, err
-	}, func() (work.Issue, bool, error) {
-		// The hour allows for a clock that no reply has corrected yet.
-		return c.findIssue(ctx, marker, c.api.clock.at(start).Add(-time.Hour).UTC())
-	})
+	}, func() (work.Issue, bool, error) { return c.FindRecentIssue(ctx, marker, start) })
 }
 
 // EditIssue replaces an issue's body, and reopens it if it was closed.

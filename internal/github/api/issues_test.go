@@ -1,10 +1,8 @@
 package api_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"salvage/internal/github/api"
 	"salvage/internal/testkit/hub"
@@ -103,25 +101,9 @@ func TestRefusedComments(t *testing.T) {
 	failed(t, errorOf(c.CreateComment(t.Context(), n, "x")), 403, "comment on number 1", remedy)
 }
 
-func TestReviewCommentsAndReactions(t *testing.T) {
+func TestAReactionIsAddedOnce(t *testing.T) {
 	h, c := start(t)
-	n := h.AddPull(hub.Pull{Head: branch}, nil)
-	for i, comment := range []hub.Comment{
-		{Path: "a", Line: 1, Body: "here"}, {Review: "CHANGES_REQUESTED", Body: "overall", Author: "lint[bot]"},
-		{Review: "APPROVED"}, {Review: "PENDING", Body: "unsent"}, {Review: "DISMISSED", Body: "withdrawn"}, {Body: "chat"},
-	} {
-		comment.Number, comment.CreatedAt = n, time.Now().Add(time.Duration(i)*time.Minute)
-		h.AddComment(comment)
-	}
-	comments, err := c.ReviewComments(t.Context(), n)
-	check(t, err)
-	var got []string
-	for _, c := range comments {
-		got = append(got, fmt.Sprintf("%s %v %s:%d %s", c.Author, c.Bot, c.Path, c.Line, c.Body))
-	}
-	equal(t, "review comments", got, []string{"maintainer false a:1 here", "lint[bot] true :0 overall"})
-
-	chat := h.Comments(n)[0].ID
+	chat := h.AddComment(hub.Comment{Number: h.AddIssue(hub.Issue{}), Body: "chat"})
 	h.Once(hub.On("POST", "/reactions"), hub.Fault{Status: 502, After: true})
 	check(t, c.React(t.Context(), chat, "eyes"))
 	equal(t, "reactions", h.Reactions(chat), []string{"eyes"})

@@ -54,6 +54,17 @@ func items[T any](ctx context.Context, c connection, op operation, send pageRequ
 	}
 }
 
+// all reads a whole list. With an error it returns the items before that.
+func all[T any](list iter.Seq2[T, error]) (read []T, _ error) {
+	for item, err := range list {
+		if err != nil {
+			return read, err
+		}
+		read = append(read, item)
+	}
+	return read, nil
+}
+
 var link = regexp.MustCompile(`(?i)<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"([^"]*)"|([\w-]+))`)
 
 // nextPage gives the address of the page after a reply, or nil. It is always on the host that gave the reply: behind a

@@ -148,12 +148,7 @@ func (c *Client) AddLabels(ctx context.Context, number int, labels []string) err
 	_, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (any, *response, error) {
 		// go-github's own method sends a bare list, which GitHub's description of the API does not allow.
 		address := fmt.Sprintf("repos/%s/%s/issues/%d/labels", c.owner, c.name, number)
-		post, err := gh.NewRequest(http.MethodPost, address, map[string][]string{"labels": labels})
-		if err != nil {
-			return nil, nil, err
-		}
-		reply, err := gh.Do(ctx, post, nil)
-		return nil, reply, err
+		return send[any](ctx, gh, http.MethodPost, address, map[string][]string{"labels": labels})
 	})
 	return err
 }
@@ -191,7 +186,6 @@ func toPull(p *github.PullRequest) work.Pull {
 		// Lists leave out `merged`.
 		Merged:     p.GetMerged() || p.MergedAt != nil,
 		Fork:       head.GetRepo() == nil || head.GetRepo().GetID() != base.GetRepo().GetID(),
-		HeadBranch: head.GetRef(), HeadSHA: head.GetSHA(), BaseBranch: base.GetRef(), CreatedAt: p.GetCreatedAt().Time,
-		ClosedAt: p.GetClosedAt().Time,
+		HeadBranch: head.GetRef(), HeadSHA: head.GetSHA(), BaseBranch: base.GetRef(), ClosedAt: p.GetClosedAt().Time,
 	}
 }

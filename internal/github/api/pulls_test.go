@@ -28,7 +28,7 @@ func TestDraftFromOpeningToClosing(t *testing.T) {
 	equal(t, "the draft", pull, work.Pull{
 		Number: 1, NodeID: "PR_1", URL: h.RepoURL + "/pull/1", Title: "Fix", Body: "body",
 		Author: hub.Bot, Open: true, Draft: true,
-		HeadBranch: branch, HeadSHA: h.Tip(branch), BaseBranch: "main", CreatedAt: h.Pull(1).CreatedAt.Truncate(time.Second),
+		HeadBranch: branch, HeadSHA: h.Tip(branch), BaseBranch: "main",
 	})
 	check(t, c.AddLabels(ctx, 1, nil))
 	check(t, c.RequestReviewers(ctx, 1, nil))

@@ -67,10 +67,15 @@ func (c *Client) Bypass(ctx context.Context, ruleset int64) (work.Bypass, error)
 	}[got.Bypass], err
 }
 
-func get[T any](ctx context.Context, gh *github.Client, path string) (value T, reply *response, err error) {
-	request, err := gh.NewRequest(http.MethodGet, path, nil)
-	if err == nil {
-		reply, err = gh.Do(ctx, request, &value)
+// Protected reports whether a branch has protection. One that GitHub does not know has none.
+func (c *Client) Protected(ctx context.Context, branch string) (bool, error) {
+	type answer struct{ Protected bool }
+	op := operation{what: "read whether " + branch + " is protected", needs: "contents: read"}
+	got, err := call(ctx, c.api, op, func(ctx context.Context, gh *github.Client) (answer, *response, error) {
+		return get[answer](ctx, gh, fmt.Sprintf("repos/%s/%s/branches/%s", c.owner, c.name, url.PathEscape(branch)))
+	})
+	if IsNotFound(err) {
+		return false, nil
 	}
-	return value, reply, err
+	return got.Protected, err
 }

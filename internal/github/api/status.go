@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"iter"
 	"strings"
 
 	"github.com/google/go-github/v60/github"
@@ -28,11 +29,7 @@ func (c *Client) SetStatus(ctx context.Context, sha, state, description, targetU
 
 // Status reads a commit's newest work.StatusContext. Its State is empty if it has none.
 func (c *Client) Status(ctx context.Context, sha string) (work.Status, error) {
-	op := operation{what: "read the commit status", needs: "statuses: read"}
-	newestFirst := func(ctx context.Context, gh *github.Client, page paging) ([]*github.RepoStatus, *response, error) {
-		return gh.Repositories.ListStatuses(ctx, c.owner, c.name, sha, &page)
-	}
-	for s, err := range items(ctx, c.api, op, newestFirst) {
+	for s, err := range c.statuses(ctx, sha) {
 		if err != nil {
 			return work.Status{}, err
 		}
@@ -41,6 +38,14 @@ func (c *Client) Status(ctx context.Context, sha string) (work.Status, error) {
 		}
 	}
 	return work.Status{}, nil
+}
+
+// statuses yields those of a commit, newest first.
+func (c *Client) statuses(ctx context.Context, sha string) iter.Seq2[*github.RepoStatus, error] {
+	return items(ctx, c.api, operation{what: "read the commit status", needs: "statuses: read"},
+		func(ctx context.Context, gh *github.Client, page paging) ([]*github.RepoStatus, *response, error) {
+			return gh.Repositories.ListStatuses(ctx, c.owner, c.name, sha, &page)
+		})
 }
 
 // fitDescription gives one line of at most 140 characters, none of them outside the Basic Multilingual Plane.

@@ -41,7 +41,7 @@ func (c *Client) Vouched(ctx context.Context, issues []work.Issue, label string)
 			return nil, err
 		}
 		for _, issue := range batch {
-			if why := histories[alias(issue)].doubt(issue, label, writers); why != "" {
+			if why := histories[issue.Number].doubt(issue, label, writers); why != "" {
 				whyNot[issue.Number] = why
 			}
 		}
@@ -59,24 +59,15 @@ const historyFields = `{
   } }
 }`
 
-func alias(issue work.Issue) string { return fmt.Sprintf("n%d", issue.Number) }
-
 // histories reads who labelled and edited the issues, in one query. That of an issue that is gone is nil.
-func (c *Client) histories(ctx context.Context, issues []work.Issue) (map[string]*history, error) {
-	var query strings.Builder
-	query.WriteString("query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {\n")
+func (c *Client) histories(ctx context.Context, issues []work.Issue) (map[int]*history, error) {
+	var numbers []int
 	for _, issue := range issues {
-		fmt.Fprintf(&query, "%s: issueOrPullRequest(number: %d) { ...issue ...pull }\n", alias(issue), issue.Number)
+		numbers = append(numbers, issue.Number)
 	}
-	fmt.Fprintf(&query, "} }\nfragment issue on Issue %s\nfragment pull on PullRequest %[1]s", historyFields)
-
 	op := operation{what: "read who labelled and edited the issues", needs: readIssues}
-	variables := map[string]any{"owner": c.owner, "name": c.name}
-	data, err := graphql[struct{ Repository map[string]*history }](ctx, c, op, query.String(), variables)
-	if err != nil {
-		return nil, err
-	}
-	return data.Repository, nil
+	return byNumber[history](ctx, c, op, numbers, "issueOrPullRequest(number: %d) { ...issue ...pull }",
+		"fragment issue on Issue "+historyFields+"\nfragment pull on PullRequest "+historyFields)
 }
 
 type history struct {

@@ -30,9 +30,6 @@ type Context struct {
 	RunAttempt int
 	Workflow   string
 	Job        string
-	Actor      string
-	// Action tells apart the steps of one job.
-	Action string
 
 	Workspace string
 	TempDir   string
@@ -63,8 +60,6 @@ func Read(getenv func(string) string) (Context, error) {
 		RefType:      getenv("GITHUB_REF_TYPE"),
 		Workflow:     getenv("GITHUB_WORKFLOW"),
 		Job:          getenv("GITHUB_JOB"),
-		Actor:        getenv("GITHUB_ACTOR"),
-		Action:       getenv("GITHUB_ACTION"),
 		Workspace:    getenv("GITHUB_WORKSPACE"),
 		TempDir:      getenv("RUNNER_TEMP"),
 		OutputFile:   getenv("GITHUB_OUTPUT"),

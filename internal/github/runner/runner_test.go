@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -39,7 +38,7 @@ func TestVariables(t *testing.T) {
 		Repository: hub.Repo, APIURL: h.APIURL, GraphQLURL: h.GraphQLURL, ServerURL: h.URL,
 		EventName: "schedule", Event: runner.Event{DefaultBranch: "main"},
 		SHA: h.Tip("main"), RefName: "main", RefType: "branch",
-		RunID: job.RunID, RunAttempt: 1, Job: "agent", Actor: hub.Writer, Action: "salvage",
+		RunID: job.RunID, RunAttempt: 1, Job: "agent",
 		Workspace: job.Workspace, TempDir: job.Temp,
 		OutputFile: job.Getenv("GITHUB_OUTPUT"), SummaryFile: job.Getenv("GITHUB_STEP_SUMMARY"),
 		StateFile: job.Getenv("GITHUB_STATE"),
@@ -57,40 +56,40 @@ func TestVariables(t *testing.T) {
 
 func TestEvents(t *testing.T) {
 	h := seeded(t)
-	opened := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	h.Label(h.AddIssue(hub.Issue{Title: "Do", Body: "it", Author: "stranger"}), hub.Writer, "agent")
-	h.AddPull(hub.Pull{Title: "Own", Head: "topic", Draft: true, CreatedAt: opened}, hub.Files{"b": "1"})
-	theirs := hub.Pull{Title: "Theirs", Head: "main", Fork: true, Author: "stranger", CreatedAt: opened}
+	h.AddPull(hub.Pull{Title: "Own", Head: "topic", Draft: true}, hub.Files{"b": "1"})
+	theirs := hub.Pull{Title: "Theirs", Head: "main", Fork: true, Author: "stranger"}
 	h.AddPull(theirs, hub.Files{"b": "2"})
 	id := h.AddComment(hub.Comment{Number: 2, Author: hub.Bot, Body: "/salvage merge"})
+	review := h.AddComment(hub.Comment{Number: 2, Review: "APPROVED", Body: "Fine."})
+	own := &work.Issue{Number: 2, URL: h.RepoURL + "/pull/2", Title: "Own", Author: hub.Writer, Open: true, IsPull: true}
 
 	for _, c := range []struct {
 		event hub.Event
 		want  runner.Event
 	}{
-		{h.IssuesEvent(1), runner.Event{Action: "labeled", Sender: hub.Writer, Label: "agent", Issue: &work.Issue{
+		{h.IssuesEvent(1), runner.Event{Action: "labeled", Sender: hub.Writer, Issue: &work.Issue{
 			Number: 1, URL: h.RepoURL + "/issues/1", Title: "Do", Body: "it", Author: "stranger",
-			Open: true, Labels: []string{"agent"},
+			Open: true,
 		}}},
 		{h.CommentEvent("created", id), runner.Event{
 			Action: "created", Sender: hub.Bot,
-			Issue: &work.Issue{
-				Number: 2, URL: h.RepoURL + "/pull/2", Title: "Own", Author: hub.Writer, Open: true, IsPull: true,
-			},
+			Issue: own,
 			Comment: &work.Comment{
-				ID: id, URL: h.RepoURL + "/pull/2#issuecomment-1004", Body: "/salvage merge", Author: hub.Bot, Bot: true,
+				Source: work.FromComment, ID: id, Body: "/salvage merge", Author: hub.Bot, Bot: true,
 			},
 		}},
-		{h.PullEvent("opened", 2), runner.Event{Action: "opened", Sender: hub.Writer, Pull: &work.Pull{
-			Number: 2, NodeID: "PR_2", URL: h.RepoURL + "/pull/2", Title: "Own", Author: hub.Writer, Open: true, Draft: true,
-			HeadBranch: "topic", HeadSHA: h.Tip("topic"), BaseBranch: "main", CreatedAt: opened,
-		}}},
+		{h.CommentEvent("created", review), runner.Event{
+			Action: "submitted", Sender: hub.Writer, Issue: own,
+			Comment: &work.Comment{Source: work.FromReview, ID: review, Body: "Fine.", Author: hub.Writer},
+		}},
+		{h.PullEvent("opened", 2), runner.Event{Action: "opened", Sender: hub.Writer, Issue: own}},
 		{h.PullEvent("synchronize", 3), runner.Event{
 			Action: "synchronize", Sender: "stranger", Fork: true,
-			Pull: &work.Pull{
-				Number: 3, NodeID: "PR_3", URL: h.RepoURL + "/pull/3", Title: "Theirs", Author: "stranger", Open: true, Fork: true,
-				HeadBranch: "main", HeadSHA: h.Pull(3).HeadSHA, BaseBranch: "main", CreatedAt: opened,
-			}}},
+			Issue: &work.Issue{
+				Number: 3, URL: h.RepoURL + "/pull/3", Title: "Theirs", Author: "stranger", Open: true, IsPull: true,
+			},
+		}},
 	} {
 		got, _ := read(t, h, c.event)
 		c.want.DefaultBranch = "main"
@@ -104,8 +103,8 @@ func TestAHeadWhoseRepositoryIsGoneIsAFork(t *testing.T) {
 	h := seeded(t)
 	e := h.ScheduleEvent()
 	e.Payload = []byte(`{"pull_request":{"head":{"repo":null}}}`)
-	if got, _ := read(t, h, e); !got.Event.Pull.Fork {
-		t.Errorf("pull = %+v", got.Event.Pull)
+	if got, _ := read(t, h, e); !got.Event.Fork {
+		t.Errorf("event = %+v", got.Event)
 	}
 }
 

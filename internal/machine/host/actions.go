@@ -55,20 +55,13 @@ func eventOf(r runner.Context) work.Event {
 	if r.RefType != "tag" && r.RefName != "" && !e.AboutPull() {
 		e.Branch, e.OnBranch = r.RefName, r.SHA != ""
 	}
-	if r.EventName == "issue_comment" && r.Event.Comment != nil {
+	if (e.Name == work.CommentEvent || e.Name == work.ReviewEvent) && r.Event.Comment != nil {
 		e.Comment = r.Event.Comment.ID
 	}
 	if r.Event.Action == "labeled" {
 		e.Labeller = r.Event.Sender
 	}
-	if p := r.Event.Pull; p != nil {
-		e.Pull = *p
-		e.Issue = work.Issue{
-			Number: p.Number, URL: p.URL, Title: p.Title, Body: p.Body, Author: p.Author, Open: p.Open, IsPull: true,
-		}
-	} else if r.Event.Issue != nil {
-		e.Issue = *r.Event.Issue
-	}
+	e.Issue = *cmp.Or(r.Event.Issue, &work.Issue{})
 	return e
 }
 

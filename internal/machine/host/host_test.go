@@ -56,7 +56,6 @@ func TestStateRoot(t *testing.T) {
 
 func TestTheEvent(t *testing.T) {
 	issue := work.Issue{Number: 12, Title: "Fix it"}
-	pull := work.Pull{Number: 13, Title: "Fix", Body: "All of it.", Author: "ann", Open: true, Fork: true}
 	asIssue := work.Issue{Number: 13, Title: "Fix", Body: "All of it.", Author: "ann", Open: true, IsPull: true}
 	for _, c := range []struct {
 		name, refType, ref string
@@ -69,8 +68,8 @@ func TestTheEvent(t *testing.T) {
 			work.Event{Branch: "main", OnBranch: true, Issue: issue}},
 		{"issues", "branch", "main", runner.Event{Action: "labeled", Sender: "ann", Issue: &issue},
 			work.Event{Branch: "main", OnBranch: true, Issue: issue, Labeller: "ann"}},
-		{"pull_request", "branch", "13/merge", runner.Event{Pull: &pull, Fork: true},
-			work.Event{Branch: "main", Issue: asIssue, Pull: pull, Fork: true}},
+		{"pull_request", "branch", "13/merge", runner.Event{Issue: &asIssue, Fork: true},
+			work.Event{Branch: "main", Issue: asIssue, Fork: true}},
 	} {
 		c.payload.DefaultBranch = "main"
 		c.want.Name, c.want.Job, c.want.SHA = c.name, "fix", "c0ffee"

@@ -55,7 +55,7 @@ func (w *Workspace) Admit(ctx context.Context, o Origin) (Permit, error) {
 
 // eventMayBeForks asks GitHub only about a comment on a pull request, whose payload says nothing of the head.
 func (w *Workspace) eventMayBeForks(ctx context.Context) bool {
-	if !w.Event.Issue.IsPull || w.Event.Pull.Number != 0 {
+	if !w.Event.Issue.IsPull || w.Event.AboutPull() {
 		return w.Event.Fork
 	}
 	pull, err := w.PullOf(ctx, w.Event.Issue.Number, w.Event.Issue)

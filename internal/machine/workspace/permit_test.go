@@ -29,9 +29,8 @@ func pullOf(_ context.Context, number int, _ work.Issue) (work.Pull, error) {
 }
 
 func onPull(name string, number int) work.Event {
-	pull := work.Pull{Number: number, Fork: number == forks}
 	issue := work.Issue{Number: number, IsPull: true}
-	return work.Event{Name: name, SHA: "event", Pull: pull, Issue: issue, Fork: pull.Fork}
+	return work.Event{Name: name, SHA: "event", Issue: issue, Fork: number == forks}
 }
 
 func comment(number int, isPull bool) work.Event {

@@ -50,7 +50,7 @@ func (l *loop) runAgent(ctx context.Context, a policy.Action) (policy.Event, err
 	now := status(l.Tree, l.State.Task)
 	byStatus := now != statusBefore && (now == "done" || now == "in-review")
 	event.Done = l.files.declaration(&run, l.Secrets) || byStatus && run.Ending != work.Blocked
-	event.Output = l.files.text(reportFile, longestReport, l.Secrets)
+	event.Output = l.files.report(l.Secrets)
 	return event, nil
 }
 
@@ -94,6 +94,9 @@ func (l *loop) prompt(ctx context.Context, a policy.Action) string {
 	opinion, _ := s.OpinionFor(a)
 	data.Failing, data.Open = s.StepOrigin(a).Evidence, opinion.Judgement
 	data.Replaced = spell.Few(s.StepOrigin(a).Replaced())
+	if a.Part == 0 || a.Part == s.Plan.Open[0] { // the first part that is worked on answers the feedback
+		data.Points = l.Target.Round.Points
+	}
 	if a.Part > 0 && (a.Step == work.StepCode || a.Step == work.StepRepair) {
 		plan := checklist.Read(s.Task.Prompt)
 		data.Task.Prompt = plan.TickedThrough(a.Part - 1)

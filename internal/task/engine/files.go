@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"salvage/internal/git/worktree/confined"
+	"salvage/internal/task/reportfile"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
 	"salvage/internal/work"
@@ -21,11 +22,8 @@ const (
 	reportFile  = "report"
 )
 
-// The most bytes that are kept of what an agent writes there.
-const (
-	longestQuestion = 4000
-	longestReport   = 64_000
-)
+// longestQuestion is the most bytes that are kept of why an agent is blocked.
+const longestQuestion = 4000
 
 // agentFiles is the directory of those files. A task keeps one, since a conversation that goes on remembers the paths.
 // It is the agent's to change, so it is held open and never found by its path again.
@@ -74,6 +72,11 @@ func (f *agentFiles) text(name string, longest int, secrets *redact.Secrets) str
 	// What is read beyond the limit is there so that no secret is cut before it is masked.
 	written, _ := confined.ReadRegular(f.root, name, 16*int64(longest))
 	return logs.Cut(secrets.String(strings.TrimSpace(strings.TrimPrefix(string(written), "\uFEFF"))), longest)
+}
+
+// report returns what a step has written to its report file.
+func (f *agentFiles) report(secrets *redact.Secrets) string {
+	return f.text(reportFile, reportfile.Longest, secrets)
 }
 
 // declaration reads what the agent declared, in a file or in its closing message, and reports whether that was done.

@@ -9,6 +9,7 @@ import (
 	"salvage/internal/task/checklist"
 	"salvage/internal/task/judge"
 	"salvage/internal/task/policy"
+	"salvage/internal/task/reportfile"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
 	"salvage/internal/text/render"
@@ -20,6 +21,8 @@ type Judge struct {
 	Agent
 	// NeedsSetup says that the user's own command line starts it, which may rely on what setup installs.
 	NeedsSetup bool
+	// Comments are all that writers have said, since the judge reads the work of every run.
+	Comments []work.Comment
 }
 
 // runJudge has the judge read a candidate. Whatever goes wrong leaves the work as it is, with no opinion.
@@ -38,7 +41,7 @@ func (l *loop) runJudge(ctx context.Context, a policy.Action) policy.Event {
 	var report string
 	if err == nil {
 		l.files.declaration(&run, l.Secrets)
-		report = l.files.text(reportFile, judge.LongestReport, l.Secrets)
+		report = l.files.report(l.Secrets)
 	}
 	if !run.Ending.ByItself() {
 		event.Unreadable = render.Ended("it", run)
@@ -64,7 +67,7 @@ func (l *loop) askJudge(ctx context.Context, a policy.Action, q judge.Question) 
 		return work.AgentRun{}, err
 	}
 	// No pass of the gates follows a judge, and its files are no sign of progress.
-	job.StopBy, job.LongestMessage = l.State.GatesBy(), judge.LongestReport
+	job.StopBy, job.LongestMessage = l.State.GatesBy(), reportfile.Longest
 	job.Boundary, job.Files = func() {}, func() (time.Time, string) { return time.Time{}, "" }
 	return l.Judge.Run(ctx, job)
 }
@@ -91,6 +94,7 @@ func (l *loop) judgePrompt(ctx context.Context, a policy.Action, q judge.Questio
 		From: cmp.Or(judgedCommit, upstream), Earlier: earlier, Draft: s.Earlier.Description,
 		Template: read.PullTemplate(ctx, upstream), Subjects: read.RecentSubjects(ctx, upstream),
 	}
+	data.Comments, data.Points = l.Judge.Comments, l.Target.Round.Points
 	if part := s.PartOf(a); part < s.Plan.Total {
 		data.LastPart = part
 	}

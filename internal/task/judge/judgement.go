@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"salvage/internal/task/reportfile"
 	"salvage/internal/work"
 )
 
@@ -52,7 +53,7 @@ func Read(q Question, file string, run work.AgentRun) (work.Opinion, error) {
 }
 
 func (q Question) read(text string) (work.Opinion, error) {
-	r, err := parse(text)
+	r, err := reportfile.Parse[report](text)
 	switch {
 	case err != nil:
 		return work.Opinion{}, err

@@ -165,6 +165,23 @@ func (h *Hub) Comments(number int) []Comment {
 	return comments
 }
 
+// Replies gives the later comments of the thread that a comment on a line has begun, oldest first.
+func (h *Hub) Replies(commentID int64) (replies []Comment) {
+	defer h.lock()()
+	for _, c := range h.comments {
+		if c.InReplyTo == commentID {
+			replies = append(replies, *c)
+		}
+	}
+	return replies
+}
+
+// SetReview changes the state of a review, as submitting or dismissing it does.
+func (h *Hub) SetReview(id int64, state string) {
+	defer h.lock()()
+	h.comment(id).Review = state
+}
+
 // Reactions gives the reactions to a comment, oldest first.
 func (h *Hub) Reactions(commentID int64) []string {
 	defer h.lock()()

@@ -3,6 +3,7 @@ package hub
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // Event is what starts a workflow run.
@@ -34,7 +35,8 @@ func (h *Hub) IssuesEvent(number int) Event {
 	return h.event("issues", sender, payload)
 }
 
-// CommentEvent is a comment being "created", "edited" or "deleted". It is always for the default branch.
+// CommentEvent is a comment being "created", "edited" or "deleted", which is for the default branch. For a review it
+// is its submission, which is for a test merge.
 func (h *Hub) CommentEvent(action string, commentID int64) Event {
 	h.t.Helper()
 	defer h.lock()()
@@ -42,6 +44,11 @@ func (h *Hub) CommentEvent(action string, commentID int64) Event {
 	if c == nil {
 		h.must(fmt.Errorf("no comment has the id %d", commentID))
 		return Event{}
+	}
+	if t := h.topic(c.Number); c.Review != "" {
+		review := h.reviewJSON(c).with(object{"state": strings.ToLower(c.Review)})
+		payload := object{"action": "submitted", "review": review, "pull_request": h.listedPullJSON(t)}
+		return h.onTestMerge(h.event("pull_request_review", c.Author, payload), t)
 	}
 	payload := object{"action": action, "issue": h.issueJSON(h.topic(c.Number)), "comment": h.commentJSON(c)}
 	return h.event("issue_comment", c.Author, payload)
@@ -52,10 +59,15 @@ func (h *Hub) PullEvent(action string, number int) Event {
 	h.t.Helper()
 	defer h.lock()()
 	t := h.existingPull(number)
-	e := h.event("pull_request", t.Author, object{"action": action, "number": number, "pull_request": h.pullJSON(t)})
+	payload := object{"action": action, "number": number, "pull_request": h.pullJSON(t)}
+	return h.onTestMerge(h.event("pull_request", t.Author, payload), t)
+}
+
+func (h *Hub) onTestMerge(e Event, t *topic) Event {
+	h.t.Helper()
 	sha, err := h.mergeCommit(t, "Test merge\n", h.tip(t.pull.Base), t.pull.HeadSHA)
 	h.must(err)
-	e.Ref, e.SHA = fmt.Sprintf("refs/pull/%d/merge", number), sha
+	e.Ref, e.SHA = fmt.Sprintf("refs/pull/%d/merge", t.Number), sha
 	_, err = h.git("update-ref", e.Ref, e.SHA)
 	h.must(err)
 	h.sync()

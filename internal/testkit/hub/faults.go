@@ -134,6 +134,7 @@ type rules struct {
 	noMerges              string
 	sets                  []Ruleset
 	cursors               bool
+	protected             []string
 }
 
 // RefusePushes refuses every push, as a ruleset that restricts all refs does.

@@ -22,6 +22,8 @@ func (h *Hub) graphql(r *request) reply {
 		return h.enqueue(r)
 	case strings.Contains(query, "viewer {"):
 		return ok(object{"data": object{"viewer": object{"login": r.login, "databaseId": idOf(r.login)}}})
+	case aliasedPull.MatchString(query):
+		return h.countFeedback(r)
 	case aliasedTopic.MatchString(query):
 		return h.histories(r)
 	}

@@ -56,6 +56,7 @@ type Hub struct {
 	topics    []*topic
 	comments  []*Comment
 	statuses  []Status
+	checks    []Check
 	artifacts []*upload
 	lfs       lfsStore
 	merging   mergeSettings

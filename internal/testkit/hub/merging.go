@@ -1,34 +1,20 @@
 package hub
 
 import (
-	"maps"
-	"net/http"
 	"slices"
-	"strings"
 )
 
 // mergeSettings are what decides how a pull request is merged, beside the rulesets.
 type mergeSettings struct {
 	off   []string
 	quiet bool
-	// checks gives the conclusion of each check run by its name, for each commit.
-	checks map[string]map[string]string
-	queue  []int
+	queue []int
 }
 
 // TurnOffMethods turns merge methods off. If quiet, the repository's settings do not say so, as for some tokens.
 func (h *Hub) TurnOffMethods(quiet bool, methods ...string) {
 	defer h.lock()()
 	h.merging.off, h.merging.quiet = methods, quiet
-}
-
-// AddCheck adds a check run that has ended.
-func (h *Hub) AddCheck(sha, name, conclusion string) {
-	defer h.lock()()
-	if h.merging.checks == nil {
-		h.merging.checks = map[string]map[string]string{}
-	}
-	h.merging.checks[sha] = withKey(h.merging.checks[sha], name, conclusion)
 }
 
 // Stack links a pull request into one of GitHub's own stacks.
@@ -84,22 +70,4 @@ func (h *Hub) enqueue(r *request) reply {
 	}
 	h.merging.queue = append(h.merging.queue, h.topics[i].Number)
 	return ok(object{"data": object{field: object{"mergeQueueEntry": object{"position": len(h.merging.queue)}}}})
-}
-
-func (h *Hub) listCheckRuns(r *request) reply {
-	sha, runs := r.PathValue("sha"), []object{}
-	if strings.Trim(sha, "0123456789abcdef") != "" {
-		return refuse(http.StatusUnprocessableEntity, "No commit found for SHA: "+sha)
-	}
-	for _, name := range slices.Sorted(maps.Keys(h.merging.checks[sha])) {
-		runs = append(runs, object{
-			"id": idOf(name), "node_id": "CR_" + name, "name": name, "head_sha": sha, "external_id": nil,
-			"url": h.APIURL, "html_url": h.RepoURL, "details_url": h.RepoURL, "started_at": founded, "completed_at": founded,
-			"status": "completed", "conclusion": h.merging.checks[sha][name], "check_suite": nil, "app": nil,
-			"pull_requests": []object{},
-
-			"output": object{"title": nil, "summary": nil, "text": nil, "annotations_count": 0, "annotations_url": h.APIURL},
-		})
-	}
-	return ok(object{"total_count": len(runs), "check_runs": runs})
 }

@@ -110,6 +110,17 @@ func (h *Hub) listLineComments(r *request, t *topic) reply {
 	return paged(h, r, h.commentsOn(t, func(c *Comment) bool { return c.Path != "" }), h.lineCommentJSON)
 }
 
+// replyInThread takes a reply only to the first comment of a thread, as GitHub does.
+func (h *Hub) replyInThread(r *request, t *topic) reply {
+	first := h.comment(int64(r.number("id")))
+	if first == nil || first.Number != t.Number || first.Path == "" || first.InReplyTo != 0 {
+		return notFound()
+	}
+	reply := Comment{Number: t.Number, Body: text(r.in.Body), Author: r.login, Path: first.Path, Line: first.Line}
+	reply.InReplyTo = first.ID
+	return created(h.lineCommentJSON(h.say(reply)))
+}
+
 func (h *Hub) listReviews(r *request, t *topic) reply {
 	return paged(h, r, h.commentsOn(t, func(c *Comment) bool { return c.Review != "" }), h.reviewJSON)
 }

@@ -50,10 +50,14 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	route("PATCH", repo+"/pulls/{n}", "pull-requests: write", h.onPull(h.editPull))
 	route("POST", repo+"/pulls/{n}/requested_reviewers", "pull-requests: write", h.onPull(h.requestReviewers))
 	route("GET", repo+"/pulls/{n}/comments", "pull-requests: read", h.onPull(h.listLineComments))
+	route("POST", repo+"/pulls/{n}/comments/{id}/replies", "pull-requests: write", h.onPull(h.replyInThread))
 	route("GET", repo+"/pulls/{n}/reviews", "pull-requests: read", h.onPull(h.listReviews))
 	route("PUT", repo+"/pulls/{n}/merge", "contents: write", h.onPull(h.merge))
 	route("POST", repo+"/statuses/{sha}", "statuses: write", h.createStatus)
 	route("GET", repo+"/commits/{sha}/check-runs", "checks: read", h.listCheckRuns)
+	route("GET", repo+"/check-runs/{id}/annotations", "checks: read", h.listAnnotations)
+	route("GET", repo+"/actions/jobs/{id}/logs", "actions: read", h.redirectToLog)
+	route("GET", repo+"/branches/{branch...}", "contents: read", h.getBranch)
 	route("GET", repo+"/commits/{sha}/statuses", "statuses: read", h.listStatuses)
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) { notFound().write(w) })
 
@@ -62,6 +66,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	mux.HandleFunc("POST "+lfsRoot+"objects/batch", h.serveLFSBatch)
 	mux.HandleFunc(lfsObjects+"{oid}", h.serveLFSObject)
 	mux.HandleFunc("POST "+twirpRoot+"{method}", h.serveResults)
+	mux.HandleFunc("GET "+logRoot+"{id}", h.serveLog)
 	mux.HandleFunc(blobRoot+"{id}", h.serveBlob)
 	return mux
 }
@@ -122,10 +127,16 @@ func (h *Hub) endpoint(needs string, handle func(*request) reply) http.HandlerFu
 type reply struct {
 	status int
 	body   any
-	link   string
+	// link names other pages, and location is where a redirect leads.
+	link, location string
 }
 
 func (r reply) write(w http.ResponseWriter) {
+	if r.location != "" {
+		w.Header().Set("Location", r.location)
+		w.WriteHeader(r.status)
+		return
+	}
 	w.Header().Set("Content-Type", jsonType)
 	if r.link != "" {
 		w.Header().Set("Link", r.link)

@@ -45,6 +45,9 @@ type Comment struct {
 	Review string
 	Path   string
 	Line   int
+	// Such a comment may be part of a review, may follow the first of its thread, and may be on a line that has changed.
+	InReview, InReplyTo int64
+	Outdated            bool
 
 	Reactions []string
 	Edits     int

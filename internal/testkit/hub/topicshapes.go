@@ -125,10 +125,20 @@ func (h *Hub) reviewJSON(c *Comment) object {
 }
 
 func (h *Hub) lineCommentJSON(c *Comment) object {
-	return h.reviewRemarkJSON(c, "discussion_r").with(object{
+	o := h.reviewRemarkJSON(c, "discussion_r").with(object{
 		"url": fmt.Sprintf("%s/repos/%s/pulls/comments/%d", h.APIURL, Repo, c.ID), "pull_request_review_id": nil,
-		"path": c.Path, "line": c.Line, "original_line": c.Line, "diff_hunk": "@@ -1 +1 @@",
+		"path": c.Path, "original_line": c.Line, "diff_hunk": "@@ -1 +1 @@",
 		"original_commit_id": h.topic(c.Number).pull.HeadSHA,
 		"created_at":         stamp(c.CreatedAt), "updated_at": stamp(c.UpdatedAt),
 	})
+	if !c.Outdated {
+		o["line"] = c.Line
+	}
+	if c.InReview != 0 {
+		o["pull_request_review_id"] = c.InReview
+	}
+	if c.InReplyTo != 0 {
+		o["in_reply_to_id"] = c.InReplyTo
+	}
+	return o
 }

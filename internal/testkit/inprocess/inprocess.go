@@ -259,18 +259,20 @@ func (p *Project) TwoJobs(name string, options Options) (first, second wiring.In
 	return first, p.Invocation(wiring.Publish, values)
 }
 
-// Answer has one job's bot answer a comment.
+// Answer has one job's bot answer a comment or a review.
 func (p *Project) Answer(in wiring.Invocation, comment int64) Reply {
 	p.t.Helper()
 	file := filepath.Join(p.t.TempDir(), "event.json")
-	p.must(os.WriteFile(file, p.Hub.CommentEvent("created", comment).Payload, 0o600))
+	event := p.Hub.CommentEvent("created", comment)
+	p.must(os.WriteFile(file, event.Payload, 0o600))
 	context, err := runner.Read(func(name string) string { return map[string]string{"GITHUB_EVENT_PATH": file}[name] })
 	p.must(err)
-	asked, _, err := bot.Read("issue_comment", context.Event)
+	asked, _, err := bot.Read(event.Name, context.Event)
 	p.must(err)
 	issue, commented := *context.Event.Issue, in.Host.(job)
 	commented.event = work.Event{
-		Name: "issue_comment", Comment: comment, Issue: issue, Branch: "main", SHA: p.Hub.Tip("main"), OnBranch: true,
+		Name: event.Name, Comment: comment, Issue: issue, Branch: "main", SHA: event.SHA,
+		OnBranch: event.Name == work.CommentEvent,
 	}
 	in.Host = commented
 	result, err := bot.Answer(p.t.Context(), in, asked)

@@ -45,6 +45,7 @@ func Narrate(a policy.Summary, target work.Target) work.Report {
 	if a.Received {
 		return narrateReceived(a, r)
 	}
+	r = withAnswers(r, target.Round, a.Trail)
 	r.LastCommentID = target.LastCommentID
 	if r.Outcome == work.Skipped {
 		r.Reason = refusal(a)

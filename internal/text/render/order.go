@@ -94,20 +94,6 @@ func fileList(paths []string) string {
 	return text
 }
 
-// ReviewNotes gives an agent the newest of writers' reviews, each with its place.
-func ReviewNotes(reviews []work.Comment) string {
-	const newest, longest = 100, 4000
-	var notes []string
-	for _, review := range reviews[max(0, len(reviews)-newest):] {
-		place := ""
-		if review.Path != "" {
-			place = " on " + strings.TrimSuffix(fmt.Sprintf("%s:%d", review.Path, review.Line), ":0")
-		}
-		notes = append(notes, fmt.Sprintf("A review comment%s:\n%s", place, clip(review.Body, longest)))
-	}
-	return strings.Join(notes, "\n\n")
-}
-
 // BuiltOn tells people that work began on another task's draft.
 func BuiltOn(lower work.ParentDraft) string {
 	text := fmt.Sprintf("Built on the draft of %s, at %.7s, which has to be merged first.", lower.Task, lower.Head)

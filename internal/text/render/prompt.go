@@ -28,6 +28,8 @@ type PromptData struct {
 	// Notes come from reviewers, or from the last verdict. Comments are writers', oldest first.
 	Notes    string
 	Comments []work.Comment
+	// Points are the feedback on the open draft that the agent is to answer.
+	Points []work.Point
 	// Resume is set when the agent is started again in the same step.
 	Resume *Resume
 	// The files are given as paths, since some CLIs hide variables from their shells.
@@ -72,7 +74,7 @@ func (d PromptData) told() told {
 	}
 	comments := newestComments(d.Comments)
 	dropped := len(d.Comments) - len(comments)
-	d.Comments = comments
+	d.Comments, d.Points = comments, fitPoints(d.Points)
 	if d.Part != nil {
 		part := *d.Part
 		part.Before, d.Part = fit(part.Before), &part

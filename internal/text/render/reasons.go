@@ -142,7 +142,8 @@ func Skip(task work.Task, s plan.Skip) string {
 	}
 	return map[plan.SkipReason]string{
 		plan.AwaitsAnswer: "The agent is blocked" + remedy,
-		plan.DraftOpen:    fmt.Sprintf("Its draft %d is open.", s.Draft),
+		plan.DraftOpen:    fmt.Sprintf("Its draft %d is open.", s.Draft) + roundsEnded(task, s.RoundsEnd),
+		plan.NothingToFix: "It has no failed check and no unanswered comment; say what to do, as in /salvage fix NOTES.",
 
 		plan.StatusDone:  "Its status is done.",
 		plan.Discarded:   "It was discarded" + remedy,
@@ -192,8 +193,11 @@ func RunnersLost(times int) string {
 		"see whether it uses up the runner's memory or disk.", times)
 }
 
-// LastQuestion tells an agent what an earlier run asked.
+// LastQuestion tells an agent what an earlier run asked, or is "" if none did.
 func LastQuestion(question string) string {
+	if question == "" {
+		return ""
+	}
 	return "An earlier run could not go on. It said:\n\n" + Block(question)
 }
 

@@ -25,11 +25,12 @@ func Verdict(r work.Report, s work.RunLinks) string {
 // description is the verdict, it only says what happened and links to that.
 func Reply(r work.Report, s work.RunLinks, sameConversation bool) string {
 	d := r.Delivery
-	if sameConversation && d.Issue != 0 && strings.HasSuffix(d.CommentURL, fmt.Sprint("/issues/", d.Issue)) {
+	inOwnIssue := d.Issue != 0 && strings.HasSuffix(d.CommentURL, fmt.Sprint("/issues/", d.Issue))
+	if sameConversation && inOwnIssue && !r.AnswersRound() {
 		return strings.TrimSpace(markdown.execute("happened", budgets[0], newView(r, s))) +
 			"\n\n" + link("The verdict", d.CommentURL) + " has the details, and says what to do next."
 	}
-	return Verdict(r, s)
+	return Answer(r, s)
 }
 
 // Message is Text for one of Salvage's own messages, which may quote anybody. What it has between backticks stays code,

@@ -22,7 +22,9 @@ var doubtClauses = map[overview.Doubt]string{
 }
 
 // Standing says in a sentence or two why a task is in its state.
-func Standing(t overview.Task) string {
+func Standing(t overview.Task) string { return strings.TrimSpace(standing(t) + " " + feedbackOn(t)) }
+
+func standing(t overview.Task) string {
 	switch d := t.Draft; t.State {
 	case overview.Asks:
 		return "The agent needs an answer."
@@ -48,6 +50,9 @@ func Standing(t overview.Task) string {
 		}
 		return sentence("look before you merge: " + strings.Join(clauses, "; "))
 	case overview.Held:
+		if d.Objections.Any() {
+			return "It cannot merge yet."
+		}
 		return fmt.Sprintf("It stands on the draft of %s, which is not ready.", d.Parent)
 	case overview.Incomplete, overview.Unchanged:
 		if t.Skip.Reason == plan.RunsUsed {
