@@ -29,7 +29,7 @@ inputs:
   command:
     description: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line."
   model_proxy:
-    description: "Keep the model key from the agent, and read its progress and usage on the wire. `auto`: unless its login cannot be proxied. Default: `false`."
+    description: "Keep the model key from the agent, and read its progress and usage on the wire. `auto`: unless its login cannot be proxied. Default: `auto` for a preset, else `false`."
   streams:
     description: "Set to `false` for an agent that prints only at its end: no stall is then ever called, unless behind `model_proxy`. Default: `true`."
   ignore_output:
@@ -58,6 +58,10 @@ inputs:
     description: "Work through a plan part by part. `false`: all at once. Default: `auto`."
   allowed_paths:
     description: "Globs outside which the work may change nothing, one a line."
+  sandbox:
+    description: "Keep the agent, `setup` and the gates from your home, your checkout and your keys. Where that cannot be done, a run is refused. Default: `true`."
+  sandbox_allow:
+    description: "More paths that they may read and write, sockets too, one a line. `SALVAGE_SANDBOX_ALLOW`, separated by colons, adds those of one machine."
   stall_timeout:
     description: "No output and no changed file for this long is a stall. Default: `20m`."
   tool_timeout:

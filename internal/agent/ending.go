@@ -98,6 +98,11 @@ func (w *watcher) account(end ending) work.AgentRun {
 		run.Fault = &work.ProviderFault{Kind: found.Kind}
 	}
 	run.Detail = strings.TrimRight(run.Detail, ". ")
+	if run.Ending == work.Failed && run.Fault == nil {
+		if closed := w.job.Shell.Explain(strings.Join(s.lastWords(end), "\n")); closed != "" {
+			run.Detail += "; " + closed
+		}
+	}
 
 	own := a.usage
 	if run.Fault != nil && run.Fault.Passes() && a.recognised {

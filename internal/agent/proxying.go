@@ -91,6 +91,9 @@ func (a *Agent) behindProxy(job Job, providers []proxy.Provider) (_ Job, err err
 	}
 	// The user's command and arguments hold no real key either.
 	job.Shell, job.command, job.args = job.proxy.Shell(job.Shell), job.proxy.Disguise(job.command), nil
+	if a.preset.OneProvider { // it has no use for other keys, so they would only be there to be stolen
+		job.Shell = job.Shell.Without(preset.OtherKeys()...)
+	}
 	if a.preset.Aim != nil {
 		job.Shell, job.args = a.preset.Aim(job.Shell)
 	}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"salvage/internal/agent/guard"
@@ -59,10 +62,29 @@ func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
 	}
 	defer job.Console.Group("Agent: " + a.preset.Name)()
 
+	if err := a.borrowOwn(&job); err != nil {
+		return work.AgentRun{}, fmt.Errorf("lend the agent its login: %w", err)
+	}
 	run, err := a.runWired(ctx, job)
 	// A run can end before the agent has named its conversation, which is then still there.
 	run.Conversation = cmp.Or(run.Conversation, job.Resume)
 	return run, err
+}
+
+// borrowOwn opens to a confined agent its login, its exchange files, and the files that its arguments name.
+func (a *Agent) borrowOwn(job *Job) (err error) {
+	if job.Shell.Sandbox == nil {
+		return nil
+	}
+	paths := append(a.preset.Own(job.Shell, a.config.Command), filepath.Dir(job.PromptFile))
+	for _, arg := range a.config.Args {
+		path := arg[strings.IndexByte(arg, '=')+1:]
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && !info.IsDir() {
+			paths = append(paths, path)
+		}
+	}
+	job.Shell, err = job.Shell.Sandbox.Lend(job.Shell, paths...)
+	return err
 }
 
 func (a *Agent) runProcess(ctx context.Context, job Job) (work.AgentRun, error) {

@@ -50,6 +50,15 @@ func reviewers(text string) ([]string, error) {
 	return items(text, commaOrSpace, func(name string) (string, error) { return login(strings.TrimPrefix(name, "@")) })
 }
 
+func paths(text string) ([]string, error) {
+	return items(text, func(r rune) bool { return r == ':' }, func(path string) (string, error) {
+		if strings.ContainsAny(path, "*$") || strings.HasPrefix(path, "- ") {
+			return "", refuse(path, "is not a plain path; write one a line, with ~/ for your home, and no glob or variable")
+		}
+		return path, nil
+	})
+}
+
 var braces = regexp.MustCompile(`\{.*\}`)
 
 func globs(text string) ([]string, error) {

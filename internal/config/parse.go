@@ -27,6 +27,9 @@ type Options struct {
 	IgnoreOutput                 *regexp.Regexp
 	ModelProxy                   work.Switch
 
+	Sandbox      bool
+	SandboxAllow []string
+
 	Packages []string
 	Setup    string
 	Gates    []string
@@ -107,6 +110,12 @@ func Parse(v Values, way Way) (Options, error) {
 	}
 	if len(errs) > 0 {
 		return Options{}, errors.Join(errs...)
+	}
+	if o.ModelProxy == "" {
+		o.ModelProxy = work.Auto
+		if o.Agent == "command" || o.Agent == "acp" { // such an agent may not obey the proxy's variables
+			o.ModelProxy = work.Off
+		}
 	}
 	o.derive()
 	return o, nil

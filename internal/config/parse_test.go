@@ -41,7 +41,7 @@ func TestDefaults(t *testing.T) {
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
 		UpdateDrafts: true, Tend: true,
 		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true},
-		SignCommits: work.Auto, ModelProxy: work.Off,
+		SignCommits: work.Auto, ModelProxy: work.Off, Sandbox: true,
 	}
 	got := mustParse(t, Values{"stall_timeout": " \n", "verify": "# none\n"})
 	if diff := cmp.Diff(want, got, whole); diff != "" || got.Contradictions() != nil {
@@ -64,6 +64,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 		"INPUT_EXCLUDE":    "*.{log,tmp}\n\n dist/ ",
 		"INPUT_AGENT_ARGS": `--model 'a b' "c \"$HOME\" \d" e\ f *.go $(id) ''` + "\n-x",
 		"INPUT_JOB_INDEX":  "0", "INPUT_REPO": "not an input",
+		"INPUT_SANDBOX_ALLOW": " ~/my data \r\n\r\n/run/db.sock:../lib",
 	}
 	want := mustParse(t, nil)
 	want.Mode, want.Issue, want.Agent, want.JobIndex, want.Base = "run", 12, "claude", "0", "release/1.2"
@@ -74,6 +75,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	want.Policy.OnTimeout, want.Policy.MaxAttempts, want.BackupInterval, want.Deadline = work.SalvageIfDone, 2, 0, 0
 	want.Packages, want.PRLabels = []string{"g++", "libpq-dev", "jq=1.6-2.1"}, []string{"good first issue", "bot"}
 	want.PRReviewers, want.Exclude = []string{"octocat", "org/team"}, []string{"*.{log,tmp}", "dist/"}
+	want.ModelProxy, want.SandboxAllow = work.Auto, []string{"~/my data", "/run/db.sock", "../lib"}
 	want.AgentArgs = []string{"--model", "a b", `c "$HOME" \d`, "e f", "*.go", "$(id)", "", "-x"}
 	if diff := cmp.Diff(want, mustParse(t, FromInputs(func(name string) string { return env[name] })), whole); diff != "" {
 		t.Error(diff)

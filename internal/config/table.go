@@ -52,9 +52,9 @@ var declared = slices.Concat(
 		Option{Name: "command", Placeholder: "SHELL", where: forAgent,
 			Help: "Shell line that runs the agent, with the prompt on stdin. With a preset it replaces only the launch line.",
 			set:  into(anyText, func(o *Options) *string { return &o.Command })},
-		Option{Name: "model_proxy", Default: "false", IsBool: true, TakesAuto: true, where: forAgent,
+		Option{Name: "model_proxy", IsBool: true, TakesAuto: true, where: forAgent,
 			Help: "Keep the model key from the agent, and read its progress and usage on the wire. " +
-				"`auto`: unless its login cannot be proxied.",
+				"`auto`: unless its login cannot be proxied. Default: `auto` for a preset, else `false`.",
 			set: switched(func(o *Options, s work.Switch) { o.ModelProxy = s })},
 		Option{Name: "streams", Default: "true", IsBool: true, where: forAgent | inTask,
 			Help: "Set to `false` for an agent that prints only at its end: no stall is then ever called, " +
@@ -110,6 +110,16 @@ var declared = slices.Concat(
 		Option{Name: "allowed_paths", Placeholder: "GLOB", IsList: true, where: forGates | inTask,
 			Help: "Globs outside which the work may change nothing, one a line.",
 			set:  into(globsInside, func(o *Options) *[]string { return &o.AllowedPaths })},
+	),
+	group("Sandbox",
+		Option{Name: "sandbox", Default: "true", IsBool: true, where: forGates,
+			Help: "Keep the agent, `setup` and the gates from your home, your checkout and your keys. " +
+				"Where that cannot be done, a run is refused.",
+			set: into(boolean, func(o *Options) *bool { return &o.Sandbox })},
+		Option{Name: "sandbox_allow", Placeholder: "PATH", IsList: true, where: forGates,
+			Help: "More paths that they may read and write, sockets too, one a line. " +
+				"`SALVAGE_SANDBOX_ALLOW`, separated by colons, adds those of one machine.",
+			set: into(paths, func(o *Options) *[]string { return &o.SandboxAllow })},
 	),
 	group("Limits",
 		Option{Name: "stall_timeout", Default: "20m", Placeholder: "DURATION", where: forAgent | inTask,

@@ -20,6 +20,9 @@ var claude = &Preset{
 			mentions(dir, "settings.json", "apiKeyHelper", "ANTHROPIC_", "CLAUDE_CODE_USE_") ||
 			mentions(directory(sh, "CLAUDE_CONFIG_DIR", ""), ".claude.json", "oauthAccount", "primaryApiKey")
 	},
+	own: func(sh proc.Shell) []string {
+		return withCloud(sh, anySet(sh, claudeClouds...), ".claude", ".claude.json", sh.Getenv("CLAUDE_CONFIG_DIR"))
+	},
 	Args: func(l Launch) []string {
 		// Without partial messages a long answer is silence until it ends.
 		args := []string{"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"}
@@ -34,8 +37,6 @@ var claude = &Preset{
 		return slices.Concat(args, l.Extra, option("--resume", l.Resume), option("--max-budget-usd", l.BudgetUSD))
 	},
 	obstacle: claudesObstacle, OneProvider: true,
-	// The API key outranks the others, so they would only be there to be stolen.
-	Aim:            func(sh proc.Shell) (proc.Shell, []string) { return sh.Without(claudeOtherKeys...), nil },
 	NewParser:      func() Parser { return &claudeParser{pieces: Echoes{}} },
 	AnnouncesTools: true, ReportsTokens: true, Cost: CostAtEnd,
 }

@@ -20,6 +20,7 @@ var codex = &Preset{
 			mentions(codexHome(sh), "auth.json", "{") ||
 			mentions(codexHome(sh), "config.toml", "model_provider", "cli_auth_credentials_store")
 	},
+	own: func(sh proc.Shell) []string { return []string{".codex", sh.Getenv("CODEX_HOME")} },
 	Args: func(l Launch) []string {
 		args := []string{"exec", "--json"}
 		if !l.sets("--skip-git-repo-check") {
@@ -40,7 +41,7 @@ var codex = &Preset{
 	obstacle: codexsObstacle, OneProvider: true,
 	Aim: func(sh proc.Shell) (proc.Shell, []string) {
 		address := strconv.Quote(sh.Getenv("OPENAI_BASE_URL"))
-		return sh.Without("CODEX_ACCESS_TOKEN"), []string{"-c", "openai_base_url=" + address}
+		return sh, []string{"-c", "openai_base_url=" + address}
 	},
 	NewParser:      func() Parser { return codexParser{} },
 	AnnouncesTools: true, ReportsTokens: true,

@@ -24,6 +24,9 @@ var gemini = &Preset{
 			mentions(geminiHome(sh), ".env", "GEMINI_API_KEY", "GOOGLE_") ||
 			mentions(geminiHome(sh), "settings.json", "oauth-personal", "vertex-ai", "compute-default-credentials")
 	},
+	own: func(sh proc.Shell) []string {
+		return withCloud(sh, anySet(sh, geminiClouds...), ".gemini", sh.Getenv("GEMINI_CLI_HOME"))
+	},
 	Args: func(l Launch) []string {
 		args := []string{"--output-format", "stream-json", "--skip-trust"}
 		if !l.sets("--approval-mode", "--yolo", "-y") {

@@ -21,14 +21,18 @@ var opencode = &Preset{
 	Name: "opencode", NPM: "opencode-ai", Version: "1.19.5",
 	Keys: providerKeys,
 	signedIn: func(sh proc.Shell, _ []string) bool {
-		return anySet(sh, "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
-			"GOOGLE_APPLICATION_CREDENTIALS", "OPENCODE_AUTH_CONTENT") ||
+		return anySet(sh, opencodeClouds...) || anySet(sh, "OPENCODE_AUTH_CONTENT") ||
 			slices.ContainsFunc(sh.Env, func(entry string) bool {
 				name, value, _ := strings.Cut(entry, "=")
 				return strings.HasSuffix(name, "_API_KEY") && value != ""
 			}) ||
-			mentions(directory(sh, "XDG_DATA_HOME", ".local/share"), "opencode/auth.json", "{") ||
+			mentions(opencodeFolder(sh, "XDG_DATA_HOME", ".local/share"), "auth.json", "{") ||
 			opencodeSets(sh, "provider")
+	},
+	own: func(sh proc.Shell) []string {
+		cloud := !anySet(sh, providerKeys...) && anySet(sh, opencodeClouds...)
+		return withCloud(sh, cloud, ".config/opencode", ".local/share/opencode", ".local/state/opencode", ".opencode",
+			sh.Getenv("OPENCODE_CONFIG"), sh.Getenv("OPENCODE_CONFIG_DIR"))
 	},
 	Args: func(l Launch) []string {
 		return slices.Concat([]string{"run", "--format", "json"}, l.Extra, option("--session", l.Resume))
@@ -46,6 +50,18 @@ var opencode = &Preset{
 	ReportsTokens: true, Cost: CostLive,
 }
 
+var opencodeClouds = []string{
+	"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "GOOGLE_APPLICATION_CREDENTIALS",
+}
+
+// opencodeFolder returns its own folder in a shared one. In the sandbox, that is a link to the user's.
+func opencodeFolder(sh proc.Shell, variable, underHome string) string {
+	if shared := directory(sh, variable, underHome); shared != "" {
+		return filepath.Join(shared, "opencode")
+	}
+	return ""
+}
+
 // opencodeSets reports whether any of the user's settings has this key.
 func opencodeSets(sh proc.Shell, key string) bool {
 	key = `"` + key + `"`
@@ -54,7 +70,7 @@ func opencodeSets(sh proc.Shell, key string) bool {
 	}
 	for _, place := range [][2]string{
 		{sh.Dir, "."}, {sh.Dir, ".opencode"},
-		{directory(sh, "XDG_CONFIG_HOME", ".config"), "opencode"}, {sh.Getenv("OPENCODE_CONFIG_DIR"), "."},
+		{opencodeFolder(sh, "XDG_CONFIG_HOME", ".config"), "."}, {sh.Getenv("OPENCODE_CONFIG_DIR"), "."},
 	} {
 		dir, name := place[0], filepath.Join(place[1], "opencode.json")
 		if mentions(dir, name, key) || mentions(dir, name+"c", key) {

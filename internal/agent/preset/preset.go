@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/agent/proxy"
 	"salvage/internal/machine/proc"
 )
 
@@ -29,6 +30,9 @@ type Preset struct {
 	Keys []string
 	// signedIn reports whether it can do without any of them: by a cloud provider, a stored login or its own settings.
 	signedIn func(sh proc.Shell, args []string) bool
+
+	// own names what holds its login and settings, from the home folder or from the root. The sandbox lends it those.
+	own func(proc.Shell) []string
 
 	// Args returns the arguments of its launch line.
 	Args func(Launch) []string
@@ -65,6 +69,28 @@ type Preset struct {
 // HasLogin reports whether the agent has a key, or can do without one.
 func (p *Preset) HasLogin(sh proc.Shell, args []string) bool {
 	return anySet(sh, p.Keys...) || p.signedIn(sh, args)
+}
+
+// Own returns the files and folders of the user's that an agent needs. A command or a server needs those of each
+// preset that its shell line starts.
+func (p *Preset) Own(sh proc.Shell, command string) (paths []string) {
+	for _, other := range All {
+		startsIt := p.own == nil && regexp.MustCompile(`(^|[\s/;&|(])`+other.Name+`($|[\s@-])`).MatchString(command)
+		if other.own != nil && (other == p || startsIt) {
+			paths = append(paths, other.own(sh)...)
+		}
+	}
+	return paths
+}
+
+// withCloud adds the files and folders of the clouds' own logins, if one is in use.
+func withCloud(sh proc.Shell, inUse bool, own ...string) []string {
+	if !inUse {
+		return own
+	}
+	return append(own,
+		".aws", ".config/gcloud", ".azure", sh.Getenv("GOOGLE_APPLICATION_CREDENTIALS"), sh.Getenv("AWS_CONFIG_FILE"),
+		sh.Getenv("AWS_SHARED_CREDENTIALS_FILE"), sh.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"))
 }
 
 // plainID matches the ids that are safe as an argument and in a pattern. A server's goes only back to that server.
@@ -138,6 +164,13 @@ func ModelKeys() []string {
 		opencodeSettings, "OPENCODE_AUTH_CONTENT",
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(providerKeys, claudeKeys, codexKeys, others))))
+}
+
+// OtherKeys lists the keys and logins that the proxy cannot stand in for.
+func OtherKeys() []string {
+	return slices.DeleteFunc(slices.Concat(providerKeys, claudeKeys, codexKeys), func(name string) bool {
+		return slices.ContainsFunc(proxy.APIs, func(api *proxy.API) bool { return slices.Contains(api.Keys, name) })
+	})
 }
 
 // directory returns the value of a variable or, if it is unset, a place under HOME. With neither it is empty.

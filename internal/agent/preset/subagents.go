@@ -10,7 +10,7 @@ import (
 
 // opencodeLog gives the directory and the name of the log that every opencode of one user writes to.
 func opencodeLog(sh proc.Shell) (dir, name string) {
-	return directory(sh, "XDG_DATA_HOME", ".local/share"), "opencode/log/opencode.log"
+	return opencodeFolder(sh, "XDG_DATA_HOME", ".local/share"), "log/opencode.log"
 }
 
 // sessionStep matches the lines with which a session of opencode begins a step, and ends. Its retries have others.

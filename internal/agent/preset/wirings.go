@@ -88,14 +88,14 @@ func opencodesObstacle(l Login) error {
 	if named {
 		stored = strconv.Quote(name)
 	}
-	switch data := directory(l.Shell, "XDG_DATA_HOME", ".local/share"); {
+	switch data := opencodeFolder(l.Shell, "XDG_DATA_HOME", ".local/share"); {
 	case named && opencodeAPIs[name] == nil:
 		return fmt.Errorf("its model is one of %.40q, and the proxy serves only anthropic, openai and google; "+
 			"choose a model of theirs", name)
 	case opencodeSets(l.Shell, "baseURL") || opencodeSets(l.Shell, "apiKey"):
 		return errors.New("its settings have a baseURL or an apiKey of their own; take them out, " +
 			"and give them in the API's variables, such as ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY")
-	case anySet(l.Shell, "OPENCODE_AUTH_CONTENT") || mentions(data, "opencode/auth.json", stored):
+	case anySet(l.Shell, "OPENCODE_AUTH_CONTENT") || mentions(data, "auth.json", stored):
 		return errors.New("it has a stored login, which outranks a key in the environment; " +
 			"run `opencode auth logout`, and unset OPENCODE_AUTH_CONTENT")
 	case anySet(l.Shell, proxy.Gemini.Keys...) && !json.Valid(opencodeContent(l.Shell)):

@@ -43,8 +43,11 @@ func (c Command) Run(ctx context.Context) Findings {
 	tasks, due := c.readTasks(ctx, &f)
 	c.checkAgent(&f, tasks)
 	c.checkProxy(&f)
+	confinable := c.checkSandbox(&f)
 	if hasBase {
 		c.checkDelivery(ctx, &f, due, base)
+	}
+	if hasBase && confinable {
 		c.checkGates(ctx, &f, tasks, base)
 	}
 	return f
@@ -183,6 +186,9 @@ func (c Command) judgeBase(f *Findings, task work.Task, base work.Evidence) {
 		default:
 			fails := fmt.Sprintf("%s fails on the base (exit code %d)", command, gate.ExitCode)
 			f.note(Advice, "gates", "%s, so a task is green only if its work mends that", fails)
+		}
+		if gate.Closed != "" && refusal == "" {
+			f.note(Advice, "sandbox", "%s fails, and %s", command, gate.Closed)
 		}
 	}
 }

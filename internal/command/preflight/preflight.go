@@ -62,6 +62,7 @@ func (p *Preflight) Inspect(ctx context.Context, task work.Task, route plan.Rout
 	_, noJudge := p.Judge(task)
 	return []Finding{
 		{Subject: "agent", Refusal: cmp.Or(noAgent, noJudge)},
+		{Subject: "sandbox", Refusal: p.Workspace.CheckSandbox()},
 		p.inspectBranch(ctx, task, route),
 		{Subject: "token", Refusal: p.tryToken(ctx, route.Base)},
 	}

@@ -17,6 +17,7 @@ import (
 	"salvage/internal/github/api"
 	"salvage/internal/github/artifact"
 	"salvage/internal/github/runner"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -39,6 +40,7 @@ func Actions(p Process, runner runner.Context) Host {
 	a := actions{Process: p, runner: runner}
 	a.job = Job{Event: eventOf(runner), MatrixLimit: 256, Isolation: Isolation{
 		OwnsCheckout: true, SeparateUser: os.Geteuid() == 0, Closed: a.closedPaths(),
+		Private: a.runnersFolders(), Landlock: proc.Landlock(),
 	}}
 	a.job.Artifacts = artifact.Config{ResultsURL: runner.ResultsURL, Token: runner.RuntimeToken, Retry: p.Timing.Retry}
 	a.job.Artifacts.Retention = time.Duration(runner.RetentionDays) * 24 * time.Hour
@@ -90,6 +92,19 @@ func (a actions) closedPaths() []string {
 		}
 	}
 	return closed
+}
+
+// runnersFolders returns its temp folder, the one above with its actions and other checkouts, and the one above that
+// if the runner is installed there, with its own credentials.
+func (a actions) runnersFolders() []string {
+	folders, jobs := []string{a.runner.TempDir}, filepath.Dir(a.runner.TempDir)
+	if filepath.Base(a.runner.TempDir) == "_temp" {
+		folders = append(folders, jobs)
+	}
+	if _, err := os.Stat(filepath.Join(jobs, "..", ".runner")); err == nil {
+		folders = append(folders, filepath.Dir(jobs))
+	}
+	return folders
 }
 
 func (a actions) Job() Job { return a.job }

@@ -58,6 +58,10 @@ type Isolation struct {
 	// SeparateUser runs untrusted code as another user, to whom the paths in Closed are closed.
 	SeparateUser bool
 	Closed       []string
+	// Private lists the runner's folders, which the sandbox closes.
+	Private []string
+	// Landlock is the kernel's ABI version, or zero.
+	Landlock int
 }
 
 // Process is the process that Salvage runs in.

@@ -12,6 +12,7 @@ import (
 	"salvage/internal/config"
 	"salvage/internal/git/vault"
 	"salvage/internal/github/api"
+	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -28,7 +29,10 @@ func runByTime() string {
 	return time.Now().UTC().Format("20060102.150405.") + strings.ToLower(rand.Text()[:4])
 }
 
-func (l local) Job() Job               { return Job{Run: l.run, MatrixLimit: math.MaxInt} }
+func (l local) Job() Job {
+	return Job{Run: l.run, MatrixLimit: math.MaxInt, Isolation: Isolation{Landlock: proc.Landlock()}}
+}
+
 func (local) Shown(path string) string { return path }
 func (local) Annotate([]work.Problem)  {}
 func (local) HandOver(string) error    { return nil }

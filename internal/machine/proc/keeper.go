@@ -12,7 +12,7 @@ import (
 
 // keep is the whole life of a keeper. It obeys its orders and nothing else.
 func keep() int {
-	// The command is killed when the thread that started it ends.
+	// The command is killed when the thread that started it ends, and is confined as that thread is.
 	runtime.LockOSThread()
 	orders, reports := gob.NewDecoder(os.NewFile(ordersFD, "orders")), gob.NewEncoder(os.NewFile(reportsFD, "reports"))
 	var o order
@@ -68,6 +68,11 @@ func keep() int {
 
 // start starts the command in a session of its own, so that what it sends to its process group misses the keeper.
 func (o order) start() (pid int, err error) {
+	if o.Shell.Walls.Landlock > 0 {
+		if err := o.Shell.Walls.raise(); err != nil {
+			return 0, fmt.Errorf("confine it: %w", err)
+		}
+	}
 	attr := &syscall.ProcAttr{
 		Dir: o.Shell.Dir, Env: o.Shell.Env, Files: []uintptr{stdinFD, stdoutFD, stderrFD}, Sys: commandAttributes(),
 	}

@@ -59,7 +59,7 @@ func (s Shell) Start(ctx context.Context, c Command) (*Process, error) {
 		return nil, fmt.Errorf("start a keeper for %s: %w", c.Args[0], err)
 	}
 	pipes.pump(c)
-	s.Env = s.environ()
+	s.Env, s.Sandbox = s.environ(), nil
 	p.send(order{Paths: s.candidates(c.Args[0]), Args: c.Args, Script: c.Script, Shell: s, Linger: c.Linger})
 
 	release := context.AfterFunc(ctx, func() { p.stop(hurried) })

@@ -22,7 +22,10 @@ type Shell struct {
 	// Env is the whole environment: nothing is inherited. Programs are looked up in its PATH.
 	Env []string
 	// User, if set, replaces Salvage's own identity, with no supplementary groups. Setting it takes root.
-	User *User
+	User  *User
+	Walls Walls
+	// Sandbox is nil for a shell that has the user's own HOME.
+	Sandbox Sandbox
 }
 
 // Getenv returns a variable of the shell's environment. Its last value counts.

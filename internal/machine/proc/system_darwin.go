@@ -55,3 +55,11 @@ func entryOf(info *unix.KinfoProc) entry {
 }
 
 func commandLine(e entry) string { return e.name }
+
+// Landlock returns zero, since macOS has none.
+func Landlock() int { return 0 }
+
+func (Walls) raise() error { return syscall.ENOSYS }
+
+// OwnSockets is needed only between walls.
+func OwnSockets() []string { return nil }

@@ -2,11 +2,11 @@ package sandbox
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"salvage/internal/machine/proc"
 	"salvage/internal/text/redact"
 )
 
@@ -30,20 +30,45 @@ func TestEnviron(t *testing.T) {
 	}
 }
 
-func TestOnlyTheSeparateUserGetsAHomeOfItsOwn(t *testing.T) {
+func TestMissedVariables(t *testing.T) {
 	environ := []string{
-		"HOME=/root", "SSH_AUTH_SOCK=/run/ssh", "XDG_CONFIG_HOME=/root/.config", "TMPDIR=/root/tmp", "LANG=C",
-		"PATH=/bin",
+		"NODE_AUTH_TOKEN=" + token, "NPM_TOKEN=another", "INPUT_GITHUB_TOKEN=" + token, "GITHUB_TOKEN=" + token,
+		"GH_TOKEN=" + token, "INDEX=https://x:" + token + "@index.test",
 	}
-	if diff := cmp.Diff(append(slices.Clone(environ), "PWD=/work"), (&Sandbox{}).Shell("/work", environ).Env); diff != "" {
-		t.Error(diff)
+	for uses, want := range map[string][]string{
+		"npm ci":                                 {"INDEX", "NODE_AUTH_TOKEN"},
+		"//hub.test/:_authToken=${GITHUB_TOKEN}": {"GITHUB_TOKEN", "INDEX", "NODE_AUTH_TOKEN"},
+		`login "$GH_TOKEN" $NPM_TOKEN`:           {"GH_TOKEN", "INDEX", "NODE_AUTH_TOKEN"},
+	} {
+		if diff := cmp.Diff(want, Missed(environ, redact.New(token), uses)); diff != "" {
+			t.Errorf("%s: %s", uses, diff)
+		}
 	}
-	box := &Sandbox{User: &proc.User{UID: 7, GID: 7}, home: "/home/a"}
-	want := []string{
-		"HOME=/home/a", "LANG=C", "LOGNAME=salvage", "PATH=/bin:/home/a/.local/bin", "PWD=/work",
-		"RUNNER_TEMP=/home/a/tmp", "TMPDIR=/home/a/tmp", "USER=salvage",
-	}
-	if diff := cmp.Diff(want, slices.Sorted(slices.Values(box.Shell("/work", environ).Env))); diff != "" {
-		t.Error(diff)
+}
+
+func TestAVariableThatNamesTheWorkspaceNamesTheCheckoutAtHand(t *testing.T) {
+	for before, want := range map[string]string{
+		"GITHUB_WORKSPACE=/app":                  "/new$1/app",
+		"PYTHONPATH=/app:/app/src:/usr/app:/app": "/new$1/app:/new$1/app/src:/usr/app:/new$1/app",
+		"NODE_PATH=/alias/lib":                   "/new$1/app/lib",
+		"NODE_OPTIONS=--require /app/a.js":       "--require /new$1/app/a.js",
+		"CFLAGS=-I/app/include --sysroot=/app":   "-I/new$1/app/include --sysroot=/new$1/app",
+		"DB=sqlite:////app/db":                   "sqlite:////new$1/app/db",
+		"INDEX=file:///app/wheels":               "file:///new$1/app/wheels",
+		"PATH=/app/.venv/bin:/bin":               "/new$1/app/.venv/bin:/app/.venv/bin:/bin",
+		"DB=postgres:///app":                     "",
+		"URL=https://host/app":                   "",
+		"OTHER=/application:/app.old":            "",
+		"HOME=/app":                              "",
+		"NODE_EXTRA_CA_CERTS=/app/ca.pem":        "",
+		"GOOGLE_APPLICATION_CREDENTIALS=/app/k":  "",
+	} {
+		name, value, _ := strings.Cut(before, "=")
+		if want == "" {
+			want = value
+		}
+		if got := Rebase([]string{before}, []string{"/app", "/alias"}, "/new$1/app"); got[0] != name+"="+want {
+			t.Errorf("%s became %s, want %s", before, got[0], want)
+		}
 	}
 }

@@ -1,7 +1,8 @@
-// Package sandbox keeps credentials from the agent, setup and the gates, and leaves the workspace as it found it.
+// Package sandbox confines the agent, setup and the gates, and leaves the workspace as it found it.
 //
-// Everywhere, it takes the checkout's stored token out of the workspace. Where Salvage is root on a runner, it also
-// gives the workspace to a separate user and closes to that user the places that hold secrets or steer the runner.
+// It gives each a HOME of its own and the rules that Landlock holds it to, and takes the checkout's stored token out
+// of the workspace. Where Salvage is root on a runner, it also gives the workspace to a separate user and closes to
+// that user the places that hold secrets or steer the runner.
 // Each change is written down before it is made, so that the post step can undo it if this process is killed.
 package sandbox
 
@@ -13,10 +14,12 @@ import (
 	"io/fs"
 	"os"
 	"os/user"
-	"path/filepath"
 	"strconv"
+	"sync"
 
 	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/confined"
+	"salvage/internal/machine/home"
 	"salvage/internal/machine/proc"
 )
 
@@ -39,6 +42,11 @@ type Config struct {
 	Separate bool
 	// Close lists the files, directories and sockets to close to that user. Those that do not exist are passed over.
 	Close []string
+	// Landlock is the ABI version to confine with, or zero.
+	Landlock int
+	// Users says what to lend and what to close of the user's. Cache is a folder that outlasts the run, if there is one.
+	Users home.Config
+	Cache string
 }
 
 // Sandbox is where untrusted code runs.
@@ -47,9 +55,15 @@ type Sandbox struct {
 	User *proc.User
 	// Credentials are those that were found in the workspace.
 	Credentials []string
-	home        string
-	// copies pairs variables with the separate user's copies of the files that they name.
-	copies [][2]string
+	Plan        *home.Plan
+
+	layout
+	landlock int
+	// shortcut is a link to the homes, if their own path is long.
+	scratch, shortcut string
+
+	mu        sync.Mutex
+	furnished []string
 }
 
 // undo is what Leave needs. It holds the checkout's credentials.
@@ -58,13 +72,17 @@ type undo struct {
 	Repos     []repo     `json:"repos"`
 	Owners    *ownership `json:"owners,omitempty"`
 	Access    []access   `json:"access,omitempty"`
+	Remove    []string   `json:"remove,omitempty"`
 }
 
 // Enter prepares the sandbox. Leave must follow, even if it fails.
 func Enter(ctx context.Context, c Config) (*Sandbox, error) {
-	box, u := &Sandbox{}, undo{Workspace: c.Workspace}
+	box, u := &Sandbox{landlock: c.Landlock, scratch: c.Scratch}, undo{Workspace: c.Workspace}
 	if c.Separate {
-		box.User, box.home = separateUser(), filepath.Join(c.Scratch, "home")
+		box.User = separateUser()
+	}
+	if box.ownHomes() {
+		u.Remove = box.placeHomes(c)
 	}
 	if c.Workspace != "" {
 		owners, gitDirs, err := survey(c.Workspace)
@@ -93,8 +111,8 @@ func Enter(ctx context.Context, c Config) (*Sandbox, error) {
 			return nil, err
 		}
 	}
-	if !c.Separate {
-		return box, nil
+	if err := box.lookAround(ctx, c, found.files); err != nil || !c.Separate {
+		return box, err
 	}
 	return box, box.separate(u, c.Scratch)
 }
@@ -105,13 +123,10 @@ func (b *Sandbox) separate(u undo, scratch string) error {
 			return fmt.Errorf("set the agent's access to %s: %w", a.Path, err)
 		}
 	}
-	if err := errors.Join(os.Chmod(scratch, 0o755), b.Mkdir(b.home), b.Mkdir(filepath.Join(b.home, "tmp"))); err != nil {
+	if err := os.Chmod(scratch, 0o755); err != nil || u.Workspace == "" {
 		return err
 	}
-	if u.Workspace == "" {
-		return nil
-	}
-	return handOver(u.Workspace, func(string) owner { return owner{b.User.UID, b.User.GID} }, false)
+	return b.handOver(u.Workspace)
 }
 
 func separateUser() *proc.User {
@@ -131,28 +146,6 @@ func (b *Sandbox) Mkdir(path string) error {
 		return err
 	}
 	return os.Lchown(path, b.User.UID, b.User.GID)
-}
-
-// Shell runs commands in a directory with an environment that Environ has cleaned.
-func (b *Sandbox) Shell(dir string, environ []string) proc.Shell {
-	shell := proc.Shell{Dir: dir, Env: environ, User: b.User}.With("PWD", dir)
-	if b.User == nil {
-		return shell
-	}
-	temp := filepath.Join(b.home, "tmp")
-	shell = shell.Without(ownersNames...).With("HOME", b.home).With("RUNNER_TEMP", temp).
-		With("USER", UserName).With("LOGNAME", UserName)
-	for _, pair := range b.copies {
-		shell = shell.With(pair[0], pair[1])
-	}
-	// This user installs tools here. They come last, so that none can stand in for a program that a gate names.
-	if path := shell.Getenv("PATH"); path != "" {
-		shell = shell.With("PATH", path+":"+filepath.Join(b.home, ".local", "bin"))
-	}
-	if shell.Getenv("TMPDIR") != "" {
-		shell = shell.With("TMPDIR", temp)
-	}
-	return shell
 }
 
 // Leave undoes what Enter did, whichever process that was. Nothing untrusted may be running.
@@ -179,6 +172,11 @@ func Leave(undoFile string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("restore the workspace: %w", err)
+	}
+	for _, path := range u.Remove {
+		if _, err := os.Lstat(path); err == nil {
+			_ = confined.RemoveAll(path) // what is left is in a cache
+		}
 	}
 	return os.Remove(undoFile)
 }

@@ -14,7 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"salvage/internal/git/vault"
+	"salvage/internal/machine/home"
 	"salvage/internal/machine/proc"
+	"salvage/internal/text/redact"
 )
 
 func TestMain(m *testing.M) {
@@ -41,7 +43,7 @@ func newJob(t *testing.T) *job {
 	check(t, err)
 	j := &job{t: t, root: root, Config: Config{
 		Git: git, Workspace: filepath.Join(root, "workspace"), Scratch: t.TempDir(),
-		UndoFile: filepath.Join(t.TempDir(), "undo"),
+		UndoFile: filepath.Join(t.TempDir(), "undo"), Users: home.Config{Credentials: redact.New()},
 	}}
 	check(t, os.Mkdir(j.Workspace, 0o755))
 	j.must(&Sandbox{}, `mkdir ../temp; git init -q; mkdir -p .git/modules .git/hooks
@@ -57,8 +59,10 @@ func (j *job) run(box *Sandbox, script string) (output string, ok bool) {
 	var out strings.Builder
 	command := proc.Bash(script, "-e")
 	command.Stdout = &out
-	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + j.Scratch, "GIT_CONFIG_NOSYSTEM=1"}
-	exit, err := box.Shell(j.Workspace, environ).Run(j.t.Context(), command)
+	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + j.Scratch, "GIT_CONFIG_NOSYSTEM=1", "RUNNER_TEMP=/"}
+	shell, err := box.Shell(Checkout{Dir: j.Workspace}, Gates, environ)
+	check(j.t, err)
+	exit, err := shell.Run(j.t.Context(), command)
 	check(j.t, err)
 	return out.String(), exit.Code == 0
 }

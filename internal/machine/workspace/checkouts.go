@@ -93,12 +93,16 @@ func (w *Workspace) Fresh(
 	c := w.treeConfig(w.scratchCheckout(name), name)
 	c.Throwaway = true
 	// What this fails to remove goes with the run's folder.
-	remove := func() { _, _ = confined.RemoveAll(filepath.Dir(c.Path)), confined.RemoveAll(c.Store) }
+	remove := func() {
+		w.box.Forget(c.Path)
+		_, _ = confined.RemoveAll(filepath.Dir(c.Path)), confined.RemoveAll(c.Store)
+	}
 	tree, err := worktree.Create(ctx, c, commit, branch, w.checkout, links...)
 	if err != nil {
 		remove()
 		return nil, remove, err
 	}
+	w.noteFresh(c.Path, len(links) > 0)
 	return tree, func() {
 		if tree.Checkout().Large() {
 			go remove()

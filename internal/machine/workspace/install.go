@@ -8,6 +8,7 @@ import (
 
 	"salvage/internal/agent"
 	"salvage/internal/machine/proc"
+	"salvage/internal/machine/sandbox"
 	"salvage/internal/task/gate"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
@@ -25,17 +26,23 @@ func (w *Workspace) AgentBeforehand() proc.Shell {
 	return shell
 }
 
+func (w *Workspace) agentsPrefix() string { return filepath.Join(w.scratch, "agent") }
+
 // InstallAgent installs a preset that is missing.
 func (w *Workspace) InstallAgent(ctx context.Context, a *agent.Agent) error {
 	if err := w.prepare(ctx); err != nil {
 		return err
 	}
-	prefix := filepath.Join(w.scratch, "agent")
+	prefix := w.agentsPrefix()
 	if err := w.box.Mkdir(prefix); err != nil {
 		return err
 	}
-	shell, _ := w.GateShell(Permit{granted: true}, prefix) // nothing of the repository's runs here
-	_, err := a.Install(ctx, shell, prefix, w.Console)
+	// Nothing of the repository's runs here, and no agent has written to a fresh checkout's cache.
+	w.throwaways.Store(prefix, sandbox.Checkout{Dir: prefix, Fresh: true})
+	shell, err := w.GateShell(Permit{granted: true}, prefix)
+	if err == nil {
+		_, err = a.Install(ctx, shell, prefix, w.Console)
+	}
 	return fault.Refusal(err)
 }
 

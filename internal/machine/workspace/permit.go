@@ -2,12 +2,9 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
-	"salvage/internal/agent"
-	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -67,18 +64,4 @@ func (w *Workspace) checkoutIsOurs() bool {
 	testMerge := w.Event.AboutPull() && w.Event.Name != "pull_request_target"
 	tips := slices.Collect(maps.Values(w.Tips))
 	return w.Source.Head == w.Event.SHA && !testMerge || slices.Contains(tips, w.Source.Head)
-}
-
-// AgentShell runs commands in a checkout, with the model's keys.
-func (w *Workspace) AgentShell(p Permit, dir string) (proc.Shell, error) {
-	if !p.granted {
-		return proc.Shell{}, errors.New("the code has not been admitted")
-	}
-	return w.box.Shell(dir, w.environ(w.box.Credentials...)), nil
-}
-
-// GateShell is for setup and the gates, which get no model key.
-func (w *Workspace) GateShell(p Permit, dir string) (proc.Shell, error) {
-	shell, err := w.AgentShell(p, dir)
-	return shell.Without(agent.ModelKeys()...).Without(w.keyCopies()...), err
 }

@@ -4,12 +4,14 @@ package workspace
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"salvage/internal/config"
@@ -47,6 +49,8 @@ type Workspace struct {
 	// checkout is the run's worktree, once there is one.
 	checkout *worktree.Checkout
 	made     int
+	// throwaways has a sandbox.Checkout for the directory of each fresh checkout. Any other is a worktree.
+	throwaways sync.Map
 
 	learning, lfsWarning sync.Once
 }
@@ -92,6 +96,9 @@ func (w *Workspace) prepare(ctx context.Context) error {
 	if w.box != nil {
 		return nil
 	}
+	if err := w.CheckSandbox(); err != nil {
+		return err
+	}
 	if err := w.installPackages(ctx); err != nil {
 		return err
 	}
@@ -99,16 +106,14 @@ func (w *Workspace) prepare(ctx context.Context) error {
 }
 
 func (w *Workspace) enter(ctx context.Context) (err error) {
+	w.scratch = w.Folder.Private("scratch")
 	if w.SeparateUser {
-		w.scratch, err = os.MkdirTemp("", "salvage-")
-	} else {
-		w.scratch = w.Folder.Private("scratch")
-		err = os.MkdirAll(w.scratch, 0o700)
+		w.scratch = filepath.Join(sharedScratch, strings.ToLower(rand.Text()[:8]))
 	}
-	if err != nil {
+	if err := os.MkdirAll(w.scratch, 0o755); err != nil {
 		return err
 	}
-	c := sandbox.Config{Git: w.Git, Scratch: w.scratch, UndoFile: w.undoFile(), Separate: w.SeparateUser, Close: w.Closed}
+	c := w.sandboxConfig()
 	if w.OwnsCheckout {
 		c.Workspace = w.Source.Root
 	}
@@ -127,13 +132,10 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("keep credentials from the agent: %w", err)
 	}
-	w.Secrets.Add(box.Credentials...)
+	w.Secrets.Add(slices.Concat(box.Plan.Secrets, box.Credentials)...)
 	w.mentionKeyCopies()
-	registries, err := w.openRegistries(box)
-	if err != nil {
-		return err
-	}
-	w.box, resume.Credentials = box, slices.Concat(registries, box.Credentials)
+	w.mentionRegistries(box)
+	w.box, resume.Credentials = box, slices.Concat(box.Plan.Secrets, box.Credentials)
 	if err := w.Folder.SaveResumeFile(resume); err != nil {
 		return err
 	}
@@ -143,8 +145,6 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 	}
 	return nil
 }
-
-func (w *Workspace) undoFile() string { return w.Folder.Private("undo.json") }
 
 // AgentIODir makes a directory that the agent can write to, outside the worktree.
 func (w *Workspace) AgentIODir() (string, error) {
@@ -165,7 +165,7 @@ func (w *Workspace) Leave(ctx context.Context) (err error) {
 	if dir := worktree.Displaced(w.Folder.Private(rundir.TreeStore)); dir != "" && w.Console != nil {
 		w.Console.Warn("Some files had two versions for one place in the workspace. The other one is in %s.", dir)
 	}
-	return errors.Join(err, sandbox.Leave(w.undoFile()))
+	return errors.Join(err, sandbox.Leave(w.Folder.Private(undoFile)))
 }
 
 // Unpin puts back what the gates of a run were not to see, if that run did not live to do it.
@@ -184,7 +184,7 @@ func (w *Workspace) NoteKilledRuns(ctx context.Context) {
 		return
 	}
 	for _, run := range w.Folder.Killed(ctx, w.Dir) {
-		if err := w.Unpin(run); err != nil {
+		if err := errors.Join(w.Unpin(run), sandbox.Leave(run.Private(undoFile))); err != nil {
 			w.Console.Warn("%v", err)
 		}
 		w.Console.Warn("An earlier run was killed. Its worktree is %s. Delete %s once you need nothing from it.",

@@ -121,7 +121,11 @@ func (r Runner) run(
 		r.stop(p)
 		return work.GateRun{}, nil, ctx.Err()
 	}
-	return work.GateRun{Gate: gate, Tail: output.Tail()}, p, nil
+	result := work.GateRun{Gate: gate, Tail: output.Tail()}
+	if gate.Status != work.GatePassed {
+		result.Closed = r.Shell.Explain(gate.Command + "\n" + result.Tail)
+	}
+	return result, p, nil
 }
 
 func (r Runner) stop(p *proc.Process) {

@@ -13,12 +13,16 @@ func baseRed(_ context.Context, v *verified) (string, error) {
 		return "", nil
 	}
 	var red []string
+	closed := ""
 	for _, gate := range v.baseCheck.Gates {
 		if gate.Status == work.GateFailed {
 			red = append(red, gate.Command)
 		}
+		if gate.Closed != "" {
+			closed = "; " + gate.Closed
+		}
 	}
-	return "already red before the agent started: " + spell.Few(red), nil
+	return "already red before the agent started: " + spell.Few(red) + closed, nil
 }
 
 // baseGreen warns of green that shows nothing about the task.

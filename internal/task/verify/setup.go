@@ -116,16 +116,15 @@ func (v *Verifier) runSetup(ctx context.Context, r Request, dir string) (Setup, 
 		lastLine := logs.Cut(tail[strings.LastIndexByte(tail, '\n')+1:], 200)
 		failure.Detail = fmt.Sprintf("setup exited with code %d (%s)", result.ExitCode, lastLine)
 	}
+	if result.Closed != "" {
+		failure.Detail += "; " + result.Closed
+	}
 	setup.Failure = &failure
 	return setup, nil
 }
 
 func (v *Verifier) runner(r Request, dir string, timeout time.Duration) (gate.Runner, error) {
 	shell, err := v.Workspace.GateShell(r.Permit, dir)
-	// A gate that finds its files by this variable must find those of the checkout that it runs in.
-	if shell.Getenv("GITHUB_WORKSPACE") != "" {
-		shell = shell.With("GITHUB_WORKSPACE", dir)
-	}
 	return gate.Runner{Shell: shell, Timeout: timeout, Console: v.Console, Secrets: v.Secrets}, err
 }
 

@@ -56,6 +56,8 @@ type Project struct {
 	Patience time.Duration
 	// Environ holds more variables for every command.
 	Environ []string
+	// Isolation is a laptop's at first. A test may ask for an older kernel's Landlock, or to work in the checkout.
+	Isolation host.Isolation
 
 	t    *testing.T
 	runs int
@@ -66,6 +68,7 @@ func OnLaptop(t *testing.T) *Project {
 	t.Helper()
 	t.Parallel()
 	p := &Project{Local: repo.In(t, t.TempDir()), Shared: repo.Shared(t), t: t}
+	p.Isolation.Landlock = proc.Landlock()
 	p.Options = Options{
 		"tasks": "tasks/*.md", "verify": "grep -qx ok a", "command": "true",
 		"base_check": "off", "clean_verify": "false", "prove": "false", "repair_attempts": "0", "resumes": "0",
@@ -94,7 +97,7 @@ func (p *Project) must(err error) {
 }
 
 func (p *Project) environ() []string {
-	environ := append(p.Env(), "PATH="+repo.Path(), "SHARED="+p.Shared)
+	environ := append(p.Env(), "PATH="+repo.Path(), "SHARED="+p.Shared, "SALVAGE_SANDBOX_ALLOW="+p.Shared)
 	if p.Hub != nil {
 		environ = append(environ, p.Hub.Env()...)
 	}
@@ -159,7 +162,7 @@ func (p *Project) Invocation(name string, options Options) wiring.Invocation {
 			WatchSecond: time.Millisecond, Outage: time.Millisecond,
 		},
 	}
-	job := job{Host: host.Local(process), run: p.runs}
+	job := job{Host: host.Local(process), run: p.runs, isolation: p.Isolation}
 	if p.Artifacts {
 		job.artifacts = artifact.Config{ResultsURL: p.Hub.URL, Token: hub.RuntimeToken(), Retry: process.Timing.Retry}
 	}
@@ -287,12 +290,13 @@ type job struct {
 	run       int
 	event     work.Event
 	artifacts artifact.Config
+	isolation host.Isolation
 }
 
 func (j job) Job() host.Job {
 	own := j.Host.Job()
 	own.Run, own.Event = fmt.Sprintf("%d-1", j.run), j.event
-	own.Artifacts = j.artifacts
+	own.Artifacts, own.Isolation = j.artifacts, j.isolation
 	return own
 }
 

@@ -27,6 +27,9 @@ func (b budget) showGates(gates []work.GateRun) some[gateView] {
 	for _, g := range gates {
 		view := gateView{Mark: "✗", Result: gateResult(g.Gate) + tested(g), Tail: lastLines(g.Tail, b.failing, b.block)}
 		view.Failures, view.Notes = b.failures(g), first(g.ReportNotes, b.items).Items
+		if g.Closed != "" {
+			view.Notes = append([]string{g.Closed}, view.Notes...)
+		}
 		if g.Status == work.GatePassed {
 			roomForPassed--
 			if roomForPassed < 0 {

@@ -105,6 +105,13 @@ func refusal(a policy.Summary) string {
 
 // Refusal puts the result of policy.Refusal into a clause, with its remedy. Base is the result of the base check.
 func Refusal(why policy.Reason, base work.Evidence) string {
+	if i := slices.IndexFunc(base.Gates, func(g work.GateRun) bool { return g.Closed != "" }); i >= 0 {
+		return whyRefused(why, base) + ". But " + base.Gates[i].Closed
+	}
+	return whyRefused(why, base)
+}
+
+func whyRefused(why policy.Reason, base work.Evidence) string {
 	switch why {
 	case policy.NoGates:
 		return "base_check is green, and there are no gates; set verify, or set base_check to off"
