@@ -51,7 +51,7 @@ linters:
             - { pkg: salvage/internal/machine, desc: "pass the facts in" }
             - { pkg: salvage/internal/backlog/stack, desc: "it runs git" }
         mechanisms-know-of-no-task:
-          files: ["**/internal/{agent,git,github}/**", "**/internal/machine/{proc,retry,sandbox}/**", "!$test"]
+          files: ["**/internal/{agent,git,github}/**", "**/internal/machine/{home,proc,retry,sandbox}/**", "!$test"]
           deny:
             - { pkg: salvage/internal/backlog, desc: "a mechanism is given what it needs" }
             - { pkg: salvage/internal/config, desc: "a mechanism is given what it needs" }

@@ -49,6 +49,7 @@ func newClone(b *testing.B) clone {
 	h.env = slices.Concat(gitEnv, []string{
 		"PATH=" + filepath.Join(places[0], "bin") + ":" + repo.Path(), "GOCACHE=" + places[1], "GOMODCACHE=" + places[2],
 		"GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-trimpath -buildvcs=false", "HOME=" + b.TempDir(),
+		"SALVAGE_SANDBOX_ALLOW=" + places[1] + ":" + places[2],
 	})
 	return h
 }

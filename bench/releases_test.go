@@ -99,5 +99,6 @@ func projectEnv(b *testing.B) []string {
 		"PATH=" + strings.Join([]string{goRoot + "/bin", modules + "/.bin", node, repo.Path()}, ":"),
 		"HOME=" + b.TempDir(), "NODE_PATH=" + modules, "SHELL=/bin/sh",
 		"GOCACHE=" + goCache, "GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false",
+		"SALVAGE_SANDBOX_ALLOW=" + goCache,
 	})
 }

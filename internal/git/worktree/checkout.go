@@ -50,6 +50,9 @@ func (c *CheckedOut) Checkout() *Checkout { return c.checkout }
 // Dir is the worktree's directory.
 func (c *CheckedOut) Dir() string { return c.checkout.dir.Path }
 
+// Borrowed lists the folders outside the worktree that git must be able to read for its submodules.
+func (c *CheckedOut) Borrowed() []string { return c.checkout.dir.Borrowed }
+
 // CheckOut brings the worktree back to how Salvage found it, but at a commit on a branch. What earlier steps installed
 // stays. What setup, agents and gates added goes, ignored files too. What the last capture left out is moved to
 // `left-out` in the store instead.

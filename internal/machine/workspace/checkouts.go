@@ -102,7 +102,7 @@ func (w *Workspace) Fresh(
 		remove()
 		return nil, remove, err
 	}
-	w.noteFresh(c.Path, len(links) > 0)
+	w.noteFresh(tree, len(links) > 0)
 	return tree, func() {
 		if tree.Checkout().Large() {
 			go remove()

@@ -342,3 +342,10 @@ func TestARefusalExplainsItself(t *testing.T) {
 		})
 	}
 }
+
+func TestGitWorksInASubmoduleThatTheWorkAdds(t *testing.T) {
+	p := newLaptop(t)
+	p.Sh(`cd "$SHARED"; git init -q lib; cd lib; touch l; git add l; git commit -qm Library`)
+	p.Options["verify"] = "git -C lib log | grep Library && grep -qx ok a"
+	p.completes(`git -c protocol.file.allow=always submodule -q add "$SHARED/lib" lib`)
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"salvage/internal/agent"
+	"salvage/internal/git/worktree"
 	"salvage/internal/machine/home"
 	"salvage/internal/machine/proc"
 	"salvage/internal/machine/sandbox"
@@ -96,12 +97,16 @@ func (w *Workspace) private() []string {
 }
 
 // noteFresh tells later shells what a fresh checkout needs of others. No untrusted code has run in it yet.
-func (w *Workspace) noteFresh(dir string, hasLinks bool) {
-	c := sandbox.Checkout{Dir: dir, Fresh: true}
+func (w *Workspace) noteFresh(tree *worktree.CheckedOut, hasLinks bool) {
+	c := sandbox.Checkout{Dir: tree.Dir(), Fresh: true}
+	for _, objects := range tree.Borrowed() {
+		// Only the worktree's own path is resolved. A link below it may be the agent's, and opens nothing.
+		c.Borrows = append(c.Borrows, strings.Replace(objects, w.treeDir(), home.Real(w.treeDir()), 1))
+	}
 	if hasLinks {
 		c.LinksInto = home.Real(w.treeDir())
 	}
-	w.throwaways.Store(dir, c)
+	w.throwaways.Store(c.Dir, c)
 }
 
 // AgentShell runs an agent in a checkout, with the model's keys.

@@ -163,9 +163,11 @@ func (w *Dir) lend(ctx context.Context, to *Dir, s submodule) error {
 		}
 	}
 	err = errors.Join(err, confined.MakeDirs(root, ".git/refs", confined.KeepOwner))
+	objects := filepath.Join(w.Path, s.gitDir, "objects")
+	to.Borrowed = append(to.Borrowed, objects)
 	for name, text := range map[string]string{
 		"HEAD": s.commit + "\n", "index": string(w.indexOf(s)), "shallow": s.commit + "\n",
-		"objects/info/alternates": filepath.Join(w.Path, s.gitDir, "objects") + "\n",
+		"objects/info/alternates": objects + "\n",
 	} {
 		content := strings.NewReader(text)
 		err = errors.Join(err, confined.Create(root, ".git/"+name, vault.Regular, content, confined.KeepOwner))

@@ -50,6 +50,8 @@ type Dir struct {
 		Index  fs.FileInfo
 		Commit string
 	}
+	// Borrowed lists the object stores, in another worktree, that its lent submodules read.
+	Borrowed []string
 }
 
 // New returns the Dir for a Config. It does not touch the disk.
