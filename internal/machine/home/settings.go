@@ -89,7 +89,9 @@ func (p *Plan) copyGitSettings() {
 	settings := [][2]string{{"user.name", "Agent"}, {"user.email", "agent@localhost"}, {"credential.helper", ""}}
 	for _, setting := range p.Git {
 		if harmlessToGit.MatchString(setting[0]) {
-			settings = append(settings, setting)
+			// `git config` refuses to change a key that is there twice.
+			replaced := func(earlier [2]string) bool { return earlier[0] == setting[0] && strings.HasPrefix(earlier[0], "user.") }
+			settings = append(slices.DeleteFunc(settings, replaced), setting)
 			p.noteSetting(setting[0], setting[1])
 		}
 	}
