@@ -2,6 +2,7 @@ package merge_test
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -170,10 +171,13 @@ func TestASubmoduleMovesWithItsCommit(t *testing.T) {
 }
 
 func TestLFSFilesGetTheirContentOrAreNamed(t *testing.T) {
-	if _, err := exec.LookPath("git-lfs"); err != nil {
+	client, err := exec.LookPath("git-lfs")
+	if err != nil {
 		t.Skip("git-lfs is not installed")
 	}
-	r := newRepo(t, "git lfs install --skip-repo; git lfs track '*.bin'")
+	r := newRepo(t, "")
+	r.Environ = append(r.Environ, "PATH="+r.Sh("echo $PATH")+":"+filepath.Dir(client))
+	r.MoveMain("git lfs install --skip-repo; git lfs track '*.bin'")
 	r.draft("fix", "main", "echo here > here.bin; echo lost > lost.bin")
 	r.Sh("rm $(grep -rlx lost .git/lfs/objects)")
 	if m := r.merge(merge.Merged, "fix"); strings.Join(m.Pointers, " ") != "lost.bin" {
