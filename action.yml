@@ -21,7 +21,7 @@ inputs:
   issue_label:
     description: "Every open issue with this label is a task."
   agent:
-    description: "`claude`, `codex`, `gemini` or `opencode`, which is installed from npm if it is missing; `acp` if `command` starts an Agent Client Protocol server; `command` for any other. Default: `command`."
+    description: "`claude`, `codex`, `gemini` or `opencode`, which is installed from npm if it is missing; `acp` if `command` starts an Agent Client Protocol server; `command` for any other. Of several, one a line, the next takes over at a usage limit. Default: `command`."
   agent_version:
     description: "The npm version at which a missing preset is installed. Default: the one that Salvage pins."
   agent_args:
@@ -75,7 +75,9 @@ inputs:
   max_tokens:
     description: "Token budget for a task's agent runs together; `0` for none. Refused if the agent cannot report tokens and is not behind `model_proxy`."
   max_cost_usd:
-    description: "Cost budget for a task's agent runs together; `0` for none. Refused if the agent cannot report cost."
+    description: "Cost budget for a task's agent runs together; `0` for none. Refused if the cost would be unknown."
+  max_total_cost_usd:
+    description: "No agent starts once the run has spent this; `0` for no limit."
   on_timeout:
     description: "After an interruption. `salvage`: verify, repair, rewind. `salvage-if-done`: verify only work declared done. `retry`: start again. `defer`: keep it unverified. Default: `salvage`."
   max_attempts:
@@ -102,6 +104,8 @@ inputs:
     description: "Have a sweep go on with each open draft that has a failed check, a writer's comment or a changed task. Default: `true`."
   review_bots:
     description: "Bots whose reviews count as feedback, separated by commas or lines."
+  parallel:
+    description: "Tasks that run at once, each in a checkout of its own. Their gates take turns. Default: `1`."
   halt_after:
     description: "Incomplete tasks in a row that halt a sweep. Default: `3`."
   checkpoint_interval:

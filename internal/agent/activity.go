@@ -11,6 +11,7 @@ import (
 
 	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
@@ -29,9 +30,9 @@ type activity struct {
 	sync.Mutex
 	preset  *preset.Preset
 	secrets *redact.Secrets
-	// log gets a readable line for each event.
-	log      io.Writer
-	boundary func()
+	// log gets a readable line for each event, and transcript the same with the agent's messages whole.
+	log, transcript io.Writer
+	boundary        func()
 	// urgent asks the watcher to decide now and not at its next tick.
 	urgent chan struct{}
 	// muted is true during a line that is no progress, and onStderr during one that the log has already.
@@ -68,6 +69,9 @@ type activity struct {
 	resumed      charge
 	conversation string
 	usage        work.Usage
+	// sample says how its tokens are made up, and model is the last that it has named.
+	sample price.Sample
+	model  string
 }
 
 func (a *activity) brief(text string) string {
@@ -80,7 +84,7 @@ func (a *activity) describe(c preset.Call) string {
 
 func (a *activity) note(format string, args ...any) {
 	if !a.onStderr {
-		fmt.Fprintf(a.log, format+"\n", args...)
+		fmt.Fprintf(io.MultiWriter(a.log, a.transcript), format+"\n", args...)
 	}
 }
 
@@ -139,7 +143,8 @@ func (a *activity) SayPart(text string, echo bool) {
 func (a *activity) endMessage() {
 	if text := strings.TrimSpace(string(a.draft)); text != "" {
 		a.said, a.saidLast = text, true
-		a.note("%s", a.brief(text))
+		fmt.Fprintln(a.log, a.brief(text))
+		fmt.Fprintf(a.transcript, "\n%s\n\n", logs.Plain(a.secrets, text))
 	}
 	a.draft = a.draft[:0]
 }
@@ -177,6 +182,11 @@ func (a *activity) finish(end ending) {
 func (a *activity) Spend(tokens int64) {
 	a.usage.Tokens = new(max(tokens, valueOf(a.usage.Tokens)))
 	a.hurry()
+}
+
+func (a *activity) Sample(model string, t price.Tokens) {
+	a.model = cmp.Or(model, a.model)
+	a.sample.Add(model, t)
 }
 
 func (a *activity) Pay(usd float64) {

@@ -22,6 +22,10 @@ type Config struct {
 	Command string
 	// Args are added to a preset's launch line.
 	Args []string
+	// Model is given to a preset as --model, and to a command as $SALVAGE_MODEL.
+	Model string
+	// Others returns all of the run's agents, whose keys this one is not to see. It may be nil.
+	Others func() *Roster
 	// Version is the npm version or tag to install in place of the pinned one.
 	Version string
 	// Ignore matches lines that are no sign of progress.
@@ -37,6 +41,8 @@ type Agent struct {
 	// proxied is true from its first start behind the proxy. Nothing that it does or writes then gets it the real key.
 	proxied       atomic.Bool
 	toldUnproxied sync.Once
+	// unserved is nil until its provider has turned it away.
+	unserved atomic.Pointer[unserved]
 
 	mu sync.Mutex
 	// program is the preset's name until Install gives it a path.
@@ -77,7 +83,36 @@ func New(c Config) (*Agent, error) {
 		return nil, fmt.Errorf("agent_version: %q is not a version; "+
 			"give an exact one such as 1.2.3, or a tag such as latest", c.Version)
 	}
+	if c.Model != "" && c.Command == "" {
+		_, rest := cutModel(c.Args)
+		c.Args = append(rest, "--model", c.Model)
+	}
 	return &Agent{config: c, preset: p, program: p.Name, charges: map[string]charge{}}, nil
+}
+
+// String spells the agent as the option does.
+func (a *Agent) String() string { return strings.TrimSuffix(a.preset.Name+":"+a.config.Model, ":") }
+
+// model returns the one that the user has chosen, or "".
+func (a *Agent) model() string {
+	inArgs, _ := cutModel(a.config.Args)
+	return cmp.Or(a.config.Model, inArgs)
+}
+
+// cutModel takes the flag that names a model out of a preset's arguments.
+func cutModel(args []string) (model string, rest []string) {
+	for i := 0; i < len(args); i++ {
+		switch flag, value, joined := strings.Cut(args[i], "="); {
+		case flag != "--model" && flag != "-m":
+			rest = append(rest, args[i])
+		case joined:
+			model = value
+		case i+1 < len(args):
+			i++
+			model = args[i]
+		}
+	}
+	return model, rest
 }
 
 // IsPreset reports whether the agent's output is read as a known CLI's stream, whoever writes the launch line.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/price"
 	"salvage/internal/machine/proc"
 	"salvage/internal/work"
 )
@@ -17,25 +18,34 @@ func (a *Agent) Check(sh proc.Shell, l work.Limits) error {
 	case p == preset.ACP && l.MaxTokens > 0 && !proxied:
 		return fmt.Errorf("max_tokens: %d cannot be enforced, because an ACP server reports tokens only when it ends, "+
 			"if at all; turn on model_proxy, or remove it and set timeout, or use the agent's preset", l.MaxTokens)
-	case p == preset.ACP && l.MaxCostUSD > 0:
-		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because an ACP server need not report its cost "+
-			"while it runs; remove it and set timeout, or use the agent's preset", l.MaxCostUSD)
+
 	case l.MaxTokens > 0 && !p.ReportsTokens && !proxied:
 		return fmt.Errorf("max_tokens: %d cannot be enforced, because agent %q reports no tokens; turn on model_proxy, or "+
 			"remove it and set timeout, or set agent to the preset whose stream your command prints", l.MaxTokens, p.Name)
-	case l.MaxCostUSD > 0 && p.Cost == preset.CostNever:
-		instead := "timeout"
-		if p.ReportsTokens || proxied {
-			instead = "max_tokens"
-		}
-		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because agent %q reports no cost; "+
-			"remove it and set %s", l.MaxCostUSD, p.Name, instead)
+	case l.MaxCostUSD > 0 && a.CheckCost() != nil:
+		return fmt.Errorf("max_cost_usd: %g cannot be enforced, because %w", l.MaxCostUSD, a.CheckCost())
 	}
 	if err := a.CheckKey(sh); err != nil || !proxied {
 		return err
 	}
 	_, obstacle := a.providers(sh)
 	return a.needsProxy(obstacle, l)
+}
+
+// CheckCost returns a clause that says why the agent's cost would be unknown while it runs, or nil.
+func (a *Agent) CheckCost() error {
+	switch p := a.preset; {
+	case p.Cost != preset.CostNever:
+	case !p.ReportsTokens && !WantsProxy(a.config.Proxy):
+		return fmt.Errorf("agent %q reports no cost and no tokens while it runs; turn on model_proxy, "+
+			"or remove the budget and set timeout", p.Name)
+	case a.model() == "":
+		return fmt.Errorf("agent %q reports no cost, and its model is not named; write %s:MODEL", p.Name, p.Name)
+	case !price.Known(a.model()):
+		return fmt.Errorf("agent %q reports no cost, and Salvage knows no price for %q; set max_tokens in its place",
+			p.Name, a.model())
+	}
+	return nil
 }
 
 // CheckKey refuses a preset that has no login at all.

@@ -109,12 +109,12 @@ func (w *watcher) account(end ending) work.AgentRun {
 		// Some agents retry without a word, and report no usage when no request was served.
 		a.retries.begin(a.worked)
 		if !a.answered {
-			own = own.Plus(nothingSpent(a.preset))
+			own = own.Plus(work.Usage{Tokens: new(int64), CostUSD: new(float64)})
 		}
 	}
-	// The agent and the wire tell of the same waits, so the greater counts. The wire has no prices.
-	run.Usage, run.Waited = w.wire.usage(a.preset, own), max(a.retries.total(now), w.wire.Waited)
-	run.CostPartial = own.CostUSD != nil && own.Tokens != nil && w.wire.Tokens > *own.Tokens
+	// The agent and the wire tell of the same waits, so the greater counts.
+	run.Usage, run.Waited = w.usage(own), max(a.retries.total(now), w.wire.Waited)
+	run.CostPartial = valueOf(own.CostUSD) > 0 && own.Tokens != nil && w.wire.Tokens > *own.Tokens
 	run.Worked = a.answered || s.isPlain() && !w.wire.Output.IsZero()
 	return run
 }
@@ -213,11 +213,4 @@ func (s *stream) closingMessage(end ending, prompt string) declaration {
 	}
 	said.rest = logs.Cut(said.rest, a.longestSaid)
 	return said
-}
-
-func nothingSpent(p *preset.Preset) work.Usage {
-	if p.Cost == preset.CostNever {
-		return work.Usage{Tokens: new(int64)}
-	}
-	return work.Usage{Tokens: new(int64), CostUSD: new(float64)}
 }

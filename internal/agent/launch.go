@@ -14,6 +14,7 @@ import (
 const (
 	budgetVariable       = "SALVAGE_BUDGET_USD"
 	conversationVariable = "SALVAGE_CONVERSATION"
+	modelVariable        = "SALVAGE_MODEL"
 )
 
 // prepare returns the shell that the agent runs in, once its settings are written.
@@ -52,6 +53,9 @@ func (a *Agent) launch(job Job) (proc.Shell, proc.Command) {
 	if !a.launchesItself() {
 		if job.Resume != "" && a.preset != preset.ACP {
 			job.Shell = job.Shell.With(conversationVariable, job.Resume)
+		}
+		if a.config.Model != "" {
+			job.Shell = job.Shell.With(modelVariable, a.config.Model)
 		}
 		return job.Shell, proc.Bash(job.command)
 	}

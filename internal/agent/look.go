@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"salvage/internal/agent/guard"
+	"salvage/internal/agent/price"
 	"salvage/internal/machine/proc"
 )
 
@@ -109,7 +110,7 @@ func (w *watcher) judgeLoop() {
 
 // usageEvery is the time between readings of the usage log. Without a budget they only keep the last one short.
 func (w *watcher) usageEvery() time.Duration {
-	if w.job.Limits.MaxTokens > 0 {
+	if w.job.Limits.MaxTokens > 0 || w.job.Limits.MaxCostUSD > 0 {
 		return w.tick
 	}
 	return time.Minute
@@ -129,6 +130,7 @@ func (w *watcher) readUsage(last bool) {
 	switch {
 	case w.logged > 0:
 		a.Spend(w.logged - a.earlier().logged)
+		a.sample = price.Sample{"": w.usageLog.Kinds()}
 	case called && w.job.Limits.MaxTokens > 0 && !w.toldUsage && proc.Awake(w.facts.Started) > time.Minute:
 		w.toldUsage = true
 		w.job.Console.Warn("found no record of usage under %s, so max_tokens cannot stop this run before it ends",

@@ -39,9 +39,9 @@ func (a *Agent) needsProxy(obstacle error, l work.Limits) error {
 	case a.config.Proxy == work.On:
 		return fmt.Errorf("model_proxy: it is true, but agent %q cannot be proxied: %w. Or set model_proxy to auto",
 			a.preset.Name, obstacle)
-	case l.MaxTokens > 0 && !a.preset.ReportsTokens:
-		return fmt.Errorf("max_tokens: %d takes the model proxy, but agent %q cannot be proxied: %w. "+
-			"Or set timeout in its place", l.MaxTokens, a.preset.Name, obstacle)
+	case (l.MaxTokens > 0 || l.MaxCostUSD > 0) && !a.preset.ReportsTokens:
+		return fmt.Errorf("max_tokens or max_cost_usd takes the model proxy, but agent %q cannot be proxied: %w. "+
+			"Or set timeout in its place", a.preset.Name, obstacle)
 	}
 	return nil
 }

@@ -17,6 +17,9 @@ import (
 	"salvage/internal/work"
 )
 
+// TranscriptSuffix names the file beside a raw log of events that tells a person what the agent said and did.
+const TranscriptSuffix = ".txt"
+
 // Job is one run of an agent.
 type Job struct {
 	Shell proc.Shell
@@ -29,6 +32,8 @@ type Job struct {
 	StepBegan time.Time
 	// MayWait is what is left of max_wait. Zero allows no waiting.
 	MayWait time.Duration
+	// HasStandIn says that another agent could go on, so that no usage limit is worth waiting for.
+	HasStandIn bool
 	// LongestMessage, if set, is how many bytes to keep of a closing message that may end in a report.
 	LongestMessage int
 	// Spent is what the task's earlier runs used. It counts toward the budgets.
@@ -37,7 +42,8 @@ type Job struct {
 	StopBy time.Time
 	// Resume is the Conversation of an earlier run by this Agent, with the same HOME and directory.
 	Resume string
-	// RawLog is where the stream is stored, masked and capped. A preset's stderr goes beside it, with ".stderr" added.
+	// RawLog is where the stream is stored, masked and capped. A preset's stderr goes beside it, with ".stderr" added,
+	// and so does what its events say, with TranscriptSuffix.
 	RawLog  string
 	Console *logs.Console
 	Secrets *redact.Secrets
@@ -50,17 +56,21 @@ type Job struct {
 	// proxy is set for a start behind one. The user's command and arguments are then changed to suit it.
 	proxy   *proxy.Proxy
 	command string
+	model   string
 	args    []string
 }
 
 // Run runs the agent until it ends or must be stopped. No process that it started is alive when Run returns.
 // Cancelling ctx is an ending like any other; the error is only for a failure of Salvage's own.
 func (a *Agent) Run(ctx context.Context, job Job) (work.AgentRun, error) {
-	job.command, job.args = a.config.Command, a.config.Args
+	job.command, job.args, job.model = a.config.Command, a.config.Args, a.model()
+	if a.config.Others != nil {
+		job.Shell = a.withoutOthersKeys(job.Shell, *a.config.Others())
+	}
 	if !a.preset.CanResume(job.Resume) {
 		job.Resume = ""
 	}
-	defer job.Console.Group("Agent: " + a.preset.Name)()
+	defer job.Console.Group("Agent: " + a.String())()
 
 	if err := a.borrowOwn(&job); err != nil {
 		return work.AgentRun{}, fmt.Errorf("lend the agent its login: %w", err)

@@ -9,6 +9,7 @@ import (
 
 	"salvage/internal/agent/guard"
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/price"
 	"salvage/internal/text/logs"
 )
 
@@ -43,6 +44,7 @@ func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, jo
 	s.activity = &activity{
 		secrets: job.Secrets, log: s.relay(job), boundary: job.Boundary, urgent: make(chan struct{}, 1),
 		preset: p, worked: time.Now(), resumed: resumed, longestSaid: max(saidLength, job.LongestMessage),
+		transcript: io.Discard, sample: price.Sample{},
 	}
 	if parser == nil {
 		var ignored func(string) bool
@@ -58,6 +60,8 @@ func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, jo
 	ignored := func(line string) bool { return idleText.MatchString(line) || ignore != nil && ignore.MatchString(line) }
 	s.parser, s.plain, s.plainErr = parser, newPlainProgress(ignored), newPlainProgress(ignored)
 	s.text = logs.NewCapture(nil, "", unclosed{io.Discard})
+	transcript := logs.NewCapture(job.Secrets, beside(job.RawLog, TranscriptSuffix), unclosed{io.Discard})
+	s.activity.transcript, s.relays = transcript, append(s.relays, transcript)
 	other := io.MultiWriter(foreignOutput{s}, s.plain, s.text, s.relay(job))
 	s.events = preset.JSONLines{Event: s.event, Other: other, MidLine: p == preset.ACP}
 	s.stdout = logs.NewCapture(job.Secrets, job.RawLog, unclosed{&s.events})
@@ -72,12 +76,16 @@ func newStream(p *preset.Preset, parser preset.Parser, ignore *regexp.Regexp, jo
 			s.activity.onStderr = false
 		}))
 	}
-	path := job.RawLog
-	if path != "" {
-		path += ".stderr"
-	}
-	s.stderr = logs.NewCapture(job.Secrets, path, unclosed{io.MultiWriter(stderr...)})
+	s.stderr = logs.NewCapture(job.Secrets, beside(job.RawLog, ".stderr"), unclosed{io.MultiWriter(stderr...)})
 	return s
+}
+
+// beside names a file beside a log, if there is a log.
+func beside(log, suffix string) string {
+	if log == "" {
+		return ""
+	}
+	return log + suffix
 }
 
 func (s *stream) relay(job Job) io.Writer {
@@ -92,7 +100,7 @@ func (f foreignOutput) Write(p []byte) (int, error) {
 	f.activity.Lock()
 	defer f.activity.Unlock()
 	f.foreign = f.foreign || len(bytes.TrimSpace(p)) > 0
-	return len(p), nil
+	return f.activity.transcript.Write(p)
 }
 
 // event handles one line of JSON. What cannot be understood gets the benefit of the doubt, unless its name says

@@ -83,7 +83,7 @@ func (w *watcher) judgeWait() ending {
 	if ceiling, _ := guard.Ceiling(l, *f); !ceiling.IsZero() && !r.until.Before(ceiling) {
 		return providerError("it would wait for its provider until "+until+", when no time is left: "+r.notice, r.cause)
 	}
-	if r.total(r.until) > w.job.MayWait {
+	if r.total(r.until) > w.job.MayWait || w.job.HasStandIn && r.cause.Kind == work.UsageLimit {
 		return providerError("it would wait for its provider until "+until+", longer than it may: "+r.notice, r.cause)
 	}
 	// An agent may repeat its notice while it waits.

@@ -48,7 +48,7 @@ func (w *watcher) readWire() {
 	if on.Output.After(a.retries.since) && a.retries.until.IsZero() {
 		a.retries.end()
 	}
-	f.Progress, f.Spent = guard.Latest(f.Progress, w.output), w.job.Spent.Plus(on.usage(w.preset, a.usage))
+	f.Progress, f.Spent = guard.Latest(f.Progress, w.output), w.job.Spent.Plus(w.usage(a.usage))
 
 	if on.awaited != nil && on.Output.After(on.awaited.At) {
 		on.awaited = nil

@@ -46,6 +46,18 @@ func commaOrSpace(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 func labels(text string) ([]string, error)   { return items(text, comma, anyText) }
 func packages(text string) ([]string, error) { return items(text, commaOrSpace, packageName) }
 
+// agents reads entries such as "claude" and "opencode:ollama/qwen3:8b". Only the model keeps its letter case.
+func agents(text string) ([]string, error) {
+	return items(text, comma, func(entry string) (string, error) {
+		name, model, _ := strings.Cut(strings.TrimPrefix(entry, "- "), ":")
+		name, model = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(model)
+		if strings.ContainsFunc(name+model, unicode.IsSpace) || strings.HasPrefix(model, "-") {
+			return "", refuse(entry, "is not NAME or NAME:MODEL; put a comma between two agents, and flags in agent_args")
+		}
+		return strings.TrimSuffix(name+":"+model, ":"), nil
+	})
+}
+
 func reviewers(text string) ([]string, error) {
 	return items(text, commaOrSpace, func(name string) (string, error) { return login(strings.TrimPrefix(name, "@")) })
 }

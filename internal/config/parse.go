@@ -21,8 +21,9 @@ type Options struct {
 	Issue              int
 	IssueLabel         string
 
+	// Agents and JudgeAgents are NAME or NAME:MODEL, in order of preference. Agent is the first's NAME.
+	Agents, JudgeAgents          []string
 	Agent, AgentVersion, Command string
-	JudgeAgent                   string
 	AgentArgs                    []string
 	IgnoreOutput                 *regexp.Regexp
 	ModelProxy                   work.Switch
@@ -38,7 +39,8 @@ type Options struct {
 	Policy   work.Policy
 	// Zero turns each of these off.
 	Deadline, CheckpointInterval, BackupInterval, MaxWait time.Duration
-	HaltAfter                                             int
+	HaltAfter, Parallel                                   int
+	MaxTotalCostUSD                                       float64
 	UpdateDrafts, Tend                                    bool
 	ReviewBots                                            []string
 	Exclude, TestPaths, AllowedPaths                      []string
@@ -60,7 +62,7 @@ type Options struct {
 	FileLabelAside string
 
 	Repo, StateDir string
-	JSON           bool
+	JSON, Verbose  bool
 	// JobIndex is the job's place in its matrix, or empty.
 	JobIndex string
 
@@ -152,6 +154,10 @@ func (o *Options) apply(option Option, spelled, text string) (any, error) {
 
 // derive works out the defaults that depend on other options.
 func (o *Options) derive() {
+	if len(o.Agents) == 0 { // the list had only comments or commas
+		o.Agents = []string{"command"}
+	}
+	o.Agent, _, _ = strings.Cut(o.Agents[0], ":")
 	if o.derived.tool {
 		o.Limits.Tool = toolAllowance * min(o.Limits.Stall, math.MaxInt64/toolAllowance)
 	}

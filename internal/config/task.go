@@ -61,9 +61,9 @@ func (o Options) task(name, title, prompt string, identity ...string) work.Task 
 		Issue:        o.Issue,
 		Gates:        slices.Clone(o.Gates),
 		Reports:      slices.Clone(o.Reports),
-		AllowedPaths: slices.Clone(o.AllowedPaths),
-		Limits:       o.Limits,
-		Policy:       o.Policy,
+		AllowedPaths: slices.Clone(o.AllowedPaths), Agents: slices.Clone(o.Agents),
+		Limits: o.Limits,
+		Policy: o.Policy,
 	}
 	if boxes.Blank() != prompt {
 		task.HashWithTicks = hash(prompt, identity)

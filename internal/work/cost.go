@@ -44,3 +44,27 @@ func (r Report) Spent() time.Duration {
 	}
 	return end.Sub(start)
 }
+
+// Budget is max_total_cost_usd, which all tasks of a run draw on. The nil Budget has no limit.
+type Budget struct {
+	Limit, spent float64
+	// unknown says that the tokens of some task have no price, so that the limit cannot be kept.
+	unknown bool
+}
+
+// Charge counts one start of an agent.
+func (b *Budget) Charge(u Usage) {
+	if b != nil && u.CostUSD != nil {
+		b.spent += *u.CostUSD
+	}
+}
+
+// Settle notes what a task has cost in all. One start of an agent may report the cost of those before it.
+func (b *Budget) Settle(u Usage) {
+	if b != nil && u.CostUSD == nil && u.Tokens != nil && *u.Tokens > 0 {
+		b.unknown = true
+	}
+}
+
+// Spent reports whether no more agents may start.
+func (b *Budget) Spent() bool { return b != nil && b.Limit > 0 && (b.spent >= b.Limit || b.unknown) }

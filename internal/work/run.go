@@ -11,6 +11,9 @@ type AgentRun struct {
 	Stall *Stall `json:"stall,omitempty"`
 	// FinalMessage is the agent's closing message, or for `command` the end of its output.
 	FinalMessage string `json:"final_message,omitempty"`
+	// By names the agent, if the task has several. HandsOverTo is the one that can go on after this one's limit.
+	By          string `json:"by,omitempty"`
+	HandsOverTo string `json:"hands_over_to,omitempty"`
 	// Conversation lets a later run resume this one. It is empty where the agent cannot.
 	Conversation string `json:"conversation,omitempty"`
 	// Usage covers this run alone, even if it resumed another.

@@ -27,6 +27,8 @@ type Task struct {
 	// Issue is the issue or pull request that gets the verdict, or 0.
 	Issue int      `json:"issue,omitempty"`
 	Gates []string `json:"gates"`
+	// Agents are entries of the option agent, each NAME or NAME:MODEL, in order of preference.
+	Agents []string `json:"agents,omitempty" mask:"-"`
 	// AllowedPaths are globs outside which the work may change nothing. With none, it may change anything.
 	AllowedPaths []string `json:"allowed_paths,omitempty"`
 	// Reports are globs of the JUnit XML files that the gates write.

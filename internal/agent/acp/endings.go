@@ -11,6 +11,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"salvage/internal/agent/preset"
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
@@ -26,6 +27,7 @@ func (s *Session) finish(end sdk.PromptResponse) {
 		// A server that was cancelled may give zeros for what it has not counted.
 		if tokens := max(preset.Tokens(u.TotalTokens), preset.Tokens(u.InputTokens, u.OutputTokens)); tokens > 0 {
 			s.events.Spend(tokens)
+			s.events.Sample("", price.Tokens{Fresh: preset.Tokens(u.InputTokens), Output: preset.Tokens(u.OutputTokens)})
 		}
 	}
 	if !s.cancelled.Load() {

@@ -63,6 +63,8 @@ type claudeParser struct {
 	message, said string
 	pieces        Echoes
 	retried       bool
+	// model is that of the last message.
+	model string
 	// answered is true once the model has given a message. trouble is what was said of the provider since the last.
 	answered bool
 	trouble  claudeTrouble
@@ -187,6 +189,7 @@ func (p *claudeParser) assistant(e *claudeEvent, to Events) {
 	to.Working()
 	clear(p.pieces)
 	p.retried, p.answered, p.trouble = false, true, claudeTrouble{}
+	p.model = m.Model
 	p.count(m.ID, m.Usage, to)
 	for _, block := range m.Content[:] {
 		switch block.Type {

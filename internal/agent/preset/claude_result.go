@@ -3,6 +3,7 @@ package preset
 import (
 	"strings"
 
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
@@ -49,6 +50,9 @@ func (models claudeModels) tokens() (sum int64) {
 func (p *claudeParser) count(id string, u *claudeUsage, to Events) {
 	if u != nil {
 		p.live.add(id, u.input(), Tokens(u.Output))
+		to.Sample(p.model, price.Tokens{
+			Fresh: Tokens(u.Fresh), CacheRead: Tokens(u.CacheRead), CacheWrite: Tokens(u.CacheWrite), Output: Tokens(u.Output),
+		})
 		to.Spend(p.settled + p.live.total)
 	}
 }

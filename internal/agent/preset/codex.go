@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/machine/proc"
 	"salvage/internal/work"
@@ -62,6 +63,7 @@ var codex = &Preset{
 			for _, u := range []*codexUsage{record.Payload.Thread, record.Payload.Info.Total} {
 				if u != nil {
 					t.add("thread", Tokens(u.Input), Tokens(u.Output))
+					t.kinds = u.kinds()
 				}
 			}
 		},
@@ -75,7 +77,12 @@ func codexHome(sh proc.Shell) string { return directory(sh, "CODEX_HOME", ".code
 // codexUsage has cached tokens inside Input, and reasoning inside Output.
 type codexUsage struct {
 	Input  int64 `json:"input_tokens"`
+	Cached int64 `json:"cached_input_tokens"`
 	Output int64 `json:"output_tokens"`
+}
+
+func (u codexUsage) kinds() price.Tokens {
+	return price.Inclusive(Tokens(u.Input), Tokens(u.Cached), Tokens(u.Output))
 }
 
 type codexParser struct{}
@@ -110,6 +117,7 @@ func (codexParser) Parse(line []byte, to Events) bool {
 	case "turn.completed":
 		if e.Usage != nil {
 			to.Spend(Tokens(e.Usage.Input, e.Usage.Output) - to.Earlier().Tokens)
+			to.Sample("", e.Usage.kinds())
 		}
 		to.Finish(work.Finished, "")
 	case "turn.failed":

@@ -3,6 +3,7 @@ package preset
 import (
 	"time"
 
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/work"
 )
@@ -35,6 +36,8 @@ type Events interface {
 	Spend(tokens int64)
 	Pay(usd float64)
 	Earlier() Totals
+	// Sample says how some of those tokens are made up, so that the total can be priced. The model may be "".
+	Sample(model string, t price.Tokens)
 	// Finish gives the final event. So does Cap for the agent's own turn or cost cap, and Fail for an error.
 	Finish(ending work.Ending, detail string)
 	Cap(ending work.Ending, detail string)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/machine/proc"
 	"salvage/internal/work"
@@ -47,11 +48,13 @@ var gemini = &Preset{
 		read: func(line []byte, t *tally) {
 			var message struct {
 				ID     string
-				Tokens *struct{ Input, Output, Thoughts, Tool int64 }
+				Tokens *struct{ Input, Cached, Output, Thoughts, Tool int64 }
 			}
 			if Decode(line, &message); message.Tokens != nil {
 				u := message.Tokens
-				t.add(message.ID, Tokens(u.Input, u.Tool), Tokens(u.Output, u.Thoughts))
+				input, output := Tokens(u.Input, u.Tool), Tokens(u.Output, u.Thoughts)
+				t.add(message.ID, input, output)
+				t.kinds = t.kinds.Plus(price.Inclusive(input, Tokens(u.Cached), output))
 			}
 		},
 	},
@@ -104,7 +107,7 @@ type geminiParser struct {
 
 func (p *geminiParser) Parse(line []byte, to Events) bool {
 	var e struct {
-		Type, Role, Content, Status, Output, Message string
+		Type, Role, Content, Status, Output, Message, Model string
 
 		Session    string `json:"session_id"`
 		ToolID     string `json:"tool_id"`
@@ -116,6 +119,7 @@ func (p *geminiParser) Parse(line []byte, to Events) bool {
 			Total  int64 `json:"total_tokens"`
 			Input  int64 `json:"input_tokens"`
 			Output int64 `json:"output_tokens"`
+			Cached int64
 		}
 	}
 	if !Decode(line, &e) {
@@ -124,6 +128,7 @@ func (p *geminiParser) Parse(line []byte, to Events) bool {
 	switch e.Type {
 	case "init":
 		to.Begin(e.Session)
+		to.Sample(e.Model, price.Tokens{})
 	case "message":
 		if e.Role == "assistant" {
 			to.SayPart(e.Content, p.pieces.Repeats(e.Content))
@@ -138,7 +143,9 @@ func (p *geminiParser) Parse(line []byte, to Events) bool {
 		to.Warn(e.Message)
 	case "result":
 		if e.Stats != nil {
-			to.Spend(max(Tokens(e.Stats.Total), Tokens(e.Stats.Input, e.Stats.Output)))
+			input, total := Tokens(e.Stats.Input), max(Tokens(e.Stats.Total), Tokens(e.Stats.Input, e.Stats.Output))
+			to.Spend(total)
+			to.Sample("", price.Inclusive(input, Tokens(e.Stats.Cached), total-input))
 		}
 		switch {
 		case p.capped || e.Error.Type == "FatalTurnLimitedError":

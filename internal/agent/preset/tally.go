@@ -1,5 +1,7 @@
 package preset
 
+import "salvage/internal/agent/price"
+
 // Tokens adds counts from an untrusted stream, each held to a range in which no sum of them overflows.
 func Tokens(counts ...int64) (sum int64) {
 	for _, n := range counts {
@@ -12,6 +14,8 @@ func Tokens(counts ...int64) (sum int64) {
 type tally struct {
 	total  int64
 	recent []tallied
+	// kinds says how the total is made up. A message that came twice counts twice.
+	kinds price.Tokens
 }
 
 type tallied struct {

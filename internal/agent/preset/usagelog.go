@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"salvage/internal/agent/price"
 	"salvage/internal/machine/proc"
 )
 
@@ -59,6 +60,9 @@ func (l *UsageLog) Total(conversation string, last bool) int64 {
 	}
 	return l.tally.total
 }
+
+// Kinds says how the total is made up.
+func (l *UsageLog) Kinds() price.Tokens { return l.tally.kinds }
 
 func (l *UsageLog) search(conversation string) {
 	const mostFiles = 8

@@ -6,14 +6,17 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+
+	"salvage/internal/agent/price"
 )
 
 // event is what matters in an event, or in a whole reply, of any of the APIs. Their names do not clash.
 type event struct {
-	Type                 string
-	Usage, UsageMetadata usage
+	Type, Model, ModelVersion string
+	Usage, UsageMetadata      usage
 	// Message opens Anthropic's stream, and Response opens and closes OpenAI's.
 	Message, Response struct {
+		Model string
 		Usage usage
 		Error *problem
 		reasons
@@ -144,12 +147,27 @@ func (u usage) count(name string) float64 {
 
 // merge keeps the greatest of each count.
 func (u usage) merge(report usage) {
-	for _, name := range slices.Concat(sums...) {
+	for _, name := range append(slices.Concat(sums...), cachedInside) {
 		u[name] = max(u.count(name), report.count(name))
+	}
+	for _, name := range []string{"input_tokens_details", "prompt_tokens_details"} {
+		details, _ := report[name].(map[string]any)
+		u[cachedInside] = max(u.count(cachedInside), usage(details).count("cached_tokens"))
 	}
 	if iterations := report["iterations"]; iterations != nil {
 		u["iterations"] = iterations
 	}
+}
+
+// cachedInside counts the cached tokens where they are part of the input. The name is Gemini's.
+const cachedInside = "cachedContentTokenCount"
+
+func (u usage) kinds() price.Tokens {
+	read, write := int64(u.count("cache_read_input_tokens")), int64(u.count("cache_creation_input_tokens"))
+	output := int64(max(u.count("output_tokens"), u.count("completion_tokens"),
+		u.count("candidatesTokenCount")+u.count("thoughtsTokenCount")))
+	return price.Inclusive(u.tokens()-output-write, max(read, int64(u.count(cachedInside))), output).
+		Plus(price.Tokens{CacheWrite: write})
 }
 
 func (u usage) tokens() (most int64) {

@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"salvage/internal/agent/price"
 	"salvage/internal/agent/provider"
 	"salvage/internal/machine/proc"
 )
@@ -20,6 +22,8 @@ type Seen struct {
 	// that reported nothing.
 	Tokens    int64
 	Uncounted int
+	// Sample has the tokens of the replies that have ended.
+	Sample price.Sample
 	// OverBudget is true once a call was refused for MaxTokens.
 	OverBudget bool
 
@@ -65,6 +69,7 @@ func (l *ledger) change(f func(*Seen)) {
 func (l *ledger) seen(now time.Time) (seen Seen) {
 	l.change(func(s *Seen) {
 		seen = *s
+		seen.Sample = maps.Clone(s.Sample)
 		seen.Waited += l.waiting(now)
 	})
 	return seen
@@ -95,8 +100,12 @@ func (l *ledger) refuse(what string) {
 // accept records that a reply has begun, and end that it is over.
 func (l *ledger) accept() { l.change(func(s *Seen) { s.Streaming, s.Failure = s.Streaming+1, nil }) }
 
-func (l *ledger) end(uncounted bool) {
+func (l *ledger) end(model string, used price.Tokens, uncounted bool) {
 	l.change(func(s *Seen) {
+		if s.Sample == nil {
+			s.Sample = price.Sample{}
+		}
+		s.Sample.Add(model, used)
 		s.Streaming--
 		if uncounted {
 			s.Uncounted++

@@ -34,7 +34,8 @@ type reply struct {
 	plain  []byte
 	events io.Writer
 
-	used usage
+	used  usage
+	model string
 	// output is true once the bytes in hand have shown output, and whole once the body has reached its end.
 	output, whole, failed bool
 	// concluded is true once the reply itself has said that it is over.
@@ -100,6 +101,7 @@ func (r *reply) event(name string, data []byte) {
 }
 
 func (r *reply) read(e event, name string) {
+	r.model = cmp.Or(r.model, e.Model, e.ModelVersion, e.Message.Model, e.Response.Model)
 	for _, report := range []usage{e.Usage, e.UsageMetadata, e.Message.Usage, e.Response.Usage} {
 		if report != nil {
 			before := r.used.tokens()
@@ -170,6 +172,6 @@ func (r *reply) close() {
 		r.finish()
 	}
 	if r.accepted() {
-		r.ledger.end(r.whole && !r.failed && len(r.used) == 0)
+		r.ledger.end(r.model, r.used.kinds(), r.whole && !r.failed && len(r.used) == 0)
 	}
 }

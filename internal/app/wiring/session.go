@@ -77,7 +77,9 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 		Console: c.Console,
 	}
 	s.Results = &command.Results{
-		Totals:  plan.Totals{HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete},
+		Totals: plan.Totals{
+			HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete, Budget: &work.Budget{Limit: o.MaxTotalCostUSD},
+		},
 		Process: c.Process, Host: c.Host, Folder: folder, Links: c.Links,
 	}
 	s.Digest = &command.Digest{
@@ -141,7 +143,7 @@ func (s *Session) newEngine(publishing publish.Config) *engine.Engine {
 	}
 	return &engine.Engine{
 		Restore: restore, Publisher: publisherOf, Workspace: s.Workspace, Verifier: s.verifier, Git: publishing.Vault,
-		Folder: s.folder, Console: s.Console, Secrets: s.Secrets, Observe: s.Observe,
+		Folder: s.folder, Console: s.Console, Secrets: s.Secrets, Observe: s.Observe, Budget: s.Results.Budget,
 		CheckpointEvery: s.Options.CheckpointInterval, BackupEvery: s.Options.BackupInterval,
 	}
 }

@@ -49,6 +49,8 @@ const (
 	RunCancelled // the run was cancelled before its turn
 	SweepHalted  // the sweep halted before its turn
 	TooLate      // only the time for publishing is left
+	TotalSpent   // the run has spent max_total_cost_usd
+	OtherRun     // another run on this machine has taken it
 	CannotStart  // something in its environment is wrong
 
 	NeedPending    // a task that it needs has no draft yet

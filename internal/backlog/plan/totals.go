@@ -33,6 +33,8 @@ type Totals struct {
 	HaltAfter        int
 	FailOnIncomplete bool
 
+	Budget *work.Budget
+
 	Reports []work.Report
 	Halt    Halt
 	// Waited is the time that counts toward max_wait.
@@ -46,6 +48,7 @@ type Totals struct {
 // Add counts a task that the engine has taken to its end.
 func (t *Totals) Add(report work.Report, state policy.State) {
 	t.Reports, t.Waited = append(t.Reports, report), t.Waited+state.Waited()
+	t.Budget.Settle(report.Usage)
 	switch {
 	case report.Idle:
 		t.ran, t.idle = t.ran+1, t.idle+1
@@ -62,7 +65,7 @@ func (t *Totals) Add(report work.Report, state policy.State) {
 	}
 	t.Halt = Halt{Task: report.Task.Name, Streak: t.streak}
 	switch {
-	case state.ProviderFailed():
+	case state.NoAgentLeft():
 		t.Halt.Reason = ProviderFailed
 	case t.idle >= 2: // once may be the task's doing
 		t.Halt.Reason = AgentIdle
@@ -101,6 +104,8 @@ func (t *Totals) Skip(r Request, cancelled, late bool) Skip {
 		return Skip{Reason: SweepHalted, Halt: t.Halt}
 	case late:
 		return Skip{Reason: TooLate}
+	case t.Budget.Spent() && r.Intent != Update: // which may need no agent
+		return Skip{Reason: TotalSpent}
 	}
 	return r.Skip
 }

@@ -105,15 +105,22 @@ func (c Command) readTasks(ctx context.Context, f *Findings) (tasks, due []work.
 }
 
 func (c Command) checkAgent(f *Findings, tasks []work.Task) {
-	name, environ := c.Options.Agent, c.Workspace.Environ
+	environ := c.Workspace.Environ
 	for _, task := range tasks {
-		switch a, err := c.Preflight.Agent(task); {
-		case err != nil || a.Installed(environ):
-			f.result("agent", err, "%s is ready", name)
-		case proc.Shell{Env: environ}.Has("npm"):
-			f.note(Fine, "agent", "%s has its key, and will be installed from npm", name)
-		default:
-			f.note(Advice, "agent", "%s has its key, but neither it nor npm is on the PATH; install one of them", name)
+		agents, err := c.Preflight.Agents(task)
+		if err != nil {
+			f.fail("agent", err)
+			continue
+		}
+		for _, a := range agents {
+			switch {
+			case a.Installed(environ):
+				f.note(Fine, "agent", "%s is ready", a)
+			case proc.Shell{Env: environ}.Has("npm"):
+				f.note(Fine, "agent", "%s has its key, and will be installed from npm", a)
+			default:
+				f.note(Advice, "agent", "%s has its key, but neither it nor npm is on the PATH; install one of them", a)
+			}
 		}
 	}
 }

@@ -8,9 +8,15 @@ import (
 // checkProxy tells whether the agent's login can be proxied, also where that has not been asked for. Where it must be
 // and cannot, the agent's own check has failed already.
 func (c Command) checkProxy(f *Findings) {
-	a, _ := c.Preflight.Agent(work.Task{})
+	agents, _ := c.Preflight.Agents(work.Task{})
+	for _, a := range agents {
+		c.checkProxyOf(f, a)
+	}
+}
+
+func (c Command) checkProxyOf(f *Findings, a *agent.Agent) {
 	shell, o := c.Workspace.AgentBeforehand(), c.Options
-	if a == nil || a.CheckKey(shell) != nil {
+	if a.CheckKey(shell) != nil {
 		return
 	}
 	places, obstacle := a.Proxying(shell)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"salvage/internal/agent"
 	"salvage/internal/backlog"
@@ -21,7 +22,6 @@ import (
 	"salvage/internal/machine/workspace"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
-	"salvage/internal/work/fault"
 )
 
 // Preflight is that of one run. What holds for all of its tasks is looked at once.
@@ -34,11 +34,13 @@ type Preflight struct {
 	Vault     *vault.Vault
 	Console   *logs.Console
 
-	agent, judge *agent.Agent
-	installed    []*agent.Agent
-	tokenTried   bool
-	basesWarned  []string
-	nameAuthor   sync.Once
+	// agents are by their entries in the options. Each can ask for all of them while it runs.
+	agents      map[string]*agent.Agent
+	all         atomic.Pointer[agent.Roster]
+	installed   []*agent.Agent
+	tokenTried  bool
+	basesWarned []string
+	nameAuthor  sync.Once
 }
 
 // Finding is the result of one check.
@@ -58,8 +60,8 @@ func (e StopsAllTasks) Unwrap() error { return e.Why }
 
 // Inspect runs each check for a task, and changes nothing.
 func (p *Preflight) Inspect(ctx context.Context, task work.Task, route plan.Route) []Finding {
-	_, noAgent := p.Agent(task)
-	_, noJudge := p.Judge(task)
+	_, noAgent := p.Agents(task)
+	_, noJudge := p.Judges(task)
 	return []Finding{
 		{Subject: "agent", Refusal: cmp.Or(noAgent, noJudge)},
 		{Subject: "sandbox", Refusal: p.Workspace.CheckSandbox()},
@@ -78,9 +80,10 @@ func (p *Preflight) GetReady(ctx context.Context, task work.Task, route plan.Rou
 			return finding.Refusal
 		}
 	}
-	judge, _ := p.Judge(task)
-	for _, a := range []*agent.Agent{p.agent, judge} {
-		if a == nil || slices.Contains(p.installed, a) {
+	agents, _ := p.Agents(task)
+	judges, _ := p.Judges(task)
+	for _, a := range slices.Concat(agents, judges) {
+		if slices.Contains(p.installed, a) {
 			continue
 		}
 		if err := p.Workspace.InstallAgent(ctx, a); err != nil {
@@ -89,34 +92,6 @@ func (p *Preflight) GetReady(ctx context.Context, task work.Task, route plan.Rou
 		p.installed = append(p.installed, a)
 	}
 	return nil
-}
-
-// Agent returns the run's agent. It refuses a task for which that has no key, or whose budget it cannot keep, and then
-// still returns the agent if the options name one.
-func (p *Preflight) Agent(task work.Task) (_ *agent.Agent, err error) {
-	if p.agent == nil {
-		p.agent, err = newAgent(p.Options)
-	}
-	if err != nil {
-		return nil, err
-	}
-	shell, o := p.Workspace.AgentBeforehand(), p.Options
-	if err := p.agent.CheckKey(shell); err != nil && o.PlaceOf("agent") != "" {
-		return p.agent, fault.Refuse("%w, or change %s; `salvage demo` shows a run without a key", err, o.Spell("agent"))
-	}
-	return p.agent, fault.Refusal(p.agent.Check(shell, task.Limits))
-}
-
-func newAgent(o config.Options) (*agent.Agent, error) {
-	if !slices.Contains(agent.Names(), o.Agent) {
-		return nil, fault.Refuse("%s: %q is not an agent that Salvage knows; use one of %s",
-			o.Spell("agent"), o.Agent, strings.Join(agent.Names(), ", "))
-	}
-	a, err := agent.New(agent.Config{
-		Name: o.Agent, Command: o.Command, Args: o.AgentArgs, Version: o.AgentVersion, Ignore: o.IgnoreOutput,
-		Proxy: o.ModelProxy,
-	})
-	return a, fault.Refusal(err)
 }
 
 // tryToken refuses a token with which no work could be delivered as the options ask.
@@ -134,10 +109,9 @@ func (p *Preflight) tryToken(ctx context.Context, commit string) error {
 // CheckOptions refuses the options of a run that make no sense, and advises on those that make little. It needs no
 // repository, and so comes first.
 func CheckOptions(o config.Options, event work.Event, links work.RunLinks, console *logs.Console) error {
-	_, noAgent := newAgent(o)
-	_, noJudge := newJudge(o)
+
 	for _, problem := range o.Contradictions() {
 		console.Warn("%s %s", problem.What, problem.Remedy)
 	}
-	return errors.Join(backlog.CheckOptions(o, event, links), noAgent, noJudge)
+	return errors.Join(backlog.CheckOptions(o, event, links), checkAgentOptions(o))
 }

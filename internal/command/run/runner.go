@@ -36,7 +36,7 @@ type Runner struct {
 // Run takes one task through the engine. It fails only before the agent has started. A task that has to wait, or that
 // turns out to need nothing, is skipped and leaves no record.
 func (r *Runner) Run(ctx context.Context, request plan.Request) (work.Report, error) {
-	agent, noAgent := r.Preflight.Agent(request.Task)
+	agents, noAgent := r.Preflight.Agents(request.Task)
 	if mayDoWithout := request.Intent == plan.Update || request.Intent == plan.ContinueOrUpdate; noAgent != nil &&
 		!mayDoWithout {
 		return work.Report{}, noAgent
@@ -62,12 +62,11 @@ func (r *Runner) Run(ctx context.Context, request plan.Request) (work.Report, er
 		if err := r.getReady(ctx, s, noAgent); err != nil {
 			return work.Report{}, err
 		}
-		s.job.Agent = agent
-		if judge, _ := r.Preflight.Judge(request.Task); judge != nil {
-			o := r.Backlog.Tasks.Options
-			s.job.State.Judge, s.job.Judge.Agent, s.job.Judge.NeedsSetup = true, judge, judge == agent && o.Command != ""
+		s.job.Agent = agents
+		if judges, _ := r.Preflight.Judges(request.Task); len(judges) > 0 {
+			s.job.State.Judge, s.job.Judge.Agent, s.job.Judge.NeedsSetup = true, judges, judges.HasCommand()
 		}
-		s.job.State.MustDeclare = noAgent == nil && agent.IsPreset() && s.needsDeclaration()
+		s.job.State.MustDeclare = noAgent == nil && agents.ArePresets() && s.needsDeclaration()
 	}
 	return r.Results.Ended(r.Engine.Run(ctx, s.job)), nil
 }

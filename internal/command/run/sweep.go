@@ -67,7 +67,7 @@ func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Res
 // checkAgent refuses the whole sweep if any task that is due would be refused its agent, before another is paid for.
 func (r *Runner) checkAgent(requests []plan.Request) error {
 	for _, request := range requests {
-		if _, err := r.Preflight.Agent(request.Task); err != nil && request.Skip.Reason == plan.Due {
+		if _, err := r.Preflight.Agents(request.Task); err != nil && request.Skip.Reason == plan.Due {
 			return err
 		}
 	}

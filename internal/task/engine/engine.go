@@ -100,6 +100,7 @@ type Engine struct {
 	Console   *logs.Console
 	Secrets   *redact.Secrets
 	Observe   func(journal.Entry)
+	Budget    *work.Budget
 	// CheckpointEvery and BackupEvery are zero when off.
 	CheckpointEvery, BackupEvery time.Duration
 

@@ -42,7 +42,7 @@ func (l *loop) run(ctx context.Context) work.Report {
 			noted = true
 			l.record(policy.Event{Kind: policy.Cancelled})
 		}
-		l.State.Now = time.Now()
+		l.State.Now, l.State.TotalSpent = time.Now(), l.Budget.Spent()
 		action := policy.Next(l.State)
 		saving, cancel := savingContext(patient, l.State.Deadline)
 		if action.Kind == policy.Done {
@@ -186,6 +186,9 @@ func (l *loop) record(event policy.Event) {
 	event.Number, event.Time = l.State.Events, time.Now()
 	event.Pauses = proc.Pauses().Beyond(l.State.Pauses)
 	l.State = policy.Apply(l.State, event)
+	if event.Run != nil {
+		l.Budget.Charge(event.Run.Usage)
+	}
 	l.write(journal.Entry{Event: &event})
 }
 

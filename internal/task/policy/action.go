@@ -75,6 +75,7 @@ const (
 	ProviderDown    Reason = "provider-down"
 	NewConversation Reason = "new-conversation"
 	WaitOver        Reason = "wait-over"
+	NextAgent       Reason = "next-agent"
 	FallBack        Reason = "fall-back"
 	AgentStopped    Reason = "agent-stopped"
 	SaveFirst       Reason = "save-first"

@@ -50,10 +50,11 @@ func (s State) judge(c Candidate) (Action, bool) {
 	}
 	asked := s.Judges.where(func(r Run) bool { return r.From == c.ID && r.Why == why })
 	last := asked.Last()
-	if !s.wantsJudge() || last.Opinion != nil || len(asked) >= mostAsks || s.whyNoJudge() != "" {
+	tries := asked.where(func(r Run) bool { return r.HandsOverTo == "" })
+	if !s.wantsJudge() || last.Opinion != nil || len(tries) >= mostAsks || s.whyNoJudge() != "" {
 		return Action{}, false
 	}
-	if last.Ending == work.ProviderError && last.WaitEnded.IsZero() {
+	if last.awaitsProvider() {
 		if wait, fits := s.waitForProvider(last); fits {
 			wait.Step = work.StepJudge
 			return wait, true

@@ -82,7 +82,7 @@ func (s State) limitReached() Reason {
 }
 
 func (s State) budgetSpent() bool {
-	return s.AllRuns().Saw(work.OverBudget) || s.AllRuns().Spent().Reaches(s.Task.Limits)
+	return s.TotalSpent || s.AllRuns().Saw(work.OverBudget) || s.AllRuns().Spent().Reaches(s.Task.Limits)
 }
 
 // startStep runs the agent on the worktree as it is, or gives up if no agent may run.

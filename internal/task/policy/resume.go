@@ -22,7 +22,7 @@ func (s State) resume(last Run) (Action, bool) {
 	if !untouched || s.limitReached() != "" || !s.usageKnown(last) || !s.Safe() {
 		return Action{}, false
 	}
-	if last.Ending == work.ProviderError && last.WaitEnded.IsZero() {
+	if last.awaitsProvider() {
 		return s.waitForProvider(last)
 	}
 	why := s.whyResume(last)
@@ -32,7 +32,8 @@ func (s State) resume(last Run) (Action, bool) {
 	a, ok := s.runFrom(left, last.Step, why)
 	a.Resume = last.Resume + 1
 	a.Conversation = last.Conversation
-	if why == NewConversation || last.Ending == work.Looping { // in a loop, the conversation is what led it round
+	// In a loop, the conversation is what led it round.
+	if why == NewConversation || why == NextAgent || last.Ending == work.Looping {
 		a.Conversation = ""
 	}
 	return a, ok
@@ -54,6 +55,8 @@ func (s State) whyResume(last Run) Reason {
 		s.Runs.Candidate(resumes.Last().From).Tree == last.Work().Tree
 	askedToDeclare := slices.ContainsFunc(resumes, func(r Run) bool { return r.Why == Undeclared })
 	switch {
+	case last.HandsOverTo != "":
+		return NextAgent
 	case last.Ending == work.ProviderError:
 		return WaitOver
 	case last.Done:
@@ -79,6 +82,11 @@ func (s State) conversationFailed(run Run) bool {
 		return run.Continued || s.Task.Policy.Resumes > 0
 	}
 	return run.Continued && run.resumable() && changedNothing
+}
+
+// awaitsProvider reports whether nothing but a wait can follow the run.
+func (r Run) awaitsProvider() bool {
+	return r.Ending == work.ProviderError && r.WaitEnded.IsZero() && r.HandsOverTo == ""
 }
 
 // resumable reports whether the run was cut short by something that may not happen again.
@@ -159,6 +167,9 @@ func (s State) MayWait() time.Duration {
 
 // ProviderFailed reports whether the provider failed the agent's last run.
 func (s State) ProviderFailed() bool { return s.Runs.Last().Ending == work.ProviderError }
+
+// NoAgentLeft reports whether that leaves the task no other agent.
+func (s State) NoAgentLeft() bool { return s.ProviderFailed() && s.Runs.Last().HandsOverTo == "" }
 
 // interruptedTrees counts the different trees that this attempt's resumes began with, or that the next would.
 func (s State) interruptedTrees() int {

@@ -26,7 +26,9 @@ type State struct {
 	Events int
 	LastID ID
 	Now    time.Time
-	Phase  Phase
+	// TotalSpent says that the run's tasks together have spent their budget. Like Now, it is set before each decision.
+	TotalSpent bool
+	Phase      Phase
 
 	Attempt int
 	Runs    Runs

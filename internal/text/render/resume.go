@@ -34,6 +34,8 @@ func Resuming(after policy.Run, a policy.Action) string {
 	switch a.Why {
 	case policy.WaitOver:
 		return "The wait is over. " + how + "."
+	case policy.NextAgent:
+		how += " with " + after.HandsOverTo
 	case policy.NewConversation:
 		how += " in a new conversation"
 	case policy.Undeclared:
@@ -48,6 +50,8 @@ func resumed(e policy.Entry) string {
 	switch {
 	case e.Resumed == policy.WaitOver:
 		return waited + " and resumed it"
+	case e.Resumed == policy.NextAgent:
+		return e.Run.HandsOverTo + " took over"
 	case e.Resumed == policy.Undeclared:
 		return "it had not declared the task done, so Salvage asked it"
 	case e.Resumed == policy.NewConversation:
