@@ -14,6 +14,9 @@ import (
 // WantsProxy reports whether a value of model_proxy asks for the proxy, at least where it can be had.
 func WantsProxy(s work.Switch) bool { return s == work.On || s == work.Auto }
 
+// ModelProxy returns that option's value for this agent.
+func (a *Agent) ModelProxy() work.Switch { return a.config.Proxy }
+
 // providers returns where the proxy would send the agent's calls, or why its login cannot be proxied.
 func (a *Agent) providers(sh proc.Shell) ([]proxy.Provider, error) {
 	if a.proxied.Load() {

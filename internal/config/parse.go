@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,7 +27,8 @@ type Options struct {
 	Agent, AgentVersion, Command string
 	AgentArgs                    []string
 	IgnoreOutput                 *regexp.Regexp
-	ModelProxy                   work.Switch
+	// ModelProxy is empty if it was not given. ProxyFor then goes by the agent.
+	ModelProxy work.Switch
 
 	Sandbox      bool
 	SandboxAllow []string
@@ -113,14 +115,16 @@ func Parse(v Values, way Way) (Options, error) {
 	if len(errs) > 0 {
 		return Options{}, errors.Join(errs...)
 	}
-	if o.ModelProxy == "" {
-		o.ModelProxy = work.Auto
-		if o.Agent == "command" || o.Agent == "acp" { // such an agent may not obey the proxy's variables
-			o.ModelProxy = work.Off
-		}
-	}
 	o.derive()
 	return o, nil
+}
+
+// ProxyFor returns model_proxy for an agent, which a task or the judge may have chosen.
+func (o Options) ProxyFor(agent string) work.Switch {
+	if agent == "command" || agent == "acp" { // such an agent may not obey the proxy's variables
+		return cmp.Or(o.ModelProxy, work.Off)
+	}
+	return cmp.Or(o.ModelProxy, work.Auto)
 }
 
 // Publishes reports whether the run delivers what another job has handed over.

@@ -41,7 +41,7 @@ func TestDefaults(t *testing.T) {
 		Deadline: 330 * time.Minute, CheckpointInterval: 30 * time.Second, BackupInterval: 5 * time.Minute,
 		UpdateDrafts: true, Tend: true,
 		HaltAfter: 3, MaxWait: time.Hour, FailOnIncomplete: true, derived: derived{true, true, true},
-		SignCommits: work.Auto, ModelProxy: work.Off, Sandbox: true,
+		SignCommits: work.Auto, Sandbox: true,
 	}
 	got := mustParse(t, Values{"stall_timeout": " \n", "verify": "# none\n"})
 	if diff := cmp.Diff(want, got, whole); diff != "" || got.Contradictions() != nil {
@@ -75,7 +75,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	want.Policy.OnTimeout, want.Policy.MaxAttempts, want.BackupInterval, want.Deadline = work.SalvageIfDone, 2, 0, 0
 	want.Packages, want.PRLabels = []string{"g++", "libpq-dev", "jq=1.6-2.1"}, []string{"good first issue", "bot"}
 	want.PRReviewers, want.Exclude = []string{"octocat", "org/team"}, []string{"*.{log,tmp}", "dist/"}
-	want.ModelProxy, want.SandboxAllow = work.Auto, []string{"~/my data", "/run/db.sock", "../lib"}
+	want.SandboxAllow = []string{"~/my data", "/run/db.sock", "../lib"}
 	want.AgentArgs = []string{"--model", "a b", `c "$HOME" \d`, "e f", "*.go", "$(id)", "", "-x"}
 	if diff := cmp.Diff(want, mustParse(t, FromInputs(func(name string) string { return env[name] })), whole); diff != "" {
 		t.Error(diff)
@@ -146,5 +146,13 @@ func TestContradictions(t *testing.T) {
 		if c.what == "" && len(got) > 0 || c.what != "" && !found {
 			t.Errorf("%v: %+v", c.values, got)
 		}
+	}
+}
+
+func TestTheProxysDefaultGoesByTheAgentAtHand(t *testing.T) {
+	var unset Options
+	if unset.ProxyFor("claude") != work.Auto || unset.ProxyFor("command") != work.Off || unset.ProxyFor("acp") != work.Off ||
+		(Options{ModelProxy: work.Off}).ProxyFor("claude") != work.Off {
+		t.Error("only a preset gets the proxy, and only unless the user has chosen")
 	}
 }

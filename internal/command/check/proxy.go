@@ -22,12 +22,12 @@ func (c Command) checkProxyOf(f *Findings, a *agent.Agent) {
 	places, obstacle := a.Proxying(shell)
 	shell.Dir = c.Workspace.Source.Root
 	switch _, inProject := a.Proxying(shell); {
-	case obstacle != nil && o.ModelProxy == work.On:
-	case obstacle != nil && o.ModelProxy == work.Auto:
+	case obstacle != nil && a.ModelProxy() == work.On:
+	case obstacle != nil && a.ModelProxy() == work.Auto:
 		f.note(Advice, "proxy", "the agent will run without it, and so have its real login: %v", obstacle)
 	case obstacle != nil:
 		f.note(Fine, "proxy", "it is off, and this login could not be proxied: %v", obstacle)
-	case !agent.WantsProxy(o.ModelProxy):
+	case !agent.WantsProxy(a.ModelProxy()):
 		f.note(Fine, "proxy", "it is off; with %s it would keep the key from the agent, and send %s",
 			o.Spell("model_proxy"), places)
 	case inProject != nil:

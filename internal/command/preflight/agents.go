@@ -95,7 +95,7 @@ func newAgent(o config.Options, option, entry string, others func() *agent.Roste
 		return nil, fault.Refuse("%s: %q is not an agent that Salvage knows; use one of %s, with any model after a colon",
 			o.Spell(option), name, strings.Join(known, ", "))
 	}
-	c := agent.Config{Name: name, Model: model, Ignore: o.IgnoreOutput, Proxy: o.ModelProxy, Others: others}
+	c := agent.Config{Name: name, Model: model, Ignore: o.IgnoreOutput, Proxy: o.ProxyFor(name), Others: others}
 	if name == o.Agent || name == "acp" || name == "command" {
 		c.Command, c.Args, c.Version = o.Command, o.AgentArgs, o.AgentVersion
 	}

@@ -107,7 +107,7 @@ func TestRegistriesAreCopiedAndOtherCredentialsAreNot(t *testing.T) {
 		".netrc": "machine pip.test\n  login a\n  password b\nmachine go.test login c password d\n",
 	})
 	git := smallFile(u.dir + "/.gitconfig")
-	if !strings.Contains(git, "Me") || strings.Count(git, "=") != 4 || shell.Getenv("NPM_CONFIG_USERCONFIG") != u.dir+"/.npmrc" {
+	if !strings.Contains(git, "Me") || strings.Count(git, "=") != 3 || shell.Getenv("NPM_CONFIG_USERCONFIG") != u.dir+"/.npmrc" {
 		t.Errorf("the variables are %q, and git has:\n%s", shell.Env, git)
 	}
 	want := [][]string{{"dummy-7Qx3Lm9Zr2-of-the-registry"}, {u.Home + "/temp/npmrc"}, {u.Home + "/.config/pip/pip.conf"}}

@@ -12,7 +12,7 @@ import (
 
 // proxiedKeys are the model keys that the proxy is to keep from the agent. It is nil if there is to be none.
 func (w *Workspace) proxiedKeys() *redact.Secrets {
-	if !agent.WantsProxy(w.Options.ModelProxy) {
+	if !agent.WantsProxy(w.Options.ProxyFor(w.Options.Agent)) {
 		return nil
 	}
 	return redact.New(proxy.Secrets(w.Getenv)...)

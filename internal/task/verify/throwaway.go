@@ -4,7 +4,7 @@ import "context"
 
 // Throwaway makes a checkout of a commit for an agent that is only to read it. The caller removes it. Ready gives it
 // what the gates would find there, for an agent that setup or an earlier step has installed.
-func (v *Verifier) Throwaway(ctx context.Context, r Request, ready bool) (dir string, remove func(), _ error) {
+func (v *Verifier) Throwaway(ctx context.Context, r Request, ready bool) (dir string, _ func(), _ error) {
 	var links []string
 	if ready {
 		links = v.Workspace.EarlierFiles()
