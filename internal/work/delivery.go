@@ -3,6 +3,7 @@ package work
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // Target is where one task's work goes, as seen before its agent started.
@@ -115,4 +116,54 @@ type Problem struct {
 // MayPass reports whether delivering the same work again could mend the problem.
 func (p Problem) MayPass() bool {
 	return slices.Contains([]ProblemKind{ProblemUnpreserved, ProblemUnpublished, ProblemGitHub}, p.Kind)
+}
+
+// ParentDraft is the draft of another task that work stands on. The zero value stands for the base branch.
+// Its JSON names are a stored format.
+type ParentDraft struct {
+	Task string `json:"task" mask:"-"`
+	// Pull is the draft, or 0 where branches are drafts.
+	Pull int `json:"pull,omitempty"`
+	// Head is the commit of the draft that the work holds.
+	Head string `json:"head" mask:"-"`
+	// Joined is Head with the base branch merged in, if the work began there since it needs something that Head lacks.
+	Joined string `json:"joined,omitempty" mask:"-"`
+	// Root is the branch that the lowest draft of the chain targets.
+	Root string `json:"root,omitempty" mask:"-"`
+}
+
+// Branch is the parent draft's branch.
+func (p ParentDraft) Branch() string { return Task{Name: p.Task}.Branch() }
+
+// DraftPast is what a draft holds from before the run that a report is of.
+type DraftPast struct {
+	// Runs are the earlier ones, oldest first.
+	Runs []RunBrief
+
+	// Title is the one that the last of them gave the draft.
+	Title string
+	// Changes are those of all its commits against its target, this run's included. They are nil if this run made the
+	// only commit, or if git could not tell.
+	Changes []Change
+}
+
+// RunBrief is one run of a task, in short.
+type RunBrief struct {
+	Run     string `mask:"-"`
+	URL     string `mask:"-"`
+	Outcome Outcome
+	Reason  string
+	// Commit is the one that it put on the draft, if any, and Rest the ref of later work which that commit lacks.
+	Commit, Rest string `mask:"-"`
+	Proof        string
+	Took         time.Duration
+	Cost         Cost
+}
+
+// InCheckout describes work that was rescued from a person's own checkout, where it still lies.
+type InCheckout struct {
+	// Committed says that HEAD holds all of it, and Carried that its commit is on another base than it began on.
+	Committed, Carried bool
+	// Since is set if nothing differs from HEAD. It is where work that was all committed may have begun.
+	Since string `mask:"-"`
 }

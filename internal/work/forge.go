@@ -1,6 +1,9 @@
 package work
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Pull is a pull request.
 type Pull struct {
@@ -62,3 +65,80 @@ type Status struct {
 	Description string
 	URL         string
 }
+
+// Author is who a commit says made it.
+type Author struct{ Name, Email string }
+
+func (a Author) String() string { return a.Name + " <" + a.Email + ">" }
+
+// Signoff is the trailer with which the author certifies a commit.
+func (a Author) Signoff() string { return "Signed-off-by: " + a.String() }
+
+// JobBot is the name of the bot whose token a job gets.
+const JobBot = "github-actions[bot]"
+
+// Rule is an active rule of a ruleset, on one branch.
+type Rule struct {
+	// Type is GitHub's name for it, such as "creation".
+	Type    string
+	Ruleset int64
+	// Source is the repository or the organization that has the ruleset.
+	Source string
+	// NotOnCreate says that a branch may be made without meeting the rule.
+	NotOnCreate bool
+	// A rule about names wants Pattern to match by Operator or, with Negate, not to.
+	Operator, Pattern string
+	Negate            bool
+	// Checks are those that the rule requires, and Methods the only ones that it allows, if it names any.
+	Checks  []string
+	Methods []MergeMethod
+}
+
+// Bypass is whether a token's pushes are exempt from a ruleset.
+type Bypass int
+
+// The answers.
+const (
+	BypassUnknown Bypass = iota
+	BypassRefused
+	// BypassForPulls binds pushes, and not merges.
+	BypassForPulls
+	BypassAllowed
+)
+
+// MergeMethod is a way for GitHub to merge a pull request.
+type MergeMethod string
+
+// The methods.
+const (
+	Squash      MergeMethod = "squash"
+	MergeCommit MergeMethod = "merge"
+	Rebase      MergeMethod = "rebase"
+)
+
+// Event is what started a workflow's run. A run from the command line has the zero Event.
+type Event struct {
+	Name string
+	// Workflow is the workflow's name, and Job the id of its job.
+	Workflow, Job string
+	// Issue is the issue or pull request that the event is about.
+	Issue Issue
+	// Comment is the id of the comment or the review on Issue, if that is what happened.
+	Comment int64
+	// Labeller is who labelled Issue, if that is what happened.
+	Labeller string
+	// SHA is the event's commit. Branch is the branch that work belongs on, and OnBranch says that SHA is of that.
+	SHA, Branch string
+	OnBranch    bool
+	// Fork says that the event is about a fork's code.
+	Fork bool
+}
+
+// The events that can hold a command.
+const (
+	CommentEvent = "issue_comment"
+	ReviewEvent  = "pull_request_review"
+)
+
+// AboutPull reports whether the event is one of a pull request's own. Its SHA is then no commit of Branch.
+func (e Event) AboutPull() bool { return strings.HasPrefix(e.Name, "pull_request") }

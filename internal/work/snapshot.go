@@ -132,3 +132,80 @@ const (
 func (r LeftOutReason) Bundled() bool {
 	return r != LeftSecret && r != LeftPreExisting && r != LeftFiltered && r != LeftUnsupported
 }
+
+// Carry says that work stands on another base than the one that it was made on, since the remote refused that one's
+// workflow files, or its branch has lost it.
+type Carry struct {
+	Kind CarryKind `json:"kind"`
+	// From is the task's first base, and Onto the work's parent now.
+	From string `json:"from" mask:"-"`
+	Onto string `json:"onto" mask:"-"`
+	// Tip is the commit whose workflow files Onto has. Branch is the base branch, or empty for another default branch.
+	Tip    string `json:"tip" mask:"-"`
+	Branch string `json:"branch,omitempty" mask:"-"`
+	// Conflicts lists the files that kept the work from the tip.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Unmarked lists those of them that have no markers, if the work is on the tip all the same.
+	Unmarked []string `json:"unmarked_conflicts,omitempty"`
+	// KeepOnly is set if merging Onto would change workflow files, so that the work must get no draft.
+	KeepOnly bool `json:"keep_only,omitempty"`
+}
+
+// CarryKind says what the new base is.
+type CarryKind string
+
+// The kinds of new base.
+const (
+	OntoTip       CarryKind = "tip"       // the base branch's newest commit
+	OntoRewritten CarryKind = "rewritten" // the same, after a force-push, and with any conflicts in the work
+	OntoMerge     CarryKind = "merge"     // the draft's head, merged with that
+	OntoWorkflows CarryKind = "workflows" // a commit on the first base that only takes the tip's workflow files
+)
+
+// BaseOr gives the parent of carried work, or else the first base.
+func (c *Carry) BaseOr(first string) string {
+	if c == nil {
+		return first
+	}
+	return c.Onto
+}
+
+// OpenConflicts returns those that carrying has left in the work.
+func (c *Carry) OpenConflicts() Conflicts {
+	if c == nil || c.Kind != OntoRewritten {
+		return Conflicts{}
+	}
+	return Conflicts{Conflicting: c.Conflicts, Unmarked: c.Unmarked}
+}
+
+// Conflicts are the files that git could not merge when a draft's target was merged into it. They are left to an agent.
+type Conflicts struct {
+	// Conflicting lists all of them.
+	Conflicting []string `json:"conflicts,omitempty"`
+	// Unmarked lists those whose conflict shows in no markers: a binary file, an edit against a deletion, a rename or
+	// a mode. Git has simply kept one side, so the file cannot tell whether anybody has resolved it.
+	Unmarked []string `json:"unmarked_conflicts,omitempty"`
+	// Decided is set once an agent that was told of the unmarked ones has ended well and declared itself done.
+	Decided bool `json:"conflicts_decided,omitempty"`
+}
+
+// Any reports whether there is a conflict at all.
+func (c Conflicts) Any() bool { return len(c.Conflicting) > 0 }
+
+// Undecided returns the unmarked conflicts that still wait for an agent's word.
+func (c Conflicts) Undecided() []string {
+	if c.Decided {
+		return nil
+	}
+	return c.Unmarked
+}
+
+// Plus returns these conflicts together with those of a later merge.
+func (c Conflicts) Plus(later Conflicts) Conflicts {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Conflicts{
+		Conflicting: union(c.Conflicting, later.Conflicting),
+		Unmarked:    union(c.Unmarked, later.Unmarked),
+		Decided:     c.Decided && len(later.Unmarked) == 0,
+	}
+}

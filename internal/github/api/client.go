@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -165,4 +166,50 @@ func followSafely(next *http.Request, via []*http.Request) error {
 		return http.ErrUseLastResponse
 	}
 	return nil
+}
+
+// serverClock follows GitHub's time, which dates comments, tokens and rate limits. A self-hosted runner's own
+// clock can be minutes away from it.
+type serverClock struct{ ahead atomic.Int64 }
+
+// observe learns from a reply. Its Date is cut to the second, so the clock errs on the early side.
+func (c *serverClock) observe(header http.Header) {
+	if date, err := http.ParseTime(header.Get("Date")); err == nil {
+		c.ahead.Store(int64(time.Until(date)))
+	}
+}
+
+// at gives what GitHub's clock showed at a moment of ours.
+func (c *serverClock) at(local time.Time) time.Time {
+	return local.Add(time.Duration(c.ahead.Load()))
+}
+
+// until gives the time left before GitHub's clock shows a moment.
+func (c *serverClock) until(remote time.Time) time.Duration { return remote.Sub(c.at(time.Now())) }
+
+// Probe finds the permissions that publishing needs and the token lacks. GitHub does not list a job token's
+// permissions, so Probe sends requests that can create nothing: one that is allowed fails validation, and one that is
+// not fails before it.
+func (c *Client) Probe(ctx context.Context, base string) []error {
+	var lacking []error
+	probe := func(what, needs string, send request[any]) {
+		_, err := call(ctx, c.api, operation{what: what, needs: needs}, send)
+		e, failed := errors.AsType[*Error](err)
+		if failed && (e.Status != http.StatusUnprocessableEntity || e.says("draft pull requests are not supported")) {
+			lacking = append(lacking, err)
+		}
+	}
+	probe("open pull requests", writePulls, func(ctx context.Context, gh *github.Client) (any, *response, error) {
+		head := work.BranchPrefix + "check.lock" // no branch can have this name
+		pull := &github.NewPullRequest{Title: new("Salvage check"), Head: &head, Base: &base, Draft: new(true)}
+		return gh.PullRequests.Create(ctx, c.owner, c.name, pull)
+	})
+	probe("open issues", "issues: write", func(ctx context.Context, gh *github.Client) (any, *response, error) {
+		return gh.Issues.Create(ctx, c.owner, c.name, &github.IssueRequest{Title: new("")})
+	})
+	probe("set commit statuses", "statuses: write", func(ctx context.Context, gh *github.Client) (any, *response, error) {
+		status := &github.RepoStatus{Context: new(work.StatusContext), State: new(work.StatusPending)}
+		return gh.Repositories.CreateStatus(ctx, c.owner, c.name, strings.Repeat("0", 40), status)
+	})
+	return lacking
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 
@@ -131,3 +132,52 @@ func whyLeftOut(left work.LeftOut) string {
 
 // capital starts a sentence with one of Salvage's own clauses.
 func capital(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] }
+
+// Cost gives a price, and says so if it is not all known: "$1.92", "at least $1.92", "cost unknown".
+func Cost(c work.Cost) string {
+	price := usage(work.Usage{CostUSD: c.CostUSD})
+	switch {
+	case c.Runs == 0:
+		return "no agent ran"
+	case c.Unknown == 0:
+		return price
+	case c.CostUSD == nil && c.Tokens != nil && c.Runs == 1:
+		return usage(c.Usage) + ", cost unknown"
+	case c.CostUSD == nil:
+		return "cost unknown"
+	case c.Runs == 1:
+		return fmt.Sprintf("at least $%.2f (the rest is unknown)", *c.CostUSD)
+	}
+	return fmt.Sprintf("at least $%.2f (the cost of %s is unknown)", *c.CostUSD, count(c.Unknown, "run"))
+}
+
+// spending is Cost with the tokens.
+func spending(c work.Cost) string {
+	if c.Tokens != nil && c.CostUSD != nil {
+		return usage(work.Usage{Tokens: c.Tokens}) + ", " + Cost(c)
+	}
+	return Cost(c)
+}
+
+// CommandLine returns a line that a person can type next, with the flags that it would otherwise lack.
+func CommandLine(name, task, flags string) string {
+	return strings.TrimSpace("salvage " + name + " " + taskWord(task) + " " + flags)
+}
+
+func taskWord(task string) string {
+	if strings.HasPrefix(task, "-") || task != OneLine(task) {
+		return work.BranchPrefix + work.Slug(task)
+	}
+	return ShellWord(task)
+}
+
+// Flag spells a flag with its value for a shell.
+func Flag(name, value string) string { return "--" + name + " " + ShellWord(value) }
+
+// PathList names the first few of some paths on one line.
+func PathList(all []string) string { return OneLine(spell.Few(all)) }
+
+// FailingGates shows the gates that did not pass on a terminal, each with the end of its output.
+func FailingGates(e work.Evidence) string {
+	return strings.TrimSuffix("  "+terminal.execute("gate-lines", budgets[1], e.Failing()), "  \n")
+}

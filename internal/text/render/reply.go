@@ -68,3 +68,7 @@ func Message(message string, s work.RunLinks) string {
 	prose(message[done:])
 	return out.String()
 }
+
+// IsOwn reports whether Salvage wrote a comment, which with a personal token its author does not tell. One that quotes
+// Salvage's is a person's.
+func IsOwn(body string) bool { return strings.HasPrefix(strings.TrimSpace(body), "<!-- salvage:") }
