@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rsa"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/go-github/v60/github"
-	"golang.org/x/oauth2"
 )
 
 // installationTokenPrefix starts the tokens of Apps, the job's own among them. They act as bots.
@@ -28,11 +26,11 @@ type installation struct {
 	// turn admits one caller at a time to the fields below. Unlike a mutex, it can be waited for with a context.
 	turn    chan struct{}
 	id      int64
-	current *oauth2.Token
-	// margin is how long before its end the current token is replaced.
-	margin time.Duration
+	current string
+	// renewAt is a while before the current token ends, since whoever is given it may need it for a long push.
+	renewAt time.Time
 
-	rejected atomic.Pointer[oauth2.Token]
+	rejected atomic.Pointer[string]
 }
 
 func newInstallation(cfg Config, api connection, owner, name string) (*installation, error) {
@@ -67,36 +65,26 @@ func parseKey(text string) (*rsa.PrivateKey, error) {
 	return key, nil
 }
 
-func (i *installation) token(ctx context.Context) (*oauth2.Token, error) {
+func (i *installation) token(ctx context.Context) (string, error) {
 	select {
 	case i.turn <- struct{}{}:
 		defer func() { <-i.turn }()
 	case <-ctx.Done():
-		return nil, &Error{Op: "get a token for the App", Message: ctx.Err().Error(), cause: ctx.Err()}
+		return "", &Error{Op: "get a token for the App", Message: ctx.Err().Error(), cause: ctx.Err()}
 	}
-	if i.current == i.rejected.Load() {
-		i.current = nil
+	if rejected := i.rejected.Load(); time.Now().After(i.renewAt) || rejected != nil && *rejected == i.current {
+		return i.mint(ctx)
 	}
-	token, err := oauth2.ReuseTokenSourceWithExpiry(i.current, minter{ctx, i}, i.margin).Token()
-	if err == nil {
-		i.current = token
-	}
-	return token, err
+	return i.current, nil
 }
 
-func (i *installation) reject(token *oauth2.Token) bool {
-	i.rejected.Store(token)
+func (i *installation) reject(token string) bool {
+	i.rejected.Store(&token)
 	return true
 }
 
-// minter is the oauth2.TokenSource of an installation, for the length of one caller's context.
-type minter struct {
-	ctx context.Context
-	*installation
-}
-
-func (m minter) Token() (*oauth2.Token, error) {
-	repo := m.owner + "/" + m.name
+func (i *installation) mint(ctx context.Context) (string, error) {
+	repo := i.owner + "/" + i.name
 	install := "Install the App on " + repo + ", and check app_id."
 	advice := map[int]string{
 		http.StatusUnauthorized: "Check that app_id and app_private_key belong to the same App, " +
@@ -105,30 +93,30 @@ func (m minter) Token() (*oauth2.Token, error) {
 		http.StatusNotFound:            install,
 		http.StatusUnprocessableEntity: install,
 	}
-	if m.id == 0 {
-		found, err := call(m.ctx, m.app, operation{what: "find the App's installation on " + repo, advice: advice},
+	if i.id == 0 {
+		found, err := call(ctx, i.app, operation{what: "find the App's installation on " + repo, advice: advice},
 			func(ctx context.Context, gh *github.Client) (*github.Installation, *response, error) {
-				return gh.Apps.FindRepositoryInstallation(ctx, m.owner, m.name)
+				return gh.Apps.FindRepositoryInstallation(ctx, i.owner, i.name)
 			})
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		m.id = found.GetID()
+		i.id = found.GetID()
 	}
-	minted, err := call(m.ctx, m.app, operation{what: "get a token for the App", advice: advice},
+	minted, err := call(ctx, i.app, operation{what: "get a token for the App", advice: advice},
 		func(ctx context.Context, gh *github.Client) (*github.InstallationToken, *response, error) {
-			return gh.Apps.CreateInstallationToken(ctx, m.id, &github.InstallationTokenOptions{Repositories: []string{m.name}})
+			return gh.Apps.CreateInstallationToken(ctx, i.id, &github.InstallationTokenOptions{Repositories: []string{i.name}})
 		})
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	if m.onToken != nil {
-		m.onToken(minted.GetToken())
+	if i.onToken != nil {
+		i.onToken(minted.GetToken())
 	}
-	life := m.app.clock.until(minted.GetExpiresAt().Time)
-	// Whoever is given the token may need it for a long push.
-	m.margin = min(life/2, 10*time.Minute)
-	return &oauth2.Token{AccessToken: minted.GetToken(), Expiry: time.Now().Add(life)}, nil
+	life := i.app.clock.until(minted.GetExpiresAt().Time)
+	// Round drops the monotonic reading, which stands still while the machine sleeps.
+	i.current, i.renewAt = minted.GetToken(), time.Now().Add(life-min(life/2, 10*time.Minute)).Round(0)
+	return i.current, nil
 }
 
 // appKey signs the short-lived tokens by which an App speaks as itself.
@@ -138,17 +126,13 @@ type appKey struct {
 	clock *serverClock
 }
 
-func (a appKey) token(context.Context) (*oauth2.Token, error) {
+func (a appKey) token(context.Context) (string, error) {
 	now := a.clock.at(time.Now())
-	signed, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+	return jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
 		Issuer: a.id, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)),
 		ExpiresAt: jwt.NewNumericDate(now.Add(8 * time.Minute)),
 	}).SignedString(a.key)
-	if err != nil {
-		return nil, fmt.Errorf("sign with app_private_key: %w", err)
-	}
-	return &oauth2.Token{AccessToken: signed}, nil
 }
 
 // reject offers another try, since the refusal has shown GitHub's time and ours may have been the fault.
-func (appKey) reject(*oauth2.Token) bool { return true }
+func (appKey) reject(string) bool { return true }

@@ -188,6 +188,14 @@ func all[T any](list iter.Seq2[T, error]) (read []T, _ error) {
 	return read, nil
 }
 
+// first returns the first item of a list, if it has one.
+func first[T any](list iter.Seq2[T, error]) (item T, found bool, err error) {
+	for item, err := range list {
+		return item, err == nil, err
+	}
+	return item, false, nil
+}
+
 var link = regexp.MustCompile(`(?i)<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"([^"]*)"|([\w-]+))`)
 
 // nextPage gives the address of the page after a reply, or nil. It is always on the host that gave the reply: behind a
@@ -209,15 +217,12 @@ func nextPage(reply *response) (*url.URL, error) {
 }
 
 // toPage sends a request to a later page. A redirect from there goes where it says.
-type toPage struct {
-	address *url.URL
-	next    http.RoundTripper
-}
+type toPage struct{ address *url.URL }
 
 func (t toPage) RoundTrip(r *http.Request) (*http.Response, error) {
 	if t.address != nil && r.Response == nil {
 		r = r.Clone(r.Context())
 		r.URL = t.address
 	}
-	return t.next.RoundTrip(r)
+	return http.DefaultTransport.RoundTrip(r)
 }

@@ -17,7 +17,6 @@ import (
 	"unicode"
 
 	"github.com/google/go-github/v60/github"
-	"golang.org/x/oauth2"
 
 	"salvage/internal/machine/retry"
 	"salvage/internal/work"
@@ -50,7 +49,8 @@ type Client struct {
 	writers sync.Map
 	// posted holds the ids of the comments that this client created.
 	posted sync.Map
-	self   identity
+	// login is that of the token's own user, once it is known. A bot's token has "".
+	login atomic.Pointer[string]
 }
 
 var repoName = regexp.MustCompile(`^([\w.-]+)/([\w.-]+)$`)
@@ -76,7 +76,6 @@ func New(cfg Config) (*Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.self.known = true
 	case token == "":
 		return nil, errors.New("no GitHub token: " +
 			"set github_token (GITHUB_TOKEN outside an action), or app_id and app_private_key")
@@ -85,19 +84,12 @@ func New(cfg Config) (*Client, error) {
 			"paste it again")
 	default:
 		c.api.credentials = fixedToken(token)
-		c.self.known = strings.HasPrefix(token, installationTokenPrefix)
 	}
 	return c, nil
 }
 
 // Token gives a token that is valid now, for git. An App's expires, so ask again before each fetch or push.
-func (c *Client) Token(ctx context.Context) (string, error) {
-	token, err := c.api.credentials.token(ctx)
-	if err != nil {
-		return "", err
-	}
-	return token.AccessToken, nil
-}
+func (c *Client) Token(ctx context.Context) (string, error) { return c.api.credentials.token(ctx) }
 
 // Repository reads the repository's settings, which also shows that the token reaches it.
 func (c *Client) Repository(ctx context.Context) (work.Repository, error) {
@@ -119,20 +111,17 @@ func (c *Client) Repository(ctx context.Context) (work.Repository, error) {
 	return found, nil
 }
 
-// credentials are a source of tokens that, unlike an oauth2.TokenSource, obeys its caller's context.
+// credentials are a source of tokens.
 type credentials interface {
-	token(ctx context.Context) (*oauth2.Token, error)
+	token(ctx context.Context) (string, error)
 	// reject takes note that GitHub refused a token, and reports whether another can be had.
-	reject(token *oauth2.Token) bool
+	reject(token string) bool
 }
 
 type fixedToken string
 
-func (t fixedToken) token(context.Context) (*oauth2.Token, error) {
-	return &oauth2.Token{AccessToken: string(t)}, nil
-}
-
-func (fixedToken) reject(*oauth2.Token) bool { return false }
+func (t fixedToken) token(context.Context) (string, error) { return string(t), nil }
+func (fixedToken) reject(string) bool                      { return false }
 
 // connection is a way to the API under one set of credentials.
 type connection struct {
@@ -147,11 +136,8 @@ type connection struct {
 
 // client makes a go-github client for one request. One that was kept would remember a rate limit and refuse later
 // requests by itself, for up to an hour longer than GitHub does.
-func (c connection) client(token *oauth2.Token) *github.Client {
-	gh := github.NewClient(&http.Client{
-		Transport:     toPage{c.page, &oauth2.Transport{Source: oauth2.StaticTokenSource(token)}},
-		CheckRedirect: followSafely,
-	})
+func (c connection) client(token string) *github.Client {
+	gh := github.NewClient(&http.Client{Transport: toPage{c.page}, CheckRedirect: followSafely}).WithAuthToken(token)
 	gh.BaseURL, gh.UserAgent = c.base, "salvage"
 	return gh
 }

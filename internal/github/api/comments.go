@@ -35,20 +35,8 @@ func (c *Client) comments(ctx context.Context, number int) iter.Seq2[*github.Iss
 func (c *Client) ownComment(
 	ctx context.Context, number int, match func(*github.IssueComment) bool,
 ) (work.Comment, bool, error) {
-	for comment, err := range c.comments(ctx, number) {
-		if err != nil {
-			return work.Comment{}, false, err
-		}
-		if !match(comment) {
-			continue
-		}
-		if ours, err := c.isOurs(ctx, comment.GetUser()); err != nil {
-			return work.Comment{}, false, err
-		} else if ours {
-			return toComment(comment), true, nil
-		}
-	}
-	return work.Comment{}, false, nil
+	comment, found, err := first(own(ctx, c, c.comments(ctx, number), match))
+	return toComment(comment), found, err
 }
 
 // CreateComment adds a comment to an issue or a pull request.

@@ -3,9 +3,11 @@ package api
 import (
 	"context"
 	"crypto/tls"
+	_ "embed"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/google/go-github/v60/github"
 
 	"salvage/internal/machine/retry"
+	"salvage/internal/text/table"
 )
 
 // Error is a failed operation. Every method of Client fails with one.
@@ -154,46 +157,25 @@ type operation struct {
 	advice map[int]string
 }
 
-// knownRefusals are matched as parts of GitHub's message, whose wording is no contract.
-var knownRefusals = []struct{ text, remedy string }{
-	{"not permitted to create or approve pull requests",
-		`Turn on "Allow GitHub Actions to create and approve pull requests" ` +
-			"under Settings > Actions > General (the organization's, if it is greyed out), or set app_id and app_private_key."},
-	{"draft pull requests are not supported", "This repository's plan has no draft pull requests. " +
-		"Open the pull request from the branch yourself, or make the repository public or change its plan."},
-	{"no commits between", "The base branch already holds this work, so there is nothing to review."},
-	{"base invalid", "Set base to a branch that exists."},
-	{"head invalid", "The branch is gone from GitHub. Push it again."},
-	{"only be requested from collaborators",
-		"List only collaborators, and teams with access to the repository, in pr_reviewers."},
-	{"requested from pull request author", "Take the token's own user out of pr_reviewers."},
-	{"issues are disabled", issuesOff},
-	{"issues has been disabled", issuesOff},
-	{"is locked", "Unlock the conversation."},
-	{"was archived", "Unarchive the repository under Settings > General."},
-	{"saml enforcement", "Authorize the token for the organization's single sign-on."},
-	{"ip allow list", "Add the runner's address to the organization's IP allow list."},
-	{"are not allowed on this repository", `Allow a merge method under Settings > General > Pull Requests.`},
-	{"stacked PRs via this endpoint", Unstack},
-	{"part of a stack", Unstack},
-	{"merge queue", "Mark the pull request ready, and add it to the merge queue on its page."},
-	{"required status check", `Select "Approve workflows to run" if the pull request shows it, and let the checks pass.`},
-	{"certificate", "Add the server's certificate authority to the system's, or name its file in SSL_CERT_FILE."},
-}
+//go:embed refusals.yml
+var refusalsFile []byte
+
+var knownRefusals = table.Of[[]struct {
+	Says   []string
+	Remedy string
+}](refusalsFile)
 
 // Unstack is the remedy for a pull request in one of GitHub's own stacks, which is neither merged nor retargeted alone.
 const Unstack = "Unstack it on its page, and Salvage keeps the order itself. Or merge the stack there."
-
-const issuesOff = `Turn on "Issues" under Settings > General > Features, or set issue to a pull request.`
 
 func (op operation) remedy(e *Error) string {
 	if e.limited {
 		return "Run again when the rate limit has lifted, or set app_id and app_private_key: " +
 			"an App's limit is its own, and higher."
 	}
-	for _, known := range knownRefusals {
-		if e.says(known.text) {
-			return known.remedy
+	for _, known := range knownRefusals() {
+		if slices.ContainsFunc(known.Says, e.says) {
+			return known.Remedy
 		}
 	}
 	if advice, ok := op.advice[e.Status]; ok {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -80,20 +81,14 @@ func (g graphErrors) Error() string {
 	return strings.Join(messages, "; ")
 }
 
-// status gives what REST would have answered, so that waits and remedies are decided in one place.
-func (g graphErrors) status() int {
-	switch g[0].Type {
-	case "RATE_LIMITED", "RATE_LIMIT":
-		return http.StatusTooManyRequests
-	case "FORBIDDEN", "INSUFFICIENT_SCOPES":
-		return http.StatusForbidden
-	case "NOT_FOUND":
-		return http.StatusNotFound
-	case "UNPROCESSABLE":
-		return http.StatusUnprocessableEntity
-	}
-	return http.StatusOK
+// restStatus gives what REST would have answered, so that waits and remedies are decided in one place.
+var restStatus = map[string]int{
+	"RATE_LIMITED": http.StatusTooManyRequests, "RATE_LIMIT": http.StatusTooManyRequests,
+	"FORBIDDEN": http.StatusForbidden, "INSUFFICIENT_SCOPES": http.StatusForbidden,
+	"NOT_FOUND": http.StatusNotFound, "UNPROCESSABLE": http.StatusUnprocessableEntity,
 }
+
+func (g graphErrors) status() int { return cmp.Or(restStatus[g[0].Type], http.StatusOK) }
 
 func (g graphErrors) transient() bool {
 	return g[0].Type == "SERVICE_UNAVAILABLE" || g[0].Type == "INTERNAL" ||

@@ -35,7 +35,8 @@ func (c *Client) Issue(ctx context.Context, number int) (work.Issue, error) {
 // LabelledIssues lists the open issues that have the label, oldest first and without pull requests.
 func (c *Client) LabelledIssues(ctx context.Context, label string) ([]work.Issue, error) {
 	var issues []work.Issue
-	for item, err := range c.openIssues(ctx, github.IssueListByRepoOptions{Labels: []string{label}, Direction: "asc"}) {
+	options := github.IssueListByRepoOptions{State: "open", Labels: []string{label}, Direction: "asc"}
+	for item, err := range c.issues(ctx, options) {
 		if err != nil {
 			return nil, err
 		}
@@ -64,28 +65,23 @@ func (c *Client) FindRecentIssue(ctx context.Context, marker string, since time.
 }
 
 func (c *Client) findIssue(ctx context.Context, marker string, since time.Time) (work.Issue, bool, error) {
-	for issue, err := range c.openIssues(ctx, github.IssueListByRepoOptions{Since: since}) {
-		if err != nil {
-			return work.Issue{}, false, err
-		}
-		if issue.IsPullRequest() || !marked(issue.GetBody(), marker) {
-			continue
-		}
-		if ours, err := c.isOurs(ctx, issue.GetUser()); err != nil {
-			return work.Issue{}, false, err
-		} else if ours {
-			return toIssue(issue), true, nil
-		}
-	}
-	return work.Issue{}, false, nil
+	issue, found, err := first(c.ownIssues(ctx, marker, github.IssueListByRepoOptions{State: "open", Since: since}))
+	return toIssue(issue), found, err
 }
 
-func (c *Client) openIssues(
+func (c *Client) ownIssues(
+	ctx context.Context, marker string, options github.IssueListByRepoOptions,
+) iter.Seq2[*github.Issue, error] {
+	isMarked := func(issue *github.Issue) bool { return !issue.IsPullRequest() && marked(issue.GetBody(), marker) }
+	return own(ctx, c, c.issues(ctx, options), isMarked)
+}
+
+func (c *Client) issues(
 	ctx context.Context, options github.IssueListByRepoOptions,
 ) iter.Seq2[*github.Issue, error] {
 	return items(ctx, c.api, operation{what: "list issues", needs: readIssues},
 		func(ctx context.Context, gh *github.Client, page paging) ([]*github.Issue, *response, error) {
-			options.State, options.ListOptions = "open", page
+			options.ListOptions = page
 			return gh.Issues.ListByRepo(ctx, c.owner, c.name, &options)
 		})
 }
@@ -153,22 +149,12 @@ func toIssue(i *github.Issue) work.Issue {
 // StandingIssues lists Salvage's own issues that have a label and whose first line is the marker, open or not, oldest
 // first. If none has the label, which a person can take off, it looks for the marker among the open ones.
 func (c *Client) StandingIssues(ctx context.Context, label, marker string) (found []work.Issue, _ error) {
-	list := func(ctx context.Context, gh *github.Client, page paging) ([]*github.Issue, *response, error) {
-		options := github.IssueListByRepoOptions{State: "all", Labels: []string{label}, Direction: "asc", ListOptions: page}
-		return gh.Issues.ListByRepo(ctx, c.owner, c.name, &options)
-	}
-	for issue, err := range items(ctx, c.api, operation{what: "list issues", needs: readIssues}, list) {
+	options := github.IssueListByRepoOptions{State: "all", Labels: []string{label}, Direction: "asc"}
+	for issue, err := range c.ownIssues(ctx, marker, options) {
 		if err != nil {
 			return nil, err
 		}
-		if issue.IsPullRequest() || !marked(issue.GetBody(), marker) {
-			continue
-		}
-		if ours, err := c.isOurs(ctx, issue.GetUser()); err != nil {
-			return nil, err
-		} else if ours {
-			found = append(found, toIssue(issue))
-		}
+		found = append(found, toIssue(issue))
 	}
 	if len(found) > 0 {
 		return found, nil

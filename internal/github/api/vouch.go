@@ -3,11 +3,11 @@ package api
 import (
 	"context"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/google/go-github/v60/github"
@@ -176,13 +176,6 @@ func (h *history) editedSince(moment time.Time, writers map[string]bool) bool {
 	return len(edits.Nodes) == 0 || len(edits.Nodes) < edits.TotalCount
 }
 
-// identity is the token's own user. A bot's token has none, and its login stays empty.
-type identity struct {
-	sync.Mutex
-	known bool
-	login string
-}
-
 func isBot(user *github.User) bool { return user.GetType() == "Bot" }
 
 // isOurs reports whether Salvage may have written as this user: a bot, which only the repository's owners can let
@@ -191,10 +184,7 @@ func (c *Client) isOurs(ctx context.Context, user *github.User) (bool, error) {
 	if isBot(user) {
 		return true, nil
 	}
-	c.self.Lock()
-	known, login := c.self.known, c.self.login
-	c.self.Unlock()
-	if !known {
+	if c.login.Load() == nil && !c.IsBot() {
 		self, err := call(ctx, c.api, operation{what: "find the token's own user"},
 			func(ctx context.Context, gh *github.Client) (*github.User, *response, error) {
 				return gh.Users.Get(ctx, "")
@@ -202,12 +192,28 @@ func (c *Client) isOurs(ctx context.Context, user *github.User) (bool, error) {
 		if err != nil && !refused(err, http.StatusForbidden, "not accessible by integration") {
 			return false, err
 		}
-		login = self.GetLogin()
-		c.self.Lock()
-		c.self.known, c.self.login = true, login
-		c.self.Unlock()
+		c.login.Store(new(self.GetLogin()))
 	}
-	return login != "" && strings.EqualFold(login, user.GetLogin()), nil
+	login := c.login.Load()
+	return login != nil && *login != "" && strings.EqualFold(*login, user.GetLogin()), nil
+}
+
+// own yields those of a list's issues or comments that match and that Salvage may have written. Anyone can copy a
+// marker, so a match alone shows nothing.
+func own[T interface{ GetUser() *github.User }](
+	ctx context.Context, c *Client, list iter.Seq2[T, error], match func(T) bool,
+) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for item, err := range list {
+			ours := false
+			if err == nil && match(item) {
+				ours, err = c.isOurs(ctx, item.GetUser())
+			}
+			if (ours || err != nil) && (!yield(item, err) || err != nil) {
+				return
+			}
+		}
+	}
 }
 
 // CanWrite reports whether a login has write permission, from whatever source. What is not a user has none.

@@ -5,7 +5,6 @@ package artifact
 
 import (
 	"archive/zip"
-	"cmp"
 	"compress/flate"
 	"context"
 	"crypto/sha256"
@@ -15,7 +14,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -75,25 +73,21 @@ func upload(ctx context.Context, cfg Config, name string, paths []string) (none 
 	if err != nil {
 		return none, err
 	}
-	stored, sum := results.newBlob(ctx, address), sha256.New()
-	if err := writeZip(io.MultiWriter(stored, sum), files); err != nil {
-		return none, err
-	}
-	if err := stored.commit(); err != nil {
+	zipped, zipper := io.Pipe()
+	defer zipped.Close()
+	go func() { zipper.CloseWithError(writeZip(zipper, files)) }()
+	sum := sha256.New()
+	size, err := results.putBlob(ctx, address, io.TeeReader(zipped, sum))
+	if err != nil {
 		return none, err
 	}
 
-	// GitHub spells the fields of its replies in one way, and act in the other.
-	var reply struct {
-		Snake json.Number `json:"artifact_id"`
-		Camel json.Number `json:"artifactId"`
-	}
-	hash := fmt.Sprintf("sha256:%x", sum.Sum(nil))
-	fields := map[string]any{"name": name, "size": strconv.FormatInt(stored.size, 10), "hash": hash}
+	var reply struct{ ArtifactID json.Number }
+	fields := map[string]any{"name": name, "size": fmt.Sprint(size), "hash": fmt.Sprintf("sha256:%x", sum.Sum(nil))}
 	if err := results.call(ctx, "FinalizeArtifact", fields, &reply); err != nil {
 		return none, err
 	}
-	id, err := cmp.Or(reply.Snake, reply.Camel).Int64()
+	id, err := reply.ArtifactID.Int64()
 	if err != nil {
 		return none, errors.New("FinalizeArtifact: the reply has no id")
 	}
@@ -103,10 +97,7 @@ func upload(ctx context.Context, cfg Config, name string, paths []string) (none 
 // create reserves a name, and gives it with the signed address to upload to. If a try whose reply was lost has
 // taken the name, it takes another: the file may be the only copy of the work.
 func create(ctx context.Context, results service, name string) (reserved, address string, err error) {
-	var reply struct {
-		Snake string `json:"signed_upload_url"`
-		Camel string `json:"signedUploadUrl"`
-	}
+	var reply struct{ SignedUploadURL string }
 	fields := map[string]any{"name": name, "version": 4}
 	if results.expiry > 0 {
 		fields["expires_at"] = time.Now().Add(results.expiry).UTC().Format(time.RFC3339)
@@ -117,11 +108,10 @@ func create(ctx context.Context, results service, name string) (reserved, addres
 		fields["name"] = name
 		err = results.call(ctx, "CreateArtifact", fields, &reply)
 	}
-	address = cmp.Or(reply.Snake, reply.Camel)
-	if err == nil && address == "" {
+	if err == nil && reply.SignedUploadURL == "" {
 		err = errors.New("CreateArtifact: the reply has no address to upload to")
 	}
-	return name, address, err
+	return name, reply.SignedUploadURL, err
 }
 
 func writeZip(w io.Writer, files []*os.File) error {
@@ -149,11 +139,7 @@ func writeZip(w io.Writer, files []*os.File) error {
 // List gives the artifacts of all of the run's jobs. It leaves their ids out.
 func List(ctx context.Context, cfg Config) ([]Artifact, error) {
 	var reply struct {
-		Artifacts []struct {
-			Name  string
-			Snake string `json:"workflow_job_run_backend_id"`
-			Camel string `json:"workflowJobRunBackendId"`
-		}
+		Artifacts []struct{ Name, WorkflowJobRunBackendID string }
 	}
 	results, err := newService(cfg)
 	if err == nil {
@@ -164,24 +150,21 @@ func List(ctx context.Context, cfg Config) ([]Artifact, error) {
 	}
 	all := make([]Artifact, len(reply.Artifacts))
 	for i, a := range reply.Artifacts {
-		all[i] = Artifact{Name: a.Name, job: cmp.Or(a.Snake, a.Camel)}
+		all[i] = Artifact{Name: a.Name, job: a.WorkflowJobRunBackendID}
 	}
 	return all, nil
 }
 
 // Download writes an artifact's zip to a file, unless it has more bytes than a limit.
 func Download(ctx context.Context, cfg Config, a Artifact, path string, limit int64) error {
-	var reply struct {
-		Snake string `json:"signed_url"`
-		Camel string `json:"signedUrl"`
-	}
+	var reply struct{ SignedURL string }
 	results, err := newService(cfg)
 	if err == nil {
 		results.job = a.job
 		err = results.ask(ctx, "GetSignedArtifactURL", map[string]any{"name": a.Name}, &reply)
 	}
 	if err == nil {
-		get := request{http.MethodGet, cmp.Or(reply.Snake, reply.Camel), http.Header{}, nil, 20 * time.Minute}
+		get := request{http.MethodGet, reply.SignedURL, http.Header{}, nil, 20 * time.Minute}
 		_, err = results.exchange(ctx, get, func(body io.Reader) ([]byte, error) { return nil, save(body, path, limit) })
 	}
 	if err != nil {

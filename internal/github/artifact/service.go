@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -62,6 +63,8 @@ func (s service) call(ctx context.Context, method string, fields map[string]any,
 	return nil
 }
 
+var fieldName = regexp.MustCompile(`"\w+"\s*:`)
+
 func (s service) ask(ctx context.Context, method string, fields map[string]any, reply any) error {
 	fields["workflow_run_backend_id"], fields["workflow_job_run_backend_id"] = s.run, s.job
 	body, err := json.Marshal(fields)
@@ -73,6 +76,8 @@ func (s service) ask(ctx context.Context, method string, fields map[string]any, 
 	if err != nil {
 		return fmt.Errorf("%s: %w", method, err)
 	}
+	// GitHub spells the fields of its replies in snake case, and act in camel case.
+	data = fieldName.ReplaceAllFunc(data, func(name []byte) []byte { return bytes.ReplaceAll(name, []byte("_"), nil) })
 	if json.Unmarshal(data, reply) != nil {
 		return fmt.Errorf("%s: the service did not answer ok", method)
 	}
