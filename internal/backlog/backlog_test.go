@@ -105,7 +105,7 @@ func TestADraftIsUpdatedOnlyIfAPersonCouldNotMergeIt(t *testing.T) {
 	}{{"echo other > b", false}, {"echo other > a", true}, {"git reset -q --hard HEAD~3", true}} {
 		p.MoveMain(c.main)
 		if r := agenda(t, p, nil)[0]; (r.Intent == plan.Update) != c.update || (r.Skip.Reason == plan.Due) != c.update {
-			t.Errorf("after %q, the intent is %d and the reason %d", c.main, r.Intent, r.Skip.Reason)
+			t.Errorf("after %q, the intent is %d and the reason %q", c.main, r.Intent, r.Skip.Reason)
 		}
 	}
 }

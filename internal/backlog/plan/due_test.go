@@ -58,11 +58,11 @@ func TestNotDue(t *testing.T) {
 		"deleted locally": {local(work.Pull{}), DraftGone},
 	} {
 		if got := NotDue(task("t"), c.status).Reason; got != c.want {
-			t.Errorf("%s: got reason %d, want %d", name, got, c.want)
+			t.Errorf("%s: got reason %q, want %q", name, got, c.want)
 		}
 	}
 	if got := NotDue(work.Task{Status: "done"}, status(nil)).Reason; got != StatusDone {
-		t.Errorf("a task that is done has reason %d", got)
+		t.Errorf("a task that is done has reason %q", got)
 	}
 }
 
@@ -102,7 +102,7 @@ func TestAWritersCommentMakesAParkedTaskDueAgain(t *testing.T) {
 		before := NotDue(task("t"), c.status).Reason
 		c.status.Comments = append(c.status.Comments, work.Comment{Source: work.FromComment, ID: 11, Body: "This."})
 		if after := NotDue(task("t"), c.status).Reason; before != c.before || after != c.after {
-			t.Errorf("%s: reason %d and then %d, want %d and %d", name, before, after, c.before, c.after)
+			t.Errorf("%s: reason %v and then %v, want %v and %v", name, before, after, c.before, c.after)
 		}
 	}
 }

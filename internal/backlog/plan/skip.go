@@ -1,6 +1,10 @@
 package plan
 
-import "salvage/internal/work"
+import (
+	"strings"
+
+	"salvage/internal/work"
+)
 
 // Skip says why a task is passed over. The zero Skip is that of a task that is due.
 type Skip struct {
@@ -21,43 +25,43 @@ type Skip struct {
 }
 
 // SkipReason is the code of a reason to pass a task over.
-type SkipReason int
+type SkipReason string
 
 // The reasons to pass a task over.
 const (
-	Due SkipReason = iota
+	Due SkipReason = ""
 
-	DraftOpen       // its draft awaits a person
-	StatusDone      // its file says `status: done`
-	Discarded       // a person discarded its work
-	DraftMerged     // its draft was merged
-	DraftClosed     // its draft was closed
-	DraftGone       // its draft was merged, closed or deleted, and nothing says which
-	AwaitsAnswer    // its agent asked a question
-	NothingToChange // its agent found nothing to do
-	RunsUsed        // it has had max_runs
-	UpdateFailed    // its draft could not be brought up to date within max_runs
-	UpToDate        // an update found nothing to merge into its draft
-	AllInTarget     // an update found nothing left of its draft
-	NothingToFix    // `/salvage fix` found no feedback, and had no notes
+	DraftOpen       SkipReason = "draft-open"        // its draft awaits a person
+	StatusDone      SkipReason = "status-done"       // its file says `status: done`
+	Discarded       SkipReason = "discarded"         // a person discarded its work
+	DraftMerged     SkipReason = "draft-merged"      // its draft was merged
+	DraftClosed     SkipReason = "draft-closed"      // its draft was closed
+	DraftGone       SkipReason = "draft-gone"        // its draft was merged, closed or deleted, and nothing says which
+	AwaitsAnswer    SkipReason = "awaits-answer"     // its agent asked a question
+	NothingToChange SkipReason = "nothing-to-change" // its agent found nothing to do
+	RunsUsed        SkipReason = "runs-used"         // it has had max_runs
+	UpdateFailed    SkipReason = "update-failed"     // its draft could not be brought up to date within max_runs
+	UpToDate        SkipReason = "up-to-date"        // an update found nothing to merge into its draft
+	AllInTarget     SkipReason = "all-in-target"     // an update found nothing left of its draft
+	NothingToFix    SkipReason = "nothing-to-fix"    // `/salvage fix` found no feedback, and had no notes
 
-	UntrustedAuthor // no writer vouches for its issue's text
-	Claimed         // another open pull request says that it closes its issue
+	UntrustedAuthor SkipReason = "untrusted-author" // no writer vouches for its issue's text
+	Claimed         SkipReason = "claimed"          // another open pull request says that it closes its issue
 
-	MatrixFull   // a matrix holds no more jobs
-	HeldBack     // a matrix does not get it, since the last runs would have halted a sweep
-	RunCancelled // the run was cancelled before its turn
-	SweepHalted  // the sweep halted before its turn
-	TooLate      // only the time for publishing is left
-	TotalSpent   // the run has spent max_total_cost_usd
-	OtherRun     // another run on this machine has taken it
-	CannotStart  // something in its environment is wrong
+	MatrixFull   SkipReason = "matrix-full"   // a matrix holds no more jobs
+	HeldBack     SkipReason = "held-back"     // a matrix does not get it, since the last runs would have halted a sweep
+	RunCancelled SkipReason = "run-cancelled" // the run was cancelled before its turn
+	SweepHalted  SkipReason = "sweep-halted"  // the sweep halted before its turn
+	TooLate      SkipReason = "too-late"      // only the time for publishing is left
+	TotalSpent   SkipReason = "total-spent"   // the run has spent max_total_cost_usd
+	OtherRun     SkipReason = "other-run"     // another run on this machine has taken it
+	CannotStart  SkipReason = "cannot-start"  // something in its environment is wrong
 
-	NeedPending    // a task that it needs has no draft yet
-	NeedUnfinished // or has one that is not completed
-	NeedRejected   // or had its draft closed
-	NeedsApart     // the drafts that it needs are not one stack
+	NeedPending    SkipReason = "need-pending"    // a task that it needs has no draft yet
+	NeedUnfinished SkipReason = "need-unfinished" // or has one that is not completed
+	NeedRejected   SkipReason = "need-rejected"   // or had its draft closed
+	NeedsApart     SkipReason = "needs-apart"     // the drafts that it needs are not one stack
 )
 
 // Waits reports whether the reason lies with another task.
-func (r SkipReason) Waits() bool { return r >= NeedPending && r <= NeedsApart }
+func (r SkipReason) Waits() bool { return strings.HasPrefix(string(r), "need") }

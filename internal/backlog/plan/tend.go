@@ -8,14 +8,14 @@ import (
 )
 
 // RoundsEnd is the code of a reason that sweeps leave a draft's feedback to a person.
-type RoundsEnd int
+type RoundsEnd string
 
 // The reasons.
 const (
-	RoundsGoOn      RoundsEnd = iota
-	PersonPushed              // the branch is no longer only Salvage's
-	RoundsUsed                // it has had max_runs rounds in a row with no word from a person
-	CheckStillFails           // and has had its round on this head
+	RoundsGoOn      RoundsEnd = ""
+	PersonPushed    RoundsEnd = "person-pushed"     // the branch is no longer only Salvage's
+	RoundsUsed      RoundsEnd = "rounds-used"       // it has had max_runs rounds in a row with no word from a person
+	CheckStillFails RoundsEnd = "check-still-fails" // and has had its round on this head
 )
 
 // Tend is NotDue for a sweep that goes on with open drafts. It says whether a draft is due for a round, or else why its

@@ -9,16 +9,16 @@ import (
 )
 
 // HaltReason is the code of a reason to start no more tasks.
-type HaltReason int
+type HaltReason string
 
 // The reasons to halt.
 const (
-	NotHalted HaltReason = iota
-	ProviderFailed
-	AgentIdle
-	WorkUnsaved
-	SalvageFailed
-	TooManyIncomplete
+	NotHalted         HaltReason = ""
+	ProviderFailed    HaltReason = "provider-failed"
+	AgentIdle         HaltReason = "agent-idle"
+	WorkUnsaved       HaltReason = "work-unsaved"
+	SalvageFailed     HaltReason = "salvage-failed"
+	TooManyIncomplete HaltReason = "too-many-incomplete"
 )
 
 // Halt says why a sweep stopped early: after which task, and how many in a row had been incomplete.

@@ -54,7 +54,7 @@ func TestHaltingAndTheExitCode(t *testing.T) {
 			add(&totals, word)
 		}
 		if halt, code := totals.Halt.Reason, totals.ExitCode(false); halt != want.halt || code != want.code {
-			t.Errorf("%q: halt %d and exit code %d, want %v", tasks, halt, code, want)
+			t.Errorf("%q: halt %v and exit code %v, want %v", tasks, halt, code, want)
 		}
 		if skipped := totals.Skip(Request{}, false, false).Reason == SweepHalted; skipped != (want.halt != NotHalted) {
 			t.Errorf("%q: the next task is skipped: %t", tasks, skipped)

@@ -91,32 +91,15 @@ func (merges Merges) JSON(links work.RunLinks) any {
 }
 
 // reason says in a sentence what became of the task.
-func (m Merge) reason() string {
-	paths, said := render.PathList(m.Paths), render.GatesSaid(m.Evidence)
-	return map[Result]string{
-		Merged: fmt.Sprintf("Merged into %s as %.7s (%s), on which %s.",
-			m.Branch, m.Commit, render.ChangeTotals(m.Changes), said),
-		AlreadyMerged: m.Branch + " has this work already.",
-		NoWork:        "It has no branch and no kept work.",
-		Waits:         fmt.Sprintf("It stands on the draft of %s, which %s lacks.", render.OneLine(m.Parent), m.Branch),
-		Objected:      "Its draft is held back: " + render.OneLine(m.Detail) + ".",
-		Unrelated:     fmt.Sprintf("It shares no history with %s.", m.Branch),
-		Conflict:      fmt.Sprintf("It conflicts with %s in %s.", m.Branch, paths),
-		NoGates:       "There are no gates, so nothing could verify the result.",
-		InTheWay:      fmt.Sprintf("Your own changes to %s are in the way, in %s.", paths, m.Checkout),
-		Busy:          fmt.Sprintf("A git %s is under way on %s.", m.Detail, m.Branch),
-		NotGreen: strings.TrimSuffix(fmt.Sprintf("Together with %s, the verdict is %s: %s; %s",
-			m.Branch, m.Evidence.Verdict, said, render.OneLine(m.Evidence.Detail)), "; ") + ".",
-		BranchMoving: m.Branch + " kept moving while the gates ran.",
-		Cancelled:    "The merge was cancelled.",
-		Failed:       "The merge failed: " + render.OneLine(m.Detail),
-		NotTried:     "It was not tried, since an earlier task stopped the merge.",
-	}[m.Result]
-}
+func (m Merge) reason() string { return render.Say("merges", m.Result, m) }
 
 // advice returns what a person should know or do next.
 func (m Merge) advice(links work.RunLinks) (notes []string) {
-	if remedy := m.remedy(links); remedy != "" {
+	facts := struct {
+		Merge
+		work.RunLinks
+	}{m, links}
+	if remedy := render.Say("merge-remedies", m.Result, facts); remedy != "" {
 		return []string{remedy}
 	}
 	add := func(when bool, format string, args ...any) {
@@ -138,25 +121,4 @@ func (m Merge) advice(links work.RunLinks) (notes []string) {
 	add(submodules != "", "To check out its submodules: git submodule update --init --%s", submodules)
 	add(len(m.Removed) > 0, "These are submodules no more, and git has left their files: %s", render.PathList(m.Removed))
 	return notes
-}
-
-// remedy returns what gets a merge that has stopped going again, or "".
-func (m Merge) remedy(links work.RunLinks) string {
-	goOn := render.CommandLine("continue", m.Task.Name, links.ContinueFlags)
-	notGreen := "Mend the gates or setup, then merge again."
-	if m.Evidence.Verdict == work.Red || m.Evidence.Unresolved {
-		notGreen = "To have the agent mend that, and then merge again: " + goOn
-	}
-	return map[Result]string{
-		NoWork:       "To have the agent work on it: " + goOn,
-		Waits:        "Merge that first: " + render.CommandLine("merge", m.Parent, links.MergeFlags),
-		Objected:     "Merge again once that is settled, or with --force.",
-		Unrelated:    "Name the branch that it was made for with --base, or fetch more history.",
-		Conflict:     "To have the agent resolve that, and then merge again: " + goOn,
-		NoGates:      "Give them with --verify, or as verify in .salvage/config.yml.",
-		InTheWay:     "Commit, stash or move them, then merge again. They are as you left them.",
-		Busy:         "Finish or abort it, then merge again.",
-		BranchMoving: "Merge again when it is quiet.",
-		NotGreen:     notGreen,
-	}[m.Result]
 }

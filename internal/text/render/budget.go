@@ -8,6 +8,7 @@ import (
 	"sync"
 	"text/template"
 
+	"salvage/internal/text/spell"
 	"salvage/internal/work"
 )
 
@@ -122,7 +123,9 @@ func (m medium) funcs(b budget) template.FuncMap {
 		"few":   func(all []string) some[string] { return first(all, min(3, b.items)) },
 		"brief": func(s string) string { return clip(OneLine(s), 120) },
 		"word":  ShellWord, "moment": moment, "cost": Cost, "spending": spending,
-		"nth": func(index int) int { return index + 1 },
+		"plain": Plain, "some": spell.Few, "paths": PathList, "command": CommandLine, "fetch": FetchCommand,
+		"tail": func(s string) string { return strings.TrimPrefix(lastLines(s, 3, b.block), ellipsis+"\n") },
+		"nth":  func(index int) int { return index + 1 },
 		"newest": func(all []work.RunBrief) some[work.RunBrief] {
 			more := max(0, len(all)-b.items)
 			return some[work.RunBrief]{all[more:], more}

@@ -5,14 +5,6 @@ import (
 	"strings"
 )
 
-var whyKept = map[string]string{
-	"live":        "its run is still at work",
-	"worktree":    "its worktree may hold work that is nowhere else; delete it once you need nothing from it",
-	"bundle":      "its bundle holds work that is on no ref; delete it once you need nothing from it",
-	"other-files": "it holds files that Salvage did not put there",
-	KeptFailed:    "it could not be deleted: ",
-}
-
 // Cleaning is what `salvage clean` prints.
 func Cleaning(root string, folders []Cleaned, days int, dryRun bool) string {
 	var out strings.Builder
@@ -28,7 +20,7 @@ func Cleaning(root string, folders []Cleaned, days int, dryRun bool) string {
 		case KeptRecent:
 			recent++
 		default:
-			fmt.Fprintf(&out, "Kept %s (%s): %s%s.\n", f.Path, byteSize(f.Bytes), whyKept[f.Kept], OneLine(f.Error))
+			fmt.Fprintf(&out, "Kept %s (%s): %s.\n", f.Path, byteSize(f.Bytes), Say("kept", f.Kept, f))
 		}
 	}
 	fmt.Fprintf(&out, "%s %s of %d in %s, %s.\n", verb, count(removed, "folder"), len(folders), root, byteSize(freed))

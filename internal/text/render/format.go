@@ -109,25 +109,11 @@ func withMore(rows []string, more int) string {
 	return strings.Join(rows, "\n")
 }
 
-var leftOutWords = map[work.LeftOutReason]string{
-	work.LeftTooLarge:    "too large to push, or for the room left on the disk",
-	work.LeftTooMany:     "too many new files; it looks like a cache or build output",
-	work.LeftExcluded:    "matches the exclude option",
-	work.LeftSecret:      "holds a secret",
-	work.LeftPreExisting: "was there, untracked, before the agent started, so it may be a credential",
-	work.LeftNestedRepo:  "is a clone of another repository",
-	work.LeftSubmodule:   "lies inside a submodule",
-	work.LeftLFS:         "the LFS server would not take it, and the log says why",
-	work.LeftFiltered:    "needs a git filter, such as git-crypt, that Salvage does not run",
-	work.LeftWorkflow:    "the token may not push workflow files",
-	work.LeftUnsupported: "git cannot store it",
-}
-
 func whyLeftOut(left work.LeftOut) string {
 	if left.Replaced {
 		return "only a secret's value, which the file has as REDACTED"
 	}
-	return cmp.Or(leftOutWords[left.Reason], string(left.Reason))
+	return cmp.Or(Say("left-out", left.Reason, nil), string(left.Reason))
 }
 
 // capital starts a sentence with one of Salvage's own clauses.

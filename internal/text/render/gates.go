@@ -169,22 +169,11 @@ func Status(e work.Evidence) (state, description string) {
 	return state, clipChars(OneLine(capital(description)), statusLimit)
 }
 
-var passes = map[work.PassKind]struct{ where, why string }{
-	work.PassWorkspace:    {"in the workspace", "that may explain the failure"},
-	work.PassFresh:        {"in a fresh checkout", "only the commit and setup may count"},
-	work.PassFreshAgain:   {"once more in a fresh checkout", "the first two passes differ"},
-	work.PassBaseFresh:    {"on the base in a fresh checkout", "that shows what is owed to the work"},
-	work.PassEarlierFiles: {"in a fresh checkout with earlier steps' files", "those may be what it lacked"},
-	work.PassBaseTests:    {"with the base's versions of the tests", "the work changed existing ones"},
-	work.PassProof:        {"on the base with the work's tests", "they should fail without the change"},
-	work.PassProofAgain:   {"once more on the base with the work's tests", "they may have failed for another reason"},
-}
-
 // Pass completes "the gates run".
-func Pass(kind work.PassKind) string { return passes[kind].where }
+func Pass(kind work.PassKind) string { return Say("passes", kind, nil) }
 
 // WhyPass gives the reason for a pass in a lower-case clause.
-func WhyPass(kind work.PassKind) string { return passes[kind].why }
+func WhyPass(kind work.PassKind) string { return Say("why-pass", kind, nil) }
 
 // doubts lists the kinds of warning that belong beside a proof. Those about the base only repeat it.
 func doubts(warnings []work.Warning) []work.WarningKind {

@@ -11,31 +11,6 @@ import (
 	"salvage/internal/work"
 )
 
-var endings = map[work.Ending]string{
-	work.Finished:      "%s finished",
-	work.Failed:        "%s failed",
-	work.Truncated:     "%s's output broke off before its result",
-	work.Stalled:       "%s stalled",
-	work.Looping:       "%s was stopped in a loop",
-	work.Ceiling:       "%s ran out of time",
-	work.OverBudget:    "%s used up its budget",
-	work.Cancelled:     "%s was cancelled",
-	work.ProviderError: "%s's model provider failed",
-	work.External:      "another tool ran %s",
-	work.Blocked:       "%s could not go on",
-}
-
-var verdicts = map[work.Verdict]string{
-	work.Green:         "every gate passed",
-	work.Red:           "a gate failed",
-	work.NoWorse:       "only tests that the base fails too failed",
-	work.CouldNotRun:   "a gate could not run",
-	work.NotVerifiable: "there are no gates to verify its work",
-	work.Void:          "the gates did not see the commit as it is, so their result is void",
-	work.NoChanges:     "it left no changes",
-	work.Unverified:    "its work was not verified",
-}
-
 const addedOneCommit = "This run added one commit to the draft. The changes listed here are only that commit's."
 
 // Narrate puts an account of a task into words: its reason and its timeline.
@@ -108,7 +83,7 @@ func sentence(clause string) string { return capital(strings.TrimSuffix(clause, 
 
 // ending says how somebody's run ended.
 func ending(who string, e work.Ending) string {
-	return fmt.Sprintf(cmp.Or(endings[e], "%s did not get to the task"), who)
+	return cmp.Or(Say("endings", e, who), who+" did not get to the task")
 }
 
 // Ended says how somebody's run ended, with its detail.
@@ -136,7 +111,7 @@ func whatStopped(a policy.Summary) string {
 }
 
 func whatCameOfIt(a policy.Summary, stop string) string {
-	said := verdicts[a.Verdict]
+	said := Say("verdicts", a.Verdict, nil)
 	switch {
 	case a.Outcome == work.Unchanged && a.KeptOther:
 		return " and left no changes on disk; what it had put aside or tried before is preserved"
@@ -172,7 +147,7 @@ func whatCameOfIt(a policy.Summary, stop string) string {
 	case a.Work.Empty() && len(a.Work.LeftOut) > 0:
 		said = "all that it changed had to be left out"
 	case a.Work.Empty():
-		said = verdicts[work.NoChanges]
+		said = Say("verdicts", work.NoChanges, nil)
 	case a.Cancelled:
 		said = strings.Replace(said, "its work", "the agent's work", 1)
 	}
@@ -214,7 +189,7 @@ func timeline(trail []policy.Entry) []string {
 }
 
 func tried(e policy.Entry) string {
-	who, said := fmt.Sprintf("the %s step", e.Run.Step.Public()), verdicts[e.Verdict]
+	who, said := fmt.Sprintf("the %s step", e.Run.Step.Public()), Say("verdicts", e.Verdict, nil)
 	switch {
 	case e.Candidate.Origin == policy.Side:
 		return fmt.Sprintf("tried the work put aside in %.7s: %s", e.Candidate.Commit, said)

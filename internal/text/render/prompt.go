@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"salvage/internal/backlog/history"
 	"salvage/internal/task/policy"
 	"salvage/internal/work"
 )
@@ -98,3 +99,22 @@ func newestComments(all []work.Comment) []work.Comment {
 	slices.Reverse(kept)
 	return kept
 }
+
+// note returns one of those that an agent is told, or "".
+func note(name string, data any) string {
+	b := promptBudget
+	b.items = 200 // the files in conflict
+	return strings.TrimSpace(markdown.execute(name, b, data))
+}
+
+// UpdateNotes tell an agent of the merge in its tree. Only says that the merge is all there is to do.
+func UpdateNotes(branch string, c work.Conflicts, only bool) string {
+	facts := map[string]any{"Branch": branch, "Only": only, "Conflicting": c.Conflicting, "Unmarked": c.Unmarked}
+	return note("note-merge", facts)
+}
+
+// LastQuestion tells an agent what an earlier run asked, or is "" if none did.
+func LastQuestion(question string) string { return note("note-question", question) }
+
+// LastVerdict tells an agent how the previous run went.
+func LastVerdict(record history.Record) string { return note("note-verdict", record) }

@@ -6,6 +6,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"salvage/internal/work"
@@ -93,4 +94,16 @@ func Verification(e work.Evidence, s work.RunLinks) string {
 		Facts:   work.Facts{Verdict: e.Verdict},
 		Details: work.Details{Evidence: e},
 	}, s))
+}
+
+// Verified lists, as plain text, each piece of kept work with the verdict that a report gave it.
+func Verified(reports []work.Report, links work.RunLinks) string {
+	green := slices.DeleteFunc(slices.Clone(reports), func(r work.Report) bool { return r.Verdict != work.Green })
+	facts := map[string]any{"Reports": reports, "Links": links, "Green": len(green)}
+	return terminal.execute("verified.txt.tmpl", budgets[0], facts)
+}
+
+// VerifiedForSummary gives the text of Verified for a job summary.
+func VerifiedForSummary(text string) string {
+	return "## What the gates say now\n\n" + Block(clip(text, summaryLimit/2)) + "\n"
 }

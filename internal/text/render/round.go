@@ -128,11 +128,7 @@ func roundsEnded(task work.Task, end plan.RoundsEnd) string {
 	if end == plan.RoundsGoOn {
 		return ""
 	}
-	return " It needs somebody: " + map[plan.RoundsEnd]string{
-		plan.PersonPushed:    "a person has pushed to it, so the agent answers its feedback only on command.",
-		plan.RoundsUsed:      fmt.Sprintf("it has had max_runs (%d) rounds with no word from a person.", task.Policy.MaxRuns),
-		plan.CheckStillFails: "a check still fails after its round, and is left to a person.",
-	}[end]
+	return " It needs somebody: " + Say("rounds-ended", end, task)
 }
 
 // feedbackOn says what checks and reviews hold a task's draft back, and whether a sweep takes them up. It may be "".

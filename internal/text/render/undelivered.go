@@ -32,7 +32,7 @@ func narrateReceived(s policy.Summary, r work.Report) work.Report {
 				"The work as it was is in " + s.HandedOver.Place + ".",
 		})
 	case r.Verdict.Drafts() && !r.Outcome.Delivered():
-		r.Reason = sentence(agent + ", and " + verdicts[r.Verdict] + ", but the work could not be published")
+		r.Reason = sentence(agent + ", and " + Say("verdicts", r.Verdict, nil) + ", but the work could not be published")
 	}
 	return r
 }
