@@ -220,3 +220,33 @@ func TestOfTwoDraftsThatConflictTheOlderIsReady(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestADependencyIsFoundByItsIDOrItsFolder(t *testing.T) {
+	p := inprocess.OnLaptop(t)
+	p.Sh("rm tasks/fix.md; mkdir completed" + "\n" +
+		addTask("sort", `id: APP-2\ndependencies: [app-3, APP-1]\npriority: high\nlabels: []`) +
+		addTask("store", "id: APP-3") + addTask("../completed/old", `id: APP-1\nstatus: Done`) +
+		addTask("shipped", `status: Done\ndependencies: [APP-9]`) +
+		"mkdir -p tasks/001 tasks/002; echo Work > tasks/001/tasks.md;" + addTask("002/tasks", `needs: "001"`))
+	requests := agenda(t, p, nil)
+	wantReasons(t, requests,
+		map[string]plan.SkipReason{"store": plan.Due, "sort": plan.NeedPending, "shipped": plan.StatusDone})
+	if log := p.Log(); requests[0].Task.Name != "store" || log != "" {
+		t.Errorf("%s comes first, and the log has:\n%s", requests[0].Task.Name, log)
+	}
+	for name, file := range map[string]string{"sort": "tasks/sort.md", "002": "tasks/002/tasks.md"} {
+		wantReasons(t, agenda(t, p, inprocess.Options{"tasks": file}), map[string]plan.SkipReason{name: plan.NeedPending})
+	}
+}
+
+func TestATaskKeepsTheNameUnderWhichItHasRun(t *testing.T) {
+	p := inprocess.OnLaptop(t)
+	p.MoveMain("mkdir -p specs/001 specs/002; for f in tasks specs/001/tasks specs/002/tasks; do echo Work > $f.md; done")
+	p.Sweep(inprocess.Options{"tasks": "tasks.md", "command": "echo ok > a"})
+	// The record is made to say what an earlier release would have, for the first feature's file.
+	p.Sh(`ref=refs/salvage/tasks/records/1-1
+		git update-ref $ref $(git log -1 --format=%B $ref | sed 's,"tasks.md","specs/001/tasks.md",' |
+			git commit-tree $ref^{tree})`)
+	wantReasons(t, agenda(t, p, inprocess.Options{"tasks": "specs/*/tasks.md"}),
+		map[string]plan.SkipReason{"tasks": plan.DraftOpen, "002": plan.Due})
+}

@@ -3,13 +3,14 @@ package backlog
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"salvage/internal/backlog/plan"
+	"salvage/internal/config"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
 )
@@ -19,15 +20,16 @@ import (
 type needFinder struct {
 	Backlog
 	tasks []work.Task
-	// names gives the name of each task by itself, and in lower case.
-	names   map[string]string
-	folders map[string][]os.DirEntry
+	// names gives the name of each task by itself, and by each word for it in lower case.
+	names map[string]string
+	// folders gives the tasks in the folders that have been read, by those words.
+	folders map[string]map[string]work.Task
 }
 
 // withNeeds spells the requests' needs as their tasks' names, and gives those tasks together with the requests' own.
 // It warns of a name that is no task, and refuses a cycle.
 func (b Backlog) withNeeds(requests []plan.Request) ([]work.Task, error) {
-	f := &needFinder{Backlog: b, names: map[string]string{}, folders: map[string][]os.DirEntry{}}
+	f := &needFinder{Backlog: b, names: map[string]string{}, folders: map[string]map[string]work.Task{}}
 	for _, r := range requests {
 		f.add(r.Task)
 	}
@@ -61,25 +63,41 @@ func (b Backlog) withNeeds(requests []plan.Request) ([]work.Task, error) {
 		ring[0].File, strings.Join(names, " needs "), ring[0].Name)
 }
 
+// wordsFor lists, in lower case, the words by which a need may name a task.
+func wordsFor(task work.Task) []string {
+	return []string{strings.ToLower(task.Name), strings.ToLower(task.Alias), strings.ToLower(config.TaskName(task.File))}
+}
+
 func (f *needFinder) add(task work.Task) string {
-	folded := strings.ToLower(task.Name)
-	f.tasks, f.names[folded] = append(f.tasks, task), cmp.Or(f.names[folded], task.Name)
+	if f.names[task.Name] != task.Name {
+		f.tasks = append(f.tasks, task)
+	}
+	for _, word := range wordsFor(task) {
+		f.names[word] = cmp.Or(f.names[word], task.Name)
+	}
 	f.names[task.Name] = task.Name
 	return task.Name
 }
 
-// find gives the name of the task that a need in a file stands for, or "". The need may be spelled as a file or as #12.
+// find gives the name of the task that a need in a file stands for, or "". The need may be spelled as a file, as an id
+// or as #12.
 func (f *needFinder) find(need, from string) string {
-	bare := strings.TrimSuffix(path.Base(need), path.Ext(need))
+	bare := path.Base(need)
 	if number, isIssue := strings.CutPrefix(need, "#"); isIssue {
 		bare = "issue-" + number
+	} else if isFile := strings.ContainsFunc(path.Ext(need), unicode.IsLetter); isFile { // APP-3.1 is not APP-3
+		bare = config.TaskName(need)
 	}
 	for _, name := range []string{need, bare} {
 		if known := cmp.Or(f.names[name], f.names[strings.ToLower(name)]); known != "" {
 			return known
 		}
+		if task, found := f.near(from)[strings.ToLower(name)]; found {
+			return f.add(task)
+		}
 		past := f.History.Of(name)
-		for _, file := range []string{f.beside(from, name), past.Last().File} {
+		// Anyone who may push could have written the record, so it may not lead out of the checkout.
+		if file := past.Last().File; filepath.IsLocal(file) {
 			if task, found := f.read(file); found {
 				return f.add(task)
 			}
@@ -101,27 +119,30 @@ func (f *needFinder) onDisk(file string) string {
 	return filepath.Join(f.Vault.Source().Root, file)
 }
 
-// beside gives the file of a task's name in the folder of another task's, or "".
-func (f *needFinder) beside(file, name string) string {
+// near returns the tasks in the files around another task's, by the words for them. An id is only in the file itself.
+func (f *needFinder) near(file string) map[string]work.Task {
 	folder := path.Dir(file)
-	if _, listed := f.folders[folder]; !listed {
-		f.folders[folder], _ = os.ReadDir(f.onDisk(folder)) // the need is then warned of
+	if f.folders[folder] != nil {
+		return f.folders[folder]
 	}
-	for _, entry := range f.folders[folder] {
-		if strings.EqualFold(entry.Name(), name+path.Ext(file)) {
-			return path.Join(folder, entry.Name())
+	tasks := map[string]work.Task{}
+	for _, other := range config.Siblings(f.onDisk(file)) {
+		if task, found := f.read(path.Join(folder, other)); found {
+			for _, word := range append(wordsFor(task), strings.ToLower(config.Stem(other))) {
+				if _, taken := tasks[word]; !taken {
+					tasks[word] = task
+				}
+			}
 		}
 	}
-	return ""
+	f.folders[folder] = tasks
+	return tasks
 }
 
 // read finds no task in a file with mistakes. The run that is given it says what they are.
 func (f *needFinder) read(file string) (work.Task, bool) {
-	if !filepath.IsLocal(file) && f.folders[path.Dir(file)] == nil {
-		return work.Task{}, false
-	}
 	task, err := f.Tasks.Options.ReadTask(file, f.onDisk(file))
-	return task, err == nil
+	return f.Tasks.asRecorded(task), err == nil
 }
 
 // withParents lists the slugs of some tasks, and of all drafts that theirs stand on or once stood on.

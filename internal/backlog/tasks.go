@@ -25,6 +25,7 @@ type Tasks struct {
 	Event   work.Event
 	Issues  forge.Issues
 	Vault   *vault.Vault
+	History *history.Index
 	// Dir is the real directory that the paths of task files start from.
 	Dir string
 }
@@ -103,7 +104,27 @@ func (t Tasks) Files() ([]work.Task, error) {
 		}
 	}
 	tasks, err := o.FileTasks(root)
+	for i, task := range tasks {
+		tasks[i] = t.asRecorded(task)
+	}
 	return tasks, fault.Refusal(err)
+}
+
+// Parse reads one version of a task file.
+func (t Tasks) Parse(file string, text []byte) (work.Task, error) {
+	task, err := config.ParseTask(file, text, t.Options)
+	return t.asRecorded(task), fault.Refusal(err)
+}
+
+// asRecorded gives a task the name under which it has run. Earlier releases named every task after its file, and its
+// branch, its draft and its records are found by that name.
+func (t Tasks) asRecorded(task work.Task) work.Task {
+	former := config.Stem(task.File)
+	ranAs := func(name string) bool { return t.History.Of(name).Last().File == task.File }
+	if task.File != "" && former != task.Name && ranAs(former) && !ranAs(task.Name) {
+		task.Name = former
+	}
+	return task
 }
 
 // All gathers the run's tasks.
@@ -168,8 +189,8 @@ func (t Tasks) OfRecord(ctx context.Context, record history.Record) (work.Task, 
 			return work.Task{}, err
 		}
 		if text := t.Vault.Read().File(ctx, commit, record.File); text != nil {
-			task, err := config.ParseTask(record.File, text, o)
-			return task, fault.Refusal(err)
+			t.Options = o
+			return t.Parse(record.File, text)
 		}
 	}
 	o.Name, o.Prompt = record.Task, cmp.Or(record.Prompt, record.Title)

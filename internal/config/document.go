@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"salvage/internal/task/checklist"
 	"slices"
 	"strings"
 
@@ -83,22 +84,21 @@ func trimBody(text string) string {
 	return strings.TrimRight(leadingBlankLines.ReplaceAllString(text, ""), " \t\n")
 }
 
-// Status returns the status in a task file's front matter, in lower case with hyphens, or "". It is for a file that an
-// agent has edited, so wrong values of other keys do not matter, and the last status counts.
+// Status returns the status that a task file gives itself, as package checklist spells it, or "". It is for a file that
+// an agent has edited, so wrong values of other keys do not matter.
 func Status(text []byte) string {
 	doc, _ := splitDocument(text)
-	entries, _ := doc.entries() // a file that cannot be read declares nothing
-	for _, e := range slices.Backward(entries) {
-		if sameWord(e.key, "status") {
-			status, _ := scalar(e.value)
-			return spellStatus(status)
-		}
-	}
-	return ""
+	return doc.status()
 }
 
-// spellStatus makes "In Review." and "in_review" read as in-review.
-func spellStatus(text string) string {
-	text = strings.TrimRight(strings.ToLower(untouched(text)), ".!")
-	return strings.Join(strings.Fields(strings.ReplaceAll(text, "_", " ")), "-")
+// status returns the last one in the front matter, or else the one in the text.
+func (d document) status() string {
+	entries, _ := d.entries() // front matter that cannot be read declares nothing
+	for _, e := range slices.Backward(entries) {
+		if value, _ := scalar(e.value); sameWord(e.key, "status") && value != "" {
+			return checklist.StatusOf(untouched(value))
+		}
+	}
+	status, _ := checklist.CutStatus(d.body)
+	return status
 }

@@ -35,7 +35,7 @@ func (o Options) FileTasks(root string) ([]work.Task, error) {
 	}
 	var tasks []work.Task
 	owners := map[string]string{}
-	for _, shown := range slices.Sorted(maps.Keys(files)) {
+	for _, shown := range withoutBackground(slices.Sorted(maps.Keys(files))) {
 		task, err := o.ReadTask(shown, files[shown])
 		if err != nil {
 			errs = append(errs, err)
@@ -83,6 +83,12 @@ func findFiles(root, pattern string) ([]string, error) {
 	dir, glob := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(pattern)))
 	dir = under(root, dir)
 	found, err := doublestar.Glob(os.DirFS(dir), glob, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	for i, name := range found {
+		found[i] = filepath.Join(dir, name)
+	}
+	if takesAnyName := strings.Contains(Stem(glob), "*"); takesAnyName {
+		found = slices.DeleteFunc(found, func(file string) bool { return isNeverATask(relativeTo(root, file)) })
+	}
 	switch {
 	case errors.Is(err, doublestar.ErrBadPattern):
 		return nil, refuse(pattern, "is neither a file nor a valid glob; close its [ or {")
@@ -90,9 +96,6 @@ func findFiles(root, pattern string) ([]string, error) {
 		return nil, refuse(pattern, "cannot be searched: %v", err)
 	case len(found) == 0:
 		return nil, refuse(pattern, "matches no file in %s; check the spelling, and that the repository is checked out", root)
-	}
-	for i, name := range found {
-		found[i] = filepath.Join(dir, name)
 	}
 	return found, nil
 }

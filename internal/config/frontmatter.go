@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // frontMatter is what a task file says beyond options.
 type frontMatter struct {
-	title, status string
-	needs         []string
-	priority      int
+	title, id string
+	every     time.Duration
+	needs     []string
+	priority  int
 	// identity has the keys that go into the task's hash, in a form that does not depend on spelling or order.
 	identity []string
 }
@@ -25,6 +27,9 @@ func (o *Options) applyFrontMatter(doc document) (frontMatter, []error) {
 	var errs []error
 	seen := map[string]entry{}
 	for _, e := range entries {
+		if sameWord(e.key, "id") { // it is another tool's key, so no value of it is a mistake
+			matter.id, _ = scalar(e.value)
+		}
 		key, err := classify(e.key)
 		if first, twice := seen[key.name]; twice {
 			err = e.repeats(first)
@@ -49,9 +54,9 @@ func (o *Options) applyEntry(key taskKey, e entry, matter *frontMatter) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", e.key, err)
-	case text == "":
-	case key.name == "status":
-		matter.status = spellStatus(text)
+	case text == "" || key.name == "status":
+	case key.name == "every":
+		return matter.setEvery(e.key, text)
 	case key.name == "priority":
 		return matter.setPriority(e.key, text)
 	case key.name == "title":

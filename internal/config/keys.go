@@ -21,7 +21,7 @@ type taskKey struct {
 
 var taskKeys = func() []taskKey {
 	var keys []taskKey
-	for _, name := range []string{"title", "status", "needs", "depends_on", "dependencies", "priority"} {
+	for _, name := range []string{"title", "status", "needs", "depends_on", "dependencies", "priority", "every"} {
 		keys = append(keys, taskKey{spelled: name, name: name})
 	}
 	for _, option := range declared {

@@ -36,6 +36,25 @@ func (m *frontMatter) setPriority(key, text string) error {
 	return nil
 }
 
+// days matches the start of "7d", "2 weeks" and "1d12h".
+var days = regexp.MustCompile(`(?i)^(\d{1,4}) ?(d|days?|w|weeks?)($|[ \d].*)`)
+
+func (m *frontMatter) setEvery(key, text string) (err error) {
+	inHours := text
+	if match := days.FindStringSubmatch(text); match != nil {
+		count, _ := strconv.Atoi(match[1]) // it is a few digits
+		if strings.EqualFold(match[2][:1], "w") {
+			count *= 7
+		}
+		inHours = fmt.Sprintf("%dh%s", 24*count, match[3])
+	}
+	m.every, err = duration(inHours)
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, refuse(text, "is not a length of time; write it like 12h, 7d or 2w"))
+	}
+	return nil
+}
+
 // addNeeds takes a list, or one text with commas or lines between the names.
 func (m *frontMatter) addNeeds(e entry) error {
 	names, err := scalars(e.value)

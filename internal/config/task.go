@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,14 +18,14 @@ import (
 
 // PromptTask is the inline task. It is named defaultName unless `name` is set.
 func (o Options) PromptTask(defaultName string) work.Task {
-	return o.task(cmp.Or(o.Name, defaultName, "task"), "", o.Prompt)
+	return o.task(cmp.Or(o.Name, defaultName, "task"), "", checklist.Read(o.Prompt))
 }
 
 // IssueTask is the task that an issue's title and text describe.
 func (o Options) IssueTask(issue work.Issue) work.Task {
 	o.Issue = issue.Number
 	prompt := strings.TrimSpace(issue.Title + "\n\n" + newlines.Replace(issue.Body))
-	return o.task(fmt.Sprintf("issue-%d", issue.Number), issue.Title, prompt)
+	return o.task(fmt.Sprintf("issue-%d", issue.Number), issue.Title, checklist.Read(prompt))
 }
 
 // ParseTask reads a task file. What its front matter does not set comes from the options.
@@ -40,23 +39,47 @@ func ParseTask(file string, text []byte, o Options) (work.Task, error) {
 	if doc.body == "" {
 		errs = append(errs, errors.New("the task has no text; write what the agent should do, below any front matter"))
 	}
+	if holdsManyInJSON(file, doc.body) {
+		errs = append(errs, errManyInJSON)
+	}
 	if len(errs) > 0 {
 		return work.Task{}, inFile(file, errs...)
 	}
-	base := path.Base(file)
-	task := o.task(cmp.Or(strings.TrimSuffix(base, path.Ext(base)), base), matter.title, doc.body, matter.identity...)
-	task.File, task.Needs, task.Priority = file, matter.needs, matter.priority
-	task.Status, task.TitleGiven = cmp.Or(task.Status, matter.status), matter.title != ""
+	title, boxes := matter.title, checklist.Read(doc.body)
+	if title == "" && takesFoldersName(file) && genericTitle.MatchString(titleOf(doc.body)) {
+		title = TaskName(file)
+	}
+	if matter.every > 0 { // the ticks are those of the last time
+		boxes = checklist.Read(boxes.Blank())
+	}
+	task := o.task(TaskName(file), title, boxes, matter.identity...)
+	task.File, task.Needs, task.Priority, task.Every = file, matter.needs, matter.priority, matter.every
+	task.TitleGiven, task.Alias = matter.title != "", matter.id
+	task.Status = cmp.Or(task.Status, doc.status())
+	if isFinished(task, boxes) {
+		task.Status = checklist.Done
+	}
 	return task, nil
 }
 
-func (o Options) task(name, title, prompt string, identity ...string) work.Task {
-	boxes := checklist.Read(prompt)
+// genericTitle matches the first heading of a list of tasks that does not name its feature.
+var genericTitle = regexp.MustCompile(`(?i)^((implementation )?(plan|tasks?)$|\d+\. )`)
+
+// isFinished reports whether a task's file says, in some other tool's way, that nothing is left to do. In an ordinary
+// task, ticked boxes may only tell what is there already.
+func isFinished(task work.Task, boxes checklist.List) bool {
+	allTicked := len(boxes.Boxes) > 0 && len(boxes.Unticked()) == 0
+	boxesAreTheTask := takesFoldersName(task.File) || task.Status == checklist.InReview
+	return allTicked && boxesAreTheTask || task.Status == checklist.Cancelled || archived.MatchString(task.File)
+}
+
+func (o Options) task(name, title string, boxes checklist.List, identity ...string) work.Task {
+	prompt, lasting := boxes.Text, boxes.WithoutProgress()
 	task := work.Task{
 		Name:   name,
 		Title:  cmp.Or(shorten(strings.Join(strings.Fields(cmp.Or(title, titleOf(prompt))), " "), longestTitle), name),
 		Prompt: prompt,
-		Hash:   hash(boxes.Blank(), identity),
+		Hash:   hash(lasting, identity),
 
 		Issue:        o.Issue,
 		Gates:        slices.Clone(o.Gates),
@@ -65,11 +88,11 @@ func (o Options) task(name, title, prompt string, identity ...string) work.Task 
 		Limits: o.Limits,
 		Policy: o.Policy,
 	}
-	if boxes.Blank() != prompt {
+	if lasting != prompt {
 		task.HashWithTicks = hash(prompt, identity)
 	}
 	if boxes.IsPlan() && len(boxes.OpenParts()) == 0 {
-		task.Status = "done"
+		task.Status = checklist.Done
 	}
 	return task
 }

@@ -47,7 +47,7 @@ func TestSpellingsOfOneTask(t *testing.T) {
 		{list, "\n- go vet ./...\n- >\n  go test\n  ./..."},
 		{"stall_timeout: 2m", "x: &t 2m\nstall_timeout: *t"}, {"issue: 12\n", "# note\ntimeout:\nissue: 12\n"},
 		{"issue: 12\n", "tags: [a]\nstate: x\ndate: 2026-01-02\nname: y\nmodel: z\nmaxTurns: 3\n" +
-			"labels: []\nglobs: *.ts\nconfig: theirs.toml\nid: 1\nid: 2\nmeta:\n  timeout: 5\nissue: 12\n"},
+			"labels: []\nglobs: *.ts\nconfig: theirs.toml\ntype: 1\ntype: 2\nmeta:\n  timeout: 5\nissue: 12\n"},
 	} {
 		texts = append(texts, strings.ReplaceAll(sample, edit[0], edit[1]))
 	}
@@ -194,7 +194,7 @@ func TestStatusIsLenient(t *testing.T) {
 	for text, want := range map[string]string{
 		"---\nStatus: In Review\n---\n": "in-review", "\ufeff---\r\nstatus: todo\r\nstatus: 'DONE' # yes\r\n---\r\nx": "done",
 		"---\nrewind: some\nstatus: done\n---\n": "done", "---\ntitle: a: b\nstatus: done\n---\n": "",
-		"---\nmeta:\n  status: done\n---\n": "", "status: done": "",
+		"---\nmeta:\n  status: done\n---\n": "", "status: done": "done",
 	} {
 		if got := Status([]byte(text)); got != want {
 			t.Errorf("%q has the status %q, want %q", text, got, want)

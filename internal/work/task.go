@@ -19,7 +19,7 @@ type Task struct {
 
 	// Hash identifies the task's text. A task whose hash changes is due again.
 	Hash string `json:"hash" mask:"-"`
-	// HashWithTicks counts the ticks in the text's boxes too, as the hashes in older records do.
+	// HashWithTicks counts the text's ticks and its status too, as the hashes in older records do.
 	HashWithTicks string `json:"-" mask:"-"`
 	// File is the task file, with slashes and relative to the repository's root unless it lies outside.
 	File   string `json:"file,omitempty" mask:"-"`
@@ -38,6 +38,10 @@ type Task struct {
 	// Needs names the tasks that must come first, and Priority orders the rest, highest first. Neither is in the hash.
 	Needs    []string `json:"needs,omitempty" mask:"-"`
 	Priority int      `json:"priority,omitempty"`
+	// Alias is another word by which needs may name the task: the id that another tool has given it.
+	Alias string `json:"-" mask:"-"`
+	// Every, if set, makes the task due again this long after its last run was dealt with. It is not in the hash.
+	Every time.Duration `json:"every,omitempty"`
 	// PullBranch is set for `/salvage fix`. It is the head of the pull request Issue, which stands in for a draft.
 	PullBranch string `json:"pull_branch,omitempty" mask:"-"`
 }

@@ -60,7 +60,7 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 		Event: job.Event, Tips: past.Branches, PullOf: s.forge.PullOf,
 	})
 	s.Backlog = backlog.Backlog{
-		Tasks:   backlog.Tasks{Options: o, Event: job.Event, Issues: s.forge, Vault: v, Dir: c.Locate(".")},
+		Tasks:   backlog.Tasks{Options: o, Event: job.Event, Issues: s.forge, Vault: v, History: past, Dir: c.Locate(".")},
 		Tracker: s.forge, History: past, Vault: v, Workspace: s.Workspace, Console: c.Console, Run: c.Links.Run,
 	}
 	s.verifier = &verify.Verifier{

@@ -85,12 +85,14 @@ func (c Command) readTasks(ctx context.Context, f *Findings) (tasks, due []work.
 	}
 	agenda, err := c.Backlog.Read(ctx, false)
 	for _, r := range agenda.Requests {
-		tasks = append(tasks, r.Task)
+		if r.Task.Status != "done" { // nothing about a finished task needs mending
+			tasks = append(tasks, r.Task)
+		}
 		if r.Skip.Reason == plan.Due {
 			due = append(due, r.Task)
 		}
 	}
-	if !f.result("tasks", err, "%d read, %d due", len(tasks), len(due)) || len(tasks) == 0 {
+	if !f.result("tasks", err, "%d read, %d due", len(agenda.Requests), len(due)) || len(tasks) == 0 {
 		return standIn, standIn
 	}
 	for _, task := range tasks {

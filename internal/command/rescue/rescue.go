@@ -140,8 +140,7 @@ func (c Command) fileTask(ctx context.Context) (work.Task, error) {
 		return work.Task{}, err
 	}
 	if text := c.Vault.Read().File(ctx, began, onDisk.File); len(text) > 0 {
-		task, err := config.ParseTask(onDisk.File, text, c.Options)
-		return task, fault.Refusal(err)
+		return c.Backlog.Tasks.Parse(onDisk.File, text)
 	}
 	return onDisk, unread
 }

@@ -1,8 +1,9 @@
-// Package checklist reads the boxes in a task's Markdown, and the parts of a plan. It ticks boxes without changing any
-// other byte.
+// Package checklist reads what shows progress in a task's Markdown: its boxes, the parts of a plan, and a status. It
+// ticks boxes without changing any other byte.
 package checklist
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,8 @@ type List struct {
 	Boxes []Box
 	// Parts holds the heading of each part. It is empty unless the text is a plan.
 	Parts []string
-	text  string
+	// Text is what was read.
+	Text string
 }
 
 // Box is one item of a task list.
@@ -34,14 +36,18 @@ type Box struct {
 
 var markdown = goldmark.New(goldmark.WithExtensions(extension.TaskList)).Parser()
 
+// begun matches the boxes [-] and [~], with which Kiro marks what is under way. They are still to do.
+var begun = regexp.MustCompile(`(?m)^([ \t]*[-*+] \[)[-~]\]`)
+
 // Read finds the boxes of a text.
 func Read(source string) List {
-	list := List{text: source}
+	list := List{Text: source}
 	if !strings.Contains(source, "[") {
 		return list
 	}
 	// Blank lines in the place of a byte order mark keep every offset.
 	raw := []byte(strings.Replace(source, "\uFEFF", "\n\n\n", 1))
+	raw = begun.ReplaceAll(raw, []byte("$1 ]"))
 	var headings []heading
 	_ = ast.Walk(markdown.Parse(text.NewReader(raw)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if h, ok := node.(*ast.Heading); ok && entering && h.Lines().Len() > 0 {
@@ -74,6 +80,12 @@ func (l List) Unticked() []Box {
 // Blank returns the text with no box ticked.
 func (l List) Blank() string { return l.marked(func(Box) bool { return false }) }
 
+// WithoutProgress returns what stays the same as work on the task goes on: the text with no tick and no status.
+func (l List) WithoutProgress() string {
+	_, rest := CutStatus(l.Blank())
+	return rest
+}
+
 // TickedLike returns the text with each box as another list has the box with the same words. It leaves those alone that
 // the other lacks.
 func (l List) TickedLike(other List) string {
@@ -93,12 +105,12 @@ func (l List) TickedLike(other List) string {
 
 // marked returns the text with the boxes ticked that a function wants ticked. It is asked about each, in order.
 func (l List) marked(wantsTick func(Box) bool) string {
-	out := []byte(l.text)
+	out := []byte(l.Text)
 	for _, box := range l.Boxes {
 		switch wanted := wantsTick(box); {
 		case wanted && !box.Ticked:
 			out[box.mark] = 'x'
-		case !wanted && box.Ticked:
+		case !wanted:
 			out[box.mark] = ' '
 		}
 	}

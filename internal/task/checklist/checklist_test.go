@@ -67,10 +67,10 @@ func TestTicksNeverChangeTheBlankText(t *testing.T) {
 		part := rapid.IntRange(0, 3).Draw(t, "part")
 		ticked := Read(list.TickedThrough(part))
 		if ticked.Blank() != list.Blank() || len(ticked.Boxes) != len(list.Boxes) {
-			t.Fatalf("%q became %q", list.text, ticked.text)
+			t.Fatalf("%q became %q", list.Text, ticked.Text)
 		}
 		if open := ticked.OpenParts(); len(open) > 0 && open[0] <= part {
-			t.Fatalf("part %d is open in %q", open[0], ticked.text)
+			t.Fatalf("part %d is open in %q", open[0], ticked.Text)
 		}
 	})
 }

@@ -45,5 +45,6 @@ var statusLine = regexp.MustCompile(`(?im)^status *:.*\n?`)
 
 // onlyShowsProgress reports whether the two versions differ in nothing but ticks and the status.
 func (f taskFile) onlyShowsProgress() bool {
-	return statusLine.ReplaceAllString(f.before.Blank(), "") == statusLine.ReplaceAllString(f.after.Blank(), "")
+	lasting := func(l checklist.List) string { return statusLine.ReplaceAllString(l.WithoutProgress(), "") }
+	return lasting(f.before) == lasting(f.after)
 }

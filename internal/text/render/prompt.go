@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,6 +36,12 @@ type PromptData struct {
 	Resume *Resume
 	// The files are given as paths, since some CLIs hide variables from their shells.
 	DoneFile, BlockedFile, ReportFile string
+}
+
+// InOwnFolder reports whether the task's file lies in a folder of the repository that is named after the task, as with
+// Spec Kit, OpenSpec and Kiro.
+func (d PromptData) InOwnFolder() bool {
+	return filepath.IsLocal(d.Task.File) && filepath.Base(filepath.Dir(d.Task.File)) == d.Task.Name
 }
 
 // Part is one of a plan's, with what the agent has said of those before it.
