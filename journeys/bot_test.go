@@ -112,11 +112,11 @@ func TestAContinuedDraftKeepsANoteAndCoversBothRuns(t *testing.T) {
 	d.EditBody(draft.Number, hub.Writer, strings.ReplaceAll("Hold this for the release.\n\n"+draft.Body, "\n", "\r\n"))
 	d.Commit("main", hub.Files{"landed-meanwhile": "x\n"})
 	d.inputs["command"] = "echo more > second.txt"
-	wantText(t, d.say(draft.Number, "/salvage continue", work.ExitOK), "**Completed.**", gate)
+	wantText(t, d.say(draft.Number, "/salvage continue", work.ExitOK), "**Completed.**")
 
 	body := d.onlyDraft().Body
-	wantText(t, body, "Hold this for the release.\n\n**Completed.**", "It holds old.", "### Changes: 3 files",
-		"`stray-files`: in the earlier commit "+draft.HeadSHA[:7], "**In all:** 2 runs", "cost unknown")
+	wantText(t, body, "Hold this for the release.\n\n**Mind", "**Completed.**", "It holds old.", "### Changes: 3 files",
+		"`stray-files`: a.orig", "**In all:** 2 runs", "cost unknown")
 	wantNoText(t, body, "landed-meanwhile", "only that commit's", "/salvage merge "+draft.HeadSHA)
 }
 

@@ -27,7 +27,9 @@ func TestOneServerErrorDoesNotHaltASweep(t *testing.T) {
 	w := newWorld(t, hub.Files{"tasks/first.md": "One\n", "tasks/second.md": "Two\n"})
 	agent := emitInit + `if [ $SALVAGE_TASK$SALVAGE_RESUME = first ]; then ` + half + "; " + emit500 + "; fi; " +
 		`echo "$SALVAGE_CONVERSATION" > b; ` + fix + "; " + emitSuccess
-	step := w.run(stage.Inputs{"tasks": "tasks/*.md", "agent": "claude", "command": agent, "verify": gate})
+	step := w.run(stage.Inputs{
+		"tasks": "tasks/*.md", "agent": "claude", "judge": "false", "command": agent, "verify": gate,
+	})
 	result := step.Result()
 	for _, task := range result.Tasks {
 		wantFacts(t, task, work.Finished, work.Green, work.Completed)

@@ -15,7 +15,7 @@ func TestAServerThatDiesIsResumedInItsSession(t *testing.T) {
 		`begin; `+half+`; chunk 'SALVAGE: blocked for now'; tool t1 make; kill -KILL $$`,
 		`hello; take; [[ $line = *session/load*talk/1* ]] && grep -q half a && answer null || exit 1
 		take; `+fix+`; chunk 'Mended.\nSALVAGE: done'; stop; listen`)
-	task := w.run(agentRuns(server, stage.Inputs{"agent": "acp", "resumes": "1"})).Task()
+	task := w.run(agentRuns(server, stage.Inputs{"agent": "acp", "resumes": "1", "judge": "false"})).Task()
 	wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	if len(task.Interruptions) != 1 || task.Interruptions[0].Ending != work.Truncated {
 		t.Errorf("the interruptions are %+v", task.Interruptions)

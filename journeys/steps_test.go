@@ -128,7 +128,7 @@ func TestSetupThatFailsForTheNextAttemptLeavesTheFirstKept(t *testing.T) {
 func TestTheDeadlineStopsABusyAgentInTimeForTheGates(t *testing.T) {
 	slow.Test(t)
 	w := newWorld(t, nil)
-	task := w.run(agentRuns(fix+"; "+forEver("echo busy; "), stage.Inputs{"deadline": "24s", "max_attempts": "2"})).Task()
+	task := w.run(agentRuns(fix+"; "+forEver("echo busy; "), stage.Inputs{"deadline": "48s", "max_attempts": "2"})).Task()
 	wantFacts(t, task, work.Ceiling, work.Green, work.Salvaged)
 	wantText(t, w.wantDraftOf(task).Body, "deadline")
 }

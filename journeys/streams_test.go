@@ -28,7 +28,8 @@ const (
 
 func forEver(lines string) string { return "while :; do i=$((i+1)); " + lines + "sleep .2; done" }
 
-var asClaude = stage.Inputs{"agent": "claude"}
+// asClaude has no judge, since the scripts that stand in for Claude write no report.
+var asClaude = stage.Inputs{"agent": "claude", "judge": "false"}
 
 func TestAPresetIsJudgedByItsEvents(t *testing.T) {
 	slow.Test(t)

@@ -165,7 +165,7 @@ func TestAModelKeyGoesNowhere(t *testing.T) {
 					t.Errorf("the key is in %q", said[max(0, at-200):min(len(said), at+60)])
 				}
 			}
-			wantText(t, w.Git("log", "-1", "--format=%B", task.SHA), "- Use ")
+			wantText(t, w.Git("log", "-1", "--format=%B", task.SHA), "Use ***")
 			if task.Bundle == "" {
 				t.Error("there was no bundle to look into")
 			}

@@ -56,7 +56,8 @@ func TestASampleOfEachToolsFormat(t *testing.T) {
 
 		raw, _ := os.ReadFile(filepath.Join("testdata/tools", task.File))
 		finish := strings.NewReplacer("[ ] ", "[x] ", "[-] ", "[x] ", "Approved", "Ready for Review", "To Do", "Done")
-		if done := taskIn(t, task.File, finish.Replace(string(raw))); done.Status != checklist.Done || done.Hash != task.Hash {
+		done := taskIn(t, task.File, finish.Replace(string(raw)))
+		if done.Status != checklist.Done || done.Hash != task.Hash {
 			t.Errorf("once finished, %s has the status %q, or counts as changed", task.File, done.Status)
 		}
 	}

@@ -89,7 +89,7 @@ type Briefing struct {
 	Round work.Round
 	// Background are the comments that bear on the work and need no answer.
 	Background []work.Comment
-	// ForJudge is all that writers have said. A change that one of them asked for, in whichever round, is part of the task.
+	// ForJudge is all that writers have said. A change that one of them asked for in any round is part of the task.
 	ForJudge []work.Comment
 	// Notes are the request's, unless they have become a point.
 	Notes string

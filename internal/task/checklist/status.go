@@ -64,7 +64,8 @@ func CutStatus(source string) (status, rest string) {
 	aboveSections, valueFollows := true, false
 	_ = ast.Walk(markdown.Parse(text.NewReader(raw)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		h, isHeading := node.(*ast.Heading)
-		if isProse := isHeading || node.Kind() == ast.KindParagraph || node.Kind() == ast.KindTextBlock; !isProse || !entering {
+		isProse := isHeading || node.Kind() == ast.KindParagraph || node.Kind() == ast.KindTextBlock
+		if !isProse || !entering {
 			return ast.WalkContinue, nil
 		}
 		mayBeLabelled := aboveSections || isHeading && h.Level <= 2

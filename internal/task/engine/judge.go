@@ -44,7 +44,7 @@ func (l *loop) runJudge(ctx context.Context, a policy.Action) policy.Event {
 		report = l.files.report(l.Secrets)
 	}
 	if !run.Ending.ByItself() {
-		event.Unreadable = render.Ended("it", run)
+		event.Unreadable = render.Ended("its agent", run)
 	} else if opinion, err := judge.Read(question, report, run); err != nil {
 		event.Unreadable = "its report could not be read, since " + err.Error()
 	} else {
