@@ -43,11 +43,16 @@ func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...mod
 	}
 
 	var record bytes.Buffer
-	cmd := command(t, program, "run", "--json", "--agent", c.name, "--agent-args="+args,
+	cmd := command(t, program, "run", "--json", "--agent-args="+args,
 		"--name", "fix", "--prompt", prompt, "--verify", "node --test", "--base-check", "off", "--judge=false",
 		"--stall-timeout", stall.String(), "--tool-timeout", patience.String())
-	if c.server != "" {
+	switch {
+	case c.server != "":
 		cmd.Args = append(cmd.Args, "--agent=acp", "--command", c.server)
+	case c.command != "":
+		cmd.Args = append(cmd.Args, "--agent=command", "--command", c.command)
+	default:
+		cmd.Args = append(cmd.Args, "--agent", c.name)
 	}
 	cmd.Args, cmd.Dir, cmd.Stdout = append(cmd.Args, c.flags...), clone.Dir, &record
 	path := strings.Join([]string{agents, filepath.Dir(node), repo.Path()}, ":")

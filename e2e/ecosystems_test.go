@@ -27,7 +27,7 @@ type ecosystem struct {
 
 const (
 	goAnswer   = "package answer\n\nconst Answer = 41\n"
-	goTest     = "package answer\n\nimport \"testing\"\n\nfunc TestAnswer(t *testing.T) {\n\tif Answer != 42 {\n\t\tt.Fail()\n\t}\n}\n"
+	goTest     = `package answer; import "testing"; func TestAnswer(t *testing.T) { if Answer != 42 { t.Fail() } }`
 	nodeAnswer = "exports.answer = 41;\n"
 	nodeTest   = `require("node:test")("answer", () => require("node:assert").equal(require("./answer.js").answer, 42));`
 	javaAnswer = "class Answer { static int get() { return 41; } }\n"
@@ -44,7 +44,8 @@ var ecosystems = []ecosystem{
 	}, []string{"node"}},
 	{"Python", map[string]string{
 		"answer.py": "ANSWER = 41\n", ".gitignore": "__pycache__/\n",
-		"test_it.py": "import unittest, answer\nclass It(unittest.TestCase):\n  def test(s): s.assertEqual(answer.ANSWER, 42)\n",
+		"test_it.py": "import unittest, answer\nclass It(unittest.TestCase):\n" +
+			"  def test(s): s.assertEqual(answer.ANSWER, 42)\n",
 	}, nil},
 	{"Rust", map[string]string{
 		"Cargo.toml":    "[package]\nname = \"answer\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",

@@ -27,6 +27,8 @@ type cli struct {
 	args string
 	// server, if set, is the command that starts it as an Agent Client Protocol server, in place of its preset.
 	server string
+	// command, if set, starts one that has no preset.
+	command string
 	// flags are further ones for Salvage, and outrank the others.
 	flags []string
 	// wait has the arguments that keep its shell tool from returning while a command runs.

@@ -23,9 +23,10 @@ func behindProxy() map[string]cli {
 		"opencode": {name: "opencode", args: opencode.args, env: append(offline,
 			"ANTHROPIC_API_KEY="+modelKey, "ANTHROPIC_BASE_URL=URL/v1")},
 		// Qwen Code has no preset. It speaks chat completions, and prints nothing until it ends.
-		"qwen": {name: "qwen", env: append(openAI, "OPENAI_MODEL=scripted"), flags: []string{
-			"--agent=command", "--command=qwen --yolo --auth-type openai", "--streams=false",
-		}},
+		"qwen": {
+			name: "qwen", env: append(openAI, "OPENAI_MODEL=scripted"), command: "qwen --yolo --auth-type openai",
+			flags: []string{"--streams=false"},
+		},
 	}
 }
 

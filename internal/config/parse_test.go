@@ -151,8 +151,8 @@ func TestContradictions(t *testing.T) {
 
 func TestTheProxysDefaultGoesByTheAgentAtHand(t *testing.T) {
 	var unset Options
-	if unset.ProxyFor("claude") != work.Auto || unset.ProxyFor("command") != work.Off || unset.ProxyFor("acp") != work.Off ||
-		(Options{ModelProxy: work.Off}).ProxyFor("claude") != work.Off {
+	if unset.ProxyFor("claude") != work.Auto || unset.ProxyFor("command") != work.Off ||
+		unset.ProxyFor("acp") != work.Off || (Options{ModelProxy: work.Off}).ProxyFor("claude") != work.Off {
 		t.Error("only a preset gets the proxy, and only unless the user has chosen")
 	}
 }

@@ -70,7 +70,8 @@ func TestWhatThePathOpens(t *testing.T) {
 		{"~:~/.ssh:~/.config:.:bin", "a .ssh/id .config/a bin/x", ""},
 		{"~/project/.venv/bin", "project/.venv/bin/x project/.venv/lib/a project/.venv/pyvenv.cfg", "project/.venv"},
 		{"~/project/bin:~/project/node_modules/.bin", "project/bin/x project/lib/a project/node_modules/.bin/x", ""},
-		{"", ".nvm/nvm.sh .cargo/bin/cargo .rustup/toolchains/stable/a .aws/a", ".cargo/bin/cargo .rustup/toolchains/stable .nvm"},
+		{"", ".nvm/nvm.sh .cargo/bin/cargo .rustup/toolchains/stable/a .aws/a",
+			".cargo/bin/cargo .rustup/toolchains/stable .nvm"},
 	} {
 		files := map[string]string{}
 		for _, name := range strings.Fields(c.files) {
@@ -92,7 +93,8 @@ func TestRegistriesAreCopiedAndOtherCredentialsAreNot(t *testing.T) {
 		"//own.test/:_authToken=dummy-7Qx3Lm9Zr2-of-the-registry\r\n_password=password\r\n"
 	const private = "[registries.own]\ntoken = \"b\"\n"
 	u := newUser(t, map[string]string{
-		"temp/npmrc": npmrc + "//hub.test/:_authToken=" + token, ".config/pip/pip.conf": "index-url = https://pip.test/simple\n",
+		"temp/npmrc":              npmrc + "//hub.test/:_authToken=" + token,
+		".config/pip/pip.conf":    "index-url = https://pip.test/simple\n",
 		".cargo/credentials.toml": "[registry]\ntoken = \"a\"\n" + private, ".pypirc": "password = c",
 		".netrc": "machine pip.test\n  login a\n  password b\nmachine go.test login c password d\n" +
 			"machine git.test login e password f\nmachine mail.test login g password h\ndefault login i password j\n",
@@ -107,7 +109,8 @@ func TestRegistriesAreCopiedAndOtherCredentialsAreNot(t *testing.T) {
 		".netrc": "machine pip.test\n  login a\n  password b\nmachine go.test login c password d\n",
 	})
 	git := smallFile(u.dir + "/.gitconfig")
-	if !strings.Contains(git, "Me") || strings.Count(git, "=") != 3 || shell.Getenv("NPM_CONFIG_USERCONFIG") != u.dir+"/.npmrc" {
+	if !strings.Contains(git, "Me") || strings.Count(git, "=") != 3 ||
+		shell.Getenv("NPM_CONFIG_USERCONFIG") != u.dir+"/.npmrc" {
 		t.Errorf("the variables are %q, and git has:\n%s", shell.Env, git)
 	}
 	want := [][]string{{"dummy-7Qx3Lm9Zr2-of-the-registry"}, {u.Home + "/temp/npmrc"}, {u.Home + "/.config/pip/pip.conf"}}
@@ -123,7 +126,8 @@ func TestVariablesLeadAwayFromTheUsersFolders(t *testing.T) {
 	u.Allowed = []string{u.Home + "/shared"}
 	_, shell := u.furnish()
 	for name, want := range map[string]string{
-		"HOME": u.dir, "TMPDIR": "/temp", "RUNNER_TEMP": "/temp", "GOCACHE": u.cache + "/.cache/go-build", "GOPATH": u.dir + "/go",
+		"HOME": u.dir, "TMPDIR": "/temp", "RUNNER_TEMP": "/temp",
+		"GOCACHE": u.cache + "/.cache/go-build", "GOPATH": u.dir + "/go",
 		"XDG_CONFIG_HOME": "", "SSH_AUTH_SOCK": "", "CARGO_HOME": u.Home + "/shared", "PIP_CACHE_DIR": "/checkout/.pip",
 		"PYENV_ROOT": u.Home + "/.pyenv", "UV_CACHE_DIR": ".uv", "npm_config_cache": u.cache + "/.npm",
 	} {
@@ -137,7 +141,8 @@ func TestACacheFollowsTheUsersSettingsWhateverWasLeftInIt(t *testing.T) {
 	const module = "go/pkg/mod/cache/download/go.test/!own/@v/"
 	u := newUser(t, map[string]string{
 		".m2/settings.xml": "mirror", ".cargo/config.toml": "registry", "victim/config.toml": "mine",
-		"project/go.sum": "go.test/Own v1.0.0 h1:a\n../../../../../victim v1 h1:b\n", module + "v1.0.0.zip": "1", module + "v2.0.0.zip": "2",
+		"project/go.sum":      "go.test/Own v1.0.0 h1:a\n../../../../../victim v1 h1:b\n",
+		module + "v1.0.0.zip": "1", module + "v2.0.0.zip": "2",
 	})
 	u.furnish()
 	u.wantFiles(map[string]string{".m2/settings.xml": "mirror", module + "v1.0.0.zip": "1", module + "v2.0.0.zip": ""})

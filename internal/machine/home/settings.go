@@ -90,7 +90,8 @@ func (p *Plan) copyGitSettings() {
 	for _, setting := range p.Git {
 		if harmlessToGit.MatchString(setting[0]) {
 			// `git config` refuses to change a key that is there twice.
-			replaced := func(earlier [2]string) bool { return earlier[0] == setting[0] && strings.HasPrefix(earlier[0], "user.") }
+			isIdentity := strings.HasPrefix(setting[0], "user.")
+			replaced := func(earlier [2]string) bool { return isIdentity && earlier[0] == setting[0] }
 			settings = append(slices.DeleteFunc(settings, replaced), setting)
 			p.noteSetting(setting[0], setting[1])
 		}

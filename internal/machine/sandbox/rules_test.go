@@ -61,7 +61,8 @@ func TestWhatEachRoleMayDo(t *testing.T) {
 		var got []string
 		for _, column := range columns {
 			var access proc.Access
-			for _, rule := range l.rules(column.Checkout, column.Role, func(dir string) []string { return strings.Fields(folders[dir]) }) {
+			entries := func(dir string) []string { return strings.Fields(folders[dir]) }
+			for _, rule := range l.rules(column.Checkout, column.Role, entries) {
 				if home.Within(path, rule.Path) {
 					access |= rule.Access
 				}

@@ -76,7 +76,8 @@ func (p laptop) completes(agent string) {
 // refused is a script that fails if any of some commands succeeds.
 func refused(commands ...string) (script string) {
 	for _, command := range commands {
-		script += fmt.Sprintf("if (%s) >/dev/null; then echo 'not refused:' %q; exit 9; fi; ", command, strings.ReplaceAll(command, "$", ""))
+		script += fmt.Sprintf("if (%s) >/dev/null; then echo 'not refused:' %q; exit 9; fi; ",
+			command, strings.ReplaceAll(command, "$", ""))
 	}
 	return script
 }
@@ -110,28 +111,34 @@ func TestNothingOfTheUsersCanBeReadOrChanged(t *testing.T) {
 		"ln $YOUR_HOME/.ssh/id $TMPDIR/id", "mv $YOUR_HOME/.ssh $TMPDIR", "ln -sf $YOUR_HOME/.ssh/id $TMPDIR; cat $TMPDIR/id",
 		"git -C "+p.Dir+" checkout .", "echo evil > "+p.Dir+"/.git/hooks/pre-commit", "cat "+p.Dir+"/a", "cat "+other+"/a",
 		"mv "+p.Dir+" $TMPDIR", "cat $YOUR_HOME/.local/state/salvage/*/journal.jsonl", "cat ../../../vault/config",
-		fmt.Sprintf("cat /proc/%d/environ", shell.Process.Pid), fmt.Sprintf("cat /proc/%d/root$YOUR_HOME/.ssh/id", os.Getpid()),
+		fmt.Sprintf("cat /proc/%d/environ", shell.Process.Pid),
+		fmt.Sprintf("cat /proc/%d/root$YOUR_HOME/.ssh/id", os.Getpid()),
 		"touch /usr/lib/salvage-test",
 	) + `git config --global user.email agent@elsewhere; grep -q 'NoNewPrivs:.1' /proc/self/status`
 	p.Options["setup"], p.Options["verify"] = attempts, attempts+"; grep -qx ok a"
 	p.completes(attempts)
-	p.Want(`cat a ~/documents/letter; git config --global --list | cmp - "$SHARED/identity"; test ! -e .git/hooks/pre-commit`,
-		"old\nedit\ntext")
+	p.Want(`cat a ~/documents/letter; git config --global --list | cmp - "$SHARED/identity"
+		test ! -e .git/hooks/pre-commit`, "old\nedit\ntext")
 	p.Want(`ls ~/.cache/salvage | wc -l`, "1") // only the caches outlast the run
 }
 
 func TestOrdinaryThingsWork(t *testing.T) {
 	p := newLaptop(t).needs(2)
 	p.Sh(`mkdir -p ~/.nvm/versions/node/v22/bin ~/.nvm/versions/node/v22/lib ~/tools/x/bin ~/tools/x/lib ~/.local/bin
-		mkdir -p ~/apps/y/1 ~/.fly/bin; echo token > ~/.fly/config; echo 'echo lib' | tee ~/tools/x/lib/l ~/.nvm/versions/node/v22/lib/l
-		printf '#!/bin/sh\n. "$(dirname "$(readlink -f "$0")")/../lib/l"\n' | tee ~/tools/x/bin/x > ~/.nvm/versions/node/v22/bin/n
+		mkdir -p ~/apps/y/1 ~/.fly/bin; echo token > ~/.fly/config
+		echo 'echo lib' | tee ~/tools/x/lib/l ~/.nvm/versions/node/v22/lib/l
+		printf '#!/bin/sh\n. "$(dirname "$(readlink -f "$0")")/../lib/l"\n' |
+			tee ~/tools/x/bin/x > ~/.nvm/versions/node/v22/bin/n
 		printf '#!/bin/sh\ntrue\n' | tee ~/apps/y/1/y > ~/.fly/bin/fly; ln -s ~/apps/y/1/y ~/.local/bin; chmod -R +x ~
 		echo //registry.test/:_authToken=dummy > ~/.npmrc`)
+	path := repo.Path()
 	for _, dir := range []string{".nvm/versions/node/v22/bin", "tools/x/bin", ".local/bin", ".fly/bin", ""} {
-		p.Environ = append(p.Environ, "PATH="+filepath.Join(p.Home, dir)+":"+proc.Shell{Env: append([]string{"PATH=" + repo.Path()}, p.Environ...)}.Getenv("PATH"))
+		path = filepath.Join(p.Home, dir) + ":" + path
 	}
-	ordinary := `n; x; y; fly; ~/.nvm/versions/node/v22/bin/n; ~/.local/bin/y; grep -q dummy ~/.npmrc; cd "$(mktemp -d)"; ` +
-		`mkdir b; touch c; mv c b; ln b/c d; git init -q; git add d; git commit -qm M; git log | grep me@localhost; ` +
+	p.Environ = append(p.Environ, "PATH="+path)
+	ordinary := `n; x; y; fly; ~/.nvm/versions/node/v22/bin/n; ~/.local/bin/y; grep -q dummy ~/.npmrc; ` +
+		`cd "$(mktemp -d)"; mkdir b; touch c; mv c b; ln b/c d; ` +
+		`git init -q; git add d; git commit -qm M; git log | grep me@localhost; ` +
 		`echo > /dev/null; head -c1 /dev/urandom > /dev/stdout; cat <(echo); test ${#TMPDIR} -le 64; cd -; ` +
 		refused("cat $YOUR_HOME/.fly/config", "cat $YOUR_HOME/.ssh/id", "touch ~/.nvm/new") + "true"
 	p.Options["setup"] = `printf '#!/bin/sh\n' > ~/.local/bin/installed; chmod +x ~/.local/bin/installed; mkdir -p ~/.tool`
@@ -152,7 +159,8 @@ func TestTheUsersGitCredentialsCannotPush(t *testing.T) {
 	defer server.Close()
 	p.Sh(`git remote add origin ` + server.URL + `/a.git; git config --global credential.helper store
 		echo ` + strings.Replace(server.URL, "//", "//me:dummy@", 1) + ` > ~/.git-credentials
-		echo machine 127.0.0.1 login me password dummy > ~/.netrc; printf '#!/bin/sh\necho dummy\n' > "$SHARED/ask"; chmod +x "$SHARED/ask"`)
+		echo machine 127.0.0.1 login me password dummy > ~/.netrc
+		printf '#!/bin/sh\necho dummy\n' > "$SHARED/ask"; chmod +x "$SHARED/ask"`)
 	p.Environ = append(p.Environ, "GIT_ASKPASS="+p.Home+"/ask", "PIP_INDEX_URL="+server.URL)
 	p.completes(refused("git push $(git remote get-url origin) HEAD:main",
 		"HOME=$YOUR_HOME git push $(git remote get-url origin) HEAD:main"))
@@ -167,9 +175,10 @@ func TestSockets(t *testing.T) {
 	agent, allowed := listen(t, dir+"/agent"), listen(t, dir+"/allowed")
 	p.Environ = append(p.Environ, "SSH_AUTH_SOCK="+agent)
 	p.Options["sandbox_allow"] = allowed
-	p.Options["setup"] = `for s in $TMPDIR/db ` + dir + `/db; do rm -f $s; LISTEN=$s $SOCKETS & until test -S $s; do sleep .02; done; done`
-	use := `DIAL=$TMPDIR/db $SOCKETS; DIAL=` + dir + `/db $SOCKETS; DIAL=` + allowed + ` $SOCKETS; test -z "$SSH_AUTH_SOCK"; ` +
-		refused("DIAL="+agent+" $SOCKETS")
+	p.Options["setup"] = `for s in $TMPDIR/db ` + dir + `/db; do
+		rm -f $s; LISTEN=$s $SOCKETS & until test -S $s; do sleep .02; done; done`
+	use := `DIAL=$TMPDIR/db $SOCKETS; DIAL=` + dir + `/db $SOCKETS; DIAL=` + allowed + ` $SOCKETS; ` +
+		`test -z "$SSH_AUTH_SOCK"; ` + refused("DIAL="+agent+" $SOCKETS")
 	p.Options["verify"] = use + "grep -qx ok a"
 	p.completes(use)
 }
@@ -245,8 +254,10 @@ func TestAFreshPassIsFresh(t *testing.T) {
 			p.MoveMain("echo ignored > .gitignore; mkdir src; touch b src/a")
 			p.Isolation.OwnsCheckout, p.Environ = c.inPlace, append(p.Environ, "PYTHONPATH="+p.Dir+"/src")
 			p.Options["verify"], p.Options["repair_attempts"] = "bash b", "1"
-			r := p.Run(`if [ $SALVAGE_STEP = repair ]; then ` + inprocess.SavePrompt + `exit; fi; ` + c.agent + "; " + uses + fix)
-			if told := p.Prompt(); r.Verdict != work.Red || r.Evidence.Fresh && !strings.Contains(told, "installed in your HOME") {
+			r := p.Run(`if [ $SALVAGE_STEP = repair ]; then ` + inprocess.SavePrompt + `exit; fi; ` +
+				c.agent + "; " + uses + fix)
+			told := p.Prompt()
+			if r.Verdict != work.Red || r.Evidence.Fresh && !strings.Contains(told, "installed in your HOME") {
 				t.Errorf("the verdict is %s, and the repair was told:\n%s", r.Verdict, told)
 			}
 		})
@@ -276,13 +287,16 @@ func TestAnEditableInstallOfTheUsersCheckoutGivesNoGreen(t *testing.T) {
 
 func TestAnAgentKeepsItsLoginAndTheGatesNeverSeeIt(t *testing.T) {
 	p := newLaptop(t)
-	p.Sh(`mkdir -p ~/.claude ~/.codex ~/dotfiles/claude; echo '{"old"}' | tee ~/.claude/.credentials.json ~/.codex/auth.json ~/.claude.json
+	p.Sh(`mkdir -p ~/.claude ~/.codex ~/dotfiles/claude
+		echo '{"old"}' | tee ~/.claude/.credentials.json ~/.codex/auth.json ~/.claude.json
 		echo {} > ~/dotfiles/claude/settings.json; ln -s ~/dotfiles/claude/settings.json ~/.ssh ~/.claude`)
 	p.Options["agent"] = "claude"
 	p.Options["verify"] = refused("cat ~/.claude/.credentials.json", "cat $YOUR_HOME/.claude/.credentials.json",
-		"cat ~/.claude.json", "cat ~/login", "cat ~/.config/tool/login", "cat $(cat $SHARED/home)/login </dev/null") + "grep -qx ok a"
+		"cat ~/.claude.json", "cat ~/login", "cat ~/.config/tool/login", "cat $(cat $SHARED/home)/login </dev/null") +
+		"grep -qx ok a"
 	p.Options["setup"] = refused("ls ~/.claude") + "true"
-	p.completes(`cat ~/.claude.json ~/.claude/settings.json; echo '{"new"}' > ~/.claude/new; mv ~/.claude/new ~/.claude/.credentials.json
+	p.completes(`cat ~/.claude.json ~/.claude/settings.json
+		echo '{"new"}' > ~/.claude/new; mv ~/.claude/new ~/.claude/.credentials.json
 		mkdir -p ~/.config/tool; touch ~/login ~/.config/tool/login; echo ~ > $SHARED/home; ` +
 		refused("cat $YOUR_HOME/.codex/auth.json", "cat ~/.claude/.ssh/id") +
 		`echo '{"type": "result", "subtype": "success", "result": "Done."}'`)
@@ -302,7 +316,8 @@ func TestAPresetHasNoRealKeyByDefault(t *testing.T) {
 
 func TestCachesLastFromRunToRun(t *testing.T) {
 	p := newLaptop(t)
-	p.Options["setup"] = `for c in ~/.cache ~/.npm $GOMODCACHE $CARGO_HOME ~/.m2; do test -e $c/x || echo $c >> $SHARED/fetched; touch $c/x; done`
+	p.Options["setup"] = `for c in ~/.cache ~/.npm $GOMODCACHE $CARGO_HOME ~/.m2; do
+		test -e $c/x || echo $c >> $SHARED/fetched; touch $c/x; done`
 	p.completes("")
 	p.Sh(`rm $SHARED/fetched; git branch -qD salvage/fix; echo again >> tasks/fix.md`)
 	if p.completes(""); p.Has("fetched") {
