@@ -38,6 +38,8 @@ inputs:
     description: "Debian packages to install into the container first."
   setup:
     description: "Shell script, run whenever a tree is laid down: before each task, attempt and rewind, and in fresh checkouts."
+  copy_files:
+    description: "Ignored files, such as `.env`, to copy from your checkout into each of Salvage's: paths or globs from the repository's root, one a line. They are never work."
   verify:
     description: "The gates, one command a line. Work is green only if every one exits 0."
   base_check:

@@ -45,7 +45,7 @@ type Options struct {
 	MaxTotalCostUSD                                       float64
 	UpdateDrafts, Tend                                    bool
 	ReviewBots                                            []string
-	Exclude, TestPaths, AllowedPaths                      []string
+	Exclude, TestPaths, AllowedPaths, CopyFiles           []string
 
 	GitHubToken, AppID, AppPrivateKey string
 	Base, Handoff                     string

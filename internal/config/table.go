@@ -74,6 +74,10 @@ var declared = slices.Concat(
 			Help: "Shell script, run whenever a tree is laid down: " +
 				"before each task, attempt and rewind, and in fresh checkouts.",
 			set: into(anyText, func(o *Options) *string { return &o.Setup })},
+		Option{Name: "copy_files", Placeholder: "GLOB", IsList: true, where: forGates,
+			Help: "Ignored files, such as `.env`, to copy from your checkout into each of Salvage's: paths or globs from " +
+				"the repository's root, one a line. They are never work.",
+			set: into(globsInside, func(o *Options) *[]string { return &o.CopyFiles })},
 		Option{Name: "verify", Placeholder: "SHELL", IsList: true, where: forGates | inTask,
 			Help: "The gates, one command a line. Work is green only if every one exits 0.",
 			set:  into(SplitGates, func(o *Options) *[]string { return &o.Gates })},

@@ -42,7 +42,7 @@ type GateRun struct {
 	CasesPartial bool `json:"cases_partial,omitempty"`
 	// Unbuilt says that the gate failed, at least in part, because code did not compile or load.
 	Unbuilt bool `json:"unbuilt,omitempty"`
-	// Closed says, in a lower-case clause, what the sandbox has likely kept from a gate that failed, and what opens it.
+	// Closed says, in a lower-case clause, what of the user's a gate that failed has likely missed, and the remedy.
 	Closed string `json:"closed,omitempty"`
 	// FailsOnBase says that the base fails this gate too.
 	FailsOnBase bool `json:"fails_on_base,omitempty"`

@@ -53,3 +53,12 @@ func Of[V any](m map[string]V) []string { return slices.Collect(maps.Keys(m)) }
 func AnyBelow[V any](m map[string]V, dir string) bool {
 	return slices.ContainsFunc(Of(m), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
 }
+
+// From returns the set of some paths.
+func From(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

@@ -141,6 +141,40 @@ func (g Git) Resolve(ctx context.Context, s Source, revision string) (string, er
 	return sha, nil
 }
 
+// Tags returns those of the user's repository, as the text of a `packed-refs` file.
+func (g Git) Tags(ctx context.Context, s Source) ([]byte, error) {
+	out, err := g.ask(ctx, s.Root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+	if out == "" {
+		return nil, err
+	}
+	return []byte(out + "\n"), err
+}
+
+// The selections of List.
+const (
+	TrackedFiles = "--cached"
+	// ProjectFiles are those that are tracked, or that `git add -A` would add.
+	ProjectFiles = "--cached --others --exclude-standard --deduplicate"
+	// IgnoredFiles has a directory that holds nothing else as one path, which ends in a slash.
+	IgnoredFiles = "--others --ignored --exclude-standard --directory"
+)
+
+// List returns a selection of the paths in the user's checkout.
+func (g Git) List(ctx context.Context, s Source, selection string) ([]string, error) {
+	out, err := g.ask(ctx, s.Root, append([]string{"ls-files", "-z"}, strings.Fields(selection)...)...)
+	return nulFields(out), err
+}
+
+// Ignored returns those of some paths in the user's checkout that git ignores, and so would not commit.
+func (g Git) Ignored(ctx context.Context, s Source, paths ...string) []string {
+	names, _ := g.List(ctx, s, IgnoredFiles) // where git cannot tell, there is nothing to warn of
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool {
+			return path == name || strings.HasSuffix(name, "/") && strings.HasPrefix(path, name)
+		})
+	})
+}
+
 // Settings lists a configuration file as keys and values, without following its includes.
 func (g Git) Settings(ctx context.Context, file string) ([][2]string, error) {
 	if _, err := os.Stat(file); err != nil {

@@ -106,15 +106,26 @@ func (v *Vault) format() [][2]string {
 // CheckoutConfig is the `.git/config` of a checkout of Salvage's own. It names origin so that `setup` can fetch
 // submodules and LFS files, and pushing there is switched off.
 func (v *Vault) CheckoutConfig() []byte {
-	settings := append(v.format(), [2]string{"core.bare", "false"}, [2]string{"core.logAllRefUpdates", "true"})
-	if v.source.Origin != "" {
-		settings = append(settings,
-			[2]string{"remote.origin.url", v.source.Origin}, [2]string{"remote.origin.pushurl", "salvage-does-the-pushing"})
-	}
+	settings := v.checkoutSettings(v.source.Origin)
 	if v.source.Partial {
 		settings = append(settings, [2]string{"remote.origin.promisor", "true"})
 	}
 	return ConfigFile(settings)
+}
+
+// SubmoduleConfig is the same for a submodule. It takes only the origin from the configuration of the original.
+func (v *Vault) SubmoduleConfig(ctx context.Context, original []byte) []byte {
+	settings := v.checkoutSettings(WithoutCredential(v.settingsIn(ctx, original)["remote.origin.url"]))
+	return ConfigFile(append(settings, [2]string{"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"}))
+}
+
+func (v *Vault) checkoutSettings(origin string) [][2]string {
+	settings := append(v.format(), [2]string{"core.bare", "false"}, [2]string{"core.logAllRefUpdates", "true"})
+	if origin != "" {
+		settings = append(settings,
+			[2]string{"remote.origin.url", origin}, [2]string{"remote.origin.pushurl", "salvage-does-the-pushing"})
+	}
+	return settings
 }
 
 func (v *Vault) adopt(gitDir string) error {

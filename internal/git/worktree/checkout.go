@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"salvage/internal/git/pathset"
@@ -53,6 +52,9 @@ func (c *CheckedOut) Dir() string { return c.checkout.dir.Path }
 // Borrowed lists the folders outside the worktree that git must be able to read for its submodules.
 func (c *CheckedOut) Borrowed() []string { return c.checkout.dir.Borrowed }
 
+// NotLent lists the submodules that are empty here, though the user has them checked out.
+func (c *CheckedOut) NotLent() []string { return c.checkout.dir.NotLent }
+
 // CheckOut brings the worktree back to how Salvage found it, but at a commit on a branch. What earlier steps installed
 // stays. What setup, agents and gates added goes, ignored files too. What the last capture left out is moved to
 // `left-out` in the store instead.
@@ -88,7 +90,8 @@ func (c *Checkout) CheckOut(ctx context.Context, commit, branch string) (*Checke
 			return nil, err
 		}
 	}
-	if len(added) > 0 { // directories that held only ignored files are empty now
+	copies, err := w.WriteCopies(root, to.Tracks) // an agent may have changed them
+	if err == nil && len(added)+len(copies) > 0 { // directories that held only ignored files are empty now
 		disk, _, err = w.Sync(ctx, root, to, nil, evict)
 	}
 	if err == nil {
@@ -162,11 +165,9 @@ func (c *Checkout) EarlierFiles() []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-var specialInPattern = regexp.MustCompile(`[\\*?\[ ]`)
-
 // linkEarlierFiles gives a directory that holds only a commit a link to each of some earlier files, where the commit
-// leaves room. It returns rules that ignore the links, since one such as `build/` matches no link.
-func (c *Checkout) linkEarlierFiles(dir string, names []string) (rules []byte, err error) {
+// leaves room. It returns the links.
+func (c *Checkout) linkEarlierFiles(dir string, names []string) (links []string, err error) {
 	from, leave, err := c.dir.Enter()
 	if err != nil {
 		return nil, err
@@ -180,7 +181,7 @@ func (c *Checkout) linkEarlierFiles(dir string, names []string) (rules []byte, e
 	for i := 0; i < len(names); i++ {
 		name := names[i]
 		source, err := from.Lstat(name)
-		if err != nil || underFile(root, name) {
+		if err != nil || confined.UnderFile(root, name) {
 			continue
 		}
 		// The only empty directories in a checkout are those of submodules.
@@ -200,17 +201,7 @@ func (c *Checkout) linkEarlierFiles(dir string, names []string) (rules []byte, e
 		if err != nil {
 			return nil, err
 		}
-		rules = append(rules, "/"+specialInPattern.ReplaceAllString(name, `\$0`)+"\n"...)
+		links = append(links, name)
 	}
-	return rules, nil
-}
-
-// underFile reports whether a file or a link stands where a path needs a directory.
-func underFile(root *os.Root, name string) bool {
-	for dir := range pathset.Parents(name) {
-		if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
-			return true
-		}
-	}
-	return false
+	return links, nil
 }

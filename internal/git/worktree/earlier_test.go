@@ -20,7 +20,7 @@ func TestLinksToEarlierFiles(t *testing.T) {
 
 	fresh := s.fresh(commit, "", nil, s.checkout.EarlierFiles()...)
 	pinned := fresh.pin(commit)
-	same(t, "the links", "./build\n./gen/old\n./odd [name]\n./src/build\n./vendor/lib", fresh.sh("find . -type l | sort"))
+	same(t, "the links", "./build\n./gen/old\n./odd [name]\n./src/build", fresh.sh("find . -type l | sort"))
 	same(t, "the untracked files", "", fresh.sh("git ls-files --others --exclude-standard"))
 	same(t, "the tracked changes", "", fresh.gate(pinned, "cat build/deep/tool vendor/lib/lib gen/new taken"))
 	same(t, "what setup altered", "", fresh.altered(commit))

@@ -14,19 +14,22 @@ type (
 	Config = workdir.Config
 	// Owner is the user to whom files that Salvage writes in the worktree must belong.
 	Owner = scan.Owner
+	// Extras is what a new checkout gets from the user's, and Copy one of its files.
+	Extras = workdir.Extras
+	Copy   = workdir.Copy
 )
 
-// Create checks a commit out into an empty directory. From a lender, unless that is nil, it takes the submodules that
-// the work has added or moved, and links to some of its earlier files.
+// Create checks a commit out into an empty directory. From a lender, unless that is nil, it takes submodules, and
+// links to some of its earlier files.
 func Create(
 	ctx context.Context, c Config, commit, branch string, lender *Checkout, links ...string,
 ) (*CheckedOut, error) {
 	w := workdir.New(c)
-	state, err := w.Create(ctx, commit, branch, func(state *workdir.State) (ignoreRules []byte, err error) {
-		if lender != nil {
-			err = lender.dir.LendSubmodules(ctx, lender.origin, w, state)
+	state, err := w.Create(ctx, commit, branch, func(state *workdir.State) (ignored []string, err error) {
+		if lender == nil {
+			return nil, w.LendSubmodules(ctx, state, nil, nil)
 		}
-		if err != nil || len(links) == 0 {
+		if err := w.LendSubmodules(ctx, state, lender.dir, lender.origin); err != nil || len(links) == 0 {
 			return nil, err
 		}
 		return lender.linkEarlierFiles(c.Path, slices.Clone(links))

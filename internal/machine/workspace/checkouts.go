@@ -62,7 +62,7 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 		}
 		w.checkout = checkout
 	default:
-		tree, err := worktree.Create(ctx, c, commit, branch, nil)
+		tree, err := w.create(ctx, c, commit, branch, nil)
 		if err == nil {
 			w.checkout = tree.Checkout()
 		}
@@ -97,7 +97,7 @@ func (w *Workspace) Fresh(
 		w.box.Forget(c.Path)
 		_, _ = confined.RemoveAll(filepath.Dir(c.Path)), confined.RemoveAll(c.Store)
 	}
-	tree, err := worktree.Create(ctx, c, commit, branch, w.checkout, links...)
+	tree, err := w.create(ctx, c, commit, branch, w.checkout, links...)
 	if err != nil {
 		remove()
 		return nil, remove, err

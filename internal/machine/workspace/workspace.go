@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -52,6 +53,10 @@ type Workspace struct {
 	// throwaways has a sandbox.Checkout for the directory of each fresh checkout. Any other is a worktree.
 	throwaways sync.Map
 
+	// extrasErr keeps untrusted code from running, but no rescue from keeping the work.
+	extras    worktree.Extras
+	extrasErr error
+
 	learning, lfsWarning sync.Once
 }
 
@@ -94,7 +99,7 @@ func (w *Workspace) credentials(more ...string) *redact.Secrets {
 // prepare gets ready for untrusted code, unless that has been done.
 func (w *Workspace) prepare(ctx context.Context) error {
 	if w.box != nil {
-		return nil
+		return w.extrasErr
 	}
 	if err := w.CheckSandbox(); err != nil {
 		return err
@@ -102,7 +107,8 @@ func (w *Workspace) prepare(ctx context.Context) error {
 	if err := w.installPackages(ctx); err != nil {
 		return err
 	}
-	return w.enter(ctx)
+	err := w.enter(ctx)
+	return cmp.Or(err, w.extrasErr)
 }
 
 func (w *Workspace) enter(ctx context.Context) (err error) {
@@ -132,10 +138,13 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("keep credentials from the agent: %w", err)
 	}
-	w.Secrets.Add(slices.Concat(box.Plan.Secrets, box.Credentials)...)
+	var copied []string
+	copied, w.extrasErr = w.readExtras(ctx)
+	resume.Credentials = slices.Concat(box.Plan.Secrets, box.Credentials, copied)
+	w.Secrets.Add(resume.Credentials...)
 	w.mentionKeyCopies()
 	w.mentionRegistries(box)
-	w.box, resume.Credentials = box, slices.Concat(box.Plan.Secrets, box.Credentials)
+	w.box = box
 	if err := w.Folder.SaveResumeFile(resume); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func baseRed(_ context.Context, v *verified) (string, error) {
 		if gate.Status == work.GateFailed {
 			red = append(red, gate.Command)
 		}
-		if gate.Closed != "" {
+		if gate.Closed != "" && v.evidence.Verdict != work.Green {
 			closed = "; " + gate.Closed
 		}
 	}

@@ -140,6 +140,7 @@ func (v *Verifier) runGates(ctx context.Context, r Request, tree Tree, commit st
 		if err := cmp.Or(runErr, err); err != nil {
 			return e, err
 		}
+		v.suggestCause(ctx, r, commit, tree.Dir(), &result)
 		e.Gates, e.Detail = append(e.Gates, result), changes
 	}
 	e.Verdict = verdict(e.Gates)

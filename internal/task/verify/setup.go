@@ -116,11 +116,18 @@ func (v *Verifier) runSetup(ctx context.Context, r Request, dir string) (Setup, 
 		lastLine := logs.Cut(tail[strings.LastIndexByte(tail, '\n')+1:], 200)
 		failure.Detail = fmt.Sprintf("setup exited with code %d (%s)", result.ExitCode, lastLine)
 	}
-	if result.Closed != "" {
+	if v.suggestCause(ctx, r, r.Commit, dir, &result); result.Closed != "" {
 		failure.Detail += "; " + result.Closed
 	}
 	setup.Failure = &failure
 	return setup, nil
+}
+
+// suggestCause notes what a command that fails on the base may lack, unless the sandbox has been named already.
+func (v *Verifier) suggestCause(ctx context.Context, r Request, commit, dir string, run *work.GateRun) {
+	if commit == r.Base && run.Status != work.GatePassed && run.Closed == "" {
+		run.Closed = v.Workspace.Lacks(ctx, dir, run.Command+"\n"+run.Tail)
+	}
 }
 
 func (v *Verifier) runner(r Request, dir string, timeout time.Duration) (gate.Runner, error) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"salvage/internal/git/pathset"
 	"salvage/internal/git/vault"
 )
 
@@ -167,4 +168,14 @@ func Overwrite(top, path string, content []byte) error {
 	}
 	_, err = file.WriteAt(content, 0)
 	return errors.Join(err, file.Close())
+}
+
+// UnderFile reports whether a file or a link stands where a path needs a directory.
+func UnderFile(root *os.Root, name string) bool {
+	for dir := range pathset.Parents(name) {
+		if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
 }

@@ -1,14 +1,13 @@
 package workdir
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,9 +19,9 @@ import (
 )
 
 // Create checks a commit out into the empty directory, and takes the lock itself. Before the disk is read, addTo may
-// put more there, and return rules that ignore it.
+// put more there, and return the paths of what git is to ignore.
 func (w *Dir) Create(
-	ctx context.Context, commit, branch string, addTo func(*State) (ignoreRules []byte, err error),
+	ctx context.Context, commit, branch string, addTo func(*State) (ignored []string, err error),
 ) (*State, error) {
 	tree, skipped, err := w.withoutSkipped(ctx, commit)
 	if err := errors.Join(err, os.MkdirAll(w.Path, 0o755), os.MkdirAll(w.originals(), 0o700)); err != nil {
@@ -44,18 +43,27 @@ func (w *Dir) Create(
 	if err := errors.Join(err, listErr); err != nil {
 		return nil, err
 	}
-	ignoreRules, err := addTo(state)
+	ignored, err := addTo(state)
 	if err != nil {
 		return nil, err
-	}
-	if ignoreRules != nil {
-		state.git.files["info/exclude"] = ignoreRules
 	}
 	root, leave, err := w.Enter()
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
+	copies, err := w.WriteCopies(root, state.Tracks)
+	if err == nil && len(w.Extras.Tags) > 0 {
+		err = confined.Create(root, ".git/packed-refs", vault.Regular, bytes.NewReader(w.Extras.Tags), w.Own)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A rule of the project's, such as `build/`, matches no link.
+	for _, name := range append(ignored, copies...) {
+		rule := "/" + specialInPattern.ReplaceAllString(name, `\$0`) + "\n"
+		state.git.files["info/exclude"] = append(state.git.files["info/exclude"], rule...)
+	}
 	smudged, err := w.smudge(ctx, root, attributes.InLFS)
 	if err == nil && !w.Throwaway {
 		err = w.shareLFS(root, smudged)
@@ -63,6 +71,8 @@ func (w *Dir) Create(
 	if err != nil {
 		return nil, err
 	}
+	// A copy stays ignored, and so is never work, whatever the commit's rules say.
+	state.Disk = &scan.Result{Dirs: state.TrackedDirs, Ignored: pathset.From(copies)}
 	if err := w.scanCreated(ctx, root, state, attributes.Verbatim); err != nil {
 		return nil, err
 	}
@@ -70,10 +80,12 @@ func (w *Dir) Create(
 	return state, w.resetGitDir(root, to, w.index(to, state.Disk, true))
 }
 
+var specialInPattern = regexp.MustCompile(`[\\*?\[ ]`)
+
 // scanCreated gives a checkout that git has just written to its owner, and reads it as a state of its commit.
 // Only the files that git converted are opened.
 func (w *Dir) scanCreated(ctx context.Context, root *os.Root, state *State, verbatim func(string) bool) error {
-	state.Filters, state.Disk = w.Vault.Source().Filters, &scan.Result{Dirs: state.TrackedDirs}
+	state.Filters = w.Vault.Source().Filters
 	disk, err := w.Scanner.ScanFor(ctx, root, Target{base: state}.known(), w.Owner)
 	if err == nil && len(disk.Unreadable) > 0 {
 		err = fmt.Errorf("cannot read or hand over %s in %s", pathset.Of(disk.Unreadable)[0], w.Path)
@@ -82,6 +94,7 @@ func (w *Dir) scanCreated(ctx context.Context, root *os.Root, state *State, verb
 		return err
 	}
 	state.Disk = disk
+	state.Heads = w.submoduleHeads(state)
 	// Nothing else writes here yet, so once the clock has ticked, any change brings a new stamp.
 	now := w.Scanner.Now()
 	var others []string
@@ -117,62 +130,6 @@ func (w *Dir) withoutSkipped(ctx context.Context, commit string) (string, map[st
 	}
 	tree, err := w.Vault.Patch(ctx, commit, without)
 	return tree, skipped, err
-}
-
-// LendSubmodules checks out, in a fresh checkout, each submodule that its commit has added or moved since this worktree
-// was found, as `git clone --recurse-submodules` would. No `setup` can be expected to know of those. One whose
-// commit the worktree lacks stays empty.
-func (w *Dir) LendSubmodules(ctx context.Context, origin *State, to *Dir, state *State) error {
-	for dir := range state.Submodules {
-		entry, was := state.Tracked[dir], origin.Tracked[dir]
-		if entry == was {
-			continue
-		}
-		gitDir := w.GitDirOf(dir)
-		if w.HeadOf(dir) == "" { // a later checkout has removed its files
-			gitDir = ".git/modules/" + dir
-		}
-		if s := w.readSubmoduleFrom(ctx, gitDir, dir, entry.OID); s.files != nil {
-			if err := w.lend(ctx, to, s); err != nil && !errors.Is(err, errOutOfReach) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (w *Dir) lend(ctx context.Context, to *Dir, s submodule) error {
-	names := slices.Sorted(maps.Keys(s.files))
-	stage, err := w.stageSubmodule(ctx, s, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return s.files[name].Mode == vault.Gitlink
-	}))
-	if err != nil {
-		return err
-	}
-	defer stage.Close()
-	root, err := os.OpenRoot(filepath.Join(to.Path, s.dir))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, entry := range s.files {
-		if entry.Mode == vault.Gitlink {
-			err = errors.Join(err, confined.MakeDirs(root, name, confined.KeepOwner))
-		} else {
-			err = errors.Join(err, confined.Copy(stage.Root, name, root, name, entry.Mode, confined.KeepOwner))
-		}
-	}
-	err = errors.Join(err, confined.MakeDirs(root, ".git/refs", confined.KeepOwner))
-	objects := filepath.Join(w.Path, s.gitDir, "objects")
-	to.Borrowed = append(to.Borrowed, objects)
-	for name, text := range map[string]string{
-		"HEAD": s.commit + "\n", "index": string(w.indexOf(s)), "shallow": s.commit + "\n",
-		"objects/info/alternates": objects + "\n",
-	} {
-		content := strings.NewReader(text)
-		err = errors.Join(err, confined.Create(root, ".git/"+name, vault.Regular, content, confined.KeepOwner))
-	}
-	return err
 }
 
 // smudge gives some files that belong in LFS their content in place of their pointers, and returns those that it could.

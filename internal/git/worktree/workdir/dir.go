@@ -38,6 +38,7 @@ type Config struct {
 	MaxNewFiles int
 	// NoteLFS, unless nil, is told what each checkout has fetched.
 	NoteLFS func(vault.Fetched)
+	Extras  Extras
 }
 
 // Dir is a worktree's directory. Its methods take no lock: callers hold the one here, which guards their state too.
@@ -52,6 +53,8 @@ type Dir struct {
 	}
 	// Borrowed lists the object stores, in another worktree, that its lent submodules read.
 	Borrowed []string
+	// NotLent lists the submodules that the user has checked out, and whose recorded commits could not be had there.
+	NotLent []string
 }
 
 // New returns the Dir for a Config. It does not touch the disk.
