@@ -15,8 +15,10 @@ import (
 
 	"salvage/internal/command/setup"
 	"salvage/internal/config"
+	"salvage/internal/git/vault"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/stage"
 )
 
@@ -41,15 +43,23 @@ func wheel(t *testing.T) string {
 
 const nightly = ".github/workflows/salvage.yml"
 
+// afterInit returns a checkout of some files in which `salvage init` has run.
+func afterInit(t *testing.T, files hub.Files) string {
+	t.Helper()
+	local := stage.NewLocal(t, files)
+	git, err := vault.NewGit(append(local.Env(), "PATH="+repo.Path()))
+	check(t, err)
+	check(t, setup.Init(t.Context(), git, vault.Source{Root: local.Dir}, func(string) string { return "" }, io.Discard))
+	return local.Dir
+}
+
 // initialised gives a project's files with a task, and with what `salvage init` writes for a sweep.
 func initialised(t *testing.T, own hub.Files) hub.Files {
 	t.Helper()
-	local := stage.NewLocal(t, own)
-	check(t, setup.Init(local.Dir, "", func(string) string { return "" }, io.Discard))
-	files := hub.Files{fixTask: "Make the tests pass.\n"}
+	dir, files := afterInit(t, own), hub.Files{fixTask: "Make the tests pass.\n"}
 	maps.Copy(files, own)
 	for _, name := range []string{config.DefaultFile, nightly} {
-		files[name] = read(t, local.Dir, name)
+		files[name] = read(t, dir, name)
 	}
 	return files
 }

@@ -3,14 +3,11 @@
 package e2e
 
 import (
-	"io"
 	"strings"
 	"testing"
 
-	"salvage/internal/command/setup"
 	"salvage/internal/config"
 	"salvage/internal/testkit/hub"
-	"salvage/internal/testkit/stage"
 )
 
 // tends is an agent that does the task and, once its prompt has both a check's log and a comment, mends both.
@@ -24,9 +21,8 @@ fi
 
 func TestInTwoJobsADraftAnswersACheckAndAReviewAndIsMerged(t *testing.T) {
 	t.Parallel()
-	local := stage.NewLocal(t, project(nil))
-	check(t, setup.Init(local.Dir, "", func(string) string { return "" }, io.Discard))
-	sweep, bot := read(t, local.Dir, nightly), read(t, local.Dir, ".github/workflows/salvage-bot.yml")
+	dir := afterInit(t, project(nil))
+	sweep, bot := read(t, dir, nightly), read(t, dir, ".github/workflows/salvage-bot.yml")
 	bot = strings.Replace(bot, "queue: max", "", 1) // act does not know the key
 	a := newActOn(t, project(hub.Files{
 		fixTask: prompt, "agent.sh": tends,

@@ -72,7 +72,7 @@ func initRepository(ctx context.Context, t terminal) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return work.ExitOK, setup.Init(source.Root, source.Origin, t.Getenv, t.stdout)
+	return work.ExitOK, setup.Init(ctx, git, source, t.Getenv, t.stdout)
 }
 
 func runDemo(ctx context.Context, t terminal) (int, error) {

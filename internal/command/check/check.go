@@ -45,6 +45,7 @@ func (c Command) Run(ctx context.Context) Findings {
 	c.checkProxy(&f)
 	confinable := c.checkSandbox(&f)
 	if hasBase {
+		c.checkFiles(ctx, &f, tasks, base.Commit)
 		c.checkDelivery(ctx, &f, due, base)
 	}
 	if hasBase && confinable {
@@ -187,17 +188,20 @@ func (c Command) judgeBase(f *Findings, task work.Task, base work.Evidence) {
 	}
 	for _, gate := range base.Gates {
 		command := "`" + strings.Join(strings.Fields(gate.Command), " ") + "`"
-		switch gate.Status {
-		case work.GatePassed:
+		switch complaint := cannotPass(gate); {
+		case gate.Status == work.GatePassed:
 			f.note(Fine, "gates", "%s passes on the base, in %.1fs", command, gate.Seconds)
-		case work.GateTimedOut:
+		case complaint != "" && task.Policy.BaseCheck != work.BaseOff:
+			f.note(Fault, "gates", "%s cannot pass as it is written (%s); mend it in %s or, if the agent is to create what "+
+				"it lacks, set base_check to off", command, complaint, c.Options.Spell("verify"))
+		case gate.Status == work.GateTimedOut:
 			f.note(Fault, "gates", "%s timed out on the base; raise %s", command, c.Options.Spell("verify_timeout"))
 		default:
 			fails := fmt.Sprintf("%s fails on the base (exit code %d)", command, gate.ExitCode)
 			f.note(Advice, "gates", "%s, so a task is green only if its work mends that", fails)
 		}
 		if gate.Closed != "" && refusal == "" {
-			f.note(Advice, "sandbox", "%s fails, and %s", command, gate.Closed)
+			f.note(Advice, "gates", "%s fails, and %s", command, gate.Closed)
 		}
 	}
 }

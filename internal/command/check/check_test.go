@@ -85,3 +85,31 @@ func TestARulesetIsAFaultUnlessTheTokenMayBypassIt(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckFindsWhatTheFirstNightWould(t *testing.T) {
+	says := func(line string) string { return "echo \"" + line + "\"; false" }
+	for name, c := range map[string]struct {
+		main, gate, want string
+		code             int
+	}{
+		"ignored files": {
+			"echo '.*' > .gitignore; git add -f .gitignore; mkdir .salvage; touch .salvage/config.yml", "true",
+			"git ignores .salvage/config.yml, which", work.ExitOK,
+		},
+		"LFS":              {"echo '*.psd filter=lfs' > .gitattributes", "true", "GIT_LFS_SKIP_SMUDGE", work.ExitOK},
+		"an unknown flag":  {"", says(" ERROR  Unknown option: 'outputFile'"), "cannot pass", work.ExitRefused},
+		"a missing script": {"", says("npm error Missing script: test"), "Missing script: test)", work.ExitRefused},
+		"a missing source": {"", says("make: *** No rule to make target 'a.c', needed by 'a'."), "mends that", work.ExitOK},
+		"a test of flags":  {"", says("FAIL: want error: unexpected argument"), "mends that", work.ExitOK},
+	} {
+		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "ignored files", "an unknown flag")
+			p := inprocess.OnLaptop(t)
+			p.MoveMain(c.main)
+			findings := p.Invocation("check", inprocess.Options{"verify": c.gate, "base_check": "report"}).Check(t.Context())
+			if findings.Code() != c.code || !strings.Contains(findings.String(), c.want) {
+				t.Error(findings)
+			}
+		})
+	}
+}

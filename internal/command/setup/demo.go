@@ -46,7 +46,7 @@ func Demo(ctx context.Context, p host.Process) (host.Process, config.Options, er
 		"name": "fix-slugify", "prompt": "Make slugify drop punctuation, and say so in the README", "command": demoAgent,
 		"verify": "bash test.sh", "stall_timeout": "5s", "judge": "true",
 		"state_dir": filepath.Join(dir, "state"),
-		"sandbox": fmt.Sprint(proc.Landlock() > 0), // the agent is Salvage's own script
+		"sandbox":   fmt.Sprint(proc.Landlock() > 0), // the agent is Salvage's own script
 	}, config.CLI)
 	return p, options, err
 }

@@ -1,26 +1,38 @@
 package setup
 
 import (
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"mvdan.cc/sh/v3/syntax"
+
+	"salvage/internal/git/pathset"
+	"salvage/internal/task/testpaths"
+	"salvage/internal/text/glob"
+	"salvage/internal/text/table"
 )
 
 // Project is what a repository's files say about how to install and check it.
 type Project struct {
-	// Kind is for people: "Go", "Node (pnpm)".
-	Kind string
-	// Setup is one shell line, or empty.
-	Setup string
-	Gates []string
-	// Report is the JUnit XML file that a gate writes, or empty. It lies where git ignores it, so that an agent who
-	// runs the gate does not add it to the work.
-	Report string
-	// Lacks is what the project needs and Salvage's image does not have. If it is set, the host action is used, after the
-	// steps of Toolchain.
-	Lacks     string
+	// Kinds are for people: "Go", "Node (pnpm) in web".
+	Kinds []string
+	// Setup and Gates have one shell line each. Reports are the JUnit XML files that the gates write. Those lie where
+	// git ignores them, so that an agent who runs a gate does not add them to the work.
+	Setup, Gates, Reports []string
+	// Lacks is what the project needs and Salvage's image does not have. If there is any, the host action is used, after
+	// the steps of Toolchain.
+	Lacks     []string
 	Toolchain []Step
+	// LeftOut are the manifests that got no gate, and Unreached the test files that no gate runs.
+	LeftOut, Unreached []string
+	// NeedsTags says that the version comes from them.
+	NeedsTags, HasSubmodules bool
 }
 
 // Step is a workflow step: an action with its lines of inputs, or a command.
@@ -29,60 +41,215 @@ type Step struct {
 	With      []string
 }
 
-const whyNoCache = " # the agent could write to a cache that other workflows restore"
-
 // Action is the variant of Salvage that can see the project's toolchain.
 func (p Project) Action() string {
-	if p.Lacks != "" {
+	if len(p.Lacks) > 0 {
 		return owner + "/salvage/action/host@v1"
 	}
 	return owner + "/salvage@v1"
 }
 
-type directory string
-
-func (d directory) has(name string) bool {
-	_, err := os.Stat(filepath.Join(string(d), name))
-	return err == nil
+// part is what checks the folder of one manifest. Its commands and its report are relative to that folder.
+type part struct {
+	kind         string
+	setup, gates []string
+	report       string
+	lacks        string
+	toolchain    []Step
+	// runsTests says that the gates run the folder's test files, and idle that there is nothing to check yet.
+	runsTests, idle bool
 }
 
-// text is empty for a file that cannot be read, which then says nothing about the project.
-func (d directory) text(name string) string {
-	content, _ := os.ReadFile(filepath.Join(string(d), name))
-	return strings.TrimPrefix(string(content), "\ufeff")
+// directory is a folder of the repository.
+type directory struct {
+	root, path string
+	// files are its own: those below it, less the ones in nested, the folders of its ecosystem's other manifests.
+	files, nested []string
+	// outer is the nearest such folder above it, or nil.
+	outer *directory
 }
 
-var makeTarget = regexp.MustCompile(`(?m)^(test|check) *:($|[^=])`)
+func (d directory) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(d.root, d.path, name))
+		return err == nil
+	})
+}
 
-// Detect recognises the project at a repository's root. Many hold a package.json only for their tooling,
-// so it decides before Python's files only if it has tests.
-func Detect(root string) (Project, bool) {
-	d := directory(root)
-	node, nodeHasTests := nodeProject(d)
-	target := firstGroup(makeTarget, d.text("Makefile"))
-	switch {
-	case d.has("go.mod"):
-		with := []string{"go-version-file: go.mod", "cache: false" + whyNoCache}
-		return Project{
-			Kind: "Go", Setup: "go mod download", Gates: []string{"go vet ./...", "go test -json ./..."},
-			Lacks: "Go", Toolchain: []Step{{Uses: "actions/setup-go@v6", With: with}},
-		}, true
-	case d.has("Cargo.toml"):
-		// GitHub's runners have rustup, whose cargo installs the toolchain that a project pins.
-		return Project{
-			Kind: "Rust", Setup: "cargo fetch", Gates: []string{"cargo test --workspace"},
-			Lacks: "Rust", Toolchain: []Step{{Run: "cargo --version"}},
-		}, true
-	case nodeHasTests:
-		return node, true
-	case isPython(d):
-		return pythonProject(d), true
-	case d.has("package.json"):
-		return node, true
-	case target != "":
-		return Project{Kind: "Make", Gates: []string{"make " + target}}, true
+// text joins some files. One that cannot be read says nothing about the project.
+func (d directory) text(names ...string) (all string) {
+	for _, name := range names {
+		content, _ := os.ReadFile(filepath.Join(d.root, d.path, name))
+		all += strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n") + "\n"
 	}
-	return Project{}, false
+	return all
+}
+
+// holds reports whether one of its own files matches a glob.
+func (d directory) holds(globs ...string) bool {
+	return slices.ContainsFunc(d.files, func(name string) bool { return glob.Match(globs, name) })
+}
+
+// below returns a path in the repository as one in the directory, if it lies there.
+func (d directory) below(name string) (string, bool) {
+	return strings.CutPrefix("./"+name, "./"+strings.TrimPrefix(d.path+"/", "./"))
+}
+
+var (
+	// notOwn are the folders of other people's code. In those of asides, a manifest is no part of the product.
+	notOwn = []string{"node_modules/", "vendor/", "third{_,-,}party/"}
+	asides = []string{"example{,s}/", "sample{,s}/", "demo{,s}/", "template{,s}/", "fuzz/", "bench{,mark,marks}/", ".*/"}
+	// otherManifests are those of the ecosystems for which there is no entry.
+	otherManifests = []string{
+		"composer.json", "mix.exs", "*.{sln,csproj,cabal}", "CMakeLists.txt", "meson.build", "Package.swift", "pubspec.yaml",
+		"build.{sbt,zig}", "deno.json{,c}", "MODULE.bazel", "Pipfile",
+	}
+	// testName matches a test file's own name. Others in a folder of tests are mostly helpers.
+	testName = table.Regexp(`(?i:(^|/)test[_-]?[^/]*|[._-](tests?|spec)\.\w+)$|Tests?\.\w+$|` +
+		`(__tests__|tests?)/[^/]*[^_]\.\w+$`)
+	// versionFromTags matches the tools that work a version out from git's tags.
+	versionFromTags = table.Regexp(`(?i)setuptools[_-]scm|hatch-vcs|versioneer|versioningit|dunamai|dynamic-versioning|` +
+		`source *= *"scm"|\bpbr\b|git describe|axion-release|nebula[.-]release|git-?version|jgitver|vergen`)
+)
+
+// Detect recognises every part of the project in a repository. Files lists its paths.
+func Detect(root string, files []string) Project {
+	top := directory{root: root, path: "."}
+	files = slices.DeleteFunc(slices.Clone(files), func(name string) bool {
+		return glob.Match(notOwn, name) || testpaths.IsFixture(name)
+	})
+	p := Project{HasSubmodules: top.has(".gitmodules")}
+	for _, name := range files {
+		if glob.Match(otherManifests, name) {
+			p.LeftOut = append(p.LeftOut, name)
+		}
+		if testpaths.IsCode(name) && testpaths.IsTest(name, nil) && testName().MatchString(name) {
+			p.Unreached = append(p.Unreached, name)
+		}
+	}
+	for _, e := range ecosystems {
+		p.addAll(e, e.directories(root, files), false)
+	}
+	// A project that has no tests yet gets the gates of its first manifest, for the tests that the agent is to write.
+	for _, e := range ecosystems {
+		if dirs := e.directories(root, files); len(p.Kinds) == 0 && len(dirs) > 0 && dirs[0].path == "." {
+			p.LeftOut = slices.DeleteFunc(p.LeftOut, func(name string) bool { return slices.Contains(e.manifests, name) })
+			p.addAll(e, dirs[:1], true)
+		}
+	}
+	return p
+}
+
+// directories returns the folders of an ecosystem's manifests, each before those below it.
+func (e ecosystem) directories(root string, files []string) (dirs []*directory) {
+	byPath := map[string]*directory{}
+	nearest := func(name string) *directory {
+		for dir := range pathset.Parents(name) {
+			if byPath[dir] != nil {
+				return byPath[dir]
+			}
+		}
+		return byPath["."]
+	}
+	for _, name := range files {
+		isForTests := path.Base(name) == "requirements.txt" && testpaths.IsTest(name, nil)
+		if dir := path.Dir(name); slices.Contains(e.manifests, path.Base(name)) && !isForTests {
+			byPath[dir] = &directory{root: root, path: dir}
+		} else if glob.Match(e.implied, name) {
+			byPath["."] = &directory{root: root, path: "."}
+		}
+	}
+	for _, name := range files {
+		if d := nearest(name); d != nil {
+			own, _ := d.below(name)
+			d.files = append(d.files, own)
+		}
+	}
+	if byPath["."] != nil {
+		dirs = append(dirs, byPath["."])
+	}
+	for _, dir := range slices.DeleteFunc(slices.Sorted(maps.Keys(byPath)), func(dir string) bool { return dir == "." }) {
+		d := byPath[dir]
+		d.outer, dirs = nearest(dir), append(dirs, d)
+		if d.outer != nil {
+			inner, _ := d.outer.below(dir)
+			d.outer.nested = append(d.outer.nested, inner)
+		}
+	}
+	return dirs
+}
+
+// addAll gives each folder of an ecosystem its gates, unless those of a folder above it see to that.
+func (p *Project) addAll(e ecosystem, dirs []*directory, evenIdle bool) {
+	parts := map[*directory]part{}
+	for _, d := range dirs {
+		own := e.part(*d)
+		p.NeedsTags = p.NeedsTags || versionFromTags().MatchString(d.text(e.manifests...))
+		outer, outerIsGated := parts[d.outer]
+		hasUnreached := slices.ContainsFunc(p.Unreached, func(name string) bool { _, in := d.below(name); return in })
+		switch {
+		case outerIsGated && e.isMember != nil && e.isMember(*d):
+			own = outer
+		case e.lastResort && (own.idle || len(p.Gates) > 0 && !hasUnreached):
+			continue
+		case own.idle && !evenIdle, d.path != "." && glob.Match(asides, d.path+"/"), strings.Contains(d.path, "\n"):
+			if i := slices.IndexFunc(e.manifests, func(name string) bool { return d.has(name) }); i >= 0 {
+				p.LeftOut = append(p.LeftOut, path.Join(d.path, e.manifests[i]))
+			}
+			continue
+		default:
+			p.add(d.path, own)
+		}
+		parts[d] = own
+		files := pathset.From(d.files)
+		p.Unreached = slices.DeleteFunc(p.Unreached, func(name string) bool {
+			inner, isBelow := d.below(name)
+			return own.runsTests && isBelow && (e.lastResort || files[inner]) && glob.Match([]string{e.tests}, name)
+		})
+	}
+}
+
+// add adds a folder's part, with its commands written from the repository's root.
+func (p *Project) add(dir string, own part) {
+	setup, enter := own.setup, ""
+	if dir != "." {
+		own.kind, enter = own.kind+" in "+dir, "cd "+quote(dir)+" && "
+		if len(setup) > 0 {
+			setup = []string{"(" + enter + strings.Join(setup, " && ") + ")"}
+		}
+	}
+	p.Kinds, p.Setup = append(p.Kinds, own.kind), append(p.Setup, setup...)
+	for _, gate := range own.gates {
+		p.Gates = append(p.Gates, enter+gate)
+	}
+	if own.report != "" {
+		p.Reports = append(p.Reports, path.Join(specialInGlob.ReplaceAllString(dir, "?"), own.report))
+	}
+	if own.lacks != "" && !slices.Contains(p.Lacks, own.lacks) {
+		p.Lacks = append(p.Lacks, own.lacks)
+	}
+	for _, step := range own.toolchain {
+		if !slices.ContainsFunc(p.Toolchain, func(s Step) bool { return s.Uses == step.Uses && s.Run == step.Run }) {
+			p.Toolchain = append(p.Toolchain, step)
+		}
+	}
+}
+
+var specialInGlob = regexp.MustCompile(`[][{}*,!\\]`)
+
+// quote spells a relative path for a shell, so that no command takes it for a flag.
+func quote(name string) string {
+	if strings.HasPrefix(name, "-") {
+		name = "./" + name
+	}
+	quoted, _ := syntax.Quote(name, syntax.LangBash) // it fails only for a NUL, which no path has
+	return quoted
+}
+
+// input spells a line under `with` whose value is a file of the directory.
+func (d directory) input(name, file string) string {
+	value, _ := yaml.Marshal(path.Join(d.path, file)) // any string can be spelled
+	return name + ": " + strings.TrimSpace(string(value))
 }
 
 func firstGroup(re *regexp.Regexp, text string) string {

@@ -4,6 +4,7 @@ package setup
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 	"text/template"
 
 	"salvage/internal/config"
+	"salvage/internal/git/vault"
+	"salvage/internal/text/spell"
 )
 
 const (
@@ -54,26 +57,22 @@ type plan struct {
 	OneJob, OnGitHubCom bool
 }
 
-// Init writes the configuration, a scheduled workflow, the bot's workflow and a sample task under root, and says what
-// to do next. It overwrites nothing, and adds no sample to tasks that are there already. Origin is the remote's
-// address, or "".
-func Init(root, origin string, getenv func(string) string, out io.Writer) error {
-	project, known := Detect(root)
-	if known {
-		fmt.Fprintf(out, "Found a %s project.\n", project.Kind)
-	} else {
-		fmt.Fprintln(out, "Found no Go, Node, Python or Rust project here, and no Makefile with tests.")
+// Init writes the configuration, a scheduled workflow, the bot's workflow and a sample task into the user's checkout,
+// and says what to do next. It overwrites nothing, and adds no sample to tasks that are there already.
+func Init(ctx context.Context, git vault.Git, source vault.Source, getenv func(string) string, out io.Writer) error {
+	paths, err := git.List(ctx, source, vault.ProjectFiles)
+	if err != nil {
+		return fmt.Errorf("list the project's files: %w", err)
 	}
+	root, project := source.Root, Detect(source.Root, paths)
+	describe(project, out)
 	p, names := plan{Project: project, Agent: chooseAgent(root, getenv)}, []string{config.DefaultFile, nightly, bot}
-	host := hostOf(origin)
+	host := hostOf(source.Origin)
 	p.OnGitHubCom = strings.HasSuffix("."+host, ".github.com")
 	// A name with no dot is an alias of the user's SSH configuration.
 	p.OneJob = strings.Contains(host, ".") && !p.OnGitHubCom && !strings.HasSuffix(host, ".ghe.com")
 	if p.OneJob {
 		fmt.Fprintf(out, "%s is taken for Enterprise Server, so each workflow has one job, whose token can write.\n", host)
-	}
-	if project.Lacks != "" {
-		fmt.Fprintf(out, "Salvage's container lacks %s, so the workflows use the host action.\n", project.Lacks)
 	}
 	if tasks, _ := fs.Glob(os.DirFS(root), taskFiles); len(tasks) == 0 {
 		names = append(names, sample)
@@ -90,11 +89,47 @@ func Init(root, origin string, getenv func(string) string, out io.Writer) error 
 			fmt.Fprintf(out, "  wrote  %s\n", name)
 		}
 	}
+	if ignored := git.Ignored(ctx, source, names...); len(ignored) > 0 {
+		fmt.Fprintf(out, "Mind that %s.\n", IgnoredAdvice(ignored))
+	}
+	if strings.Contains(directory{root: root}.text(".gitattributes"), "filter=lfs") {
+		fmt.Fprintf(out, "Mind that %s.\n", LFSAdvice)
+	}
 	fmt.Fprintln(out, "\nNext:")
 	for i, step := range nextSteps(p, kept, getenv(p.Agent.Key) != "") {
 		fmt.Fprintf(out, "  %d. %s\n", i+1, strings.ReplaceAll(step, "\n", "\n     "))
 	}
 	return nil
+}
+
+// describe says what the gates cover, and what they do not.
+func describe(p Project, out io.Writer) {
+	if len(p.Kinds) == 0 {
+		fmt.Fprintln(out, "Found no Go, Node, Python, Rust, Java or Ruby project here, and no Makefile with tests.")
+	} else {
+		fmt.Fprintf(out, "Found %s.\n", spell.Few(p.Kinds))
+	}
+	if len(p.LeftOut) > 0 {
+		fmt.Fprintf(out, "Left out, with no gate: %s.\n", spell.Few(p.LeftOut))
+	}
+	if len(p.Unreached) > 0 {
+		fmt.Fprintf(out, "No gate reaches %d of the test files: %s. Work that breaks them is still green, until you add "+
+			"their commands under verify.\n", len(p.Unreached), spell.Few(p.Unreached))
+	}
+	if len(p.Lacks) > 0 {
+		fmt.Fprintf(out, "Salvage's container lacks %s, so the workflows use the host action.\n", spell.Few(p.Lacks))
+	}
+}
+
+// LFSAdvice is a clause for a repository that has files in LFS.
+const LFSAdvice = "each job in a workflow downloads the LFS files, which counts toward the repository's quota; name " +
+	"those that the gates do not need under lfs.fetchexclude in .lfsconfig, or give the step GIT_LFS_SKIP_SMUDGE=1"
+
+// IgnoredAdvice is a clause on those of Salvage's own files that git ignores.
+func IgnoredAdvice(paths []string) string {
+	top, _, _ := strings.Cut(paths[0], "/")
+	return fmt.Sprintf("git ignores %s, which no workflow will then see; use `git add -f`, or end .gitignore with lines "+
+		"such as `!/%s`", spell.Few(paths), top)
 }
 
 // remoteHost finds the host of a URL, or of an address such as git@host:path.
@@ -109,7 +144,7 @@ func hostOf(address string) string {
 
 // chooseAgent prefers the agent of a configuration that is there already, and then one whose key the user has.
 func chooseAgent(root string, getenv func(string) string) agent {
-	file, _ := config.ReadFile(config.DefaultFile, []byte(directory(root).text(config.DefaultFile)))
+	file, _ := config.ReadFile(config.DefaultFile, []byte(directory{root: root}.text(config.DefaultFile)))
 	o, _ := config.Layer(nil, config.CLI, file) // its mistakes are for `salvage check` to report
 	choices := slices.DeleteFunc(slices.Clone(agents), func(a agent) bool { return a.Name != o.Agent })
 	if len(choices) == 0 {

@@ -14,21 +14,25 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"salvage/internal/config"
+	"salvage/internal/git/vault"
+	"salvage/internal/testkit/repo"
 )
 
 func project(t *testing.T, files map[string]string) string {
 	t.Helper()
-	root := t.TempDir()
-	for name, content := range files {
-		file := filepath.Join(root, name)
-		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(file, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
+	local := repo.In(t, t.TempDir())
+	local.Git("init", "-q", "--template=")
+	local.Write(files)
+	return local.Dir
+}
+
+func initAt(t *testing.T, root, origin string, getenv func(string) string, out io.Writer) error {
+	t.Helper()
+	git, err := vault.NewGit([]string{"PATH=" + repo.Path()})
+	if err != nil {
+		t.Fatal(err)
 	}
-	return root
+	return Init(t.Context(), git, vault.Source{Root: root, Origin: origin}, getenv, out)
 }
 
 func environment(set ...string) func(string) string {
@@ -39,7 +43,7 @@ func environment(set ...string) func(string) string {
 func initialise(t *testing.T, root string, set ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Init(root, "", environment(set...), &out); err != nil {
+	if err := initAt(t, root, "", environment(set...), &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -137,7 +141,10 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 		setup, gates string
 		host         bool
 	}{
-		{files{"go.mod": "go 1.12", "package.json": scripts}, "go mod download", "go vet ./...;go test -json ./...", true},
+		{files{"go.mod": "go 1.12"}, "go mod download", "go vet ./...;go test -json ./...", true},
+		{files{"package.json": scripts, "bun.lock": ""}, "bun install", "bun run lint;bun run test", true},
+		{files{"Gemfile": "", "spec/a_spec.rb": ""}, "bundle install", "bundle exec rspec", true},
+		{files{"tox.ini": "[testenv]\r\n"}, "", "tox -e py", true},
 		{files{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace", true},
 		{files{"package.json": scripts, "package-lock.json": "", "requirements.txt": ""},
 			"npm ci", "npm run lint;npm test", false},
@@ -150,9 +157,9 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 		{engines(">=18 <21"), "", "npm test", true},
 		{engines("20.x"), "", "npm test", true},
 		{files{"package.json": scripts, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
-			"npx --yes pnpm@8 install", "npx --yes pnpm@8 run lint;npx --yes pnpm@8 test", false},
+			"npx --yes pnpm@8 install", "npx --yes pnpm@8 run lint;npx --yes pnpm@8 run test", false},
 		{files{"package.json": `{"packageManager": "pnpm@9.1.0+sha512.a; b", "scripts": {"test": "x"}}`},
-			"npx --yes pnpm@9.1.0 install", "npx --yes pnpm@9.1.0 test", false},
+			"npx --yes pnpm@9.1.0 install", "npx --yes pnpm@9.1.0 run test", false},
 		{files{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "x"}}`},
 			"corepack yarn install", "corepack yarn test", false},
 		{files{"package.json": scripts, "yarn.lock": ""}, "yarn install", "yarn run lint;yarn test", false},
@@ -190,14 +197,14 @@ func TestInitWritesWhatSalvageAccepts(t *testing.T) {
 		for _, name := range []string{nightly, bot} {
 			_, alone := salvageSteps(t, filepath.Join(root, name), config.File{})
 			if len(alone) != 2 || alone[0].HandsOff() == alone[1].HandsOff() ||
-				len(alone[0].Origins)+len(alone[1].Origins) != 2 {
-				t.Errorf("%v: the steps of %s are %+v, want two with only the handoff", c.files, name, alone)
+				(alone[0].FailOnIncomplete && alone[1].FailOnIncomplete) != (name == bot) {
+				t.Errorf("%v: the steps of %s are %+v, want two, of which the night's pass", c.files, name, alone)
 			}
 			beneath := configuration(t, filepath.Join(root, config.DefaultFile))
 			uses, options := salvageSteps(t, filepath.Join(root, name), beneath)
 			o := options[0]
 			host := strings.Contains(uses[0], "/host@")
-			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || host != c.host {
+			if !strings.HasSuffix(o.Setup, c.setup) || strings.Join(o.Gates, ";") != c.gates || host != c.host || !o.Digest {
 				t.Errorf("%v: %s uses %s with %q and %q", c.files, name, uses[0], o.Setup, o.Gates)
 			}
 			report := strings.Join(o.Reports, ";")
@@ -221,11 +228,11 @@ func TestInitPicksTheAgentThatIsConfiguredOrHasAKey(t *testing.T) {
 		{"", "CLAUDE_CODE_OAUTH_TOKEN", "claude", "CLAUDE_CODE_OAUTH_TOKEN"},
 		{"agent: gemini\n", "ANTHROPIC_API_KEY", "gemini", "GEMINI_API_KEY"},
 	} {
-		root := t.TempDir()
+		root := project(t, nil)
 		if c.configured != "" {
 			root = project(t, map[string]string{config.DefaultFile: c.configured})
 		}
-		out, d := initialise(t, root, c.set), directory(root)
+		out, d := initialise(t, root, c.set), (directory{root: root})
 		if !strings.Contains(d.text(config.DefaultFile), "agent: "+c.agent+"\n") ||
 			!strings.Contains(d.text(bot), c.key+": ${{ secrets."+c.key+" }}") ||
 			strings.Contains(out, "First set "+c.key) != (c.set != c.key) {
@@ -237,7 +244,7 @@ func TestInitPicksTheAgentThatIsConfiguredOrHasAKey(t *testing.T) {
 func TestDetectionKnowsWhatTheImageHas(t *testing.T) {
 	// Debian 12, bookworm, has Python 3.11.
 	want := fmt.Sprintf("FROM node:%d-bookworm", imageNode)
-	if !strings.Contains(directory("../../..").text("Dockerfile"), want) {
+	if !strings.Contains((directory{root: "../../.."}).text("Dockerfile"), want) {
 		t.Errorf("the image is no longer %s; change imageNode and imagePython", want)
 	}
 }
@@ -248,10 +255,10 @@ func TestInitOverwritesNothing(t *testing.T) {
 	content, _ := os.ReadFile(filepath.Join(root, nightly))
 	said := strings.Contains(out, "kept   "+nightly) && strings.Contains(out, "wrote  "+bot) &&
 		strings.Contains(out, "their inputs beat the file")
-	if string(content) != "mine" || directory(root).has(sample) || !said {
+	if string(content) != "mine" || (directory{root: root}).has(sample) || !said {
 		t.Errorf("the workflow holds %q after:\n%s", content, out)
 	}
-	if err := Init(project(t, map[string]string{".github": "a file"}), "", environment(), io.Discard); err == nil {
+	if err := initAt(t, project(t, map[string]string{".github": "a file"}), "", environment(), io.Discard); err == nil {
 		t.Error("a workflow that could not be written is no error")
 	}
 }
@@ -277,11 +284,11 @@ func TestTheWorkflowsFitTheHost(t *testing.T) {
 		"https://git.acme.example/acme/widgets": server, "git@notgithub.com:acme/widgets": server,
 	} {
 		root := project(t, map[string]string{"go.mod": "module example"})
-		if err := Init(root, origin, environment(), io.Discard); err != nil {
+		if err := initAt(t, root, origin, environment(), io.Discard); err != nil {
 			t.Fatal(err)
 		}
 		for _, name := range []string{nightly, bot} {
-			text := directory(root).text(name)
+			text := (directory{root: root}).text(name)
 			var workflow struct {
 				Jobs map[string]struct{ Permissions map[string]string }
 			}
@@ -289,6 +296,10 @@ func TestTheWorkflowsFitTheHost(t *testing.T) {
 				t.Fatal(err)
 			}
 			agents := cmp.Or(workflow.Jobs["sweep"].Permissions["contents"], workflow.Jobs["command"].Permissions["contents"])
+			_, steps := salvageSteps(t, filepath.Join(root, name), config.File{})
+			if want == server && steps[0].FailOnIncomplete != (name == bot) {
+				t.Errorf("for %q, only the night should pass with questions:\n%s", origin, text)
+			}
 			if (agents == "write") != (want == server) || strings.Contains(text, "handoff") == (want == server) {
 				t.Errorf("for %q, the agent's job may %s:\n%s", origin, agents, text)
 			}

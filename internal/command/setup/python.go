@@ -1,19 +1,21 @@
 package setup
 
 import (
-	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"salvage/internal/text/glob"
 )
 
 // imagePython is the minor version of Python 3 in Salvage's image.
 const imagePython = 11
 
-var requirementFiles = []string{"requirements.txt", "requirements-dev.txt", "requirements-test.txt"}
+var requirementFiles = []string{
+	"requirements.txt", "requirements-dev.txt", "requirements-test.txt", "tests/requirements.txt", "test/requirements.txt",
+}
 
 var (
 	installable   = regexp.MustCompile(`(?m)^\[(project|build-system)\]`)
@@ -25,74 +27,94 @@ var (
 	onlyForPytest = regexp.MustCompile(`(?m)pytest|^(async )?def test|^class Test\w*:`)
 )
 
-func isPython(d directory) bool {
-	return slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"}, d.has) ||
-		len(pythonTests(d)) > 0
-}
+var (
+	pythonManifests  = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "tox.ini", "tox.toml"}
+	usualPythonTests = []string{"/{test*,*_test}.py", "/test{,s}/{,*/}{test*,*_test}.py"}
+	toxSettings      = regexp.MustCompile(`(?m)^\[(testenv|tool\.tox|tox:tox)[].]`)
+	testExtra        = regexp.MustCompile(`(?ms)^\[project\.optional-dependencies\].*?^(tests?|testing|dev) *= *\[`)
+)
 
-func pythonProject(d directory) Project {
+func pythonPart(d directory) part {
 	python, file := Step{Uses: "actions/setup-python@v6", With: []string{`python-version: "3.x"`}}, otherPython(d)
 	if d.has(".python-version") {
-		python.With = []string{"python-version-file: .python-version"}
+		python.With = []string{d.input("python-version-file", ".python-version")}
 	} else if file != "" {
-		python.With = []string{"python-version-file: " + file}
+		python.With = []string{d.input("python-version-file", file)}
 	}
+	p, tool := part{kind: "Python", runsTests: true, idle: len(pythonTests(d)) == 0}, ""
 	switch {
+	case isUVWorkspace(d):
+		tool, p.setup, p.idle, d.nested, d.files = "uv", []string{"uv sync --locked --all-packages"}, false, nil, nil
+		p.runTests(d, "", "uv run --all-packages --with pytest pytest", ".venv")
 	case d.has("uv.lock"):
-		return Project{
-			Kind: "Python (uv)", Setup: "uv sync --locked", Lacks: "uv", Toolchain: []Step{python, {Run: "pipx install uv"}},
-		}.withPytest("uv run --with pytest pytest", ".venv")
-	case d.has("poetry.lock"):
+		tool, p.setup = "uv", []string{"uv sync --locked"}
+		p.runTests(d, "uv run python", "uv run --with pytest pytest", ".venv")
+	case d.has("poetry.lock") || strings.Contains(d.text("pyproject.toml"), "[tool.poetry"):
 		// Poetry's environment is outside the checkout, so the report needs a folder of its own.
-		return Project{
-			Kind: "Python (Poetry)", Setup: `poetry install && mkdir -p .test-reports && echo "*" > .test-reports/.gitignore`,
-			Lacks: "Poetry", Toolchain: []Step{python, {Run: "pipx install poetry"}},
-		}.withPytest("poetry run pytest", ".test-reports")
+		tool, p.setup = "poetry", []string{"poetry install", "mkdir -p .test-reports", `echo "*" > .test-reports/.gitignore`}
+		p.runTests(d, "poetry run python", "poetry run pytest", ".test-reports")
+	case d.has("tox.toml") || toxSettings.MatchString(d.text(pythonManifests...)):
+		// `py` is the Python at hand, where the project may list several.
+		tool, p.gates, p.idle = "tox", []string{"tox -e py"}, false
+		p.setup = []string{"mkdir -p .tox", `echo "*" > .tox/.gitignore`}
+	default:
+		p.usePip(d)
 	}
-	p := plainPython(d)
-	if file != "" {
-		p.Lacks, p.Toolchain = "the version of Python that "+file+" asks for", []Step{python}
+	if tool != "" {
+		p.kind, p.lacks, p.toolchain = "Python ("+tool+")", tool, []Step{python, {Run: "pipx install " + tool}}
+	} else if file != "" {
+		p.lacks, p.toolchain = "the version of Python that "+file+" asks for", []Step{python}
 	}
 	return p
 }
 
-func plainPython(d directory) Project {
-	wanted := ""
+func isUVWorkspace(d directory) bool {
+	return d.has("uv.lock") && strings.Contains(d.text("pyproject.toml"), "[tool.uv.workspace]")
+}
+
+func inUVWorkspace(d directory) bool { return isUVWorkspace(*d.outer) && !d.has("uv.lock") }
+
+func (p *part) usePip(d directory) {
+	wanted, project := "", d.text("pyproject.toml")
 	for _, file := range requirementFiles {
 		if requirement.MatchString(d.text(file)) {
 			wanted += " -r " + file
 		}
 	}
-	if d.has("setup.py") || installable.MatchString(d.text("pyproject.toml")) {
+	if extra := firstGroup(testExtra, project); extra != "" {
+		wanted += " -e '.[" + extra + "]'"
+	} else if d.has("setup.py") || installable.MatchString(project) {
 		wanted += " -e ."
 	}
+	if unittestCommand(d) == "" {
+		wanted = " pytest" + wanted
+	}
+	if wanted == "" {
+		p.runTests(d, "python3", "", "")
+		return
+	}
 	// The environment ignores itself, whatever the project's .gitignore says.
-	const install = `python3 -m venv .venv && echo "*" > .venv/.gitignore && .venv/bin/pip install`
-	switch discover := unittestCommand(d); {
-	case discover == "":
-		return Project{Kind: "Python", Setup: install + " pytest" + wanted}.withPytest(".venv/bin/python -m pytest", ".venv")
-	case wanted == "":
-		return Project{Kind: "Python", Gates: []string{"python3 " + discover}}
-	default:
-		return Project{Kind: "Python", Setup: install + wanted, Gates: []string{".venv/bin/python " + discover}}
-	}
+	p.setup = []string{"python3 -m venv .venv", `echo "*" > .venv/.gitignore`, ".venv/bin/pip install" + wanted}
+	p.runTests(d, ".venv/bin/python", ".venv/bin/python -m pytest", ".venv")
 }
 
-func (p Project) withPytest(command, ignoredFolder string) Project {
-	p.Report = ignoredFolder + "/junit.xml"
-	p.Gates = []string{command + " --junitxml=" + p.Report}
-	return p
+// runTests adds the gate: unittest's discovery if that will do, or else pytest with its report in an ignored folder.
+func (p *part) runTests(d directory, python, pytest, ignoredFolder string) {
+	if discover := unittestCommand(d); discover != "" {
+		p.gates = []string{python + " " + discover}
+		return
+	}
+	for _, other := range d.nested { // it has other dependencies
+		pytest += " --ignore=" + quote(other)
+	}
+	p.report = ignoredFolder + "/junit.xml"
+	p.gates = []string{pytest + " --junitxml=" + p.report}
 }
 
-// pythonTests lists the test files in the usual places.
-func pythonTests(d directory) (files []string) {
-	for _, folder := range []string{".", "test", "tests", "test/*", "tests/*"} {
-		for _, name := range []string{"test*.py", "*_test.py"} {
-			found, _ := fs.Glob(os.DirFS(string(d)), path.Join(folder, name)) // the patterns are valid
-			files = append(files, found...)
-		}
-	}
-	return files
+func pythonTests(d directory) []string {
+	return slices.DeleteFunc(slices.Clone(d.files), func(name string) bool {
+		return !glob.Match([]string{"test{,s,_*,[A-Z]*}.py", "*_test.py"}, name)
+	})
 }
 
 // unittestCommand gives Python's arguments for a project that has no use for pytest, and all of whose tests one
@@ -100,9 +122,7 @@ func pythonTests(d directory) (files []string) {
 func unittestCommand(d directory) string {
 	tests := pythonTests(d)
 	settings := append([]string{"pyproject.toml", "setup.py", "setup.cfg", "tox.ini"}, requirementFiles...)
-	mentionsPytest := func(file string) bool { return strings.Contains(d.text(file), "pytest") }
-	if len(tests) == 0 || slices.ContainsFunc(settings, mentionsPytest) ||
-		slices.ContainsFunc([]string{"pytest.ini", "conftest.py", "tests/conftest.py"}, d.has) {
+	if len(tests) == 0 || strings.Contains(d.text(settings...), "pytest") || d.holds("pytest.ini", "conftest.py") {
 		return ""
 	}
 	folder := path.Dir(tests[0])

@@ -170,6 +170,10 @@ func (p *Plan) Enter(sh proc.Shell, dir, temp, cache string) proc.Shell {
 			sh = sh.Without(name)
 		}
 	}
+	// Gems are installed into a cache, and the user's are still found. A colon at the end stands for Ruby's own.
+	if gems := sh.Getenv("GEM_HOME"); gems != "" {
+		sh = sh.With("GEM_PATH", gems+":"+sh.Getenv("GEM_PATH"))
+	}
 	for _, own := range p.places {
 		// Tools record the paths of caches in what they build, so each is named alike from every HOME.
 		path, value := filepath.Join(dir, own.name), sh.Getenv(own.variable)
