@@ -116,7 +116,8 @@ func (v *Vault) CheckoutConfig() []byte {
 // SubmoduleConfig is the same for a submodule. It takes only the origin from the configuration of the original.
 func (v *Vault) SubmoduleConfig(ctx context.Context, original []byte) []byte {
 	settings := v.checkoutSettings(WithoutCredential(v.settingsIn(ctx, original)["remote.origin.url"]))
-	return ConfigFile(append(settings, [2]string{"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"}))
+	return ConfigFile(append(settings, [2]string{"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"},
+		[2]string{"core.alternateRefsCommand", "true"})) // of the original, only the objects can be read
 }
 
 func (v *Vault) checkoutSettings(origin string) [][2]string {

@@ -125,7 +125,9 @@ func (w *Dir) lendRepository(ctx context.Context, s submodule, to *Dir, root *os
 	files := map[string][]byte{
 		"HEAD": []byte(s.commit + "\n"), "index": w.indexOf(s), "objects/info/alternates": []byte(objects + "\n"),
 		"packed-refs": refs, "config": w.Vault.SubmoduleConfig(ctx, own.File(s.gitDir, "config")),
-		"shallow": own.File(s.gitDir, "shallow"),
+	}
+	for _, name := range []string{"shallow", "refs/remotes/origin/HEAD"} {
+		files[name] = own.File(s.gitDir, name)
 	}
 	err := confined.MakeDirs(root, ".git/refs", to.Own)
 	for name, text := range files {
