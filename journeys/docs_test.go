@@ -15,7 +15,7 @@ import (
 	"salvage/internal/testkit/stage"
 )
 
-var updateReadme = flag.Bool("update", false, "rewrite the README's draft and verdict")
+var updateReadme = flag.Bool("update", false, "rewrite the README's draft and the manual's verdict")
 
 func readDoc(t *testing.T, name string) string {
 	t.Helper()
@@ -59,25 +59,23 @@ func TestReadmeShowsARealDraftAndVerdict(t *testing.T) {
 	inputs["name"], inputs["prompt"] = "slugify", "Make slugify drop punctuation"
 	w.run(inputs)
 
-	readme := readDoc(t, "README.md")
-	links := regexp.MustCompile(`\[([^\]]*)\]\(http[^)]*\)|<!--.*-->\n`)
+	// Links and comments are left out, and so is what GitHub shows folded.
+	unshown := regexp.MustCompile(`\[([^\]]*)\]\(http[^)]*\)|<!--.*-->\n|(?s:<details>.*?</details>\n\n)`)
 	varying := regexp.MustCompile(`\b[0-9a-f]{7,40}\b|\d+(\.\d+)?`)
-	for name, body := range map[string]string{"draft": w.onlyDraft().Body, "verdict": verdict} {
+	for page, body := range map[string]string{"README.md": w.onlyDraft().Body, "docs/verdicts.md": verdict} {
 		quoted := ""
-		for line := range strings.Lines(strings.TrimSpace(links.ReplaceAllString(body, "$1"))) {
+		for line := range strings.Lines(strings.TrimSpace(unshown.ReplaceAllString(body, "$1"))) {
 			quoted += strings.TrimRight("> "+line, " \n") + "\n"
 		}
-		before, rest, _ := strings.Cut(readme, "<!-- "+name+" -->\n")
-		shown, after, _ := strings.Cut(rest, "\n<!-- /"+name+" -->")
+		const start, end = "<!-- example -->\n", "\n<!-- /example -->"
+		before, rest, _ := strings.Cut(readDoc(t, page), start)
+		shown, after, _ := strings.Cut(rest, end)
 		if *updateReadme {
-			readme = before + "<!-- " + name + " -->\n" + quoted + "\n<!-- /" + name + " -->" + after
+			if err := os.WriteFile("../"+page, []byte(before+start+quoted+end+after), 0o644); err != nil {
+				t.Fatal(err)
+			}
 		} else if diff := cmp.Diff(varying.ReplaceAllString(shown, "0"), varying.ReplaceAllString(quoted, "0")); diff != "" {
-			t.Errorf("the README's %s is out of date; run go test ./journeys -run Readme -update:\n%s", name, diff)
-		}
-	}
-	if *updateReadme {
-		if err := os.WriteFile("../README.md", []byte(readme), 0o644); err != nil {
-			t.Fatal(err)
+			t.Errorf("the example in %s is out of date; run go test ./journeys -run Readme -update:\n%s", page, diff)
 		}
 	}
 }

@@ -145,7 +145,7 @@ func TestNoFaultLosesWorkPublishesTwiceOrMakesAFalseGreen(t *testing.T) {
 			})
 		}
 	}
-	wantPoints(t, "docs/verdicts.md", points, quickFaults)
+	wantPoints(t, "docs/performance.md", points, quickFaults)
 }
 
 // callFault fails the nth call of a kind, before its effect or after it and, if it lasts, all later ones too.

@@ -27,7 +27,7 @@ func TestPublishingAgainAfterAnyFaultLosesNothingAndMakesNothingTwice(t *testing
 	}
 	t.Cleanup(func() {
 		if !t.Failed() {
-			wantPoints(t, "docs/handoff.md", points, quick)
+			wantPoints(t, "docs/performance.md", points, quick)
 		}
 	})
 	for name, inputs := range map[string]stage.Inputs{

@@ -1,4 +1,4 @@
-# Builds the images and the binaries, and tags a commit that pins them. See docs/releasing.md.
+# Builds the images and the binaries, and tags a commit that pins them. See docs/architecture.md.
 name: Release
 
 on:

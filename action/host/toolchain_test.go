@@ -153,7 +153,7 @@ func TestThePinnedGoCanBuildSalvageOnEveryPlatform(t *testing.T) {
 	for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
 		pin := regexp.MustCompile(`v0\.0\.1-(go\S+)\.` + platform + ` h1:`).FindSubmatch(pins)
 		if pin == nil || version.Compare(string(pin[1]), needed) < 0 {
-			t.Errorf("toolchain.sum has no %s or later for %s; docs/releasing.md says how to pin one", needed, platform)
+			t.Errorf("toolchain.sum has no %s or later for %s; docs/architecture.md says how to pin one", needed, platform)
 		}
 	}
 }

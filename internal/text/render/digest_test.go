@@ -59,7 +59,7 @@ func morning() overview.Overview {
 }
 
 func TestGoldenDigestInTheManual(t *testing.T) {
-	const file, start, end = "../../../docs/digest.md", "<!-- digest -->\n", "\n<!-- /digest -->"
+	const file, start, end = "../../../docs/reviewing.md", "<!-- digest -->\n", "\n<!-- /digest -->"
 	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
