@@ -157,6 +157,7 @@ func (w *watcher) readStream() {
 	defer a.Unlock()
 	f.Now = time.Now()
 	f.Pauses, f.Spent = proc.Pauses(), w.job.Spent.Plus(w.usage(a.usage))
+	w.job.Console.Spent(f.Spent.CostUSD)
 	w.output, w.final, w.badKey, w.retries = w.stream.lastProgress(), a.final, a.badKey, a.retries
 	f.Progress = guard.Latest(w.output, w.files.progress)
 	if len(a.open)+len(a.background) > 0 || w.subAgents.Running() {

@@ -45,6 +45,8 @@ type Facts struct {
 	// Usage is what the agents spent. UsagePartial says that it lacks the price of some start of an agent.
 	Usage        Usage `json:"usage,omitzero"`
 	UsagePartial bool  `json:"usage_partial,omitempty"`
+	// Transcript is the address of the artifact that tells what the agents said and did.
+	Transcript string `json:"transcript,omitempty" mask:"-"`
 }
 
 // SaysNothing reports whether the run tells nothing of its task, since the provider or the runner may have failed it.

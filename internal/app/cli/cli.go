@@ -63,6 +63,7 @@ func Main(p Process) int {
 	process := p.logTo(p.Stderr, p.colours(p.Stderr))
 	process.ByHand = func() bool { return interrupted.Err() != nil }
 	t, err := newTerminal(process, line, p.Stdout, p.colours(p.Stdout))
+	t.stderr = p.Stderr
 	code := work.ExitOK
 	if err == nil {
 		code, err = line.run(ctx, t)
@@ -91,7 +92,8 @@ func (p Process) logTo(log io.Writer, style logs.Options) host.Process {
 func (p Process) colours(w io.Writer) logs.Options {
 	env := host.Process{Environ: p.Environ}
 	wanted := env.Getenv("NO_COLOR") == "" && env.Getenv("TERM") != "dumb"
-	return logs.Options{Colour: wanted && isTerminal(w), Matchers: env.Getenv("GITHUB_ACTIONS") == "true"}
+	inWorkflow := env.Getenv("GITHUB_ACTIONS") == "true"
+	return logs.Options{Colour: wanted && isTerminal(w), Matchers: inWorkflow, Times: !inWorkflow}
 }
 
 func isTerminal(w io.Writer) bool {

@@ -87,6 +87,7 @@ func subcommands() []subcommand {
 		examples: `
   salvage show fix-parser
   salvage show fix-parser --diff | less
+  salvage show fix-parser --transcript
   salvage show fix-parser --run 20260114 --logs`,
 	}, {
 		name: "continue", summary: "Have the agent go on from a task's draft or kept work, and resolve its conflicts.",

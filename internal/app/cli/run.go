@@ -19,7 +19,7 @@ import (
 
 // This file carries out the commands that change or check something.
 
-func runTasks(ctx context.Context, t terminal) (int, error)    { return t.endWith(t.Run(ctx)) }
+func runTasks(ctx context.Context, t terminal) (int, error)    { return t.endWith(t.watch(ctx, t.Run)) }
 func rescueWork(ctx context.Context, t terminal) (int, error)  { return t.endWith(t.Rescue(ctx)) }
 func reportWork(ctx context.Context, t terminal) (int, error)  { return t.endWith(t.Report(ctx)) }
 func publishWork(ctx context.Context, t terminal) (int, error) { return t.endWith(t.Publish(ctx)) }
@@ -29,8 +29,11 @@ func continueTask(ctx context.Context, t terminal) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return t.endWith(wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (command.Result, error) {
+	goOn := func(ctx context.Context, s *wiring.Session) (command.Result, error) {
 		return s.Runner.Continue(ctx, t.args[0], strings.Join(t.args[1:], " "), folders)
+	}
+	return t.endWith(t.watch(ctx, func(ctx context.Context) (command.Result, error) {
+		return wiring.With(ctx, t.Invocation, goOn)
 	}))
 }
 

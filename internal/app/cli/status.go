@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -48,9 +49,10 @@ func defineShow(flags *pflag.FlagSet) runFunc {
 	run := flags.String("run", "", "An earlier `RUN`, by the start of its name. Default: the newest.")
 	diff := flags.Bool("diff", false, "Print only the diff, and all of it.")
 	logs := flags.Bool("logs", false, "Print only the logs.")
+	transcript := flags.Bool("transcript", false, "Print only what the agent said and did.")
 	return func(ctx context.Context, t terminal) (int, error) {
-		if *diff && *logs {
-			return 0, fault.Refuse("--diff and --logs can't be used together; give one of them")
+		if *diff && *logs || *transcript && (*diff || *logs) {
+			return 0, fault.Refuse("--diff, --logs and --transcript can't be used together; give one of them")
 		}
 		return t.look(ctx, func(s *wiring.Session, folders []rundir.Stored) error {
 			shown, err := status.Show(ctx, s.Backlog, folders, status.Question{Task: t.args[0], Run: *run, Logs: *logs})
@@ -58,8 +60,8 @@ func defineShow(flags *pflag.FlagSet) runFunc {
 			switch {
 			case err != nil:
 				return err
-			case *logs && !t.Options.JSON:
-				return t.printLogs(shown)
+			case (*logs || *transcript) && !t.Options.JSON:
+				return t.printLogs(shown, *transcript)
 			case *diff && !t.Options.JSON:
 				return t.printDiff(ctx, s, shown)
 			}
@@ -68,12 +70,19 @@ func defineShow(flags *pflag.FlagSet) runFunc {
 	}
 }
 
-func (t terminal) printLogs(shown render.Shown) error {
-	if shown.Folder == "" && shown.Record.Run != "" {
+func (t terminal) printLogs(shown render.Shown, asTranscript bool) error {
+	switch {
+	case shown.Folder == "" && asTranscript && shown.Record.Transcript != "":
+		t.out.Print("The transcript is an artifact of the workflow's run: " + shown.Record.Transcript)
+	case shown.Folder == "" && shown.Record.Run != "":
 		return fault.Refuse("the state folder of run %s is gone, with its logs; "+
 			"if the run had a --state-dir, give that", shown.Record.Run)
+	case asTranscript:
+		text := rundir.Transcript(rundir.Stored{Path: shown.Folder}.Logs(shown.Record.Task), t.Secrets)
+		t.out.Print(cmp.Or(text, "No agent ran."))
+	default:
+		t.out.Print(render.Logs(shown.Logs))
 	}
-	t.out.Print(render.Logs(shown.Logs))
 	return nil
 }
 

@@ -20,10 +20,10 @@ import (
 type terminal struct {
 	wiring.Invocation
 	// args are the words that are no flags.
-	args   []string
-	out    *logs.Console
-	stdout io.Writer
-	began  time.Time
+	args           []string
+	out            *logs.Console
+	stdout, stderr io.Writer
+	began          time.Time
 }
 
 func newTerminal(p host.Process, line commandLine, stdout io.Writer, style logs.Options) (t terminal, err error) {

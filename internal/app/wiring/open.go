@@ -95,7 +95,7 @@ func (in Invocation) FinishKilled(ctx context.Context, dir *rundir.Dir, r rundir
 	}
 	s := c.build(git, vault.Open(git, dir.Private("vault"), r.Source, c.remote(r.Source)), dir, &history.Index{})
 	defer s.Close(ctx)
-	result, err := s.Runner.FinishKilled(ctx, dir, r.Tree)
+	result, err := s.Runner.FinishKilled(ctx, dir)
 	return s.HandOver(ctx, result, err), err
 }
 

@@ -1,7 +1,6 @@
 package wiring
 
 import (
-	"context"
 	"path/filepath"
 	"strings"
 
@@ -19,9 +18,9 @@ import (
 	"salvage/internal/github/rules"
 	"salvage/internal/machine/rundir"
 	"salvage/internal/machine/workspace"
-	"salvage/internal/task/engine"
 	"salvage/internal/task/journal"
 	"salvage/internal/task/policy"
+	"salvage/internal/task/slot"
 	"salvage/internal/task/verify"
 	"salvage/internal/work"
 )
@@ -41,13 +40,16 @@ type Session struct {
 	// Handover is nil unless this is the first of two jobs.
 	Handover *command.Handover
 
-	git       vault.Git
-	folder    *rundir.Dir
-	clock     policy.Clock
-	forge     forge.Forge
-	outbox    *handoff.Outbox
-	verifier  *verify.Verifier
-	preflight *preflight.Preflight
+	git        vault.Git
+	folder     *rundir.Dir
+	clock      policy.Clock
+	forge      forge.Forge
+	outbox     *handoff.Outbox
+	verifier   *verify.Verifier
+	preflight  *preflight.Preflight
+	publishing publish.Config
+	// runners are by the numbers of their slots.
+	runners map[int]*run.Runner
 }
 
 // build makes each part from those before it. It changes nothing, on the machine or elsewhere.
@@ -55,8 +57,11 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 	o, job := c.Options, c.Host.Job()
 	s := &Session{Connection: c, git: git, folder: folder, clock: command.Clock(c.Process, o, c.began)}
 	s.chooseForge(forge.Repository{Vault: v, History: past, Options: o, Event: job.Event, URL: c.remote(v.Source()).URL})
+	first, inSlot := slot.First(c.slots()), c.Process
+	inSlot.Console = c.Console.ForSlot(first.IsShared())
 	s.Workspace = workspace.New(workspace.Config{
-		Process: c.Process, Isolation: job.Isolation, Options: o, Folder: folder, Git: git, Vault: v, Source: v.Source(),
+		Slot:    first,
+		Process: inSlot, Isolation: job.Isolation, Options: o, Folder: folder, Git: git, Vault: v, Source: v.Source(),
 		Event: job.Event, Tips: past.Branches, PullOf: s.forge.PullOf,
 	})
 	s.Backlog = backlog.Backlog{
@@ -64,7 +69,7 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 		Tracker: s.forge, History: past, Vault: v, Workspace: s.Workspace, Console: c.Console, Run: c.Links.Run,
 	}
 	s.verifier = &verify.Verifier{
-		Workspace: s.Workspace, Vault: v, Console: c.Console, Secrets: c.Secrets, LogFile: folder.LogFile,
+		Workspace: s.Workspace, Vault: v, Console: inSlot.Console, Secrets: c.Secrets, LogFile: folder.LogFile,
 		Journal: s.journal, Setup: o.Setup, TestPaths: o.TestPaths, By: s.clock.GatesBy(),
 	}
 	if o.HandsOff() {
@@ -78,24 +83,22 @@ func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, pas
 	}
 	s.Results = &command.Results{
 		Totals: plan.Totals{
-			HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete, Budget: &work.Budget{Limit: o.MaxTotalCostUSD},
+			HaltAfter: o.HaltAfter, FailOnIncomplete: o.FailOnIncomplete, MayWait: o.MaxWait,
+			Budget: &work.Budget{Limit: o.MaxTotalCostUSD},
 		},
 		Process: c.Process, Host: c.Host, Folder: folder, Links: c.Links,
 	}
 	s.Digest = &command.Digest{
 		Backlog: s.Backlog, Destination: s.forge, Secrets: c.Secrets, Posted: o.Digest && !o.HandsOff(),
 	}
-	publishing := publish.Config{
+	s.publishing = publish.Config{
 		Vault: v, Destination: s.forge, Secrets: c.Secrets, History: past, Signoff: o.Signoff, RunURL: c.Links.RunURL,
 		BundleDir: folder.Path(), Artifacts: c.Host, ByHand: c.ByHand,
 	}
-	theEngine := s.newEngine(publishing)
-	s.Runner = &run.Runner{
-		Backlog: s.Backlog, Preflight: s.preflight, Workspace: s.Workspace, Verifier: s.verifier, Engine: theEngine,
-		Results: s.Results, Console: c.Console, Clock: s.clock, Handover: s.Handover,
-	}
+	s.Runner = s.newRunner(s.verifier)
+	s.runners = map[int]*run.Runner{0: s.Runner}
 	s.Receiver = &receive.Receiver{
-		Backlog: s.Backlog, Preflight: s.preflight, Publishing: publishing, Engine: theEngine, Results: s.Results,
+		Backlog: s.Backlog, Preflight: s.preflight, Publishing: s.publishing, Engine: s.Runner.Engine, Results: s.Results,
 	}
 	return s
 }
@@ -127,24 +130,6 @@ func (s *Session) newOutbox(checkout string) *handoff.Outbox {
 	return &handoff.Outbox{
 		Origin: origin, Dir: s.folder.Path("handoff"), Folder: folder,
 		Courier: &handoff.Courier{Store: job.Artifacts, Deadline: s.clock.Deadline},
-	}
-}
-
-func (s *Session) newEngine(publishing publish.Config) *engine.Engine {
-	publisherOf := func(t work.Target) engine.Publisher {
-		own := publish.New(publishing, t)
-		if s.outbox == nil {
-			return own
-		}
-		return publish.Handoff{Publisher: own, Outbox: s.outbox, EventCommit: s.Host.Job().Event.SHA}
-	}
-	restore := func(ctx context.Context, r verify.Request) (engine.Tree, verify.Setup, error) {
-		return s.verifier.Restore(ctx, r)
-	}
-	return &engine.Engine{
-		Restore: restore, Publisher: publisherOf, Workspace: s.Workspace, Verifier: s.verifier, Git: publishing.Vault,
-		Folder: s.folder, Console: s.Console, Secrets: s.Secrets, Observe: s.Observe, Budget: s.Results.Budget,
-		CheckpointEvery: s.Options.CheckpointInterval, BackupEvery: s.Options.BackupInterval,
 	}
 }
 

@@ -129,7 +129,7 @@ func (r *run) perform(a policy.Action) {
 // take runs a task to its end, or until its runner is lost, and stores its record.
 func (n *nights) take(task work.Task, totals *Totals) (r *run, lost bool) {
 	input := policy.TaskInput{Task: task, Base: "base", Start: "base", MustDeclare: true}
-	input.MaxWait = time.Hour - totals.Waited
+	input.MaxWait = totals.MayWait
 	r = &run{nights: n, state: policy.Begin(input, n.now)}
 	lostAt := rapid.IntRange(0, 100).Draw(n.T, "the runner's life")
 	for a := policy.Next(r.state); a.Kind != policy.Done && !lost; a = policy.Next(r.state) {
@@ -150,7 +150,7 @@ func (n *nights) take(task work.Task, totals *Totals) (r *run, lost bool) {
 
 // sweep plays a night, and checks each task's part in it.
 func (n *nights) sweep(requests []Request, seen map[string]int) {
-	totals := Totals{HaltAfter: len(requests) + 1}
+	totals := Totals{HaltAfter: len(requests) + 1, MayWait: time.Hour}
 	for _, request := range Order(requests, n.statuses) {
 		if totals.Skip(request, false, false).Reason != Due {
 			continue

@@ -37,8 +37,8 @@ type Totals struct {
 
 	Reports []work.Report
 	Halt    Halt
-	// Waited is the time that counts toward max_wait.
-	Waited time.Duration
+	// MayWait is what is left of max_wait. A wait that tasks spend side by side counts once.
+	MayWait time.Duration
 	// ran counts the tasks that got an agent, and refused those that something in the environment kept from one.
 	ran, refused int
 	// streak counts the last tasks in a row that were incomplete, and idle those on which the agent did nothing.
@@ -47,7 +47,7 @@ type Totals struct {
 
 // Add counts a task that the engine has taken to its end.
 func (t *Totals) Add(report work.Report, state policy.State) {
-	t.Reports, t.Waited = append(t.Reports, report), t.Waited+state.Waited()
+	t.Reports, t.MayWait = append(t.Reports, report), min(t.MayWait, state.MayWait())
 	t.Budget.Settle(report.Usage)
 	switch {
 	case report.Idle:
@@ -62,6 +62,9 @@ func (t *Totals) Add(report work.Report, state policy.State) {
 		t.streak++
 	case report.Outcome.Delivered() && report.Rewound == nil:
 		t.streak = 0
+	}
+	if t.Halt.Reason != NotHalted { // this task was already running then
+		return
 	}
 	t.Halt = Halt{Task: report.Task.Name, Streak: t.streak}
 	switch {

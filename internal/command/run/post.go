@@ -41,8 +41,8 @@ func TakeOver(ctx context.Context, dir *rundir.Dir, p host.Process) (rundir.Resu
 	return resume, true
 }
 
-// FinishKilled saves and reports the work of a run that was killed, whose worktree is in treeDir.
-func (r *Runner) FinishKilled(ctx context.Context, folder *rundir.Dir, treeDir string) (command.Result, error) {
+// FinishKilled saves and reports the work of a run that was killed, in each of its slots.
+func (r *Runner) FinishKilled(ctx context.Context, folder *rundir.Dir) (command.Result, error) {
 	_ = r.Workspace.Unpin(folder) // leaving the workspace tries again, and says what fails
 	tasks, err := folder.Replay()
 	if err != nil {
@@ -53,18 +53,18 @@ func (r *Runner) FinishKilled(ctx context.Context, folder *rundir.Dir, treeDir s
 			"not be pushed or reported. Its last backup, if any, is under refs/salvage/.")
 	}
 	for _, task := range tasks {
-		job := engine.Job{State: task.State, Target: task.Target, Tree: engine.NoTree{}}
+		job, own := engine.Job{State: task.State, Target: task.Target, Tree: engine.NoTree{}}, r.InSlot(task.Slot)
 		if task.State.Phase == policy.Announced {
-			r.Results.Add(r.Engine.Finish(ctx, job))
+			r.Results.Add(own.Engine.Finish(ctx, job))
 			continue
 		}
 		// The main step may have opened the task's issue without living to say so.
 		job.Target.IssueOpen = job.Target.IssueOpen || task.State.Task.Issue == 0 && task.State.Phase >= policy.Decided
 		// Without a baseline no agent had started, and the engine says so if one had.
-		if tree, err := r.Workspace.Reopen(treeDir); err == nil {
+		if tree, err := own.Workspace.Reopen(); err == nil {
 			job.Tree = tree
 		}
-		r.Results.Ended(r.Engine.Finish(ctx, job))
+		r.Results.Ended(own.Engine.Finish(ctx, job))
 	}
 	result := r.Results.Write()
 	if folder.Unjournalled() {

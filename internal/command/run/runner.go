@@ -9,6 +9,7 @@ import (
 	"salvage/internal/backlog/plan"
 	"salvage/internal/command"
 	"salvage/internal/command/preflight"
+	"salvage/internal/machine/rundir"
 	"salvage/internal/machine/workspace"
 	"salvage/internal/task/engine"
 	"salvage/internal/task/policy"
@@ -19,8 +20,11 @@ import (
 	"salvage/internal/work/fault"
 )
 
-// Runner takes tasks from their bases to their verdicts.
+// Runner takes tasks from their bases to their verdicts, in one slot.
 type Runner struct {
+	// InSlot returns the runner of any slot of the run.
+	InSlot    func(number int) *Runner
+	Claims    rundir.Claims
 	Backlog   backlog.Backlog
 	Preflight *preflight.Preflight
 	Workspace *workspace.Workspace
@@ -41,6 +45,12 @@ func (r *Runner) Run(ctx context.Context, request plan.Request) (work.Report, er
 		!mayDoWithout {
 		return work.Report{}, noAgent
 	}
+	release, taken := r.Claims.Take(request.Task)
+	if !taken {
+		return r.Results.Skipped(request.Task, plan.Skip{Reason: plan.OtherRun}), nil
+	}
+	defer release()
+	defer r.Console.Begin(request.Task.Name)()
 	at, err := r.Backlog.Locate(ctx, request)
 	if err != nil {
 		return work.Report{}, err
@@ -80,7 +90,7 @@ func (r *Runner) newStart(at backlog.Location) *start {
 		Task: task, Base: at.Base, Start: at.Base, Upstream: at.Target.Upstream, Clock: r.Clock,
 		DraftStart: at.Target.DraftStart, BaseEvidence: r.Verifier.KnownBase(task, cmp.Or(at.Target.DraftStart, at.Base)),
 		// max_wait is for all of the run's tasks together.
-		MaxWait:   r.Backlog.Tasks.Options.MaxWait - r.Results.Waited,
+		MaxWait:   r.Results.MayWait,
 		FirstWait: r.Results.Process.Timing.Outage,
 	}
 	job := engine.Job{State: policy.Begin(input, time.Now()), Target: at.Target, Permit: at.Permit, Tree: engine.NoTree{}}

@@ -4,17 +4,13 @@ package run
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"salvage/internal/backlog/plan"
 	"salvage/internal/command"
-	"salvage/internal/command/preflight"
 	"salvage/internal/text/render"
-	"salvage/internal/work/fault"
 )
 
-// Sweep runs the tasks that are due, one after another, and then brings the digest up to date.
+// Sweep runs the tasks that are due, as many at once as the run has slots, and then brings the digest up to date.
 func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Result, error) {
 	options := r.Backlog.Tasks.Options
 	r.noteWhatAgentsMiss(ctx)
@@ -31,30 +27,8 @@ func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Res
 	}
 	r.Backlog.Tidy(ctx, agenda)
 
-	for i, request := range agenda.Requests {
-		request = agenda.Place(request)
-		if lost := render.RunnersLost(agenda.Board.Status(request.Task.Name).LostInARow()); lost != "" {
-			r.Console.Warn("%s: %s", request.Task.Name, lost)
-		}
-		late := !r.Clock.TimeForGates(time.Now())
-		if skip := r.Results.Skip(request, ctx.Err() != nil, late); skip.Reason != plan.Due {
-			r.Results.Skipped(request.Task, skip)
-			continue
-		}
-		if len(agenda.Requests) > 1 {
-			r.Console.Say("Task %d of %d: %s", i+1, len(agenda.Requests), request.Task.Name)
-		}
-		report, err := r.Run(ctx, request)
-		_, stopsAll := errors.AsType[preflight.StopsAllTasks](err)
-		switch {
-		case err == nil:
-			agenda.Board.Learn(report)
-		case stopsAll || len(agenda.Requests) == 1:
-			return command.Result{}, err
-		default: // a fault of this task's own, such as an issue that is gone
-			r.Console.Error("%s could not start: %s", request.Task.Name, fault.Explain(err))
-			r.Results.Skipped(request.Task, plan.Skip{Reason: plan.CannotStart, Detail: fault.Explain(err)})
-		}
+	if err := newScheduler(r, agenda).runAll(ctx); err != nil {
+		return command.Result{}, err
 	}
 
 	result := r.Results.WriteOf(r.Results.Reports, r.whyHalted(agenda.Requests), r.Results.ExitCode(ctx.Err() != nil))

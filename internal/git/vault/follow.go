@@ -16,6 +16,11 @@ type Branch struct {
 	Tip string `json:"tip"`
 }
 
+// ForSlot returns the same repository for a task that runs beside the first, and follows branches of its own.
+func (v *Vault) ForSlot(number int) *Vault {
+	return &Vault{repository: v.repository, followedFile: fmt.Sprint("followed-", number)}
+}
+
 // Follow gives every checkout from now on some branches as `origin/<name>`, each with its history down to where a
 // commit left it. The first is the target of the work. If one fails, the others are still followed.
 func (v *Vault) Follow(ctx context.Context, commit string, branches ...Branch) (err error) {
@@ -57,7 +62,7 @@ func (v *Vault) Followed() []Branch {
 		return *followed
 	}
 	var followed []Branch
-	text, _ := os.ReadFile(filepath.Join(v.dir, "followed"))
+	text, _ := os.ReadFile(filepath.Join(v.dir, v.followedFile))
 	_ = json.Unmarshal(text, &followed) // with no such file, none is followed
 	return followed
 }
@@ -86,8 +91,8 @@ func (v *Vault) MoveTarget(ctx context.Context, tip string) error {
 
 func (v *Vault) setFollowed(followed []Branch) {
 	v.followed.Store(&followed)
-	text, _ := json.Marshal(followed)                               // it holds nothing that JSON cannot spell
-	_ = os.WriteFile(filepath.Join(v.dir, "followed"), text, 0o644) // only the post step would miss it
+	text, _ := json.Marshal(followed)                                   // it holds nothing that JSON cannot spell
+	_ = os.WriteFile(filepath.Join(v.dir, v.followedFile), text, 0o644) // only the post step would miss it
 }
 
 // TipWithout returns a branch's tip if its history lacks a commit, as after a force-push. It returns "" if not, or if

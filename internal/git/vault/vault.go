@@ -27,6 +27,14 @@ import (
 
 // Vault is a private bare repository that starts with the objects of the user's.
 type Vault struct {
+	*repository
+	// followed is what Follow was last given in this process, and followedFile has it for the next.
+	followed     atomic.Pointer[[]Branch]
+	followedFile string
+}
+
+// repository is what all tasks of a run share of the vault.
+type repository struct {
 	git    Git
 	dir    string
 	source Source
@@ -42,8 +50,6 @@ type Vault struct {
 	uploaded, unfetched sync.Map
 	// promised gives, by branch, the commit that another job is to put there.
 	promised sync.Map
-	// followed is what Follow was last given in this process.
-	followed atomic.Pointer[[]Branch]
 }
 
 type snapshotOn struct {
@@ -53,7 +59,7 @@ type snapshotOn struct {
 
 // Open returns the vault that Create made in dir.
 func Open(git Git, dir string, source Source, remote Remote) *Vault {
-	return &Vault{git: git, dir: dir, source: source, remote: remote}
+	return &Vault{repository: &repository{git: git, dir: dir, source: source, remote: remote}, followedFile: "followed"}
 }
 
 // Create makes a vault in dir. Objects are linked or copied, never borrowed: alternates would break

@@ -42,9 +42,6 @@ func holdsOnlyCopy(s policy.State) bool {
 	})
 }
 
-// TreeStore names the private directory of the run's worktree, where whatever is taken out of that goes.
-const TreeStore = "tree"
-
 // CleanUp removes the run's checkouts and private state, unless they hold work that is nowhere else, or anything that
 // was taken out of the worktree and is not back. Then it gives the worktree instead. Before it removes anything,
 // discard may move a large checkout into a trash directory.
@@ -52,7 +49,7 @@ func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 	d.FreeReserve()
 	_ = os.Remove(d.resumePath()) // there is none if nothing was started
 	if d.mustStay() {
-		return d.resume.Tree, nil
+		return d.WorktreePaths(), nil
 	}
 	discard(filepath.Join(filepath.Dir(d.path), "salvage-trash"))
 	// In another container, the scratch folder is gone with the first.
@@ -67,7 +64,8 @@ func (d *Dir) CleanUp(discard func(trash string)) (keptTree string, err error) {
 
 // mustStay is the one rule: a run's private state may hold the only copy of some work.
 func (d *Dir) mustStay() bool {
-	return d.onlyCopy || d.unended > 0 || worktree.SetAside(d.Private(TreeStore))
+	hasSetAside := func(tree Worktree) bool { return worktree.SetAside(tree.Store) }
+	return d.onlyCopy || d.unended > 0 || slices.ContainsFunc(d.Worktrees(), hasSetAside)
 }
 
 // Hold is why an earlier run's folder may not be deleted, or "" if it may.

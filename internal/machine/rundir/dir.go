@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"salvage/internal/git/vault"
+	"salvage/internal/git/worktree/confined"
 	"salvage/internal/task/journal"
 	"salvage/internal/work"
 )
@@ -43,9 +44,11 @@ type ResumeFile struct {
 	Format    int          `json:"format"`
 	Workspace string       `json:"workspace"`
 	Source    vault.Source `json:"source"`
-	// Tree is the directory that the agent works in, and Scratch the one to remove at the end.
+	// Tree is the directory that the first slot's agent works in, and Scratch the one to remove at the end.
 	Tree    string `json:"tree,omitempty"`
 	Scratch string `json:"scratch,omitempty"`
+	// MoreSlots counts the slots beside the first.
+	MoreSlots int `json:"more_slots,omitempty"`
 	// Credentials are the checkout's, which must stay masked.
 	Credentials []string `json:"credentials,omitempty"`
 	// Token is kept only under act, whose post step gets no input that was left to its default.
@@ -100,8 +103,41 @@ func (d *Dir) ReadResumeFile() (ResumeFile, error) {
 	return d.resume, err
 }
 
-// Tree is the directory that the agent works in, as the resume file has it.
-func (d *Dir) Tree() string { return d.resume.Tree }
+// Worktree is where the agents of one slot work.
+type Worktree struct {
+	Path string
+	// Store is its private directory, where whatever is taken out of it goes.
+	Store string
+}
+
+// Worktree returns that of a slot, going by the resume file. Those of further slots lie beside the first's.
+func (d *Dir) Worktree(slot int) Worktree {
+	first := Worktree{d.resume.Tree, d.Private("tree")}
+	if slot == 0 {
+		return first
+	}
+	suffix := fmt.Sprint("-", slot)
+	return Worktree{filepath.Join(filepath.Dir(first.Path)+suffix, filepath.Base(first.Path)), first.Store + suffix}
+}
+
+// Worktrees returns the first slot's, and that of each other slot that has been used.
+func (d *Dir) Worktrees() (all []Worktree) {
+	for slot := range 1 + d.resume.MoreSlots {
+		if tree := d.Worktree(slot); slot == 0 || confined.Exists(tree.Store) {
+			all = append(all, tree)
+		}
+	}
+	return all
+}
+
+// WorktreePaths lists those for a person.
+func (d *Dir) WorktreePaths() string {
+	var paths []string
+	for _, tree := range d.Worktrees() {
+		paths = append(paths, tree.Path)
+	}
+	return strings.Join(paths, ", ")
+}
 
 // Unfinished finds the folders of the runs in a workspace that have not ended, and whose names begin with run. It goes
 // by the folders, since act passes the post step no state.

@@ -16,9 +16,9 @@ import (
 	"salvage/internal/work/fault"
 )
 
-func (w *Workspace) treeConfig(dir, store string) worktree.Config {
+func (w *Workspace) treeConfig(tree rundir.Worktree) worktree.Config {
 	w.learning.Do(w.learnSecrets)
-	c := worktree.Config{Path: dir, Vault: w.Vault, Store: w.Folder.Private(store), Secrets: w.Secrets}
+	c := worktree.Config{Path: tree.Path, Vault: w.Vault, Store: tree.Store, Secrets: w.Secrets}
 	c.Excluded = func(path string) bool { return glob.Match(w.Options.Exclude, path) }
 	c.NoteLFS = w.noteLFS
 	if w.box != nil {
@@ -49,7 +49,7 @@ func (w *Workspace) CheckOut(ctx context.Context, commit, branch string) (*workt
 	if err := w.prepare(ctx); err != nil {
 		return nil, err
 	}
-	switch c := w.treeConfig(w.treeDir(), rundir.TreeStore); {
+	switch c := w.treeConfig(w.worktree()); {
 	case w.checkout != nil:
 	case w.InPlace():
 		checkout, changed, err := worktree.OpenCheckout(ctx, c, w.Source.Head)
@@ -90,7 +90,7 @@ func (w *Workspace) Fresh(
 		return nil, nil, err
 	}
 	name := w.newName("fresh")
-	c := w.treeConfig(w.scratchCheckout(name), name)
+	c := w.treeConfig(rundir.Worktree{Path: w.scratchCheckout(name), Store: w.Folder.Private(name)})
 	c.Throwaway = true
 	// What this fails to remove goes with the run's folder.
 	remove := func() {
@@ -124,12 +124,12 @@ func (w *Workspace) OpenForRescue(ctx context.Context, since string, moving bool
 		return nil, err
 	}
 	if !w.InPlace() {
-		c := w.treeConfig(w.Source.Root, "found")
+		c := w.treeConfig(rundir.Worktree{Path: w.Source.Root, Store: w.Folder.Private("found")})
 		c.ReadOnly = true
 		_, tree, err := worktree.OpenForRescue(ctx, c, since)
 		return tree, err
 	}
-	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.Source.Root, rundir.TreeStore), since)
+	checkout, tree, err := worktree.OpenForRescue(ctx, w.treeConfig(w.worktree()), since)
 	if !moving {
 		w.checkout = checkout
 	}
@@ -137,8 +137,8 @@ func (w *Workspace) OpenForRescue(ctx context.Context, since string, moving bool
 }
 
 // Reopen gives the worktree of a process that was killed, for its last snapshot.
-func (w *Workspace) Reopen(dir string) (*worktree.Baseline, error) {
-	return worktree.OpenFromBaseline(w.treeConfig(dir, rundir.TreeStore))
+func (w *Workspace) Reopen() (*worktree.Baseline, error) {
+	return worktree.OpenFromBaseline(w.treeConfig(w.worktree()))
 }
 
 // LeaveAt puts the worktree at a commit for the job's later steps, if they will see it.
@@ -162,7 +162,9 @@ func (w *Workspace) Discard(trash string) {
 		}
 	}
 	if w.checkout != nil && w.checkout.Large() {
-		dirs = append(dirs, w.treeDir())
+		for _, tree := range w.Folder.Worktrees() {
+			dirs = append(dirs, tree.Path)
+		}
 	}
 	confined.Discard(trash, dirs...)
 }

@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +36,7 @@ func (w *Workspace) InstallAgent(ctx context.Context, a *agent.Agent) error {
 		return err
 	}
 	prefix := w.agentsPrefix()
-	if err := w.box.Mkdir(prefix); err != nil {
+	if err := w.box.Mkdir(prefix); err != nil && !errors.Is(err, fs.ErrExist) { // all presets share it
 		return err
 	}
 	// Nothing of the repository's runs here, and no agent has written to a fresh checkout's cache.

@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"salvage/internal/agent"
@@ -14,6 +15,7 @@ import (
 	"salvage/internal/machine/home"
 	"salvage/internal/machine/proc"
 	"salvage/internal/machine/sandbox"
+	"salvage/internal/task/slot"
 	"salvage/internal/work/fault"
 )
 
@@ -98,13 +100,13 @@ func (w *Workspace) private() []string {
 
 // noteFresh tells later shells what a fresh checkout needs of others. No untrusted code has run in it yet.
 func (w *Workspace) noteFresh(tree *worktree.CheckedOut, hasLinks bool) {
-	c := sandbox.Checkout{Dir: tree.Dir(), Fresh: true}
+	c, own := sandbox.Checkout{Dir: tree.Dir(), Fresh: true}, w.worktree().Path
 	for _, objects := range tree.Borrowed() {
 		// Only the worktree's own path is resolved. A link below it may be the agent's, and opens nothing.
-		c.Borrows = append(c.Borrows, strings.Replace(objects, w.treeDir(), home.Real(w.treeDir()), 1))
+		c.Borrows = append(c.Borrows, strings.Replace(objects, own, home.Real(own), 1))
 	}
 	if hasLinks {
-		c.LinksInto = home.Real(w.treeDir())
+		c.LinksInto = home.Real(own)
 	}
 	w.throwaways.Store(c.Dir, c)
 }
@@ -139,7 +141,8 @@ func (w *Workspace) shell(p Permit, dir string, role sandbox.Role) (proc.Shell, 
 			roots = append(roots, alias)
 		}
 	}
-	return w.box.Shell(checkout, role, sandbox.Rebase(w.environ(w.box.Credentials...), roots, dir))
+	shell, err := w.box.Shell(checkout, role, sandbox.Rebase(w.environ(w.box.Credentials...), roots, dir))
+	return shell.With(slot.Variable, strconv.Itoa(w.Slot.Number)), err
 }
 
 // mentionRegistries says what setup will lack for a private registry.

@@ -21,6 +21,8 @@ import (
 	"salvage/internal/machine/host"
 	"salvage/internal/machine/rundir"
 	"salvage/internal/machine/sandbox"
+	"salvage/internal/task/slot"
+	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
 	"salvage/internal/text/spell"
 	"salvage/internal/work"
@@ -36,20 +38,26 @@ type Config struct {
 	Vault   *vault.Vault
 	Source  vault.Source
 	Event   work.Event
+	Slot    slot.Slot
 	// Tips gives the commit of each branch of the remote.
 	Tips   map[string]string
 	PullOf func(ctx context.Context, number int, known work.Issue) (work.Pull, error)
 }
 
-// Workspace changes nothing on the machine until it is first asked for a checkout or an agent.
+// Workspace is that of one slot. It changes nothing on the machine until it is first asked for a checkout or an agent.
 type Workspace struct {
 	Config
+	*site
+	// checkout is the slot's worktree, once there is one.
+	checkout *worktree.Checkout
+}
+
+// site is what the workspaces of all slots share.
+type site struct {
 	box *sandbox.Sandbox
 	// scratch holds what the agent's user must reach. With a separate user it lies outside the run's private state.
 	scratch string
-	// checkout is the run's worktree, once there is one.
-	checkout *worktree.Checkout
-	made     int
+	made    int
 	// throwaways has a sandbox.Checkout for the directory of each fresh checkout. Any other is a worktree.
 	throwaways sync.Map
 
@@ -60,18 +68,20 @@ type Workspace struct {
 	learning, lfsWarning sync.Once
 }
 
-// New returns the workspace of a run. The caller leaves it.
-func New(c Config) *Workspace { return &Workspace{Config: c} }
+// New returns the workspace of a run's first slot. The caller leaves it.
+func New(c Config) *Workspace { return &Workspace{Config: c, site: &site{}} }
+
+// ForSlot returns the workspace of another slot. Leaving the first leaves that too.
+func (w *Workspace) ForSlot(s slot.Slot, v *vault.Vault, console *logs.Console) *Workspace {
+	other := &Workspace{Config: w.Config, site: w.site}
+	other.Slot, other.Vault, other.Console = s, v, console
+	return other
+}
 
 // InPlace reports whether the run's worktree is the user's checkout, which has what earlier steps installed.
-func (w *Workspace) InPlace() bool { return w.OwnsCheckout && w.Source.Plain() }
+func (w *Workspace) InPlace() bool { return w.OwnsCheckout && w.Source.Plain() && !w.Slot.IsShared() }
 
-func (w *Workspace) treeDir() string {
-	if w.InPlace() {
-		return w.Source.Root
-	}
-	return w.scratchCheckout("checkout")
-}
+func (w *Workspace) worktree() rundir.Worktree { return w.Folder.Worktree(w.Slot.Number) }
 
 // scratchCheckout keeps the name of the user's directory, from which some tools take the project's.
 func (w *Workspace) scratchCheckout(name string) string {
@@ -111,11 +121,20 @@ func (w *Workspace) prepare(ctx context.Context) error {
 	return cmp.Or(err, w.extrasErr)
 }
 
-func (w *Workspace) enter(ctx context.Context) (err error) {
-	w.scratch = w.Folder.Private("scratch")
-	if w.SeparateUser {
-		w.scratch = filepath.Join(sharedScratch, strings.ToLower(rand.Text()[:8]))
+// chooseScratch returns a folder that the agent's user can reach.
+func (w *Workspace) chooseScratch() string {
+	name := strings.ToLower(rand.Text()[:8])
+	switch {
+	case !w.SeparateUser:
+		return w.Folder.Private("scratch")
+	case w.Slot.IsShared(): // the worktrees are in it, and the post step's container must find those
+		return filepath.Join(filepath.Dir(w.Folder.Path()), "work-"+name)
 	}
+	return filepath.Join(sharedScratch, name)
+}
+
+func (w *Workspace) enter(ctx context.Context) (err error) {
+	w.scratch = w.chooseScratch()
 	if err := os.MkdirAll(w.scratch, 0o755); err != nil {
 		return err
 	}
@@ -123,11 +142,20 @@ func (w *Workspace) enter(ctx context.Context) (err error) {
 	if w.OwnsCheckout {
 		c.Workspace = w.Source.Root
 	}
-	if w.OwnsCheckout && !w.InPlace() {
-		w.Console.Warn("The workspace is a linked worktree or keeps its refs in a reftable, so the work happens in a " +
-			"checkout of Salvage's own, without what earlier steps installed. Install it in `setup`.")
+	resume := rundir.ResumeFile{
+		Workspace: w.Dir, Source: w.Source, Tree: w.scratchCheckout("checkout"), Scratch: w.scratch,
+		MoreSlots: w.Slot.Count() - 1,
 	}
-	resume := rundir.ResumeFile{Workspace: w.Dir, Source: w.Source, Tree: w.treeDir(), Scratch: w.scratch}
+	const lacking = "without what earlier steps installed in the workspace. Install that in `setup`."
+	switch {
+	case w.InPlace():
+		resume.Tree = w.Source.Root
+	case w.OwnsCheckout && w.Slot.IsShared():
+		w.Console.Say("Tasks run at once, so each gets a checkout of its own, " + lacking)
+	case w.OwnsCheckout:
+		w.Console.Warn("The workspace is a linked worktree or keeps its refs in a reftable, so the work happens in a " +
+			"checkout of Salvage's own, " + lacking)
+	}
 	if w.Getenv("ACT") == "true" {
 		resume.Token = w.Options.GitHubToken
 	}
@@ -169,19 +197,24 @@ func (w *Workspace) Leave(ctx context.Context) (err error) {
 	case w.checkout != nil && w.InPlace():
 		err = errors.Join(err, w.checkout.PutBack(ctx))
 	case w.checkout == nil && w.Vault != nil:
-		err = errors.Join(err, worktree.PutBackFound(ctx, w.treeConfig(w.Folder.Tree(), rundir.TreeStore)))
+		err = errors.Join(err, worktree.PutBackFound(ctx, w.treeConfig(w.worktree())))
 	}
-	if dir := worktree.Displaced(w.Folder.Private(rundir.TreeStore)); dir != "" && w.Console != nil {
-		w.Console.Warn("Some files had two versions for one place in the workspace. The other one is in %s.", dir)
+	for _, tree := range w.Folder.Worktrees() {
+		if dir := worktree.Displaced(tree.Store); dir != "" && w.Console != nil {
+			w.Console.Warn("Some files had two versions for one place in the workspace. The other one is in %s.", dir)
+		}
 	}
 	return errors.Join(err, sandbox.Leave(w.Folder.Private(undoFile)))
 }
 
 // Unpin puts back what the gates of a run were not to see, if that run did not live to do it.
-func (w *Workspace) Unpin(run *rundir.Dir) error {
-	returned, err := worktree.Unpin(run.Tree(), run.Private(rundir.TreeStore))
-	if len(returned) > 0 && w.Console != nil {
-		w.Console.Say("Put back what was set aside for the gates: %s.", spell.Few(returned))
+func (w *Workspace) Unpin(run *rundir.Dir) (err error) {
+	for _, tree := range run.Worktrees() {
+		returned, failure := worktree.Unpin(tree.Path, tree.Store)
+		if len(returned) > 0 && w.Console != nil {
+			w.Console.Say("Put back what was set aside for the gates: %s.", spell.Few(returned))
+		}
+		err = errors.Join(err, failure)
 	}
 	return err
 }
@@ -197,7 +230,7 @@ func (w *Workspace) NoteKilledRuns(ctx context.Context) {
 			w.Console.Warn("%v", err)
 		}
 		w.Console.Warn("An earlier run was killed. Its worktree is %s. Delete %s once you need nothing from it.",
-			run.Tree(), run.Path())
+			run.WorktreePaths(), run.Path())
 		run.Unlock()
 	}
 }

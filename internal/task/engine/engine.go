@@ -16,6 +16,7 @@ import (
 	"salvage/internal/machine/workspace"
 	"salvage/internal/task/journal"
 	"salvage/internal/task/policy"
+	"salvage/internal/task/slot"
 	"salvage/internal/task/verify"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
@@ -88,8 +89,9 @@ type Agent interface {
 	Run(ctx context.Context, job agent.Job) (work.AgentRun, error)
 }
 
-// Engine runs the tasks of a run, one at a time.
+// Engine runs the tasks of one slot, one after another.
 type Engine struct {
+	Slot slot.Slot
 	// Restore puts the worktree at a commit, and runs setup there.
 	Restore   func(ctx context.Context, r verify.Request) (Tree, verify.Setup, error)
 	Publisher func(work.Target) Publisher
@@ -101,6 +103,8 @@ type Engine struct {
 	Secrets   *redact.Secrets
 	Observe   func(journal.Entry)
 	Budget    *work.Budget
+	// UploadTranscript is nil where there are no artifacts.
+	UploadTranscript func(context.Context, work.Task) (url string, err error)
 	// CheckpointEvery and BackupEvery are zero when off.
 	CheckpointEvery, BackupEvery time.Duration
 
@@ -143,7 +147,7 @@ func (NoTree) Withhold([]work.LeftOut) {}
 func (e *Engine) Run(ctx context.Context, job Job) (work.Report, policy.State) {
 	e.Folder.Began()
 	l := e.newLoop(job)
-	l.write(journal.Entry{Begin: &journal.Begin{TaskInput: job.State.TaskInput, Target: job.Target}})
+	l.write(journal.Entry{Begin: &journal.Begin{TaskInput: job.State.TaskInput, Target: job.Target, Slot: e.Slot.Number}})
 	report := l.run(ctx)
 	// Later steps of the job take the workspace for the work, not for the last checkpoint that was tried.
 	if ctx.Err() == nil && l.State.NeedsFinalCheckout() {

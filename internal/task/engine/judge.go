@@ -69,7 +69,9 @@ func (l *loop) askJudge(ctx context.Context, a policy.Action, q judge.Question) 
 	// No pass of the gates follows a judge, and its files are no sign of progress.
 	job.StopBy, job.LongestMessage = l.State.GatesBy(), reportfile.Longest
 	job.Boundary, job.Files = func() {}, func() (time.Time, string) { return time.Time{}, "" }
-	return l.Judge.Run(ctx, job)
+	var run work.AgentRun
+	l.Slot.Aside(func() { run, err = l.Judge.Run(ctx, job) })
+	return run, err
 }
 
 // requirements lists the task's unticked boxes. Of a plan, those are only the ones of the parts that have been worked

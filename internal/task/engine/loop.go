@@ -51,6 +51,7 @@ func (l *loop) run(ctx context.Context) work.Report {
 		}
 		action.Words = render.Why(action, l.State.Task.Policy)
 		l.write(journal.Entry{Decision: &action})
+		l.Console.Doing(render.Doing(action))
 		event, err := l.perform(ctx, saving, action)
 		cancel()
 		if err != nil {
@@ -86,7 +87,7 @@ func (l *loop) perform(ctx, saving context.Context, a policy.Action) (policy.Eve
 		l.Console.Say("Verifying the work again, with no agent: %s.", a.Words)
 		return policy.Event{Kind: policy.TakenUp}, nil
 	case policy.Decide:
-		return policy.Event{Kind: policy.WasDecided}, nil
+		return policy.Event{Kind: policy.WasDecided, Transcript: l.uploadTranscript(ctx)}, nil
 	}
 	return l.save(saving, a), nil
 }
@@ -114,6 +115,21 @@ func (l *loop) save(ctx context.Context, a policy.Action) policy.Event {
 		return l.saver().publish(ctx, l.report(ctx), subject)
 	}
 	return policy.Event{Kind: policy.WasAnnounced, Delivery: new(l.publisher.Announce(ctx, l.report(ctx)))}
+}
+
+// uploadTranscript returns its address, or "". Nothing depends on it, so it gets little time, and none after a signal.
+func (l *loop) uploadTranscript(ctx context.Context) (url string) {
+	if l.UploadTranscript == nil || len(l.State.Runs) == 0 || l.State.Cancelled {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	url, err := l.UploadTranscript(ctx, l.State.Task)
+	if err != nil {
+		l.Console.Say("The transcript could not be uploaded: %v", err)
+		return ""
+	}
+	return url
 }
 
 // changedNothing reports whether a capture found just what the last run began with.
@@ -178,7 +194,7 @@ func (l *loop) wait(ctx context.Context, a policy.Action) policy.Event {
 	start := time.Now()
 	waiting, cancel := proc.WithDeadline(ctx, a.Until)
 	defer cancel()
-	<-waiting.Done()
+	l.Slot.Aside(func() { <-waiting.Done() })
 	return policy.Event{Kind: policy.Waited, Spans: []work.Span{{Kind: work.SpanWait, Start: start, End: time.Now()}}}
 }
 

@@ -62,8 +62,10 @@ func (w *watcher) supervise(ctx context.Context, job agent.Job) (run work.AgentR
 		defer stop()
 		run, err = w.loop.Agent.Run(ctx, job)
 	})
-	w.watch(watching)
-	running.Wait()
+	w.loop.Slot.Aside(func() {
+		w.watch(watching)
+		running.Wait()
+	})
 	return run, err
 }
 
@@ -85,7 +87,7 @@ func (w *watcher) watch(ctx context.Context) {
 		backups = time.Tick(w.loop.BackupEvery)
 	}
 	for cost := time.Duration(0); ; {
-		backup := false
+		backup, changed := false, false
 		select {
 		case <-ctx.Done():
 			return
@@ -94,7 +96,7 @@ func (w *watcher) watch(ctx context.Context) {
 			due = time.After(idleWait(every, cost))
 			continue
 		case <-backups:
-			backup = w.loop.publisher.MayBackUp()
+			backup = true
 		case <-boundaries:
 			select {
 			case <-ctx.Done():
@@ -102,20 +104,25 @@ func (w *watcher) watch(ctx context.Context) {
 			case <-time.After(boundaryWait(cost)):
 			}
 		}
-		start, takeBack := time.Now(), w.loop.Folder.LendSome()
-		changed := w.checkpoint(ctx)
-		cost = time.Since(start)
-		if backup {
-			w.backUp(ctx)
-			w.backUpSideWork(ctx)
-		}
-		takeBack()
+		w.loop.Slot.InTurn(func() { changed, cost = w.save(ctx, backup) })
 		if every > 0 && changed {
 			due = time.After(every + busyPause*cost)
 		} else if every > 0 {
 			due = time.After(idleWait(every, cost))
 		}
 	}
+}
+
+// save takes a checkpoint, and then a backup if one is due. Cost is the time that the checkpoint took.
+func (w *watcher) save(ctx context.Context, backup bool) (changed bool, cost time.Duration) {
+	defer w.loop.Folder.LendSome()()
+	start := time.Now()
+	changed, cost = w.checkpoint(ctx), time.Since(start)
+	if backup && w.loop.publisher.MayBackUp() {
+		w.backUp(ctx)
+		w.backUpSideWork(ctx)
+	}
+	return changed, cost
 }
 
 // boundaryWait holds a boundary back only for a slow scan, since the tree will have moved on.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"salvage/internal/machine/proc"
+	"salvage/internal/task/slot"
 	"salvage/internal/task/testreport"
 	"salvage/internal/text/logs"
 	"salvage/internal/text/redact"
@@ -18,6 +19,7 @@ import (
 // Runner runs gates in one place, as one user.
 type Runner struct {
 	Shell proc.Shell
+	Slot  slot.Slot
 	// Timeout bounds each command. Zero means none.
 	Timeout time.Duration
 	Console *logs.Console
@@ -84,7 +86,7 @@ func (r Runner) run(
 		return work.GateRun{}, nil, ctx.Err()
 	}
 	defer r.Console.Group(title)()
-	output := logs.NewCapture(r.Secrets, logPath, r.Console.Relay())
+	output := logs.NewCapture(r.Secrets, logPath, r.Console.RelayUnlessQuiet())
 	output.Translate(tests.Stream)
 	command := proc.Bash(script, "-e", "-o", "pipefail")
 	// Lingering keeps the time that leftovers take to die out of the gate's own.
@@ -103,13 +105,15 @@ func (r Runner) run(
 		timeout = timed.Done()
 	}
 	gate := work.Gate{Command: r.Secrets.String(script)}
-	select {
-	case <-p.Exited():
-		gate.Status = status(p.Wait())
-	case <-timeout:
-		gate.Status = work.GateTimedOut
-	}
-	gate.Seconds = float64(proc.Awake(began).Milliseconds()) / 1000
+	r.Slot.Aside(func() {
+		select {
+		case <-p.Exited():
+			gate.Status = status(p.Wait())
+		case <-timeout:
+			gate.Status = work.GateTimedOut
+		}
+		gate.Seconds = float64(proc.Awake(began).Milliseconds()) / 1000
+	})
 	if gate.Status == work.GateTimedOut || ctx.Err() != nil {
 		p.Stop()
 	}
@@ -123,6 +127,7 @@ func (r Runner) run(
 	}
 	result := work.GateRun{Gate: gate, Tail: output.Tail()}
 	if gate.Status != work.GatePassed {
+		r.Console.ShowIfQuiet(result.Tail, logPath)
 		result.Closed = r.Shell.Explain(gate.Command + "\n" + result.Tail)
 	}
 	return result, p, nil

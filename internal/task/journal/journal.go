@@ -43,6 +43,7 @@ type Pass struct {
 type Begin struct {
 	TaskInput policy.TaskInput `json:"input"`
 	Target    work.Target      `json:"target"`
+	Slot      int              `json:"slot,omitempty"`
 }
 
 // Append adds an entry to a journal, which it creates if need be. It does not sync: the post step runs on the same
@@ -70,6 +71,7 @@ func Append(path string, entry Entry) error {
 type Task struct {
 	State  policy.State
 	Target work.Target
+	Slot   int
 	// Events are those that made the state.
 	Events []policy.Event
 }
@@ -82,22 +84,24 @@ func Replay(path string) ([]Task, error) {
 		return nil, err
 	}
 	var tasks []Task
+	newest := map[string]int{} // by name, since the entries of tasks that run at once are mixed
 	for line := range bytes.Lines(text) {
 		var entry Entry
 		// An entry of a newer format may not fit this one's types, but its format is read all the same.
 		if json.Unmarshal(upgrade(line), &entry) != nil && entry.Format <= Format {
 			continue
 		}
-		switch last := len(tasks) - 1; {
+		switch i, begun := newest[entry.Task]; {
 		case entry.Format > Format:
 			const newer = "%s has format %d, and this release reads up to %d: upgrade Salvage"
 			return nil, fmt.Errorf(newer, path, entry.Format, Format)
 		case entry.Begin != nil:
-			tasks = append(tasks, Task{State: policy.Begin(entry.Begin.TaskInput, entry.Time), Target: entry.Begin.Target})
-		case entry.Event == nil || last < 0:
-		case tasks[last].State.Task.Name == entry.Task && tasks[last].State.Events == entry.Event.Number:
-			tasks[last].State = policy.Apply(tasks[last].State, *entry.Event)
-			tasks[last].Events = append(tasks[last].Events, *entry.Event)
+			newest[entry.Task] = len(tasks)
+			state := policy.Begin(entry.Begin.TaskInput, entry.Time)
+			tasks = append(tasks, Task{State: state, Target: entry.Begin.Target, Slot: entry.Begin.Slot})
+		case entry.Event != nil && begun && tasks[i].State.Events == entry.Event.Number:
+			tasks[i].State = policy.Apply(tasks[i].State, *entry.Event)
+			tasks[i].Events = append(tasks[i].Events, *entry.Event)
 		}
 	}
 	return tasks, nil

@@ -70,7 +70,7 @@ func Apply(s State, e Event) State {
 	case Verified:
 		subject.Evidence = e.Evidence
 	case WasDecided:
-		s.Phase, s.Decision = Decided, e.Action
+		s.Phase, s.Decision, s.Transcript = Decided, e.Action, e.Transcript
 		if !subject.Empty() {
 			subject.keep()
 		}

@@ -147,7 +147,7 @@ func (s State) describeRuns(r *Summary, chosen Candidate) {
 		r.Warnings = append(slices.Clone(r.Warnings), work.Warning{Kind: work.WarnUndeclared})
 	}
 	r.Complete = s.isComplete(chosen) && !r.Undeclared()
-	r.Rechecked = s.isRecheck()
+	r.Rechecked, r.Transcript = s.isRecheck(), s.Transcript
 	// The ending tells of the coding step already.
 	if step := s.unfinishedStep(chosen); step != nil && step.Step != ending.Step {
 		r.Unfinished = step

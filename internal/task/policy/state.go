@@ -26,6 +26,8 @@ type State struct {
 	Events int
 	LastID ID
 	Now    time.Time
+	// Transcript is the address of the artifact that has it, if any.
+	Transcript string
 	// TotalSpent says that the run's tasks together have spent their budget. Like Now, it is set before each decision.
 	TotalSpent bool
 	Phase      Phase

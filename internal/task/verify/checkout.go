@@ -54,7 +54,7 @@ func (t *trial) runInWorkspace(ctx context.Context, p *pass, kind work.PassKind,
 		t.unhide, err = t.workspace.HideIgnored(installs || len(t.Workspace.EarlierFiles()) == 0)
 	}
 	if err == nil {
-		err = t.Revive(ctx, t.Request, t.workspace, nil)
+		err = t.restartServers(ctx, t.Request, t.workspace)
 	}
 	if err == nil {
 		err = t.runIn(ctx, p, t.workspace, commit)

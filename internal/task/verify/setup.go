@@ -11,6 +11,7 @@ import (
 	"salvage/internal/git/worktree"
 	"salvage/internal/machine/proc"
 	"salvage/internal/task/gate"
+	"salvage/internal/task/slot"
 	"salvage/internal/text/logs"
 	"salvage/internal/work"
 )
@@ -45,10 +46,43 @@ func (s *servers) pause() {
 	s.paused = paused
 }
 
+// takeGates waits until this slot alone may run setup and gates.
+func (v *Verifier) takeGates(ctx context.Context) (release func(), err error) {
+	if v.Workspace.Slot.IsShared() {
+		v.Console.Doing("queued")
+	}
+	leave, err := v.Workspace.Slot.TakeGates(ctx)
+	return func() {
+		if v.serversMayClash() {
+			v.servers.pause()
+		}
+		leave()
+	}, err
+}
+
+// serversMayClash reports whether what setup starts could answer the gates of another task, with this one's code. It
+// then runs only while this slot has the gates.
+func (v *Verifier) serversMayClash() bool {
+	return v.Workspace.Slot.IsShared() && !strings.Contains(v.Setup, slot.Variable)
+}
+
+// takeGatesForSetup waits only if there is a setup to run.
+func (v *Verifier) takeGatesForSetup(ctx context.Context) (release func(), err error) {
+	if v.Setup == "" {
+		return func() {}, nil
+	}
+	return v.takeGates(ctx)
+}
+
 // Restore puts the run's worktree at a commit, and runs setup there.
 func (v *Verifier) Restore(ctx context.Context, r Request) (*worktree.Baseline, Setup, error) {
 	v.servers.stop()
 	checkout, err := v.Workspace.CheckOut(ctx, r.Commit, r.Task.Branch())
+	if err != nil {
+		return nil, Setup{Stop: func() {}}, err
+	}
+	release, err := v.takeGatesForSetup(ctx)
+	defer release()
 	if err != nil {
 		return nil, Setup{Stop: func() {}}, err
 	}
@@ -67,6 +101,18 @@ func (v *Verifier) Revive(ctx context.Context, r Request, tree Tree, mended []st
 			return err
 		}
 	}
+	if !v.servers.paused || v.serversMayClash() {
+		return nil
+	}
+	release, err := v.takeGates(ctx)
+	defer release()
+	if err != nil {
+		return err
+	}
+	return v.restartServers(ctx, r, tree)
+}
+
+func (v *Verifier) restartServers(ctx context.Context, r Request, tree Tree) error {
 	if !v.servers.paused {
 		return nil
 	}
@@ -132,7 +178,9 @@ func (v *Verifier) suggestCause(ctx context.Context, r Request, commit, dir stri
 
 func (v *Verifier) runner(r Request, dir string, timeout time.Duration) (gate.Runner, error) {
 	shell, err := v.Workspace.GateShell(r.Permit, dir)
-	return gate.Runner{Shell: shell, Timeout: timeout, Console: v.Console, Secrets: v.Secrets}, err
+	return gate.Runner{
+		Shell: shell, Slot: v.Workspace.Slot, Timeout: timeout, Console: v.Console, Secrets: v.Secrets,
+	}, err
 }
 
 func (v *Verifier) inTime(ctx context.Context) (context.Context, context.CancelFunc) {

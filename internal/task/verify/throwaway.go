@@ -16,7 +16,15 @@ func (v *Verifier) Throwaway(ctx context.Context, r Request, ready bool) (dir st
 	if !ready || v.Setup == "" {
 		return checkout.Dir(), remove, nil
 	}
+	release, err := v.takeGates(ctx)
+	defer release()
+	if err != nil {
+		return "", remove, err
+	}
 	v.servers.pause()
 	setup, err := v.runSetup(ctx, r, checkout.Dir())
+	if v.serversMayClash() {
+		setup.Stop()
+	}
 	return checkout.Dir(), func() { setup.Stop(); remove() }, err
 }

@@ -25,6 +25,10 @@ type trial struct {
 }
 
 func (t *trial) checkBase(ctx context.Context) (work.Evidence, error) {
+	// Another slot may have made it while this one waited.
+	if p := t.known.recall(baseCheck, t.Task, t.Base); p != nil && t.Workspace.Slot.IsShared() {
+		return p.Evidence, nil
+	}
 	p, err := t.run(ctx, baseCheck, t.Commit, t.Task.Policy.CleanVerify == work.On, nil)
 	if err != nil {
 		return work.Evidence{}, err

@@ -28,7 +28,7 @@ type Tree interface {
 	HideIgnored(keepInstalls bool) (putBack func() error, _ error)
 }
 
-// Verifier verifies the commits of one run.
+// Verifier verifies the commits of one slot of a run.
 type Verifier struct {
 	Workspace *workspace.Workspace
 	Vault     *vault.Vault
@@ -43,6 +43,16 @@ type Verifier struct {
 
 	servers servers
 	known   memory
+}
+
+// ForSlot returns the verifier of another slot's workspace. The two share what they learn, such as the base check.
+func (v *Verifier) ForSlot(w *workspace.Workspace) *Verifier {
+	if v.known == nil {
+		v.known = memory{}
+	}
+	other := *v
+	other.Workspace, other.Vault, other.Console, other.servers = w, w.Vault, w.Console, servers{}
+	return &other
 }
 
 // Request is one commit before the gates. Where Commit is Base, it is the base check.
@@ -126,6 +136,11 @@ func (v *Verifier) VerifyIn(ctx context.Context, r Request, tree Tree) (work.Evi
 	}
 	if void, found, err := v.unresolved(ctx, r); found || err != nil {
 		return redact.Fields(v.Secrets, void), err
+	}
+	release, err := v.takeGates(ctx)
+	defer release()
+	if err != nil {
+		return work.Evidence{}, err
 	}
 	t := &trial{Verifier: v, Request: r, workspace: tree}
 	defer t.closeFresh()

@@ -27,7 +27,12 @@ func New(t testing.TB, files map[string]string) *Local {
 func In(t testing.TB, dir string) *Local { return &Local{Dir: dir, Home: t.TempDir(), t: t} }
 
 // Env is the user's environment, less the PATH.
-func (l *Local) Env() []string { return []string{"HOME=" + l.Home, "GIT_CONFIG_NOSYSTEM=1"} }
+func (l *Local) Env() []string {
+	return []string{"HOME=" + l.Home, "GIT_CONFIG_NOSYSTEM=1", NoSystemBus}
+}
+
+// NoSystemBus keeps a run from asking this machine to stay awake.
+const NoSystemBus = "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null"
 
 // Write writes files in the worktree. One that starts with "#!" is executable.
 func (l *Local) Write(files map[string]string) {

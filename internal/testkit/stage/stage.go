@@ -101,7 +101,7 @@ func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 		t.Fatal(err)
 	}
 	p := &Process{t: t, ended: make(chan struct{})}
-	env = append([]string{"PATH=" + repo.Path()}, env...)
+	env = append([]string{"PATH=" + repo.Path(), repo.NoSystemBus}, env...)
 	p.cmd = &exec.Cmd{Path: self, Args: args, Dir: dir, Env: env, Stdout: &p.stdout, Stderr: &p.stderr}
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)

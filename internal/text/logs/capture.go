@@ -43,6 +43,8 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (writerFunc) Close() error { return nil }
+
 func (c *Capture) keep(masked []byte) {
 	if c.file != nil {
 		c.file.write(masked)

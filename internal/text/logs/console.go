@@ -18,6 +18,8 @@ type Options struct {
 	// Matchers is true when a runner's problem matchers read the output, as they do a command's in a `run:` step.
 	Matchers bool
 	Colour   bool
+	// Times puts the time of day before Salvage's lines about a task. A runner does that itself.
+	Times bool
 }
 
 // Console is the live log. It is safe for concurrent use, and writes whole lines only. A reader that has gone away
@@ -25,11 +27,21 @@ type Options struct {
 type Console struct {
 	secrets *redact.Secrets
 	options Options
+	*output
+	// isShared says that the consoles of other slots write beside this one. Task is nil between tasks.
+	isShared bool
+	task     *taskLog
+}
 
+// output is what the consoles of all slots write to. Its lock also guards their tasks.
+type output struct {
 	mu sync.Mutex
 	w  io.Writer
 	// groups counts the groups begun, and open is the number of the one that has not ended, or 0.
 	groups, open int
+	running      []*taskLog
+	// live says that a view shows how the running tasks get on, and quiet that only a failing gate's output is shown.
+	live, quiet bool
 }
 
 // Terminal colours.
@@ -49,12 +61,13 @@ func NewConsole(w io.Writer, secrets *redact.Secrets, o Options) *Console {
 	if secrets == nil {
 		secrets = redact.New()
 	}
-	return &Console{w: w, secrets: secrets, options: o}
+	return &Console{output: &output{w: w}, secrets: secrets, options: o}
 }
 
 // Say prints a line of Salvage's own. Its arguments may be untrusted; further lines are indented.
 func (c *Console) Say(format string, args ...any) {
-	c.labelled(cyan, "salvage:", c.message(format, args...))
+	message := c.message(format, args...)
+	c.tell(message, c.labelled(cyan, "salvage:", message), true)
 }
 
 // Warn prints a warning, which on a runner is an annotation.
@@ -87,11 +100,14 @@ func (c *Console) Group(title string) (end func()) {
 	const longestTitle = 200
 	title = defuse(Brief(c.secrets, title, longestTitle))
 	if !c.options.Runner {
-		c.write(c.paint(bold, "== "+title) + "\n")
+		c.tell(title, c.paint(bold, "== "+title)+"\n", true)
 		return func() {}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.isShared && c.task != nil {
+		return c.holdGroup(title)
+	}
 	c.endGroup()
 	c.groups++
 	c.open = c.groups
@@ -126,20 +142,23 @@ func (c *Console) message(format string, args ...any) string {
 }
 
 func (c *Console) annotate(colour, kind, message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.flushGroup()
 	if c.options.Runner {
-		c.write("::" + kind + "::" + escapeData(defuse(message)) + "\n")
-		return
+		_, _ = io.WriteString(c.w, "::"+kind+"::"+escapeData(c.label()+defuse(message))+"\n")
+	} else {
+		_, _ = io.WriteString(c.w, prefixed(c.label(), c.labelled(colour, kind+":", message)))
 	}
-	c.labelled(colour, kind+":", message)
 }
 
-func (c *Console) labelled(colour, label, message string) {
+func (c *Console) labelled(colour, label, message string) string {
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {
 		indent := "  "[:min(i+1, 2)]
 		lines[i] = c.unmatch(indent + defuse(line))
 	}
-	c.write(c.paint(colour, label) + strings.Join(lines, "\n") + "\n")
+	return c.paint(colour, label) + strings.Join(lines, "\n") + "\n"
 }
 
 func (c *Console) paint(colour, text string) string {

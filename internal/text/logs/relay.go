@@ -27,6 +27,27 @@ const (
 // It is not safe for concurrent use, but any number of relays can share a console.
 func (c *Console) Relay() io.WriteCloser { return c.relay(time.Now) }
 
+// BeQuiet leaves the output of setup and the gates in their logs, unless they fail. Call it before any has started.
+func (c *Console) BeQuiet() { c.quiet = true }
+
+// RelayUnlessQuiet is Relay for output that matters only if its command fails.
+func (c *Console) RelayUnlessQuiet() io.WriteCloser {
+	if c.quiet {
+		return writerFunc(func([]byte) {})
+	}
+	return c.Relay()
+}
+
+// ShowIfQuiet shows the end of a failed command's output, if that was not relayed, and says where the rest is.
+func (c *Console) ShowIfQuiet(tail, log string) {
+	if c.quiet && tail != "" {
+		relay := c.Relay()
+		fmt.Fprintln(relay, tail)
+		relay.Close()
+		c.Say("It failed. All of its output is in %s.", log)
+	}
+}
+
 func (c *Console) relay(now func() time.Time) io.WriteCloser {
 	r := &relay{console: c, now: now, allowance: relayBurst, topped: now()}
 	r.lines = lines.Splitter{Longest: longestLine + 1, Each: r.show}
@@ -58,6 +79,7 @@ type relay struct {
 
 	lines lines.Splitter
 	out   strings.Builder
+	last  string
 }
 
 func (r *relay) Write(p []byte) (int, error) {
@@ -87,7 +109,8 @@ func (r *relay) show(piece lines.Piece) {
 	if len(line) > longestLine {
 		line = Cut(line, longestLine) + " [line cut]"
 	}
-	r.out.WriteString(r.console.unmatch(defuse(margin+Plain(r.console.secrets, line))) + "\n")
+	r.last = Plain(r.console.secrets, line)
+	r.out.WriteString(r.console.unmatch(defuse(margin+r.last)) + "\n")
 	r.allowance -= float64(len(line) + lineCost)
 	if r.allowance < 0 {
 		r.paused = true
@@ -106,7 +129,7 @@ func (r *relay) resume() {
 
 func (r *relay) flush() {
 	if r.out.Len() > 0 {
-		r.console.write(r.out.String())
+		r.console.tell(r.last, r.out.String(), false)
 		r.out.Reset()
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"salvage/internal/work"
 )
 
-// Closing ends a run on the command line: how to go on, what was overrun, and its total time and cost. ByHand says
-// that Ctrl-C stopped it.
+// Closing ends a run on the command line: its outcomes, how to go on, what was overrun, and its total time and cost.
+// ByHand says that Ctrl-C stopped it.
 func Closing(reports []work.Report, links work.RunLinks, took time.Duration, byHand bool) string {
 	var out strings.Builder
+	out.WriteString(outcomes(reports))
 	if byHand {
 		out.WriteString("Stopped by Ctrl-C, which spends no max_runs.\n")
 	}

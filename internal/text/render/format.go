@@ -139,10 +139,14 @@ func Cost(c work.Cost) string {
 
 // spending is Cost with the tokens.
 func spending(c work.Cost) string {
-	if c.Tokens != nil && c.CostUSD != nil {
-		return usage(work.Usage{Tokens: c.Tokens}) + ", " + Cost(c)
+	text := Cost(c)
+	if c.CostUSD != nil && c.Unknown == 0 {
+		text += " (estimate)"
 	}
-	return Cost(c)
+	if c.Tokens != nil && c.CostUSD != nil {
+		return usage(work.Usage{Tokens: c.Tokens}) + ", " + text
+	}
+	return text
 }
 
 // CommandLine returns a line that a person can type next, with the flags that it would otherwise lack.

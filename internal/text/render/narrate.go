@@ -178,7 +178,7 @@ func source(a policy.Summary) string {
 // timeline tells the runs and rewinds in order. One run that was verified as it stood needs none.
 func timeline(trail []policy.Entry) []string {
 	onlyJudged := len(trail) == 2 && trail[1].Run.Opinion != nil
-	if len(trail) == 0 || (len(trail) == 1 || onlyJudged) && resumed(trail[0]) == "" {
+	if len(trail) == 0 || (len(trail) == 1 || onlyJudged) && resumed(trail[0]) == "" && trail[0].Run.By == "" {
 		return nil
 	}
 	lines := make([]string, len(trail))
@@ -186,6 +186,14 @@ func timeline(trail []policy.Entry) []string {
 		lines[i] = sentence(tried(entry))
 	}
 	return lines
+}
+
+// by names the agent of a run, if the task had a choice of several.
+func by(run policy.Run) string {
+	if run.By == "" {
+		return ""
+	}
+	return " (" + run.By + ")"
 }
 
 func tried(e policy.Entry) string {
@@ -200,7 +208,7 @@ func tried(e policy.Entry) string {
 	case e.Run.Why == policy.TargetMerged:
 		return "tried the merge as it was: " + said
 	case e.Run.Opinion != nil:
-		return "the judge found " + found(e.Run.Opinion.Judgement)
+		return "the judge" + by(e.Run) + " found " + found(e.Run.Opinion.Judgement)
 	case e.Run.Step == work.StepJudge:
 		return "the judge gave no opinion: " + e.Run.Unreadable
 	case e.Run.Step == work.StepCode && e.Run.Resume > 0:
@@ -216,7 +224,7 @@ func tried(e policy.Entry) string {
 	case e.Verdict != "" && e.Verdict != work.Green:
 		said += ", so its changes are not published"
 	}
-	clauses := []string{Ended(who, e.Run.AgentRun), resumed(e), said}
+	clauses := []string{Ended(who+by(e.Run), e.Run.AgentRun), resumed(e), said}
 	if e.Run.Waited >= time.Second {
 		clauses[0] += ", having waited " + elapsed(e.Run.Waited) + " for its provider"
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +52,16 @@ func (v view) CommitURL() string {
 		return ""
 	}
 	return v.Links.RepoURL + "/commit/" + v.Commit()
+}
+
+var artifactPath = regexp.MustCompile(`^/actions/runs/\d+(/attempts/\d+)?/artifacts/\d+$`)
+
+// TranscriptURL is empty unless it leads to an artifact of this repository, since it may be another job's word.
+func (v view) TranscriptURL() string {
+	if rest, ours := strings.CutPrefix(v.Transcript, v.Links.RepoURL); ours && artifactPath.MatchString(rest) {
+		return v.Transcript
+	}
+	return ""
 }
 
 // RestURL shows what a rewound draft lacks.
