@@ -26,9 +26,11 @@ func TestALoginThatCannotBeProxiedIsRefusedOnlyWhereItMustBe(t *testing.T) {
 		{Config{Name: "claude", Proxy: work.Auto}, subscription, tokens, "<nil>"},
 		{Config{Name: "acp", Command: "serve", Proxy: work.Auto}, key, tokens, "<nil>"},
 		{Config{Command: "work", Proxy: work.Auto}, key, tokens, "<nil>"},
-		{Config{Command: "work", Proxy: work.Auto}, subscription, tokens, "max_tokens: 1 takes the model proxy"},
+		{Config{Command: "work", Proxy: work.Auto}, subscription, tokens, "max_cost_usd takes the model proxy"},
 		{Config{Command: "work", Proxy: work.Off}, key, tokens, "turn on model_proxy"},
-		{Config{Command: "work", Proxy: work.On}, key, cost, "reports no cost; remove it and set max_tokens"},
+		{Config{Command: "work", Proxy: work.On}, key, cost, "its model is not named; write command:MODEL"},
+		{Config{Command: "work", Model: "home-made", Proxy: work.On}, key, cost, `no price for "home-made"`},
+		{Config{Name: "codex", Model: "gpt-5"}, "OPENAI_API_KEY", cost, "<nil>"},
 	} {
 		r := newRig(t)
 		got := fmt.Sprint(r.agent(c.Config).Check(r.Shell.With(c.login, secret), c.limits))

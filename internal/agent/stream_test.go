@@ -30,7 +30,7 @@ func read(p *preset.Preset, data []byte, size int) work.AgentRun {
 		_, _ = s.stdout.Write(piece)
 	}
 	_ = s.close()
-	return (&watcher{stream: s}).account(settle(s, proc.Exit{}, ending{}))
+	return (&watcher{stream: s, preset: s.activity.preset}).account(settle(s, proc.Exit{}, ending{}))
 }
 
 func fuzz(f *testing.F, p *preset.Preset) {

@@ -32,7 +32,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestDefaults(t *testing.T) {
 	want := Options{
-		Agent:  "command",
+		Agent: "command", Agents: []string{"command"}, Parallel: 1,
 		Limits: work.Limits{Stall: 20 * time.Minute, Tool: time.Hour, Verify: 30 * time.Minute, Streams: true},
 		Policy: work.Policy{
 			OnTimeout: work.Salvage, MaxAttempts: 1, Resumes: 3, Repairs: 1, Rewind: 5, MaxRuns: 2, BaseCheck: work.BaseReport,
@@ -54,7 +54,7 @@ func TestDefaults(t *testing.T) {
 
 func TestValuesAsPeopleTypeThem(t *testing.T) {
 	env := map[string]string{
-		"INPUT_MODE": "Run", "INPUT_ISSUE": "#12", "INPUT_AGENT": "Claude",
+		"INPUT_MODE": "Run", "INPUT_ISSUE": "#12", "INPUT_AGENT": "Claude\r\n- OpenCode: ollama/Qwen3:8b, codex:",
 		"INPUT_STREAMS": "FALSE", "INPUT_ON_TIMEOUT": "Salvage_If_Done",
 		"INPUT_STALL_TIMEOUT": "1H 30m", "INPUT_BACKUP_INTERVAL": "0s",
 		"INPUT_DEADLINE": "none", "INPUT_MAX_TOKENS": "2,000,000",
@@ -68,6 +68,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	}
 	want := mustParse(t, nil)
 	want.Mode, want.Issue, want.Agent, want.JobIndex, want.Base = "run", 12, "claude", "0", "release/1.2"
+	want.Agents = []string{"claude", "opencode:ollama/Qwen3:8b", "codex"}
 	want.Limits = work.Limits{
 		Stall: 90 * time.Minute, Tool: 270 * time.Minute, Timeout: 4 * time.Hour, Verify: 30 * time.Minute,
 		MaxTokens: 2e6, MaxCostUSD: 2.5,

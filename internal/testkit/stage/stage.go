@@ -96,6 +96,11 @@ type Process struct {
 // Start starts the program. Its output is logged if the test fails.
 func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 	t.Helper()
+	return start(t, dir, env, args, func(*exec.Cmd) {})
+}
+
+func start(t testing.TB, dir string, env, args []string, adjust func(*exec.Cmd)) *Process {
+	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
@@ -103,6 +108,7 @@ func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 	p := &Process{t: t, ended: make(chan struct{})}
 	env = append([]string{"PATH=" + repo.Path(), repo.NoSystemBus}, env...)
 	p.cmd = &exec.Cmd{Path: self, Args: args, Dir: dir, Env: env, Stdout: &p.stdout, Stderr: &p.stderr}
+	adjust(p.cmd)
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +118,12 @@ func Start(t testing.TB, dir string, env []string, args ...string) *Process {
 	}()
 	t.Cleanup(func() {
 		_ = p.cmd.Process.Kill()
-		if <-p.ended; t.Failed() {
+		<-p.ended
+		// A program that is killed has no exit code to tell of this.
+		if _, race, found := strings.Cut(p.Log(), "WARNING: DATA RACE"); found {
+			t.Errorf("the race detector found:%.6000s", race)
+		}
+		if t.Failed() {
 			t.Logf("%s:\n%.20000s", strings.Join(args, " "), p.Log())
 		}
 	})
