@@ -48,7 +48,7 @@ func TestTheNextAgentGoesOnAtAUsageLimit(t *testing.T) {
 		wantFacts(t, task, work.Finished, work.Green, work.Completed)
 	}
 	d.want(t, "big-first-old small-first-half small-second-old")
-	wantText(t, w.Pulls()[0].Body, "(claude:big)", "claude:small took over", "$0.50 (estimate)")
+	wantText(t, w.Pulls()[0].Body, "With claude:big", "claude:small took over", "$0.50 (estimate)")
 
 	// The draft links what the agents said.
 	transcript := w.Artifacts()[0]

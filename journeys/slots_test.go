@@ -77,7 +77,8 @@ func TestSlotsNeverAnswerEachOthersGatesWithTheirServers(t *testing.T) {
 	// The server holds a lock as another would a port, and serves the name of its checkout.
 	server := fmt.Sprintf(`exec 9> %[1]s/port; flock -n 9; pwd > %[1]s/serves; sleep 999 &`, shared)
 	s := newSweeper(t, threeTasks(ownChange+meet(shared, 3)), stage.Inputs{
-		"parallel": "3", "setup": server, "verify": fmt.Sprintf(`! flock -n %[1]s/port true && grep -qx $PWD %[1]s/serves`, shared),
+		"parallel": "3", "setup": server,
+		"verify": fmt.Sprintf(`! flock -n %[1]s/port true && grep -qx $PWD %[1]s/serves`, shared),
 	})
 	for _, task := range s.run(s.inputs).Result().Tasks {
 		wantFacts(t, task, work.Finished, work.Green, work.Completed)
@@ -151,7 +152,7 @@ func TestSlotsLoseNothingToAKillOrAFaultAtAnyPoint(t *testing.T) {
 	}
 	for _, f := range []callFault{
 		{hub.Call{Kind: hub.Push}, 1, false, false}, {hub.Call{Kind: hub.Push}, 4, true, false},
-		{hub.Call{Kind: hub.API}, 14, true, false}, {hub.Call{Kind: hub.API}, 18, false, false},
+		{hub.Call{Kind: hub.API}, 5, true, false}, {hub.Call{Kind: hub.API}, 8, false, false},
 	} {
 		t.Run(fmt.Sprint(f.call.Kind, " ", f.n, " fails"), func(t *testing.T) {
 			s, _ := sweep(t)
@@ -170,22 +171,25 @@ func TestSlotsLoseNothingToAKillOrAFaultAtAnyPoint(t *testing.T) {
 func TestSlotsShowInATerminalAndCtrlCLeavesItSound(t *testing.T) {
 	t.Parallel()
 	l := stage.NewLocal(t, map[string]string{"tasks/first.md": "One\n", "tasks/second.md": "Two\n"})
-	agent := ownChange + `printf 'editing \033[?1049h\033[?25l%s and a great many other files\n' $SALVAGE_TASK; ` + hang
+	shared := repo.Shared(t)
+	agent := ownChange + `printf 'editing \033[?1049h\033[?25l%s and a great many other files\n' $SALVAGE_TASK; ` +
+		"until [ -e " + shared + "/resized ]; do sleep .05; done; echo now it says more than fits the window; " + hang
 	screen := l.InTerminal(100, 90, "run", "tasks/*.md", "--parallel", "2", "--command", agent, "--verify", "true")
-	screen.Shows(`\nfirst +code +\d+s +editing first and a great many other files *\nsecond +code +\d+s +editing second`)
+	screen.Shows(`\nfirst +code [ \d.ms]+editing first and a great many other files *\nsecond +code .*editing second`)
 
 	screen.Resize(30, 90)
-	narrow := screen.Shows(`\nfirst +code +[3-9]s +editing.{0,12}\nsecond +code +\d+s +editing.{0,12}\n *\n`)
-	if strings.Count(narrow, "editing") != 2 {
+	must(t, os.WriteFile(shared+"/resized", nil, 0o644))
+	narrow := screen.Shows(`\nfirst +code [ \d.ms]+now.*\nsecond +code [ \d.ms]+now.*\n *\n`)
+	if strings.Count(narrow, " code ") != 2 {
 		t.Errorf("the view has left lines behind:\n%s", narrow)
 	}
 
 	screen.Resize(100, 90)
 	screen.Type("\x03")
 	wantCode(t, screen.Wait(), work.ExitIncomplete)
-	end := screen.Shows(`TASK +OUTCOME.*\nfirst +incomplete.*\nsecond +incomplete.*\nStopped by Ctrl-C(?s:.*)Total: 2 tasks`)
-	wantText(t, end, "salvage continue first")
-	if !screen.IsSound() || regexp.MustCompile(`code +\d+s +editing`).MatchString(end) {
+	end := screen.Shows(`TASK +OUTCOME.*\nfirst +incomplete.*\nsecond +incomplete(?s:.*)Total: 2 tasks`)
+	wantText(t, end, "Stopped by Ctrl-C", "salvage continue first")
+	if !screen.IsSound() || regexp.MustCompile(`code [ \d.ms]+now`).MatchString(end) {
 		t.Errorf("the terminal is not as it was:\n%s", end)
 	}
 	for _, task := range []string{"first", "second"} {

@@ -47,7 +47,8 @@ func TestServersThatEndByThemselves(t *testing.T) {
 		"a whole turn": {
 			`begin; tool t1 make; output t1 failed "no $KEY"; chunk 'Mended.\nSALVAGE: d'; chunk one; cost 0.5
 			stop end_turn ` + tokensUsed + `; listen`, work.Finished,
-			`FinalMessage:Mended. By: HandsOverTo: Conversation:talk/1 .*Declared:done.*100 tokens, \$0.5.*> execute: make.*< failed: no ` +
+			`FinalMessage:Mended. By: HandsOverTo: Conversation:talk/1 .*Declared:done.*` +
+				`100 tokens, \$0.5.*> execute: make.*< failed: no ` +
 				`.*"session/new","params":{"cwd":"/.*"text":"Fix it."[^\n]*\n$`,
 		},
 		"a secret in pieces": {`begin; chunk ${KEY:0:9}; chunk ${KEY:9}; stop`, work.Finished, `Worked:true`},
@@ -224,10 +225,12 @@ func TestAServerIsResumed(t *testing.T) {
 	for name, c := range map[string]struct{ script, shows string }{
 		"with its history": {
 			`take; ` + history + `answer null; take; cost 0.75; stop`,
-			`Message: By: HandsOverTo: Conversation:talk/1 .*Declared: Question: Worked:false.*\$0.25 .*"session/load"[^\n]*"talk/1"`,
+			`Message: By: HandsOverTo: Conversation:talk/1 .*Declared: Question: Worked:false.*\$0.25 ` +
+				`.*"session/load"[^\n]*"talk/1"`,
 		},
 		"with history after the answer": {
-			`take; echo "$(answer {}; chunk 'SALVAGE: done')"; take; stop`, `Message: By: HandsOverTo: Conversation:talk/1 .*Declared: Q`,
+			`take; echo "$(answer {}; chunk 'SALVAGE: done')"; take; stop`,
+			`Message: By: HandsOverTo: Conversation:talk/1 .*Declared: Q`,
 		},
 		"by a server that counts anew": {`take; answer {}; take; cost 0.125; stop`, `\$0.125 `},
 		"without history":              {`take; answer {}; take; stop`, `Conversation:talk/1 .*"session/resume"`},

@@ -12,7 +12,9 @@ import (
 
 // watch runs a command whose agents may take all night. It keeps the machine awake, and shows a person how the tasks
 // get on.
-func (t terminal) watch(ctx context.Context, run func(context.Context) (command.Result, error)) (command.Result, error) {
+func (t terminal) watch(
+	ctx context.Context, run func(context.Context) (command.Result, error),
+) (command.Result, error) {
 	defer host.StayAwake(ctx, t.Process)()
 	if t.Options.Verbose {
 		return run(ctx)

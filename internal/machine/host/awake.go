@@ -10,7 +10,7 @@ import (
 // StayAwake keeps a laptop from going to sleep until stop is called, or Salvage dies. Where the system has no way to
 // ask for that, or refuses, a sleep only pauses the run.
 func StayAwake(ctx context.Context, p Process) (stop func()) {
-	args := []string{"systemd-inhibit", "--what=idle:sleep", "--who=Salvage", "--why=Tasks are running", "sleep", "infinity"}
+	args := []string{"systemd-inhibit", "--what=idle:sleep", "--who=Salvage", "--why=Tasks run", "sleep", "infinity"}
 	if runtime.GOOS == "darwin" {
 		args = []string{"caffeinate", "-i"}
 	}

@@ -104,7 +104,9 @@ func TestFormatOneIsUpgraded(t *testing.T) {
 		`"begin":{"brief":{"recheck":{"whole":true}},"target":{"lower":{"task":"low"},"obstacle":"a rule","heard":7}}`: {
 			Begin: &Begin{
 				TaskInput: policy.TaskInput{Recheck: &policy.Recheck{Complete: true}},
-				Target:    work.Target{Parent: work.ParentDraft{Task: "low"}, PublishBlocker: "a rule", LastCommentID: new(int64(7))},
+				Target: work.Target{
+					Parent: work.ParentDraft{Task: "low"}, PublishBlocker: "a rule", LastCommentID: new(int64(7)),
+				},
 			},
 		},
 		`"decision":{"kind":"settle","candidate":9,"hindrance":"no-time"}`: {
@@ -139,7 +141,8 @@ func TestWhatIsAppendedIsReplayed(t *testing.T) {
 	path, now := filepath.Join(t.TempDir(), "journal.jsonl"), time.Date(2026, 3, 14, 2, 0, 0, 0, time.UTC)
 	var want []Task
 	for _, name := range []string{"first", "second\n\"quoted\""} {
-		begin := Begin{TaskInput: policy.TaskInput{Task: work.Task{Name: name}, Base: "base", Start: "base"}, Target: work.Target{Run: "1"}}
+		input := policy.TaskInput{Task: work.Task{Name: name}, Base: "base", Start: "base"}
+		begin := Begin{TaskInput: input, Target: work.Target{Run: "1"}}
 		state := policy.Begin(begin.TaskInput, now)
 		action := policy.Next(state)
 		event := policy.Event{Kind: policy.Restored, Action: action, Time: now}

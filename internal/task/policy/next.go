@@ -57,7 +57,7 @@ func (s State) choose() Action {
 
 // whyNoAgent returns the reason that no agent may run again, or "".
 func (s State) whyNoAgent() Reason {
-	providerStillDown := s.ProviderFailed() && s.Runs.Last().WaitEnded.IsZero()
+	providerStillDown := s.NoAgentLeft() && s.Runs.Last().WaitEnded.IsZero()
 	if providerStillDown && !s.Failed() {
 		return ProviderFailed
 	}

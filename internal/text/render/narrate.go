@@ -183,17 +183,13 @@ func timeline(trail []policy.Entry) []string {
 	}
 	lines := make([]string, len(trail))
 	for i, entry := range trail {
-		lines[i] = sentence(tried(entry))
+		line := tried(entry)
+		if entry.Run.By != "" { // the task had a choice of agents
+			line = "with " + entry.Run.By + ", " + line
+		}
+		lines[i] = sentence(line)
 	}
 	return lines
-}
-
-// by names the agent of a run, if the task had a choice of several.
-func by(run policy.Run) string {
-	if run.By == "" {
-		return ""
-	}
-	return " (" + run.By + ")"
 }
 
 func tried(e policy.Entry) string {
@@ -208,7 +204,7 @@ func tried(e policy.Entry) string {
 	case e.Run.Why == policy.TargetMerged:
 		return "tried the merge as it was: " + said
 	case e.Run.Opinion != nil:
-		return "the judge" + by(e.Run) + " found " + found(e.Run.Opinion.Judgement)
+		return "the judge found " + found(e.Run.Opinion.Judgement)
 	case e.Run.Step == work.StepJudge:
 		return "the judge gave no opinion: " + e.Run.Unreadable
 	case e.Run.Step == work.StepCode && e.Run.Resume > 0:
@@ -224,7 +220,7 @@ func tried(e policy.Entry) string {
 	case e.Verdict != "" && e.Verdict != work.Green:
 		said += ", so its changes are not published"
 	}
-	clauses := []string{Ended(who+by(e.Run), e.Run.AgentRun), resumed(e), said}
+	clauses := []string{Ended(who, e.Run.AgentRun), resumed(e), said}
 	if e.Run.Waited >= time.Second {
 		clauses[0] += ", having waited " + elapsed(e.Run.Waited) + " for its provider"
 	}
