@@ -268,7 +268,7 @@ func (r wholeRun) check(w world, step *stage.Step, d diary) {
 	w.t.Helper()
 	task := step.Task()
 	if w.Git("for-each-ref", "--points-at", task.SHA) == "" {
-		if len(w.Artifacts()) == 0 {
+		if len(w.keptArtifacts()) == 0 {
 			w.t.Fatal("the work is in no ref and no artifact")
 		}
 		if got := w.follow(step.Job.Summary(), "a"); got != r.content+"\n" {

@@ -138,8 +138,8 @@ func TestTheNewestBackupOfAJobThatVanishedIsKept(t *testing.T) {
 	repo.Eventually(t, "the second backup", func() bool { return strings.Count(first.Log(), "Backed up") > 1 })
 	first.Signal(syscall.SIGKILL)
 	first.Wait()
-	if len(w.Artifacts()) != 2 {
-		t.Errorf("the artifacts are %d, want the step's and the task's newest", len(w.Artifacts()))
+	if len(w.keptArtifacts()) != 2 {
+		t.Errorf("the artifacts are %d, want the step's and the task's newest", len(w.keptArtifacts()))
 	}
 
 	second := w.second(job, inputs)

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"maps"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -121,4 +122,9 @@ func (w world) onlyDraft() hub.Pull {
 		w.t.Fatalf("the pull requests are %+v, want one open draft", pulls)
 	}
 	return pulls[0]
+}
+
+// keptArtifacts are those that hold work, which leaves out the transcripts.
+func (w world) keptArtifacts() []hub.Artifact {
+	return slices.DeleteFunc(w.Artifacts(), func(a hub.Artifact) bool { return strings.HasPrefix(a.Name, "transcript-") })
 }

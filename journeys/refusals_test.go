@@ -137,8 +137,8 @@ func TestWhenEveryPushIsRefusedTheWorkIsInABundle(t *testing.T) {
 			if got := w.follow(w.ownIssue().Body, "a"); got != "ok\n" {
 				t.Errorf("the issue leads to %q", got)
 			}
-			if textIn(step.Job.Outputs()["bundle"]) == "" || len(w.Artifacts()) > 0 != c.artifacts {
-				t.Errorf("the bundle is %q, and there are %d artifacts", step.Job.Outputs()["bundle"], len(w.Artifacts()))
+			if textIn(step.Job.Outputs()["bundle"]) == "" || len(w.keptArtifacts()) > 0 != c.artifacts {
+				t.Errorf("the bundle is %q, and there are %d artifacts", step.Job.Outputs()["bundle"], len(w.keptArtifacts()))
 			}
 		})
 	}

@@ -114,9 +114,9 @@ func TestBulkIsLeftOutListedAndBundled(t *testing.T) {
 	wantLeftOutPaths(t, task,
 		work.LeftOut{Path: "big", Reason: work.LeftTooLarge}, work.LeftOut{Path: "cache/", Reason: work.LeftTooMany})
 	wantText(t, w.onlyDraft().Body, "`big`", "`cache/`")
-	if _, err := os.Stat(filepath.Join(step.Job.Workspace, "cache", "last")); err != nil || len(w.Artifacts()) == 0 {
+	if _, err := os.Stat(filepath.Join(step.Job.Workspace, "cache", "last")); err != nil || len(w.keptArtifacts()) == 0 {
 		t.Errorf("the cache must be back in the workspace (%v), and the bundle among the %d artifacts",
-			err, len(w.Artifacts()))
+			err, len(w.keptArtifacts()))
 	}
 
 	w.Git("fetch", task.Bundle, "refs/*:refs/bundled/*")

@@ -46,7 +46,7 @@ type Facts struct {
 	Usage        Usage `json:"usage,omitzero"`
 	UsagePartial bool  `json:"usage_partial,omitempty"`
 	// Transcript is the address of the artifact that tells what the agents said and did.
-	Transcript string `json:"transcript,omitempty" mask:"-"`
+	Transcript string `json:"transcript,omitempty"`
 }
 
 // SaysNothing reports whether the run tells nothing of its task, since the provider or the runner may have failed it.

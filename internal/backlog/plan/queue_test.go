@@ -40,7 +40,8 @@ func TestAQueueGivesEachTaskOnceAndAsSoonAsItsNeedsHaveEnded(t *testing.T) {
 			}
 			i := random.IntN(len(running))
 			queue.End(running[i])
-			ended[running[i]], running = true, slices.Delete(running, i, i+1)
+			ended[running[i]] = true
+			running = slices.Delete(running, i, i+1)
 		}
 	}
 }

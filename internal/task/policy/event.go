@@ -68,7 +68,7 @@ type Event struct {
 
 	Ref            string         `json:"ref,omitempty" mask:"-"`
 	Saved          bool           `json:"saved,omitempty"`
-	Transcript     string         `json:"transcript,omitempty" mask:"-"`
+	Transcript     string         `json:"transcript,omitempty"`
 	LeftOutBundled bool           `json:"left_out_bundled,omitempty"`
 	Delivery       *work.Delivery `json:"delivery,omitempty"`
 	Problem        *work.Problem  `json:"problem,omitempty"`

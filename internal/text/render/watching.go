@@ -47,7 +47,7 @@ func outcomes(reports []work.Report) string {
 	for _, r := range reports {
 		if r.Outcome != work.Skipped {
 			rows = append(rows, []string{
-				OneLine(r.Task.Name), string(r.Outcome), string(r.Verdict), elapsed(r.Spent()),
+				OneLine(r.Task.Name), string(r.Outcome), cmp.Or(string(r.Verdict), "-"), elapsed(r.Spent()),
 				cmp.Or(usage(work.Usage{CostUSD: r.Usage.CostUSD}), "-"),
 				cmp.Or(r.Delivery.PullURL, r.Delivery.Branch, r.Ref, "-"),
 			})
