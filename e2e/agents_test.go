@@ -60,7 +60,9 @@ func recordCLI(t *testing.T, c cli, stall time.Duration, code int, script ...mod
 	log := island.start(cmd).exits(code).log()
 
 	island.wantDeserted()
-	wantOnlyModelKey(t, server)
+	if c.otherKey == "" {
+		wantOnlyModelKey(t, server)
+	}
 	wantNoText(t, log+record.String(), modelKey, "not recognised")
 	if code == work.ExitOK {
 		if changed := clone.Git("diff", "--name-only", "main", "salvage/fix"); changed != "slugify.js" {

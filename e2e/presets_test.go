@@ -31,6 +31,8 @@ type cli struct {
 	command string
 	// flags are further ones for Salvage, and outrank the others.
 	flags []string
+	// otherKey, if set, is the key of a second agent that those flags name.
+	otherKey string
 	// wait has the arguments that keep its shell tool from returning while a command runs.
 	wait map[string]any
 	// outage is the failed requests after which it gives up on its provider soonest.
