@@ -51,7 +51,9 @@ func TestARosterHandsOverAndComesBack(t *testing.T) {
 
 func TestAnAgentGetsNoKeyOfAnother(t *testing.T) {
 	const anthropic, openAI = "sk-ant-Zq8vLr2xWn5Kp7Tb9Yd3", "sk-Hs4Gm6Jc1Vf0Nx8Ua2Qe"
-	shell := proc.Shell{Env: []string{"ANTHROPIC_API_KEY=" + anthropic, "OPENAI_API_KEY=" + openAI, "COPY=" + openAI, "A=b"}}
+	shell := proc.Shell{Env: []string{
+		"ANTHROPIC_API_KEY=" + anthropic, "OPENAI_API_KEY=" + openAI, "COPY=" + openAI, "A=b",
+	}}
 	var roster Roster
 	var wants []string
 	for c, want := range map[[2]string]string{

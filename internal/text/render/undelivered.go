@@ -49,7 +49,7 @@ func BranchMoved(branch string) string {
 func Lost(task work.Task) work.Report {
 	r := work.Report{Task: task, Facts: work.Facts{
 		Outcome: work.Incomplete, Ending: work.Cancelled, Verdict: work.Unverified,
-		Reason: "Its job was lost.",
+		Reason: "Its job was lost.", Lost: true,
 	}}
 	r.Evidence.Verdict = r.Verdict
 	r.Delivery.Problems = []work.Problem{{
