@@ -47,8 +47,8 @@ func TestInTwoJobsFourTasksRunInThreeSlots(t *testing.T) {
 	t.Parallel()
 	a := newActOn(t, project(hub.Files{
 		"tasks/a.md": "One\n", "tasks/b.md": "Two\n", "tasks/c.md": "Three\n", "tasks/d.md": "---\nneeds: a\n---\nFour\n",
-		"agent.sh": `echo "says $SALVAGE_TASK"; touch $SALVAGE_TASK.txt /tmp/met-$SALVAGE_SLOT
-			until [ -e /tmp/met-0 -a -e /tmp/met-1 -a -e /tmp/met-2 ]; do sleep .1; done; echo "says $SALVAGE_TASK"`,
+		"agent.sh": `echo "says $SALVAGE_TASK"; touch $SALVAGE_TASK.txt /var/tmp/met-$SALVAGE_SLOT
+			until [ -e /var/tmp/met-0 -a -e /var/tmp/met-1 -a -e /var/tmp/met-2 ]; do sleep .1; done; echo "says $SALVAGE_TASK"`,
 		config.DefaultFile: "tasks: tasks/*.md\ncommand: sh agent.sh\nverify: npm run lint\nparallel: 3\n",
 	}))
 	log := a.start(read(t, afterInit(t, project(nil)), nightly), a.hub.ScheduleEvent()).exits(0).log()
