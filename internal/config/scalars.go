@@ -31,8 +31,6 @@ func refuse(text, format string, args ...any) error {
 
 func anyText(text string) (string, error) { return text, nil }
 
-func lowerCase(text string) (string, error) { return oneLine(strings.ToLower(text)) }
-
 func oneLine(text string) (string, error) {
 	if strings.Contains(text, "\n") {
 		return "", refuse(text, "has more than one line; give one value")

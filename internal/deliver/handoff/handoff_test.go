@@ -113,7 +113,8 @@ func believe(t interface{ Errorf(string, ...any) }, manifest, bundle []byte) {
 		t.Errorf("work that is %s would get a draft", r.Verdict)
 	}
 	fenced := false
-	for line := range strings.Lines(render.Draft(r, links) + render.Summary([]work.Report{r}, links, "")) {
+	draft := render.Description(r, links, "", strings.Clone)
+	for line := range strings.Lines(draft + render.Summary([]work.Report{r}, links, "")) {
 		fenced = fenced != strings.HasPrefix(line, "```")
 		if !fenced && strings.Contains(strings.ReplaceAll(line, `\<`, ""), "<script") && !strings.Contains(line, "`") {
 			t.Errorf("the folder has written markup: %s", line)

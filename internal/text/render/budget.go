@@ -3,6 +3,7 @@ package render
 import (
 	"embed"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -130,6 +131,7 @@ func (m medium) funcs(b budget) template.FuncMap {
 			more := max(0, len(all)-b.items)
 			return some[work.RunBrief]{all[more:], more}
 		},
+		"seconds": seconds, "size": byteSize, "dir": filepath.Dir, "base": filepath.Base, "startOfDiff": startOfDiff,
 		"question": func(s string) string { return wrap(clip(clean(s), b.block)) },
 		"list": func(first string, more ...[]string) []string {
 			return slices.DeleteFunc(append([]string{first}, slices.Concat(more...)...), func(s string) bool { return s == "" })

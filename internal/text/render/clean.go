@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Cleaning is what `salvage clean` prints.
@@ -30,3 +31,20 @@ func Cleaning(root string, folders []Cleaned, days int, dryRun bool) string {
 	}
 	return out.String()
 }
+
+// Cleaned is what `salvage clean` did with the folder of one run.
+type Cleaned struct {
+	Path    string    `json:"path"`
+	Run     string    `json:"run"`
+	Changed time.Time `json:"changed"`
+	Bytes   int64     `json:"bytes"`
+	// Kept is the code of why it stays, or empty.
+	Kept  string `json:"kept"`
+	Error string `json:"error,omitempty"`
+}
+
+// Why a folder stays, besides the holds of package rundir.
+const (
+	KeptRecent = "recent"
+	KeptFailed = "failed"
+)

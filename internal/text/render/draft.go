@@ -8,9 +8,6 @@ import (
 	"salvage/internal/work"
 )
 
-// Draft is Salvage's part of the description of the task's draft. It covers the whole pull request.
-func Draft(r work.Report, s work.RunLinks) string { return body("draft", draftView(r, s)) }
-
 // Description is the whole of a draft's description: what people wrote into the old one, around Salvage's new part.
 // Mask must be all that is done to the text on its way to GitHub.
 func Description(r work.Report, s work.RunLinks, old string, mask func(string) string) string {

@@ -44,6 +44,8 @@ func elapsed(d time.Duration) string {
 	return strings.TrimSuffix(fmt.Sprintf("%dh %dm", minutes/60, minutes%60), " 0m")
 }
 
+func seconds(s float64) string { return elapsed(time.Duration(s * float64(time.Second))) }
+
 // spent is the time from a task's first span to the end of its last, or "".
 func spent(spans []work.Span) string {
 	if len(spans) == 0 {

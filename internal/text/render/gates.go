@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"salvage/internal/work"
@@ -75,7 +74,7 @@ func tested(g work.GateRun) (text string) {
 }
 
 func gateResult(g work.Gate) string {
-	took := elapsed(time.Duration(g.Seconds * float64(time.Second)))
+	took := seconds(g.Seconds)
 	switch g.Status {
 	case work.GatePassed:
 		return fmt.Sprintf("passed in %s (exit %d)", took, g.ExitCode)

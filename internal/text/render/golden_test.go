@@ -161,3 +161,6 @@ func TestGolden(t *testing.T) {
 		})
 	}
 }
+
+// Draft is Salvage's part of a draft's description, with no seal.
+func Draft(r work.Report, s work.RunLinks) string { return body("draft", draftView(r, s)) }

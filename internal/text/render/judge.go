@@ -40,7 +40,7 @@ func JudgePrompt(d JudgeData) string {
 		JudgeData
 		Told   told
 		Passed some[string]
-	}{d, d.PromptData.told(), first(passedTests(d), 300)})
+	}{d, d.told(), first(passedTests(d), 300)})
 }
 
 // passedTests names the tests that passed. Those that the diff names come first, since the list may be cut.

@@ -3,9 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"salvage/internal/backlog/history"
@@ -33,89 +31,22 @@ type Shown struct {
 	Pruned bool
 }
 
-// shownLines is how much of a diff is printed unasked.
-const shownLines = 200
-
 // Show is what `salvage show` prints.
 func Show(s Shown, links work.RunLinks) string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s. %s\n", OneLine(s.Task.Name), s.Task.State, Standing(s.Task))
-	if s.Record.Run == "" {
-		return out.String() + "It has not run yet.\n"
+	facts := struct {
+		Shown
+		Standing, Verdict, Story string
+	}{Shown: s, Standing: Standing(s.Task)}
+	if s.Report != nil {
+		facts.Verdict = strings.TrimSpace(Terminal(*s.Report, links))
 	}
-	fmt.Fprintf(&out, "\nRun %s, %s\n\n%s", OneLine(s.Record.Run), localTime(s.Record.Time), s.verdict(links))
-	if len(s.Steps) > 0 {
-		out.WriteString("\nTimeline\n" + s.timeline())
-	}
-	switch {
-	case s.Unreadable != "":
-		fmt.Fprintf(&out, "\nThe journal in %s cannot be read, so there is no timeline: %s\n",
-			s.Folder, OneLine(s.Unreadable))
-	case s.Folder == "":
-		out.WriteString("\nThis run's state folder is gone, with its timeline and logs: it was deleted, or the run had " +
-			"another machine or --state-dir.\n")
-	case len(s.Logs) > 0:
-		fmt.Fprintf(&out, "\nLogs, in %s (--logs prints them)\n", filepath.Dir(s.Logs[0].Path))
-		for _, log := range s.Logs {
-			fmt.Fprintf(&out, "  %8s  %s\n", byteSize(log.Bytes), filepath.Base(log.Path))
-		}
-	}
-	if len(s.Runs) > 1 {
-		out.WriteString("\nAll runs (--run shows another)\n")
-		for _, r := range s.Runs {
-			fmt.Fprintf(&out, "  %s  %-10s  %s\n", OneLine(r.Run), OneLine(string(r.Outcome)), Cost(r.Cost()))
-		}
-	}
-	return out.String() + s.diff()
+	facts.Story = strings.TrimSpace(terminal.execute("record-story", budgets[1], s.Record.Story))
+	return terminal.execute("show.txt.tmpl", budgets[0], facts)
 }
 
-func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
-
-func (s Shown) verdict(links work.RunLinks) string {
-	r := s.Record
-	switch {
-	case s.Live:
-		return "The run is still at work, so it has no verdict yet.\n"
-	case s.Killed:
-		return fmt.Sprintf("The run was killed before its verdict. Its worktree is under %s, and its last backup is %s.\n",
-			filepath.Join(s.Folder, "private"), cmp.Or(r.Ref, "none"))
-	case s.Report != nil:
-		return Terminal(*s.Report, links)
-	}
-	text := OneLine(r.Reason) + "\n"
-	if r.Question != "" {
-		text += quoted(wrap(r.Question)) + "\n"
-	}
-	story := strings.TrimSpace(terminal.execute("record-story", budgets[1], r.Story))
-	if r.Verdict.Drafts() && story != "" {
-		text += "\n" + story + "\n"
-	}
-	text += "\n"
-	spent := Cost(r.Cost())
-	if r.Seconds > 0 {
-		spent = elapsed(time.Duration(r.Seconds*float64(time.Second))) + ", " + spent
-	}
-	for _, row := range [][2]string{
-		{"ending", string(r.Ending)}, {"verdict", string(r.Verdict)}, {"outcome", string(r.Outcome)},
-		{"proof", r.Proved().Label()}, {"commit", r.Commit}, {"branch", r.Branch}, {"kept at", r.Ref}, {"spent", spent},
-		{"run", r.RunURL},
-	} {
-		if row[1] != "" {
-			text += fmt.Sprintf("  %-8s %s\n", row[0], OneLine(row[1]))
-		}
-	}
-	for _, w := range r.Warnings {
-		text += fmt.Sprintf("  warning  %s\n", OneLine(string(w.Kind)+": "+w.Detail))
-	}
-	if len(r.Failing) > 0 {
-		text += "\nGates that did not pass\n  " + terminal.execute("gate-lines", budgets[1], r.Failing)
-	}
-	return text
-}
-
-func (s Shown) timeline() string {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+// Timeline is the table of a run's steps.
+func (s Shown) Timeline() string {
+	var rows [][]string
 	for _, step := range s.Steps {
 		name, result, cost := string(step.Kind), step.Result, ""
 		if step.Label != "" && step.Label != name {
@@ -124,35 +55,22 @@ func (s Shown) timeline() string {
 		if step.Usage != nil {
 			result, cost = cmp.Or(result, "not ended"), spending(work.CostOf(*step.Usage, false))
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Start.Local().Format(time.TimeOnly), OneLine(name),
-			elapsed(time.Duration(step.Seconds*float64(time.Second))), OneLine(result), cost)
+		start := step.Start.Local().Format(time.TimeOnly)
+		rows = append(rows, []string{"", start, OneLine(name), seconds(step.Seconds), OneLine(result), cost})
 	}
 	if s.Report.Spent() > 0 {
-		fmt.Fprintf(table, "  \tin all\t%s\t\t%s\n", elapsed(s.Report.Spent()), spending(s.Report.Cost()))
+		rows = append(rows, []string{"", "", "in all", elapsed(s.Report.Spent()), "", spending(s.Report.Cost())})
 	}
-	table.Flush()
-	text := ""
-	for line := range strings.Lines(out.String()) {
-		text += strings.TrimRight(line, " \n") + "\n"
-	}
-	return text
+	return strings.TrimSuffix(columns(rows), "\n")
 }
 
-func (s Shown) diff() string {
-	if s.Pruned {
-		return "\nIts commit is no longer in the repository, so there is no diff.\n"
-	} else if s.Patch == nil {
-		return ""
+// startOfDiff is as much as is printed unasked.
+func startOfDiff(text string) some[string] {
+	shown := first(strings.Split(strings.TrimSuffix(clean(text), "\n"), "\n"), 200)
+	for i, line := range shown.Items {
+		shown.Items[i] = clip(line, 500)
 	}
-	lines := strings.SplitAfter(strings.TrimSuffix(clean(s.Patch.Text), "\n"), "\n")
-	text := fmt.Sprintf("\nDiff from %.7s to %.7s: %s\n", s.Patch.From, s.Patch.To, ChangeTotals(s.Patch.Changes))
-	for _, line := range lines[:min(len(lines), shownLines)] {
-		text += clip(strings.TrimSuffix(line, "\n"), 500) + "\n"
-	}
-	if len(lines) > shownLines || s.Patch.Cut {
-		text += ellipsis + " and more; --diff prints all of it.\n"
-	}
-	return text
+	return shown
 }
 
 // Logs gives the text of some logs, each under its path.
@@ -209,20 +127,3 @@ type Patch struct {
 	// Cut says that Text is only the start.
 	Cut bool `json:"cut"`
 }
-
-// Cleaned is what `salvage clean` did with the folder of one run.
-type Cleaned struct {
-	Path    string    `json:"path"`
-	Run     string    `json:"run"`
-	Changed time.Time `json:"changed"`
-	Bytes   int64     `json:"bytes"`
-	// Kept is the code of why it stays, or empty.
-	Kept  string `json:"kept"`
-	Error string `json:"error,omitempty"`
-}
-
-// Why a folder stays, besides the holds of package rundir.
-const (
-	KeptRecent = "recent"
-	KeptFailed = "failed"
-)

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -59,6 +60,9 @@ func outcomes(reports []work.Report) string {
 	return columns(rows)
 }
 
+// padding is what a table leaves after the last cell that has any text.
+var padding = regexp.MustCompile(` +\n`)
+
 func columns(rows [][]string) string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
@@ -66,5 +70,5 @@ func columns(rows [][]string) string {
 		fmt.Fprintln(table, strings.Join(row[:len(row)-1], "\t")+"\t"+strings.ReplaceAll(row[len(row)-1], "\t", " "))
 	}
 	table.Flush()
-	return out.String()
+	return padding.ReplaceAllString(out.String(), "\n")
 }
