@@ -84,8 +84,8 @@ func New(c Config) (*Agent, error) {
 			"give an exact one such as 1.2.3, or a tag such as latest", c.Version)
 	}
 	if c.Model != "" && c.Command == "" {
-		_, rest := cutModel(c.Args)
-		c.Args = append(rest, "--model", c.Model)
+		_, c.Args = cutModel(c.Args)
+		c.Args = append(c.Args, "--model", c.Model)
 	}
 	return &Agent{config: c, preset: p, program: p.Name, charges: map[string]charge{}}, nil
 }

@@ -114,7 +114,8 @@ func (c Client) transfer(
 			if isRefused && one.forbidden && askedAnew != p {
 				askedAnew = p
 				break
-			} else if isRefused {
+			}
+			if isRefused {
 				refused.OIDs, refused.Message = append(refused.OIDs, p.OID), cmp.Or(refused.Message, one.Message)
 			} else if err != nil {
 				return fmt.Errorf("%s the LFS object %.12s: %w", operation, p.OID, err)

@@ -14,9 +14,10 @@ type (
 	Config = workdir.Config
 	// Owner is the user to whom files that Salvage writes in the worktree must belong.
 	Owner = scan.Owner
-	// Extras is what a new checkout gets from the user's, and Copy one of its files.
+	// Extras is what a new checkout gets from the user's.
 	Extras = workdir.Extras
-	Copy   = workdir.Copy
+	// Copy is one of those files.
+	Copy = workdir.Copy
 )
 
 // Create checks a commit out into an empty directory. From a lender, unless that is nil, it takes submodules, and

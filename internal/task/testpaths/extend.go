@@ -45,7 +45,8 @@ func onlyExtends(before, after string) bool {
 		isNew := len(old) == 0 || now[header] != old[oldHeader]
 		switch {
 		case isNew && (isCase || known().Helper.MatchString(now[header])):
-			text, runsAround := strings.Join(now[at:end], "\n"), slices.ContainsFunc(now[at:header+1], known().TakesOver.MatchString)
+			text := strings.Join(now[at:end], "\n")
+			runsAround := slices.ContainsFunc(now[at:header+1], known().TakesOver.MatchString)
 			if known().Skips.MatchString(text) || known().Exits.MatchString(text) || runsAround || isDefinedTwice(now, header) {
 				return false
 			}

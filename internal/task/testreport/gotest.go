@@ -46,7 +46,8 @@ func goUnbuilt(line []byte) bool {
 // event reads a line, and reports whether it was an event.
 func (g *goTest) event(line []byte) bool {
 	var e goEvent
-	if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"Action":`)) || json.Unmarshal(line, &e) != nil {
+	mayBeOne := bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"Action":`))
+	if !mayBeOne || json.Unmarshal(line, &e) != nil {
 		return false
 	}
 	switch e.Action {

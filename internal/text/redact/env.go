@@ -79,8 +79,8 @@ var (
 	longToken = table.Regexp(`[\w+-]{24,}`)
 	setting   = table.Regexp(`[?&; ](\w+)=([^&; ]+)`)
 	// isRandomAnyway matches the names of what is random and no secret.
-	isRandomAnyway = table.Regexp(`(?i)(^|_)(UU)?(ID|SHA\d*|HASH|DIGEST|CHECKSUM|INTEGRITY|REF|REVISION|VERSION|NAME|SEED)$` +
-		`|PUBLI|CACHE`)
+	isRandomAnyway = table.Regexp(
+		`(?i)(^|_)(UU)?(ID|SHA\d*|HASH|DIGEST|CHECKSUM|INTEGRITY|REF|REVISION|VERSION|NAME|SEED)$|PUBLI|CACHE`)
 
 	assignment = table.Regexp(`([\w.-]+)["']?[ \t]*(?:=>|:=|[:=])[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s{[]\S*))` +
 		`|\b(password)\s+([^\s=:]\S*)`)
@@ -88,7 +88,8 @@ var (
 	address    = table.Regexp(`\w+://[^\s"']+`)
 	privateKey = table.Regexp(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END [A-Z ]+-----`)
 
-	envFile = table.Regexp(`(^|/)(\.env(rc)?([.-][^/]*)?|[^/]*\.env|\.(dev\.vars|secrets|npmrc|pypirc|netrc|git-credentials))$`)
+	envFile = table.Regexp(
+		`(^|/)(\.env(rc)?([.-][^/]*)?|[^/]*\.env|\.(dev\.vars|secrets|npmrc|pypirc|netrc|git-credentials))$`)
 )
 
 // OfEnv returns the secrets of an environment.
