@@ -1,4 +1,4 @@
-# One job for each due task. `list` gives at most 256, GitHub's limit for a matrix; the rest stay due for the next run.
+# One job for each due task, or chain of tasks. `list` gives at most 256, GitHub's limit; the rest stay due.
 name: Salvage matrix
 
 on:

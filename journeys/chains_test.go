@@ -55,24 +55,30 @@ func (s sweeper) wantAgents(want ...string) {
 	}
 }
 
-func (s sweeper) listed() (names []string) {
+func (s sweeper) listed() (files []string) {
 	s.t.Helper()
 	job := s.nightly()
 	wantCode(s.t, stage.RunStep(s.t, job, stage.Inputs{"mode": "list", "tasks": "tasks/*.md"}).Process, work.ExitOK)
-	var matrix struct{ Include []struct{ Task string } }
+	var matrix struct{ Include []struct{ Tasks string } }
 	if err := json.Unmarshal([]byte(job.Outputs()["matrix"]), &matrix); err != nil {
 		s.t.Fatal(err)
 	}
 	for _, due := range matrix.Include {
-		names = append(names, due.Task)
+		files = append(files, due.Tasks)
 	}
-	return names
+	return files
 }
 
 func TestAChainIsBuiltInOneNightAndMergedByComments(t *testing.T) {
 	slow.Test(t)
 	s := newSweeper(t, chain, nil)
+	jobs := s.listed()
+	if len(jobs) != 1 {
+		t.Fatalf("the matrix has %q, want one job for the whole chain", jobs)
+	}
+	s.inputs["tasks"] = jobs[0]
 	s.night("c-low", "b-mid", "a-top")
+	s.inputs["tasks"] = "tasks/*.md"
 	s.wantDraft("b-mid", "salvage/c-low", "a")
 	s.wantDraft("a-top", "salvage/b-mid", "a")
 	wantText(t, s.command("b-mid", "/salvage merge", work.ExitRefused), "merge draft 1 first")
@@ -147,7 +153,7 @@ func TestAMatrixGetsWhatCanStartAndEachJobFindsItsNeeds(t *testing.T) {
 		"left": goesGreen, "right": goesGreen,
 		"both": "---\nneeds: left, right\n---\nRUN cat left.txt right.txt && echo both > both.txt",
 	}, nil)
-	if due := s.listed(); !slices.Equal(due, []string{"left", "right"}) {
+	if due := s.listed(); !slices.Equal(due, []string{"tasks/left.md", "tasks/right.md"}) {
 		t.Errorf("the matrix has %v", due)
 	}
 	s.night("left", "right")

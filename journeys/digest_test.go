@@ -28,7 +28,7 @@ func TestTheDigestFollowsTheNights(t *testing.T) {
 	summary := s.night("a", "b", "c").Job.Summary()
 	digest := s.digest()
 	for _, page := range []string{digest.Body, summary} {
-		wantText(t, page, "1 question, 1 draft to merge, 1 that cannot merge yet", "> Which one, `@all?`", "1. [a](",
+		wantText(t, page, "1 ready, 1 look closely, 1 asks", "> Which one, `@all?`", "1. [a](",
 			"It conflicts with [a](", "in `log`", "/salvage update", "cost unknown")
 	}
 	s.night()
@@ -67,5 +67,5 @@ func TestJobsOfAMatrixShareOneDigestAndOneComment(t *testing.T) {
 	if len(comments) != 1 {
 		t.Fatalf("the comments are %+v", comments)
 	}
-	wantText(t, comments[0].Body, "2 drafts to merge, 1 waiting")
+	wantText(t, comments[0].Body, "2 ready, 1 waiting")
 }

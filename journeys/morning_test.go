@@ -120,7 +120,7 @@ func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	wantText(t, step.Job.Summary(), "1 draft to merge, 1 not to be trusted, 1 incomplete", "1. [good]", "Merged: merged",
+	wantText(t, step.Job.Summary(), "1 ready, 1 look closely, 1 failed", "1. [good]", "Merged: merged",
 		"1 of 3 green")
 	wantNoText(t, step.Job.Summary(), "git merge")
 	for _, call := range s.Calls()[calls:] {

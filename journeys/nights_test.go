@@ -73,7 +73,7 @@ func TestTwoNightsAndAMorningByCommentsAlone(t *testing.T) {
 		t.Helper()
 		listed := regexp.MustCompile(`(?m)^\d\. \[([\w-]+)\]`)
 		var merged []string
-		for _, match := range listed.FindAllStringSubmatch(section(w.digest().Body, "Review"), -1) {
+		for _, match := range listed.FindAllStringSubmatch(section(w.digest().Body, "Ready"), -1) {
 			wantText(t, s.command(match[1], "/salvage merge", work.ExitOK), "**Merged**")
 			merged = append(merged, match[1])
 		}
@@ -85,8 +85,8 @@ func TestTwoNightsAndAMorningByCommentsAlone(t *testing.T) {
 	wantCode(t, w.run(nil).Process, work.ExitOK)
 	agents.want(t, "lexer flaky log-one log-two parser printer slow slow theme")
 	digest := w.digest().Body
-	wantText(t, section(digest, "Questions"), "theme", "Which colour?")
-	wantText(t, section(digest, "Cannot merge yet"), "[log-two]", "conflicts with [log-one]", "/salvage update")
+	wantText(t, section(digest, "Asks"), "theme", "Which colour?")
+	wantText(t, section(digest, "Look closely"), "[log-two]", "conflicts with [log-one]", "/salvage update")
 	mergeInOrder("lexer", "parser", "printer", "log-one", "slow")
 	s.command("log-two", "/salvage update", work.ExitOK)
 	mergeInOrder("log-two")
@@ -101,8 +101,8 @@ func TestTwoNightsAndAMorningByCommentsAlone(t *testing.T) {
 	agents.want(t, "lexer flaky log-one log-two parser printer slow slow theme log-two theme")
 	wantSevenMerged(t, w.Git, first, passed)
 	digest = w.digest().Body
-	wantText(t, section(digest, "Do not trust"), "[flaky]", "tests-only", "tests-gone")
-	wantNoText(t, digest, "### Questions", "### Review", "### Cannot merge")
+	wantText(t, section(digest, "Look closely"), "[flaky]", "tests-only", "tests-gone")
+	wantNoText(t, digest, "### Asks", "### Ready", "[log-two]")
 }
 
 func TestTwoNightsAndAMorningOnALaptop(t *testing.T) {
@@ -131,7 +131,7 @@ func TestTwoNightsAndAMorningOnALaptop(t *testing.T) {
 	salvage(work.ExitOK, "merge", "log-two", "theme")
 	agents.want(t, "lexer flaky log-one log-two parser printer slow slow theme log-two theme")
 	wantSevenMerged(t, l.Git, first, passed)
-	if status := salvage(work.ExitOK, "status"); !regexp.MustCompile(`doubtful +flaky`).MatchString(status) {
+	if status := salvage(work.ExitOK, "status"); !regexp.MustCompile(`look closely +flaky`).MatchString(status) {
 		t.Errorf("the status does not set flaky apart:\n%s", status)
 	}
 	if changes := l.Git("status", "--porcelain"); changes != "A  notes" {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"salvage/internal/backlog/plan"
-	"salvage/internal/git/vault"
 	"salvage/internal/work"
 )
 
@@ -16,8 +15,8 @@ type Agenda struct {
 	// Requests say which tasks are not due for reasons of their own. The Board adds those that lie with other tasks.
 	Requests []plan.Request
 	Board    *plan.Board
-	// Stale lists the refs that nobody needs any more.
-	Stale []vault.Update
+	// Stale lists the tasks with refs that nobody needs any more.
+	Stale []plan.Status
 
 	statuses statuses
 }
@@ -56,10 +55,8 @@ func (b Backlog) Read(ctx context.Context, everyTask bool) (Agenda, error) {
 	a, err := b.agenda(ctx, requests, scope{everyTask: everyTask, drafts: tends})
 	for _, slug := range slices.Sorted(maps.Keys(a.statuses)) {
 		// An orphaned draft is closed, but will be opened again.
-		if s := a.statuses[slug]; !a.Board.Orphaned(s) {
-			for _, ref := range s.Stale() {
-				a.Stale = append(a.Stale, vault.Update{Ref: ref, Old: s.Refs[ref]})
-			}
+		if s := a.statuses[slug]; !a.Board.Orphaned(s) && len(s.Stale()) > 0 {
+			a.Stale = append(a.Stale, s)
 		}
 	}
 	return a, err

@@ -1,7 +1,8 @@
 // Package backlog reads what there is to do: the tasks, their drafts and their bases. Package plan decides from that.
 //
 //	tasks.go     The tasks that the options and the event name
-//	agenda.go    Which of them are due, and in what order
+//	named.go     Those that a command line names, in its order
+//	agenda.go Which of them are due, and in what order
 //	feedback.go  What people and checks have said of them
 //	locate.go    Where one task starts, and where its work goes
 //	find.go      The task that a person or a comment means

@@ -250,3 +250,67 @@ func TestATaskKeepsTheNameUnderWhichItHasRun(t *testing.T) {
 	wantReasons(t, agenda(t, p, inprocess.Options{"tasks": "specs/*/tasks.md"}),
 		map[string]plan.SkipReason{"tasks": plan.DraftOpen, "002": plan.Due})
 }
+
+func TestTasksThatAreNamedRunInThatOrder(t *testing.T) {
+	p := inprocess.OnLaptop(t)
+	p.Sh(addTask("a", "") + addTask("b", "priority: high") + addTask("c", "needs: fix"))
+	for words, want := range map[string]string{
+		"a b":                   "a b",
+		"salvage/b a":           "b a",
+		"c a fix":               "fix c a",
+		"tasks/a.md tasks/b.md": "a b",
+		"tasks/*.md":            "b a fix c",
+		"tasks/a.md tasks/b.md tasks/c.md tasks/fix.md": "b a fix c",
+		"fax":          `there is no task "fax"; did you mean "fix"?`,
+		"tasks/fax.md": "matches no file",
+	} {
+		b := p.Open("list", nil).Backlog
+		o := &b.Tasks.Options
+		o.FileTasksAside, o.Tasks, o.Named = o.Tasks, strings.Fields(words), strings.Fields(words)
+		read, err := b.Read(t.Context(), false)
+		var names []string
+		for _, r := range read.Requests {
+			names = append(names, r.Task.Name)
+		}
+		if strings.Join(names, " ") != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q gives %v, %v; want %s", words, names, err, want)
+		}
+	}
+}
+
+func TestATaskWithEveryRunsAgainAndItsDraftsAreCountedAfterPruning(t *testing.T) {
+	for name, open := range map[string]func(*testing.T) *inprocess.Project{
+		"on a laptop": inprocess.OnLaptop, "on GitHub": inprocess.OnGitHub,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t)
+			runAndMerge := func(agent string) {
+				t.Helper()
+				switch report := p.Run(agent); {
+				case report.Outcome != work.Completed:
+					t.Fatalf("the run is %s: %s", report.Outcome, report.Reason)
+				case p.Hub != nil:
+					p.Hub.Merge(report.Delivery.Pull)
+				default:
+					p.Sh("git merge -q salvage/fix")
+				}
+			}
+			p.MoveMain(addTask("fix", "every: 7d"))
+			runAndMerge("echo ok > a")
+			if report := p.Run("false"); !strings.Contains(report.Reason, "it is due again from") {
+				t.Errorf("the next night: %s", report.Reason)
+			}
+			p.MoveMain(addTask("fix", "every: 1ms"))
+			runAndMerge("touch b")
+			p.MoveMain(addTask("fix", "every: 7d"))
+			p.Run("false")
+
+			b := p.Open("status", nil).Backlog
+			o, err := b.Overview(t.Context(), nil, backlog.News{})
+			refs := b.History.Of("fix").Refs
+			if err != nil || o.Tally != (overview.Tally{Opened: 2, Merged: 2}) || len(refs) != 1 {
+				t.Errorf("the tally is %+v, with the refs %v and %v", o.Tally, refs, err)
+			}
+		})
+	}
+}

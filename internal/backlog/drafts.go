@@ -13,15 +13,12 @@ import (
 	"salvage/internal/work"
 )
 
-// fateMemory bounds how far back closed pull requests are read only to say what became of a draft.
-const fateMemory = 30 * 24 * time.Hour
-
 // recallRecent reads whether some tasks' recent drafts were merged or closed, which their pruned refs no longer tell.
 func (b Backlog) recallRecent(ctx context.Context, all statuses, slugs []string) {
 	slugs = slices.DeleteFunc(slugs, func(slug string) bool {
 		last, _ := all[slug].PendingDraft()
 		known := all[slug].InReview() || all[slug].DraftOf(last).Number != 0
-		return known || last.Pull == 0 || time.Since(last.Time) > fateMemory
+		return known || last.Pull == 0 || time.Since(last.Time) > plan.Month
 	})
 	b.warnIf(b.Tracker.Recall(ctx, all, slugs), "Whether some drafts were merged or closed could not be read")
 }

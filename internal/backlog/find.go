@@ -23,22 +23,15 @@ func (b Backlog) Find(ctx context.Context, typed ...string) ([]work.Task, error)
 	if err != nil {
 		return nil, err
 	}
-	fileOf, listed := map[string]string{}, map[string]work.Task{}
-	for _, h := range b.History.All() {
-		if last := h.Last(); last.Task != "" {
-			fileOf[last.Task] = last.File
-		}
-	}
-	for _, task := range files {
-		fileOf[task.Name], listed[task.Name] = task.File, task
-	}
-
+	fileOf := b.Tasks.filesByName(files)
 	var tasks []work.Task
 	for _, word := range typed {
 		asFile, _ := filepath.Rel(b.Vault.Source().Root, filepath.Join(b.Tasks.Dir, word)) // both are absolute
 		name, err := matchName(fileOf, word, asFile)
-		task, isListed := listed[name]
-		if err == nil && !isListed {
+		var task work.Task
+		if i := slices.IndexFunc(files, func(t work.Task) bool { return t.Name == name }); i >= 0 {
+			task = files[i]
+		} else if err == nil {
 			task, err = b.unlistedTask(ctx, name)
 		}
 		if err != nil {
@@ -49,6 +42,20 @@ func (b Backlog) Find(ctx context.Context, typed ...string) ([]work.Task, error)
 		}
 	}
 	return tasks, nil
+}
+
+// filesByName gives the file, or "", of some tasks and of all that have run.
+func (t Tasks) filesByName(listed []work.Task) map[string]string {
+	fileOf := map[string]string{}
+	for _, h := range t.History.All() {
+		if last := h.Last(); last.Task != "" {
+			fileOf[last.Task] = last.File
+		}
+	}
+	for _, task := range listed {
+		fileOf[task.Name] = task.File
+	}
+	return fileOf
 }
 
 // matchName picks a name out of those that are known, each with its file. AsFile is the word as a path from the root.
@@ -173,17 +180,6 @@ func (b Backlog) Admit(ctx context.Context, s Subject) error {
 		return fault.Refuse("this draft is closed, and its target is gone; comment `/salvage update` to have it replaced")
 	}
 	return CheckOpen(s.Pull)
-}
-
-// ChildrenOf lists the slugs of the tasks whose drafts were built on a task's, and are not known to be dealt with.
-func (b Backlog) ChildrenOf(slug string) (slugs []string) {
-	for _, past := range b.History.All() {
-		last, kept := plan.Status{History: past}.PendingDraft()
-		if kept && last.Parent.Task != "" && work.Slug(last.Parent.Task) == slug {
-			slugs = append(slugs, past.Slug)
-		}
-	}
-	return slugs
 }
 
 // RequestUpdate returns the placed request to update a task's draft.

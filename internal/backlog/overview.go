@@ -24,7 +24,7 @@ func (b Backlog) Swept(ctx context.Context) ([]plan.Request, error) {
 	given.Options.Prompt, given.Event.Issue = "", work.Issue{}
 
 	inFile := given
-	inFile.Dir = b.Vault.Source().Root
+	inFile.Dir, inFile.Options.Named = b.Vault.Source().Root, nil
 	inFile.Options.Tasks = config.Matching(inFile.Dir, given.Options.FileTasksAside)
 	inFile.Options.Issue, inFile.Options.IssueLabel = 0, given.Options.FileLabelAside
 	if inFile.Options.IssueLabel == given.Options.IssueLabel {

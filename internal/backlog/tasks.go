@@ -93,14 +93,19 @@ func (t Tasks) Rescued() plan.Request {
 
 // Files reads the task files.
 func (t Tasks) Files() ([]work.Task, error) {
-	o, root := t.Options, t.Vault.Source().Root
-	if len(o.Tasks) == 0 {
-		return nil, nil
+	if len(t.Options.Named) > 0 {
+		return t.named()
 	}
-	o.Tasks = slices.Clone(o.Tasks)
+	return t.read(t.Dir, t.Options.Tasks)
+}
+
+// read reads the files of some paths or globs, which start from a directory.
+func (t Tasks) read(dir string, patterns []string) ([]work.Task, error) {
+	o, root := t.Options, t.Vault.Source().Root
+	o.Tasks = slices.Clone(patterns)
 	for i, pattern := range o.Tasks {
-		if t.Dir != root && !filepath.IsAbs(pattern) {
-			o.Tasks[i] = filepath.Join(t.Dir, pattern)
+		if dir != root && !filepath.IsAbs(pattern) {
+			o.Tasks[i] = filepath.Join(dir, pattern)
 		}
 	}
 	tasks, err := o.FileTasks(root)

@@ -59,6 +59,8 @@ type Options struct {
 	Config string
 	// Origins lists the values that were given. Only Layer sets it.
 	Origins []Origin
+	// Named are those of Tasks that were words on the command line. Each may be a task's name.
+	Named []string
 	// FileTasksAside and FileLabelAside are the file's tasks and issue_label, if the run was given a task in their place.
 	FileTasksAside []string
 	FileLabelAside string

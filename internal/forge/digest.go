@@ -30,7 +30,8 @@ func (g *GitHub) Digest(ctx context.Context, o overview.Overview, why Occasion) 
 	page := g.secrets.String(render.DigestMarker + "\n" + render.Digest(o, g.links))
 	body := page + render.DigestFooter(g.links)
 	issue, opened, err := g.digestIssue(ctx, body)
-	changed := !strings.HasPrefix(strings.ReplaceAll(issue.Body, "\r\n", "\n"), page+"\n---\n")
+	old := strings.ReplaceAll(issue.Body, "\r\n", "\n")
+	changed, hasNews := !strings.HasPrefix(old, page+"\n---\n"), render.DigestNews(old) != render.DigestNews(body)
 	switch {
 	case err != nil:
 	case !issue.Open && why == Sweep:
@@ -38,7 +39,7 @@ func (g *GitHub) Digest(ctx context.Context, o overview.Overview, why Occasion) 
 	case changed:
 		err = g.client.RewriteIssue(ctx, issue.Number, body)
 	}
-	if err == nil && issue.Open && (why == Sweep || why == IdleSweep && (changed || opened)) {
+	if err == nil && issue.Open && (why == Sweep || why == IdleSweep && (hasNews || opened)) {
 		_, err = g.client.UpsertComment(ctx, issue.Number, render.NoticeMarker(g.once), render.Notice(o, g.links))
 	}
 	return issue.URL, err

@@ -9,7 +9,6 @@ import (
 
 	"salvage/internal/backlog/overview"
 	"salvage/internal/backlog/plan"
-	"salvage/internal/git/vault"
 	"salvage/internal/github/rules"
 	"salvage/internal/work"
 )
@@ -70,8 +69,10 @@ type Tracker interface {
 	RecordTarget(ctx context.Context, s plan.Status, t work.Target) error
 	// PostOwed posts those answers of earlier rounds on a task's open draft that GitHub did not take.
 	PostOwed(ctx context.Context, s plan.Status) error
-	// Prune deletes refs, each only if it is still where it was seen. It returns how many it has deleted.
-	Prune(ctx context.Context, stale []vault.Update) (int, error)
+	// Prune deletes the stale refs of some tasks, each only if it is still where it was seen. It returns their number.
+	Prune(ctx context.Context, tasks []plan.Status) (int, error)
+	// Discard closes a task's draft and deletes its work. It leaves one record, so that no sweep starts the task again.
+	Discard(ctx context.Context, s plan.Status) (Discarded, error)
 }
 
 // Destination is where people review work and read verdicts.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"salvage/internal/backlog/history"
 	"salvage/internal/backlog/plan"
@@ -31,8 +32,21 @@ func (l Local) Status(ctx context.Context, task string) (plan.Status, error) {
 		BaseBranch: cmp.Or(mergedInto, l.targetOf(s.LastDrafted(), base)),
 		Merged:     mergedInto != "", Open: mergedInto == "" && s.BranchHead != "",
 	}
+	if last := s.LastDrafted(); draft.Merged && len(last.Drafts) == 0 && err == nil {
+		draft.ClosedAt, err = l.mergedAt(ctx, last, cmp.Or(l.History.Branches[mergedInto], base.Commit))
+	}
 	s.Pulls = []work.Pull{draft, {Commits: earlier}}
 	return s, err
+}
+
+// mergedAt returns the time of a branch's newest commit with a task's trailer. The time of the task's run stands in for
+// an earlier one, or for none.
+func (l Local) mergedAt(ctx context.Context, drafted history.Record, tip string) (time.Time, error) {
+	marked, err := l.Vault.Read().Marked(ctx, work.Slug(drafted.Task), drafted.Base, tip)
+	if len(marked) == 0 || marked[0].Time <= drafted.Time.Unix() {
+		return drafted.Time, err
+	}
+	return time.Unix(marked[0].Time, 0), err
 }
 
 // targetOf returns the branch that a run's draft targets: its parent's, else the one that `base` names, else the one

@@ -19,8 +19,8 @@ type Repository struct {
 	History *history.Index
 	Options config.Options
 	Event   work.Event
-	// URL is the remote's, for messages.
-	URL string
+	// URL is the remote's, for messages, and Run the name of this run.
+	URL, Run string
 }
 
 func (r Repository) baseFacts(named string) plan.BaseFacts {
@@ -81,15 +81,33 @@ func (r Repository) amendRecords(ctx context.Context, task string, change func(*
 	return nil
 }
 
-// Prune deletes refs in batches.
-func (r Repository) Prune(ctx context.Context, stale []vault.Update) (deleted int, _ error) {
-	for batch := range slices.Chunk(stale, 200) {
-		if _, err := r.Vault.Push(ctx, batch...); err != nil {
-			return deleted, err
+// Prune deletes refs in batches. First it sums each task's runs up in the one record that stays.
+func (r Repository) Prune(ctx context.Context, tasks []plan.Status) (deleted int, _ error) {
+	var summaries, deletions []vault.Update
+	for _, s := range tasks {
+		record, _ := s.PendingDraft()
+		// The status may have a record as it would be, had its work been a draft.
+		stored := r.History.Of(s.Slug).Records
+		if i := slices.IndexFunc(stored, func(other history.Record) bool { return other.Run == record.Run }); i >= 0 {
+			record = stored[i]
 		}
-		deleted += len(batch)
+		record.Drafts = s.Drafts()
+		commit, err := r.Vault.EmptyCommit(ctx, record.Message())
+		if err != nil {
+			return 0, err
+		}
+		ref := history.RecordRef(record.Task, record.Run)
+		summaries = append(summaries, vault.Update{Ref: ref, Old: s.Refs[ref], New: commit})
+		for _, ref := range s.Stale() {
+			deletions = append(deletions, vault.Update{Ref: ref, Old: s.Refs[ref]})
+		}
 	}
-	return deleted, nil
+	for batch := range slices.Chunk(append(summaries, deletions...), 200) {
+		if _, err := r.Vault.Push(ctx, batch...); err != nil {
+			return 0, err
+		}
+	}
+	return len(deletions), nil
 }
 
 // Retargeted returns a status as it is once the task's draft targets a branch. That draft is the open one, or else the

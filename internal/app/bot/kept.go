@@ -73,10 +73,6 @@ func (r request) discard(ctx context.Context) (answer, error) {
 	}
 	text := ""
 	for _, status := range statuses {
-		// GitHub would close the children's drafts with the branch that they target.
-		if len(r.session.Backlog.ChildrenOf(status.Slug)) > 0 {
-			status.BranchHead = ""
-		}
 		discarded, err := r.session.GitHub.Discard(ctx, status)
 		if err != nil {
 			return answer{}, err

@@ -26,7 +26,7 @@ type runFunc func(ctx context.Context, t terminal) (int, error)
 type words struct {
 	usage       string
 	least, most int
-	// areTaskFiles says that they add to the option `tasks`.
+	// areTaskFiles says that they add to the option `tasks`, as files or as names.
 	areTaskFiles bool
 }
 
@@ -48,12 +48,13 @@ func withNoFlags(run runFunc) func(*pflag.FlagSet) runFunc {
 
 // subcommands returns all commands, in the order of the help.
 func subcommands() []subcommand {
-	taskFiles := words{usage: "[TASK-FILE...]", most: math.MaxInt, areTaskFiles: true}
+	taskFiles := words{usage: "[TASK...]", most: math.MaxInt, areTaskFiles: true}
 	whereToLook := scope{mode: "list", only: []string{"config", "tasks", "base", "repo", "app_id", "state_dir", "json"}}
 	return []subcommand{{
 		name: "run", summary: "Run an agent on tasks, in a checkout of Salvage's own.",
 		words: taskFiles, options: scope{mode: "run"}, define: withNoFlags(runTasks),
 		examples: `
+  salvage run fix-parser add-docs
   salvage run --agent claude --prompt 'Fix the flaky parser test' --verify 'go test ./...'
   salvage run --agent codex --setup 'npm ci' --verify 'npm test' .salvage/tasks/*.md
   GITHUB_TOKEN=... salvage run --repo OWNER/NAME --issue 12 --command ./my-agent --verify 'make check'`,
@@ -100,9 +101,10 @@ func subcommands() []subcommand {
   salvage continue fix-parser 'Keep the old flag as an alias'`,
 	}, {
 		name: "merge", summary: "Verify each task's work together with your branch, then fast-forward that.",
-		words: words{usage: "TASK...", least: 1, most: math.MaxInt}, define: defineMerge,
+		words: words{usage: "[TASK...]", most: math.MaxInt}, define: defineMerge,
 		options: scope{mode: "report", without: []string{"handoff", "base_check", "prove"}},
 		examples: `
+  salvage merge --ready
   salvage merge fix-parser add-docs
   salvage merge fix-parser --base release --verify 'go test ./...'
 
@@ -114,6 +116,11 @@ Exit codes:
   1  it stopped at a conflict or at the gates, or after merging some
   2  refused, with nothing merged
   3  Salvage itself failed`,
+	}, {
+		name: "discard", summary: "Delete a task's draft and all work that is kept for it.",
+		words: words{usage: "TASK", least: 1, most: 1}, options: whereToLook, define: withNoFlags(discardTask),
+		examples: `
+  salvage discard fix-parser`,
 	}, {
 		name: "clean", summary: "Delete the logs and journals of old runs. Never the only copy of any work.",
 		options: whereToLook, define: defineClean,

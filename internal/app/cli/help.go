@@ -48,7 +48,7 @@ func generalHelp() string {
 func (c subcommand) help() string {
 	usage := strings.TrimSpace(c.name + " " + c.words.usage)
 	text := fmt.Sprintf("Usage: salvage %s [FLAGS]\n\n%s\n", usage, c.summary)
-	if c.words.least > 0 {
+	if c.words.most > 0 {
 		text += "Name a task by its name, its branch or its file.\n"
 	}
 	text += section("Flags", func(flags *pflag.FlagSet) { c.define(flags) })
@@ -65,7 +65,7 @@ func (c subcommand) help() string {
 		text += section(group, func(flags *pflag.FlagSet) { addOptions(flags, inGroup, config.Values{}) })
 	}
 	if len(groups) > 0 {
-		text += "\nTurn a switch off with --no-NAME or --NAME=false.\n"
+		text += "\nTurn a switch off with --no-NAME or --NAME false.\n"
 	}
 	if c.examples != "" {
 		text += "\nExamples:" + c.examples + "\n"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,7 +60,7 @@ func parse(args []string) (line commandLine, _ error) {
 	flags.Usage = func() {}
 	line.run = c.define(flags)
 	addOptions(flags, c.options, line.values)
-	switch err := flags.Parse(args[1:]); {
+	switch err := flags.Parse(joinSwitches(args[1:], flags)); {
 	case errors.Is(err, pflag.ErrHelp):
 		return commandLine{answer: c.help()}, nil
 	case err != nil:
@@ -67,6 +68,23 @@ func parse(args []string) (line commandLine, _ error) {
 	}
 	line.args = flags.Args()
 	return line, line.readWords()
+}
+
+// joinSwitches turns `--prove false` into `--prove=false`. Any other word after a switch is a task.
+func joinSwitches(args []string, flags *pflag.FlagSet) (joined []string) {
+	values := []string{"true", "false", "auto", "yes", "no", "on", "off"}
+	for ; len(args) > 1 && args[0] != "--"; args = args[1:] {
+		name, isFlag := strings.CutPrefix(args[0], "--")
+		switch flag := flags.Lookup(name); {
+		case !isFlag || flag == nil:
+			joined = append(joined, args[0])
+		case flag.NoOptDefVal == "" || slices.Contains(values, strings.ToLower(args[1])):
+			joined, args = append(joined, args[0]+"="+args[1]), args[1:]
+		default:
+			joined = append(joined, args[0])
+		}
+	}
+	return append(joined, args...)
 }
 
 func (line commandLine) readWords() error {
@@ -116,7 +134,7 @@ func addOptions(flags *pflag.FlagSet, s scope, typed config.Values) {
 		if !o.IsBool {
 			continue
 		}
-		// A switch takes a value only after an equals sign, so that a task file may follow the bare flag.
+		// A task may follow the bare flag of a switch.
 		flag.NoOptDefVal = "true"
 		flags.BoolFunc("no-"+o.Flag(), "", func(text string) error {
 			off, err := strconv.ParseBool(text)

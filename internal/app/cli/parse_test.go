@@ -34,7 +34,6 @@ func TestAMistakeIsNamed(t *testing.T) {
 		"run --stall-timout 5s": "did you mean --stall-timeout?",
 		"list --stall-timeout":  "unknown flag: --stall-timeout",
 		"run --prompt":          "--prompt",
-		"merge":                 "salvage merge TASK...",
 		"show a b":              "unexpected argument b",
 		"clean --days=-1":       "--days",
 	} {

@@ -9,9 +9,12 @@ import (
 	"salvage/internal/app/wiring"
 	"salvage/internal/backlog/plan"
 	"salvage/internal/command"
+	"salvage/internal/command/discard"
 	"salvage/internal/command/setup"
+	"salvage/internal/command/status"
 	"salvage/internal/git/vault"
 	"salvage/internal/machine/host"
+	"salvage/internal/machine/rundir"
 	"salvage/internal/text/redact"
 	"salvage/internal/work"
 	"salvage/internal/work/fault"
@@ -39,8 +42,18 @@ func continueTask(ctx context.Context, t terminal) (int, error) {
 
 func defineMerge(flags *pflag.FlagSet) runFunc {
 	force := flags.Bool("force", false, "Merge over a draft's checks and reviews. The gates must still pass.")
+	ready := flags.Bool("ready", false, "Merge every task that salvage status calls ready, in its order.")
 	return func(ctx context.Context, t terminal) (int, error) {
-		return wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (int, error) {
+		if *ready == (len(t.args) > 0) {
+			return 0, fault.Refuse("merge needs a task, or else --ready: salvage merge TASK...")
+		}
+		return wiring.With(ctx, t.Invocation, func(ctx context.Context, s *wiring.Session) (_ int, err error) {
+			if *ready {
+				t.args, err = status.Ready(ctx, s.Backlog)
+			}
+			if err != nil {
+				return 0, err
+			}
 			merge := s.Merge()
 			merge.Force = *force
 			merges, err := merge.ToBranch(ctx, s.Backlog.Vault.User(t.Environ), t.args)
@@ -51,6 +64,16 @@ func defineMerge(flags *pflag.FlagSet) runFunc {
 			return merges.Code(), t.print(merges.JSON(s.Links), merges.Text(s.Links))
 		})
 	}
+}
+
+func discardTask(ctx context.Context, t terminal) (int, error) {
+	return t.look(ctx, func(s *wiring.Session, folders []rundir.Stored) error {
+		result, err := discard.Task(ctx, s.Backlog, s.Backlog.Vault.User(t.Environ), t.args[0], folders)
+		if err != nil {
+			return err
+		}
+		return t.print(result, result.Text(s.Links))
+	})
 }
 
 func listTasks(ctx context.Context, t terminal) (int, error) {

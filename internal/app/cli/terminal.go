@@ -61,6 +61,9 @@ func readOptions(p host.Process, line commandLine) (o config.Options, _ *wiring.
 	if err == nil {
 		o, err = wiring.ApplyFile(run, text, root)
 	}
+	if line.words.areTaskFiles {
+		o.Named = line.args
+	}
 	// These commands are about kept work, which outlives its task file.
 	if onlyOnLaptop := line.name != line.options.mode; onlyOnLaptop && o.PlaceOf("tasks") != "" {
 		o.Tasks = config.Matching(root, o.Tasks)

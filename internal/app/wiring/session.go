@@ -56,7 +56,9 @@ type Session struct {
 func (c Connection) build(git vault.Git, v *vault.Vault, folder *rundir.Dir, past *history.Index) *Session {
 	o, job := c.Options, c.Host.Job()
 	s := &Session{Connection: c, git: git, folder: folder, clock: command.Clock(c.Process, o, c.began)}
-	s.chooseForge(forge.Repository{Vault: v, History: past, Options: o, Event: job.Event, URL: c.remote(v.Source()).URL})
+	s.chooseForge(forge.Repository{
+		Vault: v, History: past, Options: o, Event: job.Event, URL: c.remote(v.Source()).URL, Run: c.Links.Run,
+	})
 	first, inSlot := slot.First(c.slots()), c.Process
 	inSlot.Console = c.Console.ForSlot(first.IsShared())
 	s.Workspace = workspace.New(workspace.Config{

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"salvage/internal/work"
 )
@@ -19,6 +20,7 @@ type Index struct {
 	Refs []string
 	// Unreadable says which records were passed over, and why.
 	Unreadable []string
+	read       time.Time
 	tasks      map[string]*History
 	// verdicts holds what `/salvage verify` last found, by its ref.
 	verdicts map[string]Verdict
@@ -33,6 +35,8 @@ type History struct {
 	Refs map[string]string
 	// BranchHead is the commit of the task's branch, or empty.
 	BranchHead string
+	// Now is when it was read.
+	Now time.Time
 }
 
 // Remote is where the records are.
@@ -48,7 +52,7 @@ func Load(ctx context.Context, v Remote) (*Index, error) {
 		return nil, err
 	}
 	x := &Index{
-		Branches: map[string]string{}, Refs: slices.Sorted(maps.Keys(refs)),
+		Branches: map[string]string{}, Refs: slices.Sorted(maps.Keys(refs)), read: time.Now(),
 		tasks: map[string]*History{}, verdicts: map[string]Verdict{},
 	}
 	withMessage := map[string]string{}
@@ -149,7 +153,7 @@ func (x *Index) Of(task string) History {
 	if known := x.tasks[h.Slug]; known != nil {
 		h = *known
 	}
-	h.BranchHead = x.Branches[work.BranchPrefix+h.Slug]
+	h.BranchHead, h.Now = x.Branches[work.BranchPrefix+h.Slug], x.read
 	return h
 }
 

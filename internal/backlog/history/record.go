@@ -77,9 +77,22 @@ type Record struct {
 	// DiscardedParcels are those of the records that a discard has deleted, so that none is delivered again.
 	DiscardedParcels []string `json:"discarded_parcels,omitempty"`
 
+	// Drafts sums up this record and all before it, once their refs are pruned or discarded.
+	Drafts []Draft `json:"drafts,omitempty"`
+
 	// Seconds is how long the task took, and RunURL the page of the workflow's run, if it has one.
 	Seconds float64 `json:"seconds,omitempty"`
 	RunURL  string  `json:"run_url,omitempty"`
+}
+
+// Draft is what is remembered of one of a task's drafts. Its JSON names are a stored format.
+type Draft struct {
+	Opened time.Time `json:"opened"`
+	// Closed is zero while it is open, or if nothing says when it was merged or closed.
+	Closed time.Time `json:"closed,omitzero"`
+	Merged bool      `json:"merged,omitempty"`
+	// CostUSD adds up its runs and those that led up to it. It is nil if the cost of any is unknown.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
 
 // NewRecord returns the record of a report. Its texts must be masked already.

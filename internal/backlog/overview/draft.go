@@ -20,6 +20,9 @@ type Draft struct {
 	// Parent is the slug of the task that it stands on, if any. From is the commit after which its own changes begin.
 	Parent, From string `mask:"-"`
 
+	// ParentUnready says that it merges, but only after a draft that needs a close look.
+	ParentUnready bool
+
 	Verdict work.Verdict
 	// Complete says that its newest agent finished, and declared the task done.
 	Complete bool

@@ -48,6 +48,7 @@ type Overview struct {
 	Tasks []Task
 	// Untried is why no such order could be searched for, or "". Drafts may then conflict though they are Ready.
 	Untried string
+	Tally   Tally
 
 	// places gives each ready draft's place in that order, by its task's name.
 	places map[string]int
@@ -60,7 +61,10 @@ func (o *Overview) Adopt(ordering Ordering) {
 		bySlug[work.Slug(t.Name)] = &o.Tasks[i]
 	}
 	for _, slug := range ordering.Order {
-		o.places[bySlug[slug].Name] = len(o.places)
+		t := bySlug[slug]
+		o.places[t.Name] = len(o.places)
+		parent := bySlug[t.Draft.Parent]
+		t.Draft.ParentUnready = parent != nil && parent.Draft != nil && parent.Lead() != LeadReady
 	}
 	for slug, conflict := range ordering.Conflicts {
 		bySlug[slug].State, bySlug[slug].Draft.Conflict = Conflicting, conflict
@@ -136,6 +140,7 @@ func New(f Facts) Overview {
 	o := Overview{places: map[string]int{}}
 	for _, slug := range slices.Sorted(maps.Keys(f.Statuses)) {
 		s := f.Statuses[slug]
+		o.Tally.add(s.Drafts(), s.Now)
 		request, swept := requests[slug]
 		if !swept && len(s.Records) == 0 {
 			continue
@@ -184,6 +189,7 @@ func (t Task) state(running, dropped bool) State {
 	reason, sameText := t.Skip.Reason, t.HasHash(t.Last.Hash)
 	unanswered := reason == plan.AwaitsAnswer || reason == plan.DraftOpen || reason == plan.DraftMerged
 	stillMatters := !dropped || t.Draft != nil
+	comesRoundAgain := t.Every > 0 && t.Last.Outcome != work.Incomplete
 	switch {
 	case t.Last.Question != "" && sameText && unanswered && stillMatters:
 		return Asks
@@ -202,7 +208,7 @@ func (t Task) state(running, dropped bool) State {
 		return Dropped
 	case reason != plan.Due && reason != plan.RunsUsed && reason != plan.NothingToChange:
 		return Waiting
-	case t.Last.Run == "" || !sameText || t.Last.Question != "" && reason == plan.Due:
+	case t.Last.Run == "" || !sameText || reason == plan.Due && (t.Last.Question != "" || comesRoundAgain):
 		return Due
 	case t.Last.Outcome == work.Unchanged:
 		return Unchanged

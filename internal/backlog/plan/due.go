@@ -45,6 +45,9 @@ func NotDue(task work.Task, s Status) Skip {
 	if len(runs) == 0 || task.Status == "done" {
 		return skip
 	}
+	if skip.Reason != Due {
+		skip.DueAgain = s.dueAgain(task, runs)
+	}
 	last := runs[len(runs)-1]
 	draftAsks := last.Question != "" && (skip.Reason == DraftOpen || skip.Reason == DraftMerged)
 	parked := skip.Reason == AwaitsAnswer || skip.Reason == NothingToChange || skip.Reason == RunsUsed
@@ -58,7 +61,8 @@ func NotDue(task work.Task, s Status) Skip {
 	return skip
 }
 
-// runsThatCount lists the runs on a task's present text that say something about the task.
+// runsThatCount lists the runs on a task's present text that say something about the task. Under `every`, those of
+// earlier times are over.
 func (s Status) runsThatCount(task work.Task) []history.Record {
 	var runs []history.Record
 	for _, r := range s.Records {
@@ -71,10 +75,10 @@ func (s Status) runsThatCount(task work.Task) []history.Record {
 		case !task.HasHash(r.Hash):
 			runs = nil
 		case !saysNothing || s.drafted(r):
-			runs = append(runs, r)
+			runs = append(s.unlessDueAgain(task, runs, r.Time), r)
 		}
 	}
-	return runs
+	return s.unlessDueAgain(task, runs, s.Now)
 }
 
 // notDueByItsRuns is NotDue before anybody's comments are considered.

@@ -41,13 +41,13 @@ func (q *Queue) End(place int) { delete(q.unended, work.Slug(q.requests[place].T
 
 // isReady looks only at earlier tasks, so that no two ever wait for each other.
 func (q *Queue) isReady(place int) bool {
-	return !slices.ContainsFunc(q.board.before(q.requests[place].Task), func(name string) bool {
+	return !slices.ContainsFunc(q.board.Before(q.requests[place].Task), func(name string) bool {
 		other, unended := q.unended[work.Slug(name)]
 		return unended && other < place && name != ""
 	})
 }
 
-// before names the tasks that a task needs, and the one whose draft its own stands on.
-func (b *Board) before(task work.Task) []string {
+// Before names the tasks that a task needs, and the one whose draft its own stands on.
+func (b *Board) Before(task work.Task) []string {
 	return append(slices.Clone(task.Needs), b.Status(task.Name).Parent().Task)
 }

@@ -40,7 +40,7 @@ func (b *Board) Sequence(requests []Request) []Request {
 		delete(left, name)
 		placed := b.Place(r)
 		if mayRun := r.Skip.Reason == Due || placed.Intent == Update || placed.Skip.Reason.Waits(); mayRun {
-			first := b.before(r.Task)
+			first := b.Before(r.Task)
 			slices.SortFunc(first, func(x, y string) int { return rank[x] - rank[y] })
 			for _, need := range first {
 				add(need)

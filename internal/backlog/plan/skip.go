@@ -2,6 +2,7 @@ package plan
 
 import (
 	"strings"
+	"time"
 
 	"salvage/internal/work"
 )
@@ -20,6 +21,8 @@ type Skip struct {
 	Claim work.Pull
 	// AnswerOn is an issue or pull request on which a writer's comment would make the task due, or 0.
 	AnswerOn int
+	// DueAgain is when `every` makes the task due.
+	DueAgain time.Time
 	// RoundsEnd is set for an open draft with feedback that sweeps leave to a person.
 	RoundsEnd RoundsEnd
 }

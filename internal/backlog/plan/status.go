@@ -159,3 +159,14 @@ func (s Status) Stale() []string {
 	}
 	return stale
 }
+
+// ChildrenOf lists the slugs of the tasks whose drafts were built on a task's, and are not known to be dealt with.
+func ChildrenOf(index *history.Index, slug string) (slugs []string) {
+	for _, past := range index.All() {
+		last, kept := Status{History: past}.PendingDraft()
+		if kept && last.Parent.Task != "" && work.Slug(last.Parent.Task) == slug {
+			slugs = append(slugs, past.Slug)
+		}
+	}
+	return slugs
+}

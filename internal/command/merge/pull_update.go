@@ -123,7 +123,7 @@ func (p PullRequest) restackChildren(ctx context.Context, merged backlog.Subject
 	if merged.DraftSlug() == "" {
 		return nil
 	}
-	for _, slug := range p.Backlog.ChildrenOf(merged.DraftSlug()) {
+	for _, slug := range plan.ChildrenOf(p.Backlog.History, merged.DraftSlug()) {
 		child := Child{Slug: slug}
 		request, err := p.Backlog.RequestUpdate(ctx, slug, slug)
 		switch {

@@ -34,6 +34,9 @@ func (merges Merges) Code() int {
 
 // Text returns what `salvage merge` prints.
 func (merges Merges) Text(links work.RunLinks) string {
+	if len(merges) == 0 {
+		return "No task is ready. `salvage status` says where each stands.\n"
+	}
 	var out strings.Builder
 	done := 0
 	for _, m := range merges {

@@ -49,11 +49,8 @@ func (r *Runner) Continue(ctx context.Context, typed, notes string, folders []ru
 // checkContinuable refuses a task that another process is at work on, or of which nothing is left to go on with.
 func (r *Runner) checkContinuable(ctx context.Context, request plan.Request, folders []rundir.Stored) error {
 	task := request.Task
-	for _, other := range rundir.Unended(folders, r.Backlog.Vault.Source().CommonDir) {
-		if other.State.Task.Name == task.Name && other.Folder.Live() {
-			return fault.Refuse("the run %s is still at work on %s; wait for it, or stop it with Ctrl-C",
-				other.Folder.Run, task.Name)
-		}
+	if err := rundir.CheckIdle(folders, r.Backlog.Vault.Source().CommonDir, task.Name); err != nil {
+		return err
 	}
 	status, err := r.Backlog.Tracker.Status(ctx, task.Name)
 	draft := status.LastDrafted()

@@ -17,7 +17,7 @@ func (r *Runner) Sweep(ctx context.Context, digest *command.Digest) (command.Res
 	if digest.Posted {
 		digest.ReadTasks(ctx)
 	}
-	// Each job of a matrix has one task, so the first prunes for all.
+	// Each job of a matrix has one chain of tasks, so the first prunes for all.
 	agenda, err := r.Backlog.Read(ctx, options.JobIndex == "0")
 	if err == nil {
 		err = r.checkAgent(agenda.Requests)

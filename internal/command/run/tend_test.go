@@ -115,7 +115,7 @@ func TestAFailedCheckGetsRoundsUntilMaxRuns(t *testing.T) {
 	if !slices.Equal(ran, []bool{true, false, false, false}) {
 		t.Errorf("an agent ran: %v", ran)
 	}
-	want(t, d.Hub.Issues()[0].Body, "Cannot merge yet", `"ci" has failed`, "It needs somebody", "!merge in this order")
+	want(t, d.Hub.Issues()[0].Body, "Look closely", `"ci" has failed`, "It needs somebody", "!in this order")
 }
 
 func TestADeclinedCommentGetsAReplyInItsThreadAndNoSecondRound(t *testing.T) {

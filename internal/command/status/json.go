@@ -14,6 +14,7 @@ type statusEntry struct {
 	Title    string         `json:"title"`
 	File     string         `json:"file"`
 	State    overview.State `json:"state"`
+	Lead     overview.Lead  `json:"lead"`
 	Reason   string         `json:"reason"`
 	Question string         `json:"question"`
 	Draft    *draftEntry    `json:"draft"`
@@ -53,7 +54,7 @@ func (s Statuses) JSON() any {
 	for _, t := range s.Tasks {
 		e := statusEntry{
 			Task: t.Name, Title: cmp.Or(t.Title, t.Name), File: t.File, State: t.State, Reason: render.Standing(t),
-			Question: t.Question, Kept: t.Kept.Ref, Usage: t.Cost.Usage, CostUnknown: t.Cost.Unknown,
+			Lead: t.Lead(), Question: t.Question, Kept: t.Kept.Ref, Usage: t.Cost.Usage, CostUnknown: t.Cost.Unknown,
 		}
 		if r := t.Last; r.Run != "" {
 			e.LastRun = &runEntry{r.Run, r.Time, r.Outcome, r.Ending, r.Verdict}

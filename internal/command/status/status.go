@@ -35,6 +35,15 @@ func Status(ctx context.Context, b backlog.Backlog, folders []rundir.Stored) (St
 	return Statuses{o}, err
 }
 
+// Ready names the tasks that are ready, in an order that merges.
+func Ready(ctx context.Context, b backlog.Backlog) (names []string, _ error) {
+	statuses, err := Status(ctx, b, nil)
+	for _, t := range statuses.Under(overview.LeadReady) {
+		names = append(names, t.Name)
+	}
+	return names, err
+}
+
 // unended lists the tasks of this repository that a run is at work on or was killed in, oldest first.
 func unended(b backlog.Backlog, folders []rundir.Stored) []rundir.UnendedTask {
 	return rundir.Unended(folders, b.Vault.Source().CommonDir)

@@ -24,15 +24,19 @@ func otherRuns(t *testing.T, p *inprocess.Project) []rundir.Stored {
 	return folders
 }
 
-func TestAListingFillsAMatrixOnlyToItsLimit(t *testing.T) {
+func TestAListingGivesAJobAWholeChainAndFillsAMatrixOnlyToItsLimit(t *testing.T) {
 	p := inprocess.OnLaptop(t)
-	p.MoveMain(`cd tasks; echo Work > more.md; printf -- '---\nstatus: done\n---\nWork\n' > done.md
-		printf -- '---\nneeds: fix\n---\nWork\n' > child.md; cd ..`)
-	listing, err := status.List(t.Context(), p.Open("list", nil).Backlog, 1)
-	if err != nil || listing.Count != 1 || listing.Matrix.Include[0] != (status.Due{Task: "fix", Tasks: "tasks/fix.md"}) {
-		t.Fatalf("%+v, %v", listing, err)
+	p.MoveMain(`task() { printf -- '---\n%s\n---\nWork\n' "$2" > tasks/$1.md; }
+		task more ''; task other ''; task done 'status: done'; task child 'needs: fix'; task last 'needs: [child, done]'
+		task both 'needs: [fix, more]'; task late 'needs: other'; task fix 'priority: 1'`)
+	listing, err := status.List(t.Context(), p.Open("list", nil).Backlog, 2)
+	matrix, _ := json.Marshal(listing.Matrix.Include)
+	if err != nil || listing.Count != 2 || string(matrix) !=
+		`[{"task":"fix","tasks":"tasks/fix.md\ntasks/child.md\ntasks/last.md","issue":""},`+
+			`{"task":"more","tasks":"tasks/more.md","issue":""}]` {
+		t.Fatalf("%s, %v", matrix, err)
 	}
-	for _, want := range []string{"child: It waits for fix", "done: ", "more: ", "1 due, 3 skipped"} {
+	for _, want := range []string{"then   last", "both: It waits", "late: It waits", "4 due, 4 skipped"} {
 		if !strings.Contains(listing.String(), want) {
 			t.Errorf("no %q in:\n%s", want, listing)
 		}

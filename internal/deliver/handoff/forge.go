@@ -2,11 +2,11 @@ package handoff
 
 import (
 	"context"
+	"errors"
 
 	"salvage/internal/backlog/overview"
 	"salvage/internal/backlog/plan"
 	"salvage/internal/forge"
-	"salvage/internal/git/vault"
 	"salvage/internal/work"
 )
 
@@ -33,7 +33,12 @@ func (ReadOnly) RecordTarget(context.Context, plan.Status, work.Target) error { 
 func (ReadOnly) PostOwed(context.Context, plan.Status) error { return nil }
 
 // Prune is left to the second job.
-func (ReadOnly) Prune(context.Context, []vault.Update) (int, error) { return 0, nil }
+func (ReadOnly) Prune(context.Context, []plan.Status) (int, error) { return 0, nil }
+
+// Discard is left to the second job.
+func (ReadOnly) Discard(context.Context, plan.Status) (forge.Discarded, error) {
+	return forge.Discarded{}, errors.ErrUnsupported
+}
 
 // RecordVerdict is left to the second job, which gets the verdict in the step's parcel.
 func (ReadOnly) RecordVerdict(context.Context, int, work.Evidence) error { return nil }

@@ -14,6 +14,7 @@ import (
 	"salvage/internal/task/journal"
 	"salvage/internal/task/policy"
 	"salvage/internal/work"
+	"salvage/internal/work/fault"
 )
 
 // Stored is the folder of a run of another process, which may still be at work.
@@ -118,4 +119,15 @@ func (s Stored) Size() (bytes int64) {
 		return nil
 	})
 	return bytes
+}
+
+// CheckIdle refuses a repository's task while one of some runs is at work on it.
+func CheckIdle(folders []Stored, repository, task string) error {
+	for _, other := range Unended(folders, repository) {
+		if other.State.Task.Name == task && other.Folder.Live() {
+			return fault.Refuse("the run %s is still at work on %s; wait for it, or stop it with Ctrl-C",
+				other.Folder.Run, task)
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -76,26 +77,11 @@ func (m medium) page(o overview.Overview, s work.RunLinks, limit int) string {
 	}
 }
 
-var stateWords = []struct {
-	states    []overview.State
-	one, many string
-}{
-	{[]overview.State{overview.Asks}, "question", "questions"},
-	{[]overview.State{overview.Ready}, "draft to merge", "drafts to merge"},
-	{[]overview.State{overview.Conflicting, overview.Held}, "that cannot merge yet", "that cannot merge yet"},
-	{[]overview.State{overview.Doubtful}, "not to be trusted", "not to be trusted"},
-	{[]overview.State{overview.Incomplete}, "incomplete", "incomplete"},
-	{[]overview.State{overview.Unchanged}, "unchanged", "unchanged"},
-	{[]overview.State{overview.Waiting, overview.Running, overview.Due}, "waiting", "waiting"},
-}
-
 func headline(o overview.Overview) string {
 	var parts []string
-	for _, words := range stateWords {
-		if n := len(o.In(words.states...)); n == 1 {
-			parts = append(parts, "1 "+words.one)
-		} else if n > 1 {
-			parts = append(parts, thousands(int64(n))+" "+words.many)
+	for _, lead := range overview.Leads {
+		if n := len(o.Under(lead)); n > 0 && lead != overview.LeadFinished {
+			parts = append(parts, thousands(int64(n))+" "+string(lead))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "nothing awaits you")
@@ -118,10 +104,39 @@ func (p *page) Spent() string {
 	return count(total.Runs, "run") + ", " + Cost(total)
 }
 
-// Section gives the first of the tasks in some states.
-func (p *page) Section(states ...overview.State) some[entry] {
+// lastMonth begins the digest's last paragraph.
+const lastMonth = "In the last 30 days: "
+
+// Month counts the recent drafts and gives the cost of a merged one, or is "" if there were none.
+func (p *page) Month() string {
+	t := p.Tally
+	text := fmt.Sprintf("%s%s opened, %d merged.", lastMonth, count(t.Opened, "draft"), t.Merged)
+	switch {
+	case t.Opened+t.Merged == 0:
+		return ""
+	case t.Merged == 0:
+		return text
+	case t.Priced == 0:
+		return text + " The cost of a merged one is unknown."
+	}
+	text += fmt.Sprintf(" A merged one cost an estimated $%.2f", t.CostUSD/float64(t.Priced))
+	if t.Priced < t.Merged {
+		text += fmt.Sprintf(", leaving out %d whose cost is unknown", t.Merged-t.Priced)
+	}
+	return text + "."
+}
+
+// DigestNews returns the part of a digest's issue that does not change by time alone.
+func DigestNews(body string) string {
+	body, _, _ = strings.Cut(body, "\n---\n")
+	body, _, _ = strings.Cut(body, "\n"+lastMonth)
+	return strings.TrimSpace(body)
+}
+
+// Section gives the first of the tasks with a lead.
+func (p *page) Section(lead overview.Lead) some[entry] {
 	var all []entry
-	for _, t := range p.In(states...) {
+	for _, t := range p.Under(lead) {
 		all = append(all, entry{t, p})
 	}
 	return first(all, p.most)
@@ -148,7 +163,7 @@ func (p *page) Command(name string, entries ...entry) string {
 }
 
 // MergeAll is the command that merges the ready drafts on a laptop.
-func (p *page) MergeAll() string { return p.Command("merge", p.Section(overview.Ready).Items...) }
+func (p *page) MergeAll() string { return p.Command("merge", p.Section(overview.LeadReady).Items...) }
 
 // fates is the finished tasks of one kind.
 type fates struct {

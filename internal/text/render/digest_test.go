@@ -52,7 +52,8 @@ func morning() overview.Overview {
 	red.Kept = red.Last
 	waits := task(overview.Waiting, "migrations", 0, "", 0)
 	waits.Skip = plan.Skip{Reason: plan.NeedPending, Needs: []string{"upgrade-orm"}}
-	return overview.Overview{Tasks: []overview.Task{
+	month := overview.Tally{Opened: 14, Merged: 9, Priced: 9, CostUSD: 15.3}
+	return overview.Overview{Tally: month, Tasks: []overview.Task{
 		asks, task(overview.Ready, "parser", 1.92, work.Proved, 64), upper, partial, clash, skips, red, waits,
 		task(overview.Merged, "typos", 0, "", 0), task(overview.Closed, "rename-api", 0, "", 0),
 	}}
@@ -76,6 +77,22 @@ func TestGoldenDigestInTheManual(t *testing.T) {
 		}
 	} else if diff := cmp.Diff(shown, want); diff != "" {
 		t.Errorf("the manual's digest is out of date; run with -update:\n%s", diff)
+	}
+}
+
+func TestAnUnknownCostOfAMergedDraftIsNeverZero(t *testing.T) {
+	for tally, want := range map[overview.Tally]string{
+		{Opened: 1}:                        "1 draft opened, 0 merged.",
+		{Merged: 2}:                        "2 merged. The cost of a merged one is unknown.",
+		{Merged: 3, Priced: 2, CostUSD: 3}: "cost an estimated $1.50, leaving out 1 whose cost is unknown.",
+	} {
+		o := morning()
+		before := Digest(o, site) + DigestFooter(site)
+		o.Tally = tally
+		got := Digest(o, site)
+		if !strings.HasSuffix(strings.TrimSpace(got), want) || DigestNews(got) != DigestNews(before) {
+			t.Errorf("%+v is news, or does not end in %q:\n%s", tally, want, got)
+		}
 	}
 }
 
@@ -112,7 +129,7 @@ func TestALargeDigestFitsAndSaysWhatItLeftOut(t *testing.T) {
 	}
 	got := Digest(o, site)
 	notes := strings.Count(got, "left out for room")
-	if len(got) > bodyLimit || !strings.Contains(got, "180 drafts to merge") || notes != 6 {
+	if len(got) > bodyLimit || !strings.Contains(got, "120 ready, 180 look closely") || notes != 5 {
 		t.Errorf("%d bytes, with %d notes on what is left out", len(got), notes)
 	}
 	if strings.Contains(DigestForTerminal(o, site), "left out") {

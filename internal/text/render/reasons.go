@@ -74,6 +74,9 @@ func (s passedOver) Halted() string      { return Halt(s.Halt) }
 func (s passedOver) RoundsEnded() string { return roundsEnded(s.Task, s.RoundsEnd) }
 
 func (s passedOver) ToRunAgain() string {
+	if !s.DueAgain.IsZero() {
+		return "; it is due again from " + s.DueAgain.UTC().Format("2006-01-02 15:04 UTC.")
+	}
 	if s.AnswerOn == 0 {
 		return "; change its text to run it again."
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"salvage/internal/backlog/overview"
@@ -38,6 +39,8 @@ func standing(t overview.Task) string {
 			return "Green, but not judged."
 		case !d.Complete:
 			return "Green, but parts of the task may be missing."
+		case d.ParentUnready:
+			return fmt.Sprintf("Completed and green, but it stands on the draft of %s.", d.Parent)
 		}
 		return "Completed and green."
 	case overview.Conflicting:
@@ -99,17 +102,24 @@ func Statuses(o overview.Overview, links work.RunLinks, all bool) string {
 		return "There are no tasks yet. `salvage init` writes a sample, and `salvage run` runs it.\n"
 	}
 	var out strings.Builder
-	const indent, widest = len("conflicting  "), 32
+	const indent, widest = len(overview.LeadLook + "  "), 32
 	width, finished, cost := 0, map[overview.State][]string{}, work.Cost{}
 	for _, t := range o.Tasks {
 		width = max(width, min(widest, len([]rune(t.Name))))
 	}
-	for _, t := range o.Tasks {
+	byLead := slices.SortedStableFunc(slices.Values(o.Tasks), func(a, b overview.Task) int {
+		return slices.Index(overview.Leads, a.Lead()) - slices.Index(overview.Leads, b.Lead())
+	})
+	for _, t := range byLead {
 		if t.State.Finished() && !all {
 			finished[t.State] = append(finished[t.State], t.Name)
 			continue
 		}
-		fmt.Fprintf(&out, "%-*s%-*s  %s\n", indent, t.State, width, OneLine(t.Name), Standing(t))
+		word := string(t.Lead())
+		if needsNobody := t.Lead() == overview.LeadWaiting || t.State.Finished(); needsNobody {
+			word = string(t.State)
+		}
+		fmt.Fprintf(&out, "%-*s%-*s  %s\n", indent, word, width, OneLine(t.Name), Standing(t))
 		margin := strings.Repeat(" ", indent+width+2)
 		for line := range strings.Lines(wrap(clip(strings.TrimSpace(clean(t.Question)), 1000))) {
 			fmt.Fprintf(&out, "%s| %s\n", margin, strings.TrimSuffix(line, "\n"))
@@ -137,7 +147,7 @@ func nextCommands(o overview.Overview, links work.RunLinks) (text string) {
 	for _, t := range o.In(overview.Asks) {
 		text += "  " + CommandLine("continue", t.Name, "'YOUR ANSWER' "+links.ContinueFlags) + "\n"
 	}
-	if ready := o.In(overview.Ready); len(ready) > 0 {
+	if ready := o.Under(overview.LeadReady); len(ready) > 0 {
 		rest := ""
 		for _, t := range ready[1:] {
 			rest += taskWord(t.Name) + " "
@@ -147,8 +157,10 @@ func nextCommands(o overview.Overview, links work.RunLinks) (text string) {
 	for _, t := range o.In(overview.Conflicting, overview.Incomplete) {
 		text += "  " + CommandLine("continue", t.Name, links.ContinueFlags) + "\n"
 	}
-	for _, t := range o.In(overview.Doubtful) {
-		text += "  " + CommandLine("show", t.Name, links.ShowFlags) + "\n"
+	for _, t := range o.In(overview.Ready, overview.Doubtful) {
+		if t.Lead() == overview.LeadLook {
+			text += "  " + CommandLine("show", t.Name, links.ShowFlags) + "\n"
+		}
 	}
 	if text == "" {
 		return ""
