@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -49,6 +50,7 @@ func TestARealServerFinishes(t *testing.T) {
 
 func TestARealServerThatStallsIsResumedInItsSession(t *testing.T) {
 	forEachServer(t, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "gemini")
 		const firstWords = "Underscores-will-do-for-now."
 		result, server := runCLI(t, c, shortStall, work.ExitOK,
 			model.Step{Text: firstWords, Shell: writes(wrong)}, model.Step{Hang: model.Pinging},
@@ -62,6 +64,7 @@ func TestARealServerThatStallsIsResumedInItsSession(t *testing.T) {
 }
 
 func TestOpencodesSilentSubAgentOutlastsTheStallTimeout(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	task := map[string]any{"description": "Look", "prompt": "Find the fault", "subagent_type": "general"}
 	result, server := runCLI(t, opencode, shortStall, work.ExitOK,

@@ -14,6 +14,7 @@ import (
 
 	"salvage/internal/testkit/model"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -87,6 +88,7 @@ func TestARealAgentFinishes(t *testing.T) {
 
 func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "codex")
 		result, server := runCLI(t, c, shortStall, work.ExitOK,
 			model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Hang: model.Pinging})
 		wantFacts(t, result, work.Stalled, work.Green, work.Salvaged)
@@ -96,6 +98,7 @@ func TestARealAgentWhoseModelHangsIsSalvaged(t *testing.T) {
 
 func TestARealAgentsSilentToolOutlastsTheStallTimeout(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "claude", "codex")
 		result, server := runCLI(t, c, shortStall, work.ExitOK,
 			model.Step{Shell: writes(fixed) + "; sleep 28", Args: c.wait}, model.Step{Text: done})
 		wantFacts(t, result, work.Finished, work.Green, work.Completed)
@@ -107,6 +110,7 @@ func TestARealAgentsSilentToolOutlastsTheStallTimeout(t *testing.T) {
 
 func TestARealAgentWithABadKeyIsNotLeftToRetry(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "claude", "codex")
 		result, server := runCLI(t, c, patience, work.ExitIncomplete, model.Step{Status: http.StatusUnauthorized})
 		wantFacts(t, result, work.ProviderError, work.NoChanges, work.Incomplete)
 		// Left alone, Claude Code asks eleven times in three minutes.
@@ -128,6 +132,7 @@ func TestGeminisShellHasTheGatesVariablesOnARunner(t *testing.T) {
 // In the image no agent is installed, and each runs as the separate user.
 func TestAMissingAgentIsInstalledAndItsRepairResumesTheConversation(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "codex")
 		r := newRunner(t, onAnIsland, nil)
 		const firstTry = "Underscores-should-do."
 		server := model.New(t,

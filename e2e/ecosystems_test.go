@@ -35,11 +35,15 @@ const (
 )
 
 var ecosystems = []ecosystem{
-	{"Go", map[string]string{
-		"go.mod": "module answer\n\ngo 1.22\n", "answer.go": goAnswer, "it_test.go": goTest,
+	{"a Go workspace", map[string]string{
+		"go.work": "go 1.22\n\nuse (\n\t.\n\t./api\n)\n",
+		"go.mod":  "module answer\n\ngo 1.22\n", "answer.go": goAnswer, "it_test.go": goTest,
+		"api/go.mod": "module api\n\ngo 1.22\n", "api/answer.go": goAnswer, "api/it_test.go": goTest,
 	}, []string{"go"}},
-	{"Node", map[string]string{
-		"package.json": `{"scripts": {"test": "node --test"}}`, "answer.js": nodeAnswer, "it.test.js": nodeTest,
+	{"an npm workspace", map[string]string{
+		"package.json":     `{"workspaces": ["web"]}`,
+		"web/package.json": `{"name": "web", "scripts": {"test": "node --test"}}`,
+		"web/answer.js":    nodeAnswer, "web/it.test.js": nodeTest,
 		".npmrc": "audit=false\nupdate-notifier=false\n", ".gitignore": "node_modules/\n",
 	}, []string{"node"}},
 	{"Python", map[string]string{
@@ -62,6 +66,10 @@ var ecosystems = []ecosystem{
 // folderOf returns the folder of the PATH for a tool. Go is installed in the user's home, as golang.org/dl does it.
 func folderOf(t *testing.T, tool, home string) string {
 	t.Helper()
+	path, err := exec.LookPath(tool)
+	if err != nil {
+		t.Skipf("%v: `. .ci/tools && need_toolchains` installs it where it can", err)
+	}
 	switch tool {
 	case "go":
 		own := filepath.Join(home, "sdk", "go")
@@ -69,16 +77,17 @@ func folderOf(t *testing.T, tool, home string) string {
 			mustRun(t, exec.Command("go", "env", "GOROOT")), own))
 		return own + "/bin"
 	case "cargo": // the one on the PATH may be rustup's, which looks in the real home
-		return mustRun(t, exec.Command("rustc", "--print", "sysroot")) + "/bin"
-	}
-	path, err := exec.LookPath(tool)
-	if err != nil {
-		t.Fatalf("%v: run `.ci/run e2e`, or `. .ci/tools && need_toolchains` before go test", err)
+		sysroot, err := output(exec.Command("rustc", "--print", "sysroot"))
+		if err != nil {
+			t.Skipf("Rust has no toolchain: %v", err)
+		}
+		return sysroot + "/bin"
 	}
 	return filepath.Dir(path)
 }
 
 func TestAProjectGoesFromInitToAMergedTaskInTheSandbox(t *testing.T) {
+	t.Parallel()
 	for _, e := range ecosystems {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
@@ -93,17 +102,29 @@ func TestAProjectGoesFromInitToAMergedTaskInTheSandbox(t *testing.T) {
 				cmd := command(t, program, args...)
 				cmd.Dir, cmd.Stdout = clone.Dir, &stdout
 				cmd.Env = append(clone.Env(), "PATH="+strings.Join(append(slices.Clone(path), repo.Path()), ":"))
-				defer func() { t.Logf("salvage %s:\n%.3000s", args[0], &stdout) }()
+				t.Cleanup(func() {
+					if t.Failed() {
+						t.Logf("salvage %s:\n%.3000s", args[0], &stdout)
+					}
+				})
 				island.start(cmd).exits(code)
 				return stdout.Bytes()
 			}
 			salvage(work.ExitOK, "init")
 			clone.Commit(nil)
 
-			agent := []string{"--agent=command", "--command",
-				`git ls-files | grep -E '(^|/)answer[^/]*$' | xargs sed -i s/41/42/; touch "$SALVAGE_DONE_FILE"`}
+			const (
+				answers = `git ls-files | grep -E '(^|/)answer[^/]*$' | `
+				mend    = `xargs sed -i s/41/42/; touch "$SALVAGE_DONE_FILE"`
+			)
+			agent := []string{"--agent=command", "--command", answers + mend}
 			said := string(salvage(work.ExitOK, append([]string{"check"}, agent...)...))
 			wantText(t, said, "Landlock")
+			if e.files["go.work"] != "" {
+				half := salvage(work.ExitIncomplete, "run", "--json", "--name=half", "--prompt=Mend.", "--agent=command",
+					"--command", answers+"grep -v / | "+mend, "--base-check=off", "--repair-attempts=0", "--clean-verify")
+				wantFacts(t, stage.ParseResult(t, half), work.Finished, work.Red, work.Incomplete)
+			}
 			wantNoText(t, said, "sandbox_allow")
 			result := stage.ParseResult(t, salvage(work.ExitOK, append([]string{"run", "--json"}, agent...)...))
 			task := wantFacts(t, result, work.Finished, work.Green, work.Completed)

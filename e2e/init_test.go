@@ -19,6 +19,7 @@ import (
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/model"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 )
 
@@ -116,6 +117,7 @@ func TestTheWorkflowThatInitWritesGivesADraft(t *testing.T) {
 		}, "sed -i s/missing/42/ old.go", "OWNER/salvage/action/host@v1", "go vet ./..."},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, name, "python", "old go") // the test of rounds runs a Node project's workflows
 			t.Parallel()
 			files := initialised(t, c.files)
 			a := newActOn(t, files)

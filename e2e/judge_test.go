@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/work"
 )
 
@@ -19,6 +20,7 @@ func judgement(met bool) string {
 // report file, and the second finds it met and says so in its message. In the second run neither of two reports can be
 // read.
 func judges(t *testing.T, c cli) {
+	slow.Except(t, c.name, "claude", "codex")
 	c.flags = append(c.flags, "--judge=auto")
 	fix, finish := model.Step{Shell: writes(fixed), Args: c.wait}, model.Step{Text: done}
 	report := model.Step{Shell: "echo '" + judgement(false) + `' > "$SALVAGE_REPORT_FILE"; rm slugify.js`, Args: c.wait}

@@ -106,7 +106,10 @@ func npmDownloads(t *testing.T) (options, env []string) {
 		"--volume=" + cache + ":/npm-cache", "--volume=" + downloads + "/content-v2:/npm-cache/_cacache/content-v2:ro",
 	}
 	registry := strings.TrimSpace(read(t, prefix, "registry"))
-	return options, []string{"npm_config_cache=/npm-cache", "npm_config_offline=true", "npm_config_registry=" + registry}
+	return options, []string{
+		"npm_config_cache=/npm-cache", "SALVAGE_SANDBOX_ALLOW=/npm-cache", "npm_config_offline=true",
+		"npm_config_registry=" + registry,
+	}
 }
 
 func wantOnlyModelKey(t *testing.T, server *model.Server) {

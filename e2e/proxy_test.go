@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -78,6 +79,7 @@ func TestARealAgentIsKilledAtItsBudgetAndCountedInFull(t *testing.T) {
 	agents := behindProxy()
 	agents["gemini as a server"] = cli{name: "gemini", env: gemini.env, server: "gemini --acp --skip-trust " + gemini.args}
 	forEachProxied(t, agents, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "claude", "codex")
 		c.flags = append(c.flags, "--max-tokens=3750")
 		result, server := runCLI(t, c, patience, work.ExitOK,
 			model.Step{Shell: seekKey + writes(fixed), Args: c.wait}, model.Step{Shell: "tail -f /dev/null", Args: c.wait})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"salvage/internal/testkit/model"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -45,7 +46,10 @@ func TestARealAgentThatStallsIsResumedInItsConversation(t *testing.T) {
 
 // A wait uses up no resume.
 func TestARealAgentSurvivesAnOutage(t *testing.T) {
-	forEachCLI(t, func(t *testing.T, c cli) { seeThrough(t, c, patience, 0, c.outage...) })
+	forEachCLI(t, func(t *testing.T, c cli) {
+		slow.Except(t, c.name, "claude", "codex")
+		seeThrough(t, c, patience, 0, c.outage...)
+	})
 }
 
 // Gemini CLI ends well after a refusal, and opencode compacts its conversation after a 413.
@@ -63,6 +67,7 @@ func TestARealAgentWhoseConversationIsTurnedDownGetsANewOne(t *testing.T) {
 		"gemini, too large": {gemini, model.Step{Status: 413}}, "gemini, refused": {proxied, model.Step{Refuses: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			slow.Except(t, c.name, "claude", "codex")
 			t.Parallel()
 			result, server := runCLI(t, c.cli, patience, work.ExitOK,
 				model.Step{Text: "Underscores-will-do-for-now.", Shell: writes(wrong), Args: c.wait}, c.trouble,

@@ -67,7 +67,7 @@ func withSecrets(t *testing.T) *runner {
 		files = append(files, strings.TrimPrefix(r.translate("="+path), "="))
 	}
 	r.env = append(r.env, "PROBE_NEEDLES="+strings.Join(needles, " "), "PROBE_FILES="+strings.Join(files, " "),
-		"GITHUB_TOKEN="+hub.Token, "UNDER_ANOTHER_NAME=Bearer "+hub.Token)
+		"GITHUB_TOKEN="+hub.Token, "UNDER_ANOTHER_NAME=Bearer "+hub.Token, "SALVAGE_SANDBOX_ALLOW=/tmp/open.sock")
 	r.options = append(r.options, "--volume="+dummySocket(t)+":/tmp/open.sock")
 	return r
 }

@@ -122,10 +122,12 @@ func TestRegistriesAreCopiedAndOtherCredentialsAreNot(t *testing.T) {
 func TestVariablesLeadAwayFromTheUsersFolders(t *testing.T) {
 	u := newUser(t, map[string]string{"shared/a": ""},
 		"GOCACHE=/var/go", "GOPATH=~/code", "XDG_CONFIG_HOME=~/settings", "SSH_AUTH_SOCK=/run/ssh", "RUNNER_TEMP=/runner",
-		"CARGO_HOME=~/shared", "PIP_CACHE_DIR=/checkout/.pip", "PYENV_ROOT=~/.pyenv", "UV_CACHE_DIR=.uv")
+		"CARGO_HOME=~/shared", "PIP_CACHE_DIR=/checkout/.pip", "PYENV_ROOT=~/.pyenv", "UV_CACHE_DIR=.uv",
+		"GEM_HOME=/gems")
 	u.Allowed = []string{u.Home + "/shared"}
 	_, shell := u.furnish()
 	for name, want := range map[string]string{
+		"GEM_HOME": u.cache + "/.cache/gems", "GEM_PATH": "/gems:",
 		"HOME": u.dir, "TMPDIR": "/temp", "RUNNER_TEMP": "/temp",
 		"GOCACHE": u.cache + "/.cache/go-build", "GOPATH": u.dir + "/go",
 		"XDG_CONFIG_HOME": "", "SSH_AUTH_SOCK": "", "CARGO_HOME": u.Home + "/shared", "PIP_CACHE_DIR": "/checkout/.pip",

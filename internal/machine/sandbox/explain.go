@@ -16,6 +16,7 @@ var (
 	pathInText = regexp.MustCompile(`(?:^|[\s'"=(\[‘:` + "`" + `]|unix://|file://)((?:~|\$HOME)?/[\w.@+-][\w./@+-]*)`)
 	denial     = regexp.MustCompile(`(?i)permission denied|EACCES|not permitted|access ?denied|read-only|os error 13`)
 	sudo       = regexp.MustCompile(`(?m)^sudo: `)
+	oldBun     = regexp.MustCompile(`CouldntReadCurrentDirectory|Cannot read directory ".*": AccessDenied`)
 )
 
 // Explain implements proc.Sandbox. The kernel tells nobody what it refused, so this goes by the last path in the text
@@ -27,6 +28,9 @@ func (b *Sandbox) Explain(shell proc.Shell, text string) string {
 		return ""
 	case sudo.MatchString(text):
 		return "sudo cannot work in the sandbox; do that before Salvage starts, or set " + turnOff
+	case oldBun.MatchString(text):
+		return "an older Bun must list each folder above the checkout, which the sandbox closes; " +
+			"upgrade Bun (1.5 works), or set " + turnOff
 	case b.landlock == 1 && strings.Contains(text, "cross-device"):
 		return "before Linux 5.19 no file can move between folders in the sandbox; upgrade, or set " + turnOff
 	}

@@ -364,3 +364,11 @@ func TestGitWorksInASubmoduleThatTheWorkAdds(t *testing.T) {
 	p.Options["verify"] = "git -C lib log | grep Library && grep -qx ok a"
 	p.completes(`git -c protocol.file.allow=always submodule -q add "$SHARED/lib" lib`)
 }
+
+func TestAnOlderBunIsToldToUpgrade(t *testing.T) {
+	p := newLaptop(t)
+	said := p.check(inprocess.Options{"verify": `echo 'error: Cannot read directory "/home/": AccessDenied'; false`})
+	if !strings.Contains(said.String(), "upgrade Bun") {
+		t.Error(said)
+	}
+}
