@@ -1,6 +1,7 @@
 package setup
 
 import (
+	_ "embed"
 	"maps"
 	"os"
 	"path"
@@ -95,35 +96,29 @@ func (d directory) below(name string) (string, bool) {
 	return strings.CutPrefix("./"+name, "./"+strings.TrimPrefix(d.path+"/", "./"))
 }
 
-var (
-	// notOwn are the folders of other people's code. In those of asides, a manifest is no part of the product.
-	notOwn = []string{"node_modules/", "vendor/", "third{_,-,}party/"}
-	asides = []string{"example{,s}/", "sample{,s}/", "demo{,s}/", "template{,s}/", "fuzz/", "bench{,mark,marks}/", ".*/"}
-	// otherManifests are those of the ecosystems for which there is no entry.
-	otherManifests = []string{
-		"composer.json", "mix.exs", "*.{sln,csproj,cabal}", "CMakeLists.txt", "meson.build", "Package.swift", "pubspec.yaml",
-		"build.{sbt,zig}", "deno.json{,c}", "MODULE.bazel", "Pipfile",
-	}
-	// testName matches a test file's own name. Others in a folder of tests are mostly helpers.
-	testName = table.Regexp(`(?i:(^|/)test[_-]?[^/]*|[._-](tests?|spec)\.\w+)$|Tests?\.\w+$|` +
-		`(__tests__|tests?)/[^/]*[^_]\.\w+$`)
-	// versionFromTags matches the tools that work a version out from git's tags.
-	versionFromTags = table.Regexp(`(?i)setuptools[_-]scm|hatch-vcs|versioneer|versioningit|dunamai|dynamic-versioning|` +
-		`source *= *"scm"|\bpbr\b|git describe|axion-release|nebula[.-]release|git-?version|jgitver|vergen`)
-)
+//go:embed known.yml
+var knownFile []byte
+
+// known is what that file lists and explains.
+var known = table.Of[struct {
+	NotOwn, Asides, OtherManifests                                                     []string
+	TestName, VersionFromTags, CargoExcludes, JavaVersion, ToxSettings, TestExtra      table.Pattern
+	InEachPackage, PinnedManager, PnpmLock, NodeVersion, NodeRange, NodeRunner, Vitest table.Pattern
+	Installable, Requirement, PythonVersion, PythonRange, PythonBound, OnlyForPytest   table.Pattern
+}](knownFile)
 
 // Detect recognises every part of the project in a repository. Files lists its paths.
 func Detect(root string, files []string) Project {
 	top := directory{root: root, path: "."}
 	files = slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		return glob.Match(notOwn, name) || testpaths.IsFixture(name)
+		return glob.Match(known().NotOwn, name) || testpaths.IsFixture(name)
 	})
 	p := Project{HasSubmodules: top.has(".gitmodules")}
 	for _, name := range files {
-		if glob.Match(otherManifests, name) {
+		if glob.Match(known().OtherManifests, name) {
 			p.LeftOut = append(p.LeftOut, name)
 		}
-		if testpaths.IsCode(name) && testpaths.IsTest(name, nil) && testName().MatchString(name) {
+		if testpaths.IsCode(name) && testpaths.IsTest(name, nil) && known().TestName.MatchString(name) {
 			p.Unreached = append(p.Unreached, name)
 		}
 	}
@@ -132,7 +127,10 @@ func Detect(root string, files []string) Project {
 	}
 	// A project that has no tests yet gets the gates of its first manifest, for the tests that the agent is to write.
 	for _, e := range ecosystems {
-		if dirs := e.directories(root, files); len(p.Kinds) == 0 && len(dirs) > 0 && dirs[0].path == "." {
+		if len(p.Kinds) > 0 {
+			break
+		}
+		if dirs := e.directories(root, files); len(dirs) > 0 && dirs[0].path == "." {
 			p.LeftOut = slices.DeleteFunc(p.LeftOut, func(name string) bool { return slices.Contains(e.manifests, name) })
 			p.addAll(e, dirs[:1], true)
 		}
@@ -184,7 +182,7 @@ func (p *Project) addAll(e ecosystem, dirs []*directory, evenIdle bool) {
 	parts := map[*directory]part{}
 	for _, d := range dirs {
 		own := e.part(*d)
-		p.NeedsTags = p.NeedsTags || versionFromTags().MatchString(d.text(e.manifests...))
+		p.NeedsTags = p.NeedsTags || known().VersionFromTags.MatchString(d.text(e.manifests...))
 		outer, outerIsGated := parts[d.outer]
 		hasUnreached := slices.ContainsFunc(p.Unreached, func(name string) bool { _, in := d.below(name); return in })
 		switch {
@@ -192,7 +190,7 @@ func (p *Project) addAll(e ecosystem, dirs []*directory, evenIdle bool) {
 			own = outer
 		case e.lastResort && (own.idle || len(p.Gates) > 0 && !hasUnreached):
 			continue
-		case own.idle && !evenIdle, d.path != "." && glob.Match(asides, d.path+"/"), strings.Contains(d.path, "\n"):
+		case own.idle && !evenIdle, d.path != "." && glob.Match(known().Asides, d.path+"/"), strings.Contains(d.path, "\n"):
 			if i := slices.IndexFunc(e.manifests, func(name string) bool { return d.has(name) }); i >= 0 {
 				p.LeftOut = append(p.LeftOut, path.Join(d.path, e.manifests[i]))
 			}
@@ -252,7 +250,7 @@ func (d directory) input(name, file string) string {
 	return name + ": " + strings.TrimSpace(string(value))
 }
 
-func firstGroup(re *regexp.Regexp, text string) string {
+func firstGroup(re table.Pattern, text string) string {
 	if m := re.FindStringSubmatch(text); m != nil {
 		return m[1]
 	}

@@ -69,14 +69,12 @@ func cargoPart(directory) part {
 	}
 }
 
-var cargoExcludes = regexp.MustCompile(`(?s)\[workspace\].*?\nexclude *= *\[(.*?)\]`)
-
 // inCargoWorkspace goes by Cargo's rule that a package below a workspace must be a member, or say that it is none.
 func inCargoWorkspace(d directory) bool {
 	for outer := d.outer; outer != nil && !strings.Contains(d.text("Cargo.toml"), "[workspace"); outer = outer.outer {
 		if text := outer.text("Cargo.toml"); strings.Contains(text, "[workspace") {
 			name, _ := outer.below(d.path)
-			return !glob.Match(quotedIn(firstGroup(cargoExcludes, text)), name+"/")
+			return !glob.Match(quotedIn(firstGroup(known().CargoExcludes, text)), name+"/")
 		}
 	}
 	return false
@@ -92,16 +90,13 @@ func quotedIn(list string) (globs []string) {
 	return globs
 }
 
-var javaVersion = regexp.MustCompile(
-	`(?:(?:release|source|java\.version)>|(?:JavaLanguageVersion\.of|jvmToolchain)\(|JavaVersion\.VERSION_)\s*(\d+)`)
-
 // javaPart asks for the Java that a build names, but for no older one than current Maven and Gradle run on.
-func javaPart(d directory, kind, build, gate, report string) part {
-	version, _ := strconv.Atoi(firstGroup(javaVersion, build))
+func javaPart(kind, build, gate, report string) part {
+	version, _ := strconv.Atoi(firstGroup(known().JavaVersion, build))
 	with := []string{"distribution: temurin", "java-version: " + strconv.Itoa(max(version, 17))}
 	return part{
 		kind: "Java (" + kind + ")", gates: []string{gate}, report: report, runsTests: true,
-		idle:  len(d.nested) == 0 && !d.holds("**/src/*{test,Test}*/"),
+
 		lacks: "Java", toolchain: []Step{{Uses: "actions/setup-java@v5", With: with}},
 	}
 }
@@ -120,7 +115,7 @@ func mavenPart(d directory) part {
 	if strings.Contains(pom, "maven-failsafe-plugin") {
 		phase = "verify"
 	}
-	return javaPart(d, "Maven", pom, d.wrapperOr("mvnw", "mvn")+" -B "+phase, "**/target/*-reports/TEST-*.xml")
+	return javaPart("Maven", pom, d.wrapperOr("mvnw", "mvn")+" -B "+phase, "**/target/*-reports/TEST-*.xml")
 }
 
 func isMavenModule(d directory) bool {
@@ -133,7 +128,7 @@ var gradleFiles = []string{"settings.gradle", "settings.gradle.kts", "build.grad
 
 func gradlePart(d directory) part {
 	gate := d.wrapperOr("gradlew", "gradle") + " --no-daemon check"
-	return javaPart(d, "Gradle", d.text(gradleFiles...), gate, "**/build/test-results/**/TEST-*.xml")
+	return javaPart("Gradle", d.text(gradleFiles...), gate, "**/build/test-results/**/TEST-*.xml")
 }
 
 func isGradleSubproject(d directory) bool { return !d.has("settings.gradle", "settings.gradle.kts") }

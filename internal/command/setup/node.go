@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,32 +84,24 @@ func workspaceOf(d directory) directory {
 	return d
 }
 
-// inEachPackage matches a script that runs the one of that name in every package of a workspace.
-var inEachPackage = regexp.MustCompile(`\b(turbo|lerna|run-many|workspaces)\b|pnpm.* (-r|--recursive)\b| -ws\b`)
-
 // isRunFromAbove takes the test script of a workspace's root to find the tests of a package that has none of its own.
 func isRunFromAbove(d directory) bool {
 	top := workspaceOf(d)
 	own, above := readManifest(d).Scripts["test"], readManifest(top).Scripts["test"]
-	return top.path != d.path && above != "" && (own != "") == inEachPackage.MatchString(above)
+	return top.path != d.path && above != "" && (own != "") == known().InEachPackage.MatchString(above)
 }
-
-var (
-	pinnedManager = regexp.MustCompile(`^(pnpm|yarn|npm|bun)@((\d+)[\w.-]*)`)
-	pnpmLock      = regexp.MustCompile(`lockfileVersion: *['"]?(\d+)`)
-)
 
 // packageManager gives a command that, but for Bun's, works with what Node's own image has: npm, corepack and Yarn 1.
 func packageManager(d directory, m manifest) (name, command, install string) {
 	var version, major string
-	if pinned := pinnedManager.FindStringSubmatch(m.PackageManager); pinned != nil {
+	if pinned := known().PinnedManager.FindStringSubmatch(m.PackageManager); pinned != nil {
 		name, version, major = pinned[1], pinned[2], pinned[3]
 	}
 	switch {
 	case name == "bun" || name == "" && d.has("bun.lock", "bun.lockb"):
 		return "bun", "bun", "bun install"
 	case name == "pnpm" || name == "" && d.has("pnpm-lock.yaml", "pnpm-workspace.yaml"):
-		format := firstGroup(pnpmLock, d.text("pnpm-lock.yaml"))
+		format := firstGroup(known().PnpmLock, d.text("pnpm-lock.yaml"))
 		command = "npx --yes pnpm@" + cmp.Or(version, map[string]string{"5": "7", "6": "8"}[format], "10")
 		return "pnpm", command, command + " install"
 	case name == "yarn" && major != "1":
@@ -123,24 +114,20 @@ func packageManager(d directory, m manifest) (name, command, install string) {
 	return "npm", "npm", "npm install --no-package-lock"
 }
 
-var (
-	nodeVersion = regexp.MustCompile(`(?m)^[ \t]*v?(\d+)`)
-	nodeRange   = regexp.MustCompile(`^(>=?|[\^~=]?) *v?(\d+)[^<]*(?:<=? *(\d+))?`)
-)
-
 // otherNode names the file that asks for another Node than the image's, if one does.
 func otherNode(d directory, m manifest) string {
 	for _, file := range []string{".nvmrc", ".node-version"} {
 		if !d.has(file) {
 			continue
 		}
-		if text := d.text(file); firstGroup(nodeVersion, text) == strconv.Itoa(imageNode) || strings.Contains(text, "jod") {
+		text := d.text(file)
+		if firstGroup(known().NodeVersion, text) == strconv.Itoa(imageNode) || strings.Contains(text, "jod") {
 			return ""
 		}
 		return file
 	}
 	for choice := range strings.SplitSeq(m.Engines.Node, "||") {
-		parts := nodeRange.FindStringSubmatch(strings.TrimSpace(choice))
+		parts := known().NodeRange.FindStringSubmatch(strings.TrimSpace(choice))
 		if parts == nil {
 			return ""
 		}
@@ -154,12 +141,6 @@ func otherNode(d directory, m manifest) string {
 	return "package.json"
 }
 
-// These match a script that is one command, and so passes any further flag to its runner.
-var (
-	nodeRunner = regexp.MustCompile(`^node( [^&|;]*)? --test( [^&|;]*)?$`)
-	vitest     = regexp.MustCompile(`^vitest( [^&|;<>#]*)?$`)
-)
-
 // nodeTestGate asks the test script for each test's result, if its runner can give that and no reporter is chosen.
 func nodeTestGate(name, manager, script string) (gate, report string) {
 	gate = manager + " test"
@@ -168,10 +149,10 @@ func nodeTestGate(name, manager, script string) (gate, report string) {
 	}
 	switch {
 	case strings.Contains(script, "reporter") || strings.Contains(script, "--outputFile"):
-	case nodeRunner.MatchString(script):
+	case known().NodeRunner.MatchString(script):
 		// Node would take a flag after the script's file names for one more file.
 		gate = `NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" ` + gate
-	case vitest.MatchString(script):
+	case known().Vitest.MatchString(script):
 		if manager == "npm" {
 			gate += " --"
 		}

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,20 +17,8 @@ var requirementFiles = []string{
 }
 
 var (
-	installable   = regexp.MustCompile(`(?m)^\[(project|build-system)\]`)
-	requirement   = regexp.MustCompile(`(?m)^[ \t]*[^#\s]`)
-	pythonVersion = regexp.MustCompile(`(?m)^[ \t]*3\.(\d+)`)
-	pythonRange   = regexp.MustCompile(`(?m)^requires-python *= *["']([^"']*)`)
-	pythonBound   = regexp.MustCompile(`(>=|<=|==|~=|>|<) *3\.(\d+)(\.\d+)?`)
-	// onlyForPytest finds what unittest would pass over without a word.
-	onlyForPytest = regexp.MustCompile(`(?m)pytest|^(async )?def test|^class Test\w*:`)
-)
-
-var (
 	pythonManifests  = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "tox.ini", "tox.toml"}
 	usualPythonTests = []string{"/{test*,*_test}.py", "/test{,s}/{,*/}{test*,*_test}.py"}
-	toxSettings      = regexp.MustCompile(`(?m)^\[(testenv|tool\.tox|tox:tox)[].]`)
-	testExtra        = regexp.MustCompile(`(?ms)^\[project\.optional-dependencies\].*?^(tests?|testing|dev) *= *\[`)
 )
 
 func pythonPart(d directory) part {
@@ -53,7 +40,7 @@ func pythonPart(d directory) part {
 		// Poetry's environment is outside the checkout, so the report needs a folder of its own.
 		tool, p.setup = "poetry", []string{"poetry install", "mkdir -p .test-reports", `echo "*" > .test-reports/.gitignore`}
 		p.runTests(d, "poetry run python", "poetry run pytest", ".test-reports")
-	case d.has("tox.toml") || toxSettings.MatchString(d.text(pythonManifests...)):
+	case d.has("tox.toml") || known().ToxSettings.MatchString(d.text(pythonManifests...)):
 		// `py` is the Python at hand, where the project may list several.
 		tool, p.gates, p.idle = "tox", []string{"tox -e py"}, false
 		p.setup = []string{"mkdir -p .tox", `echo "*" > .tox/.gitignore`}
@@ -77,13 +64,13 @@ func inUVWorkspace(d directory) bool { return isUVWorkspace(*d.outer) && !d.has(
 func (p *part) usePip(d directory) {
 	wanted, project := "", d.text("pyproject.toml")
 	for _, file := range requirementFiles {
-		if requirement.MatchString(d.text(file)) {
+		if known().Requirement.MatchString(d.text(file)) {
 			wanted += " -r " + file
 		}
 	}
-	if extra := firstGroup(testExtra, project); extra != "" {
+	if extra := firstGroup(known().TestExtra, project); extra != "" {
 		wanted += " -e '.[" + extra + "]'"
-	} else if d.has("setup.py") || installable.MatchString(project) {
+	} else if d.has("setup.py") || known().Installable.MatchString(project) {
 		wanted += " -e ."
 	}
 	if unittestCommand(d) == "" {
@@ -129,7 +116,7 @@ func unittestCommand(d directory) string {
 	for _, file := range tests {
 		text := d.text(file)
 		if path.Dir(file) != folder || strings.Contains(folder, "/") || !strings.HasPrefix(path.Base(file), "test") ||
-			!strings.Contains(text, "unittest") || onlyForPytest.MatchString(text) {
+			!strings.Contains(text, "unittest") || known().OnlyForPytest.MatchString(text) {
 			return ""
 		}
 	}
@@ -141,10 +128,12 @@ func unittestCommand(d directory) string {
 
 // otherPython names the file that asks for another Python than the image's, if one does.
 func otherPython(d directory) string {
-	if d.has(".python-version") && firstGroup(pythonVersion, d.text(".python-version")) != strconv.Itoa(imagePython) {
+	pinned := firstGroup(known().PythonVersion, d.text(".python-version"))
+	if d.has(".python-version") && pinned != strconv.Itoa(imagePython) {
 		return ".python-version"
 	}
-	for _, bound := range pythonBound.FindAllStringSubmatch(firstGroup(pythonRange, d.text("pyproject.toml")), -1) {
+	supported := firstGroup(known().PythonRange, d.text("pyproject.toml"))
+	for _, bound := range known().PythonBound.FindAllStringSubmatch(supported, -1) {
 		minor, _ := strconv.Atoi(bound[2])
 		met := map[string]bool{
 			">=": imagePython >= minor, ">": imagePython >= minor, "<=": imagePython <= minor, "<": imagePython < minor,
