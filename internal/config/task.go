@@ -126,7 +126,7 @@ var (
 func titleOf(text string) string {
 	first, fenced := "", false
 	for line := range strings.Lines(htmlComment.ReplaceAllString(text, "")) {
-		line = strings.TrimSpace(line)
+		line = strings.Join(strings.Fields(line), " ")
 		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			fenced = !fenced
 			continue

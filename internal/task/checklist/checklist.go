@@ -45,9 +45,7 @@ func Read(source string) List {
 	if !strings.Contains(source, "[") {
 		return list
 	}
-	// Blank lines in the place of a byte order mark keep every offset.
-	raw := []byte(strings.Replace(source, "\uFEFF", "\n\n\n", 1))
-	raw = begun.ReplaceAll(raw, []byte("$1 ]"))
+	raw := begun.ReplaceAll(asTyped(source), []byte("$1 ]"))
 	var headings []heading
 	_ = ast.Walk(markdown.Parse(text.NewReader(raw)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if h, ok := node.(*ast.Heading); ok && entering && h.Lines().Len() > 0 {
@@ -67,6 +65,12 @@ func Read(source string) List {
 	list.findParts(headings)
 	return list
 }
+
+// pasted replaces a byte order mark, and the no-break spaces of a web page, each with as many bytes.
+var pasted = strings.NewReplacer("\uFEFF", "\n\n\n", "[\u00a0]", " [ ]", "\u00a0", "  ")
+
+// asTyped returns a text for the parser, with every offset as it was.
+func asTyped(source string) []byte { return []byte(pasted.Replace(source)) }
 
 func linesOf(block ast.Node, raw []byte) string {
 	return strings.Join(strings.Fields(string(block.Lines().Value(raw))), " ")
@@ -105,14 +109,19 @@ func (l List) TickedLike(other List) string {
 
 // marked returns the text with the boxes ticked that a function wants ticked. It is asked about each, in order.
 func (l List) marked(wantsTick func(Box) bool) string {
-	out := []byte(l.Text)
+	var out strings.Builder
+	rest := 0
 	for _, box := range l.Boxes {
+		out.WriteString(strings.TrimSuffix(l.Text[rest:box.mark], "\xc2")) // the first byte of a no-break space
 		switch wanted := wantsTick(box); {
-		case wanted && !box.Ticked:
-			out[box.mark] = 'x'
 		case !wanted:
-			out[box.mark] = ' '
+			out.WriteByte(' ')
+		case box.Ticked:
+			out.WriteByte(l.Text[box.mark])
+		default:
+			out.WriteByte('x')
 		}
+		rest = box.mark + 1
 	}
-	return string(out)
+	return out.String() + l.Text[rest:]
 }

@@ -74,3 +74,11 @@ func TestTicksNeverChangeTheBlankText(t *testing.T) {
 		}
 	})
 }
+
+func TestNoBreakSpacesHideNoBoxAndNoPart(t *testing.T) {
+	list := Read(strings.ReplaceAll("## Task 1\n- [ ] a\n## Task 2\n- [ ] b\n", " ", "\u00a0"))
+	ticked := list.TickedThrough(1)
+	if len(list.Parts) != 2 || !strings.Contains(ticked, "-\u00a0[x]\u00a0a") || len(Read(ticked).Unticked()) != 1 {
+		t.Errorf("it has %d parts, and becomes %q", len(list.Parts), ticked)
+	}
+}

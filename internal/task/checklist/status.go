@@ -60,7 +60,7 @@ func CutStatus(source string) (status, rest string) {
 	if !strings.Contains(strings.ToLower(source), "status") {
 		return "", source
 	}
-	raw, rest := []byte(source), source
+	raw, rest := asTyped(source), source
 	aboveSections, valueFollows := true, false
 	_ = ast.Walk(markdown.Parse(text.NewReader(raw)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		h, isHeading := node.(*ast.Heading)
