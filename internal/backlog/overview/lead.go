@@ -29,7 +29,7 @@ func (t Task) Lead() Lead {
 	switch {
 	case t.State == Asks:
 		return LeadAsks
-	case t.State == Ready && t.Draft.isWhole() && !t.Draft.ParentUnready:
+	case t.State == Ready && t.Draft.Lack() == "" && !t.Draft.ParentUnready:
 		return LeadReady
 	case t.Draft != nil || t.State == Unchanged:
 		return LeadLook
@@ -41,9 +41,19 @@ func (t Task) Lead() Lead {
 	return LeadWaiting
 }
 
-// isWhole reports whether the draft's agent has finished the task, and no judge was missed or disagrees.
-func (d *Draft) isWhole() bool {
-	return d.Complete && !d.Parts.Left() && d.Judgement.OpenPoints() == 0 && d.Judgement.Missing == ""
+// Lack returns the code of the first reason that a draft may not be all that was asked for, or "".
+func (d *Draft) Lack() string {
+	switch {
+	case d.Parts.Left():
+		return "parts"
+	case d.Judgement.OpenPoints() > 0:
+		return "open-points"
+	case d.Judgement.Missing != "":
+		return "unjudged"
+	case !d.Complete:
+		return "partial"
+	}
+	return ""
 }
 
 // Under lists the tasks with a lead.

@@ -44,19 +44,7 @@ func (e entry) WorkTitle() string {
 }
 
 // Lacks says in a few words why the task's draft may not be all that was asked for, or returns "".
-func (e entry) Lacks() string {
-	switch d := e.Draft; {
-	case d.Parts.Left():
-		return fmt.Sprintf("%d of %d parts", d.Parts.Done, d.Parts.Total)
-	case d.Judgement.OpenPoints() > 0:
-		return count(d.Judgement.OpenPoints(), "open point")
-	case d.Judgement.Missing != "":
-		return "not judged"
-	case !d.Complete:
-		return "may be partial"
-	}
-	return ""
-}
+func (e entry) Lacks() string { return Say("lacks", e.Draft.Lack(), e.Draft) }
 
 // Asked is the question as a quotation, which unlike a fenced block wraps on a phone.
 func (e entry) Asked() string {
@@ -87,26 +75,6 @@ func (e entry) Proof() string {
 		return "proof unknown"
 	}
 	return strings.Join(words, ", then ")
-}
-
-var doubtWords = map[overview.Doubt]string{
-	overview.NotVerified: "Its head has no verdict.",
-	overview.NotGreen:    "It is not green.",
-	overview.OnlyTests:   "It changes nothing but tests, so look for one that is skipped or weakened.",
-	overview.TestsGone:   "Tests that ran on the base are gone or skipped.",
-	overview.TestsEdited: "It edits existing tests, and no test proves the change.",
-	overview.Markers:     "It adds conflict markers.",
-	overview.Unfinished:  "It adds a stub, a skipped test, a debugger statement or a TODO.",
-	overview.Sensitive:   "It changes CI, Salvage's own files, CODEOWNERS or an agent's instructions.",
-}
-
-// Doubted says why a draft is not to be trusted.
-func (e entry) Doubted() string {
-	var sentences []string
-	for _, doubt := range e.Draft.Doubts {
-		sentences = append(sentences, doubtWords[doubt])
-	}
-	return strings.Join(sentences, " ")
 }
 
 // Why says what keeps sweeps from the task, or that the next one takes it.

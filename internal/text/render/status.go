@@ -11,67 +11,27 @@ import (
 	"salvage/internal/work"
 )
 
-var doubtClauses = map[overview.Doubt]string{
-	overview.NotVerified: "its head has not been verified",
-	overview.NotGreen:    "it is not green",
-	overview.OnlyTests:   "it changes nothing but tests",
-	overview.TestsGone:   "tests that ran on the base no longer do",
-	overview.TestsEdited: "it edits tests, and none proves the change",
-	overview.Markers:     "it adds conflict markers",
-	overview.Unfinished:  "it has loose ends",
-	overview.Sensitive:   "it changes sensitive files",
+// Standing says in a sentence or two why a task is in its state.
+func Standing(t overview.Task) string {
+	why := cmp.Or(Say("standings", t.State, entry{Task: t}), Skip(t.Task, t.Skip))
+	return strings.TrimSpace(OneLine(why) + " " + feedbackOn(t))
 }
 
-// Standing says in a sentence or two why a task is in its state.
-func Standing(t overview.Task) string { return strings.TrimSpace(standing(t) + " " + feedbackOn(t)) }
-
-func standing(t overview.Task) string {
-	switch d := t.Draft; t.State {
-	case overview.Asks:
-		return "The agent needs an answer."
-	case overview.Ready:
-		switch {
-		case d.Parts.Left():
-			return fmt.Sprintf("Green, with %d of the plan's %d parts.", d.Parts.Done, d.Parts.Total)
-		case d.Judgement.OpenPoints() > 0:
-			return fmt.Sprintf("Green, but the judge found %s.", found(d.Judgement))
-		case d.Judgement.Missing != "":
-			return "Green, but not judged."
-		case !d.Complete:
-			return "Green, but parts of the task may be missing."
-		case d.ParentUnready:
-			return fmt.Sprintf("Completed and green, but it stands on the draft of %s.", d.Parent)
-		}
-		return "Completed and green."
-	case overview.Conflicting:
-		with := cmp.Or(PathList(d.Conflict.With), d.Root, "its base")
-		return fmt.Sprintf("It conflicts with %s in %s.", with, PathList(d.Conflict.Paths))
-	case overview.Doubtful:
-		var clauses []string
-		for _, doubt := range d.Doubts {
-			clauses = append(clauses, cmp.Or(doubtClauses[doubt], string(doubt)))
-		}
-		return sentence("look before you merge: " + strings.Join(clauses, "; "))
-	case overview.Held:
-		if d.Objections.Any() {
-			return "It cannot merge yet."
-		}
-		return fmt.Sprintf("It stands on the draft of %s, which is not ready.", d.Parent)
-	case overview.Incomplete, overview.Unchanged:
-		if t.Skip.Reason == plan.RunsUsed {
-			return OneLine(t.Last.Reason) + " It has used max_runs."
-		}
-		return cmp.Or(RunnersLost(t.LostInARow), OneLine(t.Last.Reason))
-	case overview.Running:
-		return "A run is at work on it."
-	case overview.Due:
-		return "The next run takes it."
-	case overview.Merged:
-		return "Its work was merged."
-	case overview.Dropped:
-		return "Its file was deleted, or its issue closed."
+// Doubted says why a draft is not to be trusted.
+func (e entry) Doubted() string {
+	var sentences []string
+	for _, doubt := range e.Draft.Doubts {
+		sentences = append(sentences, Say("doubts", doubt, nil))
 	}
-	return OneLine(Skip(t.Task, t.Skip))
+	return strings.Join(sentences, " ")
+}
+
+// LastRun says what came of a task's last run, which gave no draft.
+func (e entry) LastRun() string {
+	if e.Skip.Reason == plan.RunsUsed {
+		return e.Last.Reason + " It has used max_runs."
+	}
+	return cmp.Or(RunnersLost(e.LostInARow), e.Last.Reason)
 }
 
 // factsOf gives a task's size, proof, warnings and cost in one line.

@@ -247,3 +247,40 @@ merge-remedies:
   not-green: >-
     {{if or (eq .Evidence.Verdict "red") .Evidence.Unresolved}}To have the agent mend that, and then merge again:
     {{command "continue" .Task.Name .ContinueFlags}}{{else}}Mend the gates or setup, then merge again.{{end}}
+
+# overview.State, for an entry. A state that is not here has the reason for which sweeps pass the task over.
+standings:
+  asks: The agent needs an answer.
+  ready: >-
+    {{with .Lacks}}Green ({{.}}).{{else}}Completed and green.{{end}}
+    {{- if .Draft.ParentUnready}} It stands on the draft of {{.Draft.Parent}}, which is not ready.{{end}}
+  conflicting: >-
+    It conflicts with {{or (paths .Draft.Conflict.With) .Draft.Root "its base"}} in {{paths .Draft.Conflict.Paths}}.
+  doubtful: "{{.Doubted}}"
+  held: >-
+    {{if .Draft.Objections.Any}}It cannot merge yet.
+    {{- else}}It stands on the draft of {{.Draft.Parent}}, which is not ready.{{end}}
+  incomplete: "{{.LastRun}}"
+  unchanged: "{{.LastRun}}"
+  running: A run is at work on it.
+  due: The next run takes it.
+  merged: Its work was merged.
+  dropped: Its file was deleted, or its issue closed.
+
+# Draft.Lack, for an overview.Draft.
+lacks:
+  parts: "{{.Parts.Done}} of {{.Parts.Total}} parts"
+  open-points: '{{count .Judgement.OpenPoints "open point"}}'
+  unjudged: not judged
+  partial: may be partial
+
+# overview.Doubt.
+doubts:
+  not-verified: Its head has no verdict.
+  not-green: It is not green.
+  only-tests: It changes nothing but tests, so look for one that is skipped or weakened.
+  tests-gone: Tests that ran on the base are gone or skipped.
+  tests-edited: It edits existing tests, and no test proves the change.
+  markers-added: It adds conflict markers.
+  unfinished: It adds a stub, a skipped test, a debugger statement or a TODO.
+  sensitive-files: It changes CI, Salvage's own files, CODEOWNERS or an agent's instructions.
