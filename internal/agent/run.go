@@ -107,6 +107,7 @@ func (a *Agent) runProcess(ctx context.Context, job Job) (work.AgentRun, error) 
 	}
 	d := a.driver(job)
 	s := newStream(a.preset, d.parser(), a.config.Ignore, job, a.chargedTo(job.Resume))
+	fmt.Fprintf(s.activity.transcript, "Agent: %s\n", a)
 	sh, c := a.launch(job)
 	// Lingering shows the agent's own exit at once, before the guard could take slow leftovers for a stall.
 	c.Stdout, c.Linger = s.stdout, true
