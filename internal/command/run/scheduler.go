@@ -15,14 +15,18 @@ import (
 	"salvage/internal/work/fault"
 )
 
+// tasksPerPack is how many tasks start before the objects that they have made are packed.
+const tasksPerPack = 16
+
 // scheduler starts each task of a sweep as soon as its needs have ended and a slot is free.
 type scheduler struct {
 	*Runner
 	agenda backlog.Agenda
 	queue  *plan.Queue
 	// busy has an entry for each slot, and ended hears of each task that has left one.
-	busy  []bool
-	ended chan struct{}
+	busy    []bool
+	ended   chan struct{}
+	started int
 	// fatal is what keeps all further tasks from starting.
 	fatal error
 }
@@ -68,6 +72,10 @@ func (s *scheduler) fillSlots(ctx context.Context) {
 		}
 		if len(s.agenda.Requests) > 1 {
 			s.Results.Process.Console.Say("Task %d of %d: %s", place+1, len(s.agenda.Requests), request.Task.Name)
+		}
+		s.started++
+		if s.started%tasksPerPack == 0 {
+			_ = s.Backlog.Vault.PackLoose(ctx) // it only saves time
 		}
 		number := slices.Index(s.busy, false)
 		s.busy[number] = true

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,6 +32,19 @@ func (v *Vault) ShareObjects(gitDir *os.Root, mayLink bool) ([]string, error) {
 		return nil, err
 	}
 	return made, gitDir.WriteFile("shallow", boundary, 0o644)
+}
+
+// PackLoose moves the vault's loose objects into one pack. Each checkout gets a copy of every file of the vault, so
+// without this the tasks of a long sweep would grow ever slower.
+func (v *Vault) PackLoose(ctx context.Context) error {
+	root := filepath.Join(v.dir, "objects")
+	loose, _ := fs.Glob(os.DirFS(root), "[0-9a-f][0-9a-f]/[0-9a-f]*") // the pattern is sound
+	oids := strings.NewReader(strings.ReplaceAll(strings.Join(append(loose, ""), "\n"), "/", ""))
+	_, err := v.run(ctx, call{args: []string{"pack-objects", "-q", "--non-empty", root + "/pack/pack"}, stdin: oids})
+	if err == nil {
+		_, err = v.run(ctx, call{args: []string{"prune-packed", "-q"}})
+	}
+	return err
 }
 
 // errRepacked says that a file or directory went away between the listing and the copy. Git packs in the background

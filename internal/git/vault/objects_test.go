@@ -138,3 +138,19 @@ func TestVaultOutlivesTheCheckoutAndItsAlternates(t *testing.T) {
 	same(t, "the files", []string{"a"}, slices.Collect(maps.Keys(files)))
 	same(t, "the content", "old\n", string(f.Read().File(t.Context(), f.base, "a")))
 }
+
+func TestPackedWorkStillReachesACheckout(t *testing.T) {
+	f := local(t, map[string]string{"a": "old\n"})
+	worked := f.commit(f.base, map[string]string{"a": "ok\n"})
+	must(t, f.PackLoose(t.Context()))
+	must(t, f.PackLoose(t.Context())) // with nothing left to pack
+	if f.Stored(worked) {
+		t.Error("the commit is still loose")
+	}
+	gitDir, err := os.OpenRoot(filepath.Join(f.checkout, ".git"))
+	must(t, err)
+	defer gitDir.Close()
+	_, err = f.ShareObjects(gitDir, false)
+	must(t, err)
+	same(t, "what the checkout has", "ok", sh(t, f.checkout, "git show "+worked+":a"))
+}
