@@ -177,7 +177,7 @@ func TestWorkThatCannotBePushedEndsAsAnArtifact(t *testing.T) {
 	a.hub.RefusePushes()
 	wantText(t, a.start(readmeWorkflow(t), a.hub.ScheduleEvent()).exits(1).log(), "verdict=green")
 
-	zips := glob(t, a.artifacts, "*", "*", "*.zip")
+	zips := glob(t, a.artifacts, "*", "salvage-*", "*.zip")
 	if len(zips) != 1 || len(a.hub.Pulls()) > 0 {
 		t.Fatalf("the artifacts are %v and the pull requests %v, want one artifact alone", zips, a.hub.Pulls())
 	}
