@@ -19,7 +19,10 @@ var sensitive = []string{
 
 // sensitiveFiles names the changes to such files.
 func sensitiveFiles(_ context.Context, v *verified) (string, error) {
-	return v.changedPaths(func(path string) bool { return glob.Match(sensitive, strings.ToLower(path)) }), nil
+	return v.changedPaths(func(path string) bool {
+		isPageOfManual := glob.Match([]string{"docs/**/{agents,claude,gemini}.md"}, path) // instructions have capitals
+		return glob.Match(sensitive, strings.ToLower(path)) && !isPageOfManual
+	}), nil
 }
 
 // outsidePaths names the changes that allowed_paths does not allow.

@@ -44,8 +44,8 @@ func TestPathsAndBoxes(t *testing.T) {
 			changes: files{file: strings.Split(ticked(1), "- [ ]")[0]}, boxes: "1 of 3", outside: file, sensitive: file,
 		},
 		"instructions and owners": {
-			changes: files{"src/Agents.md": "x", "docs/CODEOWNERS": "x", "src/ci/x": "x"},
-			outside: "docs/CODEOWNERS", sensitive: "docs/CODEOWNERS, src/Agents.md",
+			changes: files{"src/Agents.md": "x", "docs/CODEOWNERS": "x", "src/ci/x": "x", "docs/agents.md": "x"},
+			outside: "docs/CODEOWNERS, docs/agents.md", sensitive: "docs/CODEOWNERS, src/Agents.md",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
