@@ -21,6 +21,7 @@ import (
 	"salvage/internal/testkit/repo"
 	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
+	"salvage/internal/text/render"
 )
 
 // wheel is a Python package that pip can install with no network.
@@ -94,7 +95,12 @@ func TestInitsSecondJobKeepsTheBackupOfAFirstThatVanished(t *testing.T) {
 		t.Error("a post step ran")
 	}
 	wantKept(t, a.hub, fixed)
-	wantText(t, onlyIssue(t, a.hub).Body, "**Incomplete.**", "cancelled")
+	issues := a.hub.Issues()
+	if len(issues) != 2 {
+		t.Fatalf("the issues are %+v, want the verdict and the digest", issues)
+	}
+	wantText(t, issues[0].Body, "**Incomplete.**", "cancelled")
+	wantText(t, issues[1].Body, render.DigestMarker)
 	wantOnlyReads(t, a.hub)
 	conforms(t, a.hub)
 }
