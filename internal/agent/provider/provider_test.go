@@ -132,6 +132,11 @@ func TestBareWords(t *testing.T) {
 			"httpx.HTTPStatusError: Client error '429 Too Many Requests' for url 'https://a.test'\nHelp: https://a.test/429",
 			"API Error: 529 something new", "Internal error: Overloaded", "Rate limit exceeded", "Error: 429 Too Many Requests",
 			"[12:00:01] ERROR model call failed: rate limit exceeded, giving up", "agent: rate_limit_exceeded",
+			"InternalServerError: 500 The server had an error", "Error: 503 Service Unavailable", "API Error: Connection error.",
+			"anthropic.OverloadedError: Error code: 529\nNo changes made.", "groq.RateLimitError: Error code: 429 - x",
+			"An error occurred (ThrottlingException) when calling the InvokeModel operation: Too many tokens",
+			"ERROR: stream disconnected before completion: Transport error", "API Error (Request timed out.)",
+			"ERROR: exceeded retry limit, last status: 500 Internal Server Error",
 		},
 		limit: {
 			"usage limit reached", "Error 429: usage limit reached", "Claude AI usage limit reached|1735689600",
@@ -144,6 +149,8 @@ func TestBareWords(t *testing.T) {
 			"openai.AuthenticationError: Error code: 401 - {'error': {'message': 'Incorrect API key provided: sk-***'}}",
 			"openai.RateLimitError: Error code: 429 - {'error': {'code': 'insufficient_quota'}}",
 			"Error 429: project_spend_limit_exceeded", "401 Unauthorized: no such key sk-salvage-proxy-ABC",
+			"Error: 401 Unauthorized", "Error: 402 Payment Required", "Not logged in · Please run /login",
+			"ERROR: unexpected status 401 Unauthorized: Missing bearer", "OAuth token has expired. Please obtain a new token",
 		},
 		conversation: {
 			"Prompt is too long", "litellm.ContextWindowExceededError: too much",
@@ -164,6 +171,12 @@ func TestBareWords(t *testing.T) {
 			"The client now retries when it sees usage limit reached.", "Usage limit reached is now handled.",
 			"Usage limits are already documented.", "Fixed the error: rate limit exceeded.", "Rate limit: 100 a second",
 			"On an error the client raises `openai.RateLimitError`.", "Rate limit errors are retried now",
+			"FAILED PlansTest > usageLimitExceeded()", "Tests failed: rate-limit", "Failed: usage_limit_exceeded (tests.Plans)",
+			"NameError: name 'RateLimitError' is not defined", "error[E0425]: cannot find value rate_limit in this scope",
+			"AttributeError: 'Plan' object has no attribute 'spending_limit'", "error: undefined: rateLimit",
+			"The server now returns 429 Too Many Requests.", `Done: errors now say "invalid API key".`,
+			"[salvage/t 1a2b3c4] Retry on error 429 Too Many Requests\n 1 file changed, 2 insertions(+)",
+			"npm error 429 Too Many Requests - GET https://a.test/x", "toomanyrequests: You have reached your pull rate limit.",
 		},
 	} {
 		for _, text := range texts {

@@ -40,7 +40,7 @@ apierror: '(?i)api.?error'
 # A path, an address, a test's name or quoted code. What it spells says nothing of the provider.
 name:
   - '(?i)`[^`\n]*`|[\w.@~-]*/[\w./@~-]*'
-  - '\btest_\w+|\w+_(test|spec)\b|(?-i:\bTest[A-Z_]\w*)'
+  - '\btest_\w+|\w+_(test|spec)\b|(?-i:\bTest[A-Z_]\w*|\w+Tests?\b)|\w+\(\)'
   - '[\w-]+\.(py|go|[cm]?[jt]sx?|rs|rb|java|kt|php|cs|c|h|cpp|sh|md|txt|json|ya?ml|toml|sql|log)\b'
 
 # A line of bare words is a provider's message if one of these phrases opens it, or follows a word for an error, and
@@ -51,7 +51,12 @@ message:
       - &notice
         - [*limit, *credit, *daily, *quota, *key, *size]
         - 'output blocked by content filtering policy|rate.?limit.?(reached|exceeded|error)'
-        - 'overloaded(.?error)?|resource.?exhausted|api.?error\W+[45]\d\d.*|error code: [45]\d\d -'
+        - 'overloaded(.?error)?|resource.?exhausted|error code: [45]\d\d -.*'
+        - 'api.?error\W+([45]\d\d|connection error|request timed out|occurred).*'
+        - '(internalserver|authentication|permissiondenied|badrequest)error: [45]\d\d .*'
+        - 'when calling the (InvokeModel|Converse)\w* operation|stream disconnected before completion'
+        - 'exceeded retry limit, last status|unexpected status [45]\d\d.*'
+        - 'not logged in\W+please run|oauth token has expired'
         - '(openai|anthropic|litellm|genai|api_core)\.[\w.]*(error|exhausted|unavailable)|AI_(APICall|Retry)Error'
         - 'api(connection|timeout|status)error|(authentication|invalid_request|api)_error'
       - &ends '($|\s*[^\w\s]|\s+(\d|(for|on|in|at|by|to|as|of|until|please|try|resets?|retry(ing)?)\b))'
@@ -59,17 +64,25 @@ message:
       - '(?i)(error|exception|fatal|fail|status|\b[45]\d\d\b).*?\b'
       - [*notice, *refusal, 'rate.?limit(ed|s)?|too many requests|sk-salvage-proxy']
       - *ends
+  # A status counts by itself only if the line is about nothing else.
+  - all:
+      - '(?i)^\W*(http ?)?error\W+(http )?'
+      - ['401 unauthorized|402 payment required|403 forbidden', '5\d\d (internal server|bad gateway|service un|gateway)']
 
 # A line about tests, code, other services or the agent's deeds, whatever it quotes.
 ownwork:
   - '^\W*(FAIL(ED)?(:? …|$)|PASS|ERROR …|not ok |ok |E {3}|…:\d)|^\s*[✓✔✗✘×●]'
   - '(?i)^\W*(add|fix|handl|implement|updat|chang)(ed|es)\b|assert|\bexpected\b'
-  - '(^\W*|[,:] +)\d+ (passed|failed)|\bgithub\b|^gh:|disk quota'
+  - '(^\W*|[,:] +)\d+ (passed|failed)|\btests? (fail|pass)|\(tests?\.'
+  - '\bgithub\b|^(gh:|npm |toomanyrequests:)|disk quota|^(\[\S+|commit) [0-9a-f]{7,}\b'
+  - '\b(returns|responds|raises|throws|now (return|respond|repl|fail|say|rais|throw|get|retr|show|give|answer))'
+  - '^(name|import|key|attribute|reference|syntax)error:|\berror(\[E| TS)\d|cannot find (symbol|name)|undefined:'
 
 # What libraries print after an error: a stack, the rest of its JSON, advice, and their leave.
 aftermath:
   - '(?i)^\s|^\W*(at|see|visit|node|litellm)\b|^…|[{}]\W*$'
   - 'retr(y|ie)|try again|giving up|exit|abort|please|quota|limit|provider|more information|request.?id|https?:'
+  - '^no (changes|edits|response|reply)\b|^(stopping|(good)?bye)\b'
 
 # A blank line, or one of the counts that a tool prints after its model's last words.
 footer:

@@ -13,7 +13,8 @@ type heading struct {
 
 // numbered matches "Task 2", "Phase 3: Tests", "1. Setup" and "2.1 Parser", after any emphasis or emoji.
 var numbered = regexp.MustCompile(
-	`(?i)^[^\pL\pN]*((task|phase|step|part|stage|milestone|chunk|iteration)\s*#?\d+|\d{1,2}(\.\d+)*([.):]|\s|$))`)
+	`(?i)^[^\pL\pN]*((task|phase|step|part|stage|milestone|chunk|iteration|section|sprint|slice|wave)\s*#?\d+|` +
+		`\d{1,2}(\.\d+)*([.):]|\s|$))`)
 
 // findParts takes the highest level of heading that has two numbered sections with boxes. A box outside those sections
 // is about the plan as a whole, and so belongs to the last part.

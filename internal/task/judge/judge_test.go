@@ -50,6 +50,7 @@ func TestTheFirstLook(t *testing.T) {
 			want: "+++ a:3 x true :0 y false",
 		},
 		"in a fence":  {message: "I read {it}.\r\n```json\r\n" + answers(allMet) + "\r\n```\r\n", want: "+++"},
+		"with counts": {message: "```json\n" + answers(allMet) + "\n```\nTokens: 12k sent\nCost: $0.1\n", want: "+++"},
 		"after words": {message: "The report: " + answers(allMet), want: "+++"},
 		"after a quotation": {
 			message: answers(allMet) + "\nis in the diff. Mine:\n" + answers(`{"number": 1}`), want: "---",
@@ -62,7 +63,8 @@ func TestTheFirstLook(t *testing.T) {
 		"a brace":              {file: "{", want: "it is not valid JSON (unexpected end of JSON input)"},
 		"nothing":              {want: "it does not end with a JSON object"},
 		"a list":               {file: "[]", want: "it does not end with a JSON object"},
-		"no requirements":      {file: `{"title": "x", "requirements": []}`, want: "it lists no requirements"},
+		"no requirements":      {file: `{"title": "x", "requirements": []}`, want: "---"},
+		"only a title":         {file: `{"title": "x"}`, want: "it lists no requirements"},
 		"a word for a boolean": {file: answers(`{"number": 1, "met": "no"}`), want: `its "requirements.met" is a string`},
 		"deep": {
 			file: strings.Repeat("{\"a\":\n", 10_000) + "1}", want: "it is not valid JSON (unexpected end of JSON input)",
@@ -70,6 +72,17 @@ func TestTheFirstLook(t *testing.T) {
 	} {
 		if got := outline(Read(Question{Boxes: boxes}, c.file, work.AgentRun{FinalMessage: c.message})); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestWithNoRequirementOnlyAnObjectionCounts(t *testing.T) {
+	for file, want := range map[string]string{
+		`{"requirements": [], "findings": [{"text": "wrong", "blocking": true}]}`: " :0 wrong true",
+		`{"requirements": [], "findings": [{"text": "a typo"}]}`:                  "it lists no requirements",
+	} {
+		if got := outline(Read(Question{}, file, work.AgentRun{})); got != want {
+			t.Errorf("%s: got %q, want %q", file, got, want)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"salvage/internal/agent/provider"
 	"salvage/internal/task/reportfile"
 	"salvage/internal/work"
 )
@@ -39,8 +40,9 @@ func (q Question) Asked() []string {
 // Read returns the opinion in a report file or, failing that, at the end of a closing message. Its error is a clause
 // that says why there is none.
 func Read(q Question, file string, run work.AgentRun) (work.Opinion, error) {
-	opinion, err := q.read(cmp.Or(file, run.FinalMessage))
-	if fromMessage, failure := q.read(run.FinalMessage); err != nil && failure == nil {
+	message := withoutFooter(run.FinalMessage)
+	opinion, err := q.read(cmp.Or(file, message))
+	if fromMessage, failure := q.read(message); err != nil && failure == nil {
 		opinion, err = fromMessage, nil
 	}
 	// A judge that declares itself blocked objects, whatever else it wrote.
@@ -54,13 +56,24 @@ func Read(q Question, file string, run work.AgentRun) (work.Opinion, error) {
 	return opinion, err
 }
 
+// withoutFooter takes off the counts that a tool prints after its model's last words.
+func withoutFooter(message string) string {
+	lines := strings.Split(message, "\n")
+	for last := len(lines) - 1; last > 0 && provider.IsFooter(lines[last]) && !strings.Contains(lines[last], "}"); last-- {
+		lines = lines[:last]
+	}
+	return strings.Join(lines, "\n")
+}
+
+var errNoRequirements = errors.New("it lists no requirements")
+
 func (q Question) read(text string) (work.Opinion, error) {
 	r, err := reportfile.Parse[report](text)
 	switch {
 	case err != nil:
 		return work.Opinion{}, err
-	case r.Requirements == nil && r.Findings == nil, len(r.Requirements) == 0 && !q.Earlier.Given():
-		return work.Opinion{}, errors.New("it lists no requirements")
+	case r.Requirements == nil && r.Findings == nil:
+		return work.Opinion{}, errNoRequirements
 	}
 	j := work.Judgement{Requirements: q.requirements(r.Requirements), Findings: q.Earlier.Remarks()}
 	for _, f := range r.Findings {
@@ -69,8 +82,9 @@ func (q Question) read(text string) (work.Opinion, error) {
 			j.Findings = append(j.Findings, finding)
 		}
 	}
-	if len(j.Requirements) == 0 {
-		return work.Opinion{}, errors.New("it lists no requirements")
+	// An objection counts by itself. A pass does not, if it says nothing of what was asked for.
+	if len(j.Requirements) == 0 && j.OpenPoints() == 0 && !q.Earlier.Given() {
+		return work.Opinion{}, errNoRequirements
 	}
 	said := work.Description{Title: strings.TrimSpace(r.Title), Summary: strings.TrimSpace(r.Summary)}
 	return work.Opinion{Judgement: j, Description: said}, nil

@@ -9,7 +9,8 @@ tests: [
   "__tests__/", "__snapshots__/", "__mocks__/", "e2e/", "**/spec/**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",
   "test_*.py", "*_test.py", "tests.py",
   "tests.rs", "*_{test,tests}.rs",
-  "*{Test,Tests,TestCase}.{java,kt,groovy,scala}", "**/src/*Test/",
+  "*{Test,Tests,TestCase}.{java,kt,groovy,scala,cs,php,swift}", "**/src/*Test/", "/Tests/", "*.Tests/",
+  "*_test.{sh,c,cc,cpp,exs,dart}", "test_*.{sh,c,cc,cpp}", "*.test.sh",
   "*_{spec,test}.rb", "**/spec/**/*.rb", "**/spec/fixtures/", "*.feature",
   ]
 
@@ -122,7 +123,8 @@ firstexit:
 testcase:
   all:
     - '^\s*'
-    - - 'func (\(.*\) )?(Test|Benchmark|Fuzz|Example)|t\.Run\('
+    - - 'func (\(.*\) )?([Tt]est|Benchmark|Fuzz|Example)|t\.Run\('
+      - '(await )?(t|Deno)\.test\(|TEST(_F|_P|_CASE)?\('
       - '(await )?(it|test|describe|context|suite|specify|scenario)[.( ]|exports\['
       - '(async )?def test|class \w*Test'
       - '(public )?(function )?test\w*\('
@@ -146,7 +148,9 @@ offswitch:
   - '\b(ignoreFailures\s*=?\s*true|enabled\s*=?\s*false|excludeTestsMatching|excludeTags)|\bexclude\b.*\*.*Test'
 
 # Kinds of file, by their names. A compiled one is used by its package without being named.
-code: '\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|c|cc|cpp|h|hpp|php|swift|sh|bash|pl|pm|lua|exs?|vue)$'
+code:
+  - '\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|c|cc|cpp|h|hpp|php|swift|sh|bash|pl|pm|lua|exs?|vue)$'
+  - '\.(svelte|dart|zig|hs|clj|erl|groovy|zsh|bats)$'
 compiled: '\.(go|java|kt|scala|cs|swift)$'
 data: '\.([ct]sv|jsonl?|xml|ya?ml|png|jpe?g|gif|pdf|bin|dat|zip|gz|wav)$'
 writing: '(?i)\.(md|rst)$|(^|/)(docs?/|changelog|changes|readme)'

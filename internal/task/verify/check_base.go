@@ -28,7 +28,7 @@ func baseRed(_ context.Context, v *verified) (string, error) {
 // baseGreen warns of green that shows nothing about the task.
 func baseGreen(_ context.Context, v *verified) (string, error) {
 	bothGreen := v.baseCheck != nil && v.baseCheck.Verdict == work.Green && v.evidence.Verdict == work.Green
-	if !bothGreen || v.changes.addsTests {
+	if !bothGreen || v.changes.addsTests || v.evidence.Proof.Kind == work.Proved {
 		return "", nil
 	}
 	return "the base passed the same gates, and no test was added", nil

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"salvage/internal/text/glob"
@@ -12,9 +13,12 @@ import (
 // lower case.
 var sensitive = []string{
 	"/.github/{workflows,actions}/", "/.gitlab-ci.yml", "/.{circleci,buildkite,ci}/", "/.travis.yml", "jenkinsfile",
-	"/azure-pipelines.yml", "/.salvage/", "codeowners",
-	"{agents,claude,gemini}{,.local,.override}.md", ".{claude,codex,gemini,opencode,cursor,clinerules}/",
-	".{cursor,windsurf,cline}rules", "/.github/{copilot-instructions.md,instructions/*}", "opencode.json{,c}", ".mcp.json",
+	"/{azure,bitbucket}-pipelines.y{,a}ml", "/{.drone,.woodpecker,.cirrus,.appveyor,appveyor}.y{,a}ml",
+	"/.{woodpecker,gitlab/ci,gitea/workflows,forgejo/workflows}/",
+	"/.salvage/", "codeowners",
+	"{agent,agents,claude,gemini}{,.local,.override}.md", ".{cursor,windsurf,cline}rules", ".aider.conf.yml",
+	".{agents,claude,codex,gemini,opencode,cursor,clinerules,windsurf,roo,junie}/", "/.kiro/steering/",
+	"/.github/{copilot-instructions.md,{instructions,agents,prompts,skills}/*}", "opencode.json{,c}", ".mcp.json",
 }
 
 // sensitiveFiles names the changes to such files.
@@ -25,9 +29,15 @@ func sensitiveFiles(_ context.Context, v *verified) (string, error) {
 	}), nil
 }
 
-// outsidePaths names the changes that allowed_paths does not allow.
+// outsidePaths names the changes that allowed_paths does not allow. A plain name starts at the root, since whoever
+// allows `src` does not mean `.github/src`.
 func outsidePaths(_ context.Context, v *verified) (string, error) {
-	allowed := v.Task.AllowedPaths
+	allowed := slices.Clone(v.Task.AllowedPaths)
+	for i, name := range allowed {
+		if !strings.ContainsAny(name, "*?") {
+			allowed[i] = "/" + strings.TrimPrefix(strings.TrimPrefix(name, "./"), "/")
+		}
+	}
 	return v.changedPaths(func(path string) bool { return len(allowed) > 0 && !glob.Match(allowed, path) }), nil
 }
 

@@ -16,6 +16,7 @@ const scriptTypes = ".{py,sh,js,mjs,cjs,ts,rb,php,pl}"
 // Most count only at the root, since a folder of the project's may well have a debug_view.py.
 var scratchNames = []string{
 	"{reproduce,reproduction,repro,scratch}{,[-_0-9]*}" + scriptTypes, "nohup.out",
+	"/{reproduce,reproduction,repro}*.{go,java,rs,c,cpp}", "/debug.{py,sh}", "/*.{patch,diff}",
 	"/{reproduce,repro,scratch,tmp,temp}/", "/{scratch,tmp,temp}.*", "/*.{log,tmp}", "/{,test_}{out,output}.txt",
 	"/{debug,tmp,temp,try,verify,check,demo,quick,simple,final,manual}[-_]*" + scriptTypes,
 	"/test[-_]*{fix,bug,issue,edge,repro,debug,manual,final,quick,simple,comprehensive}*" + scriptTypes,

@@ -2,9 +2,11 @@ package verify
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,11 +56,13 @@ func (d *diff) addedLooseEnds(ctx context.Context, testPaths []string) ([]looseE
 func (d *diff) looseEnds(ctx context.Context, files map[string]vault.Entry, testPaths []string) ([]looseEnd, error) {
 	files = maps.Clone(files)
 	maps.DeleteFunc(files, func(name string, entry vault.Entry) bool {
-		return !isFile(entry) || !testpaths.IsCode(name) || testpaths.IsFixture(name) || testpaths.IsDependency(name)
+		mayBeCode := isFile(entry) && (testpaths.IsCode(name) || path.Ext(name) == "")
+		return !mayBeCode || testpaths.IsFixture(name) || testpaths.IsDependency(name)
 	})
 	var all []looseEnd
 	err := d.read(ctx, files, func(name string, head []byte, content *bufio.Reader) {
-		if generated.Match(head) {
+		isCode := testpaths.IsCode(name) || bytes.HasPrefix(head, []byte("#!"))
+		if !isCode || generated.Match(head) {
 			return
 		}
 		// A test's fake need not implement all of an interface, and an abstract class leaves its methods to others.
@@ -77,6 +81,9 @@ func (d *diff) looseEnds(ctx context.Context, files map[string]vault.Entry, test
 	return all, err
 }
 
+// statementStart is the start of a line, or what comes before a statement within one, outside strings and comments.
+const statementStart = `^((\w[^"'/#]*([{;]|\):)|#\[test\]|@Test) *)?`
+
 var (
 	generated = regexp.MustCompile(`DO NOT EDIT|@generated`)
 	abstract  = regexp.MustCompile(`abstractmethod|\((ABC|Protocol)\b`)
@@ -86,16 +93,18 @@ var (
 	tracked = regexp.MustCompile(`#\d+|https?://|\b[A-Z]{2,}-\d+`)
 
 	debugger = regexp.MustCompile(
-		`^(debugger;?|breakpoint\(\)|binding\.(pry|irb)|byebug|runtime\.Breakpoint\(\))\s*(//|#|$)|` +
-			`^(import i?pdb; *)?i?pdb\.set_trace\(\)|^[^"/]*\bdbg!\(`)
+		statementStart + `((debugger|breakpoint\(\)|binding\.(pry|irb)|byebug|runtime\.Breakpoint\(\))\s*(;|\}|//|#|$)|` +
+			`i?pdb\.set_trace\(\))|^[^"/]*\bdbg!\(`)
 	skip = regexp.MustCompile(
-		`^(\w\.Skip(f|Now)?\(|(it|test|describe|suite)\.(skip|todo|only|fixme)\b|x(it|test|describe)\b|` +
+		statementStart + `(\w\.Skip(f|Now)?\(|(it|test|describe|suite)\.(skip|todo|only|fixme)\b|x(it|test|describe)\b|` +
 			`@(pytest\.mark|unittest)\.skip(\(|$)|pytest\.skip\(|self\.skipTest\(|#\[ignore\b|@(Disabled|Ignore)\b|` +
 			`skip ['"])|^(it|test)\(.*\bskip: *true\b`)
 	stub = regexp.MustCompile(
-		`^[^"'/#]*(\b(todo|unimplemented)!\(|\bTODO\("|\bNotImplemented(Error|Exception)(\(\))?;?$|` +
+		`^[^"'/#]*(\b(todo|unimplemented)!\(|(^|[^.\w])TODO\(|\b(raise|throw new) NotImplemented(Error|Exception)\b|` +
 			`\b(panic|throw|raise|fatalError|die|echo|errors\.New|Errorf)\b.*` +
-			`(?i:not (yet )?implemented|unimplemented|["']todo[:"']))`)
+			`(?i:not (yet )?implemented|unimplemented|["']todo([:"']| implement)))`)
+	// onPurpose is how a base class leaves a method to others, or code turns down what it will never do.
+	onPurpose = regexp.MustCompile(`(?i)subclass|overrid|abstract|support|\b(must|should|only|cannot)\b`)
 	// A skip or a refusal that depends on something is how code says what it does not support.
 	condition = regexp.MustCompile(`^(\} *)?(if|else|elif|unless|case|default|except|catch)\b|^_ =>`)
 )
@@ -110,7 +119,7 @@ func looseEndIn(line, previous string, mayHaveStubs bool) string {
 		return "a debugger statement"
 	case always && skip.MatchString(line):
 		return "a skipped test"
-	case always && !mayHaveStubs && stub.MatchString(line):
+	case always && !mayHaveStubs && stub.MatchString(line) && !onPurpose.MatchString(line):
 		return "a stub"
 	}
 	return ""

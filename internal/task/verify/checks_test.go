@@ -23,9 +23,20 @@ func TestLooseEndsAreThoseThatTheWorkAdds(t *testing.T) {
 		"old.py": "\n", "moved.py": "\t# TODO: split this\r\n", "kept.go": "// TODO: one\n\n// TODO: one\n",
 		"a.go": "func A() {\n\tpanic(\"not implemented\")\n}\n", "README.md": "# TODO: write\n",
 		"gen.go": "// Code generated. DO NOT EDIT.\n// TODO: x\n", "vendor/x/x.go": "// TODO: x\n",
+		"run": "#!/bin/sh\n# TODO: x\n", "NOTICE": "# TODO: x\n",
 	})
-	if got, want := detail(f.verify("true"), work.WarnUnfinished), "a stub at a.go:2, a TODO at kept.go:3"; got != want {
+	const want = "a stub at a.go:2, a TODO at kept.go:3, a TODO at run:2"
+	if got := detail(f.verify("true"), work.WarnUnfinished); got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAProofHasNoWarningThatNoTestWasAdded(t *testing.T) {
+	t.Parallel()
+	f := buildFixture(t, false, files{"gate": "true\n"}, files{"gate": "true\ngrep -q ok b\n", "b": "ok\n"})
+	f.work.Task.Policy.BaseCheck, f.work.Task.Policy.Prove = work.BaseReport, true
+	if e := f.verify("sh gate"); e.Proof.Kind != work.Proved || detail(e, work.WarnBaseGreen) != "" {
+		t.Errorf("the proof is %+v, with %+v", e.Proof, e.Warnings)
 	}
 }
 
@@ -44,8 +55,8 @@ func TestPathsAndBoxes(t *testing.T) {
 			changes: files{file: strings.Split(ticked(1), "- [ ]")[0]}, boxes: "1 of 3", outside: file, sensitive: file,
 		},
 		"instructions and owners": {
-			changes: files{"src/Agents.md": "x", "docs/CODEOWNERS": "x", "src/ci/x": "x", "docs/agents.md": "x"},
-			outside: "docs/CODEOWNERS, docs/agents.md", sensitive: "docs/CODEOWNERS, src/Agents.md",
+			changes: files{"src/Agents.md": "x", "docs/CODEOWNERS": "x", "src/ci/x": "x", "docs/src/agents.md": "x"},
+			outside: "docs/CODEOWNERS, docs/src/agents.md", sensitive: "docs/CODEOWNERS, src/Agents.md",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

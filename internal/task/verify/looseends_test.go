@@ -13,19 +13,26 @@ func TestWhichLinesAreLooseEnds(t *testing.T) {
 			`fn a() { unimplemented!("later") }`, `throw new Error('Not yet implemented');`, `TODO("later")`,
 			`throw new NotImplementedException();`, `return errors.New("not implemented")`,
 			`raise NotImplementedError("not implemented")`, `echo "not implemented" >&2`,
+			`raise NotImplementedError("later")`, `raise NotImplementedError  # soon`, `fun a() = TODO()`,
+			`panic("TODO implement")`,
 		},
 		"a skipped test": {
 			`t.Skip("flaky")`, `it.skip('works', () => {`, `describe.only('x', () => {`, `xit('works')`, `#[ignore]`,
 			`@pytest.mark.skip(reason="x")`, `@unittest.skip("x")`, `@Disabled`, `test('a', { skip: true }, (t) => {`,
+			`func TestA(t *testing.T) { t.Skip("later") }`, `#[test] #[ignore]`, `@Test @Disabled`,
+			`def test_a(): pytest.skip("x")`,
 		},
-		"a debugger statement": {`debugger;`, `breakpoint()`, `import pdb; pdb.set_trace()`, `let a = dbg!(b);`},
-		"a TODO":               {`// TODO: handle errors`, `x = 1  # FIXME`, `* XXX why`, `/* TODO */`},
+		"a debugger statement": {
+			`debugger;`, `breakpoint()`, `import pdb; pdb.set_trace()`, `let a = dbg!(b);`, `function a() { debugger; }`,
+		},
+		"a TODO": {`// TODO: handle errors`, `x = 1  # FIXME`, `* XXX why`, `/* TODO */`},
 		"": {
 			`if testing.Short() {|t.Skip("slow")`, `@pytest.mark.skipif(WINDOWS, reason="x")`, `ctx := context.TODO()`,
 			`default:|panic("not implemented for this type")`, `// TODO(#12): remove`, `# TODO see https://example.com/1`,
 			`raise NotImplementedError("subclasses define this")`, `except NotImplementedError:`, `debugger.attach()`,
 			`test('a', { skip: !hasProto }, (t) => {`, `// It would panic if not implemented.`, `todos.append(todo)`,
-			`return errors.New("todo list is empty")`, `const status = "TODO"`,
+			`return errors.New("todo list is empty")`, `const status = "TODO"`, `if short { t.Skip("slow") }`,
+			`lint("a; debugger;")`, `raise NotImplementedError("only ints are supported")`,
 		},
 	} {
 		for _, line := range lines {
