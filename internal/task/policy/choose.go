@@ -201,6 +201,10 @@ func (s State) afterGreen(green Candidate) Action {
 	if s.nextPart() != 0 && s.finishesPart(green) {
 		return s.settle(green, s.whyNoAgent())
 	}
+	// Half a part stays out of the draft of the parts before it, even if the gates pass.
+	if s.part() > 1 && s.partIsBlocked() && green.Tree != s.lastFinishedPart().Tree {
+		return s.giveUp("")
+	}
 	// A review comes before the judge, and not in the midst of a plan.
 	if step := s.nextOptionalStep(OnceGreen); step != "" && len(s.Judges) == 0 && !s.partsOf(green).Left() {
 		if a, ok := s.runFrom(green, step, WorkGreen); ok {

@@ -133,6 +133,11 @@ func TestPlans(t *testing.T) {
 			turns: []turn{first, {tree: "green-1", ending: work.Blocked}},
 			want:  "code, verify green-1, part 2, verify green-1, salvaged green-1", check: partsDone(1),
 		},
+		"the second is blocked halfway": {
+			turns: []turn{first, {tree: "green-2", ending: work.Blocked}},
+			want:  "code, verify green-1, part 2, verify green-2, salvaged green-1 part-failed",
+			check: func(r Summary) bool { return partsDone(1)(r) && r.Rewound.Commit == "green-2" },
+		},
 		"the second does and says nothing": {
 			turns: []turn{first, {tree: "green-1"}},
 			want:  "code, verify green-1, part 2, verify green-1, salvaged green-1", check: partsDone(1),

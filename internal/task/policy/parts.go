@@ -89,8 +89,12 @@ func (s State) startNextPart(c Candidate) (Action, bool) {
 // has finished nothing.
 func (s State) finishesPart(c Candidate) bool {
 	changed := !c.Empty() && c.Tree != s.lastFinishedPart().Tree
-	blocked := s.objection().Step != "" && s.objection().when() != OnceGreen
-	return s.isWhole(c) && !blocked && (s.declaredDone() || changed && !s.MustDeclare)
+	return s.isWhole(c) && !s.partIsBlocked() && (s.declaredDone() || changed && !s.MustDeclare)
+}
+
+// partIsBlocked leaves out the objections of steps that follow green work, which are about the plan as a whole.
+func (s State) partIsBlocked() bool {
+	return s.objection().Step != "" && s.objection().when() != OnceGreen
 }
 
 // TickedThrough returns the last part whose boxes are to be ticked in the tree that the last run has left. The ticks go

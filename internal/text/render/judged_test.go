@@ -49,7 +49,7 @@ func partOfPlan() work.Report {
 	return with(judged(), func(r *work.Report) {
 		r.Outcome, r.Parts, r.Rewound = work.Salvaged, work.Parts{Done: 2, Total: 3}, rewound().Rewound
 		r.Reason = "The agent finished, and every gate passed on 2 of the plan's 3 parts; " +
-			"nothing green came of the next part."
+			"the next part was not finished."
 	})
 }
 

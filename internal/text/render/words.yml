@@ -34,7 +34,7 @@ reasons:
   outside-paths: the work changes files outside allowed_paths
   amended: its points have had a repair
   described: the judge has described the work
-  part-failed: nothing green came of the next part
+  part-failed: the next part was not finished
   judge-failed: the judge failed
   handed-over: the job that ran the agent has decided
   must-be-signed: the commit is to be signed
