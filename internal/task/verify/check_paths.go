@@ -24,7 +24,7 @@ var sensitive = []string{
 // sensitiveFiles names the changes to such files.
 func sensitiveFiles(_ context.Context, v *verified) (string, error) {
 	return v.changedPaths(func(path string) bool {
-		isPageOfManual := glob.Match([]string{"docs/**/{agents,claude,gemini}.md"}, path) // instructions have capitals
+		isPageOfManual := glob.Match([]string{"docs/**/{agent,agents,claude,gemini}.md"}, path) // instructions have capitals
 		return glob.Match(sensitive, strings.ToLower(path)) && !isPageOfManual
 	}), nil
 }
