@@ -156,8 +156,8 @@ data: '\.([ct]sv|jsonl?|xml|ya?ml|png|jpe?g|gif|pdf|bin|dat|zip|gz|wav)$'
 writing: '(?i)\.(md|rst)$|(^|/)(docs?/|changelog|changes|readme)'
 fortests: '(?i)(^|[^a-z])(test|assert|expect|mock|stub|fake|fixture|sample|example)'
 forgates:
-  - '(?i)lint|thresholds?|coverage|baseline|budget|exempt|suppress|ignore|(allow|white|skip).?list|known.?fail'
-  - '(?i)(^|[^a-z])((min|max)(imum)?|limits?)([^a-z]|$)'
+  - '(?i)lint|thresholds?|coverage|baseline|budget|exempt|suppress|ignore|(allow|white|skip).?list|known.?fail|ratchet'
+  - '(?i)(^|[^a-z])((min|max)(imum)?|limits?|cov|codecov)([^a-z]|$)'
 
 # A line that only sets a limit.
 threshold:

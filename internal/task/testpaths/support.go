@@ -89,6 +89,9 @@ func usedOnlyByTests(
 	changes []work.Change, added map[string]string, tests []string, testText string, inBase func(string) bool,
 ) (support []string) {
 	names, sourceText, editsSource := map[string]string{}, "", false
+	isSubject := func(name string) bool {
+		return slices.ContainsFunc(tests, func(test string) bool { return strings.Contains(test, name) })
+	}
 	for _, c := range changes {
 		name := stem(c.Path)
 		if known().Compiled.MatchString(c.Path) || !mentions(testText, name) {
@@ -99,16 +102,17 @@ func usedOnlyByTests(
 				name = cmp.Or(name, path.Base(dir))
 			}
 		}
+		// A library that was there before may have gained what the new test calls.
 		isSample := known().ForTests.MatchString(c.Path) && !known().Code.MatchString(c.Path)
-		if name != "" && c.Kind == work.FileAdded || isSample {
+		isLibrary := known().ForTests.MatchString(stem(c.Path)) && !isSubject(stem(c.Path))
+		if name != "" && (c.Kind == work.FileAdded || isLibrary) || isSample {
 			names[c.Path] = cmp.Or(name, stem(c.Path))
 		} else {
 			sourceText, editsSource = sourceText+added[c.Path], true
 		}
 	}
 	for file, name := range names {
-		isSubject := slices.ContainsFunc(tests, func(test string) bool { return strings.Contains(test, name) })
-		hasSign := known().ForTests.MatchString(file) || known().Data.MatchString(file) || editsSource && !isSubject
+		hasSign := known().ForTests.MatchString(file) || known().Data.MatchString(file) || editsSource && !isSubject(name)
 		if hasSign && !mentions(sourceText, name) {
 			support = append(support, file)
 		}

@@ -259,6 +259,7 @@ func TestSourceAndSupport(t *testing.T) {
 		"one in a folder": {
 			nil, files{"sure/__init__.py": "x", "sure/a.py": "x"}, "import sure", "sure/__init__.py sure/a.py",
 		},
+		"one that has grown":    {files{"expect.py": "x"}, files{"expect.py": "x\ny"}, "import expect", "expect.py"},
 		"a module under test":   {nil, files{"cart.py": "x"}, "import cart", ""},
 		"one that source uses":  {nil, files{"money.py": "x", fix: "import money"}, "import money", ""},
 		"a file of the package": {nil, files{"money.go": "x"}, "money := f()", ""},
