@@ -91,6 +91,7 @@ func (c Command) input(at backlog.Location, since, base string) policy.TaskInput
 		Task: at.Request.Task, Base: base, Start: base, Clock: c.Clock, Rescued: work.External, Untrusted: at.Untrusted,
 		InPlace: c.Workspace.InPlace() && c.Options.Setup == "" && base == since,
 	}
+	input.Task.Policy.Split = work.Off // any ticks in a plan are the other tool's
 	if c.Options.AgentOutcome == "success" {
 		input.Rescued = work.Finished
 	}

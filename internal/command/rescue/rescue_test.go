@@ -56,3 +56,13 @@ func TestWorkThatDoesNotFitOnItsTasksDraftIsKeptWhereItBegan(t *testing.T) {
 	}
 	p.Want("git rev-parse salvage/fix; git show "+report.Ref+":b", head+"\nsecond")
 }
+
+func TestAPlanThatAnotherToolHalfTickedIsNotCompleted(t *testing.T) {
+	p := inprocess.OnLaptop(t)
+	p.MoveMain(`printf '## Task 1\n- [ ] one\n## Task 2\n- [ ] two\n' > tasks/fix.md`)
+	p.Sh(`echo ok > a; sed -i 's/ ] one/x] one/' tasks/fix.md`)
+	report := rescue(t, p, inprocess.Options{"tasks": "tasks/fix.md", "agent_outcome": "success"})
+	if report.Outcome != work.Salvaged {
+		t.Errorf("%s: %s", report.Outcome, report.Reason)
+	}
+}

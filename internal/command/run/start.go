@@ -63,7 +63,7 @@ func (s *start) prepare(ctx context.Context) error {
 
 	switch {
 	case update.Commit != "":
-		s.startFromUpdate(update)
+		s.startFromUpdate(ctx, update)
 	case s.intent == plan.Update:
 		s.skip = plan.Skip{Reason: plan.UpToDate, Draft: s.at.Target.Draft, Detail: s.at.Target.BaseBranch}
 		if update.AllInTarget {
@@ -136,7 +136,7 @@ func (s *start) mergeTarget(ctx context.Context) (stack.Update, error) {
 	return update, err
 }
 
-func (s *start) startFromUpdate(update stack.Update) {
+func (s *start) startFromUpdate(ctx context.Context, update stack.Update) {
 	merge := policy.TargetMerge{Tip: update.Tip, Conflicts: s.job.State.Conflicts().Plus(update.Conflicts)}
 	if draft := s.at.Status.LastDrafted(); s.intent == plan.Update {
 		merge.Update = &policy.Update{
@@ -146,6 +146,9 @@ func (s *start) startFromUpdate(update stack.Update) {
 		// An update does nothing about a change to the task's text, or about what people have said since.
 		s.job.State.Task.Hash = cmp.Or(draft.Hash, s.job.State.Task.Hash)
 		s.job.Target.LastCommentID, s.job.Target.Round.Head = draft.LastCommentID, s.at.Status.BranchHead
+	} else if s.kept.Commit == "" {
+		merge.Tree = s.Backlog.Vault.Read().Resolve(ctx, update.Commit+"^{tree}")
+		merge.Salvaged = draft.Outcome == work.Salvaged
 	}
 	s.startFromMerge(update.Commit, merge)
 

@@ -373,3 +373,13 @@ func TestWithNoJudgeARoundAddsToTheSummary(t *testing.T) {
 	d.night(changes + "echo It has b.")
 	want(t, d.Hub.Pull(d.number).Body, "It says ok.\n\nIt has b.")
 }
+
+func TestAnAnswerDoesNotCompleteADraftThatHadToCatchUp(t *testing.T) {
+	p := inprocess.OnGitHub(t)
+	p.Run("echo ok > a; exit 1")
+	p.MoveMain("touch later")
+	r, err := p.Continue("echo Because.", "Why?")
+	if err != nil || r.Outcome != work.Salvaged || r.Description.Summary != "" {
+		t.Errorf("%s with the summary %q: %v", r.Outcome, r.Description.Summary, err)
+	}
+}

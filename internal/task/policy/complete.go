@@ -45,7 +45,8 @@ func (s State) objection() Run {
 // holdsAllWork reports whether nothing that belongs to the task is missing from a candidate's commit.
 func (s State) holdsAllWork(c Candidate) bool {
 	switch {
-	case s.isRecheck() && !s.Recheck.Complete, s.isUpdate() && !s.Merge.Update.Complete:
+	case s.isRecheck() && !s.Recheck.Complete, s.isUpdate() && !s.Merge.Update.Complete,
+		s.isOnlyMerge(c) && s.Merge.Salvaged:
 		return false // verifying or merging makes work no more complete than it was
 	case len(c.Apart) > 0:
 		return false

@@ -64,6 +64,11 @@ func TestTheJudge(t *testing.T) {
 			turns: []turn{green, unreadable, unreadable}, want: judged + "judge, completed green",
 			check: func(r Summary) bool { return r.WhyUnjudged.Detail == "it is not JSON" },
 		},
+		"unreadable, on a draft with an open point": {
+			brief: func(in *TaskInput, _ *work.Policy) { in.Earlier.Judgement.Requirements = []work.Requirement{{}} },
+			turns: []turn{green, unreadable, unreadable}, want: judged + "judge, salvaged green",
+			check: func(r Summary) bool { return r.Judgement.OpenPoints() == 1 },
+		},
 		"an outage": {
 			brief: func(in *TaskInput, p *work.Policy) { in.MaxWait, p.Resumes = time.Hour, 1 },
 			turns: []turn{green, fails(work.Outage, 0, ""), allMet}, want: judged + "wait 5s, judge, completed green'",

@@ -11,7 +11,10 @@ import (
 // storyOf returns what is said of a candidate, together with the earlier work that it adds to.
 func (s State) storyOf(c Candidate) work.Story {
 	story := work.Story{Description: s.DescriptionOf(c), Judgement: s.opinionOf(c).Judgement, Parts: s.partsOf(c)}
-	if workIsAsItWas := s.isUpdate() || s.isRecheck(); workIsAsItWas && !s.wantsJudge() {
+	workIsAsItWas := s.isUpdate() || s.isRecheck() || s.isOnlyMerge(c)
+	// Only a judge settles what a judge has found open.
+	pointsStayOpen := s.wantsJudge() && !story.Judgement.Given() && s.Earlier.Judgement.OpenPoints() > 0
+	if workIsAsItWas && !s.wantsJudge() || pointsStayOpen {
 		story.Judgement = s.Earlier.Judgement
 	}
 	return story
@@ -53,7 +56,7 @@ func (s State) DescriptionOf(c Candidate) work.Description {
 // commits.
 func (s State) Describe(maker Run, subjects []string) work.Description {
 	d := s.Earlier.Description
-	if s.isUpdate() {
+	if s.isUpdate() || s.isOnlyMerge(maker.Work()) {
 		return d
 	}
 	isAllOfDraft := s.Upstream == "" && s.Start == s.FirstBase()

@@ -15,6 +15,9 @@ type TargetMerge struct {
 	work.Conflicts
 	// Update is set if the merge is all that is asked for. An agent then runs only for conflicts or a failing gate.
 	Update *Update `json:"update,omitempty"`
+	// Tree is set if the merge has nothing but the draft and its target. Salvaged says that the draft is not completed.
+	Tree     string `json:"tree,omitempty" mask:"-"`
+	Salvaged bool   `json:"salvaged,omitempty"`
 }
 
 // Update is what was known of a draft before it was updated. The draft goes on saying the same of its task.
@@ -50,6 +53,11 @@ func (in TaskInput) Conflicts() work.Conflicts {
 }
 
 func (in TaskInput) isUpdate() bool { return in.Merge != nil && in.Merge.Update != nil }
+
+// isOnlyMerge reports whether a candidate adds nothing to that merge, as when the agent has only answered a question.
+func (in TaskInput) isOnlyMerge(c Candidate) bool {
+	return in.Merge != nil && c.Tree != "" && c.Tree == in.Merge.Tree
+}
 
 // ConflictsIn returns the task's conflicts as they stand for a candidate. Every run is told of them, so those without
 // markers are decided once a run that led to the candidate has finished and declared itself done.
