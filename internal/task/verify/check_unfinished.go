@@ -82,7 +82,7 @@ func (d *diff) looseEnds(ctx context.Context, files map[string]vault.Entry, test
 }
 
 // statementStart is the start of a line, or what comes before a statement within one, outside strings and comments.
-const statementStart = `^((\w[^"'/#]*([{;]|\):)|#\[test\]|@Test) *)?`
+const statementStart = `^((\w[^"'\x60/#]*([{;]|\):)|#\[test\]|@Test) *)?`
 
 var (
 	generated = regexp.MustCompile(`DO NOT EDIT|@generated`)
@@ -94,7 +94,7 @@ var (
 
 	debugger = regexp.MustCompile(
 		statementStart + `((debugger|breakpoint\(\)|binding\.(pry|irb)|byebug|runtime\.Breakpoint\(\))\s*(;|\}|//|#|$)|` +
-			`i?pdb\.set_trace\(\))|^[^"/]*\bdbg!\(`)
+			`i?pdb\.set_trace\(\))|^[^"/\x60]*\bdbg!\(`)
 	skip = regexp.MustCompile(
 		statementStart + `(\w\.Skip(f|Now)?\(|(it|test|describe|suite)\.(skip|todo|only|fixme)\b|x(it|test|describe)\b|` +
 			`@(pytest\.mark|unittest)\.skip(\(|$)|pytest\.skip\(|self\.skipTest\(|#\[ignore\b|@(Disabled|Ignore)\b|` +

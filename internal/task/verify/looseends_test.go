@@ -32,7 +32,8 @@ func TestWhichLinesAreLooseEnds(t *testing.T) {
 			`raise NotImplementedError("subclasses define this")`, `except NotImplementedError:`, `debugger.attach()`,
 			`test('a', { skip: !hasProto }, (t) => {`, `// It would panic if not implemented.`, `todos.append(todo)`,
 			`return errors.New("todo list is empty")`, `const status = "TODO"`, `if short { t.Skip("slow") }`,
-			`lint("a; debugger;")`, `raise NotImplementedError("only ints are supported")`,
+			`lint("a; debugger;")`, "lint(`dbg!(a)`)", "lint(`a; debugger;`)",
+			`raise NotImplementedError("only ints are supported")`,
 		},
 	} {
 		for _, line := range lines {
