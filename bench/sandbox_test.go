@@ -38,7 +38,8 @@ var buildings = []building{
 			// Python's own JSON package and its tests come with Python.
 			registry(b, dir, "python3", "-c", `import json, shutil, test.test_json as tests
 shutil.copytree(json.__path__[0], "json"); shutil.copytree(tests.__path__[0], "test_json")`)
-			sh(b, dir, `sed -i s/test.test_json/test_json/ test_json/*.py; printf '.venv\n__pycache__\n' > .gitignore`)
+			sh(b, dir, `sed -i s/test.test_json/test_json/ test_json/*.py; sed -i '/^def load_tests/,$d' test_json/__init__.py
+				printf '.venv\n__pycache__\n' > .gitignore`)
 		}},
 }
 

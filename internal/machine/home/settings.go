@@ -38,6 +38,8 @@ func (p *Plan) copySettings() {
 		}
 		p.add(item{name: file.name, text: []byte(text)})
 	}
+	// In each new HOME, Go would start its counters and a process to look after them.
+	p.add(item{name: ".config/go/telemetry/mode", text: []byte("off")})
 	p.copyRegistryLogins()
 	p.copyGitSettings()
 }
