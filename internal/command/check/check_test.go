@@ -99,6 +99,8 @@ func TestCheckFindsWhatTheFirstNightWould(t *testing.T) {
 		"LFS":              {"echo '*.psd filter=lfs' > .gitattributes", "true", "GIT_LFS_SKIP_SMUDGE", work.ExitOK},
 		"an unknown flag":  {"", says(" ERROR  Unknown option: 'outputFile'"), "cannot pass", work.ExitRefused},
 		"a missing script": {"", says("npm error Missing script: test"), "Missing script: test)", work.ExitRefused},
+		"pytest's flag":    {"", says("python -m pytest: error: unrecognized arguments"), "cannot pass", work.ExitRefused},
+		"no tests yet":     {"", says("=== no tests ran in 0.01s ==="), "mends that", work.ExitOK},
 		"a missing source": {"", says("make: *** No rule to make target 'a.c', needed by 'a'."), "mends that", work.ExitOK},
 		"a test of flags":  {"", says("FAIL: want error: unexpected argument"), "mends that", work.ExitOK},
 	} {

@@ -32,7 +32,7 @@ var misuseFile []byte
 
 var misuse = table.Of[table.Pattern](misuseFile)
 
-// cannotPass returns the line in which a failed gate says that it was not understood, or that it found no tests.
+// cannotPass returns the line in which a failed gate says that it was not understood.
 func cannotPass(gate work.GateRun) string {
 	if len(gate.Cases) > 0 {
 		return ""

@@ -1,4 +1,5 @@
 # What package managers, build tools and test runners say of a command that no change to the code under test can mend.
+# Finding no tests is not among it: a task may add the first.
 all:
   - '(?m:^)'
   - - 'npm (error|ERR!) Missing script'
@@ -9,17 +10,15 @@ all:
     - 'error Command ".*" not found'
     - "Usage Error: Couldn't find a script"
     - 'error: Script not found'
-    # Node, Jest and Vitest
+    # Node
     - '\S*node: bad option:'
-    - 'No test(s| files) found'
     # Cargo and pytest
-    - '(\S+: )?error: (unexpected argument|unrecognized arguments|no such command|could not find .Cargo.toml)'
+    - '(.*: )?error: (unexpected argument|unrecognized arguments|no such command|could not find .Cargo.toml)'
     - '\S+: No module named (pytest|tox)\b'
-    - '=* ?no tests ran in'
+    - 'ERROR: file or directory not found'
     # Go
     - 'flag provided but not defined'
     - 'go: .*go.mod file not found'
-    - 'no packages to (test|vet)'
     - 'pattern \S+ directory prefix'
     # Make, Maven, Gradle and Rake
     - "make: \\*\\*\\* No rule to make target '[^']*'\\."
