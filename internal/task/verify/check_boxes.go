@@ -20,6 +20,9 @@ func boxesLeft(_ context.Context, v *verified) (string, error) {
 	ticked := countTicks(file.after) - countTicks(file.before)
 	// A box that was deleted is not done either.
 	left := max(asked-ticked, len(file.after.Unticked()))
+	if onlyTicks := len(v.changes.all) == 1 && file.onlyShowsProgress(); onlyTicks && ticked > 0 && left == 0 {
+		return "the agent changed nothing but the boxes in " + v.Task.File, nil
+	}
 	if ticked <= 0 || left == 0 {
 		return "", nil
 	}

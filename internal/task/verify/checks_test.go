@@ -51,6 +51,7 @@ func TestPathsAndBoxes(t *testing.T) {
 	}{
 		"all ticked, and done": {changes: files{"src/a": "ok", file: strings.Replace(ticked(3), "todo", "done", 1)}},
 		"one ticked":           {changes: files{file: ticked(1)}, boxes: "1 of 3"},
+		"nothing but ticks":    {changes: files{file: ticked(3)}, boxes: "nothing but the boxes"},
 		"the others deleted": {
 			changes: files{file: strings.Split(ticked(1), "- [ ]")[0]}, boxes: "1 of 3", outside: file, sensitive: file,
 		},

@@ -124,7 +124,7 @@ func whatCameOfIt(a policy.Summary, stop string) string {
 	case a.Outcome == work.Salvaged && work.WarnOutsidePaths.In(a.Warnings):
 		said += " on " + source(a) + ", but it changes files outside allowed_paths"
 	case a.Outcome == work.Salvaged && work.WarnBoxesLeft.In(a.Warnings):
-		said += " on " + source(a) + ", but it left some of the task's boxes unticked"
+		said += " on " + source(a) + ", but it left some of the task's boxes unticked, or did nothing but tick them"
 	case a.Outcome == work.Salvaged && a.Unfinished != nil:
 		step := fmt.Sprintf("the %s step", a.Unfinished.Step.Public())
 		said += " on " + source(a) + ", but " + ending(step, a.Unfinished.Ending)
