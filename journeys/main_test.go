@@ -1,7 +1,7 @@
 // Package journeys tests the whole program as its users meet it, with real git, real processes and a loopback GitHub.
 //
 // A journey costs about half a second of CPU for each run, so `go test` runs only one or two for each promise and each
-// way in. The others call package slow in their own Test function, which is where .ci/run looks for them.
+// way in. The others call package slow.
 package journeys
 
 import (
