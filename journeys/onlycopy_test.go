@@ -137,7 +137,7 @@ func TestAfterAKillInTheGatesWhatWasSetAsideIsPutBack(t *testing.T) {
 		l := stage.NewLocal(t, map[string]string{"a": "old\n"})
 		run := func(agent, verify string) *stage.Process {
 			return stage.Start(t, l.Dir, append(l.Env(), databasePassword), "salvage", "run", "--prompt", "Make a hold ok",
-				"--command", agent, "--verify", verify, "--base-check", "off")
+				"--command", agent, "--verify", verify, "--base-check", "off", "--verbose")
 		}
 		killed := run(writeSettings+fix, stuck)
 		killed.Await(announced)

@@ -163,7 +163,10 @@ func TestEveryWayInComesToTheSameTreeAndVerdict(t *testing.T) {
 	for seed := range uint64(16) {
 		s := newStory(seed)
 		kind := fmt.Sprint(s.verdict(), " ", s.rewritten)
-		standsForAll := !seen[kind] && s.rewritten && s.verdict() != work.Red
+		if seen[kind] { // each story takes four runs of every way in
+			continue
+		}
+		standsForAll := s.rewritten && s.verdict() != work.Red
 		seen[kind] = true
 		for name, way := range ways {
 			t.Run(fmt.Sprint(seed, " ", name), func(t *testing.T) {

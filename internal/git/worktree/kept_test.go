@@ -205,6 +205,7 @@ func TestEveryByteOfWorkButASecretIsKept(t *testing.T) {
 		"git clone -q $OUT/lib N; write N/x", "git worktree add -q --detach $OUT/N; write $OUT/N/x",
 	}
 	fillings := []string{"", "$SECRET", "$PASSWORD", "$(echo $SECRET | base64)"}
+	// With slow.Enabled, TestMain gives it more seeds.
 	rapid.Check(t, func(t *rapid.T) {
 		s := newSite(t, otherMount(), twoCommits+"echo DB_PASSWORD="+password+" > .env")
 		s.open()

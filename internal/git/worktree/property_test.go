@@ -42,6 +42,7 @@ func randomEdits(t *rapid.T, label string) string {
 
 func TestSnapshotsAreWhatGitWouldAdd(t *testing.T) {
 	t.Parallel()
+	// With slow.Enabled, TestMain gives it more seeds.
 	rapid.Check(t, func(t *rapid.T) {
 		attributes := rapid.SampledFrom([]string{"", "* text=auto"}).Draw(t, "attributes")
 		base := "echo '" + attributes + "' > .gitattributes\n" + randomEdits(t, "base")
