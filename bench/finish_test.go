@@ -106,7 +106,7 @@ func compare(b *testing.B, plain string, salvage way) {
 		ours = append(ours, took-time.Duration(task.Gates[0].Seconds*float64(time.Second)))
 	}
 	ratio := float64(median(ours)) / float64(median(theirs))
-	report(ratio <= 3, "%s: Salvage %.2f s, bare git %.2f s, %.1f times (at most 3)",
+	report(ratio <= 2, "%s: Salvage %.2f s, bare git %.2f s, %.1f times (at most 2)",
 		b.Name(), median(ours).Seconds(), median(theirs).Seconds(), ratio)
 	b.ReportMetric(ratio, "times-git")
 }

@@ -30,11 +30,16 @@ func (e *Ends) Write(p []byte) (int, error) {
 	e.total += int64(len(p))
 	n := min(len(p), e.Head-len(e.first))
 	e.first = append(e.first, p[:n]...)
-	if len(e.rest)+min(len(p), e.Tail) > 2*e.Tail {
-		e.rest = e.rest[:copy(e.rest, e.last())]
+	p, size := p[max(n, len(p)-e.Tail):], len(p)
+	// One buffer of a fixed size, since a run has several of these for each slot.
+	if e.rest == nil && len(p) > 0 {
+		e.rest = make([]byte, 0, e.Tail+e.Tail/2)
 	}
-	e.rest = append(e.rest, p[max(n, len(p)-e.Tail):]...)
-	return len(p), nil
+	if len(e.rest)+len(p) > cap(e.rest) {
+		e.rest = e.rest[:copy(e.rest, e.rest[len(e.rest)+len(p)-e.Tail:])]
+	}
+	e.rest = append(e.rest, p...)
+	return size, nil
 }
 
 func (e *Ends) last() []byte { return e.rest[max(0, len(e.rest)-e.Tail):] }
