@@ -39,7 +39,7 @@ func BenchmarkRequests(b *testing.B) {
 }
 
 // BenchmarkList lists tasks in chains of 20 that all have a record. The first 18 of a chain have open drafts, each on
-// the one before, so that the next is due and the last waits.
+// the one before, so that one job takes the last two.
 func BenchmarkList(b *testing.B) {
 	program := build(b)
 	var times, memories []float64
@@ -59,7 +59,7 @@ func BenchmarkList(b *testing.B) {
 				Skipped []any
 			}
 			must(b, json.Unmarshal([]byte(out), &listing))
-			if listing.Count != count/chainLength || len(listing.Skipped) != count-count/chainLength {
+			if listing.Count != count/chainLength || len(listing.Skipped) != count-2*listing.Count {
 				b.Fatalf("%d tasks are due and %d skipped", listing.Count, len(listing.Skipped))
 			}
 		}

@@ -152,7 +152,7 @@ func TestASweepAndItsReportOnALaptop(t *testing.T) {
 	if l.Git("for-each-ref") != refs || l.Git("status", "--porcelain") != "" {
 		t.Error("the report changed the repository")
 	}
-	wantText(t, report.Stdout(), "\n    salvage merge one\n")
+	wantText(t, report.Stdout(), "\n    salvage merge one --")
 	if wantCode(t, l.Salvage("merge", "one", "--verify", gate), work.ExitOK); l.Git("show", "main:a") != "ok" {
 		t.Fatal("the printed command did not merge the work")
 	}

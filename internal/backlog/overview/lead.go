@@ -69,6 +69,12 @@ type Tally struct {
 	CostUSD float64
 }
 
+// MeanCost is that of the merged drafts whose cost is known.
+func (t Tally) MeanCost() float64 { return t.CostUSD / float64(t.Priced) }
+
+// Unpriced counts the other merged drafts.
+func (t Tally) Unpriced() int { return t.Merged - t.Priced }
+
 func (t *Tally) add(drafts []history.Draft, now time.Time) {
 	for _, d := range drafts {
 		if now.Sub(d.Opened) <= plan.Month {

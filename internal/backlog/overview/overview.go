@@ -34,13 +34,14 @@ const (
 	Dropped     State = "dropped" // its file was deleted or its issue closed
 )
 
-var states = []State{
+// States has them in that order.
+var States = []State{
 	Asks, Ready, Conflicting, Doubtful, Held, Incomplete, Unchanged, Waiting, Running, Due,
 	Merged, Closed, Gone, Done, Dropped,
 }
 
 // Finished reports whether nothing is left to do for such a task.
-func (s State) Finished() bool { return slices.Index(states, s) >= slices.Index(states, Merged) }
+func (s State) Finished() bool { return slices.Index(States, s) >= slices.Index(States, Merged) }
 
 // Overview has every task once.
 type Overview struct {
@@ -219,7 +220,7 @@ func (t Task) state(running, dropped bool) State {
 // Sort puts the tasks in the order of their states, and the ready ones in the order in which they merge.
 func (o Overview) Sort() {
 	slices.SortStableFunc(o.Tasks, func(a, b Task) int {
-		byState := cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State))
+		byState := cmp.Compare(slices.Index(States, a.State), slices.Index(States, b.State))
 		return cmp.Or(byState, cmp.Compare(o.places[a.Name], o.places[b.Name]))
 	})
 }

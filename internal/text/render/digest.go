@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -90,41 +89,18 @@ func headline(o overview.Overview) string {
 // Headline counts the tasks that are not finished.
 func (p *page) Headline() string { return capital(headline(p.Overview)) + "." }
 
-// Spent is the cost of all the work that awaits a person, or "" if there is none.
-func (p *page) Spent() string {
-	var total work.Cost
+// Spent is the cost of all the work that awaits a person.
+func (p *page) Spent() (total work.Cost) {
 	for _, t := range p.Tasks {
 		if !t.State.Finished() {
 			total = total.Plus(t.Cost)
 		}
 	}
-	if total.Runs == 0 {
-		return ""
-	}
-	return count(total.Runs, "run") + ", " + Cost(total)
+	return total
 }
 
-// lastMonth begins the digest's last paragraph.
+// lastMonth begins the digest's last paragraph, in its template.
 const lastMonth = "In the last 30 days: "
-
-// Month counts the recent drafts and gives the cost of a merged one, or is "" if there were none.
-func (p *page) Month() string {
-	t := p.Tally
-	text := fmt.Sprintf("%s%s opened, %d merged.", lastMonth, count(t.Opened, "draft"), t.Merged)
-	switch {
-	case t.Opened+t.Merged == 0:
-		return ""
-	case t.Merged == 0:
-		return text
-	case t.Priced == 0:
-		return text + " The cost of a merged one is unknown."
-	}
-	text += fmt.Sprintf(" A merged one cost an estimated $%.2f", t.CostUSD/float64(t.Priced))
-	if t.Priced < t.Merged {
-		text += fmt.Sprintf(", leaving out %d whose cost is unknown", t.Merged-t.Priced)
-	}
-	return text + "."
-}
 
 // DigestNews returns the part of a digest's issue that does not change by time alone.
 func DigestNews(body string) string {
@@ -150,38 +126,27 @@ func (p *page) Heading(text string) string {
 	return text
 }
 
-// Command spells a command about some tasks: on a laptop with their names, on GitHub as a comment.
-func (p *page) Command(name string, entries ...entry) string {
-	if !p.Links.Local() {
-		return "/salvage " + name
-	}
-	words := []string{"salvage", name}
-	for _, e := range entries {
-		words = append(words, work.Slug(e.Name))
-	}
-	return strings.Join(words, " ")
-}
-
 // MergeAll is the command that merges the ready drafts on a laptop.
-func (p *page) MergeAll() string { return p.Command("merge", p.Section(overview.LeadReady).Items...) }
+func (p *page) MergeAll() string {
+	words := []string{"salvage", "merge"}
+	for _, t := range p.Under(overview.LeadReady) {
+		words = append(words, taskWord(t.Name))
+	}
+	return strings.TrimSpace(strings.Join(append(words, p.Links.MergeFlags), " "))
+}
 
 // fates is the finished tasks of one kind.
 type fates struct {
-	Word  string
+	State overview.State
 	Names some[string]
 }
 
-var fateWords = map[overview.State]string{
-	overview.Merged: "Merged", overview.Closed: "Closed or discarded", overview.Gone: "Merged or closed",
-	overview.Done: "Marked done", overview.Dropped: "No longer tasks",
-}
+func (f fates) Word() string { return Say("fates", f.State, nil) }
 
 func finished(names map[overview.State][]string, most int) (all []fates) {
-	for _, state := range []overview.State{
-		overview.Merged, overview.Closed, overview.Gone, overview.Done, overview.Dropped,
-	} {
-		if len(names[state]) > 0 {
-			all = append(all, fates{fateWords[state], first(names[state], most)})
+	for _, state := range overview.States {
+		if state.Finished() && len(names[state]) > 0 {
+			all = append(all, fates{state, first(names[state], most)})
 		}
 	}
 	return all

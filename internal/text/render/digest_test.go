@@ -136,3 +136,20 @@ func TestALargeDigestFitsAndSaysWhatItLeftOut(t *testing.T) {
 		t.Error("a terminal has room for all")
 	}
 }
+
+func TestStatusLeadsWithFourWordsAndEndsInWhatToType(t *testing.T) {
+	want := `ready         parser       Completed and green.
+                           ` + repoURL + `/pull/38 · 1 file, +64 -12 · proved · $1.92
+`
+	got := Statuses(morning(), work.RunLinks{MergeFlags: "--verify make"}, false)
+	for _, part := range []string{
+		want, "\nlook closely  retry        Green (may be partial).\n", "\nasks          cache ", "| Should entries expire",
+		"\nfailed        upgrade-orm ", "\nwaiting       migrations ", "\nmerged        typos\n", "took 7 runs: $10.08.",
+		"\nNext:\n  salvage continue cache 'YOUR ANSWER'\n  salvage merge parser csv-export --verify make\n",
+		"  salvage show retry\n",
+	} {
+		if !strings.Contains(got, part) {
+			t.Errorf("no %q in:\n%s", part, got)
+		}
+	}
+}

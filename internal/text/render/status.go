@@ -2,10 +2,9 @@ package render
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
+	"salvage/internal/backlog/history"
 	"salvage/internal/backlog/overview"
 	"salvage/internal/backlog/plan"
 	"salvage/internal/work"
@@ -34,96 +33,57 @@ func (e entry) LastRun() string {
 	return cmp.Or(RunnersLost(e.LostInARow), e.Last.Reason)
 }
 
-// factsOf gives a task's size, proof, warnings and cost in one line.
-func factsOf(t overview.Task) string {
-	var facts []string
-	if d := t.Draft; d != nil {
-		facts = append(facts, cmp.Or(d.URL, t.Branch()))
-		if d.Changes != nil {
-			facts = append(facts, ChangeTotals(d.Changes))
-		}
-		facts = append(facts, d.ProofLabels()...)
-		for _, kind := range doubts(d.Warnings) {
-			facts = append(facts, "warning "+string(kind))
-		}
-	}
-	if t.Kept.Ref != "" && t.State != overview.Running {
-		facts = append(facts, "kept at "+t.Kept.Ref)
-	}
-	if t.Cost.Runs > 0 {
-		facts = append(facts, Cost(t.Cost))
-	}
-	return OneLine(strings.Join(facts, " · "))
-}
-
-// Statuses is what `salvage status` prints: the tasks that most need a person first, then what to type next.
+// Statuses is what `salvage status` prints: the tasks that need a person first, then what to type next. With all, each
+// finished task has a line too.
 func Statuses(o overview.Overview, links work.RunLinks, all bool) string {
-	if len(o.Tasks) == 0 {
-		return "There are no tasks yet. `salvage init` writes a sample, and `salvage run` runs it.\n"
-	}
-	var out strings.Builder
-	const indent, widest = len(overview.LeadLook + "  "), 32
-	width, finished, cost := 0, map[overview.State][]string{}, work.Cost{}
-	for _, t := range o.Tasks {
-		width = max(width, min(widest, len([]rune(t.Name))))
-	}
-	byLead := slices.SortedStableFunc(slices.Values(o.Tasks), func(a, b overview.Task) int {
-		return slices.Index(overview.Leads, a.Lead()) - slices.Index(overview.Leads, b.Lead())
-	})
-	for _, t := range byLead {
-		if t.State.Finished() && !all {
-			finished[t.State] = append(finished[t.State], t.Name)
-			continue
+	const widestName = 32
+	p := statusPage{page: &page{Overview: o, Links: links, most: len(o.Tasks)}, All: all}
+	for _, lead := range overview.Leads {
+		if all || lead != overview.LeadFinished {
+			p.Listed = append(p.Listed, p.Section(lead).Items...)
 		}
-		word := string(t.Lead())
-		if needsNobody := t.Lead() == overview.LeadWaiting || t.State.Finished(); needsNobody {
-			word = string(t.State)
-		}
-		fmt.Fprintf(&out, "%-*s%-*s  %s\n", indent, word, width, OneLine(t.Name), Standing(t))
-		margin := strings.Repeat(" ", indent+width+2)
-		for line := range strings.Lines(wrap(clip(strings.TrimSpace(clean(t.Question)), 1000))) {
-			fmt.Fprintf(&out, "%s| %s\n", margin, strings.TrimSuffix(line, "\n"))
-		}
-		if facts := factsOf(t); facts != "" {
-			fmt.Fprintf(&out, "%s%s\n", margin, facts)
-		}
-		cost = cost.Plus(t.Cost)
 	}
 	for _, t := range o.Tasks {
-		if names := finished[t.State]; names != nil && names[0] == t.Name {
-			fmt.Fprintf(&out, "%-*s%s\n", indent, t.State, PathList(names))
-		}
+		p.NameWidth = max(p.NameWidth, min(widestName, len([]rune(t.Name))))
 	}
-	if o.Untried != "" {
-		fmt.Fprintf(&out, "\nThe drafts could not be tried against each other: %s\n", OneLine(o.Untried))
-	}
-	if cost.Runs > 0 {
-		fmt.Fprintf(&out, "\nWhat awaits you took %s: %s.\n", count(cost.Runs, "run"), Cost(cost))
-	}
-	return out.String() + nextCommands(o, links)
+	return terminal.execute("status", budgets[0], p)
 }
 
-func nextCommands(o overview.Overview, links work.RunLinks) (text string) {
-	for _, t := range o.In(overview.Asks) {
-		text += "  " + CommandLine("continue", t.Name, "'YOUR ANSWER' "+links.ContinueFlags) + "\n"
+type statusPage struct {
+	*page
+	Listed    []entry
+	All       bool
+	NameWidth int
+}
+
+// Word is the task's lead or, if it needs nobody, its state.
+func (e entry) Word() string {
+	if e.Lead() == overview.LeadWaiting || e.State.Finished() {
+		return string(e.State)
 	}
-	if ready := o.Under(overview.LeadReady); len(ready) > 0 {
-		rest := ""
-		for _, t := range ready[1:] {
-			rest += taskWord(t.Name) + " "
-		}
-		text += "  " + CommandLine("merge", ready[0].Name, rest+links.MergeFlags) + "\n"
+	return string(e.Lead())
+}
+
+func (e entry) ShownName() string { return OneLine(e.Name) }
+func (e entry) Standing() string  { return Standing(e.Task) }
+
+func (e entry) QuestionLines() []string {
+	return strings.FieldsFunc(wrap(clip(clean(e.Question), 1000)), func(r rune) bool { return r == '\n' })
+}
+
+// Kept is the answer to `/salvage status`: the status of a pull request's head, if it is on one, and some tasks' runs.
+func Kept(head string, status work.Status, tasks []plan.Status) string {
+	const most = 10
+	type task struct {
+		plan.Status
+		Newest []history.Record
+		Work   history.Record
 	}
-	for _, t := range o.In(overview.Conflicting, overview.Incomplete) {
-		text += "  " + CommandLine("continue", t.Name, links.ContinueFlags) + "\n"
+	var shown []task
+	for _, s := range tasks[:min(len(tasks), most)] {
+		kept, _ := s.Unfinished()
+		shown = append(shown, task{s, s.Records[max(0, len(s.Records)-most):], kept})
 	}
-	for _, t := range o.In(overview.Ready, overview.Doubtful) {
-		if t.Lead() == overview.LeadLook {
-			text += "  " + CommandLine("show", t.Name, links.ShowFlags) + "\n"
-		}
-	}
-	if text == "" {
-		return ""
-	}
-	return "\nNext:\n" + text
+	data := map[string]any{"Head": head, "Status": status, "Tasks": shown}
+	return strings.TrimSpace(markdown.execute("kept", budgets[0], data))
 }

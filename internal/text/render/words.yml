@@ -284,3 +284,11 @@ doubts:
   markers-added: It adds conflict markers.
   unfinished: It adds a stub, a skipped test, a debugger statement or a TODO.
   sensitive-files: It changes CI, Salvage's own files, CODEOWNERS or an agent's instructions.
+
+# overview.State, for the finished ones.
+fates:
+  merged: Merged
+  closed: Closed or discarded
+  gone: Merged or closed
+  done: Marked done
+  dropped: No longer tasks
