@@ -39,7 +39,7 @@ func BenchmarkRequests(b *testing.B) {
 }
 
 // BenchmarkList lists tasks in chains of 20 that all have a record. The first 18 of a chain have open drafts, each on
-// the one before, so that one job takes the last two.
+// the one before, so that one job takes the last two. BenchmarkTend measures the trial merges of update_drafts.
 func BenchmarkList(b *testing.B) {
 	program := build(b)
 	var times, memories []float64
@@ -51,7 +51,7 @@ func BenchmarkList(b *testing.B) {
 			env := append(h.Env(), "HOME="+dir, "GITHUB_TOKEN="+hub.Token)
 			start := time.Now()
 			list := command(filepath.Join(dir, "repo"), env,
-				program, "list", "--json", "--repo", hub.Repo, "--tasks", "tasks/*.md")
+				program, "list", "--json", "--repo", hub.Repo, "--tasks", "tasks/*.md", "--no-update-drafts")
 			out, peak := peakMemory(b, list)
 			took, memory = append(took, time.Since(start).Seconds()), append(memory, peak)
 			var listing struct {
