@@ -324,7 +324,8 @@ func TestThroughFailedRequestsEachPointIsGivenOnceAndAnsweredOnce(t *testing.T) 
 			for range 5 {
 				d.Hub.AddCheck(d.head(), "test", "failure")
 				prompt := d.night(agent + changes)
-				if prompts += prompt; prompt != "" && !strings.Contains(prompt, "\nremark-") {
+				prompts += prompt
+				if prompt != "" && !strings.Contains(prompt, "\nremark-") {
 					rounds++
 				}
 			}
