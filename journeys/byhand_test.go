@@ -19,7 +19,7 @@ func TestCtrlCSpendsNoRunAndContinueGoesOn(t *testing.T) {
 		"agent.sh":            "if test -f first; then echo > second; else echo > first; echo wrote it; sleep 600; fi",
 	})
 	run := stage.Start(t, l.Dir, l.Env(), "salvage", "run").Await("wrote it")
-	wantText(t, l.Salvage("status").Stdout(), "running      slow")
+	wantText(t, l.Salvage("status").Stdout(), "running       slow")
 	wantText(t, l.Salvage("show", "slow").Stdout(), "still at work", "not ended")
 	wantText(t, l.Salvage("clean", "--days", "0").Stdout(), "its run is still at work")
 	wantCode(t, l.Salvage("continue", "slow"), work.ExitRefused)

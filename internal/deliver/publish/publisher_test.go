@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"salvage/internal/backlog/history"
 	"salvage/internal/backlog/plan"
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
@@ -237,6 +238,7 @@ func TestDiscardLeavesOneRecordAndNobodysCommitIsLost(t *testing.T) {
 				j.Commit(branch, hub.Files{"b": "theirs\n"})
 			}
 			status := plan.Status{History: j.history(), Pulls: []work.Pull{j.github.OpenDraft(t.Context(), branch)}}
+			j.github.History, j.github.Run = &history.Index{}, "2-1"
 			done, err := j.github.Discard(t.Context(), status)
 			must(t, errors.Join(err, done.IssueErr))
 
