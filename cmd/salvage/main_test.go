@@ -27,7 +27,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			script := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
-			if !slow.Enabled && (script == "morning" || script == "merge") {
+			if !slow.Enabled && (script == "morning" || script == "merge" || script == "habits") {
 				env.T().Skip("slow: run it with -tags slow")
 			}
 			program, err := exec.LookPath("salvage")

@@ -170,7 +170,7 @@ func TestEveryWayInComesToTheSameTreeAndVerdict(t *testing.T) {
 		seen[kind] = true
 		for name, way := range ways {
 			t.Run(fmt.Sprint(seed, " ", name), func(t *testing.T) {
-				if !standsForAll {
+				if !standsForAll || name != "two jobs" && name != "laptop" {
 					slow.Test(t)
 				}
 				t.Logf("%+v", s)

@@ -120,6 +120,7 @@ func TestWhatComesOfAJudgesReport(t *testing.T) {
 }
 
 func TestTheJudgesWordsLastThroughAnUpdateAndAMerge(t *testing.T) {
+	slow.Test(t)
 	p := judged(
 		t,
 		inprocess.OnGitHub(t),
@@ -170,6 +171,7 @@ func TestTheJudgesWordsLastThroughAnUpdateAndAMerge(t *testing.T) {
 }
 
 func TestALaterRunIsToldTheOpenPointsAndAddsToTheSummary(t *testing.T) {
+	slow.Test(t)
 	p := judged(t, inprocess.OnLaptop(t), summary)
 	p.Run(agent("echo ok | tee a b", "true", honestJudge))
 	p.Options["judge"] = "false"

@@ -156,6 +156,7 @@ func TestAPersonIsToldOfTheirEditsThatNoAgentSees(t *testing.T) {
 }
 
 func TestGreenWorkThatGotNoPullRequestGetsOneWithNoAgent(t *testing.T) {
+	slow.Test(t)
 	p := inprocess.OnGitHub(t)
 	p.Options["max_runs"] = "1"
 	p.Hub.RefusePulls()

@@ -376,6 +376,7 @@ func TestWithNoJudgeARoundAddsToTheSummary(t *testing.T) {
 }
 
 func TestAnAnswerDoesNotCompleteADraftThatHadToCatchUp(t *testing.T) {
+	slow.Test(t)
 	p := inprocess.OnGitHub(t)
 	p.Run("echo ok > a; exit 1")
 	p.MoveMain("touch later")
