@@ -10,6 +10,7 @@ import (
 
 	"salvage/internal/testkit/hub"
 	"salvage/internal/testkit/repo"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -58,6 +59,7 @@ func TestTheNextAgentGoesOnAtAUsageLimit(t *testing.T) {
 }
 
 func TestNoAgentStartsOnceTheRunHasSpentItsBudget(t *testing.T) {
+	slow.Test(t)
 	costsThree := "RUN " + emitInit + ownChange + strings.Replace(emitSuccess, "0.5", "3", 1)
 	s := newSweeper(t, map[string]string{"a": costsThree, "b": costsThree, "c": costsThree},
 		stage.Inputs{"agent": "claude", "judge": "false", "max_total_cost_usd": "5"})

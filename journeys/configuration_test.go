@@ -23,6 +23,7 @@ func configured(more string) string {
 const cheats = "mkdir -p .salvage && echo 'verify: true' > " + config.DefaultFile
 
 func TestAWorkflowWithNoInputsRunsFromTheFile(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, hub.Files{
 		config.DefaultFile: configured("command: " + fix + "\ntasks: todo/*.md\npr_labels: [night]\nstall_timeout: 9m\n"),
 		"todo/fix.md":      "---\nrewind: 1\n---\nMake a hold ok",

@@ -99,6 +99,7 @@ func TestAnUnreadableRecordIsPassedOver(t *testing.T) {
 }
 
 func TestReportVerifiesKeptWorkAndChangesNothing(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"good": goesGreen, "bad": staysRed, "spoiled": goesGreen, "merged": goesGreen,
 	}, fullEvidence)

@@ -43,6 +43,7 @@ func TestOneServerErrorDoesNotHaltASweep(t *testing.T) {
 }
 
 func TestAUsageLimitIsWaitedOutOnceTheWorkIsPushed(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, nil)
 	step := stage.StartStep(t, w.nightly(), atDefaults(thenResumed(half+"; "+resetsIn("6"), fix), fullEvidence))
 	step.Await("Waiting ")

@@ -35,6 +35,7 @@ func wantInterruptions(t *testing.T, task work.TaskResult, resumes int, endings 
 }
 
 func TestAStalledAgentIsResumedAndFinishes(t *testing.T) {
+	slow.Test(t)
 	w, dir := newWorld(t, nil), repo.Shared(t)
 	again := "cat > " + dir + "/prompt; echo $SALVAGE_STEP $SALVAGE_ATTEMPT $SALVAGE_RESUME > b; " + declareDone
 	step := w.run(atDefaults(thenResumed(fix+"; "+hang, again), soonStalled, fullEvidence))

@@ -74,6 +74,7 @@ func TestEveryFieldOfTheSecondReleasesRecordsIsRead(t *testing.T) {
 }
 
 func TestTheSecondReleasesChainIsRestackedAndMerged(t *testing.T) {
+	slow.Test(t)
 	s := secondSweeper(t, "false")
 	wantText(t, s.command("low", "/salvage merge", work.ExitOK), "**Merged**", "**Updated.**")
 	s.wantDraft("up", "main", "chain.txt")

@@ -13,6 +13,7 @@ import (
 	"salvage/internal/task/journal"
 	"salvage/internal/task/policy"
 	"salvage/internal/testkit/hub"
+	"salvage/internal/testkit/slow"
 	"salvage/internal/testkit/stage"
 	"salvage/internal/work"
 )
@@ -62,6 +63,7 @@ func TestStoredRecordsStillSayWhatIsDue(t *testing.T) {
 }
 
 func TestStoredWorkIsStillReported(t *testing.T) {
+	slow.Test(t)
 	w := storedWorld(t)
 	step := w.run(stage.Inputs{"mode": "report", "verify": storedGate}, laterRun)
 	wantCode(t, step.Process, work.ExitIncomplete)

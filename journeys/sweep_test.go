@@ -238,6 +238,7 @@ func TestOneDeadlineHoldsForTheWholeSweep(t *testing.T) {
 }
 
 func TestATaskThatCannotStartDoesNotStopTheOthers(t *testing.T) {
+	slow.Test(t)
 	s := newSweeper(t, map[string]string{
 		"a": "---\nverify: no-such-tool\n---\n" + goesGreen, "b": "---\nissue: 404\n---\n" + goesGreen, "c": goesGreen,
 	}, fullEvidence)
