@@ -132,20 +132,7 @@ func addPatch(ctx context.Context, b backlog.Backlog, s *render.Shown) (err erro
 	if d := s.Task.Draft; d != nil && d.Changes != nil && r.Run == b.History.Of(r.Task).LastDrafted().Run {
 		p = render.Patch{From: d.From, To: d.Head, Changes: d.Changes}
 	}
-	start := &head{room: longestPatch}
-	err = v.Read().WritePatch(ctx, p.From, p.To, start)
-	p.Text, p.Cut, s.Patch = start.text.String(), start.room < 0, &p
+	p.Text, p.Cut, err = v.Read().PatchStart(ctx, p.From, p.To, longestPatch)
+	s.Patch = &p
 	return err
-}
-
-// head keeps the start of what is written to it.
-type head struct {
-	text strings.Builder
-	room int
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	h.text.Write(p[:max(0, min(len(p), h.room))])
-	h.room -= len(p)
-	return len(p), nil
 }

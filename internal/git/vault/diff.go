@@ -189,3 +189,22 @@ func (c conflict) hasMarkers(result Entry) bool {
 	contentsJoined := isFile(result) && result.OID != c.ours.OID
 	return isFile(c.ours) && isFile(c.theirs) && contentsJoined && !modesConflict
 }
+
+// PatchStart returns the first bytes of what WritePatch writes, and whether there was more.
+func (r Reader) PatchStart(ctx context.Context, from, to string, most int) (text string, cut bool, err error) {
+	start := &head{room: most}
+	err = r.WritePatch(ctx, from, to, start)
+	return start.text.String(), start.room < 0, err
+}
+
+// head keeps the start of what is written to it.
+type head struct {
+	text strings.Builder
+	room int
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	h.text.Write(p[:max(0, min(len(p), h.room))])
+	h.room -= len(p)
+	return len(p), nil
+}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"time"
@@ -103,25 +102,10 @@ func (l *loop) judgePrompt(ctx context.Context, a policy.Action, q judge.Questio
 	if a.Resume > 0 {
 		data.Unreadable = s.Judges.Last().Unreadable
 	}
-	diff := startOf{room: render.LongestDiff}
-	err := read.WritePatch(ctx, data.From, subject.Commit, &diff)
+	diff, cut, err := read.PatchStart(ctx, data.From, subject.Commit, render.LongestDiff)
 	data.Changes = l.diffstat(ctx, data.From, subject.Commit)
-	data.Diff, data.DiffCut = diff.kept.String(), err != nil || diff.cut
+	data.Diff, data.DiffCut = diff, err != nil || cut
 	return render.JudgePrompt(data)
-}
-
-// startOf keeps the first bytes that are written to it.
-type startOf struct {
-	kept bytes.Buffer
-	room int
-	cut  bool
-}
-
-func (s *startOf) Write(p []byte) (int, error) {
-	fits := min(len(p), s.room-s.kept.Len())
-	s.kept.Write(p[:fits])
-	s.cut = s.cut || fits < len(p)
-	return len(p), nil
 }
 
 // reword makes a candidate's commit again, with the judge's title and summary.
